@@ -1,5 +1,6 @@
 // The keys of an ROE and the shape of each value. What the values mean is in terms.ts.
 import { z } from 'zod';
+import { ALERTS, type AlertKind, RESPONSES } from '../scope/alert-kinds.js';
 import { sshKeyType } from './sshsig.js';
 
 export const TYPES = [
@@ -100,6 +101,12 @@ const blackout = z.strictObject({
 
 const count = z.number().int().positive();
 
+const response = z.preprocess(lower, z.enum(RESPONSES, 'tell, pause or stop')).optional();
+const responses = Object.fromEntries(Object.keys(ALERTS).map((kind) => [kind, response])) as Record<
+  AlertKind,
+  typeof response
+>;
+
 const enforced = z.strictObject({
   forbidden: listOf(text).optional(),
   forbidden_tools: listOf(text).optional(),
@@ -126,6 +133,7 @@ const enforced = z.strictObject({
       bytes: z.union([count, text], 'a size, such as 500 MB').optional(),
     })
     .optional(),
+  on_alert: z.strictObject(responses).optional(),
   blackouts: listOf(blackout).optional(),
   required_headers: z.record(text, text).optional(),
 });

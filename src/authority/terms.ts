@@ -2,6 +2,7 @@
 // takes the meaning that allows least.
 import { type Conduct, FLOOR, foldAction, foldTool, type Level } from '../scope/actions.js';
 import { isPrivate } from '../scope/address.js';
+import type { AlertKind, AlertResponse } from '../scope/alert-kinds.js';
 import type { Policy } from '../scope/decide.js';
 import type { Note } from '../scope/messages.js';
 import { compileScope, type Place, type Problem, type Scope } from '../scope/scope.js';
@@ -15,6 +16,7 @@ export interface Terms extends Policy {
   readonly rates: Rates;
   readonly caps: Caps;
   readonly evidence: EvidenceRules;
+  readonly onAlert: { readonly [Kind in AlertKind]?: AlertResponse | undefined };
   readonly requiredHeaders: readonly (readonly [name: string, value: string])[];
 }
 
@@ -34,6 +36,7 @@ export function compileTerms(roe: Roe, problems: Problem[] = []): Terms {
     blackouts: compileBlackouts(roe, report),
     rates: compileRates(roe, report),
     caps: compileCaps(roe, report),
+    onAlert: roe.rules_of_engagement?.on_alert ?? {},
     requiredHeaders: compileHeaders(roe, report),
   };
 }

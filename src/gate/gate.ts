@@ -1,6 +1,5 @@
-// Everything that arrives in one turn of the event loop is decided in one transaction, which also
-// reads the stop state and takes rate tokens. So nothing is admitted after a stop record, and
-// nothing is admitted unrecorded.
+// The one gate: only `admit` makes a permit. It holds the warrant and the run, and leaves the
+// transactions to admissions.ts, the ledger to recorder.ts and the clock to watch.ts.
 import { EventEmitter } from 'node:events';
 import { type Engagement, exists } from '../authority/engagement.js';
 import type { DecisionEvent } from '../ledger/events.js';
@@ -10,26 +9,22 @@ import { onServer } from '../ledger/location.js';
 import { closure, type Decision, type Objection, refuse } from '../scope/decide.js';
 import type { Request } from '../scope/request.js';
 import { toolName } from '../scope/tool-name.js';
-import { metersFor } from './budget.js';
+import { Admissions } from './admissions.js';
+import { type Alert, alertMeter, JustAlerted, raiseAlert, responseTo } from './alerts.js';
 import { type Caller, factsFor, sentBy } from './caller.js';
-import { Enclosures, mayCapture } from './enclosures.js';
 import { type Asking, Grants } from './grants.js';
-import { Holdings } from './holdings.js';
 import { clockFault, type Judgement, judge } from './judge.js';
 import { Mandate, type Warrant } from './mandate.js';
 import { gateSays } from './messages.js';
-import type { Admission, Permit, Refusal } from './permit.js';
+import type { Admission, Permit } from './permit.js';
 import type { Wish } from './proposal.js';
-import { Purse } from './purse.js';
 import { type Notable, Recorder } from './recorder.js';
-import { type Outcome, Sitting } from './sitting.js';
+import type { Outcome } from './sitting.js';
 import { notableWait, type Wait } from './wait.js';
-import { type Applicant, type Manner, WaitingRoom } from './waiting-room.js';
+import type { Manner } from './waiting-room.js';
 import { Watch } from './watch.js';
 
 export type { Caller, Wait };
-
-const MAX_BATCH = 2000;
 
 interface Events {
   wait: [Wait];
@@ -46,22 +41,14 @@ export class Gate extends EventEmitter<Events> {
   readonly engagement: Engagement;
   readonly #caller: Caller;
   readonly #mandate: Mandate;
-  readonly #room = new WaitingRoom();
-  readonly #holdings = new Holdings();
-  readonly #enclosures = new Enclosures();
-  /** The meters in which each unfinished request holds a slot. */
-  readonly #slots = new Map<Permit, string[]>();
   readonly #recorder: Recorder;
+  readonly #admissions: Admissions;
   readonly #watch: Watch;
+  readonly #alerted = new JustAlerted();
   #grants: Grants | null = null;
   #warrant!: Warrant;
   #run: number | undefined;
-  #arrivals: Applicant[] = [];
-  #working: Promise<void> | null = null;
-  #wanted = false;
-  #wake: NodeJS.Timeout | undefined;
   #lastClosure: string | undefined;
-  #closing = false;
 
   private constructor(engagement: Engagement, caller: Caller) {
     super();
@@ -69,10 +56,20 @@ export class Gate extends EventEmitter<Events> {
     this.#caller = caller;
     this.#mandate = new Mandate(engagement);
     this.#recorder = new Recorder(engagement, () => this.#shut());
+    this.#admissions = new Admissions(this.#recorder, this.#mandate, {
+      warrant: () => this.#warrant,
+      adopt: (warrant) => this.#adopt(warrant),
+      grants: () => this.#grants,
+      origin: ({ keys }) => ({ door: caller.door, run: this.#run, keys }),
+      judge: (request, turn) => this.#judge(request, turn.now, turn),
+      review: (request) => this.review(request),
+      committed: (proposed) => this.#committed(proposed),
+      answered: (outcome) => this.#announce(outcome),
+    });
     this.#watch = new Watch(this.#recorder, {
       tick: () => this.#tick(),
       attend: (ledger) => this.#attend(ledger),
-      losingSlots: () => this.#holdings.lapsing(),
+      losingSlots: () => this.#admissions.losingSlots,
       retry: () => this.#retry(),
     });
   }
@@ -125,7 +122,7 @@ export class Gate extends EventEmitter<Events> {
       const since = performance.now();
       const meter = once && `once ${this.#ledger?.keys.digest(-1, once).slice(0, 22)}`;
       const gone = abandoned && ((): boolean => this.#closing || abandoned());
-      this.#arrivals.push({
+      this.#admissions.add({
         request: sentBy(this.#caller, request),
         since,
         abandoned: gone,
@@ -133,18 +130,12 @@ export class Gate extends EventEmitter<Events> {
         once: meter,
         settle,
       });
-      if (this.#recorder.cutOff) this.#turnAway(this.#arrivals.splice(0));
-      else this.#work();
     });
   }
 
   /** Says that a request has been answered or has failed, so that another may take its place. */
   release(permit: Permit): void {
-    const meters = this.#slots.get(permit);
-    if (!meters) return;
-    this.#slots.delete(permit);
-    this.#holdings.release(meters);
-    if (!this.#recorder.cutOff) this.#work();
+    this.#admissions.release(permit);
   }
 
   /** The index of this gate's `run` record, once it has begun. */
@@ -158,8 +149,8 @@ export class Gate extends EventEmitter<Events> {
    */
   async enclose(enclosure: Enclosure): Promise<number | null> {
     if (this.#recorder.cutOff) return null;
-    const written = this.#enclosures.add(enclosure);
-    if (this.#run === undefined || this.#closing) this.#work();
+    const written = this.#admissions.enclose(enclosure);
+    if (this.#run === undefined || this.#closing) this.#admissions.work();
     const id = await written;
     if (id !== null) this.emit('capture', id, enclosure.about.kind);
     return id;
@@ -194,17 +185,31 @@ export class Gate extends EventEmitter<Events> {
   async transact(
     meters: readonly string[],
     work: (turn: Turn, warrant: Warrant) => void,
+    { durable = false } = {},
   ): Promise<boolean> {
     const ledger = this.#recorder.usable;
     if (!ledger) return false;
     try {
-      await ledger.write((turn) => work(turn, this.#mandate.warrant(ledger.control)), { meters });
-      if (this.#mandate.warrant(ledger.control) !== this.#warrant) this.#work();
+      await ledger.write((turn) => work(turn, this.#mandate.warrant(ledger.control)), {
+        meters,
+        durable,
+      });
+      if (this.#mandate.warrant(ledger.control) !== this.#warrant) this.#admissions.work();
       return true;
     } catch (error) {
       this.#recorder.fail(error);
       return false;
     }
+  }
+
+  /** Tells people, and pauses or stops where the ROE says so. It may be called for every request. */
+  async alert(alert: Alert): Promise<void> {
+    if (!this.#alerted.admits(alert)) return;
+    await this.transact(
+      [alertMeter(alert.kind)],
+      (turn, warrant) => raiseAlert(turn, warrant, alert),
+      { durable: responseTo(alert.kind, this.#warrant) !== 'tell' },
+    );
   }
 
   /** What was attached to a record, if it can still be read. */
@@ -278,16 +283,12 @@ export class Gate extends EventEmitter<Events> {
 
   /** Refuses whatever still waits, ends the run with `status`, and signs a checkpoint. */
   async close(status = 0): Promise<void> {
-    this.#closing = true;
-    this.#holdings.releaseAll();
-    this.#slots.clear();
+    const finished = this.#admissions.finish();
     if (this.#recorder.cutOff) this.#ledger?.store.server?.hangUp();
-    if (this.#holdings.unsaved || this.#room.size > 0 || this.#enclosures.size > 0) this.#work();
-    while (this.#working) await this.#working;
+    await finished;
     if (this.#run !== undefined) await this.note({ type: 'run_end', run: this.#run, status });
-    clearTimeout(this.#wake);
     const closed = this.#recorder.close();
-    this.#turnAway(this.#room.empty());
+    this.#admissions.abandon();
     // The lease is watched to the last, so that a silent database cannot hold up the end.
     await closed;
     this.#watch.stop();
@@ -295,6 +296,10 @@ export class Gate extends EventEmitter<Events> {
 
   get #ledger(): Ledger | null {
     return this.#recorder.ledger;
+  }
+
+  get #closing(): boolean {
+    return this.#admissions.closing;
   }
 
   get #clock(): number {
@@ -313,82 +318,15 @@ export class Gate extends EventEmitter<Events> {
     );
   }
 
-  #work(): void {
-    this.#wanted = true;
-    this.#working ??= new Promise((resolve) => setImmediate(resolve)).then(async () => {
-      this.#wanted = false;
-      await this.#sit(this.#arrivals.splice(0, MAX_BATCH));
-      this.#working = null;
-      if (this.#wanted || this.#arrivals.length > 0) this.#work();
-    });
-  }
-
-  async #sit(arrivals: Applicant[]): Promise<void> {
-    const [ledger, grants] = [this.#ledger, this.#grants];
-    if (!ledger || !grants || this.#recorder.closed || (this.#closing && this.#recorder.cutOff)) {
-      this.#enclosures.abandon();
-      return this.#turnAway(arrivals);
-    }
-    const origin = { door: this.#caller.door, run: this.#run, keys: ledger.keys };
-    const touched = this.#holdings.toSave();
-    let sitting: Sitting | undefined;
-    let undo = (): void => {};
-    const asked = grants.asked.length;
-    try {
-      while (!sitting) {
-        const waiting = [...this.#room.fronts(), ...arrivals];
-        const requests = waiting.map(({ request }) => request);
-        const meters = [...touched, ...metersFor(requests, this.#warrant)];
-        for (const { once } of arrivals) if (once) meters.push(once);
-        await ledger.write(
-          (turn) => {
-            // Checked under the lock, where an amendment swaps the file and its record together.
-            if (this.#mandate.stale) return;
-            const warrant = this.#mandate.warrant(ledger.control);
-            if (warrant !== this.#warrant) return this.#adopt(warrant);
-            this.#recorder.repay(turn);
-            this.#enclosures.write(turn, ledger.keys, mayCapture(warrant, turn.now));
-            const purse = new Purse(turn, this.#holdings, touched);
-            const judge = (request: Request): Judgement => this.#judge(request, turn.now, turn);
-            undo = grants.mark();
-            grants.collect(turn, warrant);
-            sitting = new Sitting({ turn, warrant, origin, purse, grants, judge });
-            sitting.hear(this.#room, arrivals);
-          },
-          { meters },
-        );
-        if (!sitting && this.#mandate.stale) await this.#mandate.reload();
-      }
-    } catch (error) {
-      undo();
-      this.#recorder.fail(error);
-      this.#enclosures.abandon();
-      const heard = sitting?.outcomes.map(({ applicant }) => applicant) ?? [];
-      return this.#turnAway([...new Set([...heard, ...arrivals, ...this.#room.empty()])]);
-    }
+  #committed(proposed: Grants['asked']): void {
     if (this.#recorder.cutOff) queueMicrotask(() => this.emit('change'));
     this.#recorder.committed();
     this.#watch.renew();
-    this.#holdings.saved();
-    this.#enclosures.settle();
-    for (const { id, wish } of grants.asked.slice(asked))
-      this.emit('proposal', id, wish.targets.join());
-    for (const outcome of sitting.outcomes) this.#deliver(outcome);
-    clearTimeout(this.#wake);
-    if (this.#room.size > 0) {
-      this.#wake = setTimeout(() => this.#work(), Math.ceil(Math.min(sitting.nextTurn, 1000)));
-    }
+    for (const { id, wish } of proposed) this.emit('proposal', id, wish.targets.join());
   }
 
-  #deliver(outcome: Outcome): void {
-    const { applicant, admission, event, charges } = outcome;
-    const held = charges.flatMap(({ meter, slots }) => (Number.isFinite(slots) ? meter : []));
-    if (admission.allowed && held.length > 0) {
-      this.#holdings.take(held);
-      this.#slots.set(admission, held);
-    }
-    applicant.settle(admission);
-    if (event) this.emit('decision', event);
+  #announce(outcome: Outcome): void {
+    if (outcome.event) this.emit('decision', outcome.event);
     const wait = notableWait(outcome);
     if (wait) this.emit('wait', wait);
   }
@@ -400,22 +338,8 @@ export class Gate extends EventEmitter<Events> {
 
   /** The ledger has failed. */
   #shut(): void {
-    if (this.#recorder.cutOff) {
-      clearTimeout(this.#wake);
-      this.#enclosures.abandon();
-      this.#turnAway([...this.#arrivals.splice(0), ...this.#room.empty()]);
-    }
+    if (this.#recorder.cutOff) this.#admissions.abandon();
     this.emit('change');
-  }
-
-  #turnAway(applicants: readonly Applicant[]): void {
-    for (const { request, settle } of applicants) {
-      const decision = this.review(request);
-      const refused = decision.allowed
-        ? refuse(['unrecordable', gateSays.closing], decision.action)
-        : decision;
-      settle({ ...refused, index: null } satisfies Refusal);
-    }
   }
 
   /** Gives the milliseconds until the window ends. */
@@ -430,8 +354,7 @@ export class Gate extends EventEmitter<Events> {
   #attend(ledger: Ledger): void {
     if (this.#closing) return;
     const warrant = this.#mandate.stale ? null : this.#mandate.warrant(ledger.control);
-    if (warrant !== this.#warrant || this.#holdings.unsaved || this.#enclosures.size > 0)
-      this.#work();
+    if (warrant !== this.#warrant || this.#admissions.unsaved) this.#admissions.work();
     // A stop is acted on at once, without waiting for the write lock.
     if (warrant?.standing.stop && warrant !== this.#warrant) this.#adopt(warrant);
     void ledger.settle().catch((error: unknown) => this.#recorder.fail(error));
@@ -441,8 +364,7 @@ export class Gate extends EventEmitter<Events> {
   async #retry(): Promise<void> {
     if (!this.#ledger) await this.#connect();
     if (this.#closing || !this.#ledger) return;
-    this.#work();
-    await this.#working;
+    await this.#admissions.work();
   }
 
   async #connect(): Promise<void> {

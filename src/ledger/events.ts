@@ -4,6 +4,7 @@ import type { Reason } from '../scope/decide.js';
 import type { Role } from '../scope/reach.js';
 import type { Actor, Stage } from '../scope/request.js';
 import type { AgentEvent } from './agent-events.js';
+import type { AlertEvent } from './alert-events.js';
 import type { HoldEvent, VaultEvent } from './evidence-events.js';
 import type { RetentionTerms } from './retention.js';
 import type { ReachedEvent, SkipEvent } from './skip-events.js';
@@ -178,6 +179,7 @@ export type LedgerEvent =
   | ReachedEvent
   | VaultEvent
   | AgentEvent
+  | AlertEvent
   /** The request is attached. */
   | { readonly type: 'known_good'; readonly host: string; readonly port: number }
   | { readonly type: 'authorization_refused'; readonly roe: string | null; readonly errors: number }
@@ -255,6 +257,7 @@ const IS_CONTROL: {
   step_end: false,
   steer: false,
   suspect: false,
+  alert: false,
   agent_end: false,
   known_good: false,
   authorization_refused: false,

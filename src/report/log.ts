@@ -156,6 +156,8 @@ export function describe(record: LedgerRecord): string {
     case 'suspect':
     case 'agent_end':
       return describeAgentRecord(record);
+    case 'alert':
+      return `ALERT [${record.kind}] ${record.message}`;
     case 'support':
       return `supporting host ${record.host} added by ${record.operator}: ${record.why}`;
     case 'listen':
