@@ -35,6 +35,10 @@ const SYNONYMS = byWord({
   evasion: 'evasion evade defenseevasion defenceevasion',
   exfil: 'exfil exfiltrate exfiltration dataexfil dataexfiltration',
   socialeng: 'socialeng socialengineering phishing vishing',
+  data_access: 'dataaccess readdata readingdata dataread',
+  persistence: 'persistence persist backdoor webshell implant',
+  config_change: 'configchange configurationchange changeconfig reconfigure',
+  evidence_destruction: 'evidencedestruction destroyevidence antiforensics clearlogs logtampering',
 });
 
 /** The least that running each known tool amounts to. */
