@@ -1,5 +1,4 @@
 // What a webhook is told. Each field is picked by name, so nothing that a record gains later leaks.
-import { describeAgentRecord } from '../report/agent-log.js';
 import { describeDistress } from '../report/log.js';
 import { printable } from '../report/text.js';
 import type { Notice } from './outbox.js';
@@ -62,13 +61,9 @@ function tell(subject: Notice['subject']): [text: string, details: object] {
       const { cap, limit } = subject;
       return [`The cap of ${limit.toLocaleString('en')} ${cap} was reached`, { cap, limit }];
     }
-    case 'decision': {
-      const { host, reason } = subject;
-      return [`An agent tried ${host}, and was refused [${reason}]`, { host, reason }];
-    }
-    case 'suspect': {
-      const { host, signs, evidence } = subject;
-      return [describeAgentRecord(subject), { host, signs, evidence }];
+    case 'alert': {
+      const { kind, host, about, message, response } = subject;
+      return [message, { kind, host, about, response }];
     }
     case 'refusal_burst': {
       const { count, seconds, host, reason } = subject;
@@ -89,8 +84,7 @@ const escapeSlack = (text: string): string =>
 export function messageFor({ engagement, subject }: Notice, format: Settings['format']): object {
   const [sentence, details] = tell(subject);
   const text = printable(`${engagement ?? 'Remit'}: ${sentence}`);
-  const { type, index: record, time } = subject;
-  const event = type === 'decision' ? 'agent_refused' : type;
+  const { type: event, index: record, time } = subject;
   if (format !== 'slack') return { event, engagement, record, time, text, ...details };
   const escaped = escapeSlack(clip(text, MAX_SLACK_TEXT));
   return {

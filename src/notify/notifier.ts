@@ -1,11 +1,13 @@
 // Hands what this process has committed to the webhooks that want it. It never throws: a webhook is
 // no reason to close the gate.
+import type { AlertEvent } from '../ledger/alert-events.js';
 import type { DecisionEvent, LedgerEvent, LedgerRecord } from '../ledger/events.js';
 import type { Committed, Ledger, Watcher } from '../ledger/ledger.js';
 import { type Burst, type Notice, Outbox } from './outbox.js';
 import { type Topic, webhooksOf } from './webhooks.js';
 
 const TOPIC_OF: { [Type in LedgerEvent['type']]?: Topic } = {
+  alert: 'alerts',
   proposal: 'approvals',
   approval: 'approvals',
   rejection: 'approvals',
@@ -24,9 +26,6 @@ const SPAN_MS = 60_000;
 const BURST_METER = 'refusal burst';
 /** How long it is trusted that no webhook wants refusals. */
 const RECHECK_MS = 1000;
-/** How many notices about agents one process sends in a span. */
-const MAX_AGENT_NOTICES = 10;
-const AGENT_SPAN_MS = 10 * 60_000;
 
 export interface Refusals {
   /** The latest times, in milliseconds. */
@@ -50,11 +49,8 @@ const isAlarming = ({ reason, door, stage, host }: DecisionEvent): boolean =>
   door !== 'filter' &&
   !(stage === 'lookup' && host?.endsWith('.arpa'));
 
-/** A question is no attempt, but the hook is asked about a fetch that is about to be made. */
-const isStraying = ({ actor, reason, advisory, door }: DecisionEvent): boolean =>
-  actor === 'agent' &&
-  (reason === 'out_of_scope' || reason === 'forbidden') &&
-  (!advisory || door === 'hook');
+/** Hears of each alert that this process has raised. */
+export type OnAlert = (alert: LedgerRecord<AlertEvent>) => void;
 
 export class Notifier implements Watcher {
   readonly #ledger: Ledger;
@@ -62,10 +58,10 @@ export class Notifier implements Watcher {
   readonly #uncounted: LedgerRecord<DecisionEvent>[] = [];
   #counting: Promise<unknown> = Promise.resolve();
   #unwantedUntil = 0;
-  readonly #toldOfAgents = new Set<string>();
-  #agentSpanEnds = 0;
+  readonly #onAlert: OnAlert | undefined;
 
-  constructor(ledger: Ledger, privateFolder: string) {
+  constructor(ledger: Ledger, privateFolder: string, onAlert?: OnAlert) {
+    this.#onAlert = onAlert;
     this.#ledger = ledger;
     this.#folder = privateFolder;
   }
@@ -76,9 +72,8 @@ export class Notifier implements Watcher {
       const topic = TOPIC_OF[event.type];
       if (event.type === 'distress' && event.state === 'recovering') continue;
       if (topic) this.#post(topic, JSON.parse(leaf) as LedgerRecord);
-      if (event.type === 'suspect') this.#tellOfAgent(event, leaf);
+      if (event.type === 'alert') queueMicrotask(() => this.#onAlert?.(JSON.parse(leaf)));
       if (event.type !== 'decision' || !isAlarming(event)) continue;
-      if (isStraying(event)) this.#tellOfAgent(event, leaf);
       wanted ??= this.#wantsRefusals();
       if (wanted && this.#uncounted.push(JSON.parse(leaf)) === 1) {
         this.#counting = this.#counting.then(() => this.#count()).catch(() => {});
@@ -88,19 +83,6 @@ export class Notifier implements Watcher {
 
   async settled(): Promise<void> {
     await this.#counting;
-  }
-
-  /** Once a span for each host and kind of record. */
-  #tellOfAgent({ type, host }: { type: string; host: string | null }, leaf: string): void {
-    const told = this.#toldOfAgents;
-    if (performance.now() >= this.#agentSpanEnds) {
-      told.clear();
-      this.#agentSpanEnds = performance.now() + AGENT_SPAN_MS;
-    }
-    const key = `${type} ${host}`;
-    if (told.size >= MAX_AGENT_NOTICES || told.has(key)) return;
-    told.add(key);
-    this.#post('agents', JSON.parse(leaf) as LedgerRecord);
   }
 
   #wantsRefusals(): boolean {

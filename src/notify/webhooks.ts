@@ -5,7 +5,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { join } from 'node:path';
 import { replaceFile } from '../ledger/replace-file.js';
 
-export const TOPICS = ['approvals', 'distress', 'stops', 'caps', 'refusals', 'agents'] as const;
+export const TOPICS = ['alerts', 'approvals', 'distress', 'stops', 'caps', 'refusals'] as const;
 export type Topic = (typeof TOPICS)[number];
 
 export const FORMATS = ['json', 'slack'] as const;

@@ -10,7 +10,7 @@ export function notifyCommands(program: Command, add: Add): void {
     add('add <url>', 'add a webhook. "-" reads its URL from standard input', load, 'add', notify),
   )
     .option('--format <format>', 'json, or slack (the default for hooks.slack.com)')
-    .option('--on <topics>', 'only these: approvals,distress,stops,caps,refusals,agents', collect);
+    .option('--on <topics>', 'only these: alerts,approvals,distress,stops,caps,refusals', collect);
   json(add('list', 'show each webhook, and what could not be sent', load, 'list', notify));
   add('remove <id>', 'forget a webhook, and all that waits for it', load, 'remove', notify);
   json(add('test [id]', 'send a test message, and wait for the answer', load, 'test', notify));
