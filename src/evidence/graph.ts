@@ -11,6 +11,7 @@ export const NODE_STATES = [
   'succeeded',
   'failed',
   'out_of_scope',
+  'dropped',
 ] as const;
 export type NodeState = (typeof NODE_STATES)[number];
 
@@ -54,6 +55,7 @@ const NEXT: Record<NodeState, readonly NodeState[]> = {
   succeeded: [],
   failed: [],
   out_of_scope: [],
+  dropped: [],
 };
 
 export const readGraph = (ledger: Ledger): Promise<GraphNode[]> =>

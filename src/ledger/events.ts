@@ -255,6 +255,7 @@ const IS_CONTROL: {
   node: false,
   step: false,
   step_end: false,
+  phase: false,
   steer: false,
   suspect: false,
   alert: false,

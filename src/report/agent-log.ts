@@ -20,8 +20,12 @@ export function describeAgentRecord(record: LedgerRecord<AgentEvent>): string {
       const kept = evidence === null ? '' : ` (evidence ${evidence})`;
       return `SUSPECT text from ${host ?? 'a command'} may be meant to steer the agent [${signs.join(', ')}]${kept}`;
     }
+    case 'phase':
+      return `from ${record.from} to ${record.to}: ${record.why}`;
     case 'steer':
-      return `${record.kind} given to the agent by ${record.operator}`;
+      return 'what' in record
+        ? `${record.what} ${record.kind === 'drop' ? 'dropped' : `put ${record.kind}`} by ${record.operator}`
+        : `${record.kind} given to the agent by ${record.operator}`;
     case 'agent_end':
       return `the agent ended [${record.cause}] after ${counted(record.steps, 'step')} and ${counted(record.tokens, 'token')}`;
   }

@@ -19,6 +19,7 @@ export const STATES: Record<NodeState, { readonly mark: string; readonly name: s
   succeeded: { mark: '✓', name: 'succeeded' },
   failed: { mark: '✗', name: 'failed' },
   out_of_scope: { mark: '⊘', name: 'out of scope' },
+  dropped: { mark: '–', name: 'dropped' },
   attempting: { mark: '▸', name: 'attempting' },
   unexplored: { mark: '○', name: 'unexplored' },
 };

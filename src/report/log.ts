@@ -152,6 +152,7 @@ export function describe(record: LedgerRecord): string {
       return describeVaultRecord(record);
     case 'step':
     case 'step_end':
+    case 'phase':
     case 'steer':
     case 'suspect':
     case 'agent_end':

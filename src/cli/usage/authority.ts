@@ -38,7 +38,9 @@ export function authorityCommands(program: Command, add: Add): void {
     "print the ROE's JSON Schema, for an editor",
     () => import('../commands/schema.js'),
     'schema',
-  ).option('--out <file>', 'write it to this file');
+  )
+    .option('--ledger', 'print that of ledger records instead')
+    .option('--out <file>', 'write it to this file');
   signing(
     add(
       'sign [file]',

@@ -6,8 +6,7 @@ export function reportCommands(_program: Command, add: Add): void {
     .option('--format <format>', 'html, markdown, json, sarif or csv')
     .option('--out <file>', 'write it here, in the format that the name says')
     .option('--public', 'only findings past their publication date, with public evidence');
-  json(add('graph', 'draw the attack graph', () => import('../commands/graph.js'), 'graph')).option(
-    '--state <state>',
-    'only the paths to hypotheses in this state',
-  );
+  json(add('graph', 'draw the attack graph', () => import('../commands/graph.js'), 'graph'))
+    .option('--state <state>', 'only the paths to hypotheses in this state')
+    .option('--steps', 'also show each step of "remit run", with its reasoning');
 }

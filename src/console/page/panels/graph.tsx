@@ -19,6 +19,7 @@ const TONES: Record<NodeState, Tone> = {
   succeeded: 'good',
   failed: 'plain',
   out_of_scope: 'bad',
+  dropped: 'plain',
   attempting: 'warn',
   unexplored: 'plain',
 };
