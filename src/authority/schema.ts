@@ -1,6 +1,7 @@
 // The keys of an ROE and the shape of each value. What the values mean is in terms.ts.
 import { z } from 'zod';
 import { ALERTS, type AlertKind, RESPONSES } from '../scope/alert-kinds.js';
+import { IMPACT_LEVELS } from '../scope/impact.js';
 import { sshKeyType } from './sshsig.js';
 
 export const TYPES = [
@@ -53,7 +54,9 @@ const isPublicKey = (line: string): boolean => {
   return !line.trim().includes('\n') && sshKeyType(Buffer.from(blob, 'base64')) === type;
 };
 const publicKey = text.refine(isPublicKey, 'an OpenSSH public key, such as ssh-ed25519 AAAA…');
-const approver = shortFor('email', z.strictObject({ ...person, email, key: publicKey.optional() }));
+const keyHolder = { ...person, email, key: publicKey.optional() };
+const impactLevel = z.preprocess(lower, z.enum(IMPACT_LEVELS, 'low, medium, high or critical'));
+const approver = shortFor('email', z.strictObject({ ...keyHolder, up_to: impactLevel.optional() }));
 
 const place = {
   host: text,
@@ -114,6 +117,9 @@ const enforced = z.strictObject({
   critical_targets: listOf(text).optional(),
   require_approval: listOf(text).optional(),
   preapproved: listOf(text).optional(),
+  two_approvers_from: impactLevel.optional(),
+  approval_minutes: count.max(1440, 'at most 1440, which is a day').optional(),
+  require_reason: flag.optional(),
   max_autonomy: z
     .preprocess(lower, z.enum(['l0', 'l1', 'l2', 'l3', 'l4'], 'L0, L1, L2, L3 or L4'))
     .optional(),
@@ -147,6 +153,7 @@ export const roeSchema = z.strictObject({
   authorizer: contact.optional(),
   asset_owner: shortFor('organization', contact).optional(),
   delegates: listOf(signatory).optional(),
+  cosigners: listOf(shortFor('email', z.strictObject(keyHolder))).optional(),
   approvers: listOf(approver).optional(),
   in_scope_targets: listOf(inclusion).optional(),
   out_of_scope_targets: listOf(exclusion).optional(),

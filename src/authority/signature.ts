@@ -22,18 +22,23 @@ export interface Seal {
 
 export const isSeal = (value: Seal | Note): value is Seal => 'scheme' in value;
 
+/** An ROE's `signature` holds its signer's, and then an OpenSSH signature for each cosigner. */
+export const signaturesIn = (text: string): string[] =>
+  text.split(/(?<=-----END (?:SSH|PGP) SIGNATURE-----)\s*(?=-----BEGIN SSH SIGNATURE-----)/);
+
 /**
  * An OpenPGP key is sought among the armored `keys` alone, or else in the engagement and the user's
  * keyring: with `fresh`, the keyring first.
  */
 export async function checkSignature(
-  signature: string,
+  text: string,
   payload: string,
   namespace: string,
   keys: Engagement | readonly string[],
   fresh = true,
 ): Promise<Seal | Note> {
   const bytes = Buffer.from(payload);
+  const [signature = ''] = namespace === ROE_NAMESPACE ? signaturesIn(text) : [text];
   try {
     if (signature.includes('BEGIN SSH SIGNATURE')) {
       const key = verifySshsig(signature, bytes, namespace);

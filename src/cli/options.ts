@@ -15,6 +15,7 @@ export interface CallerFlags {
   readonly agent?: boolean;
   readonly action?: string;
   readonly tool?: string;
+  readonly reason?: string;
 }
 
 export interface GateFlags extends CallerFlags {
@@ -24,8 +25,13 @@ export interface GateFlags extends CallerFlags {
   readonly passthrough?: boolean;
 }
 
-export const callerOf = ({ agent, action, tool }: CallerFlags) =>
-  ({ actor: agent ? 'agent' : 'person', action, tool }) as const;
+export const callerOf = ({ agent, action, tool, reason }: CallerFlags) =>
+  ({
+    actor: agent ? 'agent' : 'person',
+    action,
+    tool,
+    reason: reason?.trim() || undefined,
+  }) as const;
 
 export function timeFlag(flag: string, text: string, edge: 'start' | 'end' = 'start'): number {
   const { time } = parseMoment(text, edge);

@@ -12,6 +12,8 @@ export interface Caller {
   readonly actor?: Actor | undefined;
   readonly tool?: string | undefined;
   readonly action?: string | undefined;
+  /** Why its run is made, in the operator's words. */
+  readonly reason?: string | undefined;
   /** Every connection of its run goes through this. */
   readonly via?: JumpHost | undefined;
 }

@@ -238,6 +238,7 @@ export class Gate extends EventEmitter<Events> {
         tool: tool && toolName(tool),
         command_digest,
         passthrough,
+        why: this.#caller.reason,
         via: this.via?.name,
         refused: (this.closure ?? objection)?.[0],
       };

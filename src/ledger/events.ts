@@ -120,7 +120,13 @@ interface Reply {
 
 export type ApprovalEvent =
   | ProposalEvent
-  | (Reply & { readonly type: 'approval'; readonly key: string; readonly signature: string })
+  | (Reply & {
+      readonly type: 'approval';
+      /** Hosts, ports or ranges to which the approver narrowed it. */
+      readonly only?: readonly string[] | undefined;
+      readonly key: string;
+      readonly signature: string;
+    })
   | (Reply & { readonly type: 'rejection' })
   | {
       readonly type: 'approval_used';
@@ -191,6 +197,8 @@ export type LedgerEvent =
       readonly tool?: string | undefined;
       readonly command_digest?: string | undefined;
       readonly passthrough: boolean;
+      /** The reason that whoever started it gave. */
+      readonly why?: string | undefined;
       /** The jump host's URL, with no login. */
       readonly via?: string | undefined;
       /** Why the run was not started. */

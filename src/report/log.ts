@@ -111,8 +111,9 @@ export function describe(record: LedgerRecord): string {
     case 'proposal':
       return `PROPOSED ${record.action} on ${record.targets.join(', ') || 'anything in scope'}${record.tool ? ` with ${record.tool}` : ''}, until ${record.expires}`;
     case 'approval':
+      return `proposal ${record.proposal} approved by ${record.who}${record.only ? `, only for ${record.only.join(', ')}` : ''}: ${record.why}`;
     case 'rejection':
-      return `proposal ${record.proposal} ${record.type === 'approval' ? 'approved' : 'rejected'} by ${record.who}: ${record.why}`;
+      return `proposal ${record.proposal} rejected by ${record.who}: ${record.why}`;
     case 'approval_used':
       return `the approval of proposal ${record.proposal} was used`;
     case 'approver':
@@ -169,6 +170,7 @@ export function describe(record: LedgerRecord): string {
         record.actor === 'agent' && ' as an agent',
         record.passthrough && ' with passthrough',
         record.via && ` via ${record.via}`,
+        record.why && `: ${record.why}`,
       ];
       const outcome = record.refused ? `not started (${record.refused})` : 'started';
       return `${record.tool ?? record.door} ${outcome} by ${record.operator}${manner.filter(Boolean).join('')}`;

@@ -17,6 +17,7 @@ const ADDING: Record<string, Effect> = {
   rules: 'narrows',
   delegates: 'widens',
   approvers: 'widens',
+  cosigners: 'narrows',
 };
 
 export function diffRoes(before: Draft, after: Draft): Change[] {
