@@ -69,6 +69,8 @@ export const DESCRIPTIONS: Readonly<Record<string, string>> = {
   bytes: 'The most data, such as 500 MB.',
   on_alert: 'What each kind of alert does: tell, pause or stop. tell if absent.',
   blackouts: 'Times without testing: {days, from, to, zone} or {start, end, zone}.',
+  wait_after_blackout: 'Whether testing waits for "remit resume" after each blackout.',
+  max_pause_minutes: 'How long a pause keeps connections open. 240 if absent.',
   days: 'Days of the week, such as [mon, tue].',
   from: 'The time of day at which it starts, such as "09:00".',
   to: 'The time of day at which it ends, such as "17:00".',

@@ -141,6 +141,8 @@ const enforced = z.strictObject({
     .optional(),
   on_alert: z.strictObject(responses).optional(),
   blackouts: listOf(blackout).optional(),
+  wait_after_blackout: flag.optional(),
+  max_pause_minutes: count.optional(),
   required_headers: z.record(text, text).optional(),
 });
 

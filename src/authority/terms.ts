@@ -15,6 +15,8 @@ import type { Roe } from './schema.js';
 export interface Terms extends Policy {
   readonly rates: Rates;
   readonly caps: Caps;
+  /** How long a pause keeps connections open. */
+  readonly maxPauseMs: number;
   readonly evidence: EvidenceRules;
   readonly onAlert: { readonly [Kind in AlertKind]?: AlertResponse | undefined };
   readonly requiredHeaders: readonly (readonly [name: string, value: string])[];
@@ -34,6 +36,8 @@ export function compileTerms(roe: Roe, problems: Problem[] = []): Terms {
     window,
     evidence: compileEvidenceRules(roe, window.end, report),
     blackouts: compileBlackouts(roe, report),
+    waitAfterBlackout: roe.rules_of_engagement?.wait_after_blackout ?? false,
+    maxPauseMs: (roe.rules_of_engagement?.max_pause_minutes ?? 240) * 60_000,
     rates: compileRates(roe, report),
     caps: compileCaps(roe, report),
     onAlert: roe.rules_of_engagement?.on_alert ?? {},

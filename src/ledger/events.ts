@@ -156,6 +156,8 @@ export type ControlEvent =
     }
   | { readonly type: 'revocation'; readonly revoked: readonly string[]; readonly why: string }
   | { readonly type: 'stop' | 'pause' | 'resume'; readonly why: string }
+  /** Runs that have begun may go on `until` then. For all else it is a stop. */
+  | { readonly type: 'stopping'; readonly why: string; readonly until: string }
   | { readonly type: 'stop_notified'; readonly stop: number; readonly call: string }
   | DistressEvent
   | HoldEvent
@@ -238,6 +240,7 @@ const IS_CONTROL: {
   approver: true,
   revocation: true,
   stop: true,
+  stopping: true,
   stop_notified: true,
   pause: true,
   resume: true,

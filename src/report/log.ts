@@ -125,6 +125,8 @@ export function describe(record: LedgerRecord): string {
     case 'stop':
     case 'resume':
       return `${record.type === 'stop' ? 'STOPPED' : 'resumed'} by ${record.operator}: ${record.why}`;
+    case 'stopping':
+      return `STOPPING by ${record.operator}, with grace until ${record.until}: ${record.why}`;
     case 'stop_notified':
       return `${record.operator} reported stop ${record.stop}: ${record.call}`;
     case 'pause':

@@ -1,6 +1,7 @@
 // The one decision function. It is pure: the time, DNS answers and approvals are arguments.
 import { actionsOf, type Conduct, foldTool, needsApproval, strictness } from './actions.js';
 import { destinationsOf } from './address.js';
+import { endedSince } from './after-blackout.js';
 import { criticalRule } from './critical.js';
 import { refusals as say } from './messages.js';
 import { reachNetwork } from './network.js';
@@ -36,6 +37,7 @@ export interface Policy {
   readonly conduct: Conduct;
   readonly window: Span;
   readonly blackouts: readonly Blackout[];
+  readonly waitAfterBlackout?: boolean | undefined;
 }
 
 /** Why there is no ROE to go by, and what to do about it. */
@@ -50,6 +52,8 @@ export interface Facts {
   readonly stopped?: string | undefined;
   /** That stop is a pause. Only the message differs. */
   readonly paused?: boolean | undefined;
+  /** When testing was last resumed, or else the ROE was first put in force. */
+  readonly resumed?: number | undefined;
   readonly approval?: 'approved' | 'rejected' | undefined;
   /** Hosts that are halted, and the signal that each gave. */
   readonly halted?: ReadonlyMap<string, string> | undefined;
@@ -107,7 +111,7 @@ export function decide(policy: Policy | Unauthorized, request: Request, facts: F
     ownListener(request, facts) ??
     forbidden(policy.conduct, request, actions, strictest) ??
     tooHarsh(policy.conduct, request, names as Target[], actions) ??
-    untimely(policy, facts.now) ??
+    untimely(policy, facts) ??
     unapproved(policy.conduct, request, actions, strictest, facts) ??
     overdone(names as Target[], strictest, facts);
   if (objection) return refuse(objection, action, reached.rule.text);
@@ -122,7 +126,7 @@ export function decide(policy: Policy | Unauthorized, request: Request, facts: F
 export function closure(policy: Policy | Unauthorized, facts: Facts): Objection | null {
   if ('unauthorized' in policy) return ['unauthorized', policy.unauthorized];
   if (facts.stopped !== undefined) return ['stopped', say.stopped(facts.stopped, facts.paused)];
-  return untimely(policy, facts.now);
+  return untimely(policy, facts);
 }
 
 /** What forbids a caller from every target, so that nobody need be asked to approve. */
@@ -206,12 +210,16 @@ function tooHarsh(
   return rule ? ['forbidden', say.critical(rule.text, harsh)] : null;
 }
 
-function untimely({ window, blackouts }: Policy, now: number): Objection | null {
+function untimely(policy: Policy, { now, resumed }: Facts): Objection | null {
+  const { window, blackouts } = policy;
   // Written so that a time that is not a number is refused.
   if (!(now >= window.start)) return ['not_started', say.notStarted(window.start)];
   if (now > window.end) return ['expired', say.expired(window.end)];
   const blackout = blackouts.find((each) => inBlackout(each, now));
-  return blackout ? ['blackout', say.blackout(blackout.text)] : null;
+  if (blackout) return ['blackout', say.blackout(blackout.text)];
+  if (!policy.waitAfterBlackout || resumed === undefined) return null;
+  const ended = endedSince(blackouts, Math.max(resumed, window.start), now);
+  return ended === null ? null : ['blackout', say.afterBlackout(ended)];
 }
 
 function unapproved(

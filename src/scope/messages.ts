@@ -108,6 +108,8 @@ export const refusals = {
   expired: (end: number): string =>
     `The window closed at ${iso(end)}. To go on, draft an extension with "remit amend" and have it signed, or for a bounty run "remit renew".`,
   blackout: (text: string): string => `This is a blackout (${text}). Wait until it ends.`,
+  afterBlackout: (text: string): string =>
+    `A blackout (${text}) has ended, and the ROE has testing wait for "remit resume".`,
   halted: (host: string, signal: string): string =>
     `${host} showed distress (${signal}) and is halted. Check with its owner, then run "remit resume --host ${host}".`,
   exhausted: "The ROE's cap on bytes has been reached. Only a signed amendment can raise it.",
