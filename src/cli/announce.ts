@@ -4,6 +4,7 @@ import { closingsAfter, warningOf } from '../report/closing.js';
 import { describeDistress } from '../report/log.js';
 import { quote } from '../scope/messages.js';
 import { tell } from './output.js';
+import { tellOfAlerts } from './tell-of-alerts.js';
 
 const LOOK_AHEAD_EVERY_MS = 1000;
 const LAST_WARNING_MS = 60_000;
@@ -11,6 +12,7 @@ const LAST_WARNING_MS = 60_000;
 /** Makes a running door known to `remit stop`, and keeps the person at it informed. */
 export function announce(gate: Gate, caller: Caller): void {
   answerRoll(gate, caller);
+  tellOfAlerts(gate, ['refusal', 'distress', 'window']);
   explainHoldUps(gate);
   warnOfClosings(gate);
 }

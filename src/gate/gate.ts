@@ -2,6 +2,7 @@
 // transactions to admissions.ts, the ledger to recorder.ts and the clock to watch.ts.
 import { EventEmitter } from 'node:events';
 import { type Engagement, exists } from '../authority/engagement.js';
+import type { AlertEvent } from '../ledger/alert-events.js';
 import type { DecisionEvent } from '../ledger/events.js';
 import type { Enclosure } from '../ledger/evidence-events.js';
 import type { Ledger, Turn } from '../ledger/ledger.js';
@@ -29,6 +30,8 @@ export type { Caller, Wait };
 interface Events {
   wait: [Wait];
   decision: [DecisionEvent];
+  /** One that this gate has raised. */
+  alert: [AlertEvent];
   /** This run has asked to go to one more host. */
   proposal: [id: number, host: string];
   /** An item of evidence has been committed. */
@@ -55,7 +58,11 @@ export class Gate extends EventEmitter<Events> {
     this.engagement = engagement;
     this.#caller = caller;
     this.#mandate = new Mandate(engagement);
-    this.#recorder = new Recorder(engagement, () => this.#shut());
+    this.#recorder = new Recorder(
+      engagement,
+      () => this.#shut(),
+      (alert) => this.emit('alert', alert),
+    );
     this.#admissions = new Admissions(this.#recorder, this.#mandate, {
       warrant: () => this.#warrant,
       adopt: (warrant) => this.#adopt(warrant),

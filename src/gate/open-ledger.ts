@@ -3,7 +3,7 @@ import { fileFaults } from '../authority/messages.js';
 import { Ledger } from '../ledger/ledger.js';
 import { describeStore, hasLedger, onServer, openStore } from '../ledger/location.js';
 import { isStoreFault, type Store } from '../ledger/store.js';
-import { Notifier } from '../notify/notifier.js';
+import { Notifier, type OnAlert } from '../notify/notifier.js';
 import { InputError, messageOf } from '../scope/input-error.js';
 import { adoptAuthority } from './adoption.js';
 import { gateSays } from './messages.js';
@@ -17,17 +17,18 @@ export function requireEngagement(engagement: Engagement): void {
 interface Opening {
   /** Does not first take up what other machines have authorized. */
   readonly urgent?: boolean;
+  readonly onAlert?: OnAlert;
   /** Words a failure of the store. */
   readonly say?: typeof gateSays.unrecordable | undefined;
 }
 
-/** The engagement's ledger, whose records reach its webhooks. */
+/** The engagement's ledger, whose records reach its channels. */
 export async function openLedger(
   engagement: Engagement,
-  { urgent }: Opening = {},
+  { urgent, onAlert }: Opening = {},
 ): Promise<Ledger> {
   const ledger = await Ledger.open(engagement.private);
-  ledger.watcher = new Notifier(ledger, engagement.private);
+  ledger.watcher = new Notifier(ledger, engagement.private, onAlert);
   try {
     if (!urgent) await adoptAuthority(engagement, ledger);
   } catch (error) {

@@ -3,6 +3,7 @@ import type { Engagement } from '../authority/engagement.js';
 import type { LedgerEvent } from '../ledger/events.js';
 import type { Ledger, Turn } from '../ledger/ledger.js';
 import { HUNG_UP } from '../ledger/store.js';
+import type { OnAlert } from '../notify/notifier.js';
 import { codeOf } from '../scope/input-error.js';
 import { gateSays } from './messages.js';
 import { openLedger } from './open-ledger.js';
@@ -17,14 +18,16 @@ export class Recorder {
   closed = false;
   readonly #engagement: Engagement;
   readonly #onFault: () => void;
+  readonly #onAlert: OnAlert;
   /** The cuts that were made while the ledger could not be written. */
   readonly #owed: LedgerEvent[] = [];
   #repaid = 0;
 
   /** `onFault` is called when a ledger that worked has stopped working. */
-  constructor(engagement: Engagement, onFault: () => void) {
+  constructor(engagement: Engagement, onFault: () => void, onAlert: OnAlert) {
     this.#engagement = engagement;
     this.#onFault = onFault;
+    this.#onAlert = onAlert;
   }
 
   /** The database server is lost. Until the watch has it back, nothing waits for it. */
@@ -39,7 +42,7 @@ export class Recorder {
 
   async connect(): Promise<void> {
     try {
-      const ledger = await openLedger(this.#engagement);
+      const ledger = await openLedger(this.#engagement, { onAlert: this.#onAlert });
       if (this.closed) await ledger.close();
       else this.ledger = ledger;
     } catch (error) {

@@ -4,7 +4,7 @@ import type { Reason } from '../scope/decide.js';
 import type { Role } from '../scope/reach.js';
 import type { Actor, Stage } from '../scope/request.js';
 import type { AgentEvent } from './agent-events.js';
-import type { AlertEvent } from './alert-events.js';
+import type { AlertEvent, OversightEvent } from './alert-events.js';
 import type { HoldEvent, VaultEvent } from './evidence-events.js';
 import type { RetentionTerms } from './retention.js';
 import type { ReachedEvent, SkipEvent } from './skip-events.js';
@@ -188,6 +188,7 @@ export type LedgerEvent =
   | VaultEvent
   | AgentEvent
   | AlertEvent
+  | OversightEvent
   /** The request is attached. */
   | { readonly type: 'known_good'; readonly host: string; readonly port: number }
   | { readonly type: 'authorization_refused'; readonly roe: string | null; readonly errors: number }
@@ -270,6 +271,11 @@ const IS_CONTROL: {
   steer: false,
   suspect: false,
   alert: false,
+  delivery: false,
+  dismissal: false,
+  console_visit: false,
+  console_visit_end: false,
+  console_refused: false,
   agent_end: false,
   known_good: false,
   authorization_refused: false,

@@ -2,6 +2,7 @@
 import type { DecisionEvent, DistressEvent, LedgerRecord, Signal } from '../ledger/events.js';
 import type { CaptureEvent } from '../ledger/evidence-events.js';
 import { describeAgentRecord } from './agent-log.js';
+import { describeOversight } from './oversight-log.js';
 import { perSecond } from './pace.js';
 import { counted } from './text.js';
 import { describeVaultRecord } from './vault-log.js';
@@ -162,6 +163,12 @@ export function describe(record: LedgerRecord): string {
       return describeAgentRecord(record);
     case 'alert':
       return `ALERT [${record.kind}] ${record.message}`;
+    case 'delivery':
+    case 'dismissal':
+    case 'console_visit':
+    case 'console_visit_end':
+    case 'console_refused':
+      return describeOversight(record);
     case 'support':
       return `supporting host ${record.host} added by ${record.operator}: ${record.why}`;
     case 'listen':

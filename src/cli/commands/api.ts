@@ -8,6 +8,7 @@ import { stopAndReport, stopLines } from '../../report/stop.js';
 import { printableJson } from '../../report/text.js';
 import { type Common, type GateFlags, numberFlag } from '../options.js';
 import { EXIT, print, printJson, reportBug, tell } from '../output.js';
+import { tellOfAlerts } from '../tell-of-alerts.js';
 
 const VARIABLE = 'REMIT_API_TOKEN';
 
@@ -67,6 +68,7 @@ export async function api(flags: Flags): Promise<number> {
     const interrupted = new Promise((resolve) => {
       for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, resolve);
     });
+    tellOfAlerts(gate);
     announce(server.port, token, flags.json);
     if (gate.closure) tell(`The gate is closed. ${gate.closure[1]}`);
     await interrupted;

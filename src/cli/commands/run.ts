@@ -11,6 +11,7 @@ import { InputError } from '../../scope/input-error.js';
 import { type Common, type GateFlags, numberFlag } from '../options.js';
 import { EXIT, print } from '../output.js';
 import { endingLines, progressLines } from '../run-progress.js';
+import { tellOfAlerts } from '../tell-of-alerts.js';
 
 interface Flags extends Common, Pick<GateFlags, 'resolver' | 'hosts' | 'via'> {
   readonly model?: string;
@@ -103,6 +104,7 @@ export async function run(flags: Flags, goal?: string): Promise<number> {
   const toolbox = await Toolbox.open(engagement, { ...caller, resolver, hosts, via, work });
   try {
     answerRoll(toolbox.gate, caller);
+    tellOfAlerts(toolbox.gate);
     const { actor, reader } = settings;
     const level = toolbox.gate.warrant.authorization?.terms.conduct.level ?? null;
     const place = ({ name, origin }: Model): string => `${name} at ${origin}`;

@@ -1,0 +1,12 @@
+import type { Gate } from '../gate/gate.js';
+import { alertLine } from '../report/alerts.js';
+import type { AlertKind } from '../scope/alert-kinds.js';
+import { tell } from './output.js';
+
+/** Prints each alert that this gate raises, but for kinds that the door has its own words for. */
+export function tellOfAlerts(gate: Gate, toldAlready: readonly AlertKind[] = []): void {
+  gate.on('alert', (alert) => {
+    if (alert.response !== 'tell' || !toldAlready.includes(alert.kind))
+      tell(`ALERT ${alertLine(alert)}`);
+  });
+}
