@@ -1,18 +1,32 @@
-// Joins the compiled command, and the libraries that every run needs, into dist/cli/remit.cjs.
-// Loading hundreds of modules one by one takes several times as long. Each is still evaluated only
-// when a command first imports it.
+// Joins the compiled command, and the libraries that every run needs, into dist/cli/remit.cjs, and
+// the part that `check` and `hook` need into quick.cjs. Loading hundreds of modules one by one takes
+// several times as long. Each is still evaluated only when a command first imports it.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { relative } from 'node:path';
 import { build } from 'esbuild';
 
-const JOINED = ['canonicalize', 'commander', 'ipaddr.js', 'tldts', 'tldts-core', 'yaml', 'zod'];
+/** better-sqlite3's addon stays where it is installed, so package.json names its exact version. */
+const JOINED = 'better-sqlite3 canonicalize commander ipaddr.js tldts tldts-core yaml zod'.split(
+  ' ',
+);
+
+/** What a joined library gets in place of a module that is slow to load. */
+const STAND_INS = {
+  'better-sqlite3 bindings':
+    'module.exports = (name) => installed("better-sqlite3/build/Release/" + name);',
+  'commander node:child_process':
+    'exports.spawn = (...all) => require("node:child_process").spawn(...all);',
+};
 
 const plugin = {
   name: 'remit',
   setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^[^./]/ }, ({ path }) =>
-      JOINED.includes(path.split('/')[0]) ? undefined : { path, external: true },
-    );
+    onResolve({ filter: /^[^./]/ }, ({ path, importer }) => {
+      const asked = `${/.*node_modules[/\\]([^/\\]+)/.exec(importer)?.[1]} ${path}`;
+      if (asked in STAND_INS) return { path: asked, namespace: 'stand-in' };
+      return JOINED.includes(path.split('/')[0]) ? undefined : { path, external: true };
+    });
+    onLoad({ filter: /./, namespace: 'stand-in' }, ({ path }) => ({ contents: STAND_INS[path] }));
     // Each module goes on finding its neighbours from where it is in dist.
     onLoad({ filter: /\.js$/ }, ({ path }) => {
       const place = relative('dist/cli', path).replaceAll('\\', '/');
@@ -27,9 +41,12 @@ const plugin = {
   },
 };
 
+const BUILDS = { remit: 'dist/cli/program.js', quick: 'dist/cli/quick-program.js' };
+
 await build({
-  entryPoints: ['dist/cli/start.js'],
-  outfile: 'dist/cli/remit.cjs',
+  entryPoints: BUILDS,
+  outdir: 'dist/cli',
+  outExtension: { '.js': '.cjs' },
   bundle: true,
   platform: 'node',
   format: 'cjs',
@@ -39,14 +56,19 @@ await build({
   supported: { 'dynamic-import': false },
   logOverride: { 'empty-import-meta': 'error' },
   plugins: [plugin],
-  banner: { js: "(function (require, mainUrl) { 'use strict'; const module = {};" },
+  // The same clock, without loading node:perf_hooks.
+  define: { 'performance.now': 'sinceStart' },
+  banner: {
+    js: `(function (require, mainUrl) { 'use strict'; const module = {}, installed = require,
+      sinceStart = () => process.uptime() * 1000;`,
+  },
   footer: { js: 'return module.exports; })' },
 });
 
 // It is read as Latin-1, which is quickest. esbuild escapes all else, except in patterns and comments.
 const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-const text = readFileSync('dist/cli/remit.cjs', 'utf8').replace(/[^\0-\x7f]/g, escaped);
-writeFileSync('dist/cli/remit.cjs', text);
+for (const path of Object.keys(BUILDS).map((name) => `dist/cli/${name}.cjs`))
+  writeFileSync(path, readFileSync(path, 'utf8').replace(/[^\0-\x7f]/g, escaped));
 
 const licenceOf = (name) => {
   const file = readdirSync(`node_modules/${name}`).find((each) => /^licen[cs]e/i.test(each));

@@ -2,17 +2,19 @@
 // Starts the command from its one-file build (scripts/build-command.js). Compiling is most of a
 // short command's time, so V8's code for each command is kept beside that file where it can be.
 // This is CommonJS, since starting Node's loader of ES modules takes a tenth of that time.
-import type { start } from './start.js' with { 'resolution-mode': 'import' };
+import type * as Built from './program.js' with { 'resolution-mode': 'import' };
 
 const { readFileSync, renameSync, writeFileSync } = process.getBuiltinModule('node:fs');
 const { join } = process.getBuiltinModule('node:path');
 const { pathToFileURL } = process.getBuiltinModule('node:url');
 const { Script } = process.getBuiltinModule('node:vm');
 
-const filename = join(__dirname, 'remit.cjs');
-const command = process.argv.find(
-  (word, at, all) =>
-    at > 1 && /^[a-z]+$/.test(word) && !/^(?:-C|--engagement)$/.test(all[at - 1] ?? ''),
+const words = process.argv.slice(2);
+while (/^(?:-C|--engagement|--store)$/.test(words[0] ?? '')) words.splice(0, 2);
+const command = /^[a-z]+$/.exec(words[0] ?? '')?.[0];
+const filename = join(
+  __dirname,
+  command === 'check' || command === 'hook' ? 'quick.cjs' : 'remit.cjs',
 );
 const cache = `${filename}.${command}.${process.version}.cache`;
 
@@ -40,8 +42,5 @@ function keep(ran: string | null): void {
   }
 }
 
-const built: { start: typeof start } = script.runInThisContext()(
-  require,
-  pathToFileURL(__filename).href,
-);
-void built.start(keep);
+const built: typeof Built = script.runInThisContext()(require, pathToFileURL(__filename).href);
+void built.start(built.buildProgram(), keep);

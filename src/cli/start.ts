@@ -1,7 +1,7 @@
 import { CommanderError } from 'commander';
 import { causeOf, codeOf, InputError, messageOf } from '../scope/input-error.js';
+import type { Program } from './assemble.js';
 import { EXIT, reportBug, tell } from './output.js';
-import { buildProgram } from './program.js';
 
 function refusedBySystem(error: NodeJS.ErrnoException): string {
   const what = error.path ? `Cannot use ${error.path}: ${causeOf(error)}` : messageOf(error);
@@ -9,11 +9,13 @@ function refusedBySystem(error: NodeJS.ErrnoException): string {
 }
 
 /** Runs the command line. `done` is told which command that was, just before the process ends. */
-export async function start(done: (command: string | null) => void): Promise<void> {
+export async function start(
+  { program, outcome }: Program,
+  done: (command: string | null) => void,
+): Promise<void> {
   // Node opens a debugger on this signal, and a sandboxed tool can signal its own process group.
   if (process.platform !== 'win32') process.on('SIGUSR1', () => {});
 
-  const { program, outcome } = buildProgram();
   const failed = (): number => (outcome.command === 'exec' ? EXIT.execFailed : EXIT.usage);
 
   const unwritten = (error: Error): never => {
