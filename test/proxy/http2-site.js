@@ -1,7 +1,11 @@
 // An HTTP/2 target that keeps each stream it is sent, and an HTTP/2 client that goes through a proxy.
 import { once } from 'node:events';
 import http2 from 'node:http2';
+import { isIP } from 'node:net';
+import tls from 'node:tls';
 import { onTestFinished } from 'vitest';
+import { send } from '../../src/doors/proxy/reader.js';
+import { bridge } from '../../src/gate/http2-bridge.js';
 import { selfSigned } from '../support/certificate.js';
 import { tunnel } from './client.js';
 
@@ -39,9 +43,22 @@ export async function http2Site(handle = sayPath, options = {}) {
 export async function sessionVia(proxy, authority, options) {
   const { socket } = await tunnel(proxy, authority);
   socket.removeAllListeners('data');
-  const session = http2.connect(`https://${authority}`, {
+  const host = authority.split(':')[0];
+  const servername = options?.servername ?? (isIP(host) ? '' : host);
+  const secure = tls.connect({
     socket,
+    host,
+    servername,
     ca: proxy.authority,
+    ALPNProtocols: ['h2'],
+  });
+  await once(secure, 'secureConnect');
+  const { stream } = bridge(
+    secure.on('error', () => {}),
+    { lingerMs: 0, readAhead: 1 << 24, send },
+  );
+  const session = http2.connect(`https://${authority}`, {
+    createConnection: () => stream,
     ...options,
   });
   onTestFinished(() => session.destroy());

@@ -7,9 +7,10 @@ import {
   type ServerHttp2Session,
   type ServerHttp2Stream,
 } from 'node:http2';
+import { type Bridge, bridge } from '../../gate/http2-bridge.js';
 import type { Refusal } from '../../gate/permit.js';
-import { bridge } from './http2-bridge.js';
 import { type Fields, fieldsOf } from './http2-fields.js';
+import { limitRemainder, watchForIdle } from './http2-patience.js';
 import { type Carrier, declineStream, StreamExchange } from './http2-stream.js';
 import {
   CONNECTION_WINDOW,
@@ -21,7 +22,7 @@ import {
   MAX_STREAMS,
   STREAM_WINDOW,
 } from './limits.js';
-import type { Reader } from './reader.js';
+import { type Reader, send } from './reader.js';
 import type { Upstream } from './upstream.js';
 
 const SESSION = {
@@ -33,16 +34,25 @@ const SESSION = {
 
 const SETTINGS = { initialWindowSize: STREAM_WINDOW, maxHeaderListSize: MAX_RESPONSE_HEAD };
 
+/** With room for all that flow control allows, two peers that both write cannot block each other. */
+const bridged = (reader: Reader, lingerMs: number): Bridge =>
+  bridge(reader.release(), { lingerMs, readAhead: 2 * CONNECTION_WINDOW, send });
+
 function serve(
   client: Reader,
   onStream: (stream: ServerHttp2Stream, fields: Fields, received: object) => void,
 ): { session: ServerHttp2Session; closed: Promise<void> } {
-  const { stream: socket, closed } = bridge(client, LAST_WORD_MS.halfClosed);
+  const { stream: socket, closed } = bridged(client, LAST_WORD_MS.halfClosed);
   const settings = { ...SETTINGS, maxConcurrentStreams: MAX_STREAMS };
   const session = performServerHandshake(socket, { ...SESSION, settings });
   session.setLocalWindowSize(CONNECTION_WINDOW);
+  // The size of a head is not enforced while it arrives until the tool has acknowledged the settings.
   const silence = setTimeout(() => socket.destroy(), HANDSHAKE_MS);
-  session.on('error', () => {}).once('remoteSettings', () => clearTimeout(silence));
+  session.on('error', () => {}).once('localSettings', () => clearTimeout(silence));
+  watchForIdle(session, () => {
+    session.close();
+    setTimeout(() => socket.destroy(), LINGER_MS).unref();
+  });
   session.on('stream', (stream: ServerHttp2Stream, received: object, _: number, raw: string[]) => {
     stream.on('error', () => {});
     onStream(stream, fieldsOf(raw), received);
@@ -59,7 +69,7 @@ export async function relayHttp2(
   { door, request }: Pick<Carrier, 'door' | 'request'>,
 ): Promise<void> {
   if (client.ended || reader.ended) return;
-  const { stream: socket, closed } = bridge(reader, LINGER_MS);
+  const { stream: socket, closed } = bridged(reader, LINGER_MS);
   // The URL is never used: the socket is the gate's, and each request names its own host.
   const target = connect('https://target.invalid', {
     ...SESSION,
@@ -72,10 +82,13 @@ export async function relayHttp2(
   const carrier = { door, request, link, session: target };
   const bugs: unknown[] = [];
   const tool = serve(client, (stream, fields, received) => {
-    new StreamExchange(carrier, stream, fields, received).run().catch((error: unknown) => {
-      bugs.push(error);
-      for (const each of [socket, client.socket]) each.destroy();
-    });
+    new StreamExchange(carrier, stream, fields, received).run().then(
+      () => limitRemainder(stream),
+      (error: unknown) => {
+        bugs.push(error);
+        for (const each of [socket, client.socket]) each.destroy();
+      },
+    );
   });
   target.on('remoteSettings', ({ maxConcurrentStreams = MAX_STREAMS }) => {
     const wanted = Math.min(maxConcurrentStreams, MAX_STREAMS);

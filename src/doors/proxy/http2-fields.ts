@@ -26,10 +26,11 @@ export function requestHeadOf(fields: Fields): RequestHead | Malformed {
   if (!/^https?$/.test(valueIn(fields, ':scheme') ?? ''))
     return unreadable('its :scheme is not HTTP');
   const lines = ordinary(fields).map(([name, value]) => `${name}: ${value}`);
-  const text = [`${method} ${valueIn(fields, ':path')} HTTP/1.1`, ...lines].join('\r\n');
-  if (text.length > MAX_REQUEST_HEAD)
+  lines.unshift(`${method} ${valueIn(fields, ':path')} HTTP/1.1`);
+  // Measured before it is joined, since a small frame can unpack to megabytes.
+  if (lines.reduce((size, line) => size + line.length + 2, -2) > MAX_REQUEST_HEAD)
     return unreadable(`its head is over ${MAX_REQUEST_HEAD} bytes`);
-  return parseRequestHead(text);
+  return parseRequestHead(lines.join('\r\n'));
 }
 
 export function withRequired(fields: Fields, { headers }: Permit): Fields {
@@ -76,6 +77,9 @@ export function requestText(head: RequestHead, fields: Fields, version: string):
 export const responseText = (status: number, fields: Fields): string =>
   asText(['HTTP/2', String(status), ''], fields);
 
+export const isGrpc = (fields: Fields): boolean =>
+  /^application\/grpc(?:$|[+;])/i.test(valueIn(fields, 'content-type') ?? '');
+
 const GRPC = { permissionDenied: '7', unavailable: '14' } as const;
 
 /** Remit's answer in a target's place. A gRPC client shows only a status and its message. */
@@ -89,7 +93,7 @@ export function ownFields(
   const { start, headers } = parseHead(bytes.toString('latin1', 0, end));
   const all: Fields = headers.map(({ name, value }) => [name.toLowerCase(), value]);
   const body = bytes.subarray(end);
-  if (!/^application\/grpc(?:$|[+;])/i.test(valueIn(request, 'content-type') ?? '')) {
+  if (!isGrpc(request)) {
     const fields: Fields = [
       [':status', start[1]],
       ...all.filter(([name]) => name !== 'connection'),

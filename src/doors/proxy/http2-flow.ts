@@ -2,6 +2,7 @@
 import { constants, type Http2Stream } from 'node:http2';
 import type { BodyTap } from '../../evidence/capture-body.js';
 import { type Fields, fieldsOf, sendable } from './http2-fields.js';
+import { IDLE_MS } from './limits.js';
 
 /** By END_STREAM, or by a reset with NO_ERROR, which many clients take for an end. */
 type Ending = 'end' | 'reset';
@@ -15,6 +16,9 @@ export class Flow {
   #to: Http2Stream | null = null;
   #ending: Ending = 'end';
   #tap: BodyTap | undefined;
+  /** Writes that the reader has yet to take. */
+  #unread = 0;
+  #patience: NodeJS.Timeout | undefined;
 
   constructor(from: Http2Stream, change = (fields: Fields): Fields => fields) {
     this.#from = from;
@@ -23,9 +27,16 @@ export class Flow {
     });
   }
 
-  /** `to` must wait for trailers. Otherwise node:http2 ends it cleanly just before any reset. */
-  start(to: Http2Stream | null, tap: BodyTap | undefined): void {
+  /**
+   * `to` must wait for trailers. Otherwise node:http2 ends it cleanly just before any reset.
+   * `onUnread` is called if its reader takes none of what waits for `IDLE_MS`.
+   */
+  start(to: Http2Stream | null, tap: BodyTap | undefined, onUnread: () => void): void {
     [this.#to, this.#tap] = [to, tap];
+    if (to && !to.destroyed) {
+      this.#patience = setTimeout(() => this.#unread > 0 && onUnread(), IDLE_MS).unref();
+      to.once('close', () => clearTimeout(this.#patience));
+    }
     this.#from.on('data', this.#pass);
     const resume = (): void => void this.#from.resume();
     to?.on('drain', resume).on('close', resume);
@@ -49,7 +60,13 @@ export class Flow {
 
   readonly #pass = (chunk: Buffer): void => {
     this.#tap?.add(chunk);
-    if (this.#to && !isOver(this.#to) && !this.#to.write(chunk)) this.#from.pause();
+    if (!this.#to || isOver(this.#to)) return;
+    if (this.#unread++ === 0) this.#patience?.refresh();
+    if (!this.#to.write(chunk, this.#taken)) this.#from.pause();
+  };
+
+  readonly #taken = (): void => {
+    if (--this.#unread > 0) this.#patience?.refresh();
   };
 }
 

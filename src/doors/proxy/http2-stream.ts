@@ -16,6 +16,7 @@ import {
   disownedFields,
   type Fields,
   fieldsOf,
+  isGrpc,
   ownFields,
   requestHeadOf,
   requestText,
@@ -25,6 +26,8 @@ import {
   withRequired,
 } from './http2-fields.js';
 import { Flow, isOver, watchForEnd } from './http2-flow.js';
+import { ANY_PACE, keepPace } from './http2-patience.js';
+import { BODY_PACE } from './limits.js';
 import { pathOf, urlOf } from './outgoing.js';
 import type { RequestHead } from './request-head.js';
 import type { Door } from './tunnel.js';
@@ -59,6 +62,7 @@ export class StreamExchange {
   readonly #fields: Fields;
   readonly #received: object;
   readonly #upload: Flow;
+  #answeredInGrpc = false;
 
   constructor(carrier: Carrier, tool: ServerHttp2Stream, fields: Fields, received: object) {
     this.#carrier = carrier;
@@ -119,15 +123,21 @@ export class StreamExchange {
             maxBody,
           );
     visit.recording = capture;
-    link.streams?.set(permit, () => {
+    const cut = (): void => {
       visit.end();
       for (const stream of [target, tool]) stream.close(NGHTTP2_CANCEL);
-    });
+    };
+    link.streams?.set(permit, cut);
 
     if (endStream) {
       visit.sent({ head: requestText(head, fields, 'HTTP/1.1'), http2: headers, tls: true, link });
     } else {
-      this.#upload.start(target, capture?.requestBody);
+      this.#upload.start(target, capture?.requestBody, cut);
+      // A gRPC call sends when it has something to say. Only the target's answer can make it a
+      // lasting stream, which like a WebSocket needs no slot.
+      if (isGrpc(fields))
+        keepPace(tool, ANY_PACE, () => (this.#answeredInGrpc ? visit.end() : cut()));
+      else keepPace(tool, BODY_PACE, cut);
       tool.once('end', () => {
         if (tool.aborted || tool.destroyed || tool.rstCode) return;
         this.#upload.finish('end');
@@ -141,7 +151,7 @@ export class StreamExchange {
         target.close(tool.rstCode || NGHTTP2_CANCEL);
     });
 
-    if (await this.#relayResponse(target, visit, capture)) return;
+    if (await this.#relayResponse(target, visit, capture, cut)) return;
     // A target that refuses a stream has not looked at it, which is how it winds a connection down.
     if (
       target.rstCode !== NGHTTP2_REFUSED_STREAM &&
@@ -158,6 +168,7 @@ export class StreamExchange {
     target: ClientHttp2Stream,
     visit: Visit,
     capture: HttpCapture | null,
+    cut: () => void,
   ): Promise<boolean> {
     const tool = this.#tool;
     const download = new Flow(target, disownedFields);
@@ -177,12 +188,13 @@ export class StreamExchange {
       const fields = fieldsOf(raw);
       const status = Number(valueIn(fields, ':status'));
       visit.answered({ status, retryAfter: valueIn(fields, 'retry-after') });
+      this.#answeredInGrpc = isGrpc(fields);
       capture?.answered(status, responseText(status, fields));
       if (/^text\/event-stream/i.test(valueIn(fields, 'content-type') ?? '')) visit.end();
       const endStream = (flags & NGHTTP2_FLAG_END_STREAM) !== 0;
       const options = { endStream, waitForTrailers: !endStream, sendDate: false };
       attempt(() => tool.respond(sendable(disownedFields(fields), received), options));
-      download.start(tool.writableEnded ? null : tool, capture?.responseBody);
+      download.start(tool.writableEnded ? null : tool, capture?.responseBody, cut);
     });
     let whole = false;
     const conclude = (): void => {

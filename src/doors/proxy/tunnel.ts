@@ -13,7 +13,7 @@ import { type ClientHello, peekClientHello } from './client-hello.js';
 import { decline, exchange, spoiled } from './exchange.js';
 import { FIRST_LINE_MS, HANDSHAKE_MS } from './limits.js';
 import { absoluteForm, namesOf, pathOf, sameName, wireHost } from './outgoing.js';
-import { Reader } from './reader.js';
+import { limitSilence, Reader } from './reader.js';
 import { readRequestHead } from './request-head.js';
 import { firstLineGuard, type Protocol, sniff } from './sniff.js';
 import { splice } from './splice.js';
@@ -161,8 +161,10 @@ export class Tunnel {
     });
     if (failure) return;
     const { protocol } = this.#upstream;
-    if (await this.#answerTls(protocol))
-      await (protocol === 'h2' ? this.#serveHttp2() : this.#serve());
+    if (!(await this.#answerTls(protocol))) return;
+    if (protocol === 'h2') return this.#serveHttp2();
+    limitSilence(this.#client, this.#upstream.reader.socket);
+    await this.#serve();
   }
 
   async #serveUnopened(request: Request): Promise<void> {

@@ -1,8 +1,20 @@
-// Stands between a socket and node:http2. Given the socket itself, a session stops reading it during
-// a write and ignores a write that fails, so a peer's reset can go unnoticed for ever.
+// Stands between a socket and node:http2, which must never be given the socket itself. It would take
+// over the native handle, and destroying the socket could then free memory that is still in use.
+// It would also stop reading during a write and ignore a write that fails, and so miss a reset.
+import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
-import { CONNECTION_WINDOW, LINGER_MS } from './limits.js';
-import { type Reader, send } from './reader.js';
+
+/** For the session to read what a closed socket brought. */
+const LEFTOVER_MS = 2000;
+
+export interface BridgeOptions {
+  /** The socket closes with its peer, or this long after the session has ended it. */
+  readonly lingerMs: number;
+  /** Reading pauses while the session has this much still to take. */
+  readonly readAhead: number;
+  /** Writes to the socket. The next write waits for any promise that it gives. */
+  send(socket: Socket, bytes: Buffer): unknown;
+}
 
 export interface Bridge {
   readonly stream: Duplex;
@@ -10,13 +22,10 @@ export interface Bridge {
   readonly closed: Promise<void>;
 }
 
-/** The socket closes with its peer, or `lingerMs` after the session has ended it. */
-export function bridge(reader: Reader, lingerMs: number): Bridge {
-  const socket = reader.release();
+export function bridge(socket: Socket, { lingerMs, readAhead, send }: BridgeOptions): Bridge {
   socket.allowHalfOpen = false;
   const stream = new Duplex({
-    // With room for all that flow control allows, two peers that both write cannot block each other.
-    readableHighWaterMark: 2 * CONNECTION_WINDOW,
+    readableHighWaterMark: readAhead,
     read: () => void socket.resume(),
     writev(writes, done) {
       const sent = send(socket, Buffer.concat(writes.map(({ chunk }) => chunk as Buffer)));
@@ -36,7 +45,7 @@ export function bridge(reader: Reader, lingerMs: number): Bridge {
   socket.once('finish', () => closeIn(lingerMs));
   socket.once('close', () => {
     if (stream.readableLength === 0) stream.destroy();
-    else closeIn(LINGER_MS);
+    else closeIn(LEFTOVER_MS);
     stream.push(null);
   });
   stream.on('error', () => {}).once('end', () => stream.destroy());
