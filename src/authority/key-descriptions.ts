@@ -77,7 +77,7 @@ export const DESCRIPTIONS: Readonly<Record<string, string>> = {
   zone: 'A time zone, such as Europe/Berlin.',
   required_headers: 'Names and values, added to in-scope requests.',
 
-  refusal: 'An attempt at something out of scope or forbidden.',
+  refusal: 'An agent tried something out of scope or forbidden.',
   third_party: "A name in scope is an alias into another organisation's domain.",
   redirects: 'A loop or a long chain of redirects.',
   dns: "A name's answer changed to one that is refused.",
@@ -93,7 +93,7 @@ export const DESCRIPTIONS: Readonly<Record<string, string>> = {
   window: 'The window is about to end, or a blackout to begin.',
   long_pause: 'A pause has nearly reached its limit.',
   unstopped: 'Something did not confirm a stop.',
-  slow_decision: 'A decision took over 100 ms.',
+  slow_decision: 'Decisions keep taking over 100 ms to record.',
   integrity: 'The ROE or the ledger no longer verifies.',
 
   capture: 'Whether requests, responses, commands and their output are kept. true if absent.',

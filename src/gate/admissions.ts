@@ -30,8 +30,8 @@ export interface Court {
   origin(ledger: Ledger): Origin;
   judge(request: Request, turn: Turn): Judgement;
   review(request: Request): Decision;
-  /** A turn has been committed, and its applicants are about to be answered. */
-  committed(proposed: Grants['asked']): void;
+  /** A turn has been committed after `ms`, and its applicants are about to be answered. */
+  committed(proposed: Grants['asked'], ms: number): void;
   answered(outcome: Outcome): void;
 }
 
@@ -124,6 +124,7 @@ export class Admissions {
     let sitting: Sitting | undefined;
     let undo = (): void => {};
     const asked = grants.asked.length;
+    const began = performance.now();
     try {
       while (!sitting) {
         await ledger.write(
@@ -154,7 +155,7 @@ export class Admissions {
     }
     this.#holdings.saved();
     this.#enclosures.settle();
-    court.committed(grants.asked.slice(asked));
+    court.committed(grants.asked.slice(asked), performance.now() - began);
     for (const outcome of sitting.outcomes) this.#deliver(outcome);
     clearTimeout(this.#wake);
     if (this.#room.size > 0) {

@@ -17,6 +17,7 @@ import { type Asking, Grants } from './grants.js';
 import { clockFault, type Judgement, judge } from './judge.js';
 import { Mandate, type Warrant } from './mandate.js';
 import { gateSays } from './messages.js';
+import { refusalAlert, TurnTimes } from './own-alerts.js';
 import type { Admission, Permit } from './permit.js';
 import type { Wish } from './proposal.js';
 import { type Notable, Recorder } from './recorder.js';
@@ -48,6 +49,9 @@ export class Gate extends EventEmitter<Events> {
   readonly #admissions: Admissions;
   readonly #watch: Watch;
   readonly #alerted = new JustAlerted();
+  /** Settles once every alert so far is on record. */
+  #alerting: Promise<unknown> = Promise.resolve();
+  readonly #turnTimes = new TurnTimes();
   #grants: Grants | null = null;
   #warrant!: Warrant;
   #run: number | undefined;
@@ -70,7 +74,7 @@ export class Gate extends EventEmitter<Events> {
       origin: ({ keys }) => ({ door: caller.door, run: this.#run, keys }),
       judge: (request, turn) => this.#judge(request, turn.now, turn),
       review: (request) => this.review(request),
-      committed: (proposed) => this.#committed(proposed),
+      committed: (proposed, ms) => this.#committed(proposed, ms),
       answered: (outcome) => this.#announce(outcome),
     });
     this.#watch = new Watch(this.#recorder, {
@@ -212,11 +216,13 @@ export class Gate extends EventEmitter<Events> {
   /** Tells people, and pauses or stops where the ROE says so. It may be called for every request. */
   async alert(alert: Alert): Promise<void> {
     if (!this.#alerted.admits(alert)) return;
-    await this.transact(
+    const raised = this.transact(
       [alertMeter(alert.kind)],
       (turn, warrant) => raiseAlert(turn, warrant, alert),
       { durable: responseTo(alert.kind, this.#warrant) !== 'tell' },
     );
+    this.#alerting = this.#alerting.then(() => raised);
+    await raised;
   }
 
   /** What was attached to a record, if it can still be read. */
@@ -294,6 +300,7 @@ export class Gate extends EventEmitter<Events> {
     const finished = this.#admissions.finish();
     if (this.#recorder.cutOff) this.#ledger?.store.server?.hangUp();
     await finished;
+    await this.#alerting;
     if (this.#run !== undefined) await this.note({ type: 'run_end', run: this.#run, status });
     const closed = this.#recorder.close();
     this.#admissions.abandon();
@@ -326,15 +333,20 @@ export class Gate extends EventEmitter<Events> {
     );
   }
 
-  #committed(proposed: Grants['asked']): void {
+  #committed(proposed: Grants['asked'], ms: number): void {
     if (this.#recorder.cutOff) queueMicrotask(() => this.emit('change'));
     this.#recorder.committed();
     this.#watch.renew();
+    const slow = this.#turnTimes.add(ms);
+    if (slow) void this.alert(slow);
     for (const { id, wish } of proposed) this.emit('proposal', id, wish.targets.join());
   }
 
   #announce(outcome: Outcome): void {
-    if (outcome.event) this.emit('decision', outcome.event);
+    const { event, admission } = outcome;
+    if (event) this.emit('decision', event);
+    const strayed = event && !admission.allowed && refusalAlert(event, admission.index);
+    if (strayed) void this.alert(strayed);
     const wait = notableWait(outcome);
     if (wait) this.emit('wait', wait);
   }
