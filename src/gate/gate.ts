@@ -21,6 +21,7 @@ import { refusalAlert, TurnTimes } from './own-alerts.js';
 import type { Admission, Permit } from './permit.js';
 import type { Wish } from './proposal.js';
 import { type Notable, Recorder } from './recorder.js';
+import { alertsOf, SignsSeen } from './sign-alerts.js';
 import type { Outcome } from './sitting.js';
 import { notableWait, type Wait } from './wait.js';
 import type { Manner } from './waiting-room.js';
@@ -52,6 +53,7 @@ export class Gate extends EventEmitter<Events> {
   /** Settles once every alert so far is on record. */
   #alerting: Promise<unknown> = Promise.resolve();
   readonly #turnTimes = new TurnTimes();
+  readonly #signs = new SignsSeen();
   #grants: Grants | null = null;
   #warrant!: Warrant;
   #run: number | undefined;
@@ -156,14 +158,20 @@ export class Gate extends EventEmitter<Events> {
 
   /**
    * Keeps a capture, in the next transaction that decides or watches. Gives its ID, or null where
-   * nothing may be kept any more or the ledger has failed.
+   * nothing may be kept any more or the ledger has failed. By then its alerts are on record.
    */
   async enclose(enclosure: Enclosure): Promise<number | null> {
     if (this.#recorder.cutOff) return null;
     const written = this.#admissions.enclose(enclosure);
-    if (this.#run === undefined || this.#closing) this.#admissions.work();
+    const signs = enclosure.screen?.(this.#caller.actor === 'agent');
+    if (this.#run === undefined || this.#closing || signs?.length) this.#admissions.work();
     const id = await written;
     if (id !== null) this.emit('capture', id, enclosure.about.kind);
+    if (signs?.length) {
+      const { host = null } = enclosure.about;
+      const alerts = alertsOf(this.#signs.news(signs, host), host, id);
+      await Promise.all(alerts.map((alert) => this.alert(alert)));
+    }
     return id;
   }
 

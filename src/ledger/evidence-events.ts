@@ -16,10 +16,18 @@ export interface CaptureEvent {
   readonly digest: string;
 }
 
+/** Something in a capture that a person should hear of. The name is Remit's, never the target's. */
+export interface Sign {
+  readonly kind: 'sensitive_data' | 'credentials' | 'compromise' | 'suspect_text';
+  readonly name: string;
+}
+
 /** A capture that has no record yet. */
 export interface Enclosure {
   readonly about: Omit<CaptureEvent, 'type' | 'digest'>;
   readonly bytes: Buffer;
+  /** Text that may steer a model is looked for only where an agent will read it. */
+  readonly screen?: ((forAgent: boolean) => readonly Sign[]) | undefined;
 }
 
 /** What a person added, or a redacted copy. */
