@@ -1,6 +1,7 @@
 // What an ROE must have, and what it probably should.
-import { foldAction, KNOWN_ACTIONS } from '../scope/actions.js';
-import type { Place, Problem } from '../scope/scope.js';
+import { ACTION_CLASSES, foldAction, KNOWN_ACTIONS } from '../scope/actions.js';
+import { fragilePorts, overlappingRanges, privateRanges } from '../scope/hints.js';
+import type { Place, Problem, Scope } from '../scope/scope.js';
 import { lintFaults as faults, shapeFaults } from './messages.js';
 import type { Roe } from './schema.js';
 import { nearest } from './shape.js';
@@ -57,7 +58,17 @@ const TWINS: readonly [RegExp, string, (rules: Enforced) => unknown][] = [
   [/approval|sign.?off before/i, 'require_approval', (rules) => rules.require_approval?.length],
 ];
 
-const isKnown = (word: string): boolean => KNOWN_ACTIONS.includes(foldAction(word));
+const WORDS = [...KNOWN_ACTIONS, ...ACTION_CLASSES];
+const isKnown = (word: string): boolean => WORDS.includes(foldAction(word));
+
+const FROM_INSIDE = new Set(['internal', 'red-team', 'purple-team', 'lab']);
+
+/** What only `remit lint` shows, since a sound ROE can have any of it. */
+export const hintsOn = ({ type = 'web' }: Roe, scope: Scope): Problem[] => [
+  ...(FROM_INSIDE.has(type) ? [] : privateRanges(scope)),
+  ...overlappingRanges(scope),
+  ...(type === 'lab' ? [] : fragilePorts(scope)),
+];
 
 export function advise(roe: Roe): Problem[] {
   const problems: Problem[] = [];
@@ -71,7 +82,7 @@ export function advise(roe: Roe): Problem[] {
   for (const key of ['forbidden', 'require_approval'] as const) {
     enforced[key]?.forEach((word, at) => {
       if (isKnown(word) || /[,;]/.test(word)) return;
-      const meant = nearest(foldAction(word), KNOWN_ACTIONS);
+      const meant = nearest(foldAction(word), WORDS);
       const place = ['rules_of_engagement', key, at];
       if (word.trim().split(/\s+/).every(isKnown)) report('error', place, faults.actions(word));
       else if (meant) report('warning', place, faults.action(word, meant));

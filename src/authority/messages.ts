@@ -103,6 +103,20 @@ const TIME_FLAWS = {
 };
 
 export const termFaults = {
+  toolAction: (word: string, known: readonly string[]): Note =>
+    note(
+      `${quote(word)} is not an action with a known impact`,
+      `Write one of ${known.join(', ')}.`,
+    ),
+  toolTwice: (tool: string): Note => note(`${quote(tool)} is classed twice`, 'Keep one.'),
+  notAnOption: (word: string): Note =>
+    note(`${quote(word)} is not one option`, 'Write a list, such as [-sT, -p, --open].'),
+  looseOptions: note(
+    'without agent_tools, an agent can start this tool from a shell, with any options',
+    'List what an agent may run under agent_tools, and no shell.',
+  ),
+  classedPath: (text: string): Note =>
+    note(`${quote(text)} has a path, and only hosts and ports have a class`, 'Remove the path.'),
   time: (text: string, flaw: keyof typeof TIME_FLAWS): Note =>
     note(
       `${quote(text)} ${TIME_FLAWS[flaw]}`,
@@ -232,6 +246,11 @@ export const listFaults = {
 };
 
 export const chainFaults = {
+  permanent: (entry: string): Note =>
+    note(
+      `the exclusion ${quote(entry)} is permanent, and this ROE drops or changes it`,
+      'Put it back as it was, with "permanent: true". Only a new engagement can be without it.',
+    ),
   signedAt: (text: string): Note =>
     note(`${quote(text)} is not a time with a zone`, 'Correct it, and sign again.'),
   signedAhead: note('"signed_at" is in the future', "Check this machine's clock."),

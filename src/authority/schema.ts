@@ -66,13 +66,18 @@ const place = {
 };
 const reachable = {
   ...place,
+  depth: z.literal(1, '1, for one level').optional(),
   resolves_to: listOf(text).optional(),
   methods: listOf(text.regex(/^[A-Za-z-]{1,32}$/, 'an HTTP method, such as GET')).optional(),
 };
 const inclusion = shortFor('host', z.strictObject(reachable));
 const exclusion = shortFor(
   'host',
-  z.strictObject({ ...place, except: listOf(shortFor('host', z.strictObject(place))).optional() }),
+  z.strictObject({
+    ...place,
+    except: listOf(shortFor('host', z.strictObject(place))).optional(),
+    permanent: flag.optional(),
+  }),
 );
 
 const side = z.enum(['in', 'out'], 'in or out').optional();
@@ -110,11 +115,20 @@ const responses = Object.fromEntries(Object.keys(ALERTS).map((kind) => [kind, re
   typeof response
 >;
 
+const toolClass = z.strictObject({
+  tool: text,
+  action: text,
+  agent_options: listOf(z.union([z.number(), text], 'an option, such as -p')).optional(),
+});
+
 const enforced = z.strictObject({
   forbidden: listOf(text).optional(),
   forbidden_tools: listOf(text).optional(),
   agent_tools: listOf(text).optional(),
+  tools: listOf(toolClass).optional(),
   critical_targets: listOf(text).optional(),
+  production_targets: listOf(text).optional(),
+  non_production_targets: listOf(text).optional(),
   require_approval: listOf(text).optional(),
   preapproved: listOf(text).optional(),
   two_approvers_from: impactLevel.optional(),
@@ -162,6 +176,7 @@ export const roeSchema = z.strictObject({
   supporting_hosts: listOf(inclusion).optional(),
   operator_may_add_supporting_hosts: flag.optional(),
   resolvable_zones: listOf(text).optional(),
+  alias_domains: listOf(text).optional(),
   time_window: z.strictObject({ start: text.optional(), end: text.optional() }).optional(),
   emergency_contact: contact.optional(),
   coordination_contact: contact.optional(),

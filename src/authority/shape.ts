@@ -6,7 +6,17 @@ import { type Data, isData } from './roe-file.js';
 import { type Roe, roeSchema } from './schema.js';
 
 /** Left blank, these would read as "no limit", so they are not dropped as other blanks are. */
-export const LIMITS = new Set(['ports', 'methods', 'resolves_to', 'agent_tools']);
+export const LIMITS = new Set([
+  'ports',
+  'methods',
+  'resolves_to',
+  'depth',
+  'alias_domains',
+  'agent_tools',
+  'agent_options',
+  'production_targets',
+  'non_production_targets',
+]);
 
 /**
  * Text as its author saw it: without zero-width characters, or the curly quotes that YAML does not

@@ -6,6 +6,7 @@ import type { AlertKind, AlertResponse } from '../scope/alert-kinds.js';
 import type { Policy } from '../scope/decide.js';
 import type { Note } from '../scope/messages.js';
 import { compileScope, type Place, type Problem, type Scope } from '../scope/scope.js';
+import { compileClasses, compileTools } from './classes.js';
 import { compileEvidenceRules, type EvidenceRules } from './evidence-rules.js';
 import { termFaults as faults } from './messages.js';
 import { type Caps, compileCaps, compileRates, type Rates } from './rates.js';
@@ -65,22 +66,12 @@ function compileConduct(roe: Roe, scope: Scope, report: Report): Conduct {
     forbidden: new Set(words(rules.forbidden).map(foldAction)),
     forbiddenTools: new Set(words(rules.forbidden_tools).map(foldTool)),
     agentTools: rules.agent_tools ? new Set(words(rules.agent_tools).map(foldTool)) : null,
-    critical: compileCritical(rules.critical_targets, report),
+    tools: compileTools(rules, report),
+    ...compileClasses(rules, report),
     requireApproval: new Set(words(rules.require_approval).map(foldAction)),
     preapproved: new Set(words(rules.preapproved).map(foldAction)),
     level,
   };
-}
-
-function compileCritical(
-  entries: readonly string[] | undefined,
-  report: Report,
-): Conduct['critical'] {
-  const problems: Problem[] = [];
-  const { excluded } = compileScope({ out_of_scope_targets: entries }, problems);
-  for (const { severity, at, ...note } of problems)
-    report(severity, [ENFORCED, 'critical_targets', ...at.slice(1)], note);
-  return excluded;
 }
 
 function isAllPrivate({ included }: Scope): boolean {

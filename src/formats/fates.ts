@@ -56,10 +56,10 @@ class SideList {
   }
 
   add(fields: EntryFields, entry: SourceEntry, standing: Listed['standing']): Listed {
-    const { host, ports, methods, resolves_to, except } = fields;
+    const { host, ports, depth, methods, resolves_to, except } = fields;
     const pattern = parsePattern(host, entry.side, ports);
     const place = isNote(pattern) ? [host, ports] : [pattern.hosts, pattern.ports, pattern.path];
-    const key = JSON.stringify([place, methods, resolves_to, except]);
+    const key = JSON.stringify([place, depth, methods, resolves_to, except]);
     const exact = entry.meaning !== undefined;
     const notes = entry.notes ? { [entry.side === 'in' ? 'notes' : 'reason']: entry.notes } : {};
     const listed = this.#byMeaning.get(key) ?? { fields: { ...fields, ...notes }, standing, exact };

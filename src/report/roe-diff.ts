@@ -1,8 +1,11 @@
 // What one ROE allows that another does not, and every other signed value in which they differ.
 import type { Draft } from '../authority/draft.js';
+import { permanentExclusions } from '../authority/permanent.js';
 import { type Data, isData } from '../authority/roe-file.js';
 import type { Terms } from '../authority/terms.js';
+import { type Conduct, isHarsh } from '../scope/actions.js';
 import { canonicalJson } from '../scope/canonical-json.js';
+import type { RuleIndex } from '../scope/rule-index.js';
 import { type Change, diffScope, type Effect, opposite } from './scope-diff.js';
 import { counted } from './text.js';
 
@@ -10,7 +13,7 @@ const ENFORCED = 'rules_of_engagement';
 const ENTRY_LISTS = ['in_scope_targets', 'out_of_scope_targets', 'supporting_hosts'];
 /** Keys that are compared by what they mean, and the one value that is not signed. */
 const JUDGED = new RegExp(
-  `^(?:resolvable_zones|operator_may_add_supporting_hosts|time_window\\.(?:start|end)|signature_block\\.signature|${ENFORCED}\\.(?:forbidden|forbidden_tools|agent_tools|critical_targets|require_approval|preapproved|max_autonomy|blackouts|rate\\.(?:per_host|total|connects|burst)|required_headers\\..*))$`,
+  `^(?:resolvable_zones|alias_domains|operator_may_add_supporting_hosts|time_window\\.(?:start|end)|signature_block\\.signature|${ENFORCED}\\.(?:forbidden|forbidden_tools|agent_tools|tools|(?:critical|production|non_production)_targets|require_approval|preapproved|max_autonomy|blackouts|rate\\.(?:per_host|total|connects|burst)|required_headers\\..*))$`,
 );
 /** Lists that are not enforced as scope is, where a new item still permits or restricts. */
 const ADDING: Record<string, Effect> = {
@@ -24,6 +27,19 @@ export function diffRoes(before: Draft, after: Draft): Change[] {
   const mayAdd = ({ roe }: Draft): number => Number(roe.operator_may_add_supporting_hosts ?? true);
   return [
     ...diffScope(before.terms.scope, after.terms.scope),
+    ...diffSet(
+      'out_of_scope_targets.permanent',
+      'narrows',
+      ['Now a permanent exclusion', 'No longer a permanent exclusion, so authorize refuses this'],
+      permanentExclusions(before.roe) ?? [],
+      permanentExclusions(after.roe) ?? [],
+    ),
+    ...diffOnly(
+      'alias_domains',
+      ['targets are aliases into listed domains only', 'a domain for aliases'],
+      before.terms.scope.aliasDomains,
+      after.terms.scope.aliasDomains,
+    ),
     ...diffWindow(before.terms, after.terms),
     ...diffConduct(before.terms, after.terms),
     ...moved(
@@ -83,6 +99,43 @@ function diffSet(
   ];
 }
 
+/** A list of all that is permitted, where no list permits anything. */
+function diffOnly(
+  key: string,
+  [rule, state]: [string, string],
+  before: Iterable<string> | null | undefined,
+  after: Iterable<string> | null | undefined,
+): Change[] {
+  if (before && after)
+    return diffSet(key, 'widens', [`Now ${state}`, `No longer ${state}`], before, after);
+  const words: [string, string] = ['Now in force', 'No longer in force'];
+  return diffSet(key, 'narrows', words, before ? [rule] : [], after ? [rule] : []);
+}
+
+function diffTools(a: Conduct, b: Conduct): Change[] {
+  const key = `${ENFORCED}.tools`;
+  const screened = [b.forbidden, b.requireApproval].some((words) => words.has('unclassified'));
+  return [...new Set([...a.tools.keys(), ...b.tools.keys()])].flatMap((tool) => {
+    const [was, is] = [a.tools.get(tool), b.tools.get(tool)];
+    const options = diffOnly(
+      `${key}.agent_options`,
+      [`agents give ${tool} listed options only`, `an agent's option of ${tool}`],
+      was?.agentOptions,
+      is?.agentOptions,
+    );
+    const [old = null, now = null] = [was?.action, is?.action];
+    if (old === now) return options;
+    const lifts = old === null ? screened : isHarsh(old);
+    const binds = now === null ? screened : isHarsh(now);
+    const effect: Effect = lifts ? 'widens' : binds ? 'narrows' : 'other';
+    const message = `The class of ${tool}: ${now ?? 'none'} (was ${old ?? 'none'})`;
+    return [{ effect, key, old, new: now, message }, ...options];
+  });
+}
+
+const textsOf = (index: RuleIndex | undefined): string[] | undefined =>
+  index?.rules.map(({ text }) => text);
+
 function diffConduct(a: Terms, b: Terms): Change[] {
   const set = (
     key: string,
@@ -100,14 +153,25 @@ function diffConduct(a: Terms, b: Terms): Change[] {
   return [
     ...set('forbidden', 'narrows', 'forbidden', ({ conduct }) => conduct.forbidden),
     ...set('forbidden_tools', 'narrows', 'a forbidden tool', (t) => t.conduct.forbiddenTools),
-    ...set('agent_tools', 'narrows', 'in force', ({ conduct }) =>
-      conduct.agentTools ? ['agents run listed tools only'] : [],
+    ...diffOnly(
+      `${ENFORCED}.agent_tools`,
+      ['agents run listed tools only', "an agent's tool"],
+      a.conduct.agentTools,
+      b.conduct.agentTools,
     ),
-    ...(a.conduct.agentTools && b.conduct.agentTools
-      ? set('agent_tools', 'widens', "an agent's tool", (t) => t.conduct.agentTools ?? [])
-      : []),
-    ...set('critical_targets', 'narrows', 'critical', (t) =>
-      t.conduct.critical.rules.map(({ text }) => text),
+    ...diffTools(a.conduct, b.conduct),
+    ...set('critical_targets', 'narrows', 'critical', (t) => textsOf(t.conduct.critical) ?? []),
+    ...set(
+      'production_targets',
+      'narrows',
+      'production',
+      (t) => textsOf(t.conduct.environments?.production) ?? [],
+    ),
+    ...diffOnly(
+      `${ENFORCED}.non_production_targets`,
+      ['more than a probe needs approval, except on non-production', 'non-production'],
+      textsOf(a.conduct.environments?.nonProduction.included),
+      textsOf(b.conduct.environments?.nonProduction.included),
     ),
     ...set('require_approval', 'narrows', 'needs approval', (t) => t.conduct.requireApproval),
     ...set('preapproved', 'widens', 'preapproved', ({ conduct }) => conduct.preapproved),

@@ -1,7 +1,7 @@
 // How the entries of two ROEs differ in meaning. A new spelling or order is no change.
 import { cidrsOf } from '../scope/address.js';
 import { coversPath } from '../scope/path.js';
-import type { HostPattern } from '../scope/pattern.js';
+import { type HostPattern, isOneLevel } from '../scope/pattern.js';
 import { describePorts, includesPorts } from '../scope/ports.js';
 import type { Rule } from '../scope/rule.js';
 import { type Key, RuleIndex } from '../scope/rule-index.js';
@@ -135,8 +135,9 @@ function covers(outer: Rule, inner: Rule): boolean {
   return includesPorts(outer.ports, inner.ports);
 }
 
-function describe({ text, ports, methods, resolvesTo, except }: Rule): string {
+function describe({ text, hosts, ports, methods, resolvesTo, except }: Rule): string {
   const limits = [
+    isOneLevel(hosts) && 'one level',
     ports && !/:\d|\//.test(text) && describePorts(ports),
     ports && /\//.test(text) && ports.join() !== '80,80,443,443' && describePorts(ports),
     methods && `${methods.join(', ')} only`,

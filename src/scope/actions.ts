@@ -1,17 +1,24 @@
 // What is being done, and who may do it without asking.
+import type { Classes } from './criticality.js';
+import { IMPACTS, impactOf } from './impact.js';
 import type { Actor } from './request.js';
-import type { RuleIndex } from './rule-index.js';
 
 export const LEVELS = ['L0', 'L1', 'L2', 'L3', 'L4'] as const;
 export type Level = (typeof LEVELS)[number];
 
-export interface Conduct {
+/** What the ROE says of one tool. */
+export interface ToolClass {
+  readonly action: string;
+  /** The only options that an agent may give it, or null for any. */
+  readonly agentOptions: ReadonlySet<string> | null;
+}
+
+export interface Conduct extends Classes {
   readonly forbidden: ReadonlySet<string>;
   readonly forbiddenTools: ReadonlySet<string>;
   /** The only tools that an agent may run, or null for any. */
   readonly agentTools: ReadonlySet<string> | null;
-  /** Hosts that may be probed, and no more. */
-  readonly critical: RuleIndex;
+  readonly tools: ReadonlyMap<string, ToolClass>;
   readonly requireApproval: ReadonlySet<string>;
   readonly preapproved: ReadonlySet<string>;
   readonly level: Level;
@@ -90,8 +97,31 @@ export function actionsOf(declared?: string, tool?: string): readonly string[] {
   return declared === undefined ? [profile] : [profile, action];
 }
 
+/** Words that stand for a class of actions in `forbidden` and `require_approval`. */
+export const ACTION_CLASSES = ['irreversible', 'unclassified'] as const;
+
+/** Whether a list of the ROE names the action, by itself or by its class. */
+export const lists = (words: ReadonlySet<string>, action: string): boolean =>
+  words.size > 0 &&
+  (words.has(action) ||
+    (words.has('irreversible') && !impactOf(action).reversible) ||
+    (words.has('unclassified') && !IMPACTS.has(action)));
+
+/** Whether a list of the ROE holds `unclassified`, and neither Remit nor the ROE knows the tool. */
+export const listsAsUnclassified = (
+  words: ReadonlySet<string>,
+  { tools }: Conduct,
+  tool: string | undefined,
+): boolean =>
+  tool !== undefined &&
+  words.has('unclassified') &&
+  !PROFILES.has(foldTool(tool)) &&
+  !tools.has(foldTool(tool));
+
+export const isHarsh = (action: string): boolean => strictness(action) > strictness('probe');
+
 export function needsApproval(conduct: Conduct, actor: Actor, action: string): boolean {
-  if (FLOOR.has(action) || conduct.requireApproval.has(action)) return true;
+  if (FLOOR.has(action) || lists(conduct.requireApproval, action)) return true;
   if (actor === 'person' || conduct.level === 'L4') return false;
-  return conduct.level !== 'L3' || (strictness(action) > 1 && !conduct.preapproved.has(action));
+  return conduct.level !== 'L3' || (isHarsh(action) && !conduct.preapproved.has(action));
 }

@@ -1,14 +1,16 @@
 // The one decision function. It is pure: the time, DNS answers and approvals are arguments.
-import { actionsOf, type Conduct, foldTool, needsApproval, strictness } from './actions.js';
+import { actionsOf, type Conduct, foldTool, isHarsh, lists } from './actions.js';
 import { destinationsOf } from './address.js';
 import { endedSince } from './after-blackout.js';
-import { criticalRule } from './critical.js';
+import { ruleOver } from './criticality.js';
+import { byCaller, byTarget, type Caller } from './gating.js';
 import { refusals as say } from './messages.js';
 import { reachNetwork } from './network.js';
 import { narrower, type Reach, type Reached, type Role, reach } from './reach.js';
 import type { Request } from './request.js';
 import type { Scope } from './scope.js';
 import type { Malformed, Target } from './target.js';
+import { strayOption, toolFault } from './tool-class.js';
 import { type Blackout, inBlackout, type Span } from './window.js';
 
 /** In order: a refusal gives the first that applies. */
@@ -130,9 +132,15 @@ export function closure(policy: Policy | Unauthorized, facts: Facts): Objection 
 }
 
 /** What forbids a caller from every target, so that nobody need be asked to approve. */
-export function barred(conduct: Conduct, caller: Omit<Request, 'target'>): Objection | null {
+export function barred(
+  conduct: Conduct,
+  caller: Caller & { readonly command?: readonly string[] | undefined },
+): Objection | null {
   const actions = actionsOf(caller.action, caller.tool);
-  return forbidden(conduct, caller, actions, { role: 'target', methods: null });
+  const objection = forbidden(conduct, caller, actions, { role: 'target', methods: null });
+  if (objection || caller.actor !== 'agent' || !caller.command) return objection;
+  const stray = strayOption(conduct, caller.command);
+  return stray === null ? null : ['forbidden', stray];
 }
 
 export function refuse(
@@ -179,11 +187,10 @@ function forbidden(
   { role, methods }: Pick<Reached, 'role' | 'methods'>,
 ): Objection | null {
   if (stage === 'datagram') return ['forbidden', say.datagram];
-  const banned = actions.find((action) => conduct.forbidden.has(action));
-  if (banned) return ['forbidden', say.forbiddenAction(banned)];
-  if (tool !== undefined && conduct.forbiddenTools.has(foldTool(tool))) {
-    return ['forbidden', say.forbiddenTool(foldTool(tool))];
-  }
+  const banned = actions.find((action) => lists(conduct.forbidden, action));
+  if (banned) return ['forbidden', say.forbiddenAction(banned, conduct.forbidden)];
+  const fault = tool === undefined ? null : toolFault(conduct, foldTool(tool), actions);
+  if (fault !== null) return ['forbidden', fault];
   if (methods && method !== undefined && !methods.includes(method)) {
     return ['forbidden', say.forbiddenMethod(methods)];
   }
@@ -205,8 +212,8 @@ function tooHarsh(
   actions: readonly string[],
 ): Objection | null {
   if (critical.rules.length === 0) return null;
-  const harsh = actions.find((action) => strictness(action) > strictness('probe'));
-  const rule = harsh && criticalRule(critical, names, answer);
+  const harsh = actions.find(isHarsh);
+  const rule = harsh && ruleOver(critical, names, answer);
   return rule ? ['forbidden', say.critical(rule.text, harsh)] : null;
 }
 
@@ -224,16 +231,17 @@ function untimely(policy: Policy, { now, resumed }: Facts): Objection | null {
 
 function unapproved(
   conduct: Conduct,
-  { actor = 'person' }: Request,
+  request: Request,
   actions: readonly string[],
   { role }: Reached,
   { approval }: Facts,
 ): Objection | null {
-  if (role === 'supporting') return null;
-  const gated = actions.find((action) => needsApproval(conduct, actor, action));
-  if (!gated || approval === 'approved') return null;
-  if (approval === 'rejected') return ['rejected', say.rejected(gated)];
-  return ['needs_approval', say.needsApproval(gated, actor, conduct.level)];
+  if (role === 'supporting' || approval === 'approved') return null;
+  const why = byCaller(conduct, request, actions) ?? byTarget(conduct, request, actions);
+  if (why === null) return null;
+  return approval === 'rejected'
+    ? ['rejected', say.rejected(actions[0] as string)]
+    : ['needs_approval', why];
 }
 
 function overdone(

@@ -67,6 +67,8 @@ function unreached({ why, rule, instead, through }: Unreached, target: Target): 
       return `${host} resolves to ${through}, a private or local address. If that is expected, have it signed under "resolves_to".`;
     case 'unexpected_address':
       return `${host} resolves to ${through}, which is not under "resolves_to" of ${describe(instead)}. Ask the client whether it has moved.`;
+    case 'third_party':
+      return `${host} is an alias of ${through}, which may be another organisation's. If its owner allows testing, have its domain signed under "alias_domains".`;
     case 'ambiguous_path':
       return `${host} has path rules, and this path can be read in too many ways. Write it plainly.`;
     case 'must_be_opened':
@@ -91,7 +93,21 @@ export const refusals = {
   ownListener: (port: number): string => `Port ${port} on this machine is Remit's own listener.`,
   datagram:
     'Only TCP and ordinary DNS lookups pass the gate. UDP, ICMP and raw packets have no route: use a TCP equivalent, such as nmap -sT.',
-  forbiddenAction: (action: string): string => `The ROE forbids the action "${action}".`,
+  forbiddenAction: (action: string, words: ReadonlySet<string>): string =>
+    words.has(action)
+      ? `The ROE forbids the action "${action}".`
+      : `The ROE forbids ${words.has('irreversible') ? 'irreversible' : 'unclassified'} actions, such as ${quote(action)}.`,
+  unclassifiedTool: (tool: string): string =>
+    `The ROE forbids unclassified tools, such as ${quote(toolName(tool))}. Have it signed under "tools".`,
+  unclassifiedNeedsApproval: (tool: string): string =>
+    `The tool ${quote(toolName(tool))} is unclassified, so it needs a person's approval.`,
+  undeclared: (tool: string, action: string): string =>
+    `The ROE classes ${quote(toolName(tool))} as "${action}". Declare that action, as with --action ${action}.`,
+  // The argument is not quoted, since a refusal is recorded and an argument can be a secret.
+  strayOption: (tool: string, at: number, allowed: readonly string[]): string =>
+    `Argument ${at} is not an option that the ROE lets an agent give ${quote(toolName(tool))}. It allows ${allowed.join(' ') || 'none'}, each as a word of its own.`,
+  production: (action: string, listed: boolean): string =>
+    `The ROE ${listed ? 'lists this target as production' : 'does not list this target as non-production'}, so "${action}" needs a person's approval there.`,
   forbiddenTool: (tool: string): string => `The ROE forbids the tool ${quote(toolName(tool))}.`,
   unlistedTool: (tool: string): string =>
     `The ROE's agent_tools does not list ${quote(toolName(tool))}, so an agent may not run it.`,
@@ -214,6 +230,30 @@ export const entryFaults = {
     note(
       `${quote(text)} covers a cloud's metadata service, which holds the credentials of the machine that asks`,
       'Exclude that address, unless the client means it to be tested.',
+    ),
+  depth: (text: string): Note =>
+    note(`${quote(text)} has a "depth", but does not start with "*."`, 'Remove "depth".'),
+  permanentExcept: (text: string): Note =>
+    note(`${quote(text)} is permanent, so it can have no "except"`, 'Remove one of the two.'),
+  badDomain: (text: string): Note =>
+    note(
+      `${quote(text)} is not a domain`,
+      'Write one such as cdn.example. It covers all below it.',
+    ),
+  overlap: (text: string, other: string): Note =>
+    note(
+      `${quote(text)} overlaps ${quote(other)}`,
+      'What either allows is allowed, and counts once. Check that neither is a slip.',
+    ),
+  privateRange: (text: string, more: number): Note =>
+    note(
+      `${quote(text)}${more > 0 ? ` and ${more} more are` : ' is'} private, and may be anyone's`,
+      "Test from inside the client's network, or through its jump host.",
+    ),
+  fragilePorts: (text: string, kinds: readonly string[], ports: readonly number[]): Note =>
+    note(
+      `${quote(text)} leaves open the usual ports of ${kinds.join(', ')}`,
+      `Unless they are to be tested, exclude {host: "*", ports: [${ports.join(', ')}], permanent: true}.`,
     ),
   vast: (text: string): Note =>
     note(`${quote(text)} is a very large public range`, 'Check that the client holds all of it.'),

@@ -11,7 +11,7 @@ export type Side = 'in' | 'out';
 
 export interface NamePattern {
   readonly kind: 'name';
-  /** Labels may hold `*`. A leading `*.` is not here: it is `self: false`. */
+  /** Labels may hold `*`. A leading `*.` of any depth is not here: it is `self: false`. */
   readonly name: string;
   readonly self: boolean;
   readonly below: boolean;
@@ -33,6 +33,16 @@ export interface Pattern {
 }
 
 export const isNote = (value: object): value is Note => 'fix' in value;
+
+/** A wildcard of any depth, kept to one level. Null for any other pattern. */
+export const oneLevel = (hosts: HostPattern): NamePattern | null =>
+  hosts.kind === 'name' && !hosts.self
+    ? { kind: 'name', name: `*.${hosts.name}`, self: true, below: false }
+    : null;
+
+/** Whether the pattern's text, without its `depth`, would mean more. */
+export const isOneLevel = (hosts: HostPattern): boolean =>
+  hosts.kind === 'name' && hosts.self && hosts.name.startsWith('*.');
 
 export function parsePattern(
   written: string,

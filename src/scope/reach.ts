@@ -1,6 +1,6 @@
 // The scope half of `decide`: whether one host, port and path may be reached, and by which rule.
 import { type Address, contains, destinationsOf, needsListing } from './address.js';
-import { isHostName } from './domain.js';
+import { isHostName, registrableDomain } from './domain.js';
 import { readingsOf } from './path.js';
 import type { Answer, Stage } from './request.js';
 import { extentOf, type Rule } from './rule.js';
@@ -30,6 +30,7 @@ export interface Unreached {
     | 'zone'
     | 'unlisted_address'
     | 'unexpected_address'
+    | 'third_party'
     | 'ambiguous_path'
     | 'must_be_opened';
   /** The exclusion that refused it. */
@@ -112,7 +113,7 @@ function reachReading(question: Question, reading: string | null): Reach {
   const included = covering(question, scope.included, key, reading);
   if (included.length > 0) {
     const asBare = target.address && excludedByName(question, target.address, reading, limits);
-    return asBare || listed(question, 'target', included, reading, limits);
+    return asBare || thirdParty(question) || listed(question, 'target', included, reading, limits);
   }
   const supporting = covering(question, scope.supporting, key, reading);
   if (supporting.length > 0) {
@@ -193,6 +194,20 @@ function excludedByName(
     }
   }
   return null;
+}
+
+/** Where the ROE has `alias_domains`, an alias stays in the target's domain, the scope or those. */
+function thirdParty({ scope, target, answer }: Question): Unreached | null {
+  const { aliasDomains, included } = scope;
+  if (!aliasDomains || target.address || !answer?.aliases.length) return null;
+  const own = registrableDomain(target.host) ?? target.host;
+  const foreign = answer.aliases.find(
+    (value) =>
+      registrableDomain(value) !== own &&
+      !aliasDomains.some((domain) => value === domain || value.endsWith(`.${domain}`)) &&
+      included.find({ kind: 'name', value }).length === 0,
+  );
+  return foreign === undefined ? null : unreached('third_party', null, NONE, foreign);
 }
 
 function listed(

@@ -5,6 +5,7 @@ import {
   carriedRange,
   isNote,
   mentionedHosts,
+  oneLevel,
   parsePattern,
   piecesOf,
   type Side,
@@ -16,9 +17,11 @@ import { RuleIndex } from './rule-index.js';
 export interface EntryFields {
   readonly host: string;
   readonly ports?: readonly (number | string)[] | undefined;
+  readonly depth?: 1 | undefined;
   readonly methods?: readonly string[] | undefined;
   readonly resolves_to?: readonly string[] | undefined;
   readonly except?: readonly Entry[] | undefined;
+  readonly permanent?: boolean | undefined;
 }
 
 export type Entry = string | EntryFields;
@@ -28,6 +31,7 @@ export interface ScopeLists {
   readonly out_of_scope_targets?: readonly Entry[] | undefined;
   readonly supporting_hosts?: readonly Entry[] | undefined;
   readonly resolvable_zones?: readonly string[] | undefined;
+  readonly alias_domains?: readonly string[] | undefined;
 }
 
 /** Keys and list positions that lead to a value in the ROE. */
@@ -43,6 +47,8 @@ export interface Scope {
   readonly excluded: RuleIndex;
   readonly supporting: RuleIndex;
   readonly zones: RuleIndex;
+  /** The only other domains into which a target may be an alias, or null for any. */
+  readonly aliasDomains: readonly string[] | null;
   /** The excluded names that resolved to each address (`Address.hex`) at authorization. */
   readonly excludedNames: ReadonlyMap<string, readonly string[]>;
 }
@@ -58,6 +64,7 @@ export function compileScope(lists: ScopeLists, problems: Problem[] = []): Scope
     excluded: new RuleIndex(list('out_of_scope_targets', 'out')),
     supporting: new RuleIndex(list('supporting_hosts', 'in').map(forWebUse)),
     zones: new RuleIndex(compileZones(lists.resolvable_zones ?? [], problems)),
+    aliasDomains: lists.alias_domains ? compileDomains(lists.alias_domains, problems) : null,
     excludedNames: new Map(),
   };
 }
@@ -120,6 +127,13 @@ function compileEntry(
     return null;
   }
   if (pattern.warning) problems.push({ ...pattern.warning, severity: 'warning', at });
+  const hosts = entry.depth ? oneLevel(pattern.hosts) : pattern.hosts;
+  if (!hosts) {
+    problems.push({ ...faults.depth(entry.host), severity: 'error', at });
+    return null;
+  }
+  if (entry.permanent && entry.except)
+    problems.push({ ...faults.permanentExcept(entry.host), severity: 'error', at });
   const resolvesTo: Range[] = [];
   entry.resolves_to?.forEach((text, position) => {
     const range = parseRange(text.trim());
@@ -131,7 +145,7 @@ function compileEntry(
   });
   const except = entry.except && compileList(entry.except, 'in', [...at, 'except'], problems);
   return {
-    hosts: pattern.hosts,
+    hosts,
     ports: pattern.ports,
     path: pattern.path,
     text: entry.host,
@@ -146,6 +160,16 @@ function compileEntry(
 function salvage(text: string, order: number): Rule[] {
   const whole = isNote(parsePattern(text, 'out')) ? mentionedHosts(text) : [text];
   return whole.map((host) => ({ ...(compileEntry({ host }, 'out', order, [], []) as Rule), text }));
+}
+
+function compileDomains(domains: readonly string[], problems: Problem[]): string[] {
+  return domains.flatMap((text, order) => {
+    const host = text.trim().replace(/^\*\./, '');
+    const hosts = /[*:/]/.test(host) ? null : compileEntry({ host }, 'in', order, [], [])?.hosts;
+    if (hosts?.kind === 'name' && hosts.name.includes('.')) return [hosts.name];
+    problems.push({ ...faults.badDomain(text), severity: 'error', at: ['alias_domains', order] });
+    return [];
+  });
 }
 
 function compileZones(zones: readonly string[], problems: Problem[]): Rule[] {

@@ -1,5 +1,5 @@
 // Which tool a command runs. It sees through shells and wrappers as far as their words tell.
-import { actionsOf, foldTool, strictness } from './actions.js';
+import { actionsOf, type Conduct, foldTool, strictness } from './actions.js';
 import { toolName } from './tool-name.js';
 
 const WRAPPERS =
@@ -13,6 +13,7 @@ export function toolIn(
   command: readonly string[],
   forbidden: ReadonlySet<string> = new Set(),
   allowed: ReadonlySet<string> | null = null,
+  classes?: Conduct['tools'],
 ): string {
   const program = toolName(foldTool(command[0] ?? ''));
   if (!WRAPPERS.test(program) || forbidden.has(program) || allowed?.has(program) === false)
@@ -22,7 +23,8 @@ export function toolIn(
     .flatMap((argument) => argument.replace(/["'\\]/g, '').split(/[\s;|&()<>`{}]+/))
     .filter((word) => !word.includes('://'))
     .map(foldTool);
-  const weight = (tool: string): number => strictness(actionsOf(undefined, tool)[0] as string);
+  const weight = (tool: string): number =>
+    Math.max(...actionsOf(classes?.get(tool)?.action, tool).map(strictness));
   return (
     words.find((word) => forbidden.has(word)) ??
     words.reduce(

@@ -43,7 +43,10 @@ function unwrittenKeys(format: ExportFormat, { roe }: Subject): string[] {
       ? { time_window: undefined, forbidden: undefined, 'time_window.start': time_window?.start }
       : {};
   const keys = { time_window, supporting_hosts, resolvable_zones, rules, ...rules_of_engagement };
+  // An empty list of these is a restriction too.
+  const aliases = roe.alias_domains ? ['alias_domains'] : [];
   return Object.entries({ ...keys, ...kept })
     .filter(([, value]) => (Array.isArray(value) ? value.length > 0 : value !== undefined))
-    .map(([key]) => key);
+    .map(([key]) => key)
+    .concat(aliases);
 }

@@ -1,6 +1,7 @@
 // The plain list and the short JSON file. Each entry is one string, spelt as in an ROE.
 import { addressOf, hostOf } from '../../scope/address.js';
 import { parseIdentifier } from '../../scope/identifier.js';
+import { isOneLevel } from '../../scope/pattern.js';
 import { WEBSITE_PORTS } from '../../scope/ports.js';
 import type { Rule } from '../../scope/rule.js';
 import { RuleIndex } from '../../scope/rule-index.js';
@@ -50,8 +51,10 @@ function spellAll(scope: Scope, losses: Losses): { included: string[]; excluded:
       losses.note('Not expressed: an "except", whose hosts are listed as inclusions within', rule);
     }
   }
-  const included = plan.included.flatMap(
-    (rule) => spell(rule, 'in') ?? losses.omit('its ports or addresses are too many to list', rule),
+  const included = plan.included.flatMap((rule) =>
+    isOneLevel(rule.hosts)
+      ? losses.omit("it cannot limit a wildcard's depth", rule)
+      : (spell(rule, 'in') ?? losses.omit('its ports or addresses are too many to list', rule)),
   );
   const excluded = plan.excluded.flatMap((rule) => spell(rule, 'out') ?? [rule.text]);
   return { included: distinct(included), excluded: distinct(excluded) };

@@ -22,12 +22,14 @@ export interface WebRule {
 }
 
 const glob = (text: string, star: string): string => text.split('*').map(literal).join(star);
+const WHOLE_LABEL = LABEL.replace(/\*$/, '+');
 const BELOW = '(?:/.*)?';
 
 function nameRegex({ name, self, below }: NamePattern): string {
   const start = below ? (self ? LABELS.replace(/\+$/, '*') : LABELS) : '';
   const openEnded = name.lastIndexOf('*') > name.lastIndexOf('.');
-  return start + glob(name, LABEL) + (openEnded ? '(?:\\.[^/:]*)?' : '');
+  const labels = name.split('.').map((label) => (label === '*' ? WHOLE_LABEL : glob(label, LABEL)));
+  return start + labels.join('\\.') + (openEnded ? '(?:\\.[^/:]*)?' : '');
 }
 
 /** One expression for each run of blocks that differ in a single octet. */
