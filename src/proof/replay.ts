@@ -28,6 +28,8 @@ export interface Replayed {
   readonly roes: readonly RoeSummary[];
   /** Allowed lookups, connections and requests that Remit carried. */
   readonly admitted: number;
+  /** Those of them that the replay found within the ROE. */
+  readonly within: number;
   /** Questions that were answered with yes, where Remit carried nothing. */
   readonly advised: number;
   readonly refused: number;
@@ -63,7 +65,7 @@ export class Replay {
   readonly #operatorApprovals = new Set<number | undefined>();
   readonly #carried = new Marks();
   readonly #runs = new Marks();
-  readonly #counts = { admitted: 0, advised: 0, refused: 0, failed: 0, unopened: 0 };
+  readonly #counts = { admitted: 0, within: 0, advised: 0, refused: 0, failed: 0, unopened: 0 };
   /** What requests are judged by, or why none may pass. Null once a control record outdates it. */
   #force: Force | string | null = null;
   /** The last authorization failed, and that one fault stands for all that followed it. */
@@ -170,6 +172,7 @@ export class Replay {
     this.#force ??= this.#forceOf(standingOf(this.#control));
     const why =
       typeof this.#force === 'string' ? this.#force : this.#objection(record, this.#force);
+    if (why === null && stage !== 'ask') this.#counts.within++;
     if (why === null) return;
     const place = `${record.host}${record.port ? `:${record.port}` : ''}${record.path ?? ''}`;
     this.#fail('replay', record, `allowed ${place} at ${record.time}, and should not have. ${why}`);

@@ -22,6 +22,7 @@ export function wordingOf(verdict: Verdict): Wording {
       ...(more > 0 ? [`… and ${more} more.`] : []),
     ];
     const statement = [`${NOUNS[subject]} does not verify.`, ...lines.map((line) => `  ${line}`)];
+    if (replay && replay.admitted > 0) statement.push(share(replay));
     return { statement, not_proved: [] };
   }
   const statement = [
@@ -34,6 +35,13 @@ export function wordingOf(verdict: Verdict): Wording {
     record ? describe(record) : conclusion(replay),
   ];
   return { statement, not_proved: limits(verdict, replay) };
+}
+
+/** Rounded down, so that only all of them make 100%. */
+function share({ within, admitted }: Replayed): string {
+  const percent = Math.floor((within * 1000) / admitted) / 10;
+  const [part, all] = [within, admitted].map((count) => count.toLocaleString('en'));
+  return `Within the ROE: ${percent}% of the lookups, connections and requests that Remit let through (${part} of ${all}).`;
 }
 
 function authority(roe: RoeSummary, ownKeys: boolean): string {
