@@ -66,6 +66,10 @@ export function standingOrders({ roe, terms }: NonNullable<Warrant['authorizatio
     ...(conduct.critical.rules.length > 0
       ? [`Critical, so recon and probe only: ${entries(conduct.critical.rules)}`]
       : []),
+    ...[...conduct.tools].map(
+      ([tool, { action, agentOptions }]) =>
+        `Run ${tool} as ${action}${agentOptions ? `, with no options but: ${[...agentOptions].join(' ')}` : ''}`,
+    ),
     `Autonomy: ${conduct.level}`,
     ...(rules ? ["The client's rules:", abridged(rules, MAX_RULES)] : []),
   ].join('\n');

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { canonicalJson } from '../scope/canonical-json.js';
 import { lintScope } from '../scope/lint.js';
 import type { Problem } from '../scope/scope.js';
-import { advise, missingFields } from './lint.js';
+import { advise, hintsOn, missingFields } from './lint.js';
 import type { Remark } from './remark.js';
 import { type Data, isData, RoeFile } from './roe-file.js';
 import type { Roe } from './schema.js';
@@ -53,7 +53,12 @@ export class Draft {
     return this.#locate([...this.#compiled, ...lintScope(this.terms.scope), ...advise(this.roe)]);
   }
 
-  /** Everything that `remit lint` reports, in the order of the file. */
+  /** What is no fault, but is worth a second look before signing. */
+  notes(): Remark[] {
+    return this.#locate(hintsOn(this.roe, this.terms.scope));
+  }
+
+  /** Every fault that `remit lint` reports, in the order of the file. */
   lint(): Remark[] {
     if (!this.file.data) return [...this.unreadable];
     const misshapen = new Set(this.#misshapen.map(({ at }) => at.join('.')));

@@ -10,6 +10,7 @@ export interface Authorized {
   readonly signer: string;
   readonly key: string;
   readonly time: string;
+  readonly permanent?: readonly string[] | undefined;
 }
 
 /** What earlier authorizations and revocations settled. It comes from the ledger. */

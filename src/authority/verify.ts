@@ -8,6 +8,7 @@ import { Draft } from './draft.js';
 import { type Assurance, type History, revocationOf } from './history.js';
 import type { Inspection } from './inspect.js';
 import { chainFaults as faults, shapeFaults } from './messages.js';
+import { droppedExclusions } from './permanent.js';
 import { isError, type Remark, remarkOn } from './remark.js';
 import type { Roe } from './schema.js';
 import { isSeal, ROE_NAMESPACE, type Seal } from './signature.js';
@@ -145,6 +146,8 @@ function checkSuccession(
     if (roe.engagement_id && roe.engagement_id !== current.engagement_id) {
       report('error', ['engagement_id'], faults.otherEngagement(current.engagement_id));
     }
+    for (const entry of droppedExclusions(current.permanent, roe))
+      report('error', ['out_of_scope_targets'], faults.permanent(entry));
     if (assurance === 'attested' && current.assurance === 'signed') {
       report('error', ['signature_block', 'attests'], faults.downgrade);
     }

@@ -4,8 +4,8 @@ import type { Gate } from '../gate/gate.js';
 import { refusedAmong } from '../gate/hopeless.js';
 import { checkWish } from '../gate/proposal.js';
 import { proposalLines } from '../report/proposal.js';
-import { actionsOf, needsApproval } from '../scope/actions.js';
 import { barred, type Objection } from '../scope/decide.js';
+import { isGated } from '../scope/gating.js';
 import { tell } from './output.js';
 
 export interface Clearance {
@@ -38,9 +38,9 @@ export async function clear(
 ): Promise<Clearance> {
   checkWish(wish);
   const conduct = gate.warrant.authorization?.terms.conduct;
-  const { actor, action, tool, command, targets } = wish;
+  const { actor, command, targets } = wish;
   if (!conduct || gate.closure) return {};
-  const gated = actionsOf(action, tool).some((each) => needsApproval(conduct, actor, each));
+  const gated = isGated(conduct, wish, targets);
   const objection = barred(conduct, wish);
   if (objection && upFront) return { objection };
   // An amendment can make a run need approval that began without.

@@ -30,7 +30,10 @@ export function tell(...lines: string[]): void {
 
 const MAX_REMARKS = 200;
 
-export function remarkLines(remarks: readonly Remark[], as?: Remark['severity']): string[] {
+export function remarkLines(
+  remarks: readonly Remark[],
+  as?: Remark['severity'] | 'note',
+): string[] {
   const lines = remarks
     .slice(0, MAX_REMARKS)
     .flatMap((remark) => [

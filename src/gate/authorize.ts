@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { Draft } from '../authority/draft.js';
 import type { Engagement } from '../authority/engagement.js';
 import { linesOf } from '../authority/list-change.js';
+import { permanentExclusions } from '../authority/permanent.js';
 import { isError } from '../authority/remark.js';
 import { type Ledger, operatorName, type Turn } from '../ledger/ledger.js';
 import { type Standing, standingOf } from '../ledger/standing.js';
@@ -156,6 +157,7 @@ function putInForce(
       key: seal.key,
       authorizers: list.digest,
       excluded_addresses: excluded,
+      permanent: permanentExclusions(roe),
       retention: retentionTerms(terms),
     },
     packPapers({ text, keys: seal.publicKey ? [seal.publicKey] : [] }),

@@ -1,6 +1,7 @@
 import type { DecisionEvent, Door } from '../ledger/events.js';
 import type { LedgerKeys } from '../ledger/keys.js';
 import type { Turn } from '../ledger/ledger.js';
+import { criticalityOf } from '../scope/criticality.js';
 import { registrableDomain } from '../scope/domain.js';
 import type { Request } from '../scope/request.js';
 import type { Malformed, Target } from '../scope/target.js';
@@ -56,6 +57,7 @@ export function decisionEvent(
     address: answer?.address?.text,
     aliases,
     alias_elsewhere: aliases?.some((alias) => registrableDomain(alias) !== domain) || undefined,
+    criticality: 'scope' in terms ? criticalityOf(terms.conduct, request) : undefined,
     reason: decision.reason,
     role: decision.allowed ? decision.role : undefined,
     rule: decision.rule,

@@ -1,5 +1,6 @@
 // What the ledger holds. Nothing can be removed from it, so no event has room for a body, a header,
 // a query or a whole path. docs/ledger.md describes each field.
+import type { Criticality } from '../scope/criticality.js';
 import type { Reason } from '../scope/decide.js';
 import type { Role } from '../scope/reach.js';
 import type { Actor, Stage } from '../scope/request.js';
@@ -49,6 +50,8 @@ export interface DecisionEvent {
   readonly aliases?: readonly string[] | undefined;
   /** The name is an alias into another registrable domain. */
   readonly alias_elsewhere?: true | undefined;
+  /** Where the ROE classes its hosts. */
+  readonly criticality?: Criticality | undefined;
   readonly reason: Reason;
   readonly role?: Role | undefined;
   readonly rule: string | null;
@@ -69,6 +72,8 @@ export interface AuthorizationEvent {
   readonly key: string;
   readonly authorizers: string;
   readonly excluded_addresses: Readonly<Record<string, readonly string[]>>;
+  /** The exclusions that every amendment must keep. */
+  readonly permanent?: readonly string[] | undefined;
   readonly retention: RetentionTerms;
 }
 

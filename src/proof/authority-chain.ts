@@ -4,6 +4,7 @@ import { Draft } from '../authority/draft.js';
 import type { Assurance } from '../authority/history.js';
 import type { Inspection } from '../authority/inspect.js';
 import { signatureFaults } from '../authority/messages.js';
+import { permanentExclusions } from '../authority/permanent.js';
 import { isError } from '../authority/remark.js';
 import { checkSignature, isSeal, ROE_NAMESPACE } from '../authority/signature.js';
 import { type Authorization, verify } from '../authority/verify.js';
@@ -72,6 +73,8 @@ export class AuthorityChain {
     for (const field of ['engagement_id', 'assurance', 'signer', 'key'] as const) {
       if (record[field] !== named[field]) return `the record misstates its ${field}`;
     }
+    if (JSON.stringify(record.permanent) !== JSON.stringify(permanentExclusions(roe)))
+      return 'the record misstates its permanent exclusions';
     this.#current = { inspection, time };
     if (this.roes.at(-1)?.digest !== digest) {
       const { index } = record;

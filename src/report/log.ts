@@ -67,6 +67,7 @@ export function describeDecision(
     address && `at ${address}`,
     tool && `by ${tool}`,
     role === 'supporting' && '(supporting host)',
+    event.criticality === 'critical' && '(critical host)',
     event.alias_elsewhere && `(alias of ${event.aliases?.at(-1)})`,
     capture && `(evidence ${capture.index})`,
     advisory && '(advisory)',

@@ -9,26 +9,32 @@ import { counted } from '../../report/text.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson, remarkLines } from '../output.js';
 
-function lintEngagement(folder?: string): Remark[] {
+function lintEngagement(folder?: string): [Draft, Remark[]] {
   const engagement = findEngagement(folder);
   requireEngagement(engagement);
   const draft = new Draft(basename(engagement.roe), readText(engagement.roe));
   // A missing list is for `authorize` to report: an ROE is often written before it.
-  return [
-    ...draft.lint(),
-    ...readAuthorizers(engagement).remarks.filter(({ line }) => line !== null),
-  ];
+  return [draft, readAuthorizers(engagement).remarks.filter(({ line }) => line !== null)];
 }
 
 export function lint(flags: Common & { roe?: string }, file = flags.roe): number {
-  const remarks =
-    file === undefined ? lintEngagement(flags.engagement) : new Draft(file, readText(file)).lint();
+  const [draft, onList] =
+    file === undefined ? lintEngagement(flags.engagement) : [new Draft(file, readText(file)), []];
+  const remarks = [...draft.lint(), ...onList];
+  const notes = draft.notes();
   const errors = remarks.filter(isError);
   const warnings = remarks.filter((remark) => !isError(remark));
-  if (flags.json) printJson({ ok: errors.length === 0, errors, warnings });
+  if (flags.json)
+    printJson({
+      ok: errors.length === 0,
+      errors,
+      warnings,
+      notes: notes.map((note) => ({ ...note, severity: 'note' })),
+    });
   else
     print(
       ...remarkLines(remarks),
+      ...remarkLines(notes, 'note'),
       `${counted(errors.length, 'error')}, ${counted(warnings.length, 'warning')}.`,
     );
   return errors.length > 0 ? EXIT.no : EXIT.yes;

@@ -10,8 +10,8 @@ import { Network } from '../../gate/network.js';
 import type { Admission } from '../../gate/permit.js';
 import type { Engagement } from '../../gate/private-file.js';
 import { Resolver, type ResolverOptions } from '../../gate/resolver.js';
-import { actionsOf, needsApproval } from '../../scope/actions.js';
 import { barred } from '../../scope/decide.js';
+import { isGated } from '../../scope/gating.js';
 import type { Actor, Request } from '../../scope/request.js';
 import { parseTarget } from '../../scope/target.js';
 import { toolIn } from '../../scope/tool-in.js';
@@ -233,12 +233,14 @@ export class Toolbox {
       command,
       conduct?.forbiddenTools,
       actor === 'agent' ? conduct?.agentTools : null,
+      conduct?.tools,
     );
     // With no ROE in force, the folder may be no engagement, so nothing is made in it.
     const setting = conduct ? [`--work ${this.#work()}`] : [];
-    const gated =
-      conduct && actionsOf(action, tool).some((each) => needsApproval(conduct, actor, each));
-    const objection = conduct ? barred(conduct, { actor, action, tool }) : this.gate.closure;
+    const gated = conduct && isGated(conduct, { actor, action, tool }, targets);
+    const objection = conduct
+      ? barred(conduct, { actor, action, tool, command })
+      : this.gate.closure;
     // No approval could help with a target that the ROE refuses, so nobody is asked for one.
     const hopeless = gated && !objection && (await refusedAmong(this.gate, targets));
     if (hopeless) return denial(hopeless.reason, hopeless.message, hopeless.index);

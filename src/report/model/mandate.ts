@@ -46,12 +46,15 @@ export function linkOf(engagement: Engagement, event: LedgerRecord<Authorization
 
 type Written = NonNullable<Roe['in_scope_targets']>[number] & {
   readonly except?: readonly { readonly host: string }[] | undefined;
+  readonly permanent?: boolean | undefined;
 };
 
 const entriesOf = (entries: readonly Written[] = []): ScopeEntry[] =>
-  entries.map(({ host, ports, methods, resolves_to, except, notes, reason }) => ({
+  entries.map(({ host, depth, ports, methods, resolves_to, except, permanent, notes, reason }) => ({
     host,
     limits: [
+      depth && 'one level',
+      permanent && 'permanent',
       ports && `port ${ports.join(', ')}`,
       methods && `${methods.join(', ')} only`,
       resolves_to && `at ${resolves_to.join(', ')}`,
@@ -92,6 +95,9 @@ function enforcedBy({ terms }: Draft): Rules['enforced'] {
     'Critical, so only probed': [...new Set(conduct.critical.rules.map(({ text }) => text))].join(
       ', ',
     ),
+    'Attacked only with approval': conduct.environments
+      ? 'Every host that is production, or not listed as non-production'
+      : '',
     'Needs approval': words(new Set(gated)),
     'Autonomy of agents': `At most ${conduct.level}`,
     // A header's value may be a credential.
