@@ -3,7 +3,8 @@
 //
 // An approval is an SSHSIG, in the namespace "remit-approval", over the canonical JSON of
 //
-//   {ledger: its verifier key, roe: digest, proposal: index, digest: of that record, expires: time}
+//   {ledger: its verifier key, roe: digest, proposal: index, digest: of that record, expires: time,
+//    only: the targets to which the approver narrowed it, if any}
 //
 // so it counts for one proposal, as it was shown, in one ledger. Anyone who can write the ledger's
 // file can append a record, so an `approval` record without such a signature is passed over.
@@ -22,6 +23,8 @@ import {
   signerOf,
   type Trust,
 } from './approvers.js';
+import { quorumFor, reaches } from './quorum.js';
+import type { Roe } from './schema.js';
 
 /** Who may do what, and where. */
 export interface Ambit {
@@ -42,13 +45,16 @@ export interface Answered extends Entry {
   readonly proposal: number;
   readonly who: string;
   readonly why: string;
+  readonly only?: readonly string[] | undefined;
 }
 
 export type ProposalState = 'pending' | 'approved' | 'rejected' | 'expired' | 'used';
 
 export interface Fate {
   readonly state: ProposalState;
-  /** The approval that verifies under the ROE in force. */
+  /** The approvals that count under the ROE in force, by who made each. They may be too few. */
+  readonly approvals: ReadonlyMap<string, Answered>;
+  /** The one that made them enough. */
   readonly approval: Answered | null;
   /** The record that says who answered, and why. */
   readonly answer: Answered | null;
@@ -59,14 +65,47 @@ export interface Fate {
 export const proposalDigest = (proposal: Proposed): string =>
   hash('sha256', canonicalJson(proposal));
 
-export const approvalPayload = (control: readonly Entry[], proposal: Proposed): string =>
+export const approvalPayload = (
+  control: readonly Entry[],
+  proposal: Proposed,
+  only?: readonly string[],
+): string =>
   canonicalJson({
     ledger: ledgerKeyOf(control),
     roe: proposal.roe,
     proposal: proposal.index,
     digest: proposalDigest(proposal),
     expires: proposal.expires,
+    only,
   });
+
+/** The seconds that the ROE lets a proposal last, if it sets a limit. */
+export function longestLife({ rules_of_engagement: rules }: Roe): number | undefined {
+  return rules?.approval_minutes && rules.approval_minutes * 60;
+}
+
+type Signed = { readonly record: Answered; readonly key: string };
+
+/** The first approval of each person who may give it, until there are enough. */
+function tally(
+  proposal: Proposed,
+  signed: readonly Signed[],
+  trust: Trust,
+  roe: Roe,
+  before: number | undefined,
+): Pick<Fate, 'approvals' | 'approval'> {
+  const { impact, needed, able } = quorumFor(roe, proposal);
+  const approvals = new Map<string, Answered>();
+  for (const { record, key } of needed > 1 && !able ? [] : signed) {
+    const approver = approverWith(trust, key, Date.parse(record.time), before);
+    if (!approver || !reaches(approver.ceiling, impact) || approvals.has(approver.name)) continue;
+    approvals.set(approver.name, record);
+    if (approvals.size === needed) return { approvals, approval: record };
+  }
+  return { approvals, approval: null };
+}
+
+const NONE = { approvals: new Map<string, Answered>(), approval: null } as const;
 
 export function fateOf(proposal: Proposed, trust: Trust, now: number): Fate {
   const about = (trust.control as readonly Answered[]).filter(
@@ -75,28 +114,51 @@ export function fateOf(proposal: Proposed, trust: Trust, now: number): Fate {
   const use = about.find(({ type }) => type === 'approval_used') ?? null;
   const answers = about.filter(({ index }) => !use || index < use.index);
   const rejection = answers.find(({ type }) => type === 'rejection');
-  if (rejection) return { state: 'rejected', approval: null, answer: rejection, use: null };
+  if (rejection) return { state: 'rejected', ...NONE, answer: rejection, use: null };
 
   const end = Date.parse(proposal.expires);
-  const current = proposal.roe === trust.authorization?.digest;
+  const { digest, roe = {} } = trust.authorization ?? {};
+  const life = (end - Date.parse(proposal.time)) / 1000;
+  const current = proposal.roe === digest && life <= (longestLife(roe) ?? life);
   const signed = answers.flatMap((record) => {
     if (record.type !== 'approval' || !(Date.parse(record.time) <= end)) return [];
-    const payload = approvalPayload(trust.control, proposal);
+    const payload = approvalPayload(trust.control, proposal, record.only);
     const key = signerOf(record as Answered & { signature: string }, payload, APPROVAL_NAMESPACE);
     return key ? [{ record, key }] : [];
   });
-  const trusted = signed.find(
-    ({ record, key }) => current && approverWith(trust, key, Date.parse(record.time), use?.index),
-  );
-  const approval = trusted?.record ?? null;
+  const counted = current ? tally(proposal, signed, trust, roe, use?.index) : NONE;
+  const { approval } = counted;
   if (use) {
     const inTime = Date.parse(use.time) <= end;
     const named = (use as Entry & { approval?: number }).approval;
     const answer = signed.find(({ record }) => record.index === named)?.record ?? null;
-    return { state: 'used', approval: inTime ? approval : null, answer, use };
+    return { state: 'used', ...(inTime ? counted : NONE), answer, use };
   }
-  if (!current || !(now <= end)) return { state: 'expired', approval: null, answer: approval, use };
-  return { state: approval ? 'approved' : 'pending', approval, answer: approval, use };
+  if (!current || !(now <= end)) return { state: 'expired', ...NONE, answer: approval, use };
+  return { state: approval ? 'approved' : 'pending', ...counted, answer: approval, use };
+}
+
+/** Gives the test of whether all of a request's names are among some scope entries. None means any. */
+export function among(targets: readonly string[]): (request: Request) => boolean {
+  const scope = compileScope({ in_scope_targets: targets });
+  return ({ target, also = [], stage = 'ask' }) =>
+    targets.length === 0 ||
+    [target, ...also].every(
+      (name) => name.kind !== 'malformed' && reach(scope, name as Target, stage).role !== null,
+    );
+}
+
+const narrowings = new WeakMap<Answered, (request: Request) => boolean>();
+
+/** The index of the approval for a request that the proposal covers, unless an approver left it out. */
+export function approvalFor({ approvals, approval }: Fate, request: Request): number | undefined {
+  for (const record of approvals.values()) {
+    if (!record.only) continue;
+    const covers = narrowings.get(record) ?? among(record.only);
+    narrowings.set(record, covers);
+    if (!covers(request)) return undefined;
+  }
+  return approval?.index;
 }
 
 /**
@@ -104,15 +166,12 @@ export function fateOf(proposal: Proposed, trust: Trust, now: number): Fate {
  * judged against the ROE already, and that is where addresses and exclusions count.
  */
 export function coverageOf(ambit: Ambit): (request: Request) => boolean {
-  const scope = compileScope({ in_scope_targets: ambit.targets });
+  const covers = among(ambit.targets);
   const named = (action: string): boolean =>
     action === ambit.action || action === ambit.second_action;
-  return ({ target, also = [], stage = 'ask', actor = 'person', action, tool }) =>
-    actor === ambit.actor &&
-    tool === ambit.tool &&
-    actionsOf(action, tool).every(named) &&
-    (ambit.targets.length === 0 ||
-      [target, ...also].every(
-        (name) => name.kind !== 'malformed' && reach(scope, name as Target, stage).role !== null,
-      ));
+  return (request) =>
+    (request.actor ?? 'person') === ambit.actor &&
+    request.tool === ambit.tool &&
+    actionsOf(request.action, request.tool).every(named) &&
+    covers(request);
 }

@@ -3,7 +3,8 @@
 // An ROE that lists `approvers` settles it. Otherwise keys are enrolled in the ledger: the first
 // signs its own enrolment, and each later one is signed by a key that is enrolled at that point.
 import { canonicalJson } from '../scope/canonical-json.js';
-import { parseAuthorizers, trustsKey } from './authorizers.js';
+import type { ImpactLevel } from '../scope/impact.js';
+import { type Authorizer, parseAuthorizers, trustsKey } from './authorizers.js';
 import { type History, revocationOf } from './history.js';
 import type { Roe } from './schema.js';
 import type { Seal } from './signature.js';
@@ -86,28 +87,49 @@ export interface Trust {
   readonly history: History;
 }
 
-/**
- * Who approves with this key: an email from the ROE, or the fingerprint of an enrolled key. Null
- * for a key that may not approve at `time`, or before the record at `before`.
- */
+export const sshSeal = (key: string): Seal => ({
+  scheme: 'openssh',
+  key,
+  fingerprints: [key],
+  emails: [],
+  publicKey: null,
+});
+
+/** The first of these people who has this key: as the ROE gives it, or else as `list` does. */
+export const holderOf = <Person extends { email: string; key?: string | undefined }>(
+  people: readonly Person[],
+  list: readonly Authorizer[],
+  key: string,
+  namespace: string,
+  time: number,
+): Person | undefined =>
+  people.find(({ email, key: own }) => {
+    const entries = own ? parseAuthorizers('', `${email} ${own}`).entries : list;
+    return trustsKey(entries, email, sshSeal(key), namespace, time);
+  });
+
+export interface Approver {
+  /** An email from the ROE, or the fingerprint of an enrolled key. */
+  readonly name: string;
+  readonly ceiling: ImpactLevel | undefined;
+}
+
+/** Null for a key that may not approve at `time`, or before the record at `before`. */
 export function approverWith(
   { control, authorization, history }: Trust,
   key: string,
   time: number,
   before?: number,
-): string | null {
+): Approver | null {
   if (!authorization) return null;
-  const seal: Seal = { scheme: 'openssh', key, fingerprints: [key], emails: [], publicKey: null };
-  const stands = (name: string): boolean => revocationOf(history, name, seal) === undefined;
+  const stands = (name: string): boolean => revocationOf(history, name, sshSeal(key)) === undefined;
   const { approvers = [] } = authorization.roe;
   if (approvers.length === 0) {
     const enrolled = enrolledKeys(control, before).some((each) => each.key === key);
-    return enrolled && stands(key) ? key : null;
+    return enrolled && stands(key) ? { name: key, ceiling: undefined } : null;
   }
   const pinned = parseAuthorizers('', history.lists.at(-1)?.lines.join('\n') ?? '').entries;
-  const found = approvers.find(({ email, key: own }) => {
-    const entries = own ? parseAuthorizers('', `${email} ${own}`).entries : pinned;
-    return trustsKey(entries, email, seal, APPROVAL_NAMESPACE, time) && stands(email);
-  });
-  return found?.email ?? null;
+  const standing = approvers.filter(({ email }) => stands(email));
+  const found = holderOf(standing, pinned, key, APPROVAL_NAMESPACE, time);
+  return found ? { name: found.email, ceiling: found.up_to } : null;
 }

@@ -4,6 +4,7 @@ import type { Note } from '../scope/messages.js';
 import type { Place } from '../scope/scope.js';
 import { parseMoment } from '../scope/window.js';
 import { namesPerson, trustsKey } from './authorizers.js';
+import { checkCosigners } from './cosigners.js';
 import { Draft } from './draft.js';
 import { type Assurance, type History, revocationOf } from './history.js';
 import type { Inspection } from './inspect.js';
@@ -61,6 +62,7 @@ export function verify(
     const why = revocationOf(history, signer, seal);
     if (why !== undefined) fail(SIGNER, faults.signerRevoked(signer, why));
     if (assurance === 'attested') checkOperator(seal, history, report);
+    checkCosigners(draft, { list: list.entries, signerKey: seal.key }, history, time, report);
   }
   if (signer && assurance === 'signed') {
     const named = namesPerson(list.entries, signer);

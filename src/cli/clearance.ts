@@ -1,5 +1,9 @@
 // What a run needs from a person: approval before it starts, or host by host as it goes.
+
+import { wantsReason } from '../authority/run-reason.js';
+import { approvalSays } from '../gate/approval-messages.js';
 import { awaitAnswer, type Proposal, propose, type Wish } from '../gate/approvals.js';
+import { readCircumstances } from '../gate/circumstances.js';
 import type { Gate } from '../gate/gate.js';
 import { refusedAmong } from '../gate/hopeless.js';
 import { checkWish } from '../gate/proposal.js';
@@ -20,8 +24,7 @@ const howToAnswer = (id: number): string =>
 
 function objectionTo({ id, state, answer }: Proposal, waited: boolean): Objection | undefined {
   if (state === 'approved') return undefined;
-  if (state === 'rejected')
-    return ['rejected', `Proposal ${id} was rejected by ${answer?.who}: ${answer?.why}`];
+  if (state === 'rejected') return ['rejected', approvalSays.rejected(id, answer)];
   if (state === 'expired') return ['needs_approval', `Proposal ${id} expired, which is a no.`];
   if (state === 'used') return ['needs_approval', `Another run used the approval of ${id}.`];
   return waited
@@ -37,9 +40,13 @@ export async function clear(
   upFront = false,
 ): Promise<Clearance> {
   checkWish(wish);
-  const conduct = gate.warrant.authorization?.terms.conduct;
+  const { authorization } = gate.warrant;
   const { actor, command, targets } = wish;
-  if (!conduct || gate.closure) return {};
+  if (!authorization || gate.closure) return {};
+  const { conduct } = authorization.terms;
+  const door = command ? 'sandbox' : 'proxy';
+  const unexplained = wantsReason(authorization.roe, { door, actor, why: wish.reason });
+  if (unexplained) return { objection: ['forbidden', unexplained] };
   const gated = isGated(conduct, wish, targets);
   const objection = barred(conduct, wish);
   if (objection && upFront) return { objection };
@@ -52,14 +59,21 @@ export async function clear(
 
   let proposal = await propose(gate.engagement, wish);
   if (proposal.state === 'pending') {
-    tell('This needs approval.', ...proposalLines(proposal), howToAnswer(proposal.id));
+    // An agent reads what its own command prints, and alerts are not for it.
+    const around = actor === 'person' ? await readCircumstances(gate.engagement) : undefined;
+    tell('This needs approval.', ...proposalLines(proposal, around), howToAnswer(proposal.id));
     if (wait) {
       tell('Waiting for the answer. Ctrl-C leaves the proposal open.');
       proposal = await awaitAnswer(gate.engagement, proposal.id);
     }
   }
-  if (proposal.state === 'approved')
-    tell(`Proposal ${proposal.id} was approved by ${proposal.answer?.who}.`);
+  if (proposal.state === 'approved') {
+    const { id, approvals } = proposal;
+    tell(
+      `Proposal ${id} was approved by ${approvals.map(({ who }) => who).join(' and ')}.`,
+      ...approvals.flatMap((each) => (each.only ? approvalSays.narrowed(each.only, each) : [])),
+    );
+  }
   const byHost = actor === 'agent';
   return { proposal: proposal.id, byHost, objection: objectionTo(proposal, wait) };
 }

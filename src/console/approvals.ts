@@ -1,4 +1,5 @@
 import { listProposals, type Proposal, readApprovers } from '../gate/approvals.js';
+import { type Circumstances, readCircumstances } from '../gate/circumstances.js';
 import type { Gate } from '../gate/gate.js';
 import type { Warrant } from '../gate/mandate.js';
 
@@ -9,9 +10,13 @@ export interface Approvals {
   readonly passphrase: boolean;
   /** Those whom the ROE names, who approve with keys of their own. */
   readonly approvers: readonly string[];
+  /** Null while nothing is pending. */
+  readonly around: Circumstances | null;
 }
 
-async function read({ engagement }: Gate): Promise<Approvals> {
+const FRESH_MS = 3000;
+
+async function read({ engagement }: Gate): Promise<Omit<Approvals, 'around'>> {
   const pending = (await listProposals(engagement)).filter(({ state }) => state === 'pending');
   if (pending.length === 0) return { pending, passphrase: false, approvers: [] };
   const { passphrase, approvers } = await readApprovers(engagement);
@@ -19,12 +24,22 @@ async function read({ engagement }: Gate): Promise<Approvals> {
 }
 
 /** Reading them checks signatures, so it is done again only when the warrant has changed. */
-const known = new WeakMap<Warrant, Approvals>();
+const known = new WeakMap<Warrant, Omit<Approvals, 'around'>>();
+const lately = new WeakMap<Gate, { readonly at: number; readonly around: Circumstances }>();
+
+/** An alert does not change the warrant, so these are read again by the clock. */
+async function circumstancesOf(gate: Gate): Promise<Circumstances> {
+  const last = lately.get(gate);
+  if (last && performance.now() - last.at < FRESH_MS) return last.around;
+  const around = await readCircumstances(gate.engagement);
+  lately.set(gate, { at: performance.now(), around });
+  return around;
+}
 
 export async function approvalsOf(gate: Gate): Promise<Approvals> {
   const { warrant } = gate;
   const approvals = known.get(warrant) ?? (await read(gate));
   known.set(warrant, approvals);
   const pending = approvals.pending.filter(({ expires_at }) => Date.parse(expires_at) >= gate.now);
-  return { ...approvals, pending };
+  return { ...approvals, pending, around: pending.length > 0 ? await circumstancesOf(gate) : null };
 }

@@ -1,4 +1,5 @@
 import type { ProposalState } from '../authority/approval.js';
+import type { Quorum } from '../authority/quorum.js';
 import { quote } from '../scope/messages.js';
 
 const SETTLED: Record<Exclude<ProposalState, 'pending'>, string> = {
@@ -8,7 +9,27 @@ const SETTLED: Record<Exclude<ProposalState, 'pending'>, string> = {
   used: 'has been used. "remit stop" ends what is running.',
 };
 
+interface Words {
+  readonly who: string;
+  readonly why: string;
+}
+
+const whoCan = (able: readonly string[]): string =>
+  able.length > 0 ? `Ask ${able.join(' or ')}.` : 'Nobody else may: that takes an amendment.';
+
 export const approvalSays = {
+  rejected: (id: number, answer: Words | null | undefined): string =>
+    `Proposal ${id} was rejected by ${answer?.who}: ${answer?.why}`,
+  narrowed: (only: readonly string[], { who, why }: Words): string =>
+    `${who} approved it only for ${only.join(', ')}: ${why}`,
+  noPath: 'this stays in the ledger for good, so give a host, a port or a range, with no path.',
+  notProposed: (id: number): string => `proposal ${id} does not ask for it, and cannot be widened.`,
+  aboveCeiling: (name: string, ceiling: string, { action, impact, able }: Quorum): string =>
+    `${name} may approve up to ${ceiling} impact, and that of ${action} is ${impact}. ${whoCan(able ?? [])}`,
+  nobodyMay: ({ action, impact }: Quorum): string =>
+    `The impact of ${action} is ${impact}, which is above every approver's "up_to". Allowing it takes an amendment.`,
+  needsAnother: (id: number, name: string, others: readonly string[]): string =>
+    `${name} has approved proposal ${id}, and it needs a second person. ${whoCan(others)}`,
   unknown: (id: number): string => `There is no proposal ${id}. "remit approvals" lists them.`,
   settled: (id: number, state: keyof typeof SETTLED): string => `Proposal ${id} ${SETTLED[state]}`,
   waits: (id: number): string => `Proposal ${id} waits for a person to approve it.`,

@@ -1,24 +1,17 @@
 // Asking a person, and that person's answer. A gate spends an approval with `Gate.claim`.
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  approvalPayload,
-  type Fate,
-  fateOf,
-  type ProposalState,
-  proposalDigest,
-} from '../authority/approval.js';
+import { approvalPayload, type ProposalState, proposalDigest } from '../authority/approval.js';
 import {
   APPROVAL_NAMESPACE,
   approverWith,
   type EnrolmentRecord,
   enrolledKeys,
   signerOf,
-  type Trust,
 } from '../authority/approvers.js';
 import type { Engagement } from '../authority/engagement.js';
+import { reaches } from '../authority/quorum.js';
 import { type Ledger, operatorName } from '../ledger/ledger.js';
 import { InputError } from '../scope/input-error.js';
-import type { Actor } from '../scope/request.js';
 import { approvalSays as say } from './approval-messages.js';
 import {
   enrolColleague,
@@ -29,128 +22,33 @@ import {
   signWith,
   unlock,
 } from './approver-key.js';
-import { Mandate, type Warrant } from './mandate.js';
-import { withLedger } from './open-ledger.js';
+import { atDesk, type Desk, type Proposal } from './desk.js';
 import {
   appendProposal,
+  checkNarrowing,
   checkWish,
+  MAX_REASON,
   type ProposalRecord,
-  type ProposedRequest,
   proposalsIn,
   proposes,
   readDetails,
-  trustIn,
   type Wish,
 } from './proposal.js';
 
-export type { ProposalState, Wish };
+export type { Proposal, ProposalState, Wish };
 
 const MAX_PENDING = 100;
-const MAX_REASON = 1000;
 const POLL_MS = 100;
-
-/** A proposal as a person is shown it. All its text comes from whoever proposed. */
-export interface Proposal {
-  /** The index of its record. */
-  readonly id: number;
-  readonly state: ProposalState;
-  readonly actor: Actor;
-  readonly tool: string | null;
-  readonly action: string;
-  /** The milder action, where the caller's word and the tool's profile differ. */
-  readonly second_action: string | null;
-  /** None means whatever the ROE has in scope. */
-  readonly targets: readonly string[];
-  readonly command: readonly string[] | null;
-  readonly request: ProposedRequest | null;
-  readonly evidence: string | null;
-  readonly setting: readonly string[];
-  /** False if the details are missing or altered. It cannot be approved then. */
-  readonly intact: boolean;
-  /** The run that asks to go to one more host. */
-  readonly run: number | null;
-  readonly proposed_by: string;
-  readonly proposed_at: string;
-  readonly expires_at: string;
-  readonly answer: { readonly who: string; readonly why: string; readonly at: string } | null;
-  readonly used_at: string | null;
-  /** Of all that is proposed. Give it to `answerProposal`, to answer only what was shown. */
-  readonly digest: string;
-}
 
 export interface Answering {
   readonly why: string;
   readonly digest?: string | undefined;
+  /** With an approval: the hosts, ports or ranges to which it is narrowed. */
+  readonly only?: readonly string[] | undefined;
   /** The path of an OpenSSH key. Needed where the ROE names its approvers. */
   readonly key?: string | undefined;
   readonly passphrase?: string | undefined;
 }
-
-/** The ledger, with what is in force as of its latest control record. */
-class Desk {
-  readonly ledger: Ledger;
-  readonly mandate: Mandate;
-
-  constructor(ledger: Ledger, mandate: Mandate) {
-    this.ledger = ledger;
-    this.mandate = mandate;
-  }
-
-  get warrant(): Warrant {
-    return this.mandate.warrant(this.ledger.control);
-  }
-
-  get trust(): Trust {
-    return trustIn(this.ledger, this.warrant);
-  }
-
-  get approvers(): string[] {
-    return this.warrant.authorization?.roe.approvers?.map(({ email }) => email) ?? [];
-  }
-
-  find(id: number): ProposalRecord {
-    const record = proposalsIn(this.ledger.control).find(({ index }) => index === id);
-    if (!record) throw new InputError(say.unknown(id));
-    return record;
-  }
-
-  fate(record: ProposalRecord, now = this.ledger.now): Fate {
-    return fateOf(record, this.trust, now);
-  }
-
-  async show(record: ProposalRecord): Promise<Proposal> {
-    const { state, answer, use } = this.fate(record);
-    const details = await readDetails(record, this.ledger);
-    return {
-      id: record.index,
-      state,
-      actor: record.actor,
-      tool: record.tool ?? null,
-      action: record.action,
-      second_action: record.second_action ?? null,
-      targets: details?.targets ?? record.targets,
-      command: details?.command ?? null,
-      request: details?.request ?? null,
-      evidence: details?.evidence ?? null,
-      setting: details?.setting ?? [],
-      intact: details !== null,
-      run: record.run ?? null,
-      proposed_by: record.operator,
-      proposed_at: record.time,
-      expires_at: record.expires,
-      answer: answer && { who: answer.who, why: answer.why, at: answer.time },
-      used_at: use?.time ?? null,
-      digest: proposalDigest(record),
-    };
-  }
-}
-
-const atDesk = <T>(engagement: Engagement, work: (desk: Desk) => Promise<T>): Promise<T> =>
-  withLedger(engagement, async (ledger) => {
-    const mandate = new Mandate(engagement).follow(ledger);
-    await mandate.reload();
-    return work(new Desk(ledger, mandate));
-  });
 
 /** Every proposal, the oldest first. */
 export const listProposals = (engagement: Engagement): Promise<Proposal[]> =>
@@ -169,6 +67,7 @@ export async function propose(engagement: Engagement, wish: Wish): Promise<Propo
   checkWish(wish);
   return atDesk(engagement, async (desk) => {
     const { ledger } = desk;
+    await desk.remind();
     const outcome = await ledger.write(
       (turn): number | string => {
         const { authorization, terms } = desk.warrant;
@@ -183,7 +82,7 @@ export async function propose(engagement: Engagement, wish: Wish): Promise<Propo
         if (same) return same.record.index;
         if (live.filter(({ state }) => state === 'pending').length >= MAX_PENDING)
           return say.tooManyPending(MAX_PENDING);
-        return appendProposal(turn, ledger, authorization.digest, wish);
+        return appendProposal(turn, ledger, authorization, wish);
       },
       { durable: true },
     );
@@ -207,7 +106,9 @@ export const awaitAnswer = (
       await sleep(POLL_MS);
       await ledger.catchUp();
       if (mandate.stale) await mandate.reload();
+      await desk.remind();
     }
+    await desk.remind();
     return desk.show(record);
   });
 
@@ -248,20 +149,31 @@ async function sign(
   engagement: Engagement,
   desk: Desk,
   record: ProposalRecord,
-  { key: path, passphrase }: Answering,
-): Promise<{ who: string; key: string; signature: string }> {
+  { key: path, passphrase, only: given = [] }: Answering,
+): Promise<{ who: string; only: string[] | undefined; key: string; signature: string }> {
   const { ledger, approvers } = desk;
+  const quorum = desk.quorum(record);
+  checkNarrowing(record, given);
+  const only = given.length > 0 ? [...new Set(given)] : undefined;
   if (!(await readDetails(record, ledger))) throw new InputError(say.unreadable(record.index));
-  if (!path && approvers.length > 0) throw new InputError(say.keyNeeded(approvers));
+  if (quorum.able?.length === 0) throw new InputError(say.nobodyMay(quorum));
+  if (!path && quorum.able) throw new InputError(say.keyNeeded(quorum.able));
   const signing: Signing = path
     ? { path, passphrase }
     : unlock(engagement, await firstUse(engagement, ledger), passphrase);
-  const payload = approvalPayload(ledger.control, record);
+  const payload = approvalPayload(ledger.control, record, only);
   const signature = await signWith(engagement, signing, payload, APPROVAL_NAMESPACE);
   const key = signerOf({ signature }, payload, APPROVAL_NAMESPACE) ?? 'that was given';
   const approver = approverWith(desk.trust, key, desk.ledger.now);
   if (!approver) throw new InputError(say.untrusted(key, approvers));
-  return { who: approver === key ? operatorName() : approver, key, signature };
+  const { name, ceiling } = approver;
+  if (ceiling && !reaches(ceiling, quorum.impact))
+    throw new InputError(say.aboveCeiling(name, ceiling, quorum));
+  if (desk.fate(record).approvals.has(name)) {
+    const others = quorum.able?.filter((email) => email !== name) ?? [];
+    throw new InputError(say.needsAnother(record.index, name, others));
+  }
+  return { who: name === key ? operatorName() : name, only, key, signature };
 }
 
 async function firstUse(engagement: Engagement, ledger: Ledger): Promise<EnrolmentRecord> {

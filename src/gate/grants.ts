@@ -1,6 +1,6 @@
 // The approvals that one gate has spent, and so holds until it closes. Only this process knows that
 // it holds them: no record in the ledger hands one to a run.
-import { coverageOf, type Fate, fateOf } from '../authority/approval.js';
+import { approvalFor, coverageOf, type Fate, fateOf } from '../authority/approval.js';
 import type { Ledger, Turn } from '../ledger/ledger.js';
 import type { Objection } from '../scope/decide.js';
 import { refusals } from '../scope/messages.js';
@@ -88,11 +88,8 @@ export class Grants {
     const { stop } = warrant.standing;
     if (stop) return ['stopped', refusals.stopped(stop.why)];
     if (fate.state === 'pending') return ['needs_approval', say.waits(id)];
-    if (fate.state !== 'approved')
-      return [
-        fate.state === 'rejected' ? 'rejected' : 'needs_approval',
-        say.settled(id, fate.state),
-      ];
+    if (fate.state === 'rejected') return ['rejected', say.rejected(id, fate.answer)];
+    if (fate.state !== 'approved') return ['needs_approval', say.settled(id, fate.state)];
     this.#spend(turn, proposal, fate, wish, run);
     return null;
   }
@@ -128,10 +125,16 @@ export class Grants {
       if (grant.single && grant.covers(request)) this.#sent.add(grant);
   }
 
-  /** For a request that lacks approval: proposes its host if need be, and says what comes next. */
+  /** For a request that lacks approval or was rejected: proposes its host if need be, and says what comes next. */
   ask(request: Request, turn: Turn, warrant: Warrant): string | null {
     const { authorization } = warrant;
-    if (!this.#asking || !authorization) return this.#held.length > 0 ? say.notCovered : null;
+    if (!this.#asking || !authorization) return this.#uncovered(warrant, turn.now);
+    for (const name of namesOf(request)) {
+      const { id, state } = this.#askedFor(name.host, warrant, turn.now) ?? {};
+      if (id === undefined || state !== 'rejected') continue;
+      if (this.#approvalFor(alone(request, name), warrant, turn.now, true) === undefined)
+        return say.rejected(id, this.#look(id, warrant, turn.now)?.[1].answer);
+    }
     const { host } =
       namesOf(request).find(
         (name) => this.#approvalFor(alone(request, name), warrant, turn.now, true) === undefined,
@@ -148,9 +151,19 @@ export class Grants {
     const { run, ...about } = this.#asking;
     const { actor = 'person', tool, action } = request;
     const wish = { ...about, actor, tool, action, targets: [host] };
-    const id = appendProposal(turn, this.#ledger, authorization.digest, wish, run);
+    const id = appendProposal(turn, this.#ledger, authorization, wish, run);
     this.#asked = [...this.#asked, { id, wish }];
     return say.waits(id);
+  }
+
+  #uncovered(warrant: Warrant, now: number): string | null {
+    if (this.#held.length === 0) return null;
+    const narrowed = this.#held
+      .flatMap(({ proposal }) => [
+        ...(this.#look(proposal.index, warrant, now)?.[1].approvals.values() ?? []),
+      ])
+      .flatMap(({ only, ...answer }) => (only ? say.narrowed(only, answer) : []));
+    return [say.notCovered, ...narrowed].join(' ');
   }
 
   #spend(turn: Turn, proposal: ProposalRecord, fate: Fate, wish: Wish, run?: number): void {
@@ -170,8 +183,9 @@ export class Grants {
       if (!grant.covers(request)) continue;
       if (grant.single && !this.#isItsRequest(grant, request, admitting)) continue;
       // Asked again, since an amendment or a revocation ends an approval that is in use.
-      const approval = this.#look(grant.proposal.index, warrant, now)?.[1].approval;
-      if (approval) return approval.index;
+      const fate = this.#look(grant.proposal.index, warrant, now)?.[1];
+      const index = fate && approvalFor(fate, request);
+      if (index !== undefined) return index;
     }
     return undefined;
   }

@@ -1,6 +1,7 @@
 // What is asked for, and how that is split between a record and its attachment.
-import type { Ambit } from '../authority/approval.js';
+import { type Ambit, among, longestLife } from '../authority/approval.js';
 import type { Trust } from '../authority/approvers.js';
+import type { Authorization } from '../authority/verify.js';
 import type { ControlEvent, LedgerRecord, ProposalEvent } from '../ledger/events.js';
 import type { Ledger, Turn } from '../ledger/ledger.js';
 import { actionsOf } from '../scope/actions.js';
@@ -8,13 +9,15 @@ import { canonicalJson } from '../scope/canonical-json.js';
 import { InputError } from '../scope/input-error.js';
 import { isNote, parsePattern } from '../scope/pattern.js';
 import type { Actor } from '../scope/request.js';
+import { parseTarget } from '../scope/target.js';
 import { toolName } from '../scope/tool-name.js';
 import { approvalSays as say } from './approval-messages.js';
 import type { Warrant } from './mandate.js';
 
-export const DEFAULT_LIFETIME_S = 3600;
+export const DEFAULT_LIFETIME_S = 900;
 export const MAX_LIFETIME_S = 86_400;
 const MAX_TARGETS = 100;
+export const MAX_REASON = 1000;
 const MAX_WORD = 255;
 const MAX_EVIDENCE = 10_000;
 const MAX_DETAILS = 4_000_000;
@@ -37,6 +40,8 @@ export interface Details {
   readonly request?: ProposedRequest | undefined;
   /** What will be kept as evidence, and what will be left alone. */
   readonly evidence?: string | undefined;
+  /** Why it is done, where whoever asks has said. */
+  readonly reason?: string | undefined;
   /** Whatever else changes what the command does, one line each. */
   readonly setting?: readonly string[] | undefined;
 }
@@ -45,7 +50,7 @@ export interface Wish extends Details {
   readonly actor: Actor;
   readonly tool?: string | undefined;
   readonly action?: string | undefined;
-  /** Seconds within which it must be approved and used. */
+  /** Seconds within which it must be approved and used. The ROE may allow fewer. */
   readonly lifetime?: number | undefined;
 }
 
@@ -58,8 +63,8 @@ export const trustIn = ({ control }: Ledger, { authorization, standing }: Warran
   history: standing,
 });
 
-const detailsOf = ({ targets, command, request, evidence, setting }: Details): string =>
-  canonicalJson({ targets, command, request, evidence, setting });
+const detailsOf = ({ targets, command, request, evidence, reason, setting }: Details): string =>
+  canonicalJson({ targets, command, request, evidence, reason, setting });
 
 /** A path can hold a token, so the record has the entry without it. */
 function withoutPath(target: string): string {
@@ -80,14 +85,19 @@ export function checkWish(wish: Wish): void {
   const limit = (what: string, text: string | undefined, most: number): void => {
     if (text && text.length > most) throw new InputError(say.tooLong(what, most));
   };
-  if (targets.length > MAX_TARGETS) throw new InputError(say.tooManyTargets(MAX_TARGETS));
+  checkTargets(targets);
   if (!(lifetime >= 1 && lifetime <= MAX_LIFETIME_S))
     throw new InputError(say.badLifetime(MAX_LIFETIME_S));
   limit('The action', wish.action, MAX_WORD);
   limit("The tool's name", wish.tool, MAX_WORD);
   if (wish.tool && toolName(wish.tool) !== wish.tool) throw new InputError(say.notAName);
   limit('The evidence plan', wish.evidence, MAX_EVIDENCE);
+  limit('The reason', wish.reason, MAX_REASON);
   limit('The proposal', detailsOf(wish), MAX_DETAILS);
+}
+
+function checkTargets(targets: readonly string[]): void {
+  if (targets.length > MAX_TARGETS) throw new InputError(say.tooManyTargets(MAX_TARGETS));
   for (const target of targets) {
     const pattern = parsePattern(target, 'in');
     if (isNote(pattern))
@@ -95,22 +105,38 @@ export function checkWish(wish: Wish): void {
   }
 }
 
+/** Throws for a slip in what an approver narrows a proposal to. No entry could widen it. */
+export function checkNarrowing(record: ProposalRecord, only: readonly string[]): void {
+  checkTargets(only);
+  const proposed = among(record.targets);
+  for (const text of only) {
+    if (withoutPath(text) !== text) throw new InputError(say.badTarget(text, say.noPath));
+    const target = parseTarget(text);
+    // A wildcard or a range of addresses is not one target.
+    if (target.kind === 'malformed' || /\*|^[\d.]+-[\d.]+$/.test(target.host)) continue;
+    if (!proposed({ target, stage: target.port === null ? 'lookup' : 'connect' }))
+      throw new InputError(say.badTarget(text, say.notProposed(record.index)));
+  }
+}
+
 /** With `run`, it is that run's proposal to go to one more host. */
 export function appendProposal(
   turn: Turn,
   ledger: Ledger,
-  roe: string,
+  { digest, roe }: Authorization,
   wish: Wish,
   run?: number,
 ): number {
   const details = detailsOf(wish);
+  const longest = longestLife(roe);
+  const life = Math.min(wish.lifetime ?? longest ?? DEFAULT_LIFETIME_S, longest ?? MAX_LIFETIME_S);
   const event: ProposalEvent = {
     type: 'proposal',
     ...ambitOf(wish),
     targets: [...new Set(wish.targets.map(withoutPath))],
     run,
-    roe,
-    expires: new Date(turn.now + (wish.lifetime ?? DEFAULT_LIFETIME_S) * 1000).toISOString(),
+    roe: digest,
+    expires: new Date(turn.now + life * 1000).toISOString(),
     details_digest: ledger.keys.digest(turn.next, details),
   };
   return turn.append(event, Buffer.from(details));

@@ -1,5 +1,5 @@
 // The approvals that a ledger shows as spent, and whether one stands behind a request.
-import { coverageOf, fateOf } from '../authority/approval.js';
+import { approvalFor, coverageOf, type Fate, fateOf } from '../authority/approval.js';
 import type { Trust } from '../authority/approvers.js';
 import type { DecisionEvent, LedgerRecord, ProposalEvent } from '../ledger/events.js';
 import type { Request } from '../scope/request.js';
@@ -11,7 +11,7 @@ interface Spent {
   readonly use: number;
   /** The one run that holds it. One that was spent before its run began learns this at first use. */
   run: number | undefined;
-  known?: { readonly trust: Trust; readonly approval: number | undefined };
+  known?: { readonly trust: Trust; readonly fate: Fate };
 }
 
 export class SpentApprovals {
@@ -45,12 +45,12 @@ export class SpentApprovals {
     const [first, ...others] = [request.target, ...(request.also ?? [])].map((target, at) =>
       this.#spent.findLast((spent) => {
         const held = spent.run === undefined ? (run ?? Infinity) > spent.use : spent.run === run;
-        if (!held || !spent.covers({ ...request, target, also: [] })) return false;
-        if (spent.known?.trust !== trust) {
-          const fate = fateOf(spent.proposal, trust, Date.parse(record.time));
-          spent.known = { trust, approval: fate.approval?.index };
-        }
-        return spent.known.approval !== undefined && (at > 0 || spent.known.approval === approval);
+        const alone = { ...request, target, also: [] };
+        if (!held || !spent.covers(alone)) return false;
+        if (spent.known?.trust !== trust)
+          spent.known = { trust, fate: fateOf(spent.proposal, trust, Date.parse(record.time)) };
+        const index = approvalFor(spent.known.fate, alone);
+        return index !== undefined && (at > 0 || index === approval);
       }),
     );
     if (!first || others.includes(undefined)) return false;

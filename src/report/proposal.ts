@@ -1,6 +1,8 @@
 // A proposal, as the person who answers it reads it.
 import { shellWord } from '../evidence/content-text.js';
 import type { Proposal } from '../gate/approvals.js';
+import type { Circumstances } from '../gate/circumstances.js';
+import { approversText, impactText } from './proposal-words.js';
 import { printable, table } from './text.js';
 
 /** A written backslash is doubled next to an escape, so that the two cannot be taken for each other. */
@@ -11,12 +13,15 @@ export const commandLine = (command: readonly string[]): string => command.map(v
 
 const targetsOf = ({ targets }: Proposal): string => targets.join(', ') || 'ANYTHING in scope';
 
-export function proposalLines(proposal: Proposal): string[] {
+export function proposalLines(proposal: Proposal, around?: Circumstances): string[] {
   const { id, state, actor, action, second_action, command, request, answer, run } = proposal;
+  const { approvals } = proposal;
   const rows = [
     ['Targets', targetsOf(proposal)],
     ['Action', second_action ? `${action} and ${second_action}` : action],
+    ['Impact', impactText(proposal)],
     ['By', `${actor === 'agent' ? 'an agent' : 'a person'}, as ${proposal.proposed_by}`],
+    proposal.reason && ['Reason', proposal.reason],
     run !== null && ['For', `all that run ${run} sends there from now on`],
     command ? ['Command', commandLine(command)] : proposal.tool && ['Tool', proposal.tool],
     request && ['Request', `${request.method} ${request.url}`],
@@ -26,8 +31,19 @@ export function proposalLines(proposal: Proposal): string[] {
     proposal.intact
       ? ['Evidence', proposal.evidence ?? '(no plan given)']
       : ['Details', 'MISSING OR ALTERED'],
+    around?.autonomy && actor === 'agent' && ['Autonomy', around.autonomy],
+    around?.limits && ['Limits', around.limits],
+    ...(around?.alerts ?? []).map(({ time, kind, message }) => [
+      'Alert',
+      `${time} ${kind}: ${message}`,
+    ]),
+    proposal.approvers && state === 'pending' && ['Needs', approversText(proposal)],
     ['Expires', proposal.expires_at],
-    answer && ['Answer', `${answer.who} at ${answer.at}: ${answer.why}`],
+    ...approvals.map(({ who, at, only, why }) => [
+      'Approved',
+      `${who} at ${at}${only ? `, ONLY for ${only.join(', ')}` : ''}: ${why}`,
+    ]),
+    answer && approvals.length === 0 && ['Answer', `${answer.who} at ${answer.at}: ${answer.why}`],
   ].filter((row) => Array.isArray(row));
   return [`Proposal ${id} (${state})`, ...table(rows).map((line) => `  ${line}`)];
 }
@@ -38,10 +54,18 @@ const brief = (text: string): string =>
 
 export const proposalTable = (proposals: readonly Proposal[]): string[] =>
   table([
-    ['ID', 'STATE', 'ACTOR', 'ACTION', 'TARGETS', 'WHAT'],
+    ['ID', 'STATE', 'ACTOR', 'ACTION', 'IMPACT', 'TARGETS', 'WHAT'],
     ...proposals.map((each) => {
       const { id, state, actor, action, command, request, tool } = each;
       const what = command ? commandLine(command) : request && `${request.method} ${request.url}`;
-      return [String(id), state, actor, action, brief(targetsOf(each)), brief(what ?? tool ?? '')];
+      return [
+        String(id),
+        state,
+        actor,
+        action,
+        each.impact.level,
+        brief(targetsOf(each)),
+        brief(what ?? tool ?? ''),
+      ];
     }),
   ]);

@@ -9,8 +9,10 @@ import {
   readApprovers,
   readProposal,
 } from '../../gate/approvals.js';
+import { readCircumstances } from '../../gate/circumstances.js';
 import { readSigners } from '../../proof/signers.js';
 import { proposalLines, proposalTable } from '../../report/proposal.js';
+import { approversText } from '../../report/proposal-words.js';
 import { InputError } from '../../scope/input-error.js';
 import { quote } from '../../scope/messages.js';
 import type { Common } from '../options.js';
@@ -20,6 +22,7 @@ import { askForNewPassphrase, readPassphrases } from '../passphrase.js';
 interface AnswerFlags extends Common {
   readonly reason: string;
   readonly key?: string;
+  readonly only?: string[];
 }
 
 function idOf(text: string): number {
@@ -31,8 +34,9 @@ export async function approvals(flags: Common, id?: string): Promise<number> {
   const engagement = findEngagement(flags.engagement);
   if (id !== undefined) {
     const proposal = await readProposal(engagement, idOf(id));
+    const around = proposal.state === 'pending' ? await readCircumstances(engagement) : undefined;
     if (flags.json) printJson(proposal);
-    else print(...proposalLines(proposal));
+    else print(...proposalLines(proposal, around));
     return EXIT.yes;
   }
   const proposals = await listProposals(engagement);
@@ -45,24 +49,32 @@ export async function approve(flags: AnswerFlags, text: string): Promise<number>
   const engagement = findEngagement(flags.engagement);
   const shown = await readProposal(engagement, idOf(text));
   const { id, state, digest } = shown;
-  (flags.json ? tell : print)(...proposalLines(shown));
+  (flags.json ? tell : print)(...proposalLines(shown, await readCircumstances(engagement)));
   if (state !== 'pending') throw new InputError(approvalSays.settled(id, state));
-  if (!(await confirm('Approve this, once?', flags.yes))) {
+  const { key, only, reason: why } = flags;
+  const narrowed = only ? `, and only for ${only.join(', ')}` : '';
+  if (!(await confirm(`Approve this, once${narrowed}?`, flags.yes))) {
     tell(`Proposal ${id} was left unanswered.`);
     return EXIT.no;
   }
-  const { key, reason: why } = flags;
   const locked = key === undefined && (await needsPassphrase(engagement));
   const [passphrase] = locked ? await readPassphrases(['Passphrase']) : [];
   const approved = await answerProposal(engagement, id, 'approved', {
     why,
     digest,
+    only,
     key,
     passphrase,
   });
   if (flags.json) printJson(approved);
-  else
-    print(`Approved by ${approved.answer?.who}. It can be used once, until ${shown.expires_at}.`);
+  else {
+    const by = `Approved by ${approved.approvals.map(({ who }) => who).join(' and ')}${narrowed}.`;
+    const next =
+      approved.state === 'pending'
+        ? `It also needs ${approversText(approved)}`
+        : 'It can be used once';
+    print(`${by} ${next}, before ${shown.expires_at}.`);
+  }
   return EXIT.yes;
 }
 

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { attestTo } from '../../authority/attestation.js';
+import { cosignersOf } from '../../authority/cosigners.js';
 import { Draft, payloadOf } from '../../authority/draft.js';
 import {
   archivedRoe,
@@ -18,6 +19,7 @@ import { isWithin } from '../../doors/sandbox/paths.js';
 import { requireEngagement } from '../../gate/open-ledger.js';
 import { operatorName } from '../../ledger/ledger.js';
 import { InputError } from '../../scope/input-error.js';
+import { cosign, nextStep, refuseCosignersKey } from '../cosign.js';
 import { EXIT, emit, print, printRemarks, tell } from '../output.js';
 import { checkOut, checkSigningFlags, type SigningFlags } from '../signing-flags.js';
 
@@ -38,6 +40,9 @@ export async function sign(flags: Flags, file?: string): Promise<number> {
     tell('Nothing was signed.');
     return EXIT.usage;
   }
+  const cosigners = cosignersOf(draft.roe);
+  const cosigner = cosigners.find((email) => email === flags.signer?.toLowerCase());
+  if (cosigner) return cosign(engagement, flags, draft, cosigner, { path, file });
   const block = blockFor(engagement, draft, flags);
   const payload = payloadOf({ ...draft.file.data, signature_block: block });
   if (payload !== draft.payload && existsSync(archivedRoe(engagement, draft.digest))) {
@@ -70,13 +75,14 @@ export async function sign(flags: Flags, file?: string): Promise<number> {
     );
     return EXIT.no;
   }
+  refuseCosignersKey(engagement, draft, seal.key);
   if (seal.publicKey && exists(engagement)) await keepPublicKey(engagement, seal.publicKey);
   if (readText(path) !== draft.file.text)
     throw new InputError(`${path} changed while it was being signed. Sign it again.`);
   overwrite(path, withKey(draft.file, 'signature_block', { ...block, signature }).text);
   print(
     `${block.attests ? 'Attested' : 'Signed'} ${basename(path)} as ${block.signer}, with the key ${seal.key}.`,
-    `Next: remit authorize${file ? ` ${file}` : ''}`,
+    nextStep(cosigners, file),
   );
   if (
     flags.key !== undefined &&

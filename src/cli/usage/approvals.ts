@@ -1,11 +1,12 @@
 import type { Command } from 'commander';
-import { type Add, json } from './flags.js';
+import { type Add, collect, json } from './flags.js';
 
 export function approvalCommands(_program: Command, add: Add): void {
   const load = () => import('../commands/approvals.js');
   json(add('approvals [id]', 'list the proposals, or show one in full', load, 'approvals'));
   json(add('approve <id>', 'show a proposal, and let it run once', load, 'approve'))
     .requiredOption('--reason <text>', 'why')
+    .option('--only <target>', 'narrow it to this host, port or range (repeatable)', collect)
     .option('--key <file>', 'your OpenSSH key, where the ROE names its approvers')
     .option('--yes', 'do not ask');
   json(

@@ -11,6 +11,7 @@ export function trafficCommands(program: Command, add: Add): void {
     ),
   )
     .usage('[options] -- <command...>')
+    .option('--reason <text>', 'why, for the record')
     .option('--work <dir>', 'the one folder that the tool can write (default: the current one)')
     .option('--home <dir>', "keep the tool's home folder here, for an agent's own state")
     .option(
@@ -23,7 +24,10 @@ export function trafficCommands(program: Command, add: Add): void {
     .option('--env <name[=value]>', 'pass this variable in (repeatable)', collect)
     .option('--target <target>', 'where approval is needed: what to ask for (repeatable)', collect)
     .option('--evidence <text>', 'where approval is needed: what will be kept as evidence')
-    .option('--expires-in <seconds>', 'how long a proposal lasts (default: 3600)')
+    .option(
+      '--expires-in <seconds>',
+      'how long a proposal lasts (default: 900, or what the ROE sets)',
+    )
     .option('--wait', 'wait for the answer to a proposal, also when not at a terminal')
     .option('--quiet', 'leave out the summary')
     .passThroughOptions();
@@ -38,6 +42,7 @@ export function trafficCommands(program: Command, add: Add): void {
     ),
   )
     .option('--tool <name>', 'the tool that will use it, for the record')
+    .option('--reason <text>', 'why, for the record')
     .option('--port <n>', 'the port, or 0 for any free one', '8890');
   add(
     'ca',

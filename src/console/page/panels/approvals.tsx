@@ -1,4 +1,5 @@
 import type { Proposal } from '../../../gate/approvals.js';
+import { approversText, impactText } from '../../../report/proposal-words.js';
 import type { Approvals as Waiting } from '../../approvals.js';
 import type { State } from '../../watch.js';
 import type { Action, Begin } from '../action-dialog.js';
@@ -14,13 +15,15 @@ const Words = ({ words }: { words: readonly string[] }) => (
   </span>
 );
 
-function Particulars({ proposal }: { proposal: Proposal }) {
+function Particulars({ proposal, around }: { proposal: Proposal; around: Waiting['around'] }) {
   const { targets, command, request, setting, evidence, run } = proposal;
   return (
     <dl class="particulars">
       <Fact name="Action">
         {[proposal.action, proposal.second_action].filter(Boolean).join(', ')}
       </Fact>
+      <Fact name="Impact">{impactText(proposal)}</Fact>
+      {proposal.reason && <Fact name="Reason">{proposal.reason}</Fact>}
       <Fact name="Targets">
         {targets.length > 0 ? <Words words={targets} /> : <strong>Everything in scope</strong>}
       </Fact>
@@ -47,6 +50,22 @@ function Particulars({ proposal }: { proposal: Proposal }) {
         </Fact>
       )}
       <Fact name="Evidence">{evidence ?? <span class="quiet">No plan was given.</span>}</Fact>
+      {around?.autonomy && proposal.actor === 'agent' && (
+        <Fact name="Autonomy">{around.autonomy}</Fact>
+      )}
+      {around?.limits && <Fact name="Limits">{around.limits}</Fact>}
+      {around?.alerts.map(({ time, kind, message }, at) => (
+        <Fact key={at} name="Alert">
+          {clock(time)} {kind}: {message}
+        </Fact>
+      ))}
+      {proposal.approvals.map(({ who, why, only }) => (
+        <Fact key={who} name="Approved">
+          {who}
+          {only && <strong>, only for {only.join(', ')}</strong>}: {why}
+        </Fact>
+      ))}
+      {proposal.approvers && <Fact name="Needs">{approversText(proposal)}</Fact>}
     </dl>
   );
 }
@@ -58,7 +77,7 @@ function answering(proposal: Proposal, verdict: 'approved' | 'rejected', waiting
   const ownKey = waiting.approvers.length > 0;
   return {
     title: `${verb} proposal ${id}?`,
-    about: <Particulars proposal={proposal} />,
+    about: <Particulars proposal={proposal} around={waiting.around} />,
     verb,
     path: 'answer',
     body: { id, digest, verdict },
@@ -81,12 +100,12 @@ export function Approvals({ state: { approvals, now }, begin }: { state: State; 
     >
       {approvers.length > 0 && (
         <p class="quiet">
-          Only {approvers.join(' or ')} can approve, in a console started with <code>--key</code>.
+          The ROE names its approvers, who approve in a console started with <code>--key</code>.
         </p>
       )}
       {pending.map((proposal) => (
         <article key={proposal.id} class="proposal" aria-label={`Proposal ${proposal.id}`}>
-          <Particulars proposal={proposal} />
+          <Particulars proposal={proposal} around={approvals.around} />
           {!proposal.intact && (
             <p class="notice bad">Its details are missing or altered, so it cannot be approved.</p>
           )}

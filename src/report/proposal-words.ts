@@ -1,0 +1,16 @@
+// Words for a proposal that the terminal and the console's page share.
+import type { Proposal } from '../gate/approvals.js';
+
+export function impactText({ impact }: Proposal): string {
+  const { level, confidentiality, integrity, availability, reversible } = impact;
+  const scores = `confidentiality ${confidentiality}, integrity ${integrity}, availability ${availability}`;
+  return `${level}${reversible ? '' : ', and may not be undone'} (${scores}, of 4)`;
+}
+
+/** Whose approval is still lacking, where the ROE names its approvers. */
+export function approversText({ approvers, approvals, approvals_needed }: Proposal): string {
+  const left = (approvers ?? []).filter((email) => !approvals.some(({ who }) => who === email));
+  const lacking = approvals_needed - approvals.length;
+  if (left.length < lacking) return 'an amendment: too few approvers may approve this impact';
+  return lacking > 1 ? `two of ${left.join(', ')}` : left.join(' or ');
+}
