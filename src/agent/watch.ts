@@ -30,7 +30,7 @@ export class Watch {
   readonly #say: (message: string) => void;
   readonly #end = new AbortController();
   readonly signal: AbortSignal = this.#end.signal;
-  readonly #timer = setInterval(() => this.#look(), LOOK_MS);
+  readonly #timer = setInterval(() => this.#look(true), LOOK_MS);
 
   constructor(gate: Gate, outer: AbortSignal | undefined, say: (message: string) => void) {
     this.#gate = gate;
@@ -78,13 +78,20 @@ export class Watch {
     clearInterval(this.#timer);
   }
 
-  async #look(): Promise<void> {
+  /** A gentle stop lets the call that is under way finish, so `midCall` it waits out the grace. */
+  async #look(midCall = false): Promise<void> {
     if (this.#outer?.aborted) this.#end.abort(new Ended('interrupted', 'It was interrupted.'));
     const objection = await this.#gate.refresh().then(
-      () => this.#objection(),
+      () => (midCall && this.#inGrace ? null : this.#objection()),
       (error: unknown): Objection => ['unrecordable', messageOf(error)],
     );
     if (objection) this.#end.abort(new Ended(CAUSES[objection[0]] ?? 'unauthorized', objection[1]));
+  }
+
+  get #inGrace(): boolean {
+    const { warrant, now } = this.#gate;
+    const { stopping } = warrant.standing;
+    return stopping !== null && now < Date.parse(stopping.until);
   }
 
   #objection(): Objection | null {

@@ -1,32 +1,26 @@
-import type { Caller, Gate } from '../gate/gate.js';
-import { answerRoll } from '../gate/roll.js';
-import { closingsAfter, warningOf } from '../report/closing.js';
+import { countdownsAt } from '../gate/countdowns.js';
+import type { Gate } from '../gate/gate.js';
 import { describeDistress } from '../report/log.js';
 import { quote } from '../scope/messages.js';
 import { tell } from './output.js';
 import { tellOfAlerts } from './tell-of-alerts.js';
 
 const LOOK_AHEAD_EVERY_MS = 1000;
-const LAST_WARNING_MS = 60_000;
 
-/** Makes a running door known to `remit stop`, and keeps the person at it informed. */
-export function announce(gate: Gate, caller: Caller): void {
-  answerRoll(gate, caller);
-  tellOfAlerts(gate, ['refusal', 'distress', 'window']);
+/** Keeps the person at a running door informed. */
+export function announce(gate: Gate): void {
+  tellOfAlerts(gate, ['refusal', 'distress', 'window', 'long_pause']);
   explainHoldUps(gate);
   warnOfClosings(gate);
 }
 
-/** Warns once when the window's end or a blackout draws near, and again in the last minute. */
+/** One gate raises each of these as an alert, and every terminal shows it. */
 function warnOfClosings(gate: Gate): void {
   const told = new Set<string>();
   const look = (): void => {
-    const { now, warrant } = gate;
-    if (!warrant.authorization) return;
-    for (const closing of closingsAfter(warrant.authorization.terms, now)) {
-      const key = `${closing.blackout} ${closing.time} ${closing.time - now <= LAST_WARNING_MS}`;
-      if (!told.has(key)) tell(`Warning: ${warningOf(closing, now)}`);
-      told.add(key);
+    for (const { step, message } of countdownsAt(gate.warrant, gate.now)) {
+      if (!told.has(step)) tell(`Warning: ${message}`);
+      told.add(step);
     }
   };
   setInterval(look, LOOK_AHEAD_EVERY_MS).unref();

@@ -83,7 +83,7 @@ export async function openDoor(
   const tally = new Tally(network);
   const pace = new Pace();
   gate.on('wait', (wait) => pace.note(wait));
-  announce(gate, { door, ...callerOf(flags) });
+  announce(gate);
   announceProposals(gate);
   return {
     network,

@@ -129,6 +129,7 @@ function putInForce(
       each.closed?.time,
       resume && each.stop?.index,
       resume && each.pause?.index,
+      resume && each.stopping?.index,
     ].join();
   const latest = standingOf(ledger.control);
   if (marks(latest) !== marks(standing)) {

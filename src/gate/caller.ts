@@ -1,4 +1,5 @@
 import type { Door } from '../ledger/events.js';
+import { graceStop } from '../ledger/standing.js';
 import type { Facts } from '../scope/decide.js';
 import type { Actor, Request } from '../scope/request.js';
 import type { JumpHost } from './jump-host.js';
@@ -25,10 +26,22 @@ export function sentBy(caller: Caller, request: Request): Request {
   return { target, stage, also, answer, method, actor, tool, action };
 }
 
-export function factsFor(caller: Caller, warrant: Warrant, now: number): Facts {
-  const { facts, standing } = warrant;
-  const pause = (caller.impatient ?? caller.door === 'check') ? standing.pause : null;
-  const { stopped = pause?.why, listeners, halted, exhausted } = facts;
-  const paused = pause !== null && facts.stopped === undefined;
-  return { now, stopped, paused, listeners, halted, exhausted };
+/** `run` is the gate's own, and `switchedOff` says why it is stopped whatever the ledger holds. */
+export function factsFor(
+  caller: Caller,
+  { facts, standing, terms }: Warrant,
+  now: number,
+  run?: number,
+  switchedOff?: string,
+): Facts {
+  const { listeners, halted, exhausted, resumed } = facts;
+  const { pause, pausedSince, stopping } = standing;
+  let stopped = facts.stopped ?? switchedOff ?? graceStop(stopping, now, run);
+  let paused = false;
+  if (pause && stopped === undefined) {
+    const tooLong = 'maxPauseMs' in terms && now - (pausedSince ?? now) >= terms.maxPauseMs;
+    paused = tooLong || (caller.impatient ?? caller.door === 'check');
+    if (paused) stopped = pause.why;
+  }
+  return { now, stopped, paused, listeners, halted, exhausted, resumed };
 }

@@ -4,6 +4,7 @@ import { parseAuthorizers } from '../authority/authorizers.js';
 import type { Engagement } from '../authority/engagement.js';
 import { type Standing, standingOf } from '../ledger/standing.js';
 import { parseRange } from '../scope/address.js';
+import { endedSince } from '../scope/after-blackout.js';
 import { isHostName } from '../scope/domain.js';
 import { InputError } from '../scope/input-error.js';
 import { coveringExclusion } from '../scope/lint.js';
@@ -11,15 +12,51 @@ import { quote } from '../scope/messages.js';
 import { keyOf } from '../scope/reach.js';
 import { compileScope } from '../scope/scope.js';
 import { parseAuthority, parseTarget } from '../scope/target.js';
+import { recordDueStop } from './due-stop.js';
 import { Mandate } from './mandate.js';
 import { withLedger } from './open-ledger.js';
+import { ROLL_METER, rollIn } from './roll.js';
+import { confirm, type Hold } from './roll-call.js';
+import { readStopFile, stopFile } from './stop-file.js';
 
 export const readStanding = (engagement: Engagement): Promise<Standing> =>
   withLedger(engagement, async (ledger) => standingOf(ledger.control));
 
-/** Holds new traffic at every gate, and gives the index of the record. */
-export const pause = (engagement: Engagement, why: string): Promise<number> =>
-  withLedger(engagement, (ledger) => ledger.record({ type: 'pause', why }));
+/** Holds new traffic at every gate. */
+export const recordPause = (engagement: Engagement, why: string): Promise<Hold> =>
+  withLedger(engagement, (ledger) =>
+    ledger.write(
+      (turn): Hold => {
+        const index = turn.append({ type: 'pause', why });
+        return { engagement, type: 'pause', index, roll: rollIn(turn) };
+      },
+      { meters: [ROLL_METER], durable: true },
+    ),
+  );
+
+/** For a process that stays: gives the index of the record, and leaves it to be confirmed. */
+export async function pause(engagement: Engagement, why: string): Promise<number> {
+  const hold = await recordPause(engagement, why);
+  if (hold.roll.length > 0) void confirm(hold).catch(() => {});
+  return hold.index;
+}
+
+/** Records a stop that is due, and says whether there is anything for a resume to lift. */
+export function awaitsResume(engagement: Engagement): Promise<boolean> {
+  return withLedger(engagement, async (ledger) => {
+    await recordDueStop(engagement, ledger);
+    if (readStopFile(engagement) !== undefined)
+      throw new InputError(`Not resumed: ${stopFile(engagement)} cannot be removed. Delete it.`);
+    const { stop, pause, stopping, resumed } = standingOf(ledger.control);
+    if (stop || pause || stopping) return true;
+    const mandate = new Mandate(engagement).follow(ledger);
+    await mandate.reload();
+    const terms = mandate.warrant(ledger.control).authorization?.terms;
+    if (!terms?.waitAfterBlackout || resumed === undefined) return false;
+    const since = Math.max(resumed, terms.window.start);
+    return endedSince(terms.blackouts, since, ledger.now) !== null;
+  });
+}
 
 /** Lets a halted host be tested again, and gives the rate that it starts at. */
 export function liftHalt(

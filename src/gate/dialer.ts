@@ -64,6 +64,7 @@ export class Dialer {
   constructor(gate: Gate, onCut: (link: Link, message: string) => void) {
     this.#gate = gate;
     this.#onCut = onCut;
+    gate.roll.links = this.#links;
     gate.on('change', () => this.#cutWhatIsRefused());
   }
 

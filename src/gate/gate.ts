@@ -7,12 +7,14 @@ import type { DecisionEvent } from '../ledger/events.js';
 import type { Enclosure } from '../ledger/evidence-events.js';
 import type { Ledger, Turn } from '../ledger/ledger.js';
 import { onServer } from '../ledger/location.js';
-import { closure, type Decision, type Objection, refuse } from '../scope/decide.js';
+import { graceStop } from '../ledger/standing.js';
+import { closure, type Decision, type Facts, type Objection, refuse } from '../scope/decide.js';
 import type { Request } from '../scope/request.js';
 import { toolName } from '../scope/tool-name.js';
 import { Admissions } from './admissions.js';
 import { type Alert, alertMeter, JustAlerted, raiseAlert, responseTo } from './alerts.js';
 import { type Caller, factsFor, sentBy } from './caller.js';
+import { Duties } from './duties.js';
 import { type Asking, Grants } from './grants.js';
 import { clockFault, type Judgement, judge } from './judge.js';
 import { Mandate, type Warrant } from './mandate.js';
@@ -21,6 +23,7 @@ import { refusalAlert, TurnTimes } from './own-alerts.js';
 import type { Admission, Permit } from './permit.js';
 import type { Wish } from './proposal.js';
 import { type Notable, Recorder } from './recorder.js';
+import { Attendance } from './roll.js';
 import { alertsOf, SignsSeen } from './sign-alerts.js';
 import type { Outcome } from './sitting.js';
 import { notableWait, type Wait } from './wait.js';
@@ -44,11 +47,13 @@ interface Events {
 
 export class Gate extends EventEmitter<Events> {
   readonly engagement: Engagement;
+  readonly roll = new Attendance(this);
   readonly #caller: Caller;
   readonly #mandate: Mandate;
   readonly #recorder: Recorder;
   readonly #admissions: Admissions;
   readonly #watch: Watch;
+  readonly #duties: Duties;
   readonly #alerted = new JustAlerted();
   /** Settles once every alert so far is on record. */
   #alerting: Promise<unknown> = Promise.resolve();
@@ -69,6 +74,7 @@ export class Gate extends EventEmitter<Events> {
       () => this.#shut(),
       (alert) => this.emit('alert', alert),
     );
+    this.#duties = new Duties(this, this.#recorder);
     this.#admissions = new Admissions(this.#recorder, this.#mandate, {
       warrant: () => this.#warrant,
       adopt: (warrant) => this.#adopt(warrant),
@@ -93,6 +99,7 @@ export class Gate extends EventEmitter<Events> {
     if (exists(engagement)) await gate.#connect();
     await gate.#mandate.reload();
     gate.#warrant = gate.#mandate.warrant(gate.#ledger?.control ?? []);
+    gate.#duties.glance();
     if (exists(engagement) && onServer(engagement.private)) gate.#watch.start(false);
     return gate;
   }
@@ -113,6 +120,7 @@ export class Gate extends EventEmitter<Events> {
       if (!this.#ledger?.store.server) throw error;
       this.#recorder.fail(error);
     }
+    await this.#duties.look();
     if (this.#mandate.stale) await this.#mandate.reload();
     const warrant = this.#mandate.warrant(this.#ledger?.control ?? []);
     if (warrant !== this.#warrant) this.#adopt(warrant);
@@ -133,6 +141,7 @@ export class Gate extends EventEmitter<Events> {
   admit(request: Request, { abandoned, once, urgent }: Manner = {}): Promise<Admission> {
     return new Promise((settle) => {
       const since = performance.now();
+      if (this.#run === undefined) this.#duties.glance(since);
       const meter = once && `once ${this.#ledger?.keys.digest(-1, once).slice(0, 22)}`;
       const gone = abandoned && ((): boolean => this.#closing || abandoned());
       this.#admissions.add({
@@ -194,10 +203,12 @@ export class Gate extends EventEmitter<Events> {
   get closure(): Objection | null {
     if (this.#recorder.fault) return ['unrecordable', this.#recorder.fault];
     const { now } = this;
-    return (
-      closure(this.#warrant.terms, factsFor(this.#caller, this.#warrant, now)) ??
-      clockFault(now, now - this.#clock)
-    );
+    return closure(this.#warrant.terms, this.#facts(now)) ?? clockFault(now, now - this.#clock);
+  }
+
+  /** Why this gate is stopped, where the ledger may have no stop record yet. */
+  get stoppedUnrecorded(): string | undefined {
+    return this.#duties.stopped ?? graceStop(this.#warrant.standing.stopping, this.now, this.#run);
   }
 
   /** Runs `work` on these meters under the lock. False if that failed, which closes the gate. */
@@ -269,7 +280,14 @@ export class Gate extends EventEmitter<Events> {
     this.#run = run ?? undefined;
     // A program that only imported Remit must be able to end.
     this.#watch.start(door !== 'library');
+    this.enrol(this.#caller);
     return null;
+  }
+
+  /** Until it closes, this gate answers to a stop or pause, and raises the alerts of a watch. */
+  enrol(caller: Caller): void {
+    this.roll.join(caller);
+    this.#duties.start();
   }
 
   /**
@@ -305,11 +323,13 @@ export class Gate extends EventEmitter<Events> {
 
   /** Refuses whatever still waits, ends the run with `status`, and signs a checkpoint. */
   async close(status = 0): Promise<void> {
+    this.#duties.end();
     const finished = this.#admissions.finish();
     if (this.#recorder.cutOff) this.#ledger?.store.server?.hangUp();
     await finished;
     await this.#alerting;
     if (this.#run !== undefined) await this.note({ type: 'run_end', run: this.#run, status });
+    await this.roll.leave(!this.#recorder.fault);
     const closed = this.#recorder.close();
     this.#admissions.abandon();
     // The lease is watched to the last, so that a silent database cannot hold up the end.
@@ -329,15 +349,15 @@ export class Gate extends EventEmitter<Events> {
     return this.#ledger?.clock ?? Date.now();
   }
 
+  #facts(now: number): Facts {
+    return factsFor(this.#caller, this.#warrant, now, this.#run, this.#duties.stopped);
+  }
+
   /** With a turn, the request is being admitted. Without, it is only reviewed. */
   #judge(request: Request, now: number, turn?: Turn): Judgement {
     const warrant = this.#warrant;
-    return judge(
-      warrant.terms,
-      request,
-      factsFor(this.#caller, this.#warrant, now),
-      turn?.behind ?? now - this.#clock,
-      () => this.#grants?.consent(request, warrant, now, turn !== undefined),
+    return judge(warrant.terms, request, this.#facts(now), turn?.behind ?? now - this.#clock, () =>
+      this.#grants?.consent(request, warrant, now, turn !== undefined),
     );
   }
 
@@ -372,7 +392,9 @@ export class Gate extends EventEmitter<Events> {
 
   /** Gives the milliseconds until the window ends. */
   #tick(): number {
-    const reason = this.closure?.[0];
+    if (!this.#closing) void this.#duties.look();
+    // A failed store or a broken ROE is the first reason, and must not hide a stop.
+    const reason = this.stoppedUnrecorded === undefined ? this.closure?.[0] : 'stopped unrecorded';
     if (reason !== this.#lastClosure && !this.#closing) this.emit('change');
     this.#lastClosure = reason;
     const { terms } = this.#warrant;

@@ -42,8 +42,6 @@ export const gateSays = {
                 'Run "remit stop" on a machine that reaches the database, or end Remit on each machine and run it again when the database is back.',
               ]),
         ].join(' '),
-  stopWaiting:
-    "NOT STOPPED YET: another program holds the ledger's lock, and no new request is sent while it does. Still trying.",
   displaced: (path: string): string =>
     `An amendment from another machine has replaced a file that was edited here. That is kept as ${path}.`,
   overtaken:

@@ -12,9 +12,15 @@ export interface Standing {
   readonly revoked: ReadonlyMap<string, string>;
   readonly authorized: readonly LedgerRecord<AuthorizationEvent>[];
   readonly stop: Of<'stop'> | null;
+  /** A gentle stop that no stop or resume has yet followed. */
+  readonly stopping: Of<'stopping'> | null;
   readonly retention: Retention;
   readonly stopsNotified: readonly Of<'stop_notified'>[];
   readonly pause: Of<'pause'> | null;
+  /** When that pause began. Pausing again does not move it. */
+  readonly pausedSince: number | null;
+  /** When testing was last resumed, or the ROE in force was first authorized, if that is later. */
+  readonly resumed: number | undefined;
   /** Each host that is slowed or halted. A halt that was lifted shows as `slowed`. */
   readonly distressed: ReadonlyMap<string, LedgerRecord<DistressEvent>>;
   readonly closed: Of<'close'> | null;
@@ -38,7 +44,12 @@ export function standingOf(control: readonly LedgerRecord<ControlEvent>[]): Stan
     if (type === 'listen') listeners.set(port, pid);
     else if (listeners.get(port) === pid) listeners.delete(port);
   }
-  const held = all('pause', 'resume').at(-1);
+  const resume = all('resume').at(-1);
+  const pauses = all('pause').filter(({ index }) => index > (resume?.index ?? -1));
+  const ending = all('stopping', 'stop', 'resume').at(-1);
+  const authorized = all('authorization');
+  const inForce = authorized.find(({ roe }) => roe === authorized.at(-1)?.roe);
+  const released = resume && resume.index > (inForce?.index ?? -1) ? resume : inForce;
   const distressed = new Map<string, LedgerRecord<DistressEvent>>();
   for (const record of all('distress', 'lift')) {
     const before = distressed.get(record.host);
@@ -49,13 +60,16 @@ export function standingOf(control: readonly LedgerRecord<ControlEvent>[]): Stan
   }
   const revocations = all('revocation');
   return {
-    authorized: all('authorization'),
+    authorized,
     lists: all('authorizers'),
     revoked: new Map(revocations.flatMap(({ revoked, why }) => revoked.map((name) => [name, why]))),
     stop: latest?.type === 'stop' ? (latest as Of<'stop'>) : null,
+    stopping: ending?.type === 'stopping' && latest?.type !== 'stop' ? ending : null,
     retention: retentionOf(control),
     stopsNotified: all('stop_notified'),
-    pause: held?.type === 'pause' ? (held as Of<'pause'>) : null,
+    pause: pauses.at(-1) ?? null,
+    pausedSince: pauses[0] ? Date.parse(pauses[0].time) : null,
+    resumed: released && Date.parse(released.time),
     distressed,
     closed: all('close')[0] ?? null,
     capsReached: all('cap_reached'),
@@ -65,11 +79,26 @@ export function standingOf(control: readonly LedgerRecord<ControlEvent>[]): Stan
   };
 }
 
+/**
+ * A gentle stop's reason, unless the run whose record has this index is within its grace. So for
+ * run 0, it is given only once the grace is over for all.
+ */
+export function graceStop(
+  stopping: Standing['stopping'],
+  now: number,
+  run: number | undefined,
+): string | undefined {
+  if (!stopping) return undefined;
+  const spared = run !== undefined && run < stopping.index && now < Date.parse(stopping.until);
+  return spared ? undefined : stopping.why;
+}
+
 /** What `decide` must know of a standing, under an ROE with this cap on bytes. */
 export function standingFacts(standing: Standing, byteCap: number): Omit<Facts, 'now'> {
   const halted = [...standing.distressed.values()].filter(({ state }) => state === 'halted');
   return {
     stopped: standing.stop?.why,
+    resumed: standing.resumed,
     halted: new Map(halted.map(({ host, signal = '' }) => [host, signal])),
     exhausted: standing.capsReached.some(({ cap, limit }) => cap === 'bytes' && limit >= byteCap),
   };

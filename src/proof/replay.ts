@@ -9,7 +9,7 @@ import {
   type LedgerRecord,
   RECORD_TYPES,
 } from '../ledger/events.js';
-import { type Standing, standingFacts, standingOf } from '../ledger/standing.js';
+import { graceStop, type Standing, standingFacts, standingOf } from '../ledger/standing.js';
 import { decide, type Facts } from '../scope/decide.js';
 import { isHostName } from '../scope/domain.js';
 import { InputError } from '../scope/input-error.js';
@@ -50,6 +50,7 @@ interface Force {
   readonly terms: Terms;
   readonly trust: Trust & { authorization: NonNullable<Trust['authorization']> };
   readonly facts: Omit<Facts, 'now'>;
+  readonly stopping: Standing['stopping'];
 }
 
 const TYPES = new Set(RECORD_TYPES);
@@ -197,10 +198,13 @@ export class Replay {
       terms: { ...terms, scope: extendScope(terms.scope, excluded, added) },
       trust: { control: this.#control, authorization, history: { ...standing, lists } },
       facts: standingFacts(standing, terms.caps.bytes),
+      stopping: standing.stopping,
     };
   }
 
-  #objection(record: Decided, { terms, trust, facts }: Force): string | null {
+  #objection(record: Decided, { terms, trust, facts, stopping }: Force): string | null {
+    if (graceStop(stopping, this.#now, record.run) !== undefined)
+      return `Testing was stopping by record ${stopping?.index}, and it had no grace.`;
     const request = recordedRequest(record, () => [
       ...this.#approvals.words,
       ...terms.conduct.preapproved,

@@ -6,6 +6,7 @@ import type { Roe } from '../authority/schema.js';
 import { readText } from '../authority/text-file.js';
 import { withStore } from '../gate/open-ledger.js';
 import type { Running } from '../gate/roll.js';
+import { type Confirmation, confirm, type Hold, stateOf } from '../gate/roll-call.js';
 import { recordStop, type Stopped } from '../gate/stop.js';
 import type { LedgerRecord } from '../ledger/events.js';
 import type { Standing } from '../ledger/standing.js';
@@ -60,8 +61,8 @@ export function contactOf(engagement: Engagement, standing: Standing): Contact |
 }
 
 /** Hosts that were sent traffic just before the stop, or by a run that was still going. */
-async function touchedBefore({ engagement, stop, running }: Stopped): Promise<Touched[]> {
-  const starts = (running ?? []).map(({ since }) => Date.parse(since));
+async function touchedBefore({ engagement, stop, roll }: Stopped): Promise<Touched[]> {
+  const starts = (roll ?? []).map(({ run }) => Date.parse(run.since));
   const since = Math.min(Date.parse(stop.time) - LATELY_MS, ...starts);
   const rows = await withStore(engagement, (store) =>
     store.rows({ from: stop.index, limit: RECORDS_READ, backwards: true }),
@@ -81,7 +82,7 @@ async function touchedBefore({ engagement, stop, running }: Stopped): Promise<To
 }
 
 export async function reportStop(stopped: Stopped): Promise<StopReport> {
-  const { engagement, stop, standing, running } = stopped;
+  const { engagement, stop, standing, roll } = stopped;
   return {
     folder: engagement.folder,
     engagement_id: standing.authorized.at(-1)?.engagement_id ?? null,
@@ -92,14 +93,22 @@ export async function reportStop(stopped: Stopped): Promise<StopReport> {
     in_force: standing.stop !== null,
     notified: standing.stopsNotified.findLast((each) => each.stop === stop.index)?.call ?? null,
     emergency_contact: contactOf(engagement, standing),
-    running,
+    running: roll?.map(({ run }) => run) ?? null,
     hosts: await touchedBefore(stopped).catch(() => null),
   };
 }
 
-/** Writes the stop record, and only then gathers the report. */
-export const stopAndReport = async (engagement: Engagement, why: string): Promise<StopReport> =>
-  reportStop(await recordStop(engagement, why));
+/** Null where only a call was recorded. */
+export const holdOf = ({ engagement, stop, roll }: Stopped): Hold | null =>
+  roll && { engagement, type: 'stop', index: stop.index, roll };
+
+/** For a process that stays: writes the stop record, gives the report, and leaves it to be confirmed. */
+export async function stopAndReport(engagement: Engagement, why: string): Promise<StopReport> {
+  const stopped = await recordStop(engagement, why);
+  const hold = holdOf(stopped);
+  if (hold?.roll.length) void confirm(hold).catch(() => {});
+  return reportStop(stopped);
+}
 
 function section(title: string, rows: readonly string[][], otherwise: string): string[] {
   if (rows.length === 0) return ['', otherwise];
@@ -140,4 +149,25 @@ export function stopLines(report: StopReport): string[] {
     ),
     ...(more > 0 ? [`  … and ${counted(more, 'other')}. "remit log --allowed" lists them.`] : []),
   ];
+}
+
+export function confirmationLines({ type, roll }: Hold, outcome: Confirmation): string[] {
+  const { time, unconfirmed, connections, tools } = outcome;
+  if (roll.length === 0) return [];
+  if (unconfirmed.length === 0) {
+    const state =
+      type === 'stop'
+        ? 'No connection is open, and no sandboxed tool is running.'
+        : `Kept: ${counted(connections, 'connection')} and ${counted(tools, 'sandboxed tool')}.`;
+    return ['', `Confirmed by every door at ${time}. ${state}`];
+  }
+  return section(
+    'NOT CONFIRMED. These are admitted nothing, but what they have open may go on. End them:',
+    unconfirmed.map((door) => [
+      door.tool ?? door.door,
+      `process ${door.pid} on ${door.machine}`,
+      stateOf(door),
+    ]),
+    '',
+  );
 }

@@ -50,8 +50,15 @@ async function expectNoStart({ target, engagement }, fix) {
 
 async function expectNoStop({ engagement }, fix) {
   const { status, stderr } = await engagement.remit('stop');
-  expect(stderr).toMatch(/NOT STOPPED.*end each running Remit/);
+  expect(stderr).toMatch(/STOPPED, BUT NOT RECORDED.*STOP now stops every gate/);
   expect([status, stderr]).toEqual([2, expect.stringMatching(fix)]);
+}
+
+/** The stop that could not be recorded holds when the store is back, until it is resumed. */
+async function expectStillStopped({ engagement, proxy, next }) {
+  await expect.poll(async () => (await getThrough(proxy, next())).refusal).toBe('stopped');
+  await engagement.must('resume', ...engagement.dns);
+  expect(await engagement.log('--type', 'stop')).toHaveLength(1);
 }
 
 /** The gate opens again before anything asks it to. */
@@ -99,6 +106,7 @@ test.for([
   await expectNoStart(here, fix);
   await expectNoStop(here, fix);
   rmSync(outside(filler));
+  await expectStillStopped(here);
   await expectRecovery(here);
 
   await fill();
@@ -124,7 +132,7 @@ test('a locked database', async () => {
 
   other.exec('BEGIN IMMEDIATE');
   const stop = engagement.start(['stop']);
-  await stop.says(/NOT STOPPED YET/);
+  await stop.says(/NOT RECORDED YET/);
   other.close();
   expect(await stop.done).toMatchObject({ status: 0 });
   expect((await engagement.json('status')).state).toBe('stopped');

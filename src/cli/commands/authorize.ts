@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { findEngagement } from '../../authority/engagement.js';
 import { type Authorized, authorize as putInForce } from '../../gate/authorize.js';
-import { liftHalt, readStanding } from '../../gate/controls.js';
+import { awaitsResume, liftHalt, readStanding } from '../../gate/controls.js';
 import { describeDistress } from '../../report/log.js';
 import { perSecond } from '../../report/pace.js';
 import { counted, table } from '../../report/text.js';
@@ -31,8 +31,8 @@ export async function resume(flags: Flags & { reason: string; host?: string }): 
     return EXIT.yes;
   }
   const { resolver, hosts } = flags;
-  const { stop, pause, distressed } = await readStanding(engagement);
-  const why = stop || pause ? flags.reason : undefined;
+  const why = (await awaitsResume(engagement)) ? flags.reason : undefined;
+  const { distressed } = await readStanding(engagement);
   for (const each of distressed.values())
     if (each.state === 'halted') tell(`${describeDistress(each)}.`);
   const outcome = await putInForce(engagement, { resolver, hosts, resume: why });

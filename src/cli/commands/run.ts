@@ -5,7 +5,6 @@ import { findEngagement } from '../../authority/engagement.js';
 import { workFolder } from '../../doors/sandbox/workspace.js';
 import { Toolbox } from '../../doors/toolbox/toolbox.js';
 import { requireEngagement, withLedger } from '../../gate/open-ledger.js';
-import { answerRoll } from '../../gate/roll.js';
 import type { EndCause } from '../../ledger/agent-events.js';
 import { InputError } from '../../scope/input-error.js';
 import { type Common, type GateFlags, numberFlag } from '../options.js';
@@ -103,7 +102,7 @@ export async function run(flags: Flags, goal?: string): Promise<number> {
   const caller = { door: 'run', actor: 'agent' } as const;
   const toolbox = await Toolbox.open(engagement, { ...caller, resolver, hosts, via, work });
   try {
-    answerRoll(toolbox.gate, caller);
+    toolbox.gate.enrol(caller);
     tellOfAlerts(toolbox.gate);
     const { actor, reader } = settings;
     const level = toolbox.gate.warrant.authorization?.terms.conduct.level ?? null;

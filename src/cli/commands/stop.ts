@@ -5,11 +5,14 @@ import {
   enclosingEngagements,
   findEngagement,
 } from '../../authority/engagement.js';
+import type { Hold } from '../../gate/roll-call.js';
 import { recordNotified, recordStop } from '../../gate/stop.js';
 import { printableJson } from '../../report/text.js';
 import { InputError, messageOf } from '../../scope/input-error.js';
-import type { Common } from '../options.js';
+import { type Common, numberFlag } from '../options.js';
 import { EXIT, print, tell } from '../output.js';
+
+const MAX_GRACE_SECONDS = 3600;
 
 /** A tool can plant an engagement in its work folder. That must not stand in the way of a stop. */
 function toStop(named: string | undefined): Engagement[] {
@@ -21,10 +24,11 @@ function toStop(named: string | undefined): Engagement[] {
 interface Flags extends Common {
   readonly reason?: string;
   readonly notified?: string;
+  readonly grace?: string;
 }
 
 /** Does `work` for each, whatever becomes of the others. Says what went wrong. */
-async function forEach<In, Out>(
+async function inTurn<In, Out>(
   all: readonly In[],
   work: (each: In) => Promise<Out>,
 ): Promise<Out[]> {
@@ -39,34 +43,65 @@ async function forEach<In, Out>(
   return done;
 }
 
-export async function stop({ engagement: named, reason, notified, json }: Flags): Promise<number> {
+/** The same, but all at once, so that a store that is slow holds up no other engagement. */
+const forEach = async <In, Out>(all: readonly In[], work: (each: In) => Promise<Out>) =>
+  (await Promise.all(all.map((each) => inTurn([each], work)))).flat();
+
+/** Waits for the doors' answers and prints them, in JSON as part of `about`. */
+async function showConfirmed(hold: Hold | null, about: object, json?: boolean): Promise<boolean> {
+  const [{ confirm }, { confirmationLines }] = await Promise.all([
+    import('../../gate/roll-call.js'),
+    import('../../report/stop.js'),
+  ]);
+  const outcome =
+    hold &&
+    (await confirm(hold).catch((error: unknown) => {
+      tell(`NOT CONFIRMED. ${messageOf(error)}`);
+      return null;
+    }));
+  if (json) print(printableJson({ ...about, confirmation: outcome }));
+  else if (hold && outcome) print(...confirmationLines(hold, outcome));
+  return !hold || outcome?.unconfirmed.length === 0;
+}
+
+const statusOf = (confirmed: readonly boolean[], engagements: number): number =>
+  confirmed.length < engagements ? EXIT.usage : confirmed.includes(false) ? EXIT.no : EXIT.yes;
+
+export async function stop(flags: Flags): Promise<number> {
+  const { reason, notified, grace, json } = flags;
   const call = notified?.trim();
   if (call === '' && reason === undefined) {
     throw new InputError('--notified is empty. Say who was told, and how: "duty desk, by phone".');
   }
-  const engagements = toStop(named);
-  const stops = await forEach(engagements, (engagement) =>
-    call
-      ? recordNotified(engagement, call, reason)
-      : recordStop(engagement, reason ?? 'no reason given', tell),
-  );
-  const { reportStop, stopLines } = await import('../../report/stop.js');
-  const shown = await forEach(stops, async (stopped) => {
-    const report = await reportStop(stopped);
-    print(...(json ? [printableJson(report)] : stopLines(report)));
+  if (grace !== undefined && call)
+    throw new InputError('--grace does not go with --notified. Record the call after the stop.');
+  const seconds = grace === undefined ? 0 : numberFlag('--grace', grace, MAX_GRACE_SECONDS);
+  const why = reason ?? 'no reason given';
+  const engagements = toStop(flags.engagement);
+  const stops = await forEach(engagements, async (engagement) => {
+    if (call) return recordNotified(engagement, call, reason);
+    if (seconds === 0) return recordStop(engagement, why, tell);
+    const { stopGently } = await import('../../gate/gentle-stop.js');
+    return stopGently(engagement, why, seconds * 1000, tell);
   });
-  return shown.length === engagements.length ? EXIT.yes : EXIT.usage;
+  const { holdOf, reportStop, stopLines } = await import('../../report/stop.js');
+  const confirmed = await inTurn(stops, async (stopped) => {
+    const report = await reportStop(stopped);
+    if (!json) print(...stopLines(report));
+    return showConfirmed(holdOf(stopped), report, json);
+  });
+  return statusOf(confirmed, engagements.length);
 }
 
 export async function pause(flags: Common & { reason: string }): Promise<number> {
-  const { pause: hold } = await import('../../gate/controls.js');
-  for (const engagement of toStop(flags.engagement)) {
-    const index = await hold(engagement, flags.reason);
-    if (flags.json) print(printableJson({ folder: engagement.folder, index }));
-    else
-      print(
-        `Paused ${engagement.folder} (record ${index}). New traffic waits until "remit resume".`,
-      );
-  }
-  return EXIT.yes;
+  const { recordPause } = await import('../../gate/controls.js');
+  const engagements = toStop(flags.engagement);
+  const holds = await forEach(engagements, (engagement) => recordPause(engagement, flags.reason));
+  const confirmed = await inTurn(holds, (hold) => {
+    const [{ folder }, { index }] = [hold.engagement, hold];
+    if (!flags.json)
+      print(`Paused ${folder} (record ${index}). New traffic waits until "remit resume".`);
+    return showConfirmed(hold, { folder, index }, flags.json);
+  });
+  return statusOf(confirmed, engagements.length);
 }

@@ -9,6 +9,7 @@ export function controlCommands(_program: Command, add: Add): void {
     'stop',
   )
     .option('--reason <text>', 'why')
+    .option('--grace <seconds>', 'start nothing new, and first give what runs this long to finish')
     .option('--notified <text>', 'record who was told of the stop, and how')
     .option('--json', 'print JSON');
   add(

@@ -69,7 +69,8 @@ export async function runSandboxed(
   const onChange = (): void => {
     // A broken ROE is the first reason for a refusal, and must not hide a stop.
     const { stop, closed } = gate.warrant.standing;
-    if (stop) end(refusals.stopped(stop.why));
+    const why = stop?.why ?? gate.stoppedUnrecorded;
+    if (why !== undefined) end(refusals.stopped(why));
     if (closed) end(`The engagement was closed for good at ${closed.time}.`);
   };
   const stopWatching = [options.work, options.home].flatMap((folder) =>
@@ -80,6 +81,8 @@ export async function runSandboxed(
   const { output, detached } = keeper;
   const capturing = gate.warrant.authorization?.terms.evidence.capture ?? false;
   const tapped = capturing || detached;
+  gate.roll.tools++;
+  void keeper.finished.catch(() => {}).then(() => gate.roll.tools--);
   try {
     const launch = await planLaunch(
       gate.engagement,

@@ -58,6 +58,8 @@ function tell(record: LedgerRecord): Told | null {
       return ['authority', `The tester added ${record.host} as a supporting host: ${record.why}`];
     case 'stop':
       return ['interruptions', `Emergency stop: ${record.why}`];
+    case 'stopping':
+      return ['interruptions', `Stopping, with grace until ${record.until}: ${record.why}`];
     case 'stop_notified':
       return ['interruptions', `The stop at record ${record.stop} was reported: ${record.call}`];
     case 'pause':

@@ -1,0 +1,167 @@
+// What the clock and a change behind its back make a running gate do.
+import Database from 'better-sqlite3';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { authorize } from '../../src/gate/authorize.js';
+import { awaitsResume } from '../../src/gate/controls.js';
+import { LedgerCheck } from '../../src/gate/ledger-check.js';
+import { Network } from '../../src/gate/network.js';
+import { withLedger, withStore } from '../../src/gate/open-ledger.js';
+import { Resolver } from '../../src/gate/resolver.js';
+import { fromNow } from '../support/engagement.js';
+import { append, gateAt, get, inForce, OFFLINE, openGate, recorded } from '../support/gate.js';
+import { sleep, until } from '../support/load.js';
+import { REMIT, run } from '../support/run.js';
+import { startTarget } from '../support/target.js';
+
+const APP = 'https://app.lab.test/';
+const SLOW = { timeout: 20_000 };
+
+/** Gives a way to set the clock to so many minutes from now. */
+function movableClock() {
+  const real = Date.now;
+  let shift = 0;
+  const spy = vi.spyOn(Date, 'now').mockImplementation(() => real() + shift);
+  onTestFinished(() => spy.mockRestore());
+  return (minutes) => {
+    shift = minutes * 60_000;
+  };
+}
+
+const alerts = async (at, kind) =>
+  (await recorded(at, 'alert')).filter((each) => each.kind === kind).map(({ message }) => message);
+
+/** Copies an allowed decision to the ledger's end, as a gate that kept no rules would write it. */
+async function verifyWithCopy(at, decision, changes) {
+  const { index, time, prev, operator, machine, ...event } = decision;
+  await withLedger(at, (ledger) =>
+    ledger.write((turn) =>
+      turn.append({ ...event, ...changes, scope_ref: event.scope_ref.replace(time, turn.time) }),
+    ),
+  );
+  return (await run([...REMIT, '-C', at.folder, 'verify'])).output;
+}
+
+test('the end of the window raises an alert at 60, 30 and 5 minutes, once for all gates', async () => {
+  const { at } = await inForce({ time_window: { start: fromNow(-60), end: fromNow(7200) } });
+  const setClock = movableClock();
+  for (const gate of [await gateAt(at), await gateAt(at)]) await gate.begin(false);
+  for (const [count, minutes] of [60.1, 90.1, 115.1].entries()) {
+    expect(await alerts(at, 'window')).toHaveLength(count);
+    setClock(minutes);
+    await expect.poll(() => alerts(at, 'window'), SLOW).toHaveLength(count + 1);
+  }
+  await sleep(1100);
+  const left = (await alerts(at, 'window')).map((text) => /closes in (\d+)/.exec(text)[1]);
+  expect(left).toEqual(['59', '29', '4']);
+});
+
+test('testing waits for resume after a blackout, though no gate ran during it', async () => {
+  const blackouts = [{ start: fromNow(600), end: fromNow(1200) }];
+  const { at } = await inForce({ rules_of_engagement: { blackouts, wait_after_blackout: true } });
+  const setClock = movableClock();
+  const gate = await gateAt(at);
+  expect((await gate.admit(get(APP))).reason, 'the control').toBe('ok');
+  expect(await awaitsResume(at)).toBe(false);
+  setClock(15);
+  await authorize(at, { ...OFFLINE, resume: 'too early' });
+  setClock(21);
+  await authorize(at, OFFLINE);
+  expect(await gate.admit(get(APP))).toMatchObject({
+    reason: 'blackout',
+    message: expect.stringContaining('remit resume'),
+  });
+  expect(await awaitsResume(at)).toBe(true);
+  const [allowed] = await recorded(at, 'decision');
+  expect(await verifyWithCopy(at, allowed)).toMatch(/should not have.*has ended/s);
+  await authorize(at, { ...OFFLINE, resume: 'client agrees' });
+  expect((await gate.admit(get(APP))).reason).toBe('ok');
+});
+
+test('the grace of a gentle stop is for earlier runs alone, in the replay too', async () => {
+  const { at, gate } = await openGate();
+  await gate.begin(false);
+  await append(at, { type: 'stopping', why: 'done', until: fromNow(600) });
+  expect((await gate.admit(get(APP))).reason).toBe('ok');
+  expect((await (await gateAt(at)).begin(false))[0]).toBe('stopped');
+  const [allowed] = await recorded(at, 'decision');
+  expect(await verifyWithCopy(at, allowed)).not.toContain('should not have');
+  expect(await verifyWithCopy(at, allowed, { run: undefined })).toContain('had no grace');
+});
+
+test('a long pause is warned of twice, and then its connections are cut', async () => {
+  const target = await startTarget();
+  const { at, gate } = await openGate({
+    in_scope_targets: [target.place],
+    rules_of_engagement: { max_pause_minutes: 40 },
+  });
+  const setClock = movableClock();
+  await gate.begin(false);
+  const network = new Network(gate, new Resolver(OFFLINE));
+  onTestFinished(() => network.close());
+  await network.connect(get(target.url));
+  await until(() => target.open === 1);
+  for (const [count, minutes] of [30.1, 38.1, 40.1].entries()) {
+    expect(target.open).toBe(1);
+    // Pausing again does not start the time afresh.
+    await append(at, { type: 'pause', why: 'deploy' });
+    setClock(minutes);
+    await expect.poll(() => alerts(at, 'long_pause'), SLOW).toHaveLength(count + 1);
+  }
+  await until(() => target.open === 0);
+  expect((await alerts(at, 'long_pause'))[0]).toMatch(/30 minutes.*limit of 40 minutes in 9 min/);
+  expect(await recorded(at, 'cut')).toMatchObject([{ reason: 'stopped' }]);
+  await authorize(at, { ...OFFLINE, resume: 'done' });
+  expect((await gate.admit(get(target.url))).reason).toBe('ok');
+});
+
+test('an ROE edited in mid-run raises an alert, which does what the signed ROE says', async () => {
+  const rules = { rules_of_engagement: { on_alert: { integrity: 'pause' } } };
+  const { at, gate, files } = await openGate(rules);
+  await gate.begin(false);
+  files.write('roe.yaml', files.read('roe.yaml').replace('pause', 'tell'));
+  await expect.poll(() => recorded(at, 'pause'), SLOW).toHaveLength(1);
+  expect(await alerts(at, 'integrity')).toEqual([expect.stringContaining('The ROE')]);
+});
+
+test('a revocation raises no such alert', async () => {
+  const { at, gate } = await openGate();
+  await gate.begin(false);
+  await append(at, { type: 'revocation', revoked: [gate.warrant.authorization.digest], why: '' });
+  await until(() => gate.closure !== null);
+  await sleep(200);
+  expect(await alerts(at, 'integrity')).toEqual([]);
+});
+
+function editRecord(files, index) {
+  const db = new Database(files.path('.remit/ledger.db'));
+  db.prepare("UPDATE records SET leaf = replace(leaf, 'app.', 'ppa.') WHERE idx = ?").run(index);
+  db.close();
+}
+
+test('a gate whose ledger is rewritten raises an alert, and stays stopped', async () => {
+  const { at, gate, files } = await openGate();
+  const { index } = await gate.admit(get(APP));
+  gate.enrol({ door: 'library' });
+  await sleep(100);
+  editRecord(files, index);
+  await expect.poll(() => alerts(at, 'integrity'), SLOW).toEqual([expect.stringMatching('rewr')]);
+  expect((await gate.admit(get(APP))).reason).toBe('stopped');
+});
+
+test('an edit of an old record is found a page at a time', async () => {
+  const { at, gate, files } = await openGate();
+  const admitted = await Promise.all(
+    Array.from({ length: 600 }, () => gate.admit(get('x.app.test'))),
+  );
+  const check = new LedgerCheck();
+  const round = () =>
+    withStore(at, async (store) => [
+      await check.broken(store),
+      await check.broken(store),
+      await check.broken(store),
+    ]);
+  expect(await round()).toEqual([null, null, null]);
+  const { index } = admitted[400];
+  editRecord(files, index);
+  expect(await round()).toEqual([null, index, null]);
+});

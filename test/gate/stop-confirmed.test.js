@@ -1,0 +1,136 @@
+// Confirming a stop or pause, the stop file and the gentle stop, counted at a real listener.
+import { existsSync, mkdirSync } from 'node:fs';
+import Database from 'better-sqlite3';
+import { expect, onTestFinished, test } from 'vitest';
+import { Engagement } from '../support/engagement.js';
+import { getThrough, sleep, until } from '../support/load.js';
+import { REMIT, run } from '../support/run.js';
+import { startTarget } from '../support/target.js';
+
+/** A proxy with a stream open through it. */
+async function streaming() {
+  const target = await startTarget();
+  const engagement = await Engagement.authorized({ in_scope_targets: [target.place] });
+  const proxy = await engagement.proxy();
+  onTestFinished(() => {
+    proxy.child.kill('SIGCONT');
+    return proxy.end();
+  });
+  const get = (path = '/') => getThrough(proxy, target.url + path);
+  const stream = get('/stream');
+  await until(() => target.requests.length === 1);
+  return { target, engagement, proxy, get, stream };
+}
+
+async function sandboxed(engagement, script, ...flags) {
+  const tool = engagement.start(['exec', ...engagement.dns, ...flags, '--', 'sh', '-c', script]);
+  onTestFinished(() => void tool.child.kill('SIGKILL'));
+  await tool.says(/^up$/m);
+  return tool;
+}
+
+test('a pause and a stop are confirmed by every door, with what each has open', async () => {
+  const { target, engagement } = await streaming();
+  const tool = await sandboxed(engagement, 'echo up; sleep 600');
+  expect((await engagement.must('pause')).stdout).toMatch(
+    /Confirmed by every door at \S+ Kept: 1 connection and 1 sandboxed tool\./,
+  );
+  expect(target.open).toBe(1);
+  const { stdout } = await engagement.must('stop', '--json');
+  expect(JSON.parse(stdout)).toMatchObject({
+    running: [{ door: 'proxy' }, { door: 'sandbox' }],
+    confirmation: { unconfirmed: [], connections: 0, tools: 0 },
+  });
+  await until(() => target.open === 0);
+  expect((await tool.done).status).toBe(125);
+  expect(await engagement.log('--type', 'alert')).toEqual([]);
+});
+
+test('a door that does not answer a stop is listed, and raises an alert', async () => {
+  const { target, engagement, proxy } = await streaming();
+  // Suspended while this test holds the lock, so that it does not.
+  const db = new Database(engagement.path('.remit/ledger.db')).exec('BEGIN IMMEDIATE');
+  proxy.child.kill('SIGSTOP');
+  await sleep(100);
+  db.close();
+  expect(await engagement.remit('stop')).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(
+      `NOT CONFIRMED.*\\n +proxy +process ${proxy.child.pid} .*not ans`,
+    ),
+  });
+  expect(target.open).toBe(1);
+  expect(await engagement.log('--type', 'alert')).toMatchObject([{ kind: 'unstopped' }]);
+  proxy.child.kill('SIGKILL');
+  await proxy.done;
+  await engagement.must('stop');
+});
+
+test('the stop file cuts connections and ends tools while the store is locked', async () => {
+  const { target, engagement, get, stream } = await streaming();
+  const script = 'echo up; while :; do rm -f .remit/STOP; sleep 0.01; done 2>/dev/null';
+  const tool = await sandboxed(engagement, script, '--work', engagement.folder);
+  const db = new Database(engagement.path('.remit/ledger.db')).exec('BEGIN IMMEDIATE');
+  const stop = engagement.start(['stop', '--reason', 'outage']);
+  await stop.says(/NOT RECORDED YET/);
+  stop.child.kill('SIGKILL');
+  expect(await stream).toEqual({ error: 'ECONNRESET' });
+  await sleep(300);
+  expect(engagement.read('.remit/STOP')).toBe('outage');
+  db.close();
+
+  expect(await tool.done).toMatchObject({ status: 125, stderr: expect.stringMatching('outage') });
+  await until(() => !existsSync(engagement.path('.remit/STOP')));
+  expect(await engagement.log('--type', 'stop')).toMatchObject([{ why: 'outage' }]);
+  expect((await get()).refusal).toBe('stopped');
+  expect(target.requests).toHaveLength(1);
+  await engagement.must('resume', ...engagement.dns);
+  expect((await get()).status, 'the control').toBe(200);
+});
+
+test('a stop file made by hand holds with no gate running, until resume records it', async () => {
+  const engagement = await Engagement.authorized();
+  engagement.write('.remit/STOP', '');
+  expect(await engagement.json('check', 'app.lab.test')).toMatchObject({ reason: 'stopped' });
+  expect((await engagement.sh('true')).status).toBe(125);
+  await engagement.must('resume', ...engagement.dns);
+  expect(await engagement.log('--type', 'stop')).toMatchObject([
+    { why: 'by the file .remit/STOP' },
+  ]);
+  await engagement.must('check', 'app.lab.test');
+});
+
+test('a gentle stop lets a tool finish, and starts nothing new', async () => {
+  const target = await startTarget();
+  const engagement = await Engagement.authorized({ in_scope_targets: [target.place] });
+  const script = `echo up; until [ -e go ]; do sleep 0.05; done; curl -sf ${target.url}`;
+  const tool = await sandboxed(engagement, script);
+  const stop = engagement.start(['stop', '--grace', '600', '--reason', 'end of day']);
+  await stop.says(/Stopping/);
+  expect((await engagement.sh(`curl -s ${target.url}`)).status).toBe(125);
+  mkdirSync(`${engagement.work}/go`);
+  expect(await tool.done).toMatchObject({ status: 0, stdout: 'up\nreached\n' });
+  expect(await stop.done).toMatchObject({ status: 0, stdout: expect.stringMatching('Stopped') });
+  expect(target.requests).toHaveLength(1);
+  expect(await engagement.log('--type', 'stop')).toMatchObject([{ why: 'end of day' }]);
+  await engagement.must('verify');
+});
+
+test('a gentle stop completes though its command is killed', async () => {
+  const { engagement, get, stream } = await streaming();
+  const stop = engagement.start(['stop', '--grace', '4']);
+  await stop.says(/Stopping/);
+  stop.child.kill('SIGKILL');
+  expect((await get()).status, 'within the grace').toBe(200);
+  expect(await stream).toEqual({ error: 'ECONNRESET' });
+  expect((await get()).refusal).toBe('stopped');
+  await expect.poll(() => engagement.log('--type', 'stop')).toHaveLength(1);
+});
+
+test('a pause goes on to the next engagement when one fails', async () => {
+  const outer = await Engagement.authorized();
+  const inner = await Engagement.authorized({}, { folder: outer.path('work/inner') });
+  outer.write('.remit/keys/ledger.pem', 'damaged');
+  expect((await run([...REMIT, 'pause'], { cwd: inner.folder })).status).toBe(2);
+  expect(await inner.log('--type', 'pause')).toHaveLength(1);
+});
