@@ -123,7 +123,7 @@ asset_owner:
 in_scope_targets:
 ${examples(included)}
 
-# Exclusions are read widely, and always win.
+# Exclusions are read widely, and always win. No amendment can drop a {host: …, permanent: true}.
 out_of_scope_targets:
 ${examples(excluded)}
 
@@ -149,6 +149,9 @@ rules:
 rules_of_engagement:
   forbidden: [${forbidden}]
   # forbidden_tools: [hydra]
+  # require_approval: [irreversible]
+  # critical_targets: [pay.acme.example]                  # only probed
+  # non_production_targets: ["*.staging.acme.example"]    # elsewhere, more than a probe needs approval
   # rate: {per_host: 10/s, total: 50/s, concurrency: 4}   # these are the defaults
   # blackouts: [{days: [mon, tue, wed, thu, fri], from: "09:00", to: "17:00", zone: Europe/Berlin}]
   # required_headers: {X-Pentest: ${JSON.stringify(id)}}

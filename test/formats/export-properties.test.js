@@ -35,9 +35,18 @@ const entry = (names) =>
 const sometimes = (key, value) => (base) =>
   fc.tuple(base, fc.nat(2), value).map(([e, roll, v]) => (roll === 0 ? { ...e, [key]: v } : e));
 
+const oneLevel = entry('*.x.example *.a.x.example').map((each) =>
+  each.host.includes('*.') ? { ...each, depth: 1 } : each,
+);
+
 const roes = fc.record({
   in_scope_targets: fc.array(
-    fc.oneof(entry(NAMES), entry(NAMES), sometimes('methods', fc.constant(['GET']))(entry(NAMES))),
+    fc.oneof(
+      entry(NAMES),
+      entry(NAMES),
+      oneLevel,
+      sometimes('methods', fc.constant(['GET']))(entry(NAMES)),
+    ),
     { minLength: 1, maxLength: 5 },
   ),
   out_of_scope_targets: fc.array(
