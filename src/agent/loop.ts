@@ -55,7 +55,7 @@ class Run {
 
   constructor(options: AgentOptions, ledger: Ledger) {
     const { toolbox, reader, signal, onProgress: tell = () => {} } = options;
-    const { approvalMs = 3_600_000, commandMs = 600_000, modelMs = 300_000 } = options;
+    const { approvalMs = 86_400_000, commandMs = 600_000, modelMs = 300_000 } = options;
     const say = (message: string): void => tell({ event: 'notice', message });
     const watch = new Watch(toolbox.gate, signal, say);
     const { retryMs = 2000 } = options;

@@ -9,6 +9,7 @@ import { compileScope, type Place, type Problem, type Scope } from '../scope/sco
 import { compileClasses, compileTools } from './classes.js';
 import { compileEvidenceRules, type EvidenceRules } from './evidence-rules.js';
 import { termFaults as faults } from './messages.js';
+import { checkQuorum } from './quorum.js';
 import { type Caps, compileCaps, compileRates, type Rates } from './rates.js';
 import { compileBlackouts, compileWindow } from './schedule.js';
 import type { Roe } from './schema.js';
@@ -31,6 +32,7 @@ export function compileTerms(roe: Roe, problems: Problem[] = []): Terms {
   const report: Report = (severity, at, note) => problems.push({ ...note, severity, at });
   const scope = compileScope(roe, problems);
   const window = compileWindow(roe, report);
+  checkQuorum(roe, report);
   return {
     scope,
     conduct: compileConduct(roe, scope, report),

@@ -83,9 +83,16 @@ export function api(watch: Watch, { resolver, hosts, key }: ApiOptions): Hono {
       verdict: z.enum(['approved', 'rejected']),
       reason: z.string(),
       passphrase: z.string().default(''),
+      only: z.string().default(''),
     },
-    ({ id, verdict, reason: why, digest, passphrase }) =>
-      answerProposal(engagement, id, verdict, { why: why.toWellFormed(), digest, passphrase, key }),
+    ({ id, verdict, reason: why, digest, passphrase, only }) =>
+      answerProposal(engagement, id, verdict, {
+        why: why.toWellFormed(),
+        digest,
+        only: only.toWellFormed().match(/[^\s,]+/g) ?? [],
+        passphrase,
+        key,
+      }),
   );
 
   post('/stop', { reason }, (body) => watch.stop(body.reason));

@@ -37,6 +37,7 @@ async function circumstancesOf(gate: Gate): Promise<Circumstances> {
 }
 
 export async function approvalsOf(gate: Gate): Promise<Approvals> {
+  await gate.remind();
   const { warrant } = gate;
   const approvals = known.get(warrant) ?? (await read(gate));
   known.set(warrant, approvals);

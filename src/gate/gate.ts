@@ -23,6 +23,7 @@ import { refusalAlert, TurnTimes } from './own-alerts.js';
 import type { Admission, Permit } from './permit.js';
 import type { Wish } from './proposal.js';
 import { type Notable, Recorder } from './recorder.js';
+import { Reminders } from './reminders.js';
 import { Attendance } from './roll.js';
 import { alertsOf, SignsSeen } from './sign-alerts.js';
 import type { Outcome } from './sitting.js';
@@ -59,6 +60,7 @@ export class Gate extends EventEmitter<Events> {
   #alerting: Promise<unknown> = Promise.resolve();
   readonly #turnTimes = new TurnTimes();
   readonly #signs = new SignsSeen();
+  readonly #reminders = new Reminders((meters, work) => this.transact(meters, work));
   #grants: Grants | null = null;
   #warrant!: Warrant;
   #run: number | undefined;
@@ -244,6 +246,15 @@ export class Gate extends EventEmitter<Events> {
     await raised;
   }
 
+  /** Raises the alert for proposals that have gone unanswered. A gate with a run does it by itself. */
+  async remind(): Promise<void> {
+    const ledger = this.#recorder.usable;
+    if (!ledger) return;
+    await this.#reminders.attend(ledger, this.#warrant).catch((error: unknown) => {
+      if (!this.#closing) this.#recorder.fail(error);
+    });
+  }
+
   /** What was attached to a record, if it can still be read. */
   async attachment(index: number): Promise<Buffer | null> {
     return (await this.#ledger?.attachment(index).catch(() => null)) ?? null;
@@ -407,6 +418,7 @@ export class Gate extends EventEmitter<Events> {
     if (warrant !== this.#warrant || this.#admissions.unsaved) this.#admissions.work();
     // A stop is acted on at once, without waiting for the write lock.
     if (warrant?.standing.stop && warrant !== this.#warrant) this.#adopt(warrant);
+    if (this.#run !== undefined) void this.remind();
     void ledger.settle().catch((error: unknown) => this.#recorder.fail(error));
   }
 

@@ -64,7 +64,8 @@ export class Sitting {
     const { turn, warrant, purse, grants, judge } = this.#bench;
     const decision = judge(request);
     if (!decision.allowed) {
-      const next = decision.reason === 'needs_approval' && grants.ask(request, turn, warrant);
+      const unapproved = decision.reason === 'needs_approval' || decision.reason === 'rejected';
+      const next = unapproved && grants.ask(request, turn, warrant);
       const message = next ? `${decision.message} ${next}` : decision.message;
       return this.#record(applicant, { ...decision, message });
     }

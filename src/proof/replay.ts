@@ -1,5 +1,6 @@
 // Decides every admitted request again, by the ROE and the control records that came before it.
 import type { Trust } from '../authority/approvers.js';
+import { wantsReason } from '../authority/run-reason.js';
 import type { Terms } from '../authority/terms.js';
 import {
   type ControlEvent,
@@ -141,7 +142,7 @@ export class Replay {
     if (!TYPES.has(record.type)) {
       this.#fail('unreadable', record, 'is of a type that this Remit does not know. Upgrade.');
     } else if (record.type === 'run') {
-      if (!record.refused) this.#runs.add(record.index);
+      if (!record.refused) this.#run(record);
     } else if (record.type === 'capture') {
       if (!(record.kind === 'command' ? this.#runs : this.#carried).has(record.of))
         this.#fail(
@@ -158,6 +159,19 @@ export class Replay {
       this.#control.push(record);
       this.#force = null;
     }
+  }
+
+  #run(record: LedgerRecord & { type: 'run' }): void {
+    this.#runs.add(record.index);
+    if (this.#baseless) return;
+    this.#force ??= this.#forceOf(standingOf(this.#control));
+    // A run may begin during a pause, so the ROE is asked for even where nothing may pass.
+    const authorization =
+      typeof this.#force === 'string'
+        ? this.#chain.inForce(standingOf(this.#control))
+        : this.#force.trust.authorization;
+    if (typeof authorization !== 'string' && wantsReason(authorization.roe, record))
+      this.#fail('replay', record, 'starts a run without the reason that the ROE requires.');
   }
 
   #decision(record: Decided): void {

@@ -112,5 +112,5 @@ test('a pause is called a pause, and each act gives its record as JSON', async (
   });
   const { file, supersedes } = await engagement.json('amend');
   expect(file).toBe(engagement.path('amendment.yaml'));
-  expect(await engagement.json('revoke')).toEqual({ revoked: [supersedes], index });
+  expect(await engagement.json('revoke', '--yes')).toEqual({ revoked: [supersedes], index });
 });

@@ -88,12 +88,13 @@ describe.skipIf(!CHROMIUM)(`the console's page (skipped where ${NO_CHROMIUM})`, 
     });
     const second = await propose(files, { ...WISH, command: ['curl', 'three'] });
     const card = ({ id }) => page.getByRole('article', { name: `Proposal ${id}`, exact: true });
-    await textOf(card(first)).toMatch(/exploit.*app\.lab\.test.*curl\s+one two.*a log/s);
+    await textOf(card(first)).toMatch(/exploit.*high.*app\.lab\.test.*curl\s+one two.*a log.*L2/s);
     await expect.poll(() => page.title()).toBe('(2) Gate open · ACME-TEST');
 
     const dialog = page.getByRole('dialog');
     await press('Approve', card(first));
     await dialog.getByLabel('Reason').fill('agreed');
+    await dialog.getByLabel('Only these').fill('app.lab.test:443');
     await dialog.getByLabel('Passphrase').fill('wrong');
     await press('Approve', dialog);
     await textOf(dialog.getByRole('alert')).toMatch(/passphrase/);
@@ -107,7 +108,7 @@ describe.skipIf(!CHROMIUM)(`the console's page (skipped where ${NO_CHROMIUM})`, 
       await readProposal(files, first.id),
       await readProposal(files, second.id),
     ]).toMatchObject([
-      { state: 'approved', answer: { why: 'agreed' } },
+      { state: 'approved', answer: { why: 'agreed' }, approvals: [{ only: ['app.lab.test:443'] }] },
       { state: 'rejected', answer: { why: 'too risky' } },
     ]);
     await textOf(panel('Approvals')).toMatch(/Nothing is waiting/);

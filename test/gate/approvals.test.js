@@ -20,7 +20,7 @@ const engagementWith = (fields = {}) =>
 const at = (engagement) => engagementAt(engagement.folder);
 const idIn = ({ stderr }) => Number(/[Pp]roposal (\d+)/.exec(stderr)[1]);
 const approve = (engagement, id, ...more) =>
-  engagement.remit('approve', String(id), '--reason', 'agreed', ...more);
+  engagement.remit('approve', String(id), '--reason', 'agreed', '--yes', ...more);
 const publicKeyOf = (key) => readFileSync(`${key.path}.pub`, 'utf8').trim();
 const fingerprintOf = (key) =>
   sshFingerprint(Buffer.from(publicKeyOf(key).split(' ')[1], 'base64'));
@@ -186,7 +186,7 @@ test('a self-made approval fails, and a passphrase withdraws the open key', asyn
     ...approvalBy(own)(...all),
     signature: sshSign({ path: copy }, approvalPayload(...all), 'remit-approval'),
   }));
-  const answer = ['approve', String(id), '--reason', 'agreed'];
+  const answer = ['approve', String(id), '--reason', 'agreed', '--yes'];
   expect((await typing('', ...answer)).stderr).toMatch(/none was given/);
   expect((await typing('wrong horse\n', ...answer)).stderr).toMatch(/passphrase is wrong/);
   expect((await typing('', ...answer, '--key', own.path)).stderr).toMatch(/may not approve/);

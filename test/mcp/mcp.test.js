@@ -72,7 +72,7 @@ describe.each([
     });
     const waiting = call('await_approval', { proposal });
     expect(target.connections).toBe(0);
-    await engagement.must('approve', `${proposal}`, '--reason', 'agreed');
+    await engagement.must('approve', `${proposal}`, '--reason', 'agreed', '--yes');
     expect((await waiting).state).toBe('approved');
     const page = await call('http_request', attempt);
     expect(page).toMatchObject({ outcome: 'ok', status: 200, whole: true });

@@ -20,7 +20,10 @@ export function runCommands(_: Command, add: Add): void {
     .option('--max-tokens <n>', 'end after this many tokens (default: 1000000)')
     .option('--max-findings <n>', 'end after this many findings (default: 20)')
     .option('--max-repeats <n>', 'how often the very same move may be made (default: 3)')
-    .option('--approval-timeout <seconds>', 'after this, no answer is a no (default: 3600)')
+    .option(
+      '--approval-timeout <seconds>',
+      'after this, no answer is a no (default: when the proposal expires)',
+    )
     .option('--command-timeout <seconds>', 'end a command after this (default: 600)')
     .option('--model-timeout <seconds>', 'ask the model again after this (default: 300)')
     .option('--work <dir>', 'the one folder that commands can write (default: the current one)')

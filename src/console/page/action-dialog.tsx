@@ -13,6 +13,7 @@ export interface Action {
   /** The label of the reason, where one must be given. */
   readonly required?: string;
   readonly passphrase?: boolean;
+  readonly narrowable?: boolean;
   /** What to do instead, if it fails. */
   readonly otherwise?: string;
 }
@@ -48,6 +49,12 @@ export function ActionDialog({ action, closed }: { action: Action; closed: () =>
           {action.required ?? 'Reason, for the ledger (optional)'}
           <input name="reason" autocomplete="off" maxLength={1000} required={!!action.required} />
         </label>
+        {action.narrowable && (
+          <label>
+            Only these hosts, ports or ranges (optional)
+            <input name="only" autocomplete="off" />
+          </label>
+        )}
         {action.passphrase && (
           <label>
             Passphrase of the approver’s key

@@ -47,7 +47,12 @@ export const Decision = z
 export const Errand = Question.extend({
   details: text(10_000).optional().describe('For the approver: what exactly will be done.'),
   evidence: plan.optional(),
-  expires_in: z.int().min(1).max(MAX_LIFETIME_S).optional().describe('Seconds. 3600 by default.'),
+  expires_in: z
+    .int()
+    .min(1)
+    .max(MAX_LIFETIME_S)
+    .optional()
+    .describe('Seconds. 900 by default, or what the ROE sets.'),
 });
 
 export const Proposal = z.object({

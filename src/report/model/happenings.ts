@@ -129,7 +129,18 @@ export class HappeningsFold {
       const asked = this.#approvals.items.find((each) => each.record === record.proposal);
       if (!asked) return;
       if (record.type === 'approval_used') asked.used = true;
-      else asked.answer = { approved: type === 'approval', who: record.who, why: record.why, time };
+      else {
+        const approved = record.type === 'approval';
+        const first = approved && asked.answer?.approved ? asked.answer : null;
+        const words =
+          approved && record.only
+            ? `only for ${record.only.join(', ')}: ${record.why}`
+            : record.why;
+        const [who, why] = first
+          ? [`${first.who} and ${record.who}`, `${first.why}; ${words}`]
+          : [record.who, words];
+        asked.answer = { approved, who, why, time };
+      }
     }
     const told = tell(record);
     if (told) list(this.#lists[told[0]], { record: index, time, type, operator, what: told[1] });

@@ -23,7 +23,7 @@ export const approvals = ({ approvals, counts }: Account): Section =>
     'Approvals',
     counts.proposal
       ? text(
-          `Approval was asked for ${counted(counts.proposal, 'action')}: ${counts.approval ?? 0} approved and ${counts.rejection ?? 0} rejected.`,
+          `Approval was asked for ${counted(counts.proposal, 'action')}: ${counted(counts.approval ?? 0, 'approval')} and ${counted(counts.rejection ?? 0, 'rejection')} were given.`,
           'The commands themselves are restricted, and are not printed.',
         )
       : text('No approval was asked for.'),

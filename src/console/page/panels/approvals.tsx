@@ -78,6 +78,7 @@ function answering(proposal: Proposal, verdict: 'approved' | 'rejected', waiting
   return {
     title: `${verb} proposal ${id}?`,
     about: <Particulars proposal={proposal} around={waiting.around} />,
+    narrowable: approving,
     verb,
     path: 'answer',
     body: { id, digest, verdict },
