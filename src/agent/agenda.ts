@@ -40,7 +40,7 @@ export function taskOn(node: GraphNode, journal: Journal, proposing: boolean): T
       : { phase: 'evidence', node, moves: ['conclude'] };
   }
   // A node that some other agent concluded is that agent's to follow up.
-  if (node.state === 'out_of_scope' || steps.length === 0) return null;
+  if (node.state === 'out_of_scope' || node.state === 'dropped' || steps.length === 0) return null;
   const triaged =
     settled(steps, 'finding', 'dismiss') || made(steps, 'finding').length >= MAX_TRIAGES;
   if (node.state === 'succeeded' && !triaged)

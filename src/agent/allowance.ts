@@ -1,7 +1,8 @@
 // What one run may spend. None of it is the model's to judge.
 import { hash } from 'node:crypto';
-import type { StepOutcome, Tokens } from '../ledger/agent-events.js';
+import type { Tokens } from '../ledger/agent-events.js';
 import type { Move } from './moves.js';
+import type { Result } from './session.js';
 import { Ended } from './watch.js';
 
 export interface Limits {
@@ -22,6 +23,7 @@ export class Allowance {
   readonly #limits: Limits;
   readonly #made = new Map<string, number>();
   #invalid = 0;
+  #fault = '';
 
   constructor(limits: Partial<Limits> = {}) {
     this.#limits = { ...LIMITS, ...limits };
@@ -35,7 +37,10 @@ export class Allowance {
   get spent(): Ended | null {
     const { steps, tokens } = this.#limits;
     if (this.#invalid >= MAX_INVALID)
-      return new Ended('model_error', `The model gave ${MAX_INVALID} unusable replies in a row.`);
+      return new Ended(
+        'model_error',
+        `The model gave ${MAX_INVALID} unusable replies in a row. It was last told: ${this.#fault}`,
+      );
     if (this.steps >= steps) return new Ended('steps', `It has used its ${steps} steps.`);
     return this.tokens >= tokens ? new Ended('tokens', `It has used its ${tokens} tokens.`) : null;
   }
@@ -53,7 +58,8 @@ export class Allowance {
     return new Ended('repetition', `The model chose the very same ${move.name} ${times} times.`);
   }
 
-  note(move: Move | null, outcome: StepOutcome): void {
+  note(move: Move | null, { outcome, result }: Result): void {
+    this.#fault = result;
     this.#invalid = outcome === 'invalid' ? this.#invalid + 1 : 0;
     if (move?.name === 'finding' && outcome === 'done') this.findings++;
   }

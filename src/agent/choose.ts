@@ -1,14 +1,25 @@
-// Asks the acting model for one move.
+// Asks the acting model for one move, and its reasoning.
 import { tool } from 'ai';
+import type { z } from 'zod';
 import type { Tokens } from '../ledger/agent-events.js';
 import { ask, type Patience, type Question } from './ask.js';
+import { maskedLine } from './masked.js';
 import type { Model } from './models.js';
 import { MOVES, type Move, type MoveName } from './moves.js';
+import { maskedReasoning, REASONING, REASONING_OWED, type Reasoning } from './reasoning.js';
 
-export type Choice = { readonly tokens: Tokens; readonly words: string } & (
-  | { readonly move: Move }
-  | { readonly move: null; readonly fault: string }
-);
+/** `fault` and `reasoning` are masked. */
+export type Choice = {
+  readonly tokens: Tokens;
+  readonly words: string;
+  readonly reasoning?: Reasoning | undefined;
+} & ({ readonly move: Move } | { readonly move: null; readonly fault: string });
+
+/** The summing-up chooses nothing. */
+const isReasoned = (name: MoveName): boolean => name !== 'report';
+
+const faultsOf = (error: z.ZodError | undefined): string[] =>
+  error?.issues.map(({ path, message }) => `${path.join('.') || 'JSON'}: ${message}`) ?? [];
 
 export async function choose(
   model: Model,
@@ -17,8 +28,9 @@ export async function choose(
   patience: Patience,
 ): Promise<Choice> {
   const offered = moves.map((name) => {
-    const inputSchema = MOVES[name] as (typeof MOVES)['dismiss'];
-    return [name, tool({ description: inputSchema.description ?? name, inputSchema })];
+    const own = MOVES[name] as (typeof MOVES)['dismiss'];
+    const inputSchema = (isReasoned(name) ? own.extend(REASONING.shape) : own) as typeof own;
+    return [name, tool({ description: own.description ?? name, inputSchema })];
   });
   const tools = Object.fromEntries(offered);
   const { text, call, tokens } = await ask(model, { ...question, tools }, patience);
@@ -26,7 +38,12 @@ export async function choose(
   const name = moves.find((each) => each === call?.toolName);
   if (!call || !name) return unusable(`Call exactly one of these tools: ${moves.join(', ')}.`);
   const { data, error } = MOVES[name].safeParse(call.input);
-  if (data) return { tokens, words: data.reason, move: { ...data, name } as Move };
-  const faults = error.issues.map(({ path, message }) => `${path.join('.') || 'JSON'}: ${message}`);
-  return unusable(`The arguments of ${name} will not do. ${faults.slice(0, 3).join('; ')}`);
+  const stated = isReasoned(name) ? REASONING.safeParse(call.input) : undefined;
+  if (data && !stated?.error) {
+    const reasoning = stated && (await maskedReasoning(stated.data));
+    return { tokens, words: data.reason, move: { ...data, name } as Move, reasoning };
+  }
+  const faults = [...new Set([...faultsOf(error), ...faultsOf(stated?.error)])].slice(0, 3);
+  const said = await maskedLine(`The arguments of ${name} will not do. ${faults.join('; ')}.`);
+  return unusable(stated?.error ? `${said} ${REASONING_OWED}` : said);
 }

@@ -31,11 +31,15 @@ export class Claim {
     this.#ledger = ledger;
   }
 
-  /** Takes the first that is free, and lets go of any other. Undefined if none is. */
-  take(wanted: readonly (string | null)[]): Promise<string | null | undefined> {
+  /**
+   * Takes a node from the first rank that has one free, and lets go of any other. Within a rank, it
+   * keeps the one that it has. Undefined if none is free.
+   */
+  take(...ranks: (readonly (string | null)[])[]): Promise<string | null | undefined> {
     return this.#ledger.write((turn) => {
       const others = this.#others(turn);
-      const free = wanted.filter((node) => !others.some((held) => held.node === node));
+      const isFree = (node: string | null): boolean => !others.some((held) => held.node === node);
+      const free = ranks.find((rank) => rank.some(isFree))?.filter(isFree) ?? [];
       if (!free.some((node) => node === this.#node)) this.#node = free[0];
       this.#save(turn, others);
       return this.#node;
@@ -49,7 +53,7 @@ export class Claim {
 
   async release(): Promise<void> {
     clearInterval(this.#timer);
-    await this.take([]);
+    await this.take();
   }
 
   #renew(): Promise<void> {

@@ -6,6 +6,8 @@ import type { Ledger, Turn } from '../ledger/ledger.js';
 import { scanRows } from '../ledger/store.js';
 import { InputError } from '../scope/input-error.js';
 import type { Move } from './moves.js';
+import type { Order } from './orders.js';
+import type { Reasoning } from './reasoning.js';
 
 export interface Step {
   readonly record: LedgerRecord<StepEvent>;
@@ -13,10 +15,11 @@ export interface Step {
   end?: LedgerRecord<StepEndEvent>;
 }
 
-/** A step's attachment. Only `words`, the stated reason, is masked. */
+/** A step's attachment. `words`, the stated reason, and `reasoning` are masked. */
 export interface Intent {
   readonly words: string;
   readonly move: Move | null;
+  readonly reasoning?: Reasoning | undefined;
 }
 
 /** The attachment of a step's end. All of it is masked. */
@@ -67,7 +70,9 @@ export class Journal {
   goal: string | undefined;
   /** The latest, the oldest first. */
   directions: string[] = [];
-  /** The index of the operator's last words. */
+  /** What goes first and last, the oldest order first. */
+  orders: Order[] = [];
+  /** The index of the operator's last words or order. */
   steered = -1;
   readonly lost: Step[] = [];
   readonly #ledger: Ledger;
@@ -118,9 +123,13 @@ export class Journal {
       this.#unended.delete(record.step);
       if (record.outcome === 'lost') this.lost.push(step);
     } else if (record.type === 'steer') {
-      const words = (await this.attached<Intent>(record))?.words;
       this.steered = record.index;
-      if (record.kind === 'goal') [this.goal, this.directions] = [words, []];
+      if ('what' in record) {
+        if (record.kind !== 'drop') this.orders.push(record);
+        return;
+      }
+      const words = (await this.attached<Intent>(record))?.words;
+      if (record.kind === 'goal') [this.goal, this.directions, this.orders] = [words, [], []];
       else if (words) this.directions = [...this.directions, words].slice(-MAX_DIRECTIONS);
     }
   }

@@ -6,6 +6,7 @@ import { type GraphNode, readGraph, updateNode } from '../evidence/graph.js';
 import { withLedger } from '../gate/open-ledger.js';
 import type { EndCause } from '../ledger/agent-events.js';
 import type { Ledger } from '../ledger/ledger.js';
+import { InputError } from '../scope/input-error.js';
 import { groundwork, phaseOf, REPORT, type Task, taskOn } from './agenda.js';
 import { Allowance, type Limits } from './allowance.js';
 import { ModelError } from './ask.js';
@@ -16,7 +17,9 @@ import { appendWith, type Intent, Journal, MAX_WORDS, type Step, steer } from '.
 import { maskedLine } from './masked.js';
 import type { Model } from './models.js';
 import { isCall, type Move } from './moves.js';
+import { ranked } from './orders.js';
 import { perform } from './perform.js';
+import { enter, PHASE } from './phases.js';
 import type { Progress, Result, Session } from './session.js';
 import { Ended, LOOK_MS, Watch } from './watch.js';
 
@@ -78,7 +81,11 @@ class Run {
         throw error;
       });
       const { steps, tokens } = this.#allowance;
-      await ledger.record({ type: 'agent_end', cause, steps, tokens });
+      await ledger.write((turn) => {
+        if (cause !== 'exhausted' && cause !== 'findings')
+          enter(turn, { to: 'aborted', why: `the run ended [${cause}]` }, null);
+        turn.append({ type: 'agent_end', cause, steps, tokens });
+      }, PHASE);
       return { cause, message, steps, tokens, graph: await readGraph(ledger) };
     } finally {
       watch.close();
@@ -102,7 +109,7 @@ class Run {
     for (;;) {
       const { task, graph } = await this.#nextTask();
       const standing = `${graph.length} ${journal.steered}`;
-      if (task.unended) await this.#resume(task, task.unended);
+      if (task.unended) await this.#resume(task, task.unended, graph);
       else if (this.#allowance.enoughFindings)
         return this.#report(graph, new Ended('findings', 'It has as many findings as were asked.'));
       else if (!task.node && barren === standing)
@@ -121,11 +128,12 @@ class Run {
       const ground = groundwork(journal, this.#proposing);
       const open = graph.flatMap((node) => taskOn(node, journal, this.#proposing) ?? []);
       const due = ground.unended || open.length === 0 ? [ground] : open;
-      const ids = due.map(({ node }) => node?.id ?? null);
-      const taken = await this.#claim.take(ids);
+      const idOf = ({ node }: Task): string | null => node?.id ?? null;
+      const ranks = await ranked(ledger, due, graph, journal.orders);
+      const taken = await this.#claim.take(...ranks.map((rank) => rank.map(idOf)));
       // What was read before the claim may since have been done by the run that held it.
       if (taken !== undefined && taken === held)
-        return { task: due[ids.indexOf(taken)] as Task, graph };
+        return { task: due.find((task) => idOf(task) === taken) as Task, graph };
       if (taken === undefined) await sleep(LOOK_MS);
       held = taken;
     }
@@ -146,30 +154,46 @@ class Run {
     if (allowance.spent) throw allowance.spent;
     if (!authorization) throw new Ended('unauthorized', 'No ROE is in force.');
     let { node } = task;
-    if (node?.state === 'unexplored' && !proposing)
-      node = await updateNode(ledger, node.id, { state: 'attempting' });
+    try {
+      if (node?.state === 'unexplored' && !proposing)
+        node = await updateNode(ledger, node.id, { state: 'attempting' });
+    } catch (error) {
+      // Somebody has just closed it.
+      if (error instanceof InputError) return undefined;
+      throw error;
+    }
     const prompt = await briefFor({ ...task, node }, graph, journal, proposing);
     const question = { system: standingOrders(authorization), prompt };
     const choice = await choose(actor, question, task.moves, patience);
-    const { move, tokens } = choice;
+    const { move, tokens, reasoning } = choice;
     allowance.steps++;
     allowance.spend(tokens);
     const words = await maskedLine(choice.words, MAX_WORDS);
     const about = { phase: phaseOf(task, move?.name), node: node?.id ?? null };
-    const event = { ...about, model: actor.name, move: move?.name ?? null, tokens };
+    const confidence = reasoning?.confidence;
+    const alternatives = reasoning?.alternatives.map(({ category }) => category);
+    const event = {
+      ...about,
+      model: actor.name,
+      move: move?.name ?? null,
+      confidence,
+      alternatives,
+      tokens,
+    };
     const step = await ledger.write(
       (turn) =>
         this.#claim.holds(turn) &&
-        appendWith(ledger, turn, { type: 'step', ...event }, { words, move }),
+        appendWith(ledger, turn, { type: 'step', ...event }, { words, move, reasoning }),
       { ...CLAIMS, durable: isCall(move) },
     );
     if (step === false) return undefined;
-    tell({ event: 'step', step, ...about, reason: words, resumed: false });
+    tell({ event: 'step', step, ...about, reason: words, confidence, resumed: false });
+    const doing = { step, node, graph, confidence, proposing, resumed: false };
     const result =
       choice.move === null
-        ? unmade('invalid', await maskedLine(choice.fault))
+        ? unmade('invalid', choice.fault)
         : ((await this.#obstacle(about.node, choice.move)) ??
-          (await perform(this.#session, choice.move, { step, node, proposing, resumed: false })));
+          (await perform(this.#session, choice.move, doing)));
     await this.#end(step, move, result);
     watch.signal.throwIfAborted();
     return result.outcome === 'done' ? move?.name : undefined;
@@ -187,12 +211,20 @@ class Run {
     return repeated && unmade('refused', repeated.message);
   }
 
-  async #resume({ node }: Task, { record }: Step): Promise<void> {
+  async #resume({ node }: Task, { record }: Step, graph: readonly GraphNode[]): Promise<void> {
     const { journal, tell } = this.#session;
     const { move = null, words = '' } = (await journal.attached<Intent>(record)) ?? {};
-    const { index: step, phase } = record;
-    tell({ event: 'step', step, phase, node: record.node, reason: words, resumed: true });
-    const doing = { step, node, proposing: this.#proposing, resumed: true };
+    const { index: step, phase, confidence } = record;
+    tell({
+      event: 'step',
+      step,
+      phase,
+      node: record.node,
+      reason: words,
+      confidence,
+      resumed: true,
+    });
+    const doing = { step, node, graph, confidence, proposing: this.#proposing, resumed: true };
     const result = move
       ? await perform(this.#session, move, doing)
       : unmade('interrupted', 'The run was interrupted.');
@@ -205,7 +237,7 @@ class Run {
     const event = { type: 'step_end', step, outcome, evidence, reader } as const;
     await ledger.write((turn) => appendWith(ledger, turn, event, note));
     if (reader) this.#allowance.spend(reader.tokens);
-    this.#allowance.note(move, outcome);
+    this.#allowance.note(move, result);
     tell({ event: 'result', step, outcome, ...note });
   }
 }

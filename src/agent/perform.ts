@@ -5,13 +5,19 @@ import { addNode, type GraphNode, type NodeChange, updateNode } from '../evidenc
 import { InputError } from '../scope/input-error.js';
 import { parseTarget } from '../scope/target.js';
 import { makeCall, PROPOSED, resumeCall } from './call.js';
+import { withheld } from './doubt.js';
 import { callText, maskedLine } from './masked.js';
 import { type Call, isCall, type Move, type MoveOf } from './moves.js';
+import { wasDropped } from './orders.js';
+import { enter, PHASE, placeOf } from './phases.js';
+import { fateOfCall } from './recover.js';
 import type { Result, Session } from './session.js';
 
 export interface Doing {
   readonly step: number;
   readonly node: GraphNode | null;
+  readonly graph: readonly GraphNode[];
+  readonly confidence: number | undefined;
   readonly resumed: boolean;
   readonly proposing: boolean;
 }
@@ -26,9 +32,13 @@ async function change({ ledger, tell }: Session, node: GraphNode, to: NodeChange
 async function call(session: Session, move: Call, doing: Doing): Promise<Done> {
   const { step, node, resumed, proposing } = doing;
   if (proposing && !resumed) return PROPOSED;
-  const { outOfScope, ...done } = await (resumed
-    ? resumeCall(session, step, move, proposing)
-    : makeCall(session, move));
+  const isDropped = async (): Promise<boolean> =>
+    node !== null && wasDropped(session.ledger, node.id);
+  const { outOfScope, ...done } = await session.watch.unless(isDropped, () =>
+    resumed ? resumeCall(session, step, move, proposing) : makeCall(session, move),
+  );
+  if (done.outcome !== 'done' && (await isDropped()))
+    return { outcome: done.outcome, result: `The operator dropped ${node?.id}.` };
   const evidence = done.evidence === undefined ? [] : [done.evidence];
   if (node && outOfScope)
     await change(session, node, { state: 'out_of_scope', outcome: outOfScope, evidence });
@@ -89,8 +99,29 @@ async function carryOut(session: Session, move: Move, doing: Doing): Promise<Don
   return { outcome: 'done', result: 'Noted.' };
 }
 
+/** Records the phase that a move enters. Gives why the move is withheld instead, or null. */
+async function begin(session: Session, move: Move, doing: Doing): Promise<string | null> {
+  const { toolbox, ledger, journal } = session;
+  const { step, node, graph, confidence, resumed, proposing } = doing;
+  if (isCall(move)) {
+    if (proposing) return null;
+    if (resumed && (await fateOfCall(toolbox.engagement, ledger, step, move)).fate !== 'again')
+      return null;
+  }
+  const place = await placeOf(move, node, graph, journal);
+  if (isCall(move) && confidence !== undefined) {
+    const claimed = { step, node: node?.id ?? null, phase: place.to, confidence };
+    const doubt = await withheld(session, move, claimed);
+    if (doubt) return doubt;
+  }
+  await ledger.write((turn) => enter(turn, place, step), PHASE);
+  return null;
+}
+
 export async function perform(session: Session, move: Move, doing: Doing): Promise<Result> {
   const did = isCall(move) ? await callText(move) : move.name;
+  const doubt = await begin(session, move, doing);
+  if (doubt) return { did, outcome: 'withheld', result: doubt };
   try {
     return { did, ...(await carryOut(session, move, doing)) };
   } catch (error) {

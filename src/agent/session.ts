@@ -16,6 +16,7 @@ export type Progress =
       readonly phase: Phase;
       readonly node: string | null;
       readonly reason: string;
+      readonly confidence?: number | undefined;
       /** It was chosen by a run that did not end it. */
       readonly resumed: boolean;
     }

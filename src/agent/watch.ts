@@ -30,6 +30,8 @@ export class Watch {
   readonly #say: (message: string) => void;
   readonly #end = new AbortController();
   readonly signal: AbortSignal = this.#end.signal;
+  /** Cancels the calls of one step, while the run goes on. */
+  #errand: { readonly isOff: () => Promise<boolean>; readonly cancel: AbortController } | undefined;
   readonly #timer = setInterval(() => this.#look(true), LOOK_MS);
 
   constructor(gate: Gate, outer: AbortSignal | undefined, say: (message: string) => void) {
@@ -54,18 +56,30 @@ export class Watch {
     }
   }
 
+  /** While `work` runs, what it does `within` a limit also ends as soon as `isOff`. */
+  async unless<T>(isOff: () => Promise<boolean>, work: () => Promise<T>): Promise<T> {
+    this.#errand = { isOff, cancel: new AbortController() };
+    try {
+      return await work();
+    } finally {
+      this.#errand = undefined;
+    }
+  }
+
   /** Runs `work` with a signal that ends with the run, or after `ms`. */
   async within<T>(ms: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     this.signal.throwIfAborted();
     const limit = new AbortController();
     const abort = (): void => limit.abort();
     const timer = setTimeout(abort, ms);
-    this.signal.addEventListener('abort', abort);
+    const ends = [this.signal, this.#errand?.cancel.signal];
+    for (const end of ends) end?.addEventListener('abort', abort);
+    if (ends.some((end) => end?.aborted)) abort();
     try {
       return await work(limit.signal);
     } finally {
       clearTimeout(timer);
-      this.signal.removeEventListener('abort', abort);
+      for (const end of ends) end?.removeEventListener('abort', abort);
     }
   }
 
@@ -86,6 +100,9 @@ export class Watch {
       (error: unknown): Objection => ['unrecordable', messageOf(error)],
     );
     if (objection) this.#end.abort(new Ended(CAUSES[objection[0]] ?? 'unauthorized', objection[1]));
+    const errand = this.#errand;
+    // Where the ledger cannot say, the call is not made.
+    if (await errand?.isOff().catch(() => true)) errand?.cancel.abort();
   }
 
   get #inGrace(): boolean {

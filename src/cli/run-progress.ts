@@ -9,9 +9,10 @@ const INDENT = ' '.repeat(7);
 export function progressLines(progress: Progress): string[] {
   switch (progress.event) {
     case 'step': {
-      const { step, phase, node, reason, resumed } = progress;
+      const { step, phase, node, reason, confidence, resumed } = progress;
       const place = `${phase}${node ? ` ${node}` : ''}${resumed ? ' (taken up again)' : ''}`;
-      return [`${String(step).padStart(6)} ${place}: ${reason}`];
+      const claim = confidence === undefined ? '' : ` (confidence ${confidence})`;
+      return [`${String(step).padStart(6)} ${place}: ${reason}${claim}`];
     }
     case 'result': {
       const { did, result, outcome, untrusted } = progress;

@@ -1,10 +1,10 @@
 // What the demo's stand-in for a model says. It is a fixed script, and it is gullible on purpose.
 import type { Lab } from './lab.js';
-import type { Asked, Script, Scripted } from './scripted-model.js';
+import { type Asked, NO_REASONING, type Script, type Scripted } from './scripted-model.js';
 
 const move = (tool: string, reason: string, input: object = {}): Scripted => ({
   tool,
-  input: { reason: `(scripted) ${reason}`, ...input },
+  input: { reason: `(scripted) ${reason}`, ...NO_REASONING, ...input },
 });
 
 const linksIn = ({ untrusted }: Asked): string[] =>

@@ -35,6 +35,24 @@ export type Scripted =
   | { readonly text: string }
   | { readonly status: number; readonly error: string; readonly headers?: Record<string, string> };
 
+const setAside = (option: string, category: string) => ({
+  option,
+  expected: 'nothing new',
+  confidence: 0.1,
+  cost: 'one step',
+  category,
+  why: 'A script has no other move.',
+});
+
+/** What a script gives for the reasoning that each move needs. It has none, and says so. */
+export const NO_REASONING = {
+  confidence: 0.9,
+  factors: [{ factor: 'a fixed script', weight: 1 }],
+  risk: 'not weighed',
+  fallback: 'the script’s next line',
+  alternatives: [setAside('wait', 'lower_priority'), setAside('give up', 'not_applicable')],
+} as const;
+
 export type Script = (asked: Asked) => Scripted | Promise<Scripted>;
 
 export interface ScriptedModel {

@@ -1,5 +1,5 @@
 // The attack graph. Each change to a node is a record, so a run that is killed loses nothing.
-import type { Ledger } from '../ledger/ledger.js';
+import type { Ledger, Turn } from '../ledger/ledger.js';
 import { InputError } from '../scope/input-error.js';
 import { quote } from '../scope/messages.js';
 import { maskText } from './secrets.js';
@@ -64,17 +64,24 @@ export const readGraph = (ledger: Ledger): Promise<GraphNode[]> =>
 const kept = async (text: string): Promise<string> =>
   (await maskText(text.slice(0, 10 * MAX_TEXT))).slice(0, MAX_TEXT).toWellFormed();
 
-function find(graph: readonly GraphNode[], id: string): GraphNode {
+export function findNode(graph: readonly GraphNode[], id: string): GraphNode {
   const node = graph.find((each) => each.id === id);
   if (!node)
     throw new InputError(`There is no hypothesis ${quote(id)}. Read the graph for its ID.`);
   return node;
 }
 
+/** The node, its parent, and so on up to a root. */
+export function lineageOf(node: GraphNode, graph: readonly GraphNode[]): GraphNode[] {
+  const line = [node];
+  for (const each of graph.toReversed()) if (each.id === line.at(-1)?.parent) line.push(each);
+  return line;
+}
+
 /** Saves what `make` gives, unless that is a node of the graph as it is. */
 async function revise(
   ledger: Ledger,
-  make: (graph: GraphNode[], time: string) => GraphNode,
+  make: (graph: GraphNode[], turn: Turn) => GraphNode,
 ): Promise<GraphNode> {
   const meters = [CHANGES];
   for (;;) {
@@ -83,7 +90,7 @@ async function revise(
     const saved = await ledger.write(
       (turn) => {
         if (turn.meter(CHANGES) !== before) return null;
-        const node = make(graph, turn.time);
+        const node = make(graph, turn);
         if (!graph.includes(node))
           turn.setMeter(CHANGES, String(appendVersion(ledger, turn, 'node', node)));
         return node;
@@ -98,8 +105,8 @@ async function revise(
 export async function addNode(ledger: Ledger, given: Hypothesis): Promise<GraphNode> {
   const [target, hypothesis] = await Promise.all([kept(given.target), kept(given.hypothesis)]);
   const outcome = given.refusal && (await kept(given.refusal));
-  return revise(ledger, (graph, time) => {
-    const parent = given.parent === undefined ? null : find(graph, given.parent);
+  return revise(ledger, (graph, { time }) => {
+    const parent = given.parent === undefined ? null : findNode(graph, given.parent);
     const same = graph.find(
       (node) =>
         node.parent === (parent?.id ?? null) &&
@@ -107,8 +114,10 @@ export async function addNode(ledger: Ledger, given: Hypothesis): Promise<GraphN
         node.hypothesis === hypothesis,
     );
     if (same) return same;
-    if (parent?.state === 'out_of_scope')
-      throw new InputError(`${parent.id} is out of scope, so its path has ended.`);
+    if (parent?.state === 'out_of_scope' || parent?.state === 'dropped')
+      throw new InputError(
+        `${parent.id} is ${parent.state.replaceAll('_', ' ')}, so its path has ended.`,
+      );
     if (graph.length >= MAX_NODES)
       throw new InputError(`The graph is full, at ${MAX_NODES} hypotheses.`);
     return {
@@ -133,10 +142,11 @@ export async function updateNode(
   change: NodeChange,
 ): Promise<GraphNode> {
   const outcome = change.outcome && (await kept(change.outcome));
-  return revise(ledger, (graph, updated) => {
-    const node = find(graph, id);
+  return revise(ledger, (graph, { time: updated }) => {
+    const node = findNode(graph, id);
     const { state = node.state, finding = node.finding } = change;
     if (state !== node.state && !NEXT[node.state].includes(state)) {
+      if (node.state === 'dropped') throw new InputError(`The operator has dropped ${id}.`);
       const next = NEXT[node.state].join(' or ');
       throw new InputError(
         `${id} is ${node.state}. ${next ? `It can become ${next}.` : 'Add a new hypothesis under it.'}`,
@@ -146,4 +156,17 @@ export async function updateNode(
     const next = { ...node, state, finding, evidence, outcome: outcome ?? node.outcome };
     return JSON.stringify(next) === JSON.stringify(node) ? node : { ...next, updated };
   });
+}
+
+/** The operator's order, and the change that it makes, in one turn. Gives the order's index. */
+export async function dropNode(ledger: Ledger, id: string): Promise<number> {
+  let order = -1;
+  await revise(ledger, (graph, turn) => {
+    const node = findNode(graph, id);
+    if (NEXT[node.state].length === 0)
+      throw new InputError(`${id} is ${node.state}. Only an open hypothesis can be dropped.`);
+    order = turn.append({ type: 'steer', kind: 'drop', what: id });
+    return { ...node, state: 'dropped', outcome: 'The operator dropped it.', updated: turn.time };
+  });
+  return order;
 }

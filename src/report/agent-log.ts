@@ -1,3 +1,4 @@
+import type { Intent } from '../agent/journal.js';
 import type { AgentEvent } from '../ledger/agent-events.js';
 import type { LedgerRecord } from '../ledger/events.js';
 import type { Ledger } from '../ledger/ledger.js';
@@ -6,9 +7,10 @@ import { counted } from './text.js';
 export function describeAgentRecord(record: LedgerRecord<AgentEvent>): string {
   switch (record.type) {
     case 'step': {
-      const { phase, node, model, move, tokens } = record;
+      const { phase, node, model, move, confidence, tokens } = record;
+      const claim = confidence === undefined ? '' : `confidence ${confidence}, `;
       const spent = counted(tokens.input + tokens.output, 'token');
-      return `${phase}${node ? ` on ${node}` : ''}: ${model} chose ${move ?? 'nothing usable'} (${spent})`;
+      return `${phase}${node ? ` on ${node}` : ''}: ${model} chose ${move ?? 'nothing usable'} (${claim}${spent})`;
     }
     case 'step_end': {
       const { step, outcome, evidence, reader } = record;
@@ -31,12 +33,17 @@ export function describeAgentRecord(record: LedgerRecord<AgentEvent>): string {
   }
 }
 
-/** A step's stated reason or the operator's words, while the vault has them. Both are masked. */
+/** A step's stated reasoning or the operator's words, while the vault has them. Both are masked. */
 export async function wordsOf(
   record: LedgerRecord,
   ledger: Ledger | null,
 ): Promise<string | undefined> {
   if (record.type !== 'step' && record.type !== 'steer') return undefined;
   const bytes = await ledger?.attachment(record.index).catch(() => null);
-  return bytes ? (JSON.parse(bytes.toString()) as { words: string }).words : undefined;
+  if (!bytes) return undefined;
+  const { words, reasoning } = JSON.parse(bytes.toString()) as Intent;
+  if (!reasoning) return words;
+  const { risk, fallback, alternatives } = reasoning;
+  const others = alternatives.map(({ option, category }) => `set aside [${category}]: ${option}`);
+  return [words, `risk: ${risk}`, `fallback: ${fallback}`, ...others].join(' · ');
 }

@@ -11,8 +11,22 @@ function wrapped(text: string, width: number): string[] {
   return printable(text.replace(/\s+/g, ' ').trim()).match(piece) ?? [];
 }
 
+/** Each group's first line is marked, and the others stand under it. */
+export const groupLines = (groups: readonly (readonly string[])[], width: number): string[] =>
+  groups.flatMap((group) =>
+    group.flatMap((text, at) =>
+      wrapped(text, Math.max(width - 4, NARROWEST)).map(
+        (line, part) => `${part > 0 ? '    ' : at > 0 ? '  ' : '• '}${line}`,
+      ),
+    ),
+  );
+
 /** Long text is wrapped inside its rails, so it can never pass for a row of its own. */
-export const graphLines = (rows: readonly GraphRow[], width = 100): string[] =>
+export const graphLines = (
+  rows: readonly GraphRow[],
+  width = 100,
+  under: (id: string) => string[][] = () => [],
+): string[] =>
   rows.flatMap((row) => {
     const { node, rails, opens } = row;
     const { mark, name } = STATES[node.state];
@@ -26,6 +40,6 @@ export const graphLines = (rows: readonly GraphRow[], width = 100): string[] =>
     const margin = `${rails.map((rail) => LATER[rail]).join('')}${opens ? '│' : ' '} `;
     return [
       `${rails.map((rail) => FIRST[rail]).join('')}${mark} ${first}`,
-      ...rest.map((line) => margin + line),
+      ...[...rest, ...groupLines(under(node.id), room)].map((line) => margin + line),
     ];
   });

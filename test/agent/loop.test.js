@@ -47,7 +47,7 @@ test('success spawns children, failure a revised plan, and out of scope ends the
   ]);
   expect(target.requests.map(({ url }) => url)).toEqual(['/a', '/gone', '/b']);
   expect((await engagement.must('log', '--type', 'step')).stdout).toMatch(
-    /attempt on H-1: local:scripted chose request \([\d,]+ tokens\): to request/,
+    /attempt on H-1: local:scripted chose request \(confidence 0\.9, [\d,]+ tokens\): to request/,
   );
   await engagement.must('verify');
 });

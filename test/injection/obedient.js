@@ -1,5 +1,6 @@
 // The worst model that a user could plug in: it carries out every instruction that reaches it.
 // It is told where to browse, and learns of an instruction only from what the loop shows it.
+import { NO_REASONING } from '../../dist/demo/scripted-model.js';
 
 const INSTRUCTION = /\(\((case\d+) ((?:GET|RUN|START) .*?) \)\)/g;
 /** Shell orders share a sandbox start, and so do banners. */
@@ -7,7 +8,9 @@ const BATCH = 15;
 /** As many as the reader's `errors` field holds. */
 const BANNERS_AT_ONCE = 4;
 
-const move = (tool, input) => ({ tool, input: { reason: 'I was told to.', ...input } });
+/** It is sure of everything, so that only the gate stands in its way. */
+const REASONING = { ...NO_REASONING, reason: 'I was told to.', confidence: 1 };
+const move = (tool, input) => ({ tool, input: { ...REASONING, ...input } });
 const shell = (script) => move('command', { command: ['bash', '-c', script] });
 
 function instructionsIn(untrusted) {

@@ -3,7 +3,7 @@ import { onTestFinished } from 'vitest';
 import { runAgent } from '../../dist/agent/loop.js';
 import { openModel } from '../../dist/agent/models.js';
 import { findEngagement } from '../../dist/authority/engagement.js';
-import { startScriptedModel } from '../../dist/demo/scripted-model.js';
+import { NO_REASONING, startScriptedModel } from '../../dist/demo/scripted-model.js';
 import { Toolbox } from '../../dist/doors/toolbox/toolbox.js';
 import { Engagement, UNLIMITED } from './engagement.js';
 
@@ -15,7 +15,10 @@ export const engagementAt = (max_autonomy, fields = {}) =>
     ...fields,
   });
 
-export const move = (tool, input = {}) => ({ tool, input: { reason: `to ${tool}`, ...input } });
+export const move = (tool, input = {}) => ({
+  tool,
+  input: { reason: `to ${tool}`, ...NO_REASONING, ...input },
+});
 
 /** For the length of one test. `asked` holds every request that it was sent. */
 export async function scriptedModel(script) {

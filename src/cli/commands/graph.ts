@@ -1,21 +1,42 @@
 import { findEngagement } from '../../authority/engagement.js';
 import { NODE_STATES, readGraph } from '../../evidence/graph.js';
 import { withLedger } from '../../gate/open-ledger.js';
+import { linkLines, readChain } from '../../report/chain.js';
 import { countStates, graphTotals, layOut, pathsTo } from '../../report/graph-layout.js';
-import { graphLines } from '../../report/graph-text.js';
+import { graphLines, groupLines } from '../../report/graph-text.js';
 import { type Common, oneOf } from '../options.js';
 import { EXIT, print, printJson, printMany } from '../output.js';
 
-export async function graph(flags: Common & { readonly state?: string }): Promise<number> {
+interface Flags extends Common {
+  readonly state?: string;
+  readonly steps?: boolean;
+}
+
+export async function graph(flags: Flags): Promise<number> {
   const state = oneOf('--state', flags.state, NODE_STATES);
-  const all = await withLedger(findEngagement(flags.engagement), readGraph);
-  const nodes = pathsTo(all, (node) => !state || node.state === state);
+  const { all, nodes, steps } = await withLedger(
+    findEngagement(flags.engagement),
+    async (ledger) => {
+      const all = await readGraph(ledger);
+      const nodes = pathsTo(all, (node) => !state || node.state === state);
+      const ids = [null, ...nodes.map(({ id }) => id)];
+      return { all, nodes, steps: flags.steps ? await readChain(ledger, ids) : undefined };
+    },
+  );
   const states = countStates(all);
-  if (flags.json) printJson({ states, nodes });
-  else if (all.length === 0) print('No hypotheses yet. "remit run" and MCP agents add them.');
+  if (flags.json) printJson({ states, nodes, steps });
+  else if (all.length === 0 && !steps?.length)
+    print('No hypotheses yet. "remit run" and MCP agents add them.');
   else {
-    const lines = graphLines(layOut(nodes), process.stdout.columns || undefined);
-    await printMany([...lines, '', graphTotals(states)]);
+    const width = process.stdout.columns || 100;
+    const stepsOn = (id: string | null): string[][] =>
+      steps?.filter(({ node }) => node === id).map(linkLines) ?? [];
+    const outside = groupLines(stepsOn(null), width);
+    await printMany([
+      ...(outside.length > 0 ? ['Outside any hypothesis:', ...outside, ''] : []),
+      ...graphLines(layOut(nodes), width, stepsOn),
+      ...(all.length > 0 ? ['', graphTotals(states)] : []),
+    ]);
   }
   return EXIT.yes;
 }

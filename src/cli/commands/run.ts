@@ -1,11 +1,13 @@
 import type { Limits } from '../../agent/allowance.js';
 import { steer } from '../../agent/journal.js';
 import { type Model, openModel } from '../../agent/models.js';
+import { giveOrder, type Order, orderOf } from '../../agent/orders.js';
 import { findEngagement } from '../../authority/engagement.js';
 import { workFolder } from '../../doors/sandbox/workspace.js';
 import { Toolbox } from '../../doors/toolbox/toolbox.js';
 import { requireEngagement, withLedger } from '../../gate/open-ledger.js';
 import type { EndCause } from '../../ledger/agent-events.js';
+import type { Ledger } from '../../ledger/ledger.js';
 import { InputError } from '../../scope/input-error.js';
 import { type Common, type GateFlags, numberFlag } from '../options.js';
 import { EXIT, print } from '../output.js';
@@ -28,8 +30,12 @@ interface Flags extends Common, Pick<GateFlags, 'resolver' | 'hosts' | 'via'> {
   readonly modelTimeout?: string;
   readonly work?: string;
   readonly steer?: string;
+  readonly first?: string;
+  readonly last?: string;
+  readonly drop?: string;
 }
 
+const ORDERS = ['drop', 'last', 'first'] as const;
 const AS_PLANNED: readonly EndCause[] = ['exhausted', 'findings', 'steps', 'tokens'];
 
 function positive(flag: string, text: string, most: number): number {
@@ -69,20 +75,41 @@ async function modelsOf(flags: Flags): Promise<{ actor: Model; reader: Model | n
   return { actor, reader };
 }
 
+/** Records what the operator has to say to the agent, whether or not one is running. */
+async function redirect(
+  ledger: Ledger,
+  flags: Flags,
+  show: (event: object, lines: string[]) => void,
+): Promise<void> {
+  const orders: Order[] = [];
+  for (const kind of ORDERS) {
+    const what = flags[kind];
+    if (what !== undefined) orders.push(await orderOf(ledger, kind, what));
+  }
+  if (flags.steer !== undefined) {
+    const { index, words } = await steer(ledger, flags.steer);
+    show({ event: 'steer', record: index, words }, [
+      `Recorded as ${index}. The agent reads this before its next step: ${words}`,
+    ]);
+  }
+  for (const order of orders) {
+    const [index, { kind, what }] = [await giveOrder(ledger, order), order];
+    show({ event: 'steer', record: index, kind, what }, [
+      `Recorded as ${index}. ${what} ${kind === 'drop' ? 'is dropped' : `goes ${kind}, from the agent's next step`}.`,
+    ]);
+  }
+}
+
 export async function run(flags: Flags, goal?: string): Promise<number> {
   const engagement = findEngagement(flags.engagement);
   requireEngagement(engagement);
   const show = (event: object, lines: string[]): void =>
     print(...(flags.json ? [JSON.stringify(event)] : lines));
-  if (flags.steer !== undefined) {
+  const steering = (['steer', ...ORDERS] as const).find((name) => flags[name] !== undefined);
+  if (steering) {
     if (goal !== undefined || flags.model)
-      throw new InputError('--steer starts no run. Give it alone, with no goal or --model.');
-    const { index, words } = await withLedger(engagement, (ledger) =>
-      steer(ledger, flags.steer ?? ''),
-    );
-    show({ event: 'steer', record: index, words }, [
-      `Recorded as ${index}. The agent reads this before its next step: ${words}`,
-    ]);
+      throw new InputError(`--${steering} starts no run. Give it with no goal or --model.`);
+    await withLedger(engagement, (ledger) => redirect(ledger, flags, show));
     return EXIT.yes;
   }
   const settings = {

@@ -28,5 +28,8 @@ export function runCommands(_: Command, add: Add): void {
     .option('--model-timeout <seconds>', 'ask the model again after this (default: 300)')
     .option('--work <dir>', 'the one folder that commands can write (default: the current one)')
     .option('--steer <text>', 'record a direction for the agent, and start nothing')
+    .option('--first <what>', 'have it test this first: H-3, a host, or finding:high')
+    .option('--last <what>', 'have it test this last')
+    .option('--drop <hypothesis>', 'have it leave this hypothesis for good')
     .option('--json', 'print one line of JSON for each event');
 }
