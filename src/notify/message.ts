@@ -1,11 +1,14 @@
-// What a webhook is told. Each field is picked by name, so nothing that a record gains later leaks.
+// What a channel is told. Each field is picked by name, so nothing that a record gains later leaks.
+import { alertSentence, nextStep } from '../report/alerts.js';
 import { describeDistress } from '../report/log.js';
 import { printable } from '../report/text.js';
+import type { Settings } from './channels.js';
 import type { Notice } from './outbox.js';
-import type { Settings } from './webhooks.js';
+import { severityOf } from './severity.js';
 
 const MAX_TARGETS = 10;
 const MAX_PROSE = 300;
+const MAX_SUBJECT = 160;
 /** Slack takes 3,000 characters in a block, and escaping can make five of one. */
 const MAX_SLACK_TEXT = 600;
 
@@ -62,8 +65,8 @@ function tell(subject: Notice['subject']): [text: string, details: object] {
       return [`The cap of ${limit.toLocaleString('en')} ${cap} was reached`, { cap, limit }];
     }
     case 'alert': {
-      const { kind, host, about, message, response } = subject;
-      return [message, { kind, host, about, response }];
+      const { kind, host, about, response } = subject;
+      return [alertSentence(subject), { kind, host, about, response }];
     }
     case 'refusal_burst': {
       const { count, seconds, host, reason } = subject;
@@ -73,7 +76,7 @@ function tell(subject: Notice['subject']): [text: string, details: object] {
       ];
     }
     default:
-      return ['This is a test of the webhook', {}];
+      return ['This is a test of the channel', {}];
   }
 }
 
@@ -81,12 +84,42 @@ function tell(subject: Notice['subject']): [text: string, details: object] {
 const escapeSlack = (text: string): string =>
   text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 
-export function messageFor({ engagement, subject }: Notice, format: Settings['format']): object {
+/** What the reader should do, if anything. */
+function stepFor(subject: Notice['subject']): string | null {
+  if (subject.type === 'alert') return nextStep(subject.kind);
+  if (subject.type === 'stop') return 'Call the emergency contact, if nobody has.';
+  if (subject.type !== 'proposal') return null;
+  const { index } = subject;
+  return `Read it with "remit approvals", then "remit approve ${index}" or "remit reject ${index}".`;
+}
+
+function fieldsOf({ engagement, subject }: Notice) {
   const [sentence, details] = tell(subject);
   const text = printable(`${engagement ?? 'Remit'}: ${sentence}`);
   const { type: event, index: record, time } = subject;
-  if (format !== 'slack') return { event, engagement, record, time, text, ...details };
-  const escaped = escapeSlack(clip(text, MAX_SLACK_TEXT));
+  const [severity, next_step] = [severityOf(subject), stepFor(subject)];
+  return { event, severity, engagement, record, time, text, next_step, ...details };
+}
+
+export function letterFor(notice: Notice): { subject: string; text: string } {
+  const { text, next_step: step, ...facts } = fieldsOf(notice);
+  const mark = [facts.severity?.toUpperCase() ?? 'TEST', step && 'action needed'].filter(Boolean);
+  const lines = Object.entries(facts)
+    .filter(([, value]) => value !== null && value !== undefined)
+    .map(([name, value]) => printable(`${name}: ${value}`));
+  return {
+    // A mail reader would decode "=?…?=" in a header: RFC 2047.
+    subject: `[${mark.join(', ')}] ${clip(text, MAX_SUBJECT).replaceAll('=?', '= ?')}`,
+    text: `${[text, step && `What to do: ${step}`, lines.join('\n')].filter(Boolean).join('\n\n')}\n`,
+  };
+}
+
+export function messageFor(notice: Notice, format: Settings['format']): object {
+  const fields = fieldsOf(notice);
+  if (format !== 'slack') return fields;
+  const { severity, text, next_step: step } = fields;
+  const line = `${severity ? `[${severity}] ` : ''}${text}${step ? `\n${step}` : ''}`;
+  const escaped = escapeSlack(clip(line, MAX_SLACK_TEXT));
   return {
     text: escaped,
     // Slack makes no links, mentions or markup of plain_text.

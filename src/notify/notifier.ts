@@ -1,10 +1,12 @@
-// Hands what this process has committed to the webhooks that want it. It never throws: a webhook is
+// Hands what this process has committed to the channels that want it. It never throws: a channel is
 // no reason to close the gate.
 import type { AlertEvent } from '../ledger/alert-events.js';
 import type { DecisionEvent, LedgerEvent, LedgerRecord } from '../ledger/events.js';
 import type { Committed, Ledger, Watcher } from '../ledger/ledger.js';
+import type { AlertSeverity } from '../scope/alert-kinds.js';
+import { channelsOf, type Topic } from './channels.js';
 import { type Burst, type Notice, Outbox } from './outbox.js';
-import { type Topic, webhooksOf } from './webhooks.js';
+import { isAtLeast, severityOf } from './severity.js';
 
 const TOPIC_OF: { [Type in LedgerEvent['type']]?: Topic } = {
   alert: 'alerts',
@@ -24,7 +26,7 @@ const BURST = 20;
 const CALM = 5;
 const SPAN_MS = 60_000;
 const BURST_METER = 'refusal burst';
-/** How long it is trusted that no webhook wants refusals. */
+/** How long it is trusted that no channel wants refusals. */
 const RECHECK_MS = 1000;
 
 export interface Refusals {
@@ -70,7 +72,6 @@ export class Notifier implements Watcher {
     let wanted: boolean | undefined;
     for (const { event, leaf } of records) {
       const topic = TOPIC_OF[event.type];
-      if (event.type === 'distress' && event.state === 'recovering') continue;
       if (topic) this.#post(topic, JSON.parse(leaf) as LedgerRecord);
       if (event.type === 'alert') queueMicrotask(() => this.#onAlert?.(JSON.parse(leaf)));
       if (event.type !== 'decision' || !isAlarming(event)) continue;
@@ -87,7 +88,7 @@ export class Notifier implements Watcher {
 
   #wantsRefusals(): boolean {
     if (performance.now() < this.#unwantedUntil) return false;
-    if (this.#outboxes('refusals').length > 0) return true;
+    if (this.#outboxes('refusals', severityOf({ type: 'refusal_burst' })).length > 0) return true;
     this.#unwantedUntil = performance.now() + RECHECK_MS;
     return false;
   }
@@ -111,10 +112,11 @@ export class Notifier implements Watcher {
     this.#post('refusals', burst);
   }
 
-  #outboxes(topic: Topic): Outbox[] {
+  #outboxes(topic: Topic, severity: AlertSeverity | null): Outbox[] {
     try {
-      const wanting = webhooksOf(this.#folder).filter(({ settings }) =>
-        settings?.on.includes(topic),
+      const wanting = channelsOf(this.#folder).filter(
+        ({ settings }) =>
+          settings?.on.includes(topic) && isAtLeast(severity, settings.min_severity),
       );
       return wanting.map(({ folder }) => new Outbox(folder));
     } catch {
@@ -123,7 +125,7 @@ export class Notifier implements Watcher {
   }
 
   #post(topic: Topic, subject: Notice['subject']): void {
-    for (const outbox of this.#outboxes(topic)) {
+    for (const outbox of this.#outboxes(topic, severityOf(subject))) {
       try {
         outbox.put({ engagement: engagementId(this.#ledger), subject });
         outbox.wake();

@@ -1,12 +1,14 @@
-// What waits to be sent to one webhook: a file for each notice. One detached sender at a time
+// What waits to be sent to one channel: a file for each notice. One detached sender at a time
 // empties it, so no command waits for the network, and none need stay alive for a retry.
 
 import { closeSync, openSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import type { DeliveryEvent } from '../ledger/alert-events.js';
 import type { LedgerRecord } from '../ledger/events.js';
 import { childEnvironment } from '../scope/child-environment.js';
-import { readJson, writeJson } from './webhooks.js';
+import type { Attempt } from './attempt.js';
+import { readJson, type Settings, writeJson } from './channels.js';
 
 /** `index` and `time` are those of the refusal that made it a burst. */
 export interface Burst {
@@ -23,6 +25,22 @@ export interface Notice {
   readonly engagement: string | null;
   readonly subject: LedgerRecord | Burst | { type: 'test'; index: null; time: string };
 }
+
+/** A delivery that is not yet on record, and the time of the record that it told of. */
+export interface Receipt {
+  readonly event: DeliveryEvent;
+  readonly time: string;
+}
+
+export const deliveryOf = (
+  channel: string,
+  { mail }: Settings,
+  about: number | null,
+  { error, to }: Attempt,
+): DeliveryEvent => {
+  const at = new Date().toISOString();
+  return { type: 'delivery', channel, by: mail ? 'email' : 'webhook', to, about, at, error };
+};
 
 export interface Outcomes {
   readonly sent: number;
@@ -50,16 +68,17 @@ export class Outbox {
   }
 
   put(notice: Notice): void {
-    writeJson(
-      join(this.folder, `${String(notice.subject.index).padStart(12, '0')}.notice`),
-      notice,
-    );
+    writeJson(this.#path(notice.subject, '.notice'), notice);
   }
 
   /** Paths, in the ledger's order. */
   waiting(): string[] {
-    const names = readdirSync(this.folder).filter((name) => name.endsWith('.notice'));
-    return names.sort().map((name) => join(this.folder, name));
+    return this.#paths('.notice');
+  }
+
+  /** The paths of receipts, likewise. */
+  unrecorded(): string[] {
+    return this.#paths('.receipt');
   }
 
   get outcomes(): Outcomes {
@@ -67,10 +86,13 @@ export class Outbox {
     return { ...none, ...readJson<Outcomes>(join(this.folder, 'outcomes.json')) };
   }
 
-  /** Counts a notice as sent, or with an `error` as given up. */
-  count({ type, index }: Notice['subject'], error: string | null): void {
+  /** Counts a notice as sent, or with an `error` as given up, and leaves a receipt. */
+  settle(settings: Settings, subject: Notice['subject'], attempt: Attempt): void {
+    const [{ type, index, time }, { error }] = [subject, attempt];
+    const event = deliveryOf(basename(this.folder), settings, index, attempt);
+    writeJson(this.#path(subject, '.receipt'), { event, time } satisfies Receipt);
     const before = this.outcomes;
-    const last_failure = { time: new Date().toISOString(), event: type, record: index, error };
+    const last_failure = { time: event.at, event: type, record: index, error };
     const change =
       error === null ? { sent: before.sent + 1 } : { failed: before.failed + 1, last_failure };
     writeJson(join(this.folder, 'outcomes.json'), { ...before, ...change });
@@ -81,9 +103,11 @@ export class Outbox {
     if (!this.lock()) return;
     const { spawn } = process.getBuiltinModule('node:child_process');
     const options = { detached: true, stdio: 'ignore', windowsHide: true } as const;
+    // The sender is Remit itself, and needs the store's login to record what it has sent.
+    const { REMIT_STORE, PGPASSWORD } = process.env;
     spawn(process.execPath, [SENDER, this.folder], {
       ...options,
-      env: childEnvironment(process.env),
+      env: { ...childEnvironment(process.env), REMIT_STORE, PGPASSWORD },
     })
       .on('error', () => this.unlock())
       .unref();
@@ -107,5 +131,14 @@ export class Outbox {
 
   unlock(): void {
     rmSync(this.#lock, { force: true });
+  }
+
+  #path({ index }: Notice['subject'], ending: string): string {
+    return join(this.folder, `${String(index).padStart(12, '0')}${ending}`);
+  }
+
+  #paths(ending: string): string[] {
+    const names = readdirSync(this.folder).filter((name) => name.endsWith(ending));
+    return names.sort().map((name) => join(this.folder, name));
   }
 }

@@ -1,14 +1,17 @@
 // The detached process that empties one outbox. Whoever started it took the lock for it.
+import { settingsIn } from './channels.js';
 import { drain } from './delivery.js';
 import { HEARTBEAT_MS, Outbox } from './outbox.js';
-import { settingsIn } from './webhooks.js';
 
 const outbox = new Outbox(process.argv[2] as string);
-// This throws once the webhook's folder is removed, which ends the process.
+// This throws once the channel's folder is removed, which ends the process.
 setInterval(() => outbox.keepLock(), HEARTBEAT_MS).unref();
 do {
   try {
     await drain(outbox);
+    const { recordReceipts } = await import('./receipts.js');
+    // What the ledger cannot take now stays on disk, and "remit notify list" says so.
+    await recordReceipts(outbox).catch(() => {});
   } finally {
     outbox.unlock();
   }

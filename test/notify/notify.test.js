@@ -1,11 +1,11 @@
 import { readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
+import { channelsOf, removeChannel, saveChannel } from '../../dist/notify/channels.js';
 import { drain } from '../../dist/notify/delivery.js';
 import { messageFor } from '../../dist/notify/message.js';
 import { beginsBurst } from '../../dist/notify/notifier.js';
 import { Outbox } from '../../dist/notify/outbox.js';
-import { removeWebhook, saveWebhook, webhooksOf } from '../../dist/notify/webhooks.js';
 import { Engagement } from '../support/engagement.js';
 import { getThrough, hammer, until } from '../support/load.js';
 import { scratch } from '../support/run.js';
@@ -24,13 +24,13 @@ async function receiver(answer = (response) => response.end()) {
 
 async function engagementWith(fields) {
   const engagement = await Engagement.authorized(fields);
-  onTestFinished(() => webhooksOf(engagement.path('.remit')).forEach(removeWebhook));
+  onTestFinished(() => channelsOf(engagement.path('.remit')).forEach(removeChannel));
   return engagement;
 }
 
 const emptied = (engagement) =>
   until(() =>
-    webhooksOf(engagement.path('.remit')).every(
+    channelsOf(engagement.path('.remit')).every(
       ({ folder }) => !new Outbox(folder).waiting().length,
     ),
   );
@@ -79,7 +79,7 @@ test('a pause, stop and resume are each sent once, and the URL stays secret', as
   );
   expect(eventsOf(other)).toEqual(['test']);
   expect(said.map(({ output }) => output).join()).not.toMatch(/s3cret/);
-  const [{ folder }, ...rest] = webhooksOf(engagement.path('.remit'));
+  const [{ folder }, ...rest] = channelsOf(engagement.path('.remit'));
   expect(rest).toHaveLength(1);
   expect(statSync(`${folder}/webhook.json`).mode & 0o777).toBe(0o600);
 });
@@ -184,8 +184,8 @@ test('a burst is told again only after it has calmed', () => {
 test("retries end, the next notice goes on, and a dead sender's lock is taken over", async () => {
   const hook = await receiver((response, count) => response.writeHead(count > 3 ? 200 : 500).end());
   const folder = scratch();
-  saveWebhook(folder, { url: hook.url, format: 'json', on: ['stops'] });
-  const outbox = new Outbox(webhooksOf(folder)[0].folder);
+  saveChannel(folder, { url: hook.url, format: 'json', on: ['stops'] });
+  const outbox = new Outbox(channelsOf(folder)[0].folder);
   for (const index of [10, 9]) outbox.put(stopAt(index));
   await drain(outbox, [1, 2]);
   expect(hook.messages.map(({ record }) => record)).toEqual([9, 9, 9, 10]);

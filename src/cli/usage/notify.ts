@@ -4,14 +4,23 @@ import { type Add, collect, json } from './flags.js';
 export function notifyCommands(program: Command, add: Add): void {
   const notify = program
     .command('notify')
-    .description('tell a webhook of approvals, distress, stops and bursts of refusals');
+    .description('tell people of alerts, approvals and stops, by webhook or email');
   const load = () => import('../commands/notify.js');
   json(
-    add('add <url>', 'add a webhook. "-" reads its URL from standard input', load, 'add', notify),
+    add(
+      'add <url>',
+      'add a webhook or a mail server. "-" reads the URL from standard input',
+      load,
+      'add',
+      notify,
+    ),
   )
     .option('--format <format>', 'json, or slack (the default for hooks.slack.com)')
-    .option('--on <topics>', 'only these: alerts,approvals,distress,stops,caps,refusals', collect);
-  json(add('list', 'show each webhook, and what could not be sent', load, 'list', notify));
-  add('remove <id>', 'forget a webhook, and all that waits for it', load, 'remove', notify);
+    .option('--on <topics>', 'only these: alerts,approvals,distress,stops,caps,refusals', collect)
+    .option('--min-severity <level>', 'only from this up: low, medium, high or critical')
+    .option('--to <addresses>', 'who gets the email', collect)
+    .option('--from <address>', "the email's sender, if that is not the login");
+  json(add('list', 'show each channel, and what could not be sent', load, 'list', notify));
+  add('remove <id>', 'forget a channel, and all that waits for it', load, 'remove', notify);
   json(add('test [id]', 'send a test message, and wait for the answer', load, 'test', notify));
 }
