@@ -7,9 +7,11 @@ import { inOneLine } from '../authority/remark.js';
 import { answerProposal } from '../gate/approvals.js';
 import { authorize } from '../gate/authorize.js';
 import { liftHalt, pause } from '../gate/controls.js';
+import { withLedger } from '../gate/open-ledger.js';
 import type { ResolverOptions } from '../gate/resolver.js';
 import { recordNotified } from '../gate/stop.js';
 import { printable } from '../report/text.js';
+import { ALERT_SEVERITIES } from '../scope/alert-kinds.js';
 import { InputError } from '../scope/input-error.js';
 import { askScope } from './scope-question.js';
 import { search } from './search.js';
@@ -69,6 +71,7 @@ export function api(watch: Watch, { resolver, hosts, key }: ApiOptions): Hono {
     {
       text: z.string().default(''),
       only: z.enum(['all', 'allowed', 'refused', 'events']).default('all'),
+      least: z.enum(ALERT_SEVERITIES).optional(),
       from: z.int().min(0).optional(),
     },
     (query) => search(engagement, store, query),
@@ -105,6 +108,12 @@ export function api(watch: Watch, { resolver, hosts, key }: ApiOptions): Hono {
     },
   );
   post('/pause', { reason }, async (body) => ({ record: await pause(engagement, body.reason) }));
+  post('/dismiss', { through: z.int().min(0), reason }, async ({ through, reason: why }) => {
+    const [row] = await store.rows({ from: through, limit: 1, filed: 'alert' });
+    if (row?.index !== through) throw new InputError(`Record ${through} is not an alert.`);
+    const event = { type: 'dismissal', through, why } as const;
+    return { record: await withLedger(engagement, (ledger) => ledger.record(event)) };
+  });
   post('/lift', { host: z.string(), reason }, (body) =>
     liftHalt(engagement, body.host, body.reason),
   );

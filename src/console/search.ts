@@ -3,12 +3,14 @@ import { setImmediate as yieldTurn } from 'node:timers/promises';
 import type { Engagement } from '../authority/engagement.js';
 import type { LedgerRecord } from '../ledger/events.js';
 import type { Store } from '../ledger/store.js';
+import { isAtLeast, severityOf } from '../notify/severity.js';
 import { describe, matches } from '../report/log.js';
 import { isHttpCapture } from '../report/log-entries.js';
 import { targetFilter } from '../report/target-filter.js';
 import { printable } from '../report/text.js';
+import type { AlertSeverity } from '../scope/alert-kinds.js';
 
-const MAX_FOUND = 25;
+const MAX_FOUND = 100;
 const MAX_READ = 25_000;
 /** Other requests, a stop among them, are served between pages. */
 const PAGE = 500;
@@ -17,6 +19,8 @@ export interface Query {
   /** Words that must all be in a record's line. A URL stands for its host, port and exact path. */
   readonly text: string;
   readonly only: 'all' | 'allowed' | 'refused' | 'events';
+  /** Only records of this severity and above. */
+  readonly least?: AlertSeverity | undefined;
   /** The highest index to read: the `next` of the step before. */
   readonly from?: number | undefined;
 }
@@ -24,6 +28,7 @@ export interface Query {
 export interface Found {
   readonly record: LedgerRecord;
   readonly line: string;
+  readonly severity: AlertSeverity | null;
 }
 
 export interface Step {
@@ -33,7 +38,10 @@ export interface Step {
   readonly size: number;
 }
 
-function testFor(engagement: Engagement, { text, only }: Query): (record: LedgerRecord) => boolean {
+function testFor(
+  engagement: Engagement,
+  { text, only, least }: Query,
+): (record: LedgerRecord) => boolean {
   const terms = text.split(/\s+/).filter(Boolean);
   const url = terms.find((term) => /^https?:\/\//i.test(term));
   const words = terms.filter((term) => term !== url).map((term) => term.toLowerCase());
@@ -45,6 +53,7 @@ function testFor(engagement: Engagement, { text, only }: Query): (record: Ledger
     // Its request has a row already.
     if (isHttpCapture(record)) return false;
     if (!matches(record, filter) || (only === 'events' && record.type === 'decision')) return false;
+    if (least && !isAtLeast(severityOf(record), least)) return false;
     const line = printable(`${record.time} ${record.type} ${describe(record)}`).toLowerCase();
     return words.every((word) => line.includes(word));
   };
@@ -62,7 +71,9 @@ export async function search(engagement: Engagement, store: Store, query: Query)
     for (const { index, leaf } of rows) {
       const record = JSON.parse(leaf) as LedgerRecord;
       next = index - 1;
-      if (wanted(record) && found.push({ record, line: describe(record) }) === MAX_FOUND) break;
+      if (wanted(record))
+        found.push({ record, line: describe(record), severity: severityOf(record) });
+      if (found.length === MAX_FOUND) break;
     }
     await yieldTurn();
   }

@@ -1,16 +1,14 @@
-import { randomBytes } from 'node:crypto';
 import { accessSync, constants, readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import type { Engagement } from '../authority/engagement.js';
+import { newToken, serveLocally } from '../doors/local-guard.js';
 import { Gate } from '../gate/gate.js';
-import { listenOnLoopback } from '../gate/listen.js';
 import { withStore } from '../gate/open-ledger.js';
 import { Resolver } from '../gate/resolver.js';
 import { InputError, messageOf } from '../scope/input-error.js';
 import { type ApiOptions, api, reply } from './api.js';
-import { ownOriginOnly, strictHeaders, tokenRequired } from './guards.js';
+import { HEADERS } from './headers.js';
+import { Visits } from './visits.js';
 import { Watch } from './watch.js';
 
 export interface ConsoleOptions extends ApiOptions {
@@ -32,13 +30,19 @@ const FILES = [
   ['/icon.svg', 'icon.svg', 'image/svg+xml'],
 ] as const;
 
-function site(watch: Watch, { port, token }: ConsoleAddress, options: ConsoleOptions): Hono {
-  const app = new Hono().use(strictHeaders, ownOriginOnly(port));
+function site(watch: Watch, visits: Visits, options: ConsoleOptions) {
+  const app = new Hono<{ Bindings: { address: string } }>();
   for (const [path, file, type] of FILES) {
     const text = readFileSync(new URL(`page/${file}`, import.meta.url), 'utf8');
     app.get(path, (c) => c.body(text, 200, { 'Content-Type': `${type}; charset=utf-8` }));
   }
-  app.use('/api/*', tokenRequired(token)).route('/api', api(watch, options));
+  app.use('/api/*', async (c, next) => {
+    const recorded = visits.admitted(c.env.address);
+    // Nothing may hold up a stop.
+    if (c.req.path !== '/api/stop') await recorded;
+    await next();
+  });
+  app.route('/api', api(watch, options));
   return app.onError((error, c) => {
     if (error instanceof InputError) return reply(c, { error: error.message }, 400);
     options.reportBug(error);
@@ -58,23 +62,25 @@ export function serveConsole(
   return withStore(engagement, async (store) => {
     const gate = await Gate.open(engagement, { door: 'check' });
     const watch = new Watch(gate, store);
-    const server = createServer();
+    const visits = new Visits(gate);
     try {
-      const port = await listenOnLoopback(server, options.port);
-      const token = randomBytes(32).toString('base64url');
-      const address = { url: `http://127.0.0.1:${port}/#token=${token}`, port, token };
-      const listener = { port, pid: process.pid, service: 'console' } as const;
-      if ((await gate.note({ type: 'listen', ...listener })) === null) {
-        throw new InputError(`The console was not started. ${gate.closure?.[1]}`);
-      }
-      server.on('request', getRequestListener(site(watch, address, options).fetch));
-      server.on('error', options.reportBug);
+      const [app, token] = [site(watch, visits, options), newToken()];
+      const { port, close } = await serveLocally(gate, {
+        service: 'console',
+        port: options.port,
+        token,
+        open: FILES.map(([path]) => path),
+        headers: HEADERS,
+        fetch: (request, address) => app.fetch(request, { address }),
+        onRefused: (address) => visits.refused(address),
+        onBug: options.reportBug,
+      });
       watch.start();
-      await whileOpen(address);
-      server.close().closeAllConnections();
-      await gate.note({ type: 'unlisten', ...listener });
+      await whileOpen({ url: `http://127.0.0.1:${port}/#token=${token}`, port, token }).finally(
+        close,
+      );
     } finally {
-      server.close();
+      await visits.end();
       await watch.end();
       await gate.close();
     }

@@ -3,12 +3,16 @@ import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { type GraphNode, readGraph } from '../evidence/graph.js';
 import type { Gate } from '../gate/gate.js';
 import { withLedger } from '../gate/open-ledger.js';
+import { ROLL_METER, type Running, runningIn } from '../gate/roll.js';
 import type { LedgerRecord } from '../ledger/events.js';
+import type { Turn } from '../ledger/ledger.js';
 import type { Store } from '../ledger/store.js';
+import { type Alerts, readAlerts } from '../report/alerts.js';
 import { type Status, statusOf } from '../report/status.js';
 import { type StopReport, stopAndReport } from '../report/stop.js';
 import { InputError, messageOf } from '../scope/input-error.js';
 import { type Approvals, approvalsOf } from './approvals.js';
+import { type Bounds, boundsOf } from './bounds.js';
 import { type HostRow, hostRows } from './hosts.js';
 import { type Series, Traffic } from './traffic.js';
 
@@ -33,6 +37,9 @@ export interface State {
   /** What was running, where the stop in force was made here. */
   readonly stopReport: StopReport | null;
   readonly approvals: Approvals;
+  readonly alerts: Alerts;
+  readonly running: readonly Running[];
+  readonly bounds: Bounds | null;
   /** The time from which traffic is counted, or null if that is the ledger's start. */
   readonly countedFrom: number | null;
   readonly series: readonly Series[];
@@ -47,6 +54,8 @@ export class Watch {
   readonly store: Store;
   #traffic = new Traffic();
   #stopReport: StopReport | null = null;
+  #alerts: Alerts = { open: 0, latest: [] };
+  #alertsStale = true;
   #next = 0;
   #graphVersion = 0;
   #reading: Promise<void> | null = null;
@@ -75,8 +84,10 @@ export class Watch {
   }
 
   async state(): Promise<State> {
+    let roll: string | null;
     try {
       await this.#catchUp();
+      roll = await this.store.meter(ROLL_METER);
       await this.gate.refresh();
     } catch (error) {
       throw new InputError(`The ledger cannot be read (${messageOf(error)}). Run "remit verify".`);
@@ -94,6 +105,9 @@ export class Watch {
       hold: held && { ...held, type: stop ? 'stop' : 'pause' },
       stopReport: this.#stopReport?.index === stop?.index ? this.#stopReport : null,
       approvals,
+      alerts: this.#alerts,
+      running: runningIn({ now, meter: (_) => roll ?? undefined } as Turn),
+      bounds: boundsOf(warrant),
       countedFrom: first && first.index > 0 ? first.time : null,
       series: this.#traffic.series(now),
       hosts: rows,
@@ -118,6 +132,7 @@ export class Watch {
     const { size } = await this.store.head();
     if (size - this.#next > TAIL) {
       [this.#next, this.#traffic] = [size - TAIL, new Traffic()];
+      this.#alertsStale = true;
       this.#graphVersion++;
     }
     while (this.#next < size) {
@@ -127,9 +142,12 @@ export class Watch {
         const record = JSON.parse(leaf) as LedgerRecord;
         this.#traffic.add(record);
         if (record.type === 'node') this.#graphVersion++;
+        if (record.type === 'alert' || record.type === 'dismissal') this.#alertsStale = true;
         this.#next = index + 1;
       }
       await yieldTurn();
     }
+    if (this.#alertsStale) this.#alerts = await readAlerts(this.store);
+    this.#alertsStale = false;
   }
 }

@@ -1,5 +1,6 @@
 // Serves HTTP to programs on this machine: on loopback, behind a token, and on record as one of
-// Remit's own listeners, which no tool can reach as a target.
+// Remit's own listeners, which no tool can reach as a target. The token travels in a header and never
+// in a cookie, since a browser sends a cookie to every port of 127.0.0.1, where a target may listen.
 import { hash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { createServer } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
@@ -12,13 +13,19 @@ import { InputError } from '../scope/input-error.js';
 const TOKEN = /^[\w.~+/-]{32,512}={0,2}$/;
 
 export interface LocalOptions {
-  readonly service: 'mcp' | 'api';
+  readonly service: 'mcp' | 'api' | 'console';
   /** 0 takes any free one. */
   readonly port: number;
   /** From `tokenFrom`. */
   readonly token: string;
   /** Is given only what has passed the guard. */
-  readonly fetch: (request: Request) => Response | Promise<Response>;
+  readonly fetch: (request: Request, address: string) => Response | Promise<Response>;
+  /** Paths that need no token: the files of a page, which hold nothing of the engagement. */
+  readonly open?: readonly string[];
+  /** Is told of each request that was turned away. */
+  readonly onRefused?: (address: string) => void;
+  /** For every answer, refusals too. */
+  readonly headers?: Readonly<Record<string, string>>;
   readonly onBug: (error: unknown) => void;
 }
 
@@ -27,9 +34,11 @@ export interface LocalServer {
   close(): Promise<void>;
 }
 
+export const newToken = (): string => randomBytes(32).toString('base64url');
+
 /** The token in this environment variable, or else a new one. */
 export function tokenFrom(variable: string): string {
-  const token = process.env[variable] ?? randomBytes(32).toString('base64url');
+  const token = process.env[variable] ?? newToken();
   if (TOKEN.test(token)) return token;
   throw new InputError(
     `${variable} must be 32 to 512 letters, digits or - . _ ~ + /. Make one with "openssl rand -hex 32", or unset it for a new one.`,
@@ -38,8 +47,12 @@ export function tokenFrom(variable: string): string {
 
 const digest = (text: string): Buffer => hash('sha256', text, 'buffer');
 
-/** `Host` keeps out a name that was pointed at loopback, and `Origin` keeps out web pages. */
-export function turnAway({ headers }: Request, port: number, token: string): Response | null {
+/** `Host` keeps out a name that was pointed at loopback, and `Origin` keeps out other pages. */
+function turnAway(
+  { headers, url }: Request,
+  port: number,
+  { token, open }: LocalOptions,
+): Response | null {
   const hosts = ['127.0.0.1', 'localhost'].map((name) => new URL(`http://${name}:${port}`).host);
   const host = headers.get('host')?.toLowerCase() ?? '';
   if (!hosts.includes(host))
@@ -49,6 +62,7 @@ export function turnAway({ headers }: Request, port: number, token: string): Res
     );
   if (![null, `http://${host}`].includes(headers.get('origin')))
     return Response.json({ error: 'Remit does not answer web pages.' }, { status: 403 });
+  if (open?.includes(new URL(url).pathname)) return null;
   const [, given = ''] = /^bearer +(.*)$/i.exec(headers.get('authorization') ?? '') ?? [];
   if (timingSafeEqual(digest(given), digest(token))) return null;
   return Response.json(
@@ -59,7 +73,7 @@ export function turnAway({ headers }: Request, port: number, token: string): Res
 
 /** Nothing is answered before the port is on record. */
 export async function serveLocally(gate: Gate, options: LocalOptions): Promise<LocalServer> {
-  const { service, token, fetch, onBug } = options;
+  const { service, fetch, onRefused, onBug } = options;
   requireEngagement(gate.engagement);
   const server = createServer();
   const port = await listenOnLoopback(server, options.port);
@@ -74,8 +88,17 @@ export async function serveLocally(gate: Gate, options: LocalOptions): Promise<L
     if (!unreadable) onBug(error);
     return new Response(null, { status: unreadable ? 400 : 500 });
   };
-  const guarded = (request: Request) => turnAway(request, port, token) ?? fetch(request);
-  server.on('request', getRequestListener(guarded, { errorHandler, overrideGlobalObjects: false }));
+  const answer = getRequestListener(
+    (request, { incoming }) => {
+      const address = incoming.socket.remoteAddress ?? 'unknown';
+      const refusal = turnAway(request, port, options);
+      if (refusal) onRefused?.(address);
+      return refusal ?? fetch(request, address);
+    },
+    { errorHandler, overrideGlobalObjects: false },
+  );
+  const headers = new Map(Object.entries(options.headers ?? {}));
+  server.on('request', (incoming, outgoing) => answer(incoming, outgoing.setHeaders(headers)));
   server.on('error', onBug);
   return {
     port,

@@ -1,11 +1,11 @@
 // Alerts as people read them: what to do about each kind, and which are still to be seen.
 import type { AlertEvent } from '../ledger/alert-events.js';
 import type { LedgerRecord } from '../ledger/events.js';
-import type { Store } from '../ledger/store.js';
-import type { AlertKind } from '../scope/alert-kinds.js';
+import { type Store, scanRows } from '../ledger/store.js';
+import { ALERT_SEVERITIES, type AlertKind } from '../scope/alert-kinds.js';
 
-/** How many of the latest alerts are read, so that the cost is the same on any ledger. */
-const MAX_READ = 200;
+/** How many alerts of each severity are shown, so that slight ones never crowd out a grave one. */
+const MAX_SHOWN = 25;
 
 const NEXT_STEP: Record<AlertKind, string> = {
   refusal: 'Nothing was sent. Find out what tried it: "remit log --refused".',
@@ -39,26 +39,43 @@ export const alertSentence = ({ message, response }: Pick<AlertEvent, 'message' 
 export const alertLine = (alert: Omit<AlertEvent, 'type'>): string =>
   `(${alert.severity}, ${alert.kind}) ${alertSentence(alert)} ${nextStep(alert.kind)}`;
 
-export interface ShownAlert extends Omit<AlertEvent, 'type'> {
+export interface ShownAlert extends Omit<AlertEvent, 'type' | 'message'> {
   readonly record: number;
   readonly time: string;
+  readonly sentence: string;
   readonly next_step: string;
   readonly dismissed: boolean;
 }
 
-/** The newest first. */
-export async function latestAlerts(store: Store): Promise<ShownAlert[]> {
-  const from = (await store.head()).size - 1;
-  const latest = async <Type>(filed: Type & LedgerRecord['type']) =>
-    (await store.rows({ from, limit: MAX_READ, backwards: true, filed })).map(
-      ({ leaf }) => JSON.parse(leaf) as LedgerRecord & { type: Type },
-    );
-  const seen = Math.max(...(await latest('dismissal' as const)).map(({ through }) => through));
-  return (await latest('alert' as const)).map(
-    ({ index, time, kind, severity, host, about, message, response }) => ({
-      ...{ record: index, time, kind, severity, host, about, message, response },
-      next_step: nextStep(kind),
-      dismissed: index <= seen,
-    }),
-  );
+export interface Alerts {
+  /** How many have not been dismissed. */
+  readonly open: number;
+  /** Those first; then the gravest, and then the newest. */
+  readonly latest: readonly ShownAlert[];
+}
+
+async function* filed<Type extends LedgerRecord['type']>(store: Store, type: Type) {
+  for await (const rows of scanRows(store, 0, { filed: type }))
+    for (const { leaf } of rows) yield JSON.parse(leaf) as LedgerRecord & { type: Type };
+}
+
+export async function readAlerts(store: Store): Promise<Alerts> {
+  let [seen, open] = [-1, 0];
+  for await (const { through } of filed(store, 'dismissal')) seen = Math.max(seen, through);
+  const kept = new Map(ALERT_SEVERITIES.map((each) => [each, [] as LedgerRecord<AlertEvent>[]]));
+  for await (const alert of filed(store, 'alert')) {
+    if (alert.index > seen) open++;
+    const peers = kept.get(alert.severity) ?? [];
+    if (peers.push(alert) > MAX_SHOWN) peers.shift();
+  }
+  const latest = [...kept.values()]
+    .flat()
+    .reverse()
+    .map((alert): ShownAlert => {
+      const { index: record, time, kind, severity, host, about, response } = alert;
+      const words = { sentence: alertSentence(alert), next_step: nextStep(kind) };
+      const dismissed = record <= seen;
+      return { record, time, kind, severity, host, about, response, ...words, dismissed };
+    });
+  return { open, latest: latest.sort((a, b) => Number(a.dismissed) - Number(b.dismissed)) };
 }

@@ -5,6 +5,7 @@ import { describeStore } from '../ledger/location.js';
 import { machineName } from '../ledger/machine.js';
 import type { Reason } from '../scope/decide.js';
 import { nextBlackout } from '../scope/window.js';
+import type { Alerts } from './alerts.js';
 import { closingsAfter, warningOf } from './closing.js';
 import { describeDistress } from './log.js';
 import { perSecond } from './pace.js';
@@ -177,7 +178,23 @@ function gateLine({ state, message, stopped, paused }: Status): string {
   return state === 'ok' ? 'open' : `closed (${state}). ${message}`;
 }
 
-export function statusLines(status: Status): string[] {
+const MAX_ALERT_ROWS = 5;
+
+function alertRows({ open, latest }: Alerts): Row[] {
+  const shown = latest.slice(0, Math.min(open, MAX_ALERT_ROWS));
+  const more = open - shown.length;
+  return [
+    ...shown.map(
+      ({ time, severity, sentence, next_step }): Row => [
+        'Alert',
+        `${time} (${severity}) ${sentence} ${next_step}`,
+      ],
+    ),
+    ['Alert', more > 0 ? `and ${more} more: remit log --type alert` : null],
+  ];
+}
+
+export function statusLines(status: Status, alerts?: Alerts | null): string[] {
   const { time_window: window, seconds_left: left, stopped, paused, blackout } = status;
   const rows: Row[] = [
     ['Engagement', [status.engagement_id, status.folder].filter(Boolean).join(' in ')],
@@ -190,6 +207,7 @@ export function statusLines(status: Status): string[] {
           'NOT YET. Call the emergency contact, then: remit stop --notified "who, how"'),
     ],
     ['Paused', paused && `${paused.time} by ${paused.operator}: ${paused.reason}`],
+    ...(alerts ? alertRows(alerts) : []),
     ...status.warnings.map((warning): Row => ['Warning', warning]),
     ...status.distressed.map(
       (each): Row => ['Distress', describeDistress({ type: 'distress', ...each })],

@@ -3,6 +3,7 @@ import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { findEngagement } from '../../dist/authority/engagement.js';
 import { propose, protectKey, readProposal } from '../../dist/gate/approvals.js';
+import { raise } from '../notify/channels.js';
 import { CHROMIUM, NO_CHROMIUM } from '../support/chromium.js';
 import { Engagement } from '../support/engagement.js';
 import { append, decision } from '../support/fill-ledger.js';
@@ -138,6 +139,37 @@ describe.skipIf(!CHROMIUM)(`the console's page (skipped where ${NO_CHROMIUM})`, 
       await press('Check', box);
       await textOf(box).toMatch(answer);
     }
+  });
+
+  test('shows what is running, and keeps an alert in view until it is dismissed', async () => {
+    const { engagement, page, panel, press, confirm } = await open();
+    await textOf(panel('Authorization')).toMatch(/In scope\s+127\.0\.0\.1, app\.lab\.test/);
+    const proxy = await engagement.proxy();
+    onTestFinished(proxy.end);
+    await textOf(panel('Running now')).toMatch(/Running\s+proxy/);
+    await proxy.end();
+    await textOf(panel('Running now')).toMatch(/Nothing is running/);
+
+    const about = (kind) => ({ kind, host: 'app.lab.test', message: `Signs of <b>${kind}</b>` });
+    await raise(engagement, about('compromise'), about('redirects'));
+    const banner = page.getByRole('alert');
+    await page.reload();
+    await textOf(banner).toMatch(/2 alerts \(up to critical\): Signs of <b>compromise/);
+    await textOf(panel('Alerts')).toMatch(/critical.*call the emergency contact.*low/s);
+    await press('Low', panel('Alerts'));
+    await textOf(panel('Alerts')).not.toMatch(/compromise/);
+    await panel('Ledger').getByRole('combobox').selectOption('From high up');
+    await expect
+      .poll(() => panel('Ledger').getByRole('listitem').allInnerTexts())
+      .toEqual([expect.stringMatching(/alert, critical/)]);
+
+    await press('Dismiss', banner);
+    await page.getByRole('dialog').waitFor();
+    await raise(engagement, about('dns'));
+    await confirm('client told');
+    await textOf(banner).toMatch(/^1 alert \(high\)/);
+    await textOf(panel('Alerts')).toMatch(/redirects.*dismissed/s);
+    expect(await engagement.log('--type', 'dismissal')).toMatchObject([{ why: 'client told' }]);
   });
 
   test('pauses, and lifts a halt', async () => {

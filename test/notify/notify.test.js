@@ -1,32 +1,14 @@
 import { readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
-import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { channelsOf, removeChannel, saveChannel } from '../../dist/notify/channels.js';
 import { drain } from '../../dist/notify/delivery.js';
 import { messageFor } from '../../dist/notify/message.js';
 import { beginsBurst } from '../../dist/notify/notifier.js';
 import { Outbox } from '../../dist/notify/outbox.js';
-import { Engagement } from '../support/engagement.js';
 import { getThrough, hammer, until } from '../support/load.js';
 import { scratch } from '../support/run.js';
 import { startTarget } from '../support/target.js';
-
-const SECRET = '/services/T0/s3cret';
-
-async function receiver(answer = (response) => response.end()) {
-  const messages = [];
-  const server = await startTarget(async (request, response) => {
-    messages.push(JSON.parse(await text(request)));
-    answer(response, messages.length);
-  });
-  return { ...server, messages, url: server.url + SECRET };
-}
-
-async function engagementWith(fields) {
-  const engagement = await Engagement.authorized(fields);
-  onTestFinished(() => channelsOf(engagement.path('.remit')).forEach(removeChannel));
-  return engagement;
-}
+import { engagementWith, receiver, SECRET, stopAt } from './channels.js';
 
 const emptied = (engagement) =>
   until(() =>
@@ -35,10 +17,6 @@ const emptied = (engagement) =>
     ),
   );
 const eventsOf = ({ messages }) => messages.map(({ event }) => event);
-const stopAt = (index, why = 'x') => ({
-  engagement: 'E',
-  subject: { type: 'stop', index, time: new Date().toISOString(), operator: 'op', why },
-});
 
 test('a pause, stop and resume are each sent once, and the URL stays secret', async () => {
   const [plain, slack, other] = [await receiver(), await receiver(), await receiver()];

@@ -1,6 +1,7 @@
 import { findEngagement } from '../../authority/engagement.js';
 import { Gate } from '../../gate/gate.js';
-import { requireEngagement } from '../../gate/open-ledger.js';
+import { requireEngagement, withStore } from '../../gate/open-ledger.js';
+import { readAlerts } from '../../report/alerts.js';
 import { statusLines, statusOf } from '../../report/status.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson } from '../output.js';
@@ -11,7 +12,9 @@ export async function status(flags: Common): Promise<number> {
   const gate = await Gate.open(engagement, { door: 'check' });
   const now = statusOf(gate, await gate.size());
   await gate.close();
-  if (flags.json) printJson(now);
-  else print(...statusLines(now));
+  // The status itself says what is wrong with a ledger that cannot be read.
+  const alerts = now.records ? await withStore(engagement, readAlerts).catch(() => null) : null;
+  if (flags.json) printJson({ ...now, alerts });
+  else print(...statusLines(now, alerts));
   return EXIT.yes;
 }

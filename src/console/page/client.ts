@@ -38,6 +38,7 @@ export async function ask<Answer>(path: string, body?: object): Promise<Answer> 
   } catch {
     throw new Failure('The console’s server does not answer.', 0);
   }
+  if (status === 401) throw new Failure('Open the link that "remit console" printed.', status);
   if (status !== 200) throw new Failure(answer.error ?? `The server answered ${status}.`, status);
   return answer;
 }

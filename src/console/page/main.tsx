@@ -3,11 +3,13 @@ import { useState } from 'preact/hooks';
 import { type Action, ActionDialog } from './action-dialog.js';
 import { LostBanner, StateBanner } from './banners.js';
 import { takeToken } from './client.js';
+import { AlertBanner, Alerts } from './panels/alerts.js';
 import { Approvals } from './panels/approvals.js';
 import { Authorization } from './panels/authorization.js';
 import { Graph } from './panels/graph.js';
 import { Hosts } from './panels/hosts.js';
 import { Ledger } from './panels/ledger.js';
+import { Running } from './panels/running.js';
 import { ScopeQuestion } from './panels/scope-question.js';
 import { Traffic } from './panels/traffic.js';
 import { StopBanner } from './stop-banner.js';
@@ -30,15 +32,18 @@ function Console() {
         {failure && <LostBanner failure={failure} state={state} />}
         {state && !failure && <StopBanner state={state} begin={begin} />}
         {state && !failure && <StateBanner state={state} />}
+        {state && !failure && <AlertBanner alerts={state.alerts} begin={begin} />}
         {state && (
           <div class={`columns ${failure ? 'stale' : ''}`}>
             <div class="column now">
               <Approvals state={state} begin={begin} />
+              <Alerts alerts={state.alerts} />
               <Traffic state={state} />
               <Hosts state={state} begin={begin} />
               <Graph version={state.graphVersion} />
             </div>
             <div class="column side">
+              <Running state={state} />
               <Authorization state={state} />
               <ScopeQuestion />
             </div>

@@ -2,8 +2,16 @@
 import type { ComponentChildren } from 'preact';
 import { useId } from 'preact/hooks';
 import type { Status } from '../../report/status.js';
+import type { AlertSeverity } from '../../scope/alert-kinds.js';
 
 export type Tone = 'good' | 'warn' | 'bad' | 'plain';
+
+export const SEVERITY_TONES: Record<AlertSeverity, Tone> = {
+  low: 'plain',
+  medium: 'warn',
+  high: 'bad',
+  critical: 'bad',
+};
 
 interface Nesting {
   readonly children: ComponentChildren;

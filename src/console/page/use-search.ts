@@ -3,7 +3,7 @@ import type { Found, Query, Step } from '../search.js';
 import { ask, type Failure } from './client.js';
 
 /** The search rests once it has found this many more. */
-const ENOUGH = 25;
+const ENOUGH = 100;
 const TYPING_MS = 200;
 
 interface Progress extends Step {
@@ -20,7 +20,7 @@ export interface Search extends Progress {
 const NOTHING: Progress = { found: [], next: null, size: 0, busy: true, error: null };
 
 /** Asks for one step after another, so that a search can be left, and taken up again, at any point. */
-export function useSearch({ text, only }: Query): Search {
+export function useSearch({ text, only, least }: Query): Search {
   const [progress, setProgress] = useState(NOTHING);
   const latest = useRef(0);
 
@@ -32,7 +32,7 @@ export function useSearch({ text, only }: Query): Search {
     const goal = found.length + ENOUGH;
     try {
       for (let busy = true; busy; ) {
-        const step = await ask<Step>('search', { text, only, from });
+        const step = await ask<Step>('search', { text, only, least, from });
         if (mine !== latest.current) return;
         found = [...found, ...step.found];
         size ??= step.size;
@@ -51,7 +51,7 @@ export function useSearch({ text, only }: Query): Search {
     setProgress(NOTHING);
     const timer = setTimeout(() => run(), text ? TYPING_MS : 0);
     return () => clearTimeout(timer);
-  }, [text, only]);
+  }, [text, only, least]);
 
   return {
     ...progress,

@@ -14,11 +14,12 @@ import { type Happenings, HappeningsFold } from './happenings.js';
 import { type Hypotheses, hypothesesOf } from './hypotheses.js';
 import { type Link, linkOf, type Rules, rulesOf } from './mandate.js';
 import { masked } from './masked.js';
+import { type Oversight, OversightFold } from './oversight.js';
 import { type Reach, ReachFold } from './reach.js';
 import { type Refusals, type Traffic, TrafficFold } from './traffic.js';
 
 /** What only the client may read. */
-export interface Account extends Happenings {
+export interface Account extends Happenings, Oversight {
   readonly id: string;
   readonly type: string | null;
   readonly client: string | null;
@@ -107,11 +108,12 @@ async function accountOf(
   const reach = new ReachFold(terms.scope.included);
   const traffic = new TrafficFold();
   const happenings = new HappeningsFold();
+  const oversight = new OversightFold();
   for await (const rows of scanRows(ledger.store, 0)) {
     const covered = rows.filter(({ index }) => index < records);
     for (const { leaf } of covered) {
       const record = JSON.parse(leaf) as LedgerRecord;
-      for (const fold of [reach, traffic, happenings]) fold.add(record);
+      for (const fold of [reach, traffic, happenings, oversight]) fold.add(record);
     }
     progress?.((covered.at(-1)?.index ?? records - 1) + 1, records);
     if (covered.length < rows.length) break;
@@ -134,6 +136,7 @@ async function accountOf(
     traffic: traffic.traffic(),
     refusals: traffic.refusals(),
     ...happenings.result(),
+    ...oversight.result(),
     observations: await withExhibits(
       ledger,
       observations.filter(({ status }) => status !== 'false_positive'),

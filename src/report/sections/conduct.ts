@@ -47,3 +47,28 @@ export const interruptions = ({ interruptions, counts }: Account): Section =>
     happenings(interruptions),
     counts.cut && text(`Remit cut ${counted(counts.cut, 'open connection')}.`),
   );
+
+export const alerts = ({ alerts, notifications, counts }: Account): Section =>
+  section(
+    'Alerts and notifications',
+    text(
+      counts.alert ? `Remit raised ${counted(counts.alert, 'alert')}.` : 'Remit raised no alert.',
+    ),
+    firstOf(
+      alerts,
+      ['Time', 'Record', 'Severity', 'What happened'],
+      ({ time, record, severity, what }) => [{ time }, String(record), severity, what],
+      'remit log --type alert',
+    ),
+    firstOf(
+      notifications,
+      ['Sent', 'Of record', 'By', 'Outcome'],
+      ({ time, about, channel, error }) => [
+        { time },
+        String(about),
+        channel,
+        error ? `Failed: ${error}` : 'Delivered',
+      ],
+      'remit log --type delivery',
+    ),
+  );

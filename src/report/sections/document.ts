@@ -3,7 +3,7 @@ import type { Account, Report } from '../model/report.js';
 import { cleanup, destruction, verification } from './aftermath.js';
 import { authorization, rules } from './authority.js';
 import { type Block, facts, type Section } from './blocks.js';
-import { approvals, interruptions } from './conduct.js';
+import { alerts, approvals, interruptions } from './conduct.js';
 import { coverage } from './coverage.js';
 import { findings, observations } from './findings.js';
 import { attackGraph } from './graph.js';
@@ -30,6 +30,7 @@ const ACCOUNT: readonly ((account: Account) => Section | null)[] = [
   refusals,
   approvals,
   interruptions,
+  alerts,
   destruction,
   verification,
 ];

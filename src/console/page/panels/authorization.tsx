@@ -1,11 +1,25 @@
 import { perSecond } from '../../../report/pace.js';
 import { counted } from '../../../report/text.js';
 import type { State } from '../../watch.js';
-import { clock, fullTime, span } from '../format.js';
+import { clock, fullTime, span, whole } from '../format.js';
 import { Contact, Fact, Panel } from '../parts.js';
 
-export function Authorization({ state: { status, window, now } }: { state: State }) {
-  if (!window) {
+const IN_VIEW = 4;
+
+function Entries({ first, count }: { first: readonly string[]; count: number }) {
+  const more = count - first.length;
+  const all = `${first.join(', ') || 'nothing'}${more > 0 ? `, and ${whole(more)} more` : ''}`;
+  if (count <= IN_VIEW) return <>{all}</>;
+  return (
+    <details>
+      <summary>{whole(count)} entries</summary>
+      {all}
+    </details>
+  );
+}
+
+export function Authorization({ state: { status, window, bounds, now } }: { state: State }) {
+  if (!window || !bounds) {
     return (
       <Panel title="Authorization">
         <p>No ROE is in force.</p>
@@ -34,9 +48,17 @@ export function Authorization({ state: { status, window, now } }: { state: State
         <Fact name="ROE">
           <code title={status.roe_digest ?? ''}>{status.roe_digest?.slice(0, 12)}</code>
         </Fact>
-        <Fact name="Scope">
-          {counted(status.in_scope, 'inclusion')}, {counted(status.out_of_scope, 'exclusion')}
+        <Fact name="In scope">
+          <Entries first={bounds.included} count={status.in_scope} />
         </Fact>
+        <Fact name="Excluded">
+          <Entries first={bounds.excluded} count={status.out_of_scope} />
+        </Fact>
+        <Fact name="Agents">at most {bounds.level}</Fact>
+        {bounds.needsApproval.length > 0 && (
+          <Fact name="Approval for">{bounds.needsApproval.join(', ')}</Fact>
+        )}
+        {bounds.forbidden.length > 0 && <Fact name="Forbidden">{bounds.forbidden.join(', ')}</Fact>}
         {rate && (
           <Fact name="Rate">
             {rate.per_host === null ? 'no limit' : perSecond(rate.per_host)} a host,{' '}

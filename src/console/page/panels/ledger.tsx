@@ -1,8 +1,9 @@
 import { useEffect, useState } from 'preact/hooks';
 import { counted } from '../../../report/text.js';
+import { ALERT_SEVERITIES } from '../../../scope/alert-kinds.js';
 import type { Found, Query } from '../../search.js';
 import { clock, inWords, whole } from '../format.js';
-import { Badge, Choice, Fact, Panel, type Tone } from '../parts.js';
+import { Badge, Choice, Fact, Panel, SEVERITY_TONES, type Tone } from '../parts.js';
 import { type Search, useSearch } from '../use-search.js';
 
 const KINDS = [
@@ -12,7 +13,8 @@ const KINDS = [
   ['events', 'Events'],
 ] as const;
 
-function labelOf({ record, line }: Found): [Tone, label: string, rest: string] {
+function labelOf({ record, line, severity }: Found): [Tone, label: string, rest: string] {
+  if (severity) return [SEVERITY_TONES[severity], `${inWords(record.type)}, ${severity}`, line];
   if (record.type !== 'decision') return ['plain', inWords(record.type), line];
   const rest = line.replace(/^\S+ /, '');
   return record.reason === 'ok' ? ['good', 'allowed', rest] : ['bad', 'refused', rest];
@@ -57,7 +59,7 @@ export function Ledger({ records }: { records: number }) {
   /** Rows must not move under someone who is reading them. */
   const [reading, setReading] = useState(false);
   const search = useSearch(query);
-  const following = !reading && query.text === '' && query.only === 'all';
+  const following = !reading && query.text === '' && query.only === 'all' && !query.least;
   const behind = search.size > 0 && records > search.size;
   useEffect(() => {
     if (following && (behind || search.error)) search.restart();
@@ -86,14 +88,27 @@ export function Ledger({ records }: { records: number }) {
         />
       }
     >
-      <input
-        type="search"
-        aria-label="Search the ledger"
-        placeholder="Search by host, tool, reason or URL"
-        spellcheck={false}
-        value={query.text}
-        onInput={(event) => change({ text: event.currentTarget.value })}
-      />
+      <div class="inline">
+        <input
+          type="search"
+          aria-label="Search the ledger"
+          placeholder="Search by host, tool, reason or URL"
+          spellcheck={false}
+          value={query.text}
+          onInput={(event) => change({ text: event.currentTarget.value })}
+        />
+        <select
+          aria-label="Least severity"
+          onChange={({ currentTarget }) =>
+            change({ least: ALERT_SEVERITIES[currentTarget.selectedIndex - 1] })
+          }
+        >
+          <option>Any severity</option>
+          {ALERT_SEVERITIES.map((each) => (
+            <option key={each}>From {each} up</option>
+          ))}
+        </select>
+      </div>
       <div class="foot">
         <span>{following ? `Following ${counted(records, 'record')}` : progressOf(search)}</span>
         {!following && search.busy && (

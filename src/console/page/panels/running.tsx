@@ -1,0 +1,36 @@
+import type { Running as Run } from '../../../gate/roll.js';
+import type { State } from '../../watch.js';
+import { span } from '../format.js';
+import { Badge, Panel, type Tone } from '../parts.js';
+
+function doing({ hold, status }: State): [Tone, string] {
+  if (hold) return hold.type === 'stop' ? ['bad', 'Stopped'] : ['warn', 'Paused'];
+  return status.state === 'ok' ? ['good', 'Running'] : ['warn', 'Blocked'];
+}
+
+const nameOf = ({ tool, door, actor }: Run): string =>
+  `${tool ? `${tool} (${door})` : door}${actor === 'agent' ? ', as an agent' : ''}`;
+
+export function Running({ state }: { state: State }) {
+  const [tone, words] = doing(state);
+  return (
+    <Panel title="Running now">
+      {state.running.length === 0 ? (
+        <p class="quiet">Nothing is running.</p>
+      ) : (
+        <ol class="rows">
+          {state.running.map((run) => (
+            <li key={`${run.machine} ${run.pid}`}>
+              <p>
+                <Badge tone={tone}>{words}</Badge> {nameOf(run)}
+              </p>
+              <p class="quiet small">
+                {run.operator} · process {run.pid} · for {span(state.now - Date.parse(run.since))}
+              </p>
+            </li>
+          ))}
+        </ol>
+      )}
+    </Panel>
+  );
+}
