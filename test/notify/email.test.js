@@ -131,7 +131,8 @@ test('no password goes to a server without TLS, or with a certificate that does 
 
 test('a reason stays text in the headers', async () => {
   const { place, letters } = await mailServer();
-  await tryOnce(listAt(`smtp://${place}`), stopAt(1, 'x\r\nBcc: b@lab.test\r\n\r\n=?utf-8?Q?a?='));
+  const { subject } = stopAt(1, 'x\r\nBcc: b@lab.test\r\n');
+  await tryOnce(listAt(`smtp://${place}`), { engagement: '=?utf-8?Q?a?=', subject });
   expect(letters).toMatchObject([{ to: ['lead@lab.test'] }]);
   expect(letters[0].head).toContain('x\\u000d\\u000aBcc: b@lab.test');
   expect(letters[0].head).not.toMatch(/^Bcc|=\?/m);

@@ -1,6 +1,6 @@
 import { readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { channelsOf, removeChannel, saveChannel } from '../../dist/notify/channels.js';
+import { channelsOf, saveChannel } from '../../dist/notify/channels.js';
 import { drain } from '../../dist/notify/delivery.js';
 import { messageFor } from '../../dist/notify/message.js';
 import { beginsBurst } from '../../dist/notify/notifier.js';
