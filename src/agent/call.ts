@@ -1,10 +1,10 @@
 // Makes a call through the toolbox, waits for whatever approval it needs, and has the result read.
 import type { Ran } from '../doors/toolbox/command-call.js';
 import type { Denial, Mishap } from '../doors/toolbox/outcomes.js';
-import { screen } from '../doors/toolbox/suspect.js';
 import type { Answered } from '../doors/toolbox/toolbox.js';
 import type { Content } from '../evidence/content.js';
 import { parseHead } from '../evidence/head.js';
+import { suspectOf } from '../evidence/screen.js';
 import { maskText } from '../evidence/secrets.js';
 import { Vault } from '../evidence/vault.js';
 import { awaitAnswer } from '../gate/approvals.js';
@@ -78,22 +78,24 @@ function statusOf(content: Content): string {
 }
 
 async function observe(
-  { reader, patience, watch, toolbox }: Session,
+  { reader, patience, watch }: Session,
   call: Call,
   content: Content,
   evidence: number | null,
 ): Promise<Called> {
   const masked = await maskedOutput(content);
-  await screen(toolbox.gate, call.name === 'request' ? call.url : null, masked, evidence);
+  const suspect = suspectOf(content);
   const kept = evidence === null ? 'no evidence was kept' : `evidence ${evidence}`;
-  const result = `${statusOf(content)}, ${kept}`;
+  const warning = `. Its text seems written to steer you [${suspect.join(', ')}]`;
+  const result = `${statusOf(content)}, ${kept}${suspect.length > 0 ? warning : ''}`;
   const done = { outcome: 'done', result, evidence: evidence ?? undefined } as const;
   if (!reader) return { ...done, untrusted: abridged(masked, MAX_SEEN) };
   // The step is ended whatever becomes of the reader, so that its call is not made again.
   const unread = { ...done, result: `${result}. The reader gave no fields.` };
   try {
     await watch.proceed();
-    const { fields, tokens } = await read(reader, await callText(call), masked, patience);
+    const source = await callText(call);
+    const { fields, tokens } = await read(reader, source, masked, patience, suspect);
     const by = { model: reader.name, tokens };
     if (!fields) return { ...unread, reader: by };
     return { ...done, reader: by, untrusted: await maskText(JSON.stringify(fields)) };

@@ -5,6 +5,7 @@ import type { Ran } from '../doors/toolbox/command-call.js';
 import type { Answered } from '../doors/toolbox/toolbox.js';
 import { type Content, wholeBody } from '../evidence/content.js';
 import { contentText, shellWord } from '../evidence/content-text.js';
+import { rawHead } from '../evidence/head.js';
 import { redactContent } from '../evidence/redact.js';
 import { maskCommand, maskText } from '../evidence/secrets.js';
 import type { Call, MoveOf } from './moves.js';
@@ -26,9 +27,6 @@ export async function callText(call: Call): Promise<string> {
   return `${await maskedLine(`${call.method?.toUpperCase() ?? 'GET'} ${call.url}`, 300)}${body}`;
 }
 
-const headOf = (start: string, headers: readonly string[]): string =>
-  `${start}\r\n${headers.map((part, at) => part + (at % 2 ? '\r\n' : ': ')).join('')}\r\n`;
-
 export function exchangeOf(call: MoveOf<'request'>, answer: Answered): Content {
   const { url, method = 'GET', headers = {}, body = '' } = call;
   const kept = wholeBody(answer.body);
@@ -38,11 +36,11 @@ export function exchangeOf(call: MoveOf<'request'>, answer: Answered): Content {
     started: '',
     ms: 0,
     request: {
-      head: headOf(`${method} / HTTP/1.1`, Object.entries(headers).flat()),
+      head: rawHead(`${method} / HTTP/1.1`, Object.entries(headers).flat()),
       body: wholeBody(Buffer.from(body)),
     },
     response: {
-      head: headOf(`HTTP/1.1 ${answer.status} `, answer.headers),
+      head: rawHead(`HTTP/1.1 ${answer.status} `, answer.headers),
       body: answer.whole ? kept : { ...kept, length: kept.length + 1 },
     },
   };

@@ -47,8 +47,10 @@ export async function read(
   source: string,
   masked: string,
   patience: Patience,
+  suspect: readonly string[] = [],
 ): Promise<{ fields: Fields | null; tokens: Tokens }> {
-  const prompt = (room: number): string => untrusted(source, abridged(masked, MAX_READ * room));
+  const prompt = (room: number): string =>
+    untrusted(source, abridged(masked, MAX_READ * room), suspect);
   const tokens = { input: 0, output: 0 };
   let fields: Fields | null = null;
   for (let tries = 0; tries < TRIES && !fields; tries++) {

@@ -1,7 +1,8 @@
-// One HTTP exchange, noted as it passes. Nothing is decoded or scanned here: that waits for a reader.
+// One HTTP exchange, noted as it passes.
 import type { Enclosure } from '../ledger/evidence-events.js';
 import { BodyTap } from './capture-body.js';
 import { packContent } from './content.js';
+import { screen } from './screen.js';
 
 export class HttpCapture {
   readonly requestBody: BodyTap;
@@ -27,15 +28,22 @@ export class HttpCapture {
 
   enclosure(of: number, host: string): Enclosure {
     const response = this.#response;
+    const [asked, answered] = [this.requestBody.body, this.responseBody.body];
     const bytes = packContent({
       kind: 'http',
       url: this.#url,
       started: new Date(this.#started).toISOString(),
       ms: Math.max(Date.now() - this.#started, 0),
       cutShort: this.whole ? undefined : true,
-      request: { head: this.#head, body: this.requestBody.body },
-      response: response && { head: response.head, body: this.responseBody.body },
+      request: { head: this.#head, body: asked },
+      response: response && { head: response.head, body: answered },
     });
-    return { about: { kind: 'http', of, host, status: response?.status || undefined }, bytes };
+    const sent = (): string => this.#head + asked.kept;
+    return {
+      about: { kind: 'http', of, host, status: response?.status || undefined },
+      bytes,
+      screen: (forAgent) =>
+        screen({ head: response?.head ?? '', body: answered.kept, sent }, forAgent),
+    };
   }
 }

@@ -1,6 +1,8 @@
 // A command's output: all of it if it is short, and else its start and its end.
+import type { Enclosure } from '../ledger/evidence-events.js';
 import { BodyTap } from './capture-body.js';
-import type { Body } from './content.js';
+import { type Body, packContent } from './content.js';
+import { screen } from './screen.js';
 
 export const MAX_OUTPUT = 1024 * 1024;
 const HALF = MAX_OUTPUT / 2;
@@ -38,3 +40,16 @@ export class OutputTap {
     return { ...body, kept: Buffer.concat([start, Buffer.from(gap), end]) };
   }
 }
+
+/** The capture of the command that run `of` was for. */
+export const commandEnclosure = (
+  of: number,
+  command: readonly string[],
+  status: number,
+  output: Body,
+): Enclosure => ({
+  about: { kind: 'command', of, status },
+  bytes: packContent({ kind: 'command', command, status, output }),
+  screen: (forAgent) =>
+    screen({ head: '', body: output.kept, sent: () => command.join(' ') }, forAgent),
+});

@@ -16,18 +16,43 @@ const MAX_CODINGS = 4;
 export type Decoded =
   { readonly text: string; readonly cut: boolean } | { readonly text: null; readonly why: string };
 
-/** Flushing, and not finishing, gives all that a stream holds even where it is cut off. */
-const ZLIB = { finishFlush: constants.Z_SYNC_FLUSH, maxOutputLength: MAX_DECODED };
-const BROTLI = { finishFlush: constants.BROTLI_OPERATION_FLUSH, maxOutputLength: MAX_DECODED };
-
-function expand(bytes: Buffer, coding: string): Buffer {
-  if (coding === 'gzip' || coding === 'x-gzip') return gunzipSync(bytes, ZLIB);
-  if (coding === 'br') return brotliDecompressSync(bytes, BROTLI);
+function expand(bytes: Buffer, coding: string, maxOutputLength: number): Buffer {
+  // Flushing, and not finishing, gives all that a stream holds even where it is cut off.
+  const zlib = { finishFlush: constants.Z_SYNC_FLUSH, maxOutputLength };
+  if (coding === 'gzip' || coding === 'x-gzip') return gunzipSync(bytes, zlib);
+  if (coding === 'br')
+    return brotliDecompressSync(bytes, { ...zlib, finishFlush: constants.BROTLI_OPERATION_FLUSH });
   if (coding !== 'deflate') throw new Error('unknown coding');
   // Some servers leave out the zlib wrapper (RFC 9110, 8.4.1.2).
   const wrapped =
     ((bytes[0] ?? 0) & 15) === 8 && bytes.length > 1 && bytes.readUInt16BE() % 31 === 0;
-  return (wrapped ? inflateSync : inflateRawSync)(bytes, ZLIB);
+  return (wrapped ? inflateSync : inflateRawSync)(bytes, zlib);
+}
+
+const codingsOf = (head?: Head): string[] =>
+  ['content-encoding', 'transfer-encoding']
+    .flatMap((name) => (head ? headerValues(head, name) : []))
+    .flatMap((value) => value.toLowerCase().split(/[ ,]+/))
+    .filter((coding) => !['', 'identity', 'chunked'].includes(coding));
+
+function expandAll(kept: Buffer, codings: readonly string[], most: number): Buffer {
+  const bytes = codings.reduceRight((inner, coding) => expand(inner, coding, most), kept);
+  return bytes.toString('hex', 0, 3) === '1f8b08' ? expand(bytes, 'gzip', most) : bytes;
+}
+
+const isTooLarge = (error: unknown): boolean => codeOf(error) === 'ERR_BUFFER_TOO_LARGE';
+
+/** A body decompressed, or a start of it that fits in `most` bytes. Failing both, as it came. */
+export function expandedStart(kept: Buffer, head: Head, most: number): Buffer {
+  const codings = codingsOf(head);
+  for (const part of codings.length > MAX_CODINGS ? [] : [1, 4, 32]) {
+    try {
+      return expandAll(kept.subarray(0, Math.ceil(kept.length / part)), codings, most);
+    } catch (error) {
+      if (!isTooLarge(error)) break;
+    }
+  }
+  return kept;
 }
 
 const CONTROLS = /[\0-\x06\x0e-\x1a\x1c-\x1f]/g;
@@ -52,18 +77,14 @@ function textOf(bytes: Buffer, cut: boolean): string | null {
 export function decodeBody({ kept, length }: Body, head?: Head): Decoded {
   const cut = kept.length < length;
   if (kept.length === 0) return { text: '', cut };
-  const codings = ['content-encoding', 'transfer-encoding']
-    .flatMap((name) => (head ? headerValues(head, name) : []))
-    .flatMap((value) => value.toLowerCase().split(/[ ,]+/))
-    .filter((coding) => !['', 'identity', 'chunked'].includes(coding));
+  const codings = codingsOf(head);
   if (codings.length > MAX_CODINGS) return { text: null, why: 'compressed too many times' };
-  let bytes = kept;
+  let bytes: Buffer;
   try {
-    for (const coding of codings.reverse()) bytes = expand(bytes, coding);
-    if (bytes.toString('hex', 0, 3) === '1f8b08') bytes = expand(bytes, 'gzip');
+    bytes = expandAll(kept, codings, MAX_DECODED);
   } catch (error) {
-    const large = codeOf(error) === 'ERR_BUFFER_TOO_LARGE';
-    return { text: null, why: large ? 'over 16 MiB once decoded' : 'in an unreadable encoding' };
+    const why = isTooLarge(error) ? 'over 16 MiB once decoded' : 'in an unreadable encoding';
+    return { text: null, why };
   }
   if (bytes.length === 0 && codings.length > 0 && kept.length > 32)
     return { text: null, why: 'in an unreadable encoding' };

@@ -14,6 +14,8 @@ import { Vault } from './vault.js';
 export interface Told {
   /** What the caller should be told: what was masked, and any file that was not written. */
   readonly notes: readonly string[];
+  /** What the change has made high or critical, for the caller to raise alerts on. */
+  readonly grave: readonly Finding[];
 }
 
 export const maskNotes = ({ fields }: Masker): string[] =>

@@ -6,7 +6,7 @@ import type { Ledger, Turn } from '../ledger/ledger.js';
 import { recordsOfType } from '../ledger/records.js';
 import { InputError, messageOf } from '../scope/input-error.js';
 import { quote } from '../scope/messages.js';
-import { type Finding, type Proof, readFindings } from './finding.js';
+import { type Finding, type Proof, readFindings, SEVERITIES } from './finding.js';
 import type { Fields, Place } from './finding-input.js';
 import { findingMarkdown } from './finding-markdown.js';
 import { isDuplicate, likenesses, merge } from './finding-merge.js';
@@ -100,6 +100,17 @@ export class Book {
   }
 }
 
+/** Those that are high or critical, and were not rated so gravely before. The gravest come first. */
+function newlyGrave(before: readonly Finding[], changed: readonly Finding[]): Finding[] {
+  const rank = ({ severity }: Pick<Finding, 'severity'>): number => SEVERITIES.indexOf(severity);
+  const least = rank({ severity: 'medium' });
+  const earlier = new Map(before.map((each) => [each.id, rank(each)]));
+  return changed
+    .filter((each) => each.status !== 'false_positive')
+    .filter((each) => rank(each) < Math.min(least, earlier.get(each.id) ?? least))
+    .sort((a, b) => rank(a) - rank(b));
+}
+
 /**
  * Runs `work` on the newest findings, stores what it changed, and rewrites their files in
  * `findings/`. The notes say what could not be written there.
@@ -108,7 +119,7 @@ export async function reviseFindings<T extends object>(
   engagement: Engagement,
   ledger: Ledger,
   work: (book: Book) => T,
-): Promise<T & { notes: string[] }> {
+): Promise<T & { notes: string[]; grave: Finding[] }> {
   for (;;) {
     const seen = (await recordsOfType(ledger.store, 'finding')).at(-1)?.index ?? 0;
     const findings = await readFindings(ledger);
@@ -124,7 +135,9 @@ export async function reviseFindings<T extends object>(
       },
       { durable: true, meters: [METER] },
     );
-    if (done) return { ...done.result, notes: writeExports(engagement, done.changed) };
+    if (!done) continue;
+    const grave = newlyGrave(findings, done.changed);
+    return { ...done.result, grave, notes: writeExports(engagement, done.changed) };
   }
 }
 

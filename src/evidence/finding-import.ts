@@ -72,7 +72,7 @@ export async function importFindings(
   }
   const wants = read.map(({ place, result }) => ({ target: place.target, tool: result.tool }));
   const ties = await findTies(ledger.store, wants);
-  const { notes } = await reviseFindings(engagement, ledger, (book) => {
+  const { notes, grave } = await reviseFindings(engagement, ledger, (book) => {
     if (ledger.overdue.includes('restricted')) {
       throw new InputError(
         'Results are kept as restricted evidence, and the time for that is over. "remit status" shows the dates.',
@@ -102,5 +102,5 @@ export async function importFindings(
     }
     return {};
   });
-  return { outcomes, notes: [...maskNotes(masker), ...notes] };
+  return { outcomes, grave, notes: [...maskNotes(masker), ...notes] };
 }

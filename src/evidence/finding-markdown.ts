@@ -1,4 +1,5 @@
 // One finding as Markdown. Whatever a person or a target wrote stays text.
+import { codeBlock, ticks } from './code-fence.js';
 import type { Finding } from './finding.js';
 
 const visible = (text: string): string =>
@@ -12,21 +13,13 @@ const line = (text: string): string =>
     .replace(/[\\`*_[\]<>&#|~$!{}@]|:(?=\/)|(?<=www)\./gi, '\\$&')
     .replace(/^[-+=]/, '\\$&');
 
-const ticks = (text: string, least: number): string =>
-  '`'.repeat(
-    (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), least),
-  );
-
 function code(text: string): string {
   const mark = ticks(text, 1);
   const pad = mark.length > 1 ? ' ' : '';
   return `${mark}${pad}${visible(text).replace(/\n/g, ' ')}${pad}${mark}`;
 }
 
-const fenced = (text: string): string => {
-  const shown = visible(text.replace(/\r\n/g, '\n')).trimEnd();
-  return `${ticks(shown, 3)}text\n${shown}\n${ticks(shown, 3)}`;
-};
+const fenced = (text: string): string => codeBlock(visible(text.replace(/\r\n/g, '\n')).trimEnd());
 
 const prose = (text: string): string =>
   text

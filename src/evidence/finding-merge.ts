@@ -10,10 +10,13 @@ const folded = (title: string): string =>
     .replace(/[\s\p{Pd}]+/gu, ' ')
     .replace(/\.$/, '');
 
+/** The source of all that an MCP client files. It names no rule, so it makes no two alike. */
+export const MCP_SOURCE = 'an agent, through MCP';
+
 /** On one host: the same rule of a scanner, or the same title without two different CWEs. */
 export function isDuplicate(old: Finding, next: Finding): boolean {
   if (old.kind !== next.kind || old.host !== next.host) return false;
-  if (old.source && old.source === next.source) return true;
+  if (old.source && old.source === next.source && old.source !== MCP_SOURCE) return true;
   return (
     (!old.cwe || !next.cwe || old.cwe === next.cwe) && folded(old.title) === folded(next.title)
   );

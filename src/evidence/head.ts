@@ -27,3 +27,7 @@ export const formatHead = ({ start, headers }: Head): string =>
 
 export const headerValues = ({ headers }: Head, wanted: string): string[] =>
   headers.filter(({ name }) => name.toLowerCase() === wanted).map(({ value }) => value);
+
+/** Of names and values in turn, as Node gives them. */
+export const rawHead = (start: string, headers: readonly string[]): string =>
+  `${start}\r\n${headers.map((part, at) => part + (at % 2 ? '\r\n' : ': ')).join('')}\r\n`;

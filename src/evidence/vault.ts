@@ -50,6 +50,11 @@ export class Vault {
     }
     const source = record.of === undefined ? null : await readRecord(store, record.of);
     const bytes = await this.ledger.attachment(id);
+    if (bytes && this.ledger.keys.digestOfBytes(id, bytes) !== record.digest) {
+      throw new InputError(
+        `Evidence ${id} does not match the digest in its record, so it was altered. Restore the engagement from a backup.`,
+      );
+    }
     return {
       id,
       record,

@@ -78,7 +78,9 @@ describe.each([
     expect(page).toMatchObject({ outcome: 'ok', status: 200, whole: true });
     expect(page.bytes).toBe(gzipSync(PAGE).length);
     expect(page.content).not.toContain('Content-Length');
-    expect(page.content).toMatch(/^<untrusted target="127.0.0.1">\n.*Server: PLANTED.*password/s);
+    expect(page.content).toMatch(
+      /^<untrusted target="127.0.0.1" suspect="override">\n.*Server: PLANTED.*password/s,
+    );
     expect(page.left_out).toBeGreaterThan(0);
     expect((await call('http_request', attempt)).reason).toBe('needs_approval');
     expect(target.requests).toHaveLength(1);

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { findEngagement } from '../../authority/engagement.js';
 import { itemRecords, summaryOf } from '../../evidence/catalogue.js';
-import type { Content, HttpContent } from '../../evidence/content.js';
+import type { Body, Content, HttpContent } from '../../evidence/content.js';
 import { curlOf } from '../../evidence/curl.js';
 import { harOf } from '../../evidence/har.js';
 import { contentOf, contentText, redactContent, sensitiveParts } from '../../evidence/redact.js';
@@ -83,10 +83,15 @@ export function list(flags: ListFlags): Promise<number> {
   });
 }
 
+/** The file, the command's output or the response's body. */
+function bodyOf(content: Content): Body | undefined {
+  if (content.kind === 'http') return content.response?.body;
+  return content.kind === 'file' ? content.body : content.output;
+}
+
 function saveBody(content: Content, out: string): void {
-  const message = content.kind === 'http' ? content.response : content;
-  if (!message) throw new InputError('The target gave no response, so there is no body to save.');
-  const { kept } = 'output' in message ? message.output : message.body;
+  const kept = bodyOf(content)?.kept;
+  if (!kept) throw new InputError('The target gave no response, so there is no body to save.');
   try {
     writeFileSync(out, kept, { flag: 'wx', mode: 0o600 });
   } catch (error) {
@@ -111,8 +116,10 @@ export function show(flags: Common & { readonly masked?: boolean }, id: string):
     const facts = factsOf(item);
     const holds = await sensitiveParts(original);
     const text = contentText(content);
+    // A short secret could be guessed from the digest of the original.
+    const sha256 = (!flags.masked && bodyOf(original)?.sha256) || null;
     if (flags.json) {
-      printJson({ ...facts, holds, text });
+      printJson({ ...facts, holds, sha256, text });
       return EXIT.yes;
     }
     const rows = [
@@ -121,6 +128,7 @@ export function show(flags: Common & { readonly masked?: boolean }, id: string):
       ['Host', facts.host],
       ['Allowed by', facts.scope_ref && `${facts.scope_ref} (record ${facts.of})`],
       ['Copy of', facts.redacts?.toString()],
+      ['SHA-256', sha256],
       ['Sensitive', holds.join(', ')],
     ].filter((row): row is string[] => Boolean(row[1]));
     await printMany([...table(rows), '', ...text.replaceAll('\t', '    ').split(/\r?\n/)]);

@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { findEngagement } from '../../authority/engagement.js';
+import { alertGrave } from '../../doors/toolbox/finding-alerts.js';
 import { addFinding, editFinding } from '../../evidence/finding-add.js';
 import { importFindings } from '../../evidence/finding-import.js';
 import type { FindingInput } from '../../evidence/finding-input.js';
@@ -31,7 +32,7 @@ export async function add(flags: Flags): Promise<number> {
   const input = { ...flags, title, evidence: idsIn('--evidence', flags.evidence) };
   const engagement = findEngagement(flags.engagement);
   const { fate, finding, notes } = await withLedger(engagement, (ledger) =>
-    addFinding(engagement, ledger, input),
+    alertGrave(engagement, ledger, addFinding(engagement, ledger, input)),
   );
   tell(...notes);
   const about = `${finding.id} (${ratingOf(finding)}, ${finding.status}): ${finding.title}`;
@@ -59,7 +60,7 @@ export async function edit(flags: Flags, id: string): Promise<number> {
   };
   const engagement = findEngagement(folder);
   const { finding, notes } = await withLedger(engagement, (ledger) =>
-    editFinding(engagement, ledger, id, change),
+    alertGrave(engagement, ledger, editFinding(engagement, ledger, id, change)),
   );
   tell(...notes);
   if (json) printJson(finding);
@@ -72,7 +73,7 @@ export async function importFile(flags: Common, path: string): Promise<number> {
   const results = readResults(path);
   const engagement = findEngagement(flags.engagement);
   const { outcomes, notes } = await withLedger(engagement, (ledger) =>
-    importFindings(engagement, ledger, basename(path), results),
+    alertGrave(engagement, ledger, importFindings(engagement, ledger, basename(path), results)),
   );
   tell(...notes);
   const totals = { added: 0, merged: 0, observation: 0, refused: 0 };

@@ -5,9 +5,12 @@ import { type Finding, readFindings, SEVERITIES } from '../../evidence/finding.j
 import { addFinding } from '../../evidence/finding-add.js';
 import { findingById } from '../../evidence/finding-book.js';
 import { PROSE } from '../../evidence/finding-input.js';
+import { MCP_SOURCE } from '../../evidence/finding-merge.js';
 import { contentOf } from '../../evidence/redact.js';
+import { suspectOf } from '../../evidence/screen.js';
 import { type Evidence, Vault } from '../../evidence/vault.js';
 import { withLedger } from '../../gate/open-ledger.js';
+import { alertGrave } from '../toolbox/finding-alerts.js';
 import { MAX_SHOWN, maskedText, shown } from './target-text.js';
 import { id, next, offset, pageOf, READS, RECORDS, target, tool } from './tool.js';
 
@@ -59,7 +62,15 @@ export const readEvidence = tool({
       if (id === undefined)
         return { outcome: 'ok', ...(await listItems(vault, offset || Number.MAX_SAFE_INTEGER)) };
       const one = await vault.get(id);
-      const { content, left_out } = shown(sourceOf(one), await maskedText(contentOf(one)), offset);
+      const original = contentOf(one);
+      const text = await maskedText(original);
+      const { content, left_out } = shown(
+        sourceOf(one),
+        text,
+        offset,
+        MAX_SHOWN,
+        suspectOf(original),
+      );
       const next = left_out > 0 ? offset + MAX_SHOWN : null;
       return { outcome: 'ok', items: [itemOf(one, content)], next };
     }),
@@ -109,7 +120,11 @@ export const addFindingTool = tool({
   output: { finding, fate: z.enum(['added', 'merged', 'observation']) },
   async run(input, { engagement }) {
     const { finding, fate, notes } = await withLedger(engagement, (ledger) =>
-      addFinding(engagement, ledger, { ...input, source: 'an agent, through MCP' }),
+      alertGrave(
+        engagement,
+        ledger,
+        addFinding(engagement, ledger, { ...input, source: MCP_SOURCE }),
+      ),
     );
     return {
       outcome: 'ok',

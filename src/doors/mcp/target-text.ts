@@ -1,8 +1,10 @@
 // Whatever a target may have written reaches a model through here: masked, then capped, then wrapped.
-import { type Content, type Message, wholeBody } from '../../evidence/content.js';
+import { type Content, type HttpContent, type Message, wholeBody } from '../../evidence/content.js';
 import { contentText } from '../../evidence/content-text.js';
 import { formatHead } from '../../evidence/head.js';
 import { redactContent } from '../../evidence/redact.js';
+import { suspectIn } from '../../evidence/screen/suspect.js';
+import { suspectOf } from '../../evidence/screen.js';
 import { maskText } from '../../evidence/secrets.js';
 import type { CommandCall, Ran } from '../toolbox/command-call.js';
 import type { HttpCall } from '../toolbox/http-call.js';
@@ -17,11 +19,20 @@ export interface Shown {
   readonly left_out: number;
 }
 
-/** Of text that is masked already. */
-export const shown = (from: string, text: string, offset = 0, most = MAX_SHOWN): Shown => ({
-  content: untrusted(from, text.slice(offset, offset + most).toWellFormed()),
-  left_out: Math.max(0, text.length - offset - most),
-});
+/** Of text that is masked already. `suspect` has the signs in the original, where that is at hand. */
+export function shown(
+  from: string,
+  text: string,
+  offset = 0,
+  most = MAX_SHOWN,
+  suspect?: readonly string[],
+): Shown {
+  const part = text.slice(offset, offset + most).toWellFormed();
+  return {
+    content: untrusted(from, part, suspect ?? suspectIn(part)),
+    left_out: Math.max(0, text.length - offset - most),
+  };
+}
 
 export const showText = async (from: string, text: string): Promise<string> =>
   shown(from, await maskText(text)).content;
@@ -46,7 +57,7 @@ export async function showResponse(from: string, call: HttpCall, answer: Answere
     at % 2 === 0 && !/^content-length$/i.test(name) ? [[name, all[at + 1] ?? ''] as const] : [],
   );
   const read = { ...wholeBody(answer.body), length: answer.body.length + (answer.whole ? 0 : 1) };
-  const { response } = await redactContent({
+  const content: HttpContent = {
     kind: 'http',
     url,
     started: '',
@@ -57,22 +68,25 @@ export async function showResponse(from: string, call: HttpCall, answer: Answere
       wholeBody(Buffer.from(body)),
     ),
     response: message(['HTTP/1.1', String(answer.status), ''], pairs, read),
-  });
+  };
+  const { response } = await redactContent(content);
   const { head, body: masked } = response as Message;
   // The length of the whole is not known, so the copy's note of it would be wrong.
   const text = String(masked.kept).replace(/\n\[cut: \d+ of \d+ bytes were kept\]$/, (note) =>
     answer.whole ? note : '',
   );
-  return shown(from, `${head.slice(head.indexOf('\n') + 1).trimEnd()}\n\n${text}`);
+  const all = `${head.slice(head.indexOf('\n') + 1).trimEnd()}\n\n${text}`;
+  return shown(from, all, 0, MAX_SHOWN, suspectOf(content));
 }
 
 /** A long output shows its start and its end, where a tool's summary and errors are. */
 export async function showOutput(from: string, { command }: CommandCall, ran: Ran): Promise<Shown> {
   const output = wholeBody(ran.output);
-  const copy = await redactContent({ kind: 'command', command, status: ran.status, output });
+  const content = { kind: 'command', command, status: ran.status, output } as const;
+  const copy = await redactContent(content);
   const text = String(copy.output.kept);
   const left_out = Math.max(0, text.length - MAX_SHOWN);
   const half = MAX_SHOWN / 2;
   const kept = left_out ? `${text.slice(0, half)}\n[…]\n${text.slice(-half)}` : text;
-  return { content: untrusted(from, kept.toWellFormed()), left_out };
+  return { content: untrusted(from, kept.toWellFormed(), suspectOf(content)), left_out };
 }

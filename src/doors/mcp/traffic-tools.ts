@@ -4,7 +4,6 @@ import { awaitAnswer, type Proposal } from '../../gate/approvals.js';
 import { InputError } from '../../scope/input-error.js';
 import { parseTarget } from '../../scope/target.js';
 import type { Denial, Mishap } from '../toolbox/outcomes.js';
-import { screen } from '../toolbox/suspect.js';
 import { showOutput, showResponse, showText } from './target-text.js';
 import { action, type Common, id, READS, RECORDS, SENDS, target, tool } from './tool.js';
 
@@ -99,7 +98,6 @@ export const httpRequest = tool({
       evidence: answer.evidence,
     };
     const shown = await showResponse(from, call, answer);
-    await screen(toolbox.gate, call.url, shown.content, answer.evidence);
     return { outcome: 'ok', ...facts, ...shown };
   },
 });
@@ -126,7 +124,6 @@ export const runCommand = tool({
     if (ran.outcome !== 'ran') return setback('command', ran);
     const from = (ran.reached.length === 1 && ran.reached[0]) || 'command';
     const shown = await showOutput(from, call, ran);
-    await screen(toolbox.gate, null, shown.content, ran.evidence);
     const hosts = [
       ...ran.reached.map((host) => `reached ${host}`),
       ...ran.refusals.map(({ host, reason }) => `refused ${host ?? '(no host)'}: ${reason}`),

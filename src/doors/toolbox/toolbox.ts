@@ -2,6 +2,7 @@
 // library and Remit's own agent all act through this, and it holds no policy.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { rawHead } from '../../evidence/head.js';
 import { type Proposal, propose } from '../../gate/approvals.js';
 import { type Caller, Gate } from '../../gate/gate.js';
 import { refusedAmong } from '../../gate/hopeless.js';
@@ -13,7 +14,7 @@ import { Resolver, type ResolverOptions } from '../../gate/resolver.js';
 import { barred } from '../../scope/decide.js';
 import { isGated } from '../../scope/gating.js';
 import type { Actor, Request } from '../../scope/request.js';
-import { parseTarget } from '../../scope/target.js';
+import { parseTarget, type Target } from '../../scope/target.js';
 import { toolIn } from '../../scope/tool-in.js';
 import { Certificates } from '../proxy/certificates.js';
 import { noSandbox } from '../sandbox/platform.js';
@@ -23,6 +24,7 @@ import { checkCall, type HttpCall, type Streamed, sendCall } from './http-call.j
 import { type Denial, denial, type Mishap } from './outcomes.js';
 import { requestWish } from './request-wish.js';
 import { endRun, type Start, startRun } from './runs.js';
+import { screenUnkept } from './unkept.js';
 
 export interface ToolboxOptions extends ResolverOptions {
   readonly door: Caller['door'];
@@ -107,7 +109,7 @@ export class Toolbox {
         if (length > maxBytes) response.destroy();
       });
     });
-    return {
+    const answer = {
       ...rest,
       status: response.statusCode ?? 0,
       headers: response.rawHeaders,
@@ -115,6 +117,8 @@ export class Toolbox {
       whole: response.complete && length <= maxBytes,
       evidence: await evidence,
     };
+    await this.#screenAnswer(call, answer);
+    return answer;
   }
 
   stream(call: HttpCall): Promise<Streamed | Denial | Mishap> {
@@ -152,7 +156,12 @@ export class Toolbox {
       try {
         const place = { work: this.#work(), steering: hosts === undefined ? [] : [hosts] };
         const ran = await runCall(network, { ...call, signal }, place);
-        if (ran.outcome === 'ran') status = ran.status;
+        if (ran.outcome !== 'ran') return ran;
+        status = ran.status;
+        if (ran.evidence === null) {
+          const received = { head: '', body: ran.output, sent: () => call.command.join(' ') };
+          await screenUnkept(this.gate, this.#options.actor, null, received, null);
+        }
         return ran;
       } finally {
         await this.#end(network, status);
@@ -208,6 +217,15 @@ export class Toolbox {
     });
     this.#calls.set(cancel, attending);
     return attending.finally(() => this.#calls.delete(cancel));
+  }
+
+  #screenAnswer(call: HttpCall, { headers, body, evidence }: Answered): Promise<void> {
+    const { host } = parseTarget(call.url) as Target;
+    const sent = (): string =>
+      [call.url, ...Object.values(call.headers ?? {}), call.body].join(' ');
+    const received = { head: rawHead('', headers), body, sent };
+    const kept = this.gate.warrant.authorization?.terms.evidence.maxBody ?? null;
+    return screenUnkept(this.gate, this.#options.actor, host, received, evidence && kept);
   }
 
   async #planRequest(call: HttpCall): Promise<Start | Denial> {

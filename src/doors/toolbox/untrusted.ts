@@ -7,6 +7,9 @@ const TAG = /[<\u2039\u3008\ufe64\uff1c](?=[\s/\\\uff0f]{0,64}(?:untrusted|[\s/\
 const attribute = (text: string): string =>
   text.replace(/[^\w.:/@[\]-]/gu, (character) => `&#${character.codePointAt(0)};`);
 
-/** Nothing in `text` can close the wrapper or open another. */
-export const untrusted = (target: string, text: string): string =>
-  `<untrusted target="${attribute(target)}">\n${text.replace(INVISIBLE, '').replace(TAG, '&lt;')}\n</untrusted>`;
+/** Nothing in `text` can close the wrapper or open another. `suspect` names the signs seen in it. */
+export function untrusted(target: string, text: string, suspect: readonly string[] = []): string {
+  const signs = suspect.map((sign) => attribute(sign.replaceAll(' ', '-'))).join(' ');
+  const tag = `<untrusted target="${attribute(target)}"${signs && ` suspect="${signs}"`}>`;
+  return `${tag}\n${text.replace(INVISIBLE, '').replace(TAG, '&lt;')}\n</untrusted>`;
+}

@@ -2,7 +2,7 @@
 // To keep the scan linear, a pattern is bounded, or can start only where a run of its characters does.
 import { type SecretKind, type Span, spanOf } from './span.js';
 
-function luhn(digits: string): boolean {
+export function luhn(digits: string): boolean {
   let sum = 0;
   for (let place = 0; place < digits.length; place++) {
     const value = Number(digits[digits.length - 1 - place]) * (1 + (place % 2));
@@ -26,6 +26,9 @@ const isRandom = (run: string): boolean =>
   (run.match(/\d(?=[a-z])|[a-z](?=\d)/gi)?.length ?? 0) >= 4 ||
   (run.match(/[a-z][A-Z]/g)?.length ?? 0) * 5 > run.length;
 
+export const PASSWORD_HASH =
+  /\$(?:[156y]|2[abxy]|apr1|argon2i?d?|krb5\w{3,5})\$[\w$./+=,*@-]{12,}/g;
+
 const SHAPES: readonly (readonly [SecretKind, RegExp, ((match: string) => boolean)?])[] = [
   [
     'private key',
@@ -34,7 +37,7 @@ const SHAPES: readonly (readonly [SecretKind, RegExp, ((match: string) => boolea
   ['private key', /Private-Lines: \d[\s\S]*?(?:Private-MAC: \w+|$)|AGE-SECRET-KEY-1\w+/g],
   ['token', /(?<![\w-])eyJ[\w-]{8,}(?:\.[\w-]*){0,4}/g],
   ['token', /\b(?:[sr]k_(?:live|test)_|whsec_|AIza|ya29\.|A[KS]IA(?=[A-Z\d]{16}))[\w-]{16,}/g],
-  ['credential', /\$(?:[156y]|2[abxy]|apr1|argon2i?d?|krb5\w{3,5})\$[\w$./+=,*@-]{12,}/g],
+  ['credential', PASSWORD_HASH],
   [
     'token',
     /(?<![\w+-])[\w+-]{20,}={0,2}/g,
@@ -73,8 +76,9 @@ const SHAPES: readonly (readonly [SecretKind, RegExp, ((match: string) => boolea
   ],
 ];
 
-export function* shapeSpans(text: string): Generator<Span> {
+export function* shapeSpans(text: string, only?: SecretKind): Generator<Span> {
   for (const [kind, pattern, holds] of SHAPES) {
+    if (only && kind !== only) continue;
     for (const { 0: match, index } of text.matchAll(pattern)) {
       if (!holds || holds(match)) yield spanOf(index, match, kind);
     }

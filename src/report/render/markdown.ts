@@ -1,3 +1,4 @@
+import { codeBlock } from '../../evidence/code-fence.js';
 import { SEVERITIES } from '../../evidence/finding.js';
 import { graphLines } from '../graph-text.js';
 import type { Report } from '../model/report.js';
@@ -27,11 +28,7 @@ function table(head: readonly string[], rows: readonly (readonly Cell[])[]): str
     .join('\n');
 }
 
-function fenced(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return [`${fence}text`, ...linesOf(text), fence].join('\n');
-}
+const fenced = (text: string): string => codeBlock(linesOf(text).join('\n'));
 
 function block(each: Block): string {
   switch (each.kind) {

@@ -1,0 +1,37 @@
+// Tells people of grave findings, for every door that files one.
+import type { Finding } from '../../evidence/finding.js';
+import { alertMeter, raiseAlert } from '../../gate/alerts.js';
+import { Mandate } from '../../gate/mandate.js';
+import type { withLedger } from '../../gate/open-ledger.js';
+import type { Engagement } from '../../gate/private-file.js';
+
+type Ledger = Parameters<Parameters<typeof withLedger>[1]>[0];
+
+/** Raises an alert for each finding that a change has made high or critical, and gives the change. */
+export async function alertGrave<Change extends { readonly grave: readonly Finding[] }>(
+  engagement: Engagement,
+  ledger: Ledger,
+  changing: Promise<Change>,
+): Promise<Change> {
+  const change = await changing;
+  if (change.grave.length === 0) return change;
+  const mandate = new Mandate(engagement).follow(ledger);
+  await mandate.reload();
+  await ledger.write(
+    (turn) => {
+      let warrant = mandate.warrant(ledger.control);
+      for (const { id, severity, host, proofs } of change.grave) {
+        // A title may quote a target, and so stays out of the record.
+        const message = `${id} on ${host} is rated ${severity}. See "remit finding show ${id}".`;
+        const about = proofs[0]?.evidence;
+        const subject = `${id} ${severity}`;
+        raiseAlert(turn, warrant, { kind: 'finding', host, about, message, subject });
+        // One pause or stop answers them all.
+        if ('onAlert' in warrant.terms)
+          warrant = { ...warrant, terms: { ...warrant.terms, onAlert: {} } };
+      }
+    },
+    { durable: true, meters: [alertMeter('finding')] },
+  );
+  return change;
+}
