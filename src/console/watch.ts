@@ -3,9 +3,8 @@ import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { type GraphNode, readGraph } from '../evidence/graph.js';
 import type { Gate } from '../gate/gate.js';
 import { withLedger } from '../gate/open-ledger.js';
-import { ROLL_METER, type Running, runningIn } from '../gate/roll.js';
+import { ROLL_METER, type Running, rollOf } from '../gate/roll.js';
 import type { LedgerRecord } from '../ledger/events.js';
-import type { Turn } from '../ledger/ledger.js';
 import type { Store } from '../ledger/store.js';
 import { type Alerts, readAlerts } from '../report/alerts.js';
 import { type Status, statusOf } from '../report/status.js';
@@ -106,7 +105,7 @@ export class Watch {
       stopReport: this.#stopReport?.index === stop?.index ? this.#stopReport : null,
       approvals,
       alerts: this.#alerts,
-      running: runningIn({ now, meter: (_) => roll ?? undefined } as Turn),
+      running: rollOf(roll, now).map(({ run }) => run),
       bounds: boundsOf(warrant),
       countedFrom: first && first.index > 0 ? first.time : null,
       series: this.#traffic.series(now),

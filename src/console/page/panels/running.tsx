@@ -20,7 +20,7 @@ export function Running({ state }: { state: State }) {
       ) : (
         <ol class="rows">
           {state.running.map((run) => (
-            <li key={`${run.machine} ${run.pid}`}>
+            <li key={`${run.machine} ${run.pid} ${run.since}`}>
               <p>
                 <Badge tone={tone}>{words}</Badge> {nameOf(run)}
               </p>
