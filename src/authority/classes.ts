@@ -2,6 +2,7 @@
 import { foldAction, foldTool, KNOWN_ACTIONS, type ToolClass } from '../scope/actions.js';
 import type { Classes } from '../scope/criticality.js';
 import { compileScope, type Problem, type Scope } from '../scope/scope.js';
+import { isWrapper } from '../scope/tool-in.js';
 import { termFaults as faults } from './messages.js';
 import type { Roe } from './schema.js';
 import type { Report } from './terms.js';
@@ -46,7 +47,7 @@ export function compileTools(rules: Rules, report: Report): Map<string, ToolClas
       if (!/^-[^\s,]+$/.test(option))
         report('error', [...at, 'agent_options'], faults.notAnOption(option));
     }
-    if (options && !rules.agent_tools)
+    if (options && (rules.agent_tools?.map(foldTool).some(isWrapper) ?? true))
       report('warning', [...at, 'agent_options'], faults.looseOptions);
     if (tools.has(name)) report('error', at, faults.toolTwice(tool));
     else tools.set(name, { action, agentOptions: options ? new Set(options) : null });

@@ -112,7 +112,7 @@ export const termFaults = {
   notAnOption: (word: string): Note =>
     note(`${quote(word)} is not one option`, 'Write a list, such as [-sT, -p, --open].'),
   looseOptions: note(
-    'without agent_tools, an agent can start this tool from a shell, with any options',
+    'an agent can start this tool from a shell, with any options',
     'List what an agent may run under agent_tools, and no shell.',
   ),
   classedPath: (text: string): Note =>

@@ -55,13 +55,8 @@ export async function openDoor(
   if (plan.command && flags.tool) {
     // Only the ROE can say which of a shell's words is a forbidden tool, and a gate has one caller.
     const conduct = gate.warrant.authorization?.terms.conduct;
-    const allowed = flags.agent ? conduct?.agentTools : null;
-    const tool = toolIn(
-      [flags.tool, ...plan.command.slice(1)],
-      conduct?.forbiddenTools,
-      allowed,
-      conduct?.tools,
-    );
+    const actor = flags.agent ? 'agent' : 'person';
+    const tool = toolIn([flags.tool, ...plan.command.slice(1)], conduct, actor);
     if (tool !== flags.tool) {
       await gate.close();
       return openDoor(engagement, door, { ...flags, tool }, plan);

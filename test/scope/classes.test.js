@@ -72,9 +72,18 @@ describe('tools', () => {
     expect(reasonBy({ tools }, { tool: 'poc' })).toBe('forbidden');
     expect(reasonBy({ tools }, { tool: 'poc', action: 'exploit' })).toBe('ok');
     expect(reasonBy({ tools }, { tool: 'sqlmap', actor: 'agent' })).toBe('needs_approval');
-    expect(toolIn(['timeout', '9', 'python3', './poc.py'], undefined, null, conduct.tools)).toBe(
-      'poc',
-    );
+    expect(toolIn(['timeout', '9', 'python3', './poc.py'], conduct)).toBe('poc');
+  });
+
+  test('a known word does not stand in for an unclassified shell', () => {
+    const seenBy = (rules) =>
+      toolIn(['sh', '-c', 'echo sqlmap; x'], policyOf(ruled(rules)).conduct);
+    expect([seenBy({ forbidden: ['unclassified'] }), seenBy({})]).toEqual(['sh', 'sqlmap']);
+  });
+
+  test('lint warns where a shell would get round the options', () => {
+    const warnings = (agent_tools) => draftOf(ruled({ tools, agent_tools })).faults().length;
+    expect([undefined, ['nmap', 'bash'], ['nmap']].map(warnings)).toEqual([1, 1, 0]);
   });
 
   test.each([

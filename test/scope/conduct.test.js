@@ -68,8 +68,10 @@ describe('agent_tools', () => {
 
   test('a listed word does not stand in for an unlisted shell', () => {
     const command = ['bash', '-c', 'sqlmap -h; wget x'];
-    expect(toolIn(command, undefined, new Set(['sqlmap']))).toBe('bash');
-    expect(toolIn(command, undefined, new Set(['bash']))).toBe('sqlmap');
+    const seenBy = (agent_tools) =>
+      toolIn(command, policyOf(roeWith({ agent_tools })).conduct, 'agent');
+    expect(seenBy(['sqlmap'])).toBe('bash');
+    expect(seenBy(['bash'])).toBe('sqlmap');
   });
 
   test('left blank, it is an error', () => {

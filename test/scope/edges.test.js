@@ -199,7 +199,8 @@ test.each([
 });
 
 test('a tool is seen through wrappers, and only through those', () => {
-  const seen = (line, ...forbidden) => toolIn(line.split('|'), new Set(forbidden));
+  const seen = (line, ...forbidden_tools) =>
+    toolIn(line.split('|'), policyOf({ rules_of_engagement: { forbidden_tools } }).conduct);
   for (const wrapper of [
     'sh',
     'bash',

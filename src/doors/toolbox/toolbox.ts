@@ -247,12 +247,7 @@ export class Toolbox {
     const { command, action, targets = [], evidence } = call;
     const { actor } = this.#options;
     const conduct = this.gate.warrant.authorization?.terms.conduct;
-    const tool = toolIn(
-      command,
-      conduct?.forbiddenTools,
-      actor === 'agent' ? conduct?.agentTools : null,
-      conduct?.tools,
-    );
+    const tool = toolIn(command, conduct, actor);
     // With no ROE in force, the folder may be no engagement, so nothing is made in it.
     const setting = conduct ? [`--work ${this.#work()}`] : [];
     const gated = conduct && isGated(conduct, { actor, action, tool }, targets);
