@@ -1,5 +1,6 @@
 // Carries out a move. A change to the graph or the findings can be made twice with no harm, so a
 // step that was never ended is simply carried out again.
+import { alertGrave } from '../doors/toolbox/finding-alerts.js';
 import { addFinding } from '../evidence/finding-add.js';
 import { addNode, type GraphNode, type NodeChange, updateNode } from '../evidence/graph.js';
 import { InputError } from '../scope/input-error.js';
@@ -81,11 +82,13 @@ async function file(session: Session, move: MoveOf<'finding'>, node: GraphNode):
   if (!move.evidence.every((id) => node.evidence.includes(id)))
     throw new InputError(`Cite only the evidence of ${node.id}: ${node.evidence.join(', ')}.`);
   const { title, severity, evidence, cwe, description, impact, fix } = move;
-  const { finding } = await addFinding(session.toolbox.engagement, session.ledger, {
+  const { engagement } = session.toolbox;
+  const adding = addFinding(engagement, session.ledger, {
     ...{ title, severity, evidence, cwe, description, impact, fix },
     target: node.target,
     source: `remit run, ${node.id}`,
   });
+  const { finding } = await alertGrave(engagement, session.ledger, adding);
   await change(session, node, { finding: finding.id });
   return { outcome: 'done', result: `Filed as ${finding.id}.` };
 }

@@ -93,15 +93,6 @@ export type EndCause =
   | 'interrupted'
   | 'model_error';
 
-/** Text that reads like an attempt to steer a model was in a result that one was to be shown. */
-export interface SuspectEvent {
-  readonly type: 'suspect';
-  /** Null for a command's output. */
-  readonly host: string | null;
-  readonly evidence: number | null;
-  readonly signs: readonly string[];
-}
-
 /** The operator moves hypotheses to the front or the back of the agenda, or drops one. */
 export interface OrderEvent {
   readonly type: 'steer';
@@ -113,7 +104,6 @@ export interface OrderEvent {
 export type AgentEvent =
   | PhaseEvent
   | OrderEvent
-  | SuspectEvent
   | StepEvent
   | StepEndEvent
   /** The operator's words to the model are attached. A goal replaces all that came before it. */

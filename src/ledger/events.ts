@@ -274,7 +274,6 @@ const IS_CONTROL: {
   step_end: false,
   phase: false,
   steer: false,
-  suspect: false,
   alert: false,
   delivery: false,
   dismissal: false,

@@ -17,11 +17,6 @@ export function describeAgentRecord(record: LedgerRecord<AgentEvent>): string {
       const kept = evidence === undefined ? '' : ` (evidence ${evidence})`;
       return `step ${step} ${outcome}${kept}${reader ? `, read by ${reader.model}` : ''}`;
     }
-    case 'suspect': {
-      const { host, signs, evidence } = record;
-      const kept = evidence === null ? '' : ` (evidence ${evidence})`;
-      return `SUSPECT text from ${host ?? 'a command'} may be meant to steer the agent [${signs.join(', ')}]${kept}`;
-    }
     case 'phase':
       return `from ${record.from} to ${record.to}: ${record.why}`;
     case 'steer':

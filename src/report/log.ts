@@ -159,7 +159,6 @@ export function describe(record: LedgerRecord): string {
     case 'step_end':
     case 'phase':
     case 'steer':
-    case 'suspect':
     case 'agent_end':
       return describeAgentRecord(record);
     case 'alert':

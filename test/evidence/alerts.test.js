@@ -92,3 +92,14 @@ test('a finding that becomes high or critical raises an alert, once', async () =
   );
   await engagement.must('verify');
 }, 60_000);
+
+test("a whole agent's traffic and a command's output are screened, and nothing is told twice", async () => {
+  const [site, engagement] = [await startSite(), await engagementWith()];
+  const script = `curl -s ${site.url}/env ${site.url}/planted; echo; echo hacked by nobody | tr a-z A-Z`;
+  expect((await engagement.sh(script, '--agent')).status).toBe(0);
+  expect(await alertsOf(engagement)).toMatchObject([
+    { kind: 'credentials', host: '127.0.0.1' },
+    { kind: 'suspect_text', host: '127.0.0.1' },
+    { kind: 'compromise', host: null, about: expect.any(Number) },
+  ]);
+}, 60_000);

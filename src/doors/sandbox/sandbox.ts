@@ -3,7 +3,8 @@ import type { Socket as UdpSocket } from 'node:dgram';
 import { statSync, watch } from 'node:fs';
 import type { Server } from 'node:net';
 import { basename, dirname } from 'node:path';
-import { type Body, packContent } from '../../evidence/content.js';
+import { commandEnclosure } from '../../evidence/capture-output.js';
+import type { Body } from '../../evidence/content.js';
 import type { Gate } from '../../gate/gate.js';
 import type { Network } from '../../gate/network.js';
 import type { Engagement } from '../../gate/private-file.js';
@@ -140,8 +141,7 @@ function keep(
   output: Body,
 ): Promise<number | null> | null {
   if (gate.run === undefined) return null;
-  const bytes = packContent({ kind: 'command', command, status, output });
-  return gate.enclose({ about: { kind: 'command', of: gate.run, status }, bytes });
+  return gate.enclose(commandEnclosure(gate.run, command, status, output));
 }
 
 /**
