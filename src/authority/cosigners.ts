@@ -1,5 +1,6 @@
 // The further people who must sign an ROE. Each signs the very bytes that its signer did, with an
 // OpenSSH key, and their signatures follow the signer's in `signature_block.signature`.
+import type { Note } from '../scope/messages.js';
 import { holderOf, signerOf, sshSeal } from './approvers.js';
 import type { Authorizer } from './authorizers.js';
 import type { Draft } from './draft.js';
@@ -42,6 +43,11 @@ export const cosignerWith = (
 ): string | undefined =>
   key === null ? undefined : holderOf(cosigners, list, key, ROE_NAMESPACE, time)?.email;
 
+export const ownCosigner = (email: string): Note => ({
+  message: `${email} is the signer, and so cannot be a cosigner too`,
+  fix: 'Take them out of "cosigners".',
+});
+
 /** One key counts for one person, and the signer's for no cosigner. */
 export function checkCosigners(
   draft: Draft,
@@ -62,6 +68,10 @@ export function checkCosigners(
   const keys = cosignaturesOf(draft).flatMap(({ key }) => (key && key !== signerKey ? key : []));
   for (const email of wanted) {
     const at = ['cosigners', roe.cosigners?.findIndex((each) => each.email === email) ?? 0];
+    if (email === roe.signature_block?.signer) {
+      report('error', at, ownCosigner(email));
+      continue;
+    }
     const key = keys.find((each) => cosignerWith(roe, list, each, time) === email);
     const why = key === undefined ? undefined : revocationOf(history, email, sshSeal(key));
     if (key === undefined) {

@@ -5,7 +5,7 @@ import { parse, stringify } from 'yaml';
 import { Draft } from '../../src/authority/draft.js';
 import { revoke } from '../../src/gate/controls.js';
 import { at, bundleOf, forge, putInForce, saved, verifyText } from '../proof/proof.js';
-import { Engagement, sshKey, sshSign } from '../support/engagement.js';
+import { CISO, Engagement, sshKey, sshSign } from '../support/engagement.js';
 import { gateAt } from '../support/gate.js';
 
 const [legal, security] = ['legal', 'security'].map((name) => sshKey(`${name}@acme.test`));
@@ -63,6 +63,15 @@ test.each([
   engagement.sign();
   engagement.write('roe.yaml', cosigned(engagement.read('roe.yaml'), keys(engagement), payload));
   await expect(putInForce(engagement)).rejects.toThrow('security@acme.test has not signed');
+});
+
+test('the signer is no cosigner, even with a second key', async () => {
+  const key = readFileSync(`${legal.path}.pub`, 'utf8').trim();
+  const engagement = new Engagement({ cosigners: [{ email: CISO, key }] });
+  const signing = await engagement.remit('sign', '--key', engagement.key.path);
+  expect(signing.stderr).toMatch(/cannot be a cosigner/);
+  engagement.write('roe.yaml', cosigned(readFileSync(engagement.sign(), 'utf8'), [legal]));
+  await expect(putInForce(engagement)).rejects.toThrow('cannot be a cosigner');
 });
 
 test('a bundle fails if a cosignature is missing from its ROE', async () => {

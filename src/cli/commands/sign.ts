@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { attestTo } from '../../authority/attestation.js';
-import { cosignersOf } from '../../authority/cosigners.js';
+import { cosignersOf, ownCosigner } from '../../authority/cosigners.js';
 import { Draft, payloadOf } from '../../authority/draft.js';
 import {
   archivedRoe,
@@ -44,6 +44,10 @@ export async function sign(flags: Flags, file?: string): Promise<number> {
   const cosigner = cosigners.find((email) => email === flags.signer?.toLowerCase());
   if (cosigner) return cosign(engagement, flags, draft, cosigner, { path, file });
   const block = blockFor(engagement, draft, flags);
+  if (cosigners.includes(String(block.signer).toLowerCase())) {
+    const { message, fix } = ownCosigner(String(block.signer));
+    throw new InputError(`${message}. ${fix}`);
+  }
   const payload = payloadOf({ ...draft.file.data, signature_block: block });
   if (payload !== draft.payload && existsSync(archivedRoe(engagement, draft.digest))) {
     throw new InputError(
