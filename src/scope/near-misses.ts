@@ -2,6 +2,7 @@
 import { addressOf, hostOf } from './address.js';
 import { decide, type Policy } from './decide.js';
 import { registrableDomain } from './domain.js';
+import { isOneLevel } from './pattern.js';
 import { describePorts, hasPort } from './ports.js';
 import type { Rule } from './rule.js';
 import { parseTarget, type Target } from './target.js';
@@ -70,7 +71,8 @@ export class NearMisses {
     for (const { rule, kind } of others.slice(0, MAX_TRIED)) {
       if (found.size >= MAX_SHOWN) break;
       if (!samplesOf(rule).some((host) => reaches(this.#policy, within(rule, host)))) continue;
-      const message = own.includes(rule) ? 'other hosts of this entry' : KIN[kind];
+      const kin = isOneLevel(rule.hosts) ? 'names one level below, and no others' : KIN[kind];
+      const message = own.includes(rule) ? 'other hosts of this entry' : kin;
       found.set(rule, { kind, rule, message });
     }
     return [...found.values()].slice(0, MAX_SHOWN);

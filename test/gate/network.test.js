@@ -105,6 +105,19 @@ test('a name is followed only to the addresses that it may lead to', async () =>
   expect(target.connections).toBe(1);
 });
 
+test('with alias_domains, nothing reaches an alias into an unlisted domain', async () => {
+  const seen = async (alias_domains) => {
+    const { network, target, to } = await openNetwork({ ...FIELDS, alias_domains });
+    const { reason: looked } = await network.lookup(parseTarget('parked.lab.test'), 'A');
+    const { reason } = await network.connect(to('parked.lab.test'));
+    await network.connect(to('app.lab.test'));
+    return [looked, reason, target];
+  };
+  const [refused, listed] = [await seen([]), await seen(['bodis.com'])];
+  await expect.poll(() => listed[2].connections).toBe(2);
+  expect(refused).toMatchObject(['out_of_scope', 'out_of_scope', { connections: 1 }]);
+});
+
 test("a tool's lookup is given only the addresses that it may go to", async () => {
   const { network } = await openNetwork();
   const lookup = async (name, type = 'A') => {
