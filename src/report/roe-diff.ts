@@ -3,10 +3,10 @@ import type { Draft } from '../authority/draft.js';
 import { permanentExclusions } from '../authority/permanent.js';
 import { type Data, isData } from '../authority/roe-file.js';
 import type { Terms } from '../authority/terms.js';
-import { type Conduct, isHarsh } from '../scope/actions.js';
 import { canonicalJson } from '../scope/canonical-json.js';
-import type { RuleIndex } from '../scope/rule-index.js';
-import { type Change, diffScope, type Effect, opposite } from './scope-diff.js';
+import { diffOnly, diffSet, moved } from './changes.js';
+import { diffConduct } from './conduct-diff.js';
+import { type Change, diffScope, type Effect } from './scope-diff.js';
 import { counted } from './text.js';
 
 const ENFORCED = 'rules_of_engagement';
@@ -52,19 +52,6 @@ export function diffRoes(before: Draft, after: Draft): Change[] {
   ];
 }
 
-/** A change in a number of which more allows more. */
-function moved(
-  key: string,
-  subject: string,
-  [before, after]: [number, number],
-  show: (value: number) => string,
-): Change[] {
-  if (before === after) return [];
-  const [old, now] = [show(before), show(after)];
-  const effect = after > before ? 'widens' : 'narrows';
-  return [{ effect, key, old, new: now, message: `${subject}: ${now} (was ${old})` }];
-}
-
 function diffWindow({ window: a }: Terms, { window: b }: Terms): Change[] {
   const show = (time: number): string =>
     Number.isFinite(time) ? new Date(time).toISOString().replace('.000', '') : 'not set';
@@ -73,117 +60,6 @@ function diffWindow({ window: a }: Terms, { window: b }: Terms): Change[] {
   return [
     ...moved('time_window.start', opens, [-a.start, -b.start], (time) => show(-time)),
     ...moved('time_window.end', closes, [a.end, b.end], show),
-  ];
-}
-
-function diffSet(
-  key: string,
-  adding: Effect,
-  [added, removed]: [string, string],
-  ...lists: [Iterable<string>, Iterable<string>]
-): Change[] {
-  const [before, after] = [new Set(lists[0]), new Set(lists[1])];
-  return [
-    ...[...after]
-      .filter((item) => !before.has(item))
-      .map((item) => ({ effect: adding, key, old: null, new: item, message: `${added}: ${item}` })),
-    ...[...before]
-      .filter((item) => !after.has(item))
-      .map((old) => ({
-        effect: opposite(adding),
-        key,
-        old,
-        new: null,
-        message: `${removed}: ${old}`,
-      })),
-  ];
-}
-
-/** A list of all that is permitted, where no list permits anything. */
-function diffOnly(
-  key: string,
-  [rule, state]: [string, string],
-  before: Iterable<string> | null | undefined,
-  after: Iterable<string> | null | undefined,
-): Change[] {
-  if (before && after)
-    return diffSet(key, 'widens', [`Now ${state}`, `No longer ${state}`], before, after);
-  const words: [string, string] = ['Now in force', 'No longer in force'];
-  return diffSet(key, 'narrows', words, before ? [rule] : [], after ? [rule] : []);
-}
-
-function diffTools(a: Conduct, b: Conduct): Change[] {
-  const key = `${ENFORCED}.tools`;
-  const screened = [b.forbidden, b.requireApproval].some((words) => words.has('unclassified'));
-  return [...new Set([...a.tools.keys(), ...b.tools.keys()])].flatMap((tool) => {
-    const [was, is] = [a.tools.get(tool), b.tools.get(tool)];
-    const options = diffOnly(
-      `${key}.agent_options`,
-      [`agents give ${tool} listed options only`, `an agent's option of ${tool}`],
-      was?.agentOptions,
-      is?.agentOptions,
-    );
-    const [old = null, now = null] = [was?.action, is?.action];
-    if (old === now) return options;
-    const lifts = old === null ? screened : isHarsh(old);
-    const binds = now === null ? screened : isHarsh(now);
-    const effect: Effect = lifts ? 'widens' : binds ? 'narrows' : 'other';
-    const message = `The class of ${tool}: ${now ?? 'none'} (was ${old ?? 'none'})`;
-    return [{ effect, key, old, new: now, message }, ...options];
-  });
-}
-
-const textsOf = (index: RuleIndex | undefined): string[] | undefined =>
-  index?.rules.map(({ text }) => text);
-
-function diffConduct(a: Terms, b: Terms): Change[] {
-  const set = (
-    key: string,
-    adding: Effect,
-    state: string,
-    of: (terms: Terms) => Iterable<string>,
-  ) => diffSet(`${ENFORCED}.${key}`, adding, [`Now ${state}`, `No longer ${state}`], of(a), of(b));
-  const rate = (key: string, subject: string, of: (terms: Terms) => number | null) =>
-    moved(`${ENFORCED}.rate.${key}`, subject, [of(a) ?? Infinity, of(b) ?? Infinity], (value) =>
-      value === Infinity
-        ? 'no limit'
-        : `${Number(value.toPrecision(4))}${key === 'burst' ? '' : '/s'}`,
-    );
-  const level = ({ conduct }: Terms): number => Number(conduct.level.slice(1));
-  return [
-    ...set('forbidden', 'narrows', 'forbidden', ({ conduct }) => conduct.forbidden),
-    ...set('forbidden_tools', 'narrows', 'a forbidden tool', (t) => t.conduct.forbiddenTools),
-    ...diffOnly(
-      `${ENFORCED}.agent_tools`,
-      ['agents run listed tools only', "an agent's tool"],
-      a.conduct.agentTools,
-      b.conduct.agentTools,
-    ),
-    ...diffTools(a.conduct, b.conduct),
-    ...set('critical_targets', 'narrows', 'critical', (t) => textsOf(t.conduct.critical) ?? []),
-    ...set(
-      'production_targets',
-      'narrows',
-      'production',
-      (t) => textsOf(t.conduct.environments?.production) ?? [],
-    ),
-    ...diffOnly(
-      `${ENFORCED}.non_production_targets`,
-      ['more than a probe needs approval, except on non-production', 'non-production'],
-      textsOf(a.conduct.environments?.nonProduction.included),
-      textsOf(b.conduct.environments?.nonProduction.included),
-    ),
-    ...set('require_approval', 'narrows', 'needs approval', (t) => t.conduct.requireApproval),
-    ...set('preapproved', 'widens', 'preapproved', ({ conduct }) => conduct.preapproved),
-    ...set('blackouts', 'narrows', 'a blackout', (t) => t.blackouts.map(({ text }) => text)),
-    ...set('required_headers', 'narrows', 'a required header', (t) =>
-      t.requiredHeaders.map((header) => header.join(': ')),
-    ),
-    ...moved(`${ENFORCED}.max_autonomy`, "Agents' autonomy", [level(a), level(b)], (n) => `L${n}`),
-    ...rate('per_host', 'Requests to one host', ({ rates }) => rates.perHost),
-    ...rate('total', 'Requests in all', ({ rates }) => rates.total),
-    ...rate('connects', 'Connections', ({ rates }) => rates.connects),
-    ...rate('burst', 'The burst', ({ rates }) => rates.burst),
   ];
 }
 
