@@ -4,6 +4,7 @@ import { permanentExclusions } from '../authority/permanent.js';
 import { type Data, isData } from '../authority/roe-file.js';
 import type { Terms } from '../authority/terms.js';
 import { canonicalJson } from '../scope/canonical-json.js';
+import { IMPACT_LEVELS } from '../scope/impact.js';
 import { diffOnly, diffSet, moved } from './changes.js';
 import { diffConduct } from './conduct-diff.js';
 import { type Change, diffScope, type Effect } from './scope-diff.js';
@@ -22,6 +23,21 @@ const ADDING: Record<string, Effect> = {
   approvers: 'widens',
   cosigners: 'narrows',
 };
+/** Safeguards that are one word, each with its words from the mildest. Any other is milder still. */
+const SAFEGUARDS: readonly [RegExp, readonly string[]][] = [
+  [/^on_alert\./, ['pause', 'stop']],
+  [/^two_approvers_from$/, IMPACT_LEVELS.toReversed()],
+  [/^(?:require_reason|wait_after_blackout)$/, ['true']],
+];
+
+function effectOf(key: string, ...values: [unknown, unknown]): Effect {
+  const own = key.startsWith(`${ENFORCED}.`) ? key.slice(ENFORCED.length + 1) : '';
+  const words = SAFEGUARDS.find(([keys]) => keys.test(own))?.[1] ?? [];
+  const [before = 0, after = 0] = values.map((value) =>
+    words.indexOf(String(value).trim().toLowerCase().replace(/^yes$/, 'true')),
+  );
+  return before === after ? 'other' : after > before ? 'narrows' : 'widens';
+}
 
 export function diffRoes(before: Draft, after: Draft): Change[] {
   const mayAdd = ({ roe }: Draft): number => Number(roe.operator_may_add_supporting_hosts ?? true);
@@ -117,7 +133,8 @@ function diffValues(key: string, before: unknown, after: unknown): Change[] {
   }
   if (old === now) return [];
   const [was, is] = [old, now].map((value) => (value === null ? 'not set' : show(value)));
-  return [{ effect: 'other', key, old, new: now, message: `${key}: ${is} (was ${was})` }];
+  const effect = effectOf(key, old, now);
+  return [{ effect, key, old, new: now, message: `${key}: ${is} (was ${was})` }];
 }
 
 const HEADINGS: Record<Effect, string> = {

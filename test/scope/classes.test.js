@@ -230,6 +230,11 @@ test.each([
   [ruled(curl({ action: 'exploit' })), ruled(curl())],
   [ruled(curl({ agent_options: [] })), ruled(curl({ agent_options: ['-k'] }))],
   [ruled(curl({ agent_options: [] })), ruled(curl())],
+  [ruled({ on_alert: { dns: 'stop' } }), ruled({ on_alert: { dns: 'pause' } })],
+  [ruled({ on_alert: { dns: 'Pause' } }), ruled()],
+  [ruled({ two_approvers_from: 'high' }), ruled({ two_approvers_from: 'critical' })],
+  [ruled({ require_reason: 'yes' }), ruled({ require_reason: false })],
+  [{ ...SCOPE, cosigners: ['cto@acme.test'] }, SCOPE],
 ])('diff: from %j to %j allows more, and back allows less', (a, b) => {
   const effects = (from, to) =>
     diffRoes(draftOf(from), draftOf(to)).flatMap(({ effect }) =>
