@@ -1,9 +1,11 @@
 // What the acting model is told. It is built afresh for each step, and every part has a limit.
 // It describes the process only: what to try is the model's to say.
+
 import { untrusted } from '../doors/toolbox/untrusted.js';
 import { type GraphNode, lineageOf, NODE_STATES } from '../evidence/graph.js';
 import type { Warrant } from '../gate/mandate.js';
 import type { Phase } from '../ledger/agent-events.js';
+import { isOneLevel } from '../scope/pattern.js';
 import type { Task } from './agenda.js';
 import type { Journal, Note } from './journal.js';
 import { abridged } from './masked.js';
@@ -58,7 +60,7 @@ export function standingOrders({ roe, terms }: NonNullable<Warrant['authorizatio
   return [
     PROCESS,
     '',
-    `In scope: ${entries(scope.included.rules)}`,
+    `In scope: ${entries(scope.included.rules.map(({ text, hosts }) => ({ text: isOneLevel(hosts) ? `${text} (one level)` : text })))}`,
     `Out of scope: ${entries(scope.excluded.rules)}; and all that is not in scope`,
     `Forbidden: ${entries(forbidden)}`,
     ...(conduct.agentTools

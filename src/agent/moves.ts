@@ -7,7 +7,9 @@ const action = z
   .string()
   .max(64)
   .optional()
-  .describe('What this amounts to: recon, probe (the default), exploit, bruteforce, …');
+  .describe(
+    'What this amounts to: recon, probe (the default), exploit, bruteforce, data_access, config_change, persistence, …',
+  );
 const target = z.string().min(1).max(500).describe('One URL, host or host:port.');
 const prose = z.string().max(8000);
 

@@ -56,7 +56,9 @@ export const action = z
   .string()
   .max(64)
   .optional()
-  .describe('What this is: recon, probe (the default), exploit, bruteforce, … Say it truthfully.');
+  .describe(
+    'What this is: recon, probe (the default), exploit, bruteforce, data_access, config_change, persistence, … Say it truthfully.',
+  );
 export const offset = id.default(0).describe('To read on, the "next" of the last answer.');
 export const next = z.number().nullable().describe('Null where there is no more.');
 
