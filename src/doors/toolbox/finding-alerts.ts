@@ -1,16 +1,14 @@
 // Tells people of grave findings, for every door that files one.
 import type { Finding } from '../../evidence/finding.js';
+import type { Vault } from '../../evidence/vault.js';
 import { alertMeter, raiseAlert } from '../../gate/alerts.js';
 import { Mandate } from '../../gate/mandate.js';
-import type { withLedger } from '../../gate/open-ledger.js';
 import type { Engagement } from '../../gate/private-file.js';
-
-type Ledger = Parameters<Parameters<typeof withLedger>[1]>[0];
 
 /** Raises an alert for each finding that a change has made high or critical, and gives the change. */
 export async function alertGrave<Change extends { readonly grave: readonly Finding[] }>(
   engagement: Engagement,
-  ledger: Ledger,
+  ledger: Vault['ledger'],
   changing: Promise<Change>,
 ): Promise<Change> {
   const change = await changing;

@@ -2,7 +2,6 @@
 // library and Remit's own agent all act through this, and it holds no policy.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { rawHead } from '../../evidence/head.js';
 import { type Proposal, propose } from '../../gate/approvals.js';
 import { type Caller, Gate } from '../../gate/gate.js';
 import { refusedAmong } from '../../gate/hopeless.js';
@@ -14,7 +13,7 @@ import { Resolver, type ResolverOptions } from '../../gate/resolver.js';
 import { barred } from '../../scope/decide.js';
 import { isGated } from '../../scope/gating.js';
 import type { Actor, Request } from '../../scope/request.js';
-import { parseTarget, type Target } from '../../scope/target.js';
+import { parseTarget } from '../../scope/target.js';
 import { toolIn } from '../../scope/tool-in.js';
 import { Certificates } from '../proxy/certificates.js';
 import { noSandbox } from '../sandbox/platform.js';
@@ -24,7 +23,7 @@ import { checkCall, type HttpCall, type Streamed, sendCall } from './http-call.j
 import { type Denial, denial, type Mishap } from './outcomes.js';
 import { requestWish } from './request-wish.js';
 import { endRun, type Start, startRun } from './runs.js';
-import { screenUnkept } from './unkept.js';
+import { screenAnswer, screenOutput } from './unkept.js';
 
 export interface ToolboxOptions extends ResolverOptions {
   readonly door: Caller['door'];
@@ -117,7 +116,7 @@ export class Toolbox {
       whole: response.complete && length <= maxBytes,
       evidence: await evidence,
     };
-    await this.#screenAnswer(call, answer);
+    await screenAnswer(this.gate, this.#options.actor, call, answer);
     return answer;
   }
 
@@ -158,10 +157,7 @@ export class Toolbox {
         const ran = await runCall(network, { ...call, signal }, place);
         if (ran.outcome !== 'ran') return ran;
         status = ran.status;
-        if (ran.evidence === null) {
-          const received = { head: '', body: ran.output, sent: () => call.command.join(' ') };
-          await screenUnkept(this.gate, this.#options.actor, null, received, null);
-        }
+        await screenOutput(this.gate, this.#options.actor, call, ran);
         return ran;
       } finally {
         await this.#end(network, status);
@@ -217,15 +213,6 @@ export class Toolbox {
     });
     this.#calls.set(cancel, attending);
     return attending.finally(() => this.#calls.delete(cancel));
-  }
-
-  #screenAnswer(call: HttpCall, { headers, body, evidence }: Answered): Promise<void> {
-    const { host } = parseTarget(call.url) as Target;
-    const sent = (): string =>
-      [call.url, ...Object.values(call.headers ?? {}), call.body].join(' ');
-    const received = { head: rawHead('', headers), body, sent };
-    const kept = this.gate.warrant.authorization?.terms.evidence.maxBody ?? null;
-    return screenUnkept(this.gate, this.#options.actor, host, received, evidence && kept);
   }
 
   async #planRequest(call: HttpCall): Promise<Start | Denial> {

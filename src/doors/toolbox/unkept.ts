@@ -1,11 +1,16 @@
 // A caller of the toolbox may read more than the capture keeps. That part is screened here.
+import { rawHead } from '../../evidence/head.js';
 import { type Received, screen } from '../../evidence/screen.js';
 import type { Gate } from '../../gate/gate.js';
 import { alertsOf } from '../../gate/sign-alerts.js';
 import type { Actor } from '../../scope/request.js';
+import { parseTarget, type Target } from '../../scope/target.js';
+import type { CommandCall, Ran } from './command-call.js';
+import type { HttpCall } from './http-call.js';
+import type { Answered } from './toolbox.js';
 
 /** `kept` is how much of the body the capture has screened, or null where there is no capture. */
-export async function screenUnkept(
+async function screenUnkept(
   gate: Gate,
   actor: Actor,
   host: string | null,
@@ -18,4 +23,27 @@ export async function screenUnkept(
   const told = kept === null || all.length === 0 ? [] : signsIn(received.body.subarray(0, kept));
   const news = all.filter(({ name }) => !told.some((sign) => sign.name === name));
   await Promise.all(alertsOf(news, host, null).map((alert) => gate.alert(alert)));
+}
+
+export function screenAnswer(
+  gate: Gate,
+  actor: Actor,
+  call: HttpCall,
+  answer: Answered,
+): Promise<void> {
+  const { host } = parseTarget(call.url) as Target;
+  const sent = (): string => [call.url, ...Object.values(call.headers ?? {}), call.body].join(' ');
+  const received = { head: rawHead('', answer.headers), body: answer.body, sent };
+  const { maxBody = null } = gate.warrant.authorization?.terms.evidence ?? {};
+  return screenUnkept(gate, actor, host, received, answer.evidence === null ? null : maxBody);
+}
+
+export async function screenOutput(
+  gate: Gate,
+  actor: Actor,
+  call: CommandCall,
+  ran: Ran,
+): Promise<void> {
+  const received = { head: '', body: ran.output, sent: () => call.command.join(' ') };
+  if (ran.evidence === null) await screenUnkept(gate, actor, null, received, null);
 }
