@@ -6,6 +6,7 @@ import { createHash } from 'node:crypto';
 import { type FileHandle, open } from 'node:fs/promises';
 import type { Pointer } from '../ledger/location.js';
 import { causeOf, InputError } from '../scope/input-error.js';
+import { encrypted } from './encryption.js';
 import type { Part } from './parts.js';
 
 const VERSION = 1;
@@ -64,18 +65,28 @@ function entryOf(json: Buffer, body: Buffer): Entry {
   };
 }
 
+async function* bytesOf(entries: AsyncIterable<Entry>): AsyncGenerator<Buffer> {
+  const digest = createHash('sha256').update(FIRST_LINE);
+  yield Buffer.from(FIRST_LINE);
+  for await (const entry of entries) {
+    const frame = frameOf(entry);
+    digest.update(frame);
+    yield frame;
+  }
+  yield digest.digest();
+}
+
 /** Writes a new file that only its owner can read. */
-export async function writeArchive(path: string, entries: AsyncIterable<Entry>): Promise<void> {
+export async function writeArchive(
+  path: string,
+  entries: AsyncIterable<Entry>,
+  passphrase?: string,
+): Promise<void> {
   const file = await open(path, 'wx', 0o600);
   try {
-    const digest = createHash('sha256').update(FIRST_LINE);
-    await file.writeFile(FIRST_LINE);
-    for await (const entry of entries) {
-      const frame = frameOf(entry);
-      digest.update(frame);
-      await file.writeFile(frame);
-    }
-    await file.writeFile(digest.digest());
+    const plain = bytesOf(entries);
+    const pieces = passphrase === undefined ? plain : await encrypted(plain, passphrase);
+    for await (const piece of pieces) await file.writeFile(piece);
     await file.sync();
   } finally {
     await file.close();
@@ -106,9 +117,9 @@ async function checked(file: FileHandle, path: string): Promise<number> {
   throw damaged(path, 'it was cut short or changed');
 }
 
-/** Gives nothing from a file whose checksum is wrong. */
-export async function* readArchive(path: string): AsyncGenerator<Entry> {
-  const file = await open(path, 'r').catch((error: unknown) => {
+/** Gives nothing from a file whose checksum is wrong. Messages call `source` by `path`. */
+export async function* readArchive(path: string, source = path): AsyncGenerator<Entry> {
+  const file = await open(source, 'r').catch((error: unknown) => {
     throw new InputError(`Cannot read ${path}: ${causeOf(error)}.`);
   });
   try {

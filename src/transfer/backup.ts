@@ -87,7 +87,11 @@ async function unsettled({ store }: Ledger, from: number): Promise<boolean> {
   return (await fenceOf(store)) !== null;
 }
 
-export async function backUp(engagement: Engagement, out: string): Promise<Backup> {
+export async function backUp(
+  engagement: Engagement,
+  out: string,
+  askPassphrase?: () => Promise<string>,
+): Promise<Backup> {
   const file = resolve(out);
   const cannot = (why: string): InputError =>
     new InputError(`Cannot write ${out}: ${why}. Choose another name with --out.`);
@@ -100,6 +104,7 @@ export async function backUp(engagement: Engagement, out: string): Promise<Backu
   const within = relative(realpathSync(engagement.folder), realpathSync(dirname(file)));
   if (/^(?:\.remit|evidence|findings|work)(?:[\\/]|$)/.test(within))
     throw cannot('that folder is backed up itself, or shown to tools');
+  const passphrase = await askPassphrase?.();
   const draft = `${file}.${process.pid}.part`;
   return withLedger(engagement, async (ledger) => {
     const [fault] = (await verifyLedger(ledger.store)).faults;
@@ -120,7 +125,7 @@ export async function backUp(engagement: Engagement, out: string): Promise<Backu
         skipped: [],
       };
       try {
-        await writeArchive(draft, entriesOf(engagement, ledger, made));
+        await writeArchive(draft, entriesOf(engagement, ledger, made), passphrase);
         if (await unsettled(ledger, made.records)) continue;
         replaceFile(draft, file);
         syncFolder(dirname(file));

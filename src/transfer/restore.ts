@@ -94,15 +94,17 @@ export interface RestoreOptions {
   /** A database that may hold the ledger. The restored ledger itself is always in SQLite. */
   readonly named?: string | undefined;
   readonly filesOnly?: boolean | undefined;
+  /** Called only for a backup that is encrypted. */
+  readonly askPassphrase?: () => Promise<string>;
 }
 
 async function restoreFrom(
   file: string,
   engagement: Engagement,
   stage: Engagement,
-  { named, filesOnly }: RestoreOptions,
+  { named, filesOnly, askPassphrase }: RestoreOptions,
 ): Promise<Restored> {
-  const backup = await unpack(file, stage);
+  const backup = await unpack(file, stage, askPassphrase);
   const about = { as_of: backup.time, records: backup.head.size, root: backup.root };
   requireRoom(engagement, stage, backup, resolve(file));
   const copies = await copiesOf(engagement, stage, backup, named);

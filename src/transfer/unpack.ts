@@ -1,5 +1,5 @@
 // Unpacks a backup into a scratch engagement, and verifies what came out.
-import { appendFileSync, mkdirSync } from 'node:fs';
+import { appendFileSync, mkdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Engagement } from '../authority/engagement.js';
 import { LedgerKeys } from '../ledger/keys.js';
@@ -10,6 +10,7 @@ import type { Head, Store } from '../ledger/store.js';
 import { verifyLedger } from '../proof/verify-ledger.js';
 import { codeOf, InputError, messageOf } from '../scope/input-error.js';
 import { damaged, type Header, readArchive } from './archive.js';
+import { decryptFile, isEncrypted } from './encryption.js';
 import { isOwnFile } from './own-files.js';
 import { changeFor, itemPages } from './parts.js';
 import { pastFence } from './places.js';
@@ -24,9 +25,14 @@ export interface Unpacked extends Header {
   readonly classes: ReadonlyMap<number, string>;
 }
 
-async function fill(path: string, stage: Engagement, store: Store): Promise<Unpacked> {
+async function fill(
+  path: string,
+  source: string,
+  stage: Engagement,
+  store: Store,
+): Promise<Unpacked> {
   let header: Header | undefined;
-  for await (const entry of readArchive(path)) {
+  for await (const entry of readArchive(path, source)) {
     if ('header' in entry) header = entry.header;
     else if ('file' in entry) {
       if (!isOwnFile(entry.file))
@@ -53,15 +59,23 @@ async function fill(path: string, stage: Engagement, store: Store): Promise<Unpa
   return { ...header, head: await store.head(), root, origin: signer.origin, key, classes };
 }
 
-export async function unpack(path: string, stage: Engagement): Promise<Unpacked> {
+export async function unpack(
+  path: string,
+  stage: Engagement,
+  askPassphrase?: () => Promise<string>,
+): Promise<Unpacked> {
   mkdirSync(stage.private, { recursive: true, mode: 0o700 });
+  const plain = join(stage.private, 'decrypted');
+  const passphrase = (await isEncrypted(path)) ? await askPassphrase?.() : undefined;
+  if (passphrase !== undefined) await decryptFile(path, plain, passphrase);
   const store = await SqliteStore.open(sqlitePath(stage.private));
   try {
-    return await fill(path, stage, store);
+    return await fill(path, passphrase === undefined ? path : plain, stage, store);
   } catch (error) {
     const ours = /^(?:ENOSPC|EDQUOT|EIO|SQLITE_FULL|SQLITE_IOERR)/.test(codeOf(error));
     throw error instanceof InputError || ours ? error : damaged(path, messageOf(error));
   } finally {
     await store.close();
+    rmSync(plain, { force: true });
   }
 }

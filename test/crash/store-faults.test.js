@@ -160,6 +160,7 @@ test.for([
   await expectNoStop(here, DAMAGED);
   expect(target.requests).toHaveLength(1);
   mend();
+  await expectStillStopped(here);
   await expectRecovery(here);
   expect(await unrecorded(engagement.folder, here.paths())).toEqual([]);
 
@@ -183,6 +184,7 @@ test('a log that is cut short under a gate', async () => {
   await expectNoStop(here, DAMAGED);
   expect(here.target.requests).toHaveLength(arrived);
   writeFileSync(log, whole, { flag: 'r+' });
+  await expectStillStopped(here);
   await expectRecovery(here);
   expect(await unrecorded(here.engagement.folder, here.paths())).toEqual([]);
 });

@@ -8,6 +8,7 @@ import { printableName, SQLITE } from '../../transfer/places.js';
 import { type Restored, restore as restoreBackup } from '../../transfer/restore.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson } from '../output.js';
+import { askForNewPassphrase, readPassphrases } from '../passphrase.js';
 import { withProgress } from '../progress.js';
 
 const moveTo = (engagement: Engagement, place: string, named?: string): Promise<Moved> =>
@@ -46,15 +47,21 @@ export async function move(flags: Common, place: string): Promise<number> {
   return EXIT.yes;
 }
 
-export async function backup(flags: Common & { out: string }): Promise<number> {
-  const made = await backUp(findEngagement(flags.engagement), flags.out);
+export async function backup(
+  flags: Common & { out: string; passphrase?: boolean },
+): Promise<number> {
+  const ask = async (): Promise<string> => (await askForNewPassphrase(false))[0];
+  const engagement = findEngagement(flags.engagement);
+  const made = await backUp(engagement, flags.out, flags.passphrase ? ask : undefined);
   if (flags.json) printJson(made);
   else {
     print(
       `Wrote ${made.file}, as of ${made.time}.`,
       `${counted(made.records, 'record')}, Merkle root ${made.root}; ${counted(made.items, 'item')} (${made.restricted} restricted); ${counted(made.files, 'file')}.`,
-      "It holds the engagement's keys and its evidence, and has no password: whoever has it can read",
-      'all of it. Destruction does not reach it, so delete it when the evidence is due to go.',
+      flags.passphrase
+        ? "It holds the engagement's keys and its evidence. Without its passphrase, it cannot be restored."
+        : "It holds the engagement's keys and its evidence, and has no password: --passphrase sets one.",
+      'Destruction does not reach it, so delete it when the evidence is due to go.',
       ...made.skipped.map((path) => `Left out, as it is not a plain file: ${path}`),
     );
   }
@@ -102,7 +109,11 @@ export async function restore(
   const named = process.env.REMIT_STORE || undefined;
   // The scratch ledger is in SQLite, wherever the restored one is to go.
   delete process.env.REMIT_STORE;
-  const result = await restoreBackup(file, engagement, { named, filesOnly: flags.filesOnly });
+  const result = await restoreBackup(file, engagement, {
+    named,
+    filesOnly: flags.filesOnly,
+    askPassphrase: async () => (await readPassphrases(['Passphrase'])).join(),
+  });
   if (flags.json) printJson(result);
   else print(...restoredLines(engagement.folder, result));
   if (result.outcome === 'restored') {

@@ -1,0 +1,57 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { engagementAt } from '../../dist/authority/engagement.js';
+import { writeArchive } from '../../dist/transfer/archive.js';
+import { restore } from '../../dist/transfer/restore.js';
+import { Engagement } from '../support/engagement.js';
+import { REMIT, run, scratch } from '../support/run.js';
+
+const PASSPHRASE = 'correct horse é';
+
+test('a backup under a passphrase is compressed and unreadable, and restores only whole', async () => {
+  const engagement = await Engagement.authorized();
+  const noise = randomBytes(1_000_000);
+  engagement.write('evidence/noise', noise);
+  engagement.write('evidence/text', 'in the clear '.repeat(200_000));
+  mkdirSync(engagement.path('.remit/sandbox'));
+  engagement.write('.remit/sandbox/cached', 'x');
+  const file = join(scratch(), 'backup');
+  const input = `${PASSPHRASE}\n`;
+  const made = await engagement.start(['backup', '--out', file, '--passphrase'], { input }).done;
+  expect(made).toMatchObject({ status: 0, stderr: '' });
+  const bytes = readFileSync(file);
+  expect(bytes.length).toBeLessThan(1_200_000);
+  expect(bytes.includes(noise.subarray(500, 532))).toBe(false);
+
+  const folder = join(scratch(), 'again');
+  const flipped = Buffer.from(bytes);
+  flipped[bytes.length >> 1] ^= 1;
+  for (const [content, passphrase] of [
+    [bytes, 'another one'],
+    [bytes.subarray(0, -1), PASSPHRASE],
+    [bytes.subarray(0, 600_000), PASSPHRASE],
+    [bytes.subarray(0, 20), PASSPHRASE],
+    [flipped, PASSPHRASE],
+  ]) {
+    writeFileSync(`${file}.bad`, content);
+    const options = { askPassphrase: async () => passphrase };
+    await expect(restore(`${file}.bad`, engagementAt(folder), options)).rejects.toThrow(/damaged/);
+    expect(existsSync(folder)).toBe(false);
+  }
+  const restored = await run([...REMIT, '-C', folder, 'restore', file], { input });
+  expect(restored).toMatchObject({ status: 0, stderr: '' });
+  expect(readFileSync(join(folder, 'evidence/noise')).equals(noise)).toBe(true);
+  const left = readdirSync(join(folder, '.remit'));
+  expect(left.filter((name) => /sandbox|decrypted/.test(name))).toEqual([]);
+});
+
+test('a fault while encrypting is not taken for the end of the backup', async () => {
+  async function* failing() {
+    yield { file: 'roe.yaml', bytes: randomBytes(500_000) };
+    throw new Error('the store went away');
+  }
+  const written = writeArchive(join(scratch(), 'backup'), failing(), PASSPHRASE);
+  await expect(written).rejects.toThrow('went away');
+});
