@@ -74,23 +74,29 @@ class Run {
   async toEnd(): Promise<Ending> {
     const { ledger, watch } = this.#session;
     try {
-      const { why: cause, message } = await this.#work().catch((thrown: unknown) => {
+      const { why: cause, message } = await this.#work().catch(async (thrown: unknown) => {
         const error = watch.signal.aborted ? watch.signal.reason : thrown;
         if (error instanceof ModelError) return new Ended('model_error', error.message);
         if (error instanceof Ended) return error;
+        await this.#recordEnd('error').catch(() => {});
         throw error;
       });
+      await this.#recordEnd(cause);
       const { steps, tokens } = this.#allowance;
-      await ledger.write((turn) => {
-        if (cause !== 'exhausted' && cause !== 'findings')
-          enter(turn, { to: 'aborted', why: `the run ended [${cause}]` }, null);
-        turn.append({ type: 'agent_end', cause, steps, tokens });
-      }, PHASE);
       return { cause, message, steps, tokens, graph: await readGraph(ledger) };
     } finally {
       watch.close();
       await this.#claim.release();
     }
+  }
+
+  #recordEnd(cause: EndCause): Promise<void> {
+    const { steps, tokens } = this.#allowance;
+    return this.#session.ledger.write((turn) => {
+      if (cause !== 'exhausted' && cause !== 'findings')
+        enter(turn, { to: 'aborted', why: `the run ended [${cause}]` }, null);
+      turn.append({ type: 'agent_end', cause, steps, tokens });
+    }, PHASE);
   }
 
   get #proposing(): boolean {

@@ -91,7 +91,8 @@ export type EndCause =
   | 'stopped'
   | 'unauthorized'
   | 'interrupted'
-  | 'model_error';
+  | 'model_error'
+  | 'error';
 
 /** The operator moves hypotheses to the front or the back of the agenda, or drops one. */
 export interface OrderEvent {

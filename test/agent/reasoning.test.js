@@ -144,6 +144,18 @@ test('each change of phase is on record before anything is done in the new one',
   ]);
 });
 
+test('a run that breaks is on record as aborted', async () => {
+  const engagement = await engagementAt('L3');
+  const onProgress = () => {
+    throw new Error('broken');
+  };
+  await expect(runScript(engagement, survey([]), { onProgress })).rejects.toThrow('broken');
+  expect((await logOf(engagement)).slice(-2)).toMatchObject([
+    { type: 'phase', to: 'aborted', why: 'the run ended [error]' },
+    { type: 'agent_end', cause: 'error' },
+  ]);
+});
+
 test('the operator reorders and drops hypotheses, whatever the model would choose', async () => {
   const [target, other] = [await site(), await site('127.0.0.2')];
   const engagement = await engagementAt('L3', { in_scope_targets: ['127.0.0.1', '127.0.0.2'] });
