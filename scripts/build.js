@@ -12,6 +12,7 @@ rmSync('dist', { recursive: true, force: true });
 const { status } = spawnSync(process.execPath, [TSC], { stdio: 'inherit' });
 if (status !== 0) process.exit(status ?? 1);
 
+await import('./build-ledger-schema.js');
 await import('./build-console.js');
 await import('./build-command.js');
 chmodSync('dist/cli/main.cjs', 0o755);

@@ -1,7 +1,17 @@
+import { readFileSync } from 'node:fs';
 import { roeJsonSchema } from '../../authority/json-schema.js';
 import { EXIT, emit } from '../output.js';
 
-export function schema({ out }: { readonly out?: string }): number {
-  emit(roeJsonSchema(), out);
+/** The build writes it, from the records' types. */
+const LEDGER = new URL('../../ledger.schema.json', import.meta.url);
+
+export function schema({
+  ledger,
+  out,
+}: {
+  readonly ledger?: boolean;
+  readonly out?: string;
+}): number {
+  emit(ledger ? readFileSync(LEDGER, 'utf8') : roeJsonSchema(), out);
   return EXIT.yes;
 }
