@@ -10,7 +10,8 @@ import { targetFilter } from '../report/target-filter.js';
 import { printable } from '../report/text.js';
 import type { AlertSeverity } from '../scope/alert-kinds.js';
 
-const MAX_FOUND = 100;
+/** A search shows its first matches early. */
+const MAX_FOUND = { feed: 100, search: 25 };
 const MAX_READ = 25_000;
 /** Other requests, a stop among them, are served between pages. */
 const PAGE = 500;
@@ -64,8 +65,9 @@ export async function search(engagement: Engagement, store: Store, query: Query)
   const { size } = await store.head();
   const first = Math.min(query.from ?? size, size - 1);
   const found: Found[] = [];
+  const most = query.text ? MAX_FOUND.search : MAX_FOUND.feed;
   let next = first;
-  while (next >= 0 && found.length < MAX_FOUND && first - next < MAX_READ) {
+  while (next >= 0 && found.length < most && first - next < MAX_READ) {
     const rows = await store.rows({ from: next, limit: PAGE, backwards: true });
     if (rows.length === 0) next = -1;
     for (const { index, leaf } of rows) {
@@ -73,7 +75,7 @@ export async function search(engagement: Engagement, store: Store, query: Query)
       next = index - 1;
       if (wanted(record))
         found.push({ record, line: describe(record), severity: severityOf(record) });
-      if (found.length === MAX_FOUND) break;
+      if (found.length === most) break;
     }
     await yieldTurn();
   }

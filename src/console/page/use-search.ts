@@ -3,7 +3,7 @@ import type { Found, Query, Step } from '../search.js';
 import { ask, type Failure } from './client.js';
 
 /** The search rests once it has found this many more. */
-const ENOUGH = 100;
+const ENOUGH = 25;
 const TYPING_MS = 200;
 
 interface Progress extends Step {
