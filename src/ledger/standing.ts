@@ -89,8 +89,11 @@ export function graceStop(
   run: number | undefined,
 ): string | undefined {
   if (!stopping) return undefined;
-  const spared = run !== undefined && run < stopping.index && now < Date.parse(stopping.until);
-  return spared ? undefined : stopping.why;
+  const { why, until, index } = stopping;
+  if (!(now < Date.parse(until))) return why;
+  return run !== undefined && run < index
+    ? undefined
+    : `what is running has until ${until}: ${why}`;
 }
 
 /** What `decide` must know of a standing, under an ROE with this cap on bytes. */

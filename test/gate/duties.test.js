@@ -82,7 +82,8 @@ test('the grace of a gentle stop is for earlier runs alone, in the replay too', 
   await gate.begin(false);
   await append(at, { type: 'stopping', why: 'done', until: fromNow(600) });
   expect((await gate.admit(get(APP))).reason).toBe('ok');
-  expect((await (await gateAt(at)).begin(false))[0]).toBe('stopped');
+  const refusal = await (await gateAt(at)).begin(false);
+  expect(refusal).toEqual(['stopped', expect.stringMatching(/what is running has until .*done/)]);
   const [allowed] = await recorded(at, 'decision');
   expect(await verifyWithCopy(at, allowed)).not.toContain('should not have');
   expect(await verifyWithCopy(at, allowed, { run: undefined })).toContain('had no grace');

@@ -138,4 +138,8 @@ test('a stop that cannot be recorded says what holds', async () => {
   expect(stderr).toMatch(/NOT STOPPED.*start again by themselves.*still sending/);
   expect(stderr).not.toContain('\\u000a');
   await postgres.start();
+  way = 'open';
+  const gate = await gateOf(engagement);
+  expect(gate.closure[0]).toBe('stopped');
+  await until(() => gate.warrant.standing.stop);
 });

@@ -118,6 +118,8 @@ test('gates that are killed hold nobody up', async () => {
 test('one stop stops all four', async () => {
   const ends = await Promise.all(team.machines.map(stream));
   const stop = await team.machines[2].engagement.json('stop', '--reason', 'client called');
+  expect(stop.running).toHaveLength(4);
+  expect(stop.confirmation).toMatchObject({ unconfirmed: [], connections: 0 });
   const lastCut = Math.max(...(await Promise.all(ends.map((end) => end()))));
   expect(await Promise.all(team.machines.map(refusalAt))).toEqual(Array(4).fill('stopped'));
   const quiet = Date.now();
