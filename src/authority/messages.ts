@@ -141,6 +141,18 @@ export const termFaults = {
     note(`${quote(word)} always needs a person's approval`, 'Remove it from "preapproved".'),
   rate: (text: string): Note =>
     note(`${quote(text)} is not a rate`, 'Write 10/s, 600/min or 1000/h.'),
+  bandwidth: (text: string): Note =>
+    note(
+      `${quote(text)} is not a bandwidth of 1 KB/s or more`,
+      'Write 500 KB/s or 10 MB/s, in bytes.',
+    ),
+  range: (text: string): Note =>
+    note(`${quote(text)} is not a range of addresses`, 'Write 10.1.0.0/16 or 10.1.0.1-10.1.0.50.'),
+  check: (text: string): Note =>
+    note(
+      `${quote(text)} is not a URL or port of a target in scope`,
+      'Write https://app.acme.example/health or db.acme.example:5432, with no password.',
+    ),
   concurrency: (text: string): Note =>
     note(`${quote(text)} is not a number of requests at once`, 'Write a whole number, such as 4.'),
   destroyedEarly: note(

@@ -121,6 +121,9 @@ const toolClass = z.strictObject({
   agent_options: listOf(z.union([z.number(), text], 'an option, such as -p')).optional(),
 });
 
+const upload = z.union([z.int().min(0), text], 'a size, such as 10 MB').optional();
+const impactLimits = z.strictObject({ per_host: text.optional(), max_upload: upload }).optional();
+
 const enforced = z.strictObject({
   forbidden: listOf(text).optional(),
   forbidden_tools: listOf(text).optional(),
@@ -145,6 +148,21 @@ const enforced = z.strictObject({
       burst: count.optional(),
       concurrency: z.union([count, text], 'a whole number above 0').optional(),
       total_concurrency: z.union([count, text], 'a whole number above 0').optional(),
+      per_subnet: text.optional(),
+      per_range: z.record(text, text).optional(),
+      bandwidth: text.optional(),
+      max_upload: upload,
+      from_impact: z
+        .strictObject({ medium: impactLimits, high: impactLimits, critical: impactLimits })
+        .optional(),
+    })
+    .optional(),
+  health: z
+    .strictObject({
+      checks: listOf(text).optional(),
+      every_seconds: count.optional(),
+      halt_after: count.optional(),
+      slow_factor: z.number('a number above 1, such as 2').gt(1, 'a number above 1').optional(),
     })
     .optional(),
   caps: z

@@ -8,6 +8,7 @@ import type { Note } from '../scope/messages.js';
 import { compileScope, type Place, type Problem, type Scope } from '../scope/scope.js';
 import { compileClasses, compileTools } from './classes.js';
 import { compileEvidenceRules, type EvidenceRules } from './evidence-rules.js';
+import { compileHealth, type HealthTerms } from './health-terms.js';
 import { termFaults as faults } from './messages.js';
 import { checkQuorum } from './quorum.js';
 import { type Caps, compileCaps, compileRates, type Rates } from './rates.js';
@@ -17,6 +18,7 @@ import type { Roe } from './schema.js';
 export interface Terms extends Policy {
   readonly rates: Rates;
   readonly caps: Caps;
+  readonly health: HealthTerms;
   /** How long a pause keeps connections open. */
   readonly maxPauseMs: number;
   readonly evidence: EvidenceRules;
@@ -43,6 +45,7 @@ export function compileTerms(roe: Roe, problems: Problem[] = []): Terms {
     maxPauseMs: (roe.rules_of_engagement?.max_pause_minutes ?? 240) * 60_000,
     rates: compileRates(roe, report),
     caps: compileCaps(roe, report),
+    health: compileHealth(roe, scope, report),
     onAlert: roe.rules_of_engagement?.on_alert ?? {},
     requiredHeaders: compileHeaders(roe, report),
   };

@@ -140,7 +140,7 @@ export class Gate extends EventEmitter<Events> {
   }
 
   /** Decides and records. The permit of an HTTP request must be released. */
-  admit(request: Request, { abandoned, once, urgent }: Manner = {}): Promise<Admission> {
+  admit(request: Request, { abandoned, once, urgent, upload }: Manner = {}): Promise<Admission> {
     return new Promise((settle) => {
       const since = performance.now();
       if (this.#run === undefined) this.#duties.glance(since);
@@ -151,6 +151,7 @@ export class Gate extends EventEmitter<Events> {
         since,
         abandoned: gone,
         urgent,
+        upload,
         once: meter,
         settle,
       });

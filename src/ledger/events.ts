@@ -9,6 +9,7 @@ import type { AlertEvent, OversightEvent } from './alert-events.js';
 import type { HoldEvent, VaultEvent } from './evidence-events.js';
 import type { RetentionTerms } from './retention.js';
 import type { ReachedEvent, SkipEvent } from './skip-events.js';
+import type { TargetEvent } from './target-events.js';
 
 export const FORMAT = 1;
 
@@ -23,6 +24,7 @@ export const DOORS = [
   'library',
   'run',
   'mine',
+  'health',
 ] as const;
 export type Door = (typeof DOORS)[number];
 
@@ -190,6 +192,7 @@ export type LedgerEvent =
   | TlsEvent
   | SkipEvent
   | ReachedEvent
+  | TargetEvent
   | VaultEvent
   | AgentEvent
   | AlertEvent
@@ -282,6 +285,8 @@ const IS_CONTROL: {
   console_refused: false,
   agent_end: false,
   known_good: false,
+  health_check: false,
+  resolution: false,
   authorization_refused: false,
   exclusion_lookup: false,
   run: false,

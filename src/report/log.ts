@@ -139,6 +139,16 @@ export function describe(record: LedgerRecord): string {
       return `halt on ${record.host} lifted by ${record.operator}: ${record.why}`;
     case 'cap_reached':
       return `the cap of ${record.limit.toLocaleString('en')} ${record.cap} was reached`;
+    case 'health_check': {
+      const outcome = record.signal ? `FAILED (${SIGNS[record.signal]})` : 'passed';
+      return `health check of ${record.host}:${record.port} ${outcome} in ${record.ms} ms`;
+    }
+    case 'resolution': {
+      const addresses = record.addresses.map((each) =>
+        record.refused?.includes(each) ? `${each} (refused)` : each,
+      );
+      return `${record.host} is at ${addresses.join(', ')}, for ${record.ttl} s${record.dnssec ? ', by DNSSEC' : ''}`;
+    }
     case 'known_good':
       return `kept a request that ${record.host}:${record.port} answered well`;
     case 'close':

@@ -1,0 +1,27 @@
+// What a gate finds out about a target, apart from the test's own traffic.
+import type { Signal } from './events.js';
+
+export interface HealthCheckEvent {
+  readonly type: 'health_check';
+  readonly host: string;
+  readonly port: number;
+  readonly ms: number;
+  readonly status?: number | undefined;
+  /** How it failed, if it did. */
+  readonly signal?: Signal | undefined;
+}
+
+/** A DNS server's answer that holds addresses. */
+export interface ResolutionEvent {
+  readonly type: 'resolution';
+  readonly host: string;
+  readonly addresses: readonly string[];
+  /** Those of them that the name may not lead to. */
+  readonly refused?: readonly string[] | undefined;
+  /** The shortest in the answer, in seconds. */
+  readonly ttl: number;
+  /** The server says that it validated the answer: its AD bit. */
+  readonly dnssec: boolean;
+}
+
+export type TargetEvent = HealthCheckEvent | ResolutionEvent;
