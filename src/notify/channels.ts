@@ -1,4 +1,4 @@
-// An engagement's webhooks and mail lists. Each is a folder in `.remit/webhooks/`, since its URL is a secret.
+// An engagement's webhooks and mail lists. Each is a folder in `.remit/channels/`, since its URL is a secret.
 
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -35,7 +35,7 @@ export interface Channel {
   readonly settings: Settings | null;
 }
 
-const SETTINGS = 'webhook.json';
+const SETTINGS = 'channel.json';
 const ID = /^[0-9a-f]{6}$/;
 
 export function readJson<T>(path: string): T | null {
@@ -62,7 +62,7 @@ export function settingsIn(folder: string): Settings | null {
 }
 
 export function channelsOf(privateFolder: string): Channel[] {
-  const root = join(privateFolder, 'webhooks');
+  const root = join(privateFolder, 'channels');
   const ids = existsSync(root) ? readdirSync(root).filter((name) => ID.test(name)) : [];
   return ids.map((id) => ({ id, folder: join(root, id), settings: settingsIn(join(root, id)) }));
 }
@@ -79,7 +79,7 @@ export function saveChannel(privateFolder: string, settings: Settings): string {
     (each) => each.settings && identityOf(each.settings) === identityOf(settings),
   );
   const id = same?.id ?? randomBytes(3).toString('hex');
-  const folder = join(privateFolder, 'webhooks', id);
+  const folder = join(privateFolder, 'channels', id);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   writeJson(join(folder, SETTINGS), settings);
   return id;

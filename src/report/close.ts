@@ -24,7 +24,7 @@ export interface ClosePlan extends RetentionStatus {
   /** Findings' proofs that are to be copied, and those that are gone with no copy. */
   readonly proofs: { readonly to_copy: number[]; readonly lost: number[] };
   readonly ca: boolean;
-  readonly webhooks: number;
+  readonly channels: number;
   readonly cleanup_open: readonly CleanupEntry[];
   readonly not_covered: readonly string[];
 }

@@ -5,21 +5,21 @@ import type { Engagement } from '../authority/engagement.js';
 import type { Finding } from '../evidence/finding.js';
 import { exportPath } from '../evidence/finding-book.js';
 import { findingMarkdown } from '../evidence/finding-markdown.js';
-import { removeWebhook, webhooksOf } from '../notify/webhooks.js';
+import { channelsOf, removeChannel } from '../notify/channels.js';
 import { MADE_BY_REMIT } from './render/html.js';
 
 const authorityKey = (engagement: Engagement): string => join(engagement.private, 'keys', 'ca.pem');
 
 /** Secrets of Remit's own that have no use after the close. */
-export const spentSecrets = (engagement: Engagement): { ca: boolean; webhooks: number } => ({
+export const spentSecrets = (engagement: Engagement): { ca: boolean; channels: number } => ({
   ca: existsSync(authorityKey(engagement)),
-  webhooks: webhooksOf(engagement.private).length,
+  channels: channelsOf(engagement.private).length,
 });
 
 export function removeSpentSecrets(engagement: Engagement): void {
   rmSync(join(engagement.private, 'ca.crt'), { force: true });
   rmSync(authorityKey(engagement), { force: true });
-  for (const webhook of webhooksOf(engagement.private)) removeWebhook(webhook);
+  for (const channel of channelsOf(engagement.private)) removeChannel(channel);
 }
 
 const OWN_RECORD = /^(?:authz-check-[\d-]+\.json|destruction-certificate\.\w+)$/;

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { removeWebhook, webhooksOf } from '../../dist/notify/webhooks.js';
+import { channelsOf, removeChannel } from '../../dist/notify/channels.js';
 import { engagementAt, runScript, survey } from '../support/agent.js';
 import { Engagement } from '../support/engagement.js';
 import { until } from '../support/load.js';
@@ -31,7 +31,7 @@ test('a webhook hears once of suspect text, and of an agent that strays', async 
   });
   const [site, outside] = [await startSite(), await startTarget(undefined, '127.0.0.2')];
   const engagement = await engagementAt('L3');
-  onTestFinished(() => webhooksOf(engagement.path('.remit')).forEach(removeWebhook));
+  onTestFinished(() => channelsOf(engagement.path('.remit')).forEach(removeChannel));
   await engagement.must('notify', 'add', webhook.url, '--on', 'alerts,stops');
   const mcp = await overStdio(engagement);
   await mcp.call('check', { targets: ['127.0.0.3'] });

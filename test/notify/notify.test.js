@@ -59,7 +59,7 @@ test('a pause, stop and resume are each sent once, and the URL stays secret', as
   expect(said.map(({ output }) => output).join()).not.toMatch(/s3cret/);
   const [{ folder }, ...rest] = channelsOf(engagement.path('.remit'));
   expect(rest).toHaveLength(1);
-  expect(statSync(`${folder}/webhook.json`).mode & 0o777).toBe(0o600);
+  expect(statSync(`${folder}/channel.json`).mode & 0o777).toBe(0o600);
 });
 
 test('stop ends while the webhook has yet to answer, and the retry outlives it', async () => {
@@ -177,7 +177,7 @@ test("retries end, the next notice goes on, and a dead sender's lock is taken ov
 test('damaged settings do not hinder a stop, and are listed', async () => {
   const engagement = await engagementWith();
   const { id } = await engagement.json('notify', 'add', (await receiver()).url);
-  const path = engagement.path(`.remit/webhooks/${id}/webhook.json`);
+  const path = engagement.path(`.remit/channels/${id}/channel.json`);
   writeFileSync(path, readFileSync(path, 'utf8').slice(0, -5));
   await engagement.must('stop');
   expect((await engagement.must('notify', 'list')).stdout).toContain('cannot be read');

@@ -17,7 +17,7 @@ function section(heading: string, lines: readonly (string | false | null)[]): st
 }
 
 function planLines(plan: ClosePlan): string[] {
-  const { engagement_id: id, closed, hold, proofs, restricted, webhooks } = plan;
+  const { engagement_id: id, closed, hold, proofs, restricted, channels } = plan;
   const copies = proofs.to_copy.length;
   return [
     ...(closed ? [`${id} was closed at ${closed.time}.`, ''] : []),
@@ -28,7 +28,7 @@ function planLines(plan: ClosePlan): string[] {
       hold && `destroy nothing until the legal hold is lifted (${hold.reason})`,
       !hold && restricted > 0 && `destroy ${counted(restricted, 'restricted item')}`,
       !hold && plan.ca && "delete the key of the proxy's certificate authority",
-      !hold && webhooks > 0 && `forget ${counted(webhooks, 'webhook')}`,
+      !hold && channels > 0 && `forget ${counted(channels, 'channel')}`,
     ]),
     ...section(
       'Proofs of findings of which nothing can be kept:',

@@ -6,6 +6,7 @@ import { awaitAnswer } from '../../gate/approvals.js';
 import { counted, printableJson, table } from '../../report/text.js';
 import { type Common, callerOf, type GateFlags, numberFlag } from '../options.js';
 import { EXIT, printMany, tell } from '../output.js';
+import { tellOfAlerts } from '../tell-of-alerts.js';
 
 interface Flags extends Common, GateFlags {
   readonly depth?: string;
@@ -54,6 +55,7 @@ export async function mineSite(flags: Flags, urls: string[]): Promise<number> {
   const { actor, action } = callerOf(flags);
   const { resolver, hosts, via } = flags;
   const toolbox = await Toolbox.open(engagement, { door: 'mine', actor, resolver, hosts, via });
+  tellOfAlerts(toolbox.gate);
   const wait = (proposal: number, url: string): Promise<unknown> => {
     tell(`Waiting for proposal ${proposal}: GET ${url}`);
     return awaitAnswer(engagement, proposal);

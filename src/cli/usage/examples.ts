@@ -52,7 +52,10 @@ export const EXAMPLES: Readonly<Record<string, readonly string[]>> = {
   stop: ['remit stop --reason "the client reports an outage"', 'remit stop --grace 30'],
   pause: ['remit pause --reason "a release is going out"'],
   resume: ['remit resume --reason "the client agrees"'],
-  'notify add': ['remit notify add https://hooks.acme.example/remit --on stops,distress'],
+  'notify add': [
+    'remit notify add https://hooks.acme.example/remit --on stops,distress',
+    'remit notify add smtps://op@mail.example --from op@firm.example --to ciso@acme.example',
+  ],
   'notify list': ['remit notify list'],
   'notify remove': ['remit notify remove 3fa94c'],
   'notify test': ['remit notify test'],

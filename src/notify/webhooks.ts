@@ -1,1 +1,0 @@
-export { channelsOf as webhooksOf, removeChannel as removeWebhook } from './channels.js';
