@@ -61,14 +61,9 @@ export function emit(text: string, out: string | undefined, keep = false): void 
   }
 }
 
-/** Asks a person at a terminal. With no terminal, only `--yes` is a yes. */
-export async function confirm(
-  question: string,
-  yes: boolean | undefined,
-  otherwise = 'Nothing was changed. To go on, add --yes.',
-): Promise<boolean> {
-  if (yes) return true;
-  if (!process.stdin.isTTY) throw new InputError(`There is no terminal to ask at. ${otherwise}`);
+/** Asks a person at a terminal. A script has said what it means by running the command. */
+export async function confirm(question: string, yes: boolean | undefined): Promise<boolean> {
+  if (yes || !process.stdin.isTTY) return true;
   const { createInterface } = await import('node:readline/promises');
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   try {
@@ -80,6 +75,12 @@ export async function confirm(
   } finally {
     terminal.close();
   }
+}
+
+/** For what destroys evidence: with no terminal, only `--yes` is a yes. */
+export function confirmDestruction(question: string, yes: boolean | undefined): Promise<boolean> {
+  if (yes || process.stdin.isTTY) return confirm(question, yes);
+  throw new InputError('Nothing was changed: there is no terminal to ask at. To go on, add --yes.');
 }
 
 export const reportBug = (error: unknown): void =>

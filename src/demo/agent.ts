@@ -28,7 +28,7 @@ export async function runAgentDemo(print: Terminal['print']): Promise<boolean> {
       if (!proposal) continue;
       print('', 'The demo now plays the operator, in another terminal:');
       await terminal.show(
-        `approve ${proposal} --reason "One page is enough (scripted)" --yes`,
+        `approve ${proposal} --reason "One page is enough (scripted)"`,
         /^Approved/,
       );
       print('');

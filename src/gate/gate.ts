@@ -1,5 +1,6 @@
 // The one gate: only `admit` makes a permit. It holds the warrant and the run, and leaves the
-// transactions to admissions.ts, the ledger to recorder.ts and the clock to watch.ts.
+// transactions to admissions.ts, the ledger to recorder.ts, the clock to watch.ts and duties.ts,
+// and alerts to alerter.ts.
 import { EventEmitter } from 'node:events';
 import { type Engagement, exists } from '../authority/engagement.js';
 import type { AlertEvent } from '../ledger/alert-events.js';
@@ -12,20 +13,19 @@ import { closure, type Decision, type Facts, type Objection, refuse } from '../s
 import type { Request } from '../scope/request.js';
 import { toolName } from '../scope/tool-name.js';
 import { Admissions } from './admissions.js';
-import { type Alert, alertMeter, JustAlerted, raiseAlert, responseTo } from './alerts.js';
+import { Alerter } from './alerter.js';
+import type { Alert } from './alerts.js';
 import { type Caller, factsFor, sentBy } from './caller.js';
 import { Duties } from './duties.js';
 import { type Asking, Grants } from './grants.js';
 import { clockFault, type Judgement, judge } from './judge.js';
 import { Mandate, type Warrant } from './mandate.js';
 import { gateSays } from './messages.js';
-import { refusalAlert, TurnTimes } from './own-alerts.js';
 import type { Admission, Permit } from './permit.js';
 import type { Wish } from './proposal.js';
 import { type Notable, Recorder } from './recorder.js';
 import { Reminders } from './reminders.js';
 import { Attendance } from './roll.js';
-import { alertsOf, SignsSeen } from './sign-alerts.js';
 import type { Outcome } from './sitting.js';
 import { notableWait, type Wait } from './wait.js';
 import type { Manner } from './waiting-room.js';
@@ -55,11 +55,7 @@ export class Gate extends EventEmitter<Events> {
   readonly #admissions: Admissions;
   readonly #watch: Watch;
   readonly #duties: Duties;
-  readonly #alerted = new JustAlerted();
-  /** Settles once every alert so far is on record. */
-  #alerting: Promise<unknown> = Promise.resolve();
-  readonly #turnTimes = new TurnTimes();
-  readonly #signs = new SignsSeen();
+  readonly #alerter = new Alerter(this);
   readonly #reminders = new Reminders((meters, work) => this.transact(meters, work));
   #grants: Grants | null = null;
   #warrant!: Warrant;
@@ -74,7 +70,10 @@ export class Gate extends EventEmitter<Events> {
     this.#recorder = new Recorder(
       engagement,
       () => this.#shut(),
-      (alert) => this.emit('alert', alert),
+      (alert) => {
+        this.#alerter.afterAlert(alert);
+        this.emit('alert', alert);
+      },
     );
     this.#duties = new Duties(this, this.#recorder);
     this.#admissions = new Admissions(this.#recorder, this.#mandate, {
@@ -179,11 +178,7 @@ export class Gate extends EventEmitter<Events> {
     if (this.#run === undefined || this.#closing || signs?.length) this.#admissions.work();
     const id = await written;
     if (id !== null) this.emit('capture', id, enclosure.about.kind);
-    if (signs?.length) {
-      const { host = null } = enclosure.about;
-      const alerts = alertsOf(this.#signs.news(signs, host), host, id);
-      await Promise.all(alerts.map((alert) => this.alert(alert)));
-    }
+    if (signs?.length) await this.#alerter.afterCapture(signs, enclosure.about.host ?? null, id);
     return id;
   }
 
@@ -236,15 +231,8 @@ export class Gate extends EventEmitter<Events> {
   }
 
   /** Tells people, and pauses or stops where the ROE says so. It may be called for every request. */
-  async alert(alert: Alert): Promise<void> {
-    if (!this.#alerted.admits(alert)) return;
-    const raised = this.transact(
-      [alertMeter(alert.kind)],
-      (turn, warrant) => raiseAlert(turn, warrant, alert),
-      { durable: responseTo(alert.kind, this.#warrant) !== 'tell' },
-    );
-    this.#alerting = this.#alerting.then(() => raised);
-    await raised;
+  alert(alert: Alert): Promise<void> {
+    return this.#alerter.raise(alert);
   }
 
   /** Raises the alert for proposals that have gone unanswered. A gate with a run does it by itself. */
@@ -339,7 +327,7 @@ export class Gate extends EventEmitter<Events> {
     const finished = this.#admissions.finish();
     if (this.#recorder.cutOff) this.#ledger?.store.server?.hangUp();
     await finished;
-    await this.#alerting;
+    await this.#alerter.recorded;
     if (this.#run !== undefined) await this.note({ type: 'run_end', run: this.#run, status });
     await this.roll.leave(!this.#recorder.fault);
     const closed = this.#recorder.close();
@@ -347,6 +335,7 @@ export class Gate extends EventEmitter<Events> {
     // The lease is watched to the last, so that a silent database cannot hold up the end.
     await closed;
     this.#watch.stop();
+    await this.#alerter.confirmed;
   }
 
   get #ledger(): Ledger | null {
@@ -377,16 +366,13 @@ export class Gate extends EventEmitter<Events> {
     if (this.#recorder.cutOff) queueMicrotask(() => this.emit('change'));
     this.#recorder.committed();
     this.#watch.renew();
-    const slow = this.#turnTimes.add(ms);
-    if (slow) void this.alert(slow);
+    this.#alerter.afterTurn(ms);
     for (const { id, wish } of proposed) this.emit('proposal', id, wish.targets.join());
   }
 
   #announce(outcome: Outcome): void {
-    const { event, admission } = outcome;
-    if (event) this.emit('decision', event);
-    const strayed = event && !admission.allowed && refusalAlert(event, admission.index);
-    if (strayed) void this.alert(strayed);
+    if (outcome.event) this.emit('decision', outcome.event);
+    this.#alerter.afterDecision(outcome);
     const wait = notableWait(outcome);
     if (wait) this.emit('wait', wait);
   }

@@ -122,3 +122,12 @@ export async function confirm(hold: Hold): Promise<Confirmation> {
   if (outcome.unconfirmed.length > 0) await raiseUnstopped(hold, outcome.unconfirmed);
   return outcome;
 }
+
+/** The same, for the stop at `index`, of the doors that are on the roll now. */
+export async function confirmStop(engagement: Engagement, index: number): Promise<void> {
+  const roll = await withStore(engagement, async (store) => {
+    await store.server?.readClock();
+    return rollOf(await store.meter(ROLL_METER), clockOf(store));
+  });
+  if (roll.length > 0) await confirm({ engagement, type: 'stop', index, roll });
+}

@@ -42,8 +42,15 @@ function tell(subject: Notice['subject']): [text: string, details: object] {
     case 'rejection': {
       const { proposal, who } = subject;
       const why = prose(subject.why);
-      const verb = subject.type === 'approval' ? 'approved' : 'rejected';
-      return [`Proposal ${proposal} was ${verb} by ${who}: ${why}`, { proposal, who, why }];
+      if (subject.type === 'rejection')
+        return [`Proposal ${proposal} was rejected by ${who}: ${why}`, { proposal, who, why }];
+      // The ROE may want a second approval, so this does not say that the proposal is approved.
+      const only = subject.only?.slice(0, MAX_TARGETS);
+      const narrowed = only ? `, only for ${only.join(', ')}` : '';
+      return [
+        `Proposal ${proposal} has the approval of ${who}${narrowed}: ${why}`,
+        { proposal, who, why, only },
+      ];
     }
     case 'stop':
     case 'pause':

@@ -101,13 +101,11 @@ test('an expired ROE is renewed, from a new download of the same name', async ()
   write('scope.txt', 'app.two.test');
   write('past.cjs', `const now = Date.now; Date.now = () => now() - ${40 * DAY};`);
   const [node, main] = REMIT;
-  await run([node, '-r', './past.cjs', main, 'init', '--bounty', 'scope.txt', '--yes'], { cwd });
+  await run([node, '-r', './past.cjs', main, 'init', '--bounty', 'scope.txt'], { cwd });
   expect(await reasons('app.two.test')).toEqual(['expired']);
   const download = join(scratch(), 'scope.txt');
   writeFileSync(download, 'app.two.test\nnew.two.test');
-  expect((await remit('renew', download)).stderr).toMatch(/no terminal.*renew \S+ --yes/);
-  expect(await reasons('app.two.test')).toEqual(['expired']);
-  const result = await remit('renew', download, '--yes');
+  const result = await remit('renew', download);
   expect(result.status, result.output).toBe(0);
   expect(await reasons('app.two.test', 'new.two.test')).toEqual(['ok', 'ok']);
 });
@@ -127,7 +125,7 @@ test("a programme's JSON is authorized without a warning, and another's is refus
     const targets = { in_scope: [{ asset_identifier: `${name}.test`, asset_type: 'URL' }] };
     write(`${name}.json`, JSON.stringify({ name, submission_state: 'open', targets }));
   }
-  const { status, output } = await remit('init', '--bounty', 'one.json', '--yes');
+  const { status, output } = await remit('init', '--bounty', 'one.json');
   expect([status, output]).toEqual([0, expect.not.stringContaining('warning')]);
   expect((await remit('renew', 'two.json')).stderr).toContain('this engagement is for "one"');
 });

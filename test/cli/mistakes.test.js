@@ -100,6 +100,7 @@ test('a pause is called a pause, and each act gives its record as JSON', async (
   expect(await engagement.json('pause', '--reason', 'lunch')).toEqual({
     folder: engagement.folder,
     index,
+    confirmation: { time: expect.any(String), unconfirmed: [], connections: 0, tools: 0 },
   });
   expect(await engagement.json('check', '127.0.0.1')).toMatchObject({
     reason: 'stopped',
@@ -112,5 +113,5 @@ test('a pause is called a pause, and each act gives its record as JSON', async (
   });
   const { file, supersedes } = await engagement.json('amend');
   expect(file).toBe(engagement.path('amendment.yaml'));
-  expect(await engagement.json('revoke', '--yes')).toEqual({ revoked: [supersedes], index });
+  expect(await engagement.json('revoke')).toEqual({ revoked: [supersedes], index });
 });

@@ -218,7 +218,7 @@ test('silence raises one alert at half-time and one at expiry, however many wait
   }
 });
 
-test('a proposal shows its impact, the limits and recent alerts, and a script must say --yes', async () => {
+test('a proposal shows its impact, the limits and recent alerts', async () => {
   const { at, files } = await inForce(TEAM);
   const { id } = await propose(at, wishFor('exploit', { actor: 'agent' }));
   const gate = await gateAt(at);
@@ -228,9 +228,7 @@ test('a proposal shows its impact, the limits and recent alerts, and a script mu
   expect(asked.stdout).toMatch(
     /Impact +high.*Autonomy +L2.*Limits +10 requests a second.*Alert .*turns requests away.*Needs +lead@acme.test or client@/s,
   );
-  for (const { status, stderr } of [asked, await remit('revoke')])
-    expect([status, stderr]).toEqual([2, expect.stringContaining('add --yes')]);
-  expect((await readProposal(at, id)).state).toBe('pending');
+  expect((await readProposal(at, id)).state).toBe('approved');
 });
 
 test('the ROE can require a reason for each run, which is on record', async () => {

@@ -134,3 +134,28 @@ test('a pause goes on to the next engagement when one fails', async () => {
   expect((await run([...REMIT, 'pause'], { cwd: inner.folder })).status).toBe(2);
   expect(await inner.log('--type', 'pause')).toHaveLength(1);
 });
+
+test('a stop that an alert makes is confirmed too, and a silent door raises an alert', async () => {
+  const target = await startTarget();
+  const engagement = await Engagement.authorized({
+    in_scope_targets: [target.place],
+    rules_of_engagement: { max_autonomy: 'L3', on_alert: { refusal: 'stop' } },
+  });
+  const proxy = await engagement.proxy();
+  onTestFinished(() => {
+    proxy.child.kill('SIGCONT');
+    return proxy.end();
+  });
+  await getThrough(proxy, target.url);
+  const db = new Database(engagement.path('.remit/ledger.db'), { timeout: 20_000 });
+  db.exec('BEGIN IMMEDIATE');
+  proxy.child.kill('SIGSTOP');
+  await sleep(100);
+  db.close();
+  const stray = ['--agent', '--', 'curl', '-s', 'http://elsewhere.test/'];
+  await engagement.remit('exec', ...engagement.dns, ...stray);
+  expect(await engagement.log('--type', 'alert')).toMatchObject([
+    { kind: 'refusal', response: 'stop' },
+    { kind: 'unstopped', message: expect.stringContaining(`process ${proxy.child.pid} `) },
+  ]);
+});

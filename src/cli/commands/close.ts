@@ -4,7 +4,7 @@ import { type Closed, type ClosePlan, closeEngagement, planClose } from '../../r
 import { cleanupLines } from '../../report/retention.js';
 import { counted } from '../../report/text.js';
 import type { Common } from '../options.js';
-import { confirm, EXIT, print, printJson, tell } from '../output.js';
+import { confirmDestruction, EXIT, print, printJson, tell } from '../output.js';
 import { withProgress } from '../progress.js';
 
 const MAX_LISTED = 20;
@@ -66,7 +66,10 @@ export function close(flags: Common & { dryRun?: boolean }): Promise<number> {
       else print('Nothing was changed.');
       return EXIT.yes;
     }
-    if (asks && !(await confirm(`Close ${plan.engagement_id}? This cannot be undone.`, false))) {
+    if (
+      asks &&
+      !(await confirmDestruction(`Close ${plan.engagement_id}? This cannot be undone.`, false))
+    ) {
       tell('Nothing was changed.');
       return EXIT.no;
     }

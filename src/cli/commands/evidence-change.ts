@@ -14,7 +14,7 @@ import { quote } from '../../scope/messages.js';
 import { parseTarget } from '../../scope/target.js';
 import { itemId, withVault } from '../open-vault.js';
 import { type Common, oneOf } from '../options.js';
-import { confirm, EXIT, print, printJson, tell } from '../output.js';
+import { confirmDestruction, EXIT, print, printJson, tell } from '../output.js';
 
 function done(flags: Common, facts: object, ...lines: string[]): number {
   if (flags.json) printJson(facts);
@@ -110,7 +110,9 @@ export function destroy(flags: Common & { reason?: string }, texts: string[]): P
     }
     if (lines.length > 0 && !flags.yes) {
       tell(...lines);
-      if (!(await confirm(`Destroy ${counted(lines.length, 'item')} for good?`, false))) {
+      if (
+        !(await confirmDestruction(`Destroy ${counted(lines.length, 'item')} for good?`, false))
+      ) {
         tell('Nothing was destroyed.');
         return EXIT.no;
       }

@@ -5,7 +5,7 @@ import { overdueAt } from '../../ledger/retention.js';
 import { counted } from '../../report/text.js';
 import { InputError } from '../../scope/input-error.js';
 import type { Common } from '../options.js';
-import { confirm, EXIT, print, printJson, tell } from '../output.js';
+import { confirmDestruction, EXIT, print, printJson, tell } from '../output.js';
 
 interface Flags extends Common {
   readonly reason?: string;
@@ -30,7 +30,7 @@ export function hold(flags: Flags): Promise<number> {
     const count = due.reduce((sum, each) => sum + (census.get(each) ?? 0), 0);
     const items = counted(count, 'overdue item');
     if (count > 0 && ledger.retention.hold) {
-      if (!(await confirm(`Lift the hold, and destroy ${items}?`, flags.yes))) {
+      if (!(await confirmDestruction(`Lift the hold, and destroy ${items}?`, flags.yes))) {
         tell('The hold stands.');
         return EXIT.no;
       }

@@ -109,7 +109,7 @@ export async function attestProgramme(
     return answer(null, draft.file.name);
   }
   const question = `Attest that this transcribes ${file}, and authorize it until ${draft.roe.time_window?.end}?`;
-  if (!(await confirm(question, flags.yes, `${unchanged} To go on, run: ${again} --yes`))) {
+  if (!(await confirm(question, flags.yes))) {
     tell(`${unchanged} To go on later, run: ${again}`);
     return answer(null);
   }

@@ -1,6 +1,7 @@
 // Tools about what may be done: status, check, and the stop.
 import { z } from 'zod';
 import { maskText } from '../../evidence/secrets.js';
+import { confirmStop } from '../../gate/roll-call.js';
 import { recordStop } from '../../gate/stop.js';
 import { REASONS } from '../../scope/decide.js';
 import { action, next, offset, pageOf, READS, RECORDS, target, tool } from './tool.js';
@@ -107,6 +108,7 @@ export const stop = tool({
   async run({ reason }, { engagement }) {
     const why = (await maskText(reason.slice(0, 10 * MAX_REASON))).slice(0, MAX_REASON);
     const stopped = await recordStop(engagement, `by an agent: ${why.toWellFormed()}`);
+    void confirmStop(engagement, stopped.stop.index).catch(() => {});
     return {
       outcome: 'ok',
       record: stopped.stop.index,
