@@ -1,5 +1,6 @@
 import { Fenced } from '../ledger/fence.js';
 import { describeStore } from '../ledger/location.js';
+import { LOST_RECORDS } from '../ledger/sqlite-mark.js';
 import { codeOf, messageOf } from '../scope/input-error.js';
 
 /** What to do about a failure of SQLite, or of the folder that it is in. */
@@ -7,6 +8,8 @@ export function fileFix(error: unknown): string {
   const code = codeOf(error);
   if (code.startsWith('SQLITE_BUSY'))
     return 'Another program holds its lock. End that program: "fuser -v ledger.db" in that folder lists those that have it open.';
+  if (code === LOST_RECORDS)
+    return 'One of them may be a stop. Restore a backup that has them. Or delete ledger.db-synced there, and repeat any stop, revocation or amendment that "remit status" no longer shows.';
   if (/^(?:SQLITE_FULL|SQLITE_IOERR_SHMSIZE|ENOSPC|EDQUOT)$/.test(code))
     return 'Free some disk space there, and delete nothing in that folder.';
   if (/^SQLITE_(?:CORRUPT|NOTADB|IOERR_SHORT_READ)/.test(code) || error instanceof SyntaxError)

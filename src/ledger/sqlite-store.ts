@@ -3,6 +3,7 @@ import Database from 'better-sqlite3';
 import { codeOf } from '../scope/input-error.js';
 import { FileGuard } from './sqlite-guard.js';
 import { applyItems, censusOf, classOf, ITEMS_SCHEMA, itemsAbove, scrub } from './sqlite-items.js';
+import { SyncedMark } from './sqlite-mark.js';
 import type {
   Change,
   ClassedItem,
@@ -48,16 +49,19 @@ async function patiently<T>(attempt: () => T): Promise<T> {
 export class SqliteStore implements Store {
   readonly #db: Database.Database;
   readonly #guard: FileGuard;
+  readonly #mark: SyncedMark;
   readonly #statements = new Map<string, Database.Statement>();
   #durable: boolean | null = null;
 
-  private constructor(db: Database.Database, path: string) {
+  private constructor(db: Database.Database, path: string, mark: SyncedMark) {
     this.#db = db;
+    this.#mark = mark;
     this.#guard = new FileGuard(db, path);
   }
 
   /** Opens the database at `path`, and makes it if there is none. */
   static async open(path: string): Promise<SqliteStore> {
+    const mark = new SyncedMark(path);
     const db = new Database(path, { timeout: 0 });
     try {
       const version = (): number => db.pragma('user_version', { simple: true }) as number;
@@ -68,6 +72,7 @@ export class SqliteStore implements Store {
         if (version() < SCHEMA_VERSION) {
           db.pragma('journal_mode = WAL');
           db.transaction(() => {
+            if (version() === 0) mark.clear();
             for (let from = version(); from < SCHEMA_VERSION; from++) {
               db.exec(`${MIGRATIONS[from]} PRAGMA user_version = ${from + 1};`);
             }
@@ -76,7 +81,7 @@ export class SqliteStore implements Store {
         return version();
       });
       if (found > SCHEMA_VERSION) throw new Error('it was written by a newer Remit: upgrade');
-      return await patiently(() => new SqliteStore(db, path));
+      return await patiently(() => new SqliteStore(db, path, mark));
     } catch (error) {
       db.close();
       throw error;
@@ -92,8 +97,13 @@ export class SqliteStore implements Store {
       }
       this.#sql('BEGIN IMMEDIATE').run();
       try {
-        this.#apply(work(this.#snapshot(intent)));
+        const snapshot = this.#snapshot(intent);
+        this.#mark.check(snapshot.head.size);
+        const change = work(snapshot);
+        this.#apply(change);
         this.#sql('COMMIT').run();
+        if (intent.durable && change.rows.some(({ control }) => control))
+          this.#mark.set(change.head.size);
       } finally {
         if (this.#db.inTransaction) this.#sql('ROLLBACK').run();
       }

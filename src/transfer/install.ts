@@ -46,6 +46,7 @@ export function install(stage: Engagement, engagement: Engagement): string | nul
   keep('.remit/ledger.db', linkSync);
   keep('.remit/ledger.db-wal');
   keep('.remit/ledger.db-shm');
+  keep('.remit/ledger.db-synced');
   replaceFile(join(stage.private, 'ledger.db'), here('.remit/ledger.db'));
   keep('.remit/store.json');
   syncFolder(engagement.private);

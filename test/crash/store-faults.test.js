@@ -204,3 +204,22 @@ test('a log that is cut short after a kill loses its tail, which a kept checkpoi
   await engagement.must('verify');
   expect((await engagement.remit('verify', '--checkpoint', kept)).status).toBe(1);
 });
+
+test('a log that loses a stop after a kill keeps the gate shut, until someone accepts the loss', async () => {
+  const { engagement, proxy, next, paths } = await scene();
+  await hammer(proxy, (count) => count < 50 && next());
+  await engagement.must('stop');
+  proxy.child.kill('SIGKILL');
+  await proxy.done;
+  const log = engagement.path('.remit/ledger.db-wal');
+  truncateSync(log, statSync(log).size >> 1);
+  const before = paths().length;
+  expect(await engagement.sh(`curl -s ${next()}`)).toMatchObject({
+    status: 125,
+    stderr: expect.stringMatching(/has lost records \d+ to \d+.*delete ledger.db-synced/),
+  });
+  expect(paths()).toHaveLength(before);
+  rmSync(engagement.path('.remit/ledger.db-synced'));
+  await engagement.sh(`curl -s ${next()}`);
+  expect(paths(), 'the control').toHaveLength(before + 1);
+});
