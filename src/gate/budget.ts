@@ -1,4 +1,8 @@
 // Which budgets a request draws on. Every process shares them through the store's meters.
+import type { Layers } from '../authority/rates.js';
+import { actionsOf } from '../scope/actions.js';
+import { contains, embeddedV4 } from '../scope/address.js';
+import { impactOf } from '../scope/impact.js';
 import type { Role } from '../scope/reach.js';
 import type { Request } from '../scope/request.js';
 import type { Warrant } from './mandate.js';
@@ -25,8 +29,57 @@ export function rateFor(host: string, { terms, standing }: Warrant): number {
   return Math.min(signed, standing.distressed.get(host)?.rate ?? signed);
 }
 
-/** The narrowest first. */
-export function chargesFor({ target, stage }: Request, role: Role, warrant: Warrant): Charge[] {
+/** The largest body that a request to a target may have. */
+export function maxUploadFor(action: string, { terms }: Warrant): number {
+  const layers = 'rates' in terms ? terms.rates.layers : null;
+  return layers ? layers.byImpact[impactOf(action).level].maxUpload : Number.POSITIVE_INFINITY;
+}
+
+export const tooLarge = (limit: number): string =>
+  `The body is larger than the ROE's max_upload of ${limit.toLocaleString('en')} bytes. Only a signed amendment can raise it.`;
+
+/** A request's own host comes first. */
+export function chargesFor(request: Request, role: Role, warrant: Warrant): Charge[] {
+  const charges = plainCharges(request, role, warrant);
+  const { terms } = warrant;
+  if ('rates' in terms && terms.rates.layers && role === 'target')
+    charges.push(...layeredCharges(request, terms.rates.layers, terms.rates.burst));
+  return charges;
+}
+
+/** The queue to wait in. All who are in one draw on the same meters. */
+export function laneFor(charges: readonly Charge[], { terms }: Warrant): string | undefined {
+  if (!('rates' in terms && terms.rates.layers)) return charges[0]?.meter;
+  return charges.map(({ meter }) => meter).join() || undefined;
+}
+
+/** Requests and new connections are counted apart, so that a request does not pay twice. */
+function layeredCharges(request: Request, layers: Layers, burst: number): Charge[] {
+  const { target, stage, answer, action, tool } = request;
+  const what = stage === 'request' ? 'requests' : 'connects';
+  const draws = stage === 'request' || stage === 'connect' || stage === 'passthrough';
+  if (!draws || target.kind === 'malformed') return [];
+  const { level } = impactOf(actionsOf(action, tool)[0] as string);
+  const rates = layers.byImpact[level].perHost.map((each): [string, number] => [
+    `${each.level} ${target.host}`,
+    each.perSecond,
+  ]);
+  const dialled = (answer?.address ?? target.address)?.hex;
+  if (dialled !== undefined) {
+    const hex = embeddedV4(dialled) ?? dialled;
+    rates.push([`subnet ${hex.slice(0, hex.length === 8 ? 6 : 16)}`, layers.perSubnet]);
+    for (const { range, perSecond } of layers.ranges) {
+      if (contains(range, hex) || contains(range, dialled))
+        rates.push([`range ${range.first}-${range.last}`, perSecond]);
+    }
+  }
+  const slots = Number.POSITIVE_INFINITY;
+  return rates.flatMap(([name, perSecond]) =>
+    perSecond < slots ? { meter: `${what} ${name}`, perSecond, burst, slots } : [],
+  );
+}
+
+function plainCharges({ target, stage }: Request, role: Role, warrant: Warrant): Charge[] {
   const connecting = stage === 'connect' || stage === 'passthrough';
   if (!connecting && stage !== 'request') return [];
   if (target.kind === 'malformed' || !('rates' in warrant.terms)) return [];

@@ -8,24 +8,40 @@ const COUNT_EVERY_MS = 25;
 export class ByteCap {
   readonly #gate: Gate;
   readonly #dialer: Dialer;
-  readonly #timer = setInterval(() => void this.#count(), COUNT_EVERY_MS).unref();
+  #timer: NodeJS.Timeout | undefined;
 
   constructor(gate: Gate, dialer: Dialer) {
     this.#gate = gate;
     this.#dialer = dialer;
+    gate.on('change', this.#follow);
+    this.#follow();
   }
 
   close(): Promise<void> {
+    this.#gate.off('change', this.#follow);
     clearInterval(this.#timer);
     return this.#count();
   }
 
-  async #count(): Promise<void> {
+  get #limit(): number {
     const { terms } = this.#gate.warrant;
-    if (!('caps' in terms) || !Number.isFinite(terms.caps.bytes)) return;
+    return 'caps' in terms ? terms.caps.bytes : Number.POSITIVE_INFINITY;
+  }
+
+  readonly #follow = (): void => {
+    if (Number.isFinite(this.#limit)) {
+      this.#timer ??= setInterval(() => void this.#count(), COUNT_EVERY_MS).unref();
+    } else {
+      clearInterval(this.#timer);
+      this.#timer = undefined;
+    }
+  };
+
+  async #count(): Promise<void> {
+    const limit = this.#limit;
+    if (!Number.isFinite(limit)) return;
     const bytes = this.#dialer.takeByteCount();
     if (bytes === 0) return;
-    const limit = terms.caps.bytes;
     await this.#gate.transact([CAP_METERS.bytes], (turn, { facts }) => {
       const total = Number(turn.meter(CAP_METERS.bytes) ?? 0) + bytes;
       turn.setMeter(CAP_METERS.bytes, String(total));

@@ -2,8 +2,9 @@
 
 import { connect, type Socket } from 'node:net';
 import type { Address } from '../scope/address.js';
-import type { Refused } from '../scope/decide.js';
+import { type Refused, refuse } from '../scope/decide.js';
 import { codeOf } from '../scope/input-error.js';
+import { Bandwidth, bandwidthOf } from './bandwidth.js';
 import type { Gate } from './gate.js';
 import type { JumpHost } from './jump-host.js';
 import { askFor, hello, type Told } from './jump-talk.js';
@@ -23,7 +24,9 @@ const HELLO_TIMEOUT_MS = 3000;
 
 /** An open connection to a target. It stays open only while its permits would still be given. */
 export class Link {
-  readonly socket: Socket;
+  /** What doors talk through: `wire`, or under a limit on bandwidth a stand-in for it. */
+  socket: Socket;
+  readonly wire: Socket;
   readonly permit: Permit;
   /** What the connection now carries: its latest request, or its unopened stream. */
   carrying: Permit | null = null;
@@ -35,10 +38,14 @@ export class Link {
   /** The bytes that were said to and by a jump host, which are not the target's. */
   overhead = 0;
 
+  /** How long it took to connect. */
+  dialMs = 0;
+
   #counted = 0;
 
   constructor(socket: Socket, permit: Permit) {
     this.socket = socket;
+    this.wire = socket;
     this.permit = permit;
   }
 
@@ -46,7 +53,7 @@ export class Link {
   takeByteCount(): number {
     const before = this.#counted;
     if (this.permit.role === 'target')
-      this.#counted = Math.max(0, bytesOn(this.socket) - this.overhead);
+      this.#counted = Math.max(0, bytesOn(this.wire) - this.overhead);
     return this.#counted - before;
   }
 }
@@ -55,6 +62,7 @@ const bytesOn = (socket: Socket): number => socket.bytesRead + (socket.bytesWrit
 
 export class Dialer {
   readonly #gate: Gate;
+  readonly #bandwidth: Bandwidth;
   readonly #links = new Set<Link>();
   readonly #onCut: (link: Link, message: string) => void;
 
@@ -64,6 +72,7 @@ export class Dialer {
   constructor(gate: Gate, onCut: (link: Link, message: string) => void) {
     this.#gate = gate;
     this.#onCut = onCut;
+    this.#bandwidth = new Bandwidth(gate);
     gate.roll.links = this.#links;
     gate.on('change', () => this.#cutWhatIsRefused());
   }
@@ -79,6 +88,7 @@ export class Dialer {
     const socket = connect({ ...first, noDelay: true, allowHalfOpen: true });
     const link = new Link(socket, permit);
     this.#links.add(link);
+    const began = performance.now();
     return new Promise((resolve) => {
       let code = '';
       let asking: Promise<Told> | undefined;
@@ -95,6 +105,8 @@ export class Dialer {
           if (!('open' in (await asking))) return void socket.destroy();
         }
         clearTimeout(timer);
+        link.dialMs = performance.now() - began;
+        if (this.#isThrottled(link)) link.socket = this.#bandwidth.throttle(socket);
         resolve(link);
       });
       socket.once('close', async () => {
@@ -144,17 +156,30 @@ export class Dialer {
     }
   }
 
+  #isThrottled({ permit }: Link): boolean {
+    return permit.role === 'target' && Number.isFinite(bandwidthOf(this.#gate.warrant));
+  }
+
+  /** An amendment that brings in a limit on bandwidth cannot slow what is open already. */
+  #outruns(link: Link): Refused | undefined {
+    if (link.dialMs === 0 || link.socket !== link.wire || !this.#isThrottled(link))
+      return undefined;
+    const message = 'The ROE now limits bandwidth. Connect again.';
+    return refuse(['over_budget', message], link.permit.action);
+  }
+
   #cutWhatIsRefused(): void {
     for (const link of this.#links) {
       const { socket, permit, carrying } = link;
       const decisions = [permit, carrying ?? permit].map(({ request }) =>
         this.#gate.review(request),
       );
-      const refusal = decisions.find((decision) => !decision.allowed);
+      const refusal = decisions.find((decision) => !decision.allowed) ?? this.#outruns(link);
       if (socket.destroyed) continue;
       if (!refusal) this.#cutStreams(link);
       else {
-        reset(socket);
+        reset(link.wire);
+        socket.destroy();
         link.onCut?.();
         this.#noteCut(link, permit, refusal);
       }

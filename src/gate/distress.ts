@@ -1,6 +1,9 @@
 // Feeds what this gate sees of each host to the controller, whose state all gates share in a
 // meter, and records its verdicts. Every gate then goes by those records.
+import type { HealthCheck } from '../authority/health-terms.js';
 import type { Turn } from '../ledger/ledger.js';
+import { alertMeter, raiseAlert } from './alerts.js';
+import { isTurnedAway, type Refusals, suspectsBlock } from './blocking.js';
 import { hostMeter, rateFor } from './budget.js';
 import {
   confirmation,
@@ -10,6 +13,8 @@ import {
   heedsRetryAfter,
   lift,
   observe,
+  observeCheck,
+  type Pulse,
   type Sample,
   settle,
   slowAfterMs,
@@ -23,6 +28,8 @@ import { holdBack } from './purse.js';
 const FLUSH_MS = 100;
 const MAX_HOSTS_REMEMBERED = 10_000;
 const MAX_PORTS = 32;
+/** How often the known-good request must be turned away for the host to count as blocking. */
+const BLOCK_TRIES = 2;
 
 export interface Sighting extends Sample {
   readonly port: number;
@@ -37,6 +44,9 @@ interface Chart {
   readonly ports: number[];
   /** The record that the known-good request is attached to, and whether its status was below 400. */
   knownGood?: { readonly index: number; readonly found: boolean };
+  refusals?: Refusals;
+  /** By the name of each scheduled check. */
+  pulses?: Record<string, Pulse>;
 }
 
 const chartMeter = (host: string): string => `health ${host}`;
@@ -74,6 +84,30 @@ export class Distress {
     else this.#timer ??= setTimeout(() => this.#flush(), FLUSH_MS).unref();
   }
 
+  /** Records the outcome of a scheduled check, and what follows from it. */
+  checked({ host, port }: HealthCheck, name: string, sample: Sample): Promise<void> {
+    return this.#withCharts([host], (_, chart, turn, warrant) => {
+      if (!('health' in warrant.terms)) return;
+      const pulse = chart.pulses?.[name] ?? { firstMs: [], failures: 0 };
+      chart.pulses = { ...chart.pulses, [name]: pulse };
+      const { signal, verdict } = observeCheck(chart.health, pulse, sample, {
+        now: turn.now,
+        allowed: signedRate(warrant),
+        haltAfter: warrant.terms.health.haltAfter,
+      });
+      const { ms, status } = sample;
+      turn.append({
+        type: 'health_check',
+        host,
+        port,
+        ms: Math.round(ms),
+        status,
+        signal: signal ?? undefined,
+      });
+      record(turn, warrant, host, chart.health, verdict);
+    });
+  }
+
   /** Hands in what was seen, and finishes a confirmation that it calls for. */
   async close(): Promise<void> {
     if (this.#closing) return;
@@ -89,6 +123,7 @@ export class Distress {
     if (batch.size === 0) return;
     this.#pending = new Map();
     const doubted: [string, Chart][] = [];
+    const suspected: [string, Chart][] = [];
     const work = this.#withCharts([...batch.keys()], (host, chart, turn, warrant) => {
       const flushedAt = performance.now();
       for (const { sighting, at } of batch.get(host) ?? []) {
@@ -97,10 +132,16 @@ export class Distress {
           observe(chart.health, sighting, now, signedRate(warrant)),
         );
         if (verdict?.next === 'confirm') doubted.push([host, chart]);
-        else record(turn, host, chart.health, verdict);
+        else record(turn, warrant, host, chart.health, verdict);
+        if (!chart.knownGood?.found || sighting.status === undefined) continue;
+        chart.refusals ??= { answers: 0, turnedAway: 0, askedAt: 0 };
+        if (suspectsBlock(chart.refusals, sighting.status, now)) suspected.push([host, chart]);
       }
     }).then(async () => {
-      await Promise.all(doubted.map(([host, chart]) => this.#confirm(host, chart)));
+      await Promise.all([
+        ...doubted.map(([host, chart]) => this.#confirm(host, chart)),
+        ...suspected.map(([host, chart]) => this.#confirmBlock(host, chart)),
+      ]);
       this.#tasks.delete(work);
     });
     this.#tasks.add(work);
@@ -144,11 +185,25 @@ export class Distress {
       if (bytes && outcome === 'untried') chart.health.doubt = null;
       record(
         turn,
+        warrant,
         host,
         chart.health,
         settle(chart.health, outcome, turn.now, signedRate(warrant)),
       );
     });
+  }
+
+  async #confirmBlock(host: string, { health, knownGood }: Chart): Promise<void> {
+    const { gate } = this.#network;
+    const bytes = knownGood && (await gate.attachment(knownGood.index));
+    if (!bytes) return;
+    const known = JSON.parse(bytes.toString()) as KnownGood;
+    for (let tries = 0; tries < BLOCK_TRIES; tries++) {
+      const answer = await sendAgain(this.#network, known, slowAfterMs(health) + 500);
+      if (!isTurnedAway(answer?.status)) return;
+    }
+    const message = `${host} turns most requests away, and now also one that it served earlier. A firewall or a lock-out may be hiding results`;
+    await gate.alert({ kind: 'blocked', host, about: knownGood.index, message });
   }
 
   async #tryAgain(known: KnownGood, health: Health): Promise<'failed' | 'passed' | 'untried'> {
@@ -166,6 +221,7 @@ export class Distress {
     work: (host: string, chart: Chart, turn: Turn, warrant: Warrant) => void,
   ): Promise<void> {
     const meters = hosts.flatMap((host) => [chartMeter(host), hostMeter(host)]);
+    meters.push(alertMeter('distress'));
     await this.#network.gate.transact(meters, (turn, warrant) => {
       if (!('rates' in warrant.terms)) return;
       for (const host of hosts) {
@@ -174,10 +230,11 @@ export class Distress {
           ? (JSON.parse(stored) as Chart)
           : { health: freshHealth(), ports: [] };
         const { health } = chart;
+        health.slowFactor = warrant.terms.health.slowFactor;
         if (health.level === 'halted' && !warrant.facts.halted?.has(host)) lift(health, turn.now);
         if (health.level === 'slowed') health.rate = Math.min(health.rate, rateFor(host, warrant));
         work(host, chart, turn, warrant);
-        if (stored || health.window || chart.ports.length > 0)
+        if (stored || health.window || chart.ports.length > 0 || chart.pulses)
           turn.setMeter(chartMeter(host), JSON.stringify(chart));
       }
     });
@@ -186,14 +243,23 @@ export class Distress {
 
 const signedRate = ({ terms }: Warrant): number => ('rates' in terms ? terms.rates.perHost : 0);
 
-function record(turn: Turn, host: string, health: Health, verdict: Verdict | null): void {
+function record(
+  turn: Turn,
+  warrant: Warrant,
+  host: string,
+  health: Health,
+  verdict: Verdict | null,
+): void {
   if (!verdict || verdict.next === 'confirm') return;
   health.rate = Number(health.rate.toPrecision(3));
-  turn.append({
+  const about = turn.append({
     type: 'distress',
     host,
     state: verdict.next,
     signal: 'signal' in verdict ? verdict.signal : undefined,
     rate: verdict.next === 'recovered' ? undefined : health.rate,
   });
+  if (verdict.next !== 'halted') return;
+  const message = `${host} showed distress (${verdict.signal}) and is halted`;
+  raiseAlert(turn, warrant, { kind: 'distress', host, about, message, subject: String(about) });
 }

@@ -21,7 +21,8 @@ export async function ask(
   const query: dns.Packet = {
     type: 'query',
     id,
-    flags: dns.RECURSION_DESIRED,
+    // Asks a validating server to say whether it validated the answer (RFC 6840 section 5.7).
+    flags: dns.RECURSION_DESIRED | dns.AUTHENTIC_DATA,
     questions: [{ name, type }],
   };
   const replyIn = (bytes: Buffer): DecodedPacket | null => {

@@ -42,6 +42,8 @@ export interface Health {
   /** The usual time to answer: a geometric mean, and the first few answers that started it. */
   usualMs: number;
   readonly firstMs: number[];
+  /** The ROE's: how many times that an answer may take. */
+  slowFactor: number;
   window: Window | null;
   throttledInARow: number;
   /** A spike that waits for the known-good request to be tried. */
@@ -88,15 +90,18 @@ export const freshHealth = (): Health => ({
   baseline: none(),
   usualMs: 0,
   firstMs: [],
+  slowFactor: 4,
   window: null,
   throttledInARow: 0,
   doubt: null,
   excuse: null,
 });
 
+type Usual = Pick<Health, 'usualMs' | 'slowFactor'>;
+
 export function faultIn(
   { kind, status = 0, ms, retryAfterMs }: Sample,
-  health: Health,
+  health: Usual,
 ): Signal | null {
   if (kind === 'reset') return 'resets';
   if (status === 429 || (status === 503 && retryAfterMs !== undefined)) return 'throttling';
@@ -105,8 +110,8 @@ export function faultIn(
   return kind === 'silent' ? 'timeouts' : 'latency';
 }
 
-export const slowAfterMs = ({ usualMs }: Health): number =>
-  usualMs > 0 ? Math.max(4 * usualMs, usualMs + 200) : UNKNOWN_SLOW_MS;
+export const slowAfterMs = ({ usualMs, slowFactor }: Usual): number =>
+  usualMs > 0 ? Math.max(slowFactor * usualMs, usualMs + 200) : UNKNOWN_SLOW_MS;
 
 /** `allowed` is the ROE's rate for the host. */
 export function observe(
@@ -294,6 +299,45 @@ export function settle(
   health.level = 'halted';
   health.changedAt = now;
   return { next: 'halted', signal };
+}
+
+/** One scheduled check's own history. */
+export interface Pulse {
+  readonly firstMs: number[];
+  failures: number;
+}
+
+const FIRST_CHECKS = 10;
+/** What a lab's host with no limit is taken to be sent. */
+const UNLIMITED_RATE = 200;
+
+/** The first failure slows the host, and `haltAfter` in a row halt it. */
+export function observeCheck(
+  health: Health,
+  pulse: Pulse,
+  sample: Sample,
+  { now, allowed, haltAfter }: Record<'now' | 'allowed' | 'haltAfter', number>,
+): { signal: Signal | null; verdict: Verdict | null } {
+  const usualMs = pulse.firstMs.toSorted((a, b) => a - b)[pulse.firstMs.length >> 1] ?? 0;
+  const signal =
+    sample.kind === 'silent'
+      ? 'timeouts'
+      : faultIn(sample, { usualMs, slowFactor: health.slowFactor });
+  if (health.level === 'halted') return { signal, verdict: null };
+  if (!signal) {
+    pulse.failures = 0;
+    if (pulse.firstMs.length < FIRST_CHECKS) pulse.firstMs.push(Math.max(sample.ms, 1));
+    // A check that passes does not answer for faults in the test's own traffic.
+    return { signal, verdict: health.strikes === 0 ? calm(health, now) : null };
+  }
+  health.troubledAt = now;
+  const running = Number.isFinite(allowed) ? allowed : UNLIMITED_RATE;
+  const slowed = health.level === 'healthy' ? slow(health, signal, running, now, allowed) : null;
+  if (++pulse.failures < haltAfter) return { signal, verdict: slowed };
+  pulse.failures = 0;
+  health.level = 'halted';
+  health.changedAt = now;
+  return { signal, verdict: { next: 'halted', signal } };
 }
 
 /** A person has lifted the halt. The host starts again at its lowered rate. */

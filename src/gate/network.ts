@@ -4,13 +4,16 @@ import type { Answer as DnsRecord, RecordType } from 'dns-packet';
 import type { TlsEvent } from '../ledger/events.js';
 import type { Answer, Request } from '../scope/request.js';
 import type { Malformed, Target } from '../scope/target.js';
+import { Answers } from './answers.js';
 import { ByteCap } from './byte-cap.js';
 import { Contacts } from './contacts.js';
 import { Dialer, type Failure, type Link } from './dialer.js';
 import { Distress } from './distress.js';
 import type { Gate } from './gate.js';
+import type { HealthChecks } from './health-checks.js';
 import { Neighbours } from './neighbours.js';
 import type { Permit, Refusal } from './permit.js';
+import { Redirects } from './redirects.js';
 import { addressIn, type Resolution, type Resolver } from './resolver.js';
 import { Visit } from './visit.js';
 import type { Manner } from './waiting-room.js';
@@ -35,17 +38,17 @@ export interface Dialling extends Manner {
 interface Events {
   cut: [host: string, message: string];
   tls: [TlsEvent];
-  /** An HTTP request was admitted. */
-  visit: [Visit];
   failure: [host: string, failure: Failure];
 }
 
 export class Network extends EventEmitter<Events> {
   readonly gate: Gate;
   readonly neighbours: Neighbours;
+  readonly distress = new Distress(this);
+  readonly redirects: Redirects;
   readonly #resolver: Resolver;
   readonly #dialer: Dialer;
-  readonly #distress = new Distress(this);
+  readonly #answers: Answers;
   readonly #byteCap: ByteCap;
   readonly #contacts: Contacts;
   readonly #visits = new Set<Visit>();
@@ -53,25 +56,31 @@ export class Network extends EventEmitter<Events> {
     for (const visit of this.#visits) visit.checkForStall(performance.now());
   }, STALL_WATCH_MS).unref();
   readonly #tlsSeen = new Set<string>();
+  #checks: Promise<HealthChecks> | undefined;
 
-  constructor(gate: Gate, resolver: Resolver) {
+  /** Without `checking`, it leaves the ROE's scheduled checks to others. */
+  constructor(gate: Gate, resolver: Resolver, checking = true) {
     super();
     this.gate = gate;
     this.#resolver = resolver;
     this.neighbours = new Neighbours(gate, resolver);
+    this.redirects = new Redirects(gate);
+    this.#answers = new Answers(gate);
     this.#contacts = new Contacts(gate);
     this.#dialer = new Dialer(gate, (link, message) =>
       this.emit('cut', link.permit.request.target.host, message),
     );
     this.#byteCap = new ByteCap(gate, this.#dialer);
+    if (!checking) return;
+    gate.on('change', this.#startChecks);
+    this.#startChecks();
   }
 
   /** Follows an admitted HTTP request. It holds its slot until the visit is ended. */
   visit(permit: Permit): Visit {
-    const visit = new Visit(this.gate, this.#distress, permit);
+    const visit = new Visit(this, permit);
     this.#visits.add(visit);
     void visit.captured.then(() => this.#visits.delete(visit));
-    this.emit('visit', visit);
     return visit;
   }
 
@@ -81,6 +90,7 @@ export class Network extends EventEmitter<Events> {
     if (!permit.allowed) return permit;
     if (type === null) return { status: 'NOERROR', aliases: [], records: [] };
     const resolution = await this.#resolver.resolve(permit.request.target.host, type);
+    await this.#answers.note(permit.request.target, resolution);
     const { aliases } = resolution;
     const check = (address: Answer['address']): Promise<Refusal | null> =>
       this.#objection({ target: name, stage: 'lookup', answer: { address, aliases } });
@@ -120,7 +130,9 @@ export class Network extends EventEmitter<Events> {
       });
       if (!admission.allowed) return admission;
     }
-    const { records, aliases, error } = await this.#resolver.addresses(target.host);
+    const { records, aliases, error } = await this.#resolver.addresses(target.host, (family) =>
+      this.#answers.note(target, family),
+    );
     const attempts = records
       .flatMap((record) => addressIn(record) ?? [])
       .map((address) => ({ ...purpose, answer: { address, aliases } }));
@@ -165,15 +177,26 @@ export class Network extends EventEmitter<Events> {
 
   /** Lets what a tool has already sent go out, for up to `graceMs`, then closes every connection. */
   async close(graceMs = 0): Promise<void> {
+    this.gate.off('change', this.#startChecks);
     await this.#dialer.drained(graceMs);
     clearInterval(this.#stallWatch);
-    await this.#distress.close();
+    await this.distress.close();
     const noted = this.#contacts.close();
     this.#dialer.closeAll();
     for (const visit of this.#visits) visit.finish();
     await noted;
     await this.#byteCap.close();
+    await (await this.#checks)?.close();
   }
+
+  readonly #startChecks = (): void => {
+    const { terms } = this.gate.warrant;
+    if (!('health' in terms) || terms.health.checks.length === 0) return;
+    this.#checks ??= import('./health-checks.js').then(
+      ({ HealthChecks }) =>
+        new HealthChecks(this.gate, (own) => new Network(own, this.#resolver, false)),
+    );
+  };
 
   /** Records a name that a tool's lookup shows to be parked or dead. It sends nothing itself. */
   async #noteLookup(host: string, type: RecordType, resolution: Resolution): Promise<void> {
@@ -214,7 +237,7 @@ export class Network extends EventEmitter<Events> {
       const kind = connection.failed === 'silent' ? 'silent' : 'reset';
       const ms = performance.now() - began;
       // No path is to blame, so each failure counts as one on a path of its own.
-      this.#distress.report(host, {
+      this.distress.report(host, {
         kind,
         ms,
         port: port ?? 0,

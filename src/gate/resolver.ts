@@ -23,6 +23,8 @@ export interface Resolution {
   /** The records of the name and its aliases, and no others. */
   readonly records: readonly DnsRecord[];
   readonly error?: string;
+  /** Whether the DNS server says that DNSSEC vouches for it. Absent where no server answered. */
+  readonly validated?: boolean;
 }
 
 const ATTEMPTS = 2;
@@ -97,8 +99,16 @@ export class Resolver {
   }
 
   /** Both families together, IPv4 first. */
-  async addresses(name: string): Promise<Resolution> {
-    const both = await Promise.all([this.resolve(name, 'A'), this.resolve(name, 'AAAA')]);
+  async addresses(
+    name: string,
+    onEach?: (family: Resolution) => Promise<void>,
+  ): Promise<Resolution> {
+    const family = async (type: RecordType): Promise<Resolution> => {
+      const resolution = await this.resolve(name, type);
+      await onEach?.(resolution);
+      return resolution;
+    };
+    const both = await Promise.all([family('A'), family('AAAA')]);
     const records = both.flatMap((each) => each.records);
     const aliases = [...new Set(both.flatMap((each) => each.aliases))];
     return { ...both[0], ...(records.some(addressIn) && { status: 'NOERROR' }), records, aliases };
@@ -117,14 +127,19 @@ export class Resolver {
 
   async #query(name: string, type: RecordType): Promise<Resolution> {
     let error = 'no DNS server is set up';
+    let servers = this.#servers;
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-      for (const server of this.#servers) {
+      for (const server of servers) {
         try {
           const reply = await ask(server, name, type);
           const { rcode } = reply as DecodedPacket & { rcode: string };
           if (rcode === 'NOERROR' || rcode === 'NXDOMAIN')
-            return { status: rcode, ...chainOf(name, reply) };
+            return { status: rcode, validated: reply.flag_ad, ...chainOf(name, reply) };
           error = `the DNS server answered ${rcode}`;
+          if (rcode !== 'SERVFAIL') continue;
+          // That is how a forged answer to a signed zone ends, and the next server may not check.
+          servers = [server];
+          break;
         } catch (failure) {
           error = messageOf(failure);
         }

@@ -2,7 +2,7 @@ import type { DecisionEvent } from '../ledger/events.js';
 import type { Turn } from '../ledger/ledger.js';
 import { type Allowed, refuse } from '../scope/decide.js';
 import type { Request } from '../scope/request.js';
-import { CAP_METERS, type Charge, chargesFor } from './budget.js';
+import { CAP_METERS, type Charge, chargesFor, laneFor, maxUploadFor, tooLarge } from './budget.js';
 import { decisionEvent, type Origin } from './decision-event.js';
 import { mayCapture } from './enclosures.js';
 import type { Grants } from './grants.js';
@@ -60,7 +60,7 @@ export class Sitting {
 
   /** Records a decision, or gives the queue to wait in. `room` is null for one who is in it. */
   #consider(applicant: Applicant, room: WaitingRoom | null): string | null {
-    const { request, abandoned, urgent } = applicant;
+    const { request, abandoned, urgent, upload } = applicant;
     const { turn, warrant, purse, grants, judge } = this.#bench;
     const decision = judge(request);
     if (!decision.allowed) {
@@ -75,6 +75,10 @@ export class Sitting {
       const refusal = refuse(['over_budget', message], decision.action, decision.rule);
       return this.#record(applicant, refusal, charges);
     };
+    if (upload && decision.role === 'target') {
+      const limit = maxUploadFor(decision.action, warrant);
+      if (upload > limit) return overBudget(tooLarge(limit));
+    }
     const cap = this.#capOn(request, decision);
     if (cap !== null && this.#requestsSent >= cap) return overBudget(gateSays.requestCap(cap));
     const paused = warrant.standing.pause !== null;
@@ -83,7 +87,7 @@ export class Sitting {
       return this.#record(applicant, refuse(['stopped', gateSays.leftInPause], decision.action));
     }
 
-    const lane = charges[0]?.meter ?? `paused ${request.stage}`;
+    const lane = laneFor(charges, warrant) ?? `paused ${request.stage}`;
     if (paused) {
       applicant.since = performance.now();
       this.nextTurn = Math.min(this.nextTurn, PAUSE_POLL_MS);

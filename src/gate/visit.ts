@@ -2,11 +2,15 @@
 // learns from that how the host is doing and when the request's slot is free.
 import { crc32 } from 'node:zlib';
 import type { Enclosure } from '../ledger/evidence-events.js';
+import { refuse } from '../scope/decide.js';
+import { maxUploadFor, tooLarge } from './budget.js';
 import type { Link } from './dialer.js';
 import type { Distress, Sighting } from './distress.js';
 import type { Gate } from './gate.js';
 import type { KnownGood } from './known-good.js';
-import type { Permit } from './permit.js';
+import type { Network } from './network.js';
+import type { Permit, Refusal } from './permit.js';
+import type { Redirects } from './redirects.js';
 
 /** An unanswered request counts again each time that this has passed. */
 const STALL_MS = 5000;
@@ -38,14 +42,16 @@ export class Visit {
   #settle: ((id: Promise<number | null> | null) => void) | null = null;
   readonly #gate: Gate;
   readonly #distress: Distress;
+  readonly #redirects: Redirects;
   #sentAt: number | null = null;
   #stalls = 0;
   #concluded = false;
   #bodiless: Sent | undefined;
 
-  constructor(gate: Gate, distress: Distress, permit: Permit) {
+  constructor({ gate, distress, redirects }: Network, permit: Permit) {
     this.#gate = gate;
     this.#distress = distress;
+    this.#redirects = redirects;
     this.permit = permit;
     this.captured = new Promise((settle) => {
       this.#settle = settle;
@@ -56,6 +62,26 @@ export class Visit {
   get maxBody(): number | null {
     const rules = this.#gate.warrant.authorization?.terms.evidence;
     return rules?.capture && this.permit.role === 'target' ? rules.maxBody : null;
+  }
+
+  get maxUpload(): number {
+    const { role, action } = this.permit;
+    return role === 'target' ? maxUploadFor(action, this.#gate.warrant) : Number.POSITIVE_INFINITY;
+  }
+
+  /** Records that a body of no stated length was cut at `maxUpload`. The host is not to blame. */
+  async overflowed(): Promise<Refusal> {
+    const { request, action, rule } = this.permit;
+    const { host, port } = request.target;
+    const [reason, message] = ['over_budget', tooLarge(this.maxUpload)] as const;
+    this.#concluded = true;
+    const index = await this.#gate.note({ type: 'cut', host, port: port ?? 0, reason, message });
+    return { ...refuse([reason, message], action, rule), index };
+  }
+
+  /** The answer to `url` was a 3xx with this `Location`. */
+  redirected(url: string, location: string): void {
+    if (this.permit.role === 'target') this.#redirects.note(this.permit, url, location);
   }
 
   /** All of the request has gone. The wait for an answer is the host's from here on. */

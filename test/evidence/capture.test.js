@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { findEngagement } from '../../dist/authority/engagement.js';
 import { openDoor } from '../../dist/cli/open-door.js';
 import { KeeperLink } from '../../dist/doors/sandbox/keeper-link.js';
@@ -222,8 +222,7 @@ test('a long-lived caller gets output as data, and the ID of each capture', asyn
   const flags = { resolver: engagement.dns[1], hosts: hostsOf(engagement)[1], tool: 'curl' };
   const door = await openDoor(findEngagement(engagement.folder), 'sandbox', flags);
   const keeper = new KeeperLink({ detached: true });
-  const ids = [];
-  door.network.on('visit', (visit) => ids.push(visit.captured));
+  const visits = vi.spyOn(door.network, 'visit').mock.results;
   const job = { command: ['curl', '-s', site], work: engagement.work, variables: {} };
   const outcome = await runSandboxed(door.network, keeper, {
     ...job,
@@ -234,6 +233,7 @@ test('a long-lived caller gets output as data, and the ID of each capture', asyn
   await door.close(outcome.status);
   expect(outcome.output.kept.toString()).toBe('missing\n');
   const kept = (await itemsOf(engagement)).slice(-2).map(({ id }) => id);
+  const ids = visits.map(({ value }) => value.captured);
   expect([...(await Promise.all(ids)), outcome.evidence]).toEqual(kept);
 });
 

@@ -1,5 +1,5 @@
 // Both doors, in this process, with the limits made small. The kernel's redirect is stood in for.
-import { once } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
@@ -29,6 +29,7 @@ vi.mock('../../src/doors/proxy/limits.js', async (real) => ({
 
 let gate, network, proxy, sandbox, redirect, host;
 const [bugs, clients] = [[], []];
+const admitted = new EventEmitter();
 beforeAll(async () => {
   const rate = { per_host: 'unlimited', connects: 'unlimited', concurrency: 1 };
   const fields = { type: 'lab', in_scope_targets: ['127.0.0.1'], rules_of_engagement: { rate } };
@@ -43,7 +44,8 @@ beforeAll(async () => {
   host = `127.0.0.1:${place.port}`;
   gate = await Gate.open(engagement, { door: 'proxy' });
   network = new Network(gate, new Resolver({ resolver: NO_DNS[1] }));
-  const door = { network, certificates: await Certificates.open(engagement), passthrough: false };
+  const certificates = await Certificates.open(engagement);
+  const door = { network, certificates, passthrough: false, onVisit: () => admitted.emit('visit') };
   proxy = await startProxy(door, 0, (bug) => bugs.push(bug));
   sandbox = new Connections(door, new Pins(), (bug) => bugs.push(bug));
   redirect = createServer().listen(0, '127.0.0.1');
@@ -105,7 +107,7 @@ describe.each(Object.entries(DOORS))('at the %s', (_, enter) => {
     ['Transfer-Encoding: chunked', '1\r\na\r\n'],
   ])('a trickled body with %s gives up the only slot', async (field, piece) => {
     const slow = (await open()).send(post(field) + piece.repeat(5000));
-    await once(network, 'visit');
+    await once(admitted, 'visit');
     const [answer] = await Promise.all([served(), trickle(slow, piece)]);
     expect([slow.text, answer]).toEqual(['', expect.stringContaining('200 OK')]);
   });
@@ -118,7 +120,7 @@ describe.each(Object.entries(DOORS))('at the %s', (_, enter) => {
 
   test('an answer that is not read gives up the only slot', async () => {
     (await open()).send(get('/endless', host)).socket.pause();
-    await once(network, 'visit');
+    await once(admitted, 'visit');
     expect(await served()).toContain('200 OK');
   });
 

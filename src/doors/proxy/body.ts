@@ -8,8 +8,11 @@ import { isField } from './request-head.js';
 /** A length in bytes, chunked coding, or until the connection closes. */
 export type Framing = number | 'chunked' | 'close';
 
-/** `cut` is a connection that ended early. After `malformed`, the bad line is still unread. */
-export type Copied = 'whole' | 'cut' | 'malformed';
+/**
+ * `cut` is a connection that ended early. After `malformed`, the bad line is still unread.
+ * `oversize` is a chunked body that was stopped before the chunk that would pass its limit.
+ */
+export type Copied = 'whole' | 'cut' | 'malformed' | 'oversize';
 
 // No quoted extensions: parsers disagree on where those end.
 const CHUNK_SIZE = /^([0-9a-f]{1,12})(?:;[\w=;.+/-]*)?$/i;
@@ -26,8 +29,9 @@ export async function copyBody(
   framing: Framing,
   tap?: BodyTap,
   trailer = asWritten,
+  limit = Number.POSITIVE_INFINITY,
 ): Promise<Copied> {
-  if (framing === 'chunked') return copyChunks(from, to, tap, trailer);
+  if (framing === 'chunked') return copyChunks(from, to, tap, trailer, limit);
   let left = framing === 'close' ? Number.POSITIVE_INFINITY : framing;
   while (left > 0) {
     if (!(await from.some())) return framing === 'close' && !from.broken ? 'whole' : 'cut';
@@ -44,6 +48,7 @@ async function copyChunks(
   to: Socket | null,
   tap: BodyTap | undefined,
   trailer: Rewrite,
+  limit: number,
 ): Promise<Copied> {
   /** Passes the next line on only if `sound` accepts it. */
   const copyLine = async (
@@ -65,11 +70,13 @@ async function copyChunks(
     return to && !(await send(to, bytes)) ? { fault: 'cut' } : line;
   };
 
-  for (;;) {
+  for (let room = limit; ; ) {
     const line = await copyLine((text) => CHUNK_SIZE.test(text));
     if (typeof line !== 'string') return line.fault;
     const size = Number.parseInt(line, 16);
     if (size === 0) break;
+    room -= size;
+    if (room < 0) return 'oversize';
     if ((await copyBody(from, to, size, tap)) !== 'whole') return 'cut';
     const after = await copyLine((text) => text === '');
     if (typeof after !== 'string') return after.fault;

@@ -55,7 +55,8 @@ export async function exchange(
   proxied: AbsoluteForm | null,
   abandoned = client.impatience(),
 ): Promise<boolean> {
-  const permit = await network.gate.admit(request, { abandoned });
+  const upload = typeof head.framing === 'number' ? head.framing : undefined;
+  const permit = await network.gate.admit(request, { abandoned, upload });
   if (!permit.allowed) return decline(client, head, permit);
   const visit = network.visit(permit);
   onVisit?.(visit);
@@ -91,8 +92,13 @@ async function relay(
   visit.recording = capture;
 
   let sent = null as Copied | null;
+  let overflow = null as Promise<Refusal> | null;
   const afterBody = async (copied: Copied): Promise<void> => {
     sent = copied;
+    if (copied === 'oversize') {
+      overflow = visit.overflowed();
+      return upstream.close();
+    }
     if (copied === 'malformed' || (copied === 'cut' && client.ended)) {
       visit.givenUp();
       return upstream.close();
@@ -110,7 +116,16 @@ async function relay(
   void (head.framing === 0
     ? afterBody('whole')
     : client
-        .paced(() => copyBody(client, target.socket, head.framing, capture?.requestBody))
+        .paced(() =>
+          copyBody(
+            client,
+            target.socket,
+            head.framing,
+            capture?.requestBody,
+            undefined,
+            visit.maxUpload,
+          ),
+        )
         .then(afterBody));
 
   let response = await readResponseHead(target, head.method);
@@ -120,6 +135,8 @@ async function relay(
   }
   if (response) visit.answered(response);
   else if (gate.review(permit.request).allowed) visit.dropped();
+  if (response?.location)
+    visit.redirected(urlOf(head, permit.request.target, tls), response.location);
   if (response && capture) {
     capture.answered(response.status, response.text);
     capture.whole = response.status === 101;
@@ -130,6 +147,7 @@ async function relay(
     sent === 'malformed' &&
     (await gate.admit(spoiled(permit.request, unreadable('its chunked body is not valid'))));
   if (!response) {
+    if (overflow) return end(client, ownAnswer(await overflow, { closes: true, begun: true }));
     if (refusal && !refusal.allowed) return decline(client, null, refusal);
     // A tool knows to retry when a kept-alive connection closes, and in a tunnel it sees the truth.
     if (used || !proxied) return end(client);

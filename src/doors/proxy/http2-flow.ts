@@ -18,6 +18,8 @@ export class Flow {
   #tap: BodyTap | undefined;
   /** Writes that the reader has yet to take. */
   #unread = 0;
+  #room = Number.POSITIVE_INFINITY;
+  #onOverflow: (() => void) | undefined;
   #patience: NodeJS.Timeout | undefined;
 
   constructor(from: Http2Stream, change = (fields: Fields): Fields => fields) {
@@ -50,6 +52,11 @@ export class Flow {
     });
   }
 
+  /** Passes no more than `bytes`. `onOverflow` is called once, and must reset both streams. */
+  limit(bytes: number, onOverflow: () => void): void {
+    [this.#room, this.#onOverflow] = [bytes, onOverflow];
+  }
+
   /** All has arrived. Some may be unread, if the connection closed while the reader was slow. */
   finish(ending: Ending): void {
     this.#ending = ending;
@@ -59,6 +66,12 @@ export class Flow {
   }
 
   readonly #pass = (chunk: Buffer): void => {
+    if (this.#room < 0) return;
+    this.#room -= chunk.length;
+    if (this.#room < 0) {
+      this.#onOverflow?.();
+      return;
+    }
     this.#tap?.add(chunk);
     if (!this.#to || isOver(this.#to)) return;
     if (this.#unread++ === 0) this.#patience?.refresh();

@@ -8,6 +8,7 @@ import {
 import { HttpCapture } from '../../evidence/capture-http.js';
 import type { Failure, Link } from '../../gate/dialer.js';
 import type { Refusal } from '../../gate/permit.js';
+import { isRedirect } from '../../gate/redirects.js';
 import type { Visit } from '../../gate/visit.js';
 import { codeOf } from '../../scope/input-error.js';
 import type { Request } from '../../scope/request.js';
@@ -84,7 +85,8 @@ export class StreamExchange {
       head.kind === 'head' ? request(hosts, pathOf(head, null), head.method) : request(hosts, head);
     const abandoned = (): boolean =>
       isOver(tool) || session.closed || session.destroyed || link.socket.destroyed;
-    const permit = await door.network.gate.admit(asked, { abandoned });
+    const upload = tool.endAfterHeaders ? 0 : Number(valueIn(fields, 'content-length') ?? 0);
+    const permit = await door.network.gate.admit(asked, { abandoned, upload });
     if (abandoned()) {
       if (permit.allowed) door.network.gate.release(permit);
       // This code tells the tool that it may safely try again on a new connection.
@@ -132,6 +134,10 @@ export class StreamExchange {
     if (endStream) {
       visit.sent({ head: requestText(head, fields, 'HTTP/1.1'), http2: headers, tls: true, link });
     } else {
+      this.#upload.limit(visit.maxUpload, () => {
+        void visit.overflowed();
+        cut();
+      });
       this.#upload.start(target, capture?.requestBody, cut);
       // A gRPC call sends when it has something to say. Only the target's answer can make it a
       // lasting stream, which like a WebSocket needs no slot.
@@ -151,7 +157,7 @@ export class StreamExchange {
         target.close(tool.rstCode || NGHTTP2_CANCEL);
     });
 
-    if (await this.#relayResponse(target, visit, capture, cut)) return;
+    if (await this.#relayResponse(head, target, visit, capture, cut)) return;
     // A target that refuses a stream has not looked at it, which is how it winds a connection down.
     if (
       target.rstCode !== NGHTTP2_REFUSED_STREAM &&
@@ -165,6 +171,7 @@ export class StreamExchange {
 
   /** Resolves when the target's stream has closed: true if the response came to an end. */
   #relayResponse(
+    head: RequestHead,
     target: ClientHttp2Stream,
     visit: Visit,
     capture: HttpCapture | null,
@@ -188,6 +195,8 @@ export class StreamExchange {
       const fields = fieldsOf(raw);
       const status = Number(valueIn(fields, ':status'));
       visit.answered({ status, retryAfter: valueIn(fields, 'retry-after') });
+      const location = isRedirect(status) && valueIn(fields, 'location');
+      if (location) visit.redirected(urlOf(head, visit.permit.request.target, true), location);
       this.#answeredInGrpc = isGrpc(fields);
       capture?.answered(status, responseText(status, fields));
       if (/^text\/event-stream/i.test(valueIn(fields, 'content-type') ?? '')) visit.end();

@@ -6,6 +6,8 @@ import type { Refusal } from '../../gate/permit.js';
 interface Manner {
   readonly method?: string | undefined;
   readonly closes: boolean;
+  /** The target has had the start of the request. */
+  readonly begun?: boolean;
 }
 
 function answer(
@@ -49,7 +51,8 @@ export function ownAnswer(outcome: Refusal | Failure, manner: Manner): Buffer {
   const { reason, message, index } = outcome;
   const headers = [`Remit-Refusal: ${reason}`, 'Proxy-Status: remit; error=http_request_denied'];
   if (index !== null) headers.push(`Remit-Record: ${index}`);
-  const body = `Refused by Remit: ${reason}. The target did not see this request.\n\n${message}`;
+  const seen = manner.begun ? 'saw only the start of' : 'did not see';
+  const body = `Refused by Remit: ${reason}. The target ${seen} this request.\n\n${message}`;
   return answer('403 Refused by Remit', headers, body, manner);
 }
 

@@ -1,5 +1,6 @@
 // Reads the head of a target's response. Targets are odd, so this is lenient: what it cannot frame
 // is relayed until the connection closes, and no further request follows it.
+import { isRedirect } from '../../gate/redirects.js';
 import type { Framing } from './body.js';
 import { disowned } from './disown.js';
 import { MAX_RESPONSE_HEAD } from './limits.js';
@@ -15,6 +16,8 @@ export interface ResponseHead {
   readonly framing: Framing;
   readonly closes: boolean;
   readonly retryAfter?: string | undefined;
+  /** Of a 3xx. */
+  readonly location?: string | undefined;
   /** An event stream, which stays open and is no work in progress. */
   readonly endless?: boolean;
 }
@@ -79,6 +82,7 @@ function parse(target: Reader, end: number, method: string): ResponseHead {
     framing,
     closes: closes || framing === 'close',
     retryAfter: status >= 429 ? /\nretry-after:([^\n]*)/i.exec(text)?.[1]?.trim() : undefined,
+    location: isRedirect(status) ? /\nlocation:([^\n]*)/i.exec(text)?.[1]?.trim() : undefined,
     endless: typeof framing !== 'number' && /\ncontent-type:[ \t]*text\/event-stream/i.test(text),
   };
 }

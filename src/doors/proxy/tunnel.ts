@@ -23,6 +23,7 @@ export interface Door {
   readonly network: Network;
   readonly certificates: Certificates;
   readonly passthrough: boolean;
+  /** Hears of each HTTP request that is admitted through this door. */
   readonly onVisit?: (visit: Visit) => void;
   /** In the sandbox: how `name` led to this address, if the tool looked it up. */
   readonly pinned?: (name: string, address: Answer['address']) => Answer | undefined;
