@@ -32,9 +32,12 @@ print(dial(1, 20)[1])
 
 test('a flood waits outside the limit, and gets in when there is room', async ({ skip }) => {
   skip(allowed < 2 * MAX_CLIENTS + 1000, 'the limit on open files is too low');
-  let arrived = 0;
+  let [arrived, beforeRoom] = [0, undefined];
   const server = createServer((socket) => {
     arrived++;
+    socket.once('end', () => {
+      beforeRoom ??= arrived;
+    });
     socket
       .on('error', () => {})
       .resume()
@@ -48,5 +51,5 @@ test('a flood waits outside the limit, and gets in when there is room', async ({
     status: 0,
     stdout: `${MAX_CLIENTS} 0\n1\n`,
   });
-  expect(arrived).toBe(MAX_CLIENTS + 1);
+  expect(beforeRoom).toBe(MAX_CLIENTS);
 });
