@@ -115,7 +115,7 @@ test('no more than 10,000 wait', () => {
 });
 
 test('a pause holds all that would be allowed, for as long as it lasts', () => {
-  const bench = benchWith({ rate: FAST }, [{ type: 'pause', why: 'lunch' }]);
+  const bench = benchWith({ rate: FAST }, [{ type: 'pause', why: 'lunch', index: 0 }]);
   const { hear, clock, warrant } = bench;
   const lookup = { ...APP, stage: 'lookup' };
   expect(hear(APP, CDN, lookup, OUT, { ...API, abandoned: () => true })).toEqual(['out_of_scope']);
