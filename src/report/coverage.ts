@@ -1,5 +1,5 @@
 // What became of every discovered target: a fold over the ledger. Its memory grows with the number
-// of hosts, and not of records. docs/skips.md gives the rules.
+// of hosts, and not of records. docs/report.md gives the rules.
 import type { DecisionEvent, LedgerRecord } from '../ledger/events.js';
 import type { SkipEvent, SkipReason } from '../ledger/skip-events.js';
 import { type Store, scanRows } from '../ledger/store.js';

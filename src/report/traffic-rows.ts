@@ -1,4 +1,4 @@
-// A decision as one flat row, for a spreadsheet or a SIEM. docs/capture.md describes each column.
+// A decision as one flat row, for a spreadsheet or a SIEM. docs/ledger.md describes each column.
 import type { AuthorizationEvent, DecisionEvent, LedgerRecord } from '../ledger/events.js';
 import type { Stage } from '../scope/request.js';
 import { csvLine } from './csv.js';
