@@ -2,24 +2,27 @@ import type { Rule } from './rule.js';
 
 /** Below this many rules, a scan is faster than a lookup. */
 const SCAN_LIMIT = 8;
-const NONE: Rule[] = [];
 
-/** The rules that share one host pattern, filed by path or port once there are many. */
+/** The rules that share one host pattern. Most patterns have one, which needs no bucket. */
+export type Shelf = Rule | Bucket;
+
+export function shelve(shelf: Shelf | null, rule: Rule): Shelf {
+  if (!shelf) return rule;
+  const bucket = shelf instanceof Bucket ? shelf : new Bucket(shelf);
+  bucket.add(rule);
+  return bucket;
+}
+
+/** Several such rules, filed by path or port once there are many. */
 export class Bucket {
-  /** Most buckets hold one rule, and need no list. */
-  #only: Rule | null = null;
-  #all: Rule[] = NONE;
+  readonly #all: Rule[];
   #filed: { unfiled: Rule[]; byKey: Map<string | number, Rule[]>; depth: number } | null = null;
 
+  constructor(first: Rule) {
+    this.#all = [first];
+  }
+
   add(rule: Rule): void {
-    if (this.#all === NONE) {
-      if (!this.#only) {
-        this.#only = rule;
-        return;
-      }
-      this.#all = [this.#only];
-      this.#only = null;
-    }
     this.#all.push(rule);
     if (this.#filed) this.#file(rule);
     else if (this.#all.length > SCAN_LIMIT) {
@@ -30,10 +33,6 @@ export class Bucket {
 
   /** Adds to `found` every rule that may apply to this port and reading, and perhaps others. */
   collect(found: Rule[], port: number | null, reading: string | null): void {
-    if (this.#only) {
-      found.push(this.#only);
-      return;
-    }
     const filed = this.#filed;
     if (!filed || port === null || (reading === null && filed.depth > 0)) {
       for (const rule of this.#all) found.push(rule);

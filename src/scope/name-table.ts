@@ -1,14 +1,8 @@
-// The rules for plain names, and for the names below each. It is a hash table in one typed array:
-// in a large scope most of a decision's time is waiting for memory, and here a name that is not
-// listed costs one read, where a Map follows a chain of keys.
-import { Bucket } from './bucket.js';
-
-interface Entry {
-  readonly name: string;
-  readonly hash: number;
-  self: Bucket | null;
-  below: Bucket | null;
-}
+// The rules for plain names, and for the names below each. It is a hash table in typed arrays: in a
+// large scope most of a decision's time is waiting for memory. Here a name that is not listed costs
+// one read, and one that is costs two more that do not wait for each other.
+import { type Shelf, shelve } from './bucket.js';
+import type { Rule } from './rule.js';
 
 const DOT = 46;
 
@@ -16,60 +10,97 @@ const DOT = 46;
 const SEED = 0x811c9dc5 | 0;
 const mix = (hash: number, unit: number): number => Math.imul(hash ^ unit, 0x01000193);
 
-export class NameTable {
-  readonly #entries: Entry[] = [];
-  /** Pairs of a hash and its entry's position plus one. Never more than half are taken. */
-  #slots = new Int32Array(16);
+/** A slot is a hash, where its name is in `#text`, and the places in `#shelves` of its two sides. */
+const [NAME, SELF, BELOW, WIDTH] = [1, 2, 3, 4];
 
-  /** The bucket for a name itself, or for all below it. It is made if need be. */
-  bucket(name: string, side: 'self' | 'below'): Bucket {
+export class NameTable {
+  /** Never more than half are taken. */
+  #slots = new Int32Array(8 * WIDTH);
+  #taken = 0;
+  /** Each name, after its length. Here and in `#shelves`, place 0 stands for none. */
+  #text = new Uint16Array(64);
+  #textEnd = 1;
+  readonly #shelves: (Shelf | null)[] = [null];
+
+  /** Files a rule for a name itself, or for all below it. */
+  add(name: string, side: 'self' | 'below', rule: Rule): void {
     let hash = SEED;
     for (let at = name.length - 1; at >= 0; at--) hash = mix(hash, name.charCodeAt(at));
-    const entry = this.#find(hash, name, 0) ?? this.#add({ name, hash, self: null, below: null });
-    entry[side] ??= new Bucket();
-    return entry[side];
+    const found = this.#find(hash, name, 0);
+    const cell = (found < 0 ? this.#take(hash, name) : found) + (side === 'self' ? SELF : BELOW);
+    const place = this.#slots[cell] || this.#shelves.length;
+    this.#shelves[place] = shelve(this.#shelves[place] ?? null, rule);
+    this.#slots[cell] = place;
   }
 
-  collect(name: string, buckets: Bucket[]): void {
-    if (this.#entries.length === 0) return;
+  collect(name: string, shelves: Shelf[]): void {
+    if (this.#taken === 0) return;
     let hash = SEED;
-    for (let at = name.length - 1; at >= 0; at--) {
-      const unit = name.charCodeAt(at);
-      const below = unit === DOT && this.#find(hash, name, at + 1)?.below;
-      if (below) buckets.push(below);
+    for (let at = name.length - 1; at >= -1; at--) {
+      const unit = at < 0 ? DOT : name.charCodeAt(at);
+      const slot = unit === DOT ? this.#find(hash, name, at + 1) : -1;
+      const place = slot < 0 ? 0 : (this.#slots[slot + (at < 0 ? SELF : BELOW)] as number);
+      if (place > 0) shelves.push(this.#shelves[place] as Shelf);
       hash = mix(hash, unit);
     }
-    const self = this.#find(hash, name, 0)?.self;
-    if (self) buckets.push(self);
   }
 
-  /** The entry for what `name` has from `start` on. */
-  #find(hash: number, name: string, start: number): Entry | undefined {
+  /** The slot for what `name` has from `start` on, or -1. */
+  #find(hash: number, name: string, start: number): number {
     const slots = this.#slots;
-    for (let at = this.#home(hash); slots[at + 1] !== 0; at = (at + 2) & (slots.length - 1)) {
-      if (slots[at] !== hash) continue;
-      const entry = this.#entries[(slots[at + 1] as number) - 1] as Entry;
-      if (entry.name.length === name.length - start && name.endsWith(entry.name)) return entry;
+    for (let at = this.#home(hash); slots[at + NAME] !== 0; at = this.#next(at)) {
+      if (slots[at] === hash && this.#spells(slots[at + NAME] as number, name, start)) return at;
     }
-    return undefined;
+    return -1;
+  }
+
+  #spells(from: number, name: string, start: number): boolean {
+    const text = this.#text;
+    if (text[from] !== name.length - start) return false;
+    for (let at = start; at < name.length; at++)
+      if (text[from + 1 + at - start] !== name.charCodeAt(at)) return false;
+    return true;
   }
 
   #home(hash: number): number {
-    return ((hash ^ (hash >>> 15)) << 1) & (this.#slots.length - 1);
+    return ((hash ^ (hash >>> 15)) << 2) & (this.#slots.length - 1);
   }
 
-  #add(entry: Entry): Entry {
-    const count = this.#entries.push(entry);
-    const full = count * 4 > this.#slots.length;
-    if (full) this.#slots = new Int32Array(this.#slots.length * 2);
-    const slots = this.#slots;
-    for (let position = full ? 0 : count - 1; position < count; position++) {
-      const { hash } = this.#entries[position] as Entry;
-      let at = this.#home(hash);
-      while (slots[at + 1] !== 0) at = (at + 2) & (slots.length - 1);
-      slots[at] = hash;
-      slots[at + 1] = position + 1;
+  #next(slot: number): number {
+    return (slot + WIDTH) & (this.#slots.length - 1);
+  }
+
+  #vacancy(hash: number): number {
+    let at = this.#home(hash);
+    while (this.#slots[at + NAME] !== 0) at = this.#next(at);
+    return at;
+  }
+
+  #take(hash: number, name: string): number {
+    const old = this.#slots;
+    if (++this.#taken * 2 * WIDTH > old.length) {
+      this.#slots = new Int32Array(old.length * 2);
+      for (let at = 0; at < old.length; at += WIDTH) {
+        if (old[at + NAME] !== 0)
+          this.#slots.set(old.subarray(at, at + WIDTH), this.#vacancy(old[at] as number));
+      }
     }
-    return entry;
+    const slot = this.#vacancy(hash);
+    this.#slots[slot] = hash;
+    this.#slots[slot + NAME] = this.#keep(name);
+    return slot;
+  }
+
+  #keep(name: string): number {
+    const from = this.#textEnd;
+    this.#textEnd += 1 + name.length;
+    if (this.#textEnd > this.#text.length) {
+      const longer = new Uint16Array(this.#textEnd * 2);
+      longer.set(this.#text);
+      this.#text = longer;
+    }
+    this.#text[from] = name.length;
+    for (let at = 0; at < name.length; at++) this.#text[from + 1 + at] = name.charCodeAt(at);
+    return from;
   }
 }

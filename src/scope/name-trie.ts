@@ -1,4 +1,4 @@
-import { Bucket } from './bucket.js';
+import { type Shelf, shelve } from './bucket.js';
 import { matchesGlob } from './glob.js';
 import type { NamePattern } from './pattern.js';
 import type { Rule } from './rule.js';
@@ -13,24 +13,18 @@ interface Globs {
 export class NameTrie {
   #children: Map<string, NameTrie> | null = null;
   #globs: Globs | null = null;
-  #self: Bucket | null = null;
-  #below: Bucket | null = null;
+  #self: Shelf | null = null;
+  #below: Shelf | null = null;
 
   add({ name, self, below }: NamePattern, rule: Rule): void {
     let node: NameTrie = this;
     for (const label of name.split('.').reverse()) node = node.#child(label);
-    if (self) {
-      node.#self ??= new Bucket();
-      node.#self.add(rule);
-    }
-    if (below) {
-      node.#below ??= new Bucket();
-      node.#below.add(rule);
-    }
+    if (self) node.#self = shelve(node.#self, rule);
+    if (below) node.#below = shelve(node.#below, rule);
   }
 
-  /** Adds to `found` the buckets that match the first `end` characters of `name`. */
-  search(name: string, end: number, found: Bucket[]): void {
+  /** Adds to `found` the shelves that match the first `end` characters of `name`. */
+  search(name: string, end: number, found: Shelf[]): void {
     if (end < 0) {
       if (this.#self) found.push(this.#self);
       return;

@@ -53,6 +53,7 @@ interface Question {
 }
 
 const NONE: readonly Rule[] = [];
+const NO_ALIASES: readonly string[] = [];
 
 export function unreached(
   why: Unreached['why'],
@@ -102,7 +103,7 @@ function reachReading(question: Question, reading: string | null): Reach {
   const address = target.address ?? answer?.address ?? null;
 
   let refusal = target.address ? null : exclusion(question, key, key, reading, limits, null);
-  for (const alias of answer?.aliases ?? []) {
+  for (const alias of answer?.aliases ?? NO_ALIASES) {
     const aliasKey: Key = { kind: 'name', value: alias };
     refusal ??= exclusion(question, aliasKey, aliasKey, reading, limits, alias);
   }
@@ -135,12 +136,20 @@ export function keyOf({ kind, host, address }: Target): Key {
   return { kind: kind === 'identifier' ? 'identifier' : 'name', value: host };
 }
 
-function covering(question: Question, index: RuleIndex, key: Key, reading: string | null): Rule[] {
+function covering(
+  question: Question,
+  index: RuleIndex,
+  key: Key,
+  reading: string | null,
+): readonly Rule[] {
   const { port } = question.target;
-  return index.find(key, port, reading).filter((rule) => {
+  const rules = index.find(key, port, reading);
+  const covers = (rule: Rule): boolean => {
     const extent = extentOf(rule, port, reading);
     return extent === 'all' || (extent === 'some' && question.partial);
-  });
+  };
+  if (rules.length > 1) return rules.filter(covers);
+  return rules.length === 1 && covers(rules[0] as Rule) ? rules : NONE;
 }
 
 /** The first exclusion of `key` that applies in full. Those that apply in part go to `limits`. */

@@ -1,5 +1,5 @@
 import { blocks } from './address.js';
-import { Bucket } from './bucket.js';
+import { Bucket, type Shelf, shelve } from './bucket.js';
 import { NameTable } from './name-table.js';
 import { NameTrie } from './name-trie.js';
 import type { Rule } from './rule.js';
@@ -22,7 +22,7 @@ export class RuleIndex {
   #globs: NameTrie | null = null;
   /** Patterns with a `*` in their last label, such as `shop.*`. Any labels may follow them. */
   #openEnded: NameTrie | null = null;
-  #everything: Bucket | null = null;
+  #everything: Shelf | null = null;
   /** Identifiers, and address blocks under their family and leading hex digits. */
   readonly #exact = new NameTable();
   readonly #prefixLengths = new Set<number>();
@@ -34,30 +34,34 @@ export class RuleIndex {
   /** The rules whose host matches. Those that cannot match the port or reading may be left out. */
   find(key: Key, port: number | null = null, reading: string | null = null): readonly Rule[] {
     if (this.rules.length === 0) return NONE;
-    const buckets = this.#buckets(key);
-    if (buckets.length === 0) return NONE;
+    const shelves = this.#shelves(key);
+    if (shelves.length === 0) return NONE;
+    if (shelves.length === 1 && !(shelves[0] instanceof Bucket)) return shelves as Rule[];
     const found: Rule[] = [];
-    for (const bucket of buckets) bucket.collect(found, port, reading);
+    for (const shelf of shelves) {
+      if (shelf instanceof Bucket) shelf.collect(found, port, reading);
+      else found.push(shelf);
+    }
     return found.length > 1 ? [...new Set(found)].sort((a, b) => a.order - b.order) : found;
   }
 
-  #buckets({ kind, value }: Key): Bucket[] {
-    const buckets: Bucket[] = [];
+  #shelves({ kind, value }: Key): Shelf[] {
+    const shelves: Shelf[] = [];
     if (kind === 'name') {
-      this.#names.collect(value, buckets);
-      this.#globs?.search(value, value.length, buckets);
+      this.#names.collect(value, shelves);
+      this.#globs?.search(value, value.length, shelves);
       for (let end = value.length; this.#openEnded && end > 0; ) {
-        this.#openEnded.search(value, end, buckets);
+        this.#openEnded.search(value, end, shelves);
         end = value.lastIndexOf('.', end - 1);
       }
     } else {
       for (const length of kind === 'address' ? this.#prefixLengths : [0]) {
         if (length > value.length) continue;
-        this.#exact.collect(kind === 'address' ? blockKey(value, length) : value, buckets);
+        this.#exact.collect(kind === 'address' ? blockKey(value, length) : value, shelves);
       }
     }
-    if (this.#everything && kind !== 'identifier') buckets.push(this.#everything);
-    return buckets;
+    if (this.#everything && kind !== 'identifier') shelves.push(this.#everything);
+    return shelves;
   }
 
   #add(rule: Rule): void {
@@ -65,14 +69,13 @@ export class RuleIndex {
     this.hasPaths ||= rule.path !== null || rule.except?.hasPaths === true;
     const { hosts } = rule;
     if (hosts.kind === 'everything') {
-      this.#everything ??= new Bucket();
-      this.#everything.add(rule);
+      this.#everything = shelve(this.#everything, rule);
     } else if (hosts.kind === 'identifier') {
-      this.#exact.bucket(hosts.id, 'self').add(rule);
+      this.#exact.add(hosts.id, 'self', rule);
     } else if (hosts.kind === 'addresses') {
       for (const { first, bits } of blocks(hosts.range, 4)) {
         this.#prefixLengths.add(bits / 4);
-        this.#exact.bucket(blockKey(first, bits / 4), 'self').add(rule);
+        this.#exact.add(blockKey(first, bits / 4), 'self', rule);
       }
     } else if (hosts.name.lastIndexOf('*') > hosts.name.lastIndexOf('.')) {
       this.#openEnded ??= new NameTrie();
@@ -81,8 +84,8 @@ export class RuleIndex {
       this.#globs ??= new NameTrie();
       this.#globs.add(hosts, rule);
     } else {
-      if (hosts.self) this.#names.bucket(hosts.name, 'self').add(rule);
-      if (hosts.below) this.#names.bucket(hosts.name, 'below').add(rule);
+      if (hosts.self) this.#names.add(hosts.name, 'self', rule);
+      if (hosts.below) this.#names.add(hosts.name, 'below', rule);
     }
   }
 }

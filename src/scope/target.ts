@@ -31,10 +31,12 @@ function target(kind: Target['kind'], host: string, network: Range | null = null
 
 /** Reads a host, `host:port`, URL, address, CIDR or identifier. Never throws. */
 export function parseTarget(text: string): Target | Malformed {
-  const identifier = parseIdentifier(text);
-  if (identifier) return target('identifier', identifier);
-  const network = text.length < 52 ? parseCidr(text) : null;
-  if (network) return target('network', text.toLowerCase(), network);
+  if (!text.startsWith('http')) {
+    const identifier = parseIdentifier(text);
+    if (identifier) return target('identifier', identifier);
+    const network = text.length < 52 ? parseCidr(text) : null;
+    if (network) return target('network', text.toLowerCase(), network);
+  }
 
   const parts = splitUrl(text);
   if (typeof parts === 'string') return { kind: 'malformed', flaw: parts };
