@@ -1,14 +1,19 @@
 // A real gate and ledger in the test's own process.
 import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import canonicalize from 'canonicalize';
 import { onTestFinished, vi } from 'vitest';
+import { stringify } from 'yaml';
 import { engagementAt } from '../../src/authority/engagement.js';
+import { readAuthorizers } from '../../src/authority/inspect.js';
+import { changePayload, saveCosignatures } from '../../src/authority/list-change.js';
 import { authorize } from '../../src/gate/authorize.js';
+import { readStanding } from '../../src/gate/controls.js';
 import { Gate } from '../../src/gate/gate.js';
 import { withLedger } from '../../src/gate/open-ledger.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { parseTarget } from '../../src/scope/target.js';
-import { Engagement, NO_DNS } from './engagement.js';
+import { Engagement, fromNow, NO_DNS, sshSign } from './engagement.js';
 import { scratch } from './run.js';
 
 export const OFFLINE = { resolver: NO_DNS[1] };
@@ -96,4 +101,66 @@ export function failCommits() {
   });
   onTestFinished(() => spy.mockRestore());
   return () => spy.mockRestore();
+}
+
+/** Puts a signed amendment in force, and gives the record of its check. */
+export async function amend({ at, files }, changes = {}, { key, ...options } = {}) {
+  const { roe: supersedes } = (await recorded(at, 'authorization')).at(-1);
+  const file = files.sign({ supersedes, ...changes }, { file: 'next.yaml', key });
+  return (await authorize(at, { ...OFFLINE, file, ...options })).record;
+}
+
+/** Spies on a method, for one test. */
+export function spyOn(object, name) {
+  const spy = vi.spyOn(object, name);
+  onTestFinished(() => spy.mockRestore());
+  return spy;
+}
+
+/** Timers and `performance.now()` move only as `vi.advanceTimersByTime` says, for one test. */
+export function heldTimers() {
+  const timers = ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval'];
+  vi.useFakeTimers({ toFake: [...timers, 'performance'] });
+  onTestFinished(() => void vi.useRealTimers());
+}
+
+/** Lets something happen after the next write has been asked for, and before it has the lock. */
+export function beforeNextWrite(happen) {
+  const { write } = Ledger.prototype;
+  const spy = spyOn(Ledger.prototype, 'write').mockImplementation(async function (...args) {
+    spy.mockRestore();
+    await happen();
+    return write.apply(this, args);
+  });
+}
+
+/** Gives the types of the records written from now on, in transactions that are not synced to disk. */
+export function unsynced() {
+  const [{ write }, types] = [Ledger.prototype, []];
+  spyOn(Ledger.prototype, 'write').mockImplementation(function (work, options) {
+    const noting = (turn) => (event, attached) => {
+      if (!options?.durable) types.push(event.type);
+      return turn.append(event, attached);
+    };
+    const watched = (turn) => work(Object.create(turn, { append: { value: noting(turn) } }));
+    return write.call(this, watched, options);
+  });
+  return types;
+}
+
+/** Signs roe.yaml with these fields in its signature block. */
+export function signBlock(files, block, key = files.key) {
+  const signature_block = { signer: key.email, signed_at: fromNow(0), ...block };
+  const roe = { ...files.roe, signature_block };
+  signature_block.signature = sshSign(key, canonicalize(roe));
+  files.write('roe.yaml', stringify(roe));
+}
+
+/** Writes a new authorizer list, with the consent of these keys. */
+export async function changeList({ at, files }, text, keys) {
+  files.write('allowed-authorizers', text);
+  const payload = changePayload(await readStanding(at), readAuthorizers(at));
+  const sign = (key) => key.sign?.(payload) ?? sshSign(key, payload, 'remit-authorizers');
+  const each = keys.map(async (key) => ({ signer: key.email, signature: await sign(key) }));
+  saveCosignatures(at, await Promise.all(each));
 }
