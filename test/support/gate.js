@@ -1,5 +1,7 @@
 // A real gate and ledger in the test's own process.
+import { once } from 'node:events';
 import { cpSync, rmSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import canonicalize from 'canonicalize';
 import { onTestFinished, vi } from 'vitest';
@@ -10,7 +12,9 @@ import { changePayload, saveCosignatures } from '../../src/authority/list-change
 import { authorize } from '../../src/gate/authorize.js';
 import { readStanding } from '../../src/gate/controls.js';
 import { Gate } from '../../src/gate/gate.js';
+import { Network } from '../../src/gate/network.js';
 import { withLedger } from '../../src/gate/open-ledger.js';
+import { Resolver } from '../../src/gate/resolver.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { parseTarget } from '../../src/scope/target.js';
 import { Engagement, fromNow, NO_DNS, sshSign } from './engagement.js';
@@ -163,4 +167,35 @@ export async function changeList({ at, files }, text, keys) {
   const sign = (key) => key.sign?.(payload) ?? sshSign(key, payload, 'remit-authorizers');
   const each = keys.map(async (key) => ({ signer: key.email, signature: await sign(key) }));
   saveCosignatures(at, await Promise.all(each));
+}
+
+/**
+ * A gate with its network. `zone` gives each name's records as `[type, data]`, and no name server is
+ * asked. `asked` lists the questions.
+ */
+export async function openNetwork(fields, { zone = {}, ...caller } = {}) {
+  const [open, asked, resolver] = [await openGate(fields, caller), [], new Resolver(OFFLINE)];
+  resolver.knows = (name, type) => asked.includes(`${type} ${name}`);
+  resolver.resolve = async (name, wanted) => {
+    asked.push(`${wanted} ${name}`);
+    const all = (zone[name] ?? []).map(([type, data]) => ({ type, name, data }));
+    const aliases = all.filter(({ type }) => type === 'CNAME').map(({ data }) => data);
+    const records = all.filter(({ type }) => [wanted, 'CNAME'].includes(type));
+    return { status: zone[name] ? 'NOERROR' : 'NXDOMAIN', aliases, records };
+  };
+  const network = new Network(open.gate, resolver);
+  onTestFinished(() => network.close());
+  return { ...open, network, asked };
+}
+
+/** A TCP listener on loopback, for one test. `sockets` are the connections that it has had. */
+export async function listening(serve = () => {}, server = createServer(serve)) {
+  const sockets = [];
+  server.on('connection', (socket) => sockets.push(socket.on('error', () => {})));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => {
+    server.close();
+    for (const socket of sockets) socket.destroy();
+  });
+  return { port: server.address().port, sockets, server };
 }
