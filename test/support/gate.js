@@ -199,3 +199,10 @@ export async function listening(serve = () => {}, server = createServer(serve)) 
   });
   return { port: server.address().port, sockets, server };
 }
+
+/** Whether a request is admitted with no wait. A second request makes the gate look again at once. */
+export async function admitsNow(gate, request) {
+  const [admission, prompt] = [gate.admit(request, { abandoned: () => true }), get('http://[')];
+  for (const _ of [1, 2]) await gate.admit(prompt);
+  return (await admission).allowed;
+}

@@ -1,0 +1,255 @@
+// The roll of running doors, the stop, repeats and skips, and the ways of opening a ledger.
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test, vi } from 'vitest';
+import { engagementAt } from '../../src/authority/engagement.js';
+import {
+  addSupportingHost,
+  liftHalt,
+  readStanding,
+  roeToRevoke,
+  signerToRevoke,
+} from '../../src/gate/controls.js';
+import { isRunning } from '../../src/gate/mandate.js';
+import { DamagedStore, withLedger, withStore } from '../../src/gate/open-ledger.js';
+import { privateFile } from '../../src/gate/private-file.js';
+import { Repeats } from '../../src/gate/repeats.js';
+import { answerRoll, runningIn } from '../../src/gate/roll.js';
+import { recordDiscovery, skipEvent } from '../../src/gate/skips.js';
+import { recordNotified, recordStop } from '../../src/gate/stop.js';
+import { Ledger, operatorName } from '../../src/ledger/ledger.js';
+import { machineName } from '../../src/ledger/machine.js';
+import { SqliteStore } from '../../src/ledger/sqlite-store.js';
+import { StoreFault } from '../../src/ledger/store.js';
+import { CISO, Engagement, fromNow, sshKey } from '../support/engagement.js';
+import {
+  append,
+  failCommits,
+  heldTimers,
+  inForce,
+  openGate,
+  recorded,
+  spyOn,
+  turnAt,
+  unsynced,
+} from '../support/gate.js';
+import { scratch } from '../support/run.js';
+
+const NOBODY = 2 ** 30;
+const failing = (code) => () => {
+  throw Object.assign(new Error(code), { code });
+};
+
+test('the roll has those that renewed within 30 s and have not ended, the oldest first', () => {
+  const turn = turnAt();
+  const entry = (since, age, more) => [
+    { since, machine: machineName(), pid: process.pid, ...more },
+    turn.now - age,
+  ];
+  const roll = [
+    entry('b', 29_999),
+    entry('lapsed', 30_000),
+    entry('ended', 0, { pid: NOBODY }),
+    entry('a', 0, { pid: NOBODY, machine: 'elsewhere' }),
+  ];
+  const running = (text) => {
+    turn.setMeter('roll', text);
+    return runningIn(turn).map(({ since }) => since);
+  };
+  expect([running(JSON.stringify(roll)), running('{'), running()]).toEqual([['a', 'b'], [], []]);
+  spyOn(process, 'kill').mockImplementation(failing('EPERM'));
+  expect([running(JSON.stringify(roll)), isRunning(NOBODY)]).toEqual([['a', 'b', 'ended'], true]);
+});
+
+test('a door answers the roll every 5 s, beside the others, and a stop names them', async () => {
+  const { gate, at } = await openGate();
+  const others = [
+    { since: '1', machine: 'elsewhere', pid: process.pid },
+    { since: '2', machine: machineName(), pid: process.pid + 1 },
+  ];
+  spyOn(process, 'kill').mockReturnValue(true);
+  await gate.transact([], (turn) =>
+    turn.setMeter('roll', JSON.stringify(others.map((run) => [run, turn.now]))),
+  );
+  heldTimers();
+  const transact = spyOn(gate, 'transact');
+  answerRoll(gate, { door: 'proxy', tool: 'curl' });
+  vi.advanceTimersByTime(5000);
+  expect(await Promise.all(transact.mock.results.map(({ value }) => value))).toEqual([true, true]);
+  const own = { door: 'proxy', tool: 'curl', actor: 'person', operator: operatorName() };
+  const loose = unsynced();
+  expect((await recordStop(at, 'enough')).running).toEqual([
+    ...others,
+    { ...own, machine: machineName(), pid: process.pid, since: expect.stringMatching(/^2.*Z$/) },
+  ]);
+  expect(loose).toEqual([]);
+});
+
+test.each([
+  ['SQLITE_BUSY_SNAPSHOT', 11, 'stopped', 12, 1],
+  ['55P03', 1, 'stopped', 2, 1],
+  ['SQLITE_BUSY', 12, 'NOT STOPPED', 12, 1],
+  ['SQLITE_FULL', 1, 'NOT STOPPED', 1, 0],
+])('a stop that meets %s %i times is %s', async (code, times, outcome, tries, warnings) => {
+  const { at } = await inForce();
+  const [write, warn] = [spyOn(Ledger.prototype, 'write'), vi.fn()];
+  for (let count = 0; count < times; count++)
+    write.mockRejectedValueOnce(new StoreFault(code, code));
+  const said = await recordStop(at, 'enough', warn).then(
+    () => 'stopped',
+    ({ message }) => message.split(':')[0],
+  );
+  expect([said, write.mock.calls.length, warn.mock.calls.length]).toEqual([
+    outcome,
+    tries,
+    warnings,
+  ]);
+});
+
+test('a call is recorded against the latest stop, even a lifted one, and stops only with a reason', async () => {
+  const { at } = await inForce();
+  const { stop, running } = await recordNotified(at, 'first', 'enough');
+  await append(at, { type: 'resume', why: 'agreed' });
+  const write = spyOn(Ledger.prototype, 'write').mockRejectedValueOnce(
+    new StoreFault('busy', '55P03'),
+  );
+  expect([running, await recordNotified(at, 'second')]).toMatchObject([
+    [],
+    { stop: { why: 'enough' }, standing: { stop: null }, running: null },
+  ]);
+  expect((await recorded(at, 'stop_notified')).map((each) => each.stop)).toEqual([
+    stop.index,
+    stop.index,
+  ]);
+  write.mockRejectedValue(new StoreFault('full'));
+  await expect(recordNotified(at, 'third')).rejects.toThrow(/^The ledger/);
+  await expect(recordNotified(at, 'third', 'enough')).rejects.toThrow(/^NOT STOPPED/);
+});
+
+test('a stop is recorded even where authority cannot be read, which all else needs', async () => {
+  const { at, files } = await inForce();
+  const { open } = Ledger;
+  const closed = spyOn(SqliteStore.prototype, 'close');
+  spyOn(Ledger, 'open').mockImplementation(async () => {
+    const ledger = await open(spare.at.private);
+    files.write('.remit/store.json', 'damaged');
+    return ledger;
+  });
+  const spare = await inForce();
+  await expect(readStanding(at)).rejects.toThrow(/cannot be written .*damaged/);
+  expect(closed).toHaveBeenCalledTimes(1);
+  expect((await recordStop(at, 'enough')).stop.why).toBe('enough');
+});
+
+test("a store's failure is given its cause and fix, any other error is left alone, and the store is closed", async () => {
+  const { at } = await inForce();
+  const closed = spyOn(SqliteStore.prototype, 'close');
+  for (const open of [withLedger, withStore]) {
+    await expect(open(at, failing('SQLITE_FULL'))).rejects.toThrow(/^The ledger in .*SQLITE_FULL/);
+    await expect(open(at, failing('OTHER'))).rejects.toThrow(/^OTHER$/);
+    await expect(open(engagementAt(join(scratch(), 'none')), () => {})).rejects.toThrow(
+      /^There is no ROE/,
+    );
+  }
+  await expect(withStore(at, () => JSON.parse('{'))).rejects.toThrow(DamagedStore);
+  expect(closed).toHaveBeenCalledTimes(5);
+  writeFileSync(join(at.private, 'ledger.db'), 'not a database'.repeat(99));
+  await expect(withStore(at, () => {})).rejects.toThrow(DamagedStore);
+  await expect(withLedger(at, () => {})).rejects.toThrow('It is damaged');
+  const fresh = engagementAt(new Engagement().folder);
+  await expect(withStore(fresh, () => {})).rejects.toThrow('There is no ledger');
+  expect(existsSync(fresh.private)).toBe(false);
+});
+
+test('a private file is made once', async () => {
+  const { at } = await inForce();
+  const make = vi.fn(async () => 'made');
+  for (const _ of [1, 2])
+    expect(readFileSync(await privateFile(at, 'x', make), 'utf8')).toBe('made');
+  expect(make).toHaveBeenCalledTimes(1);
+});
+
+test("a repeat is one within a run, and a host's first is recorded", async () => {
+  const { gate, at } = await openGate();
+  const [run, other] = [new Repeats(gate), new Repeats(gate)];
+  const see = (each, names) =>
+    Promise.all([...names].map((name) => each.seen(name, `${name}.test`)));
+  expect([await see(run, 'aba'), await see(run, 'a'), await see(other, 'abb')]).toEqual([
+    [false, false, true],
+    [true],
+    [false, false, true],
+  ]);
+  expect(await recorded(at, 'skip')).toMatchObject(
+    ['a.test', 'b.test'].map((host) => ({ host, reason: 'duplicate', by: 'remit', repeat: true })),
+  );
+  failCommits();
+  expect(await see(run, 'a')).toEqual([false]);
+});
+
+test('a skip names one host, a known reason, and a note of up to 500 characters', () => {
+  const note = 'x'.repeat(500);
+  expect(skipEvent('https://APP.lab.test/x', 'dead', 'person', note)).toEqual({
+    ...{ type: 'skip', host: 'app.lab.test', reason: 'dead', by: 'person', note },
+  });
+  expect(skipEvent('[::1]', 'parked', 'agent').host).toBe('[::1]');
+  for (const text of ['[', '*.lab.test'])
+    expect(() => skipEvent(text, 'dead')).toThrow('not one host');
+  expect(() => skipEvent('a.test', 'out_of_scope')).toThrow('not one of: dead, parked');
+  expect(() => skipEvent('a.test', 'dead', 'person', `${note}x`)).toThrow('longer than 500');
+});
+
+test('a discovery is judged, and skipped for its own reason only if it is allowed', async () => {
+  const { gate, at } = await openGate();
+  await recordDiscovery(gate, 'app.lab.test');
+  await recordDiscovery(gate, 'app.lab.test', { reason: 'dead', note: 'silent' });
+  await recordDiscovery(gate, 'app.lab.test', { reason: 'parked', by: 'agent' });
+  for (const _ of [1, 2])
+    expect((await recordDiscovery(gate, 'out.test', { reason: 'dead' })).reason).toBe(
+      'out_of_scope',
+    );
+  expect(await recorded(at, 'decision')).toHaveLength(4);
+  expect(await recorded(at, 'skip')).toMatchObject([
+    { host: 'app.lab.test', reason: 'dead', by: 'remit', note: 'silent' },
+    { reason: 'parked', by: 'agent' },
+  ]);
+});
+
+test('no halt is lifted where there is none, or after the close', async () => {
+  const { at } = await inForce();
+  await expect(liftHalt(at, '[', 'why')).rejects.toThrow('"[" is not halted. No host is.');
+  await append(at, { type: 'distress', host: 'app.lab.test', state: 'halted' });
+  await append(at, { type: 'close' });
+  await expect(liftHalt(at, 'app.lab.test', 'why')).rejects.toThrow('closed for good');
+  expect(await recorded(at, 'lift')).toEqual([]);
+});
+
+test('what is revoked is exactly what was named, with every key that was ever theirs', () => {
+  const [digest, key] = ['a'.repeat(64), `SHA256:${'A'.repeat(43)}`];
+  const [theirs, others] = [sshKey(CISO), sshKey('other@acme.test')];
+  const standing = {
+    lists: [{ lines: [theirs.line, CISO] }, { lines: [others.line] }],
+    authorized: [
+      { roe: digest, signer: CISO, key },
+      { roe: 'b'.repeat(64), signer: others.email, key: 'other' },
+    ],
+  };
+  const [listed] = signerToRevoke(standing, theirs.line);
+  expect([listed, signerToRevoke(standing, CISO)]).toEqual([
+    expect.stringMatching(/^SHA256:/),
+    [CISO, listed, key],
+  ]);
+  for (const text of ['', 'nobody', `x${key}`, `${key}x`])
+    expect(() => signerToRevoke(standing, text)).toThrow('not an email or a key');
+  for (const prefix of [`${digest}a`, `aaaasha256:aaaa`])
+    expect(() => roeToRevoke(standing, prefix)).toThrow('No authorized ROE has');
+  expect(() => roeToRevoke({ authorized: [] })).toThrow('No ROE has been authorized');
+});
+
+test('a supporting host is judged before the ledger is opened, and is not added to a lapsed ROE', async () => {
+  const files = new Engagement({ time_window: { start: fromNow(-99), end: fromNow(-9) } });
+  const at = engagementAt(files.folder);
+  files.sign();
+  for (const host of ['[', 'a.test:0', '*.a.test'])
+    expect(() => addSupportingHost(at, host, 'why')).toThrow('not one exact host');
+  await expect(addSupportingHost(at, '[::1]', 'why')).rejects.toThrow('window has closed');
+});

@@ -1,0 +1,291 @@
+// A gate whose ledger fails and comes back: a file that cannot be written, and a database server
+// behind a relay.
+import { once } from 'node:events';
+import { cpSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { join } from 'node:path';
+import { setImmediate as turn } from 'node:timers/promises';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { engagementAt } from '../../src/authority/engagement.js';
+import { authorize } from '../../src/gate/authorize.js';
+import { peekWarrant } from '../../src/gate/peek.js';
+import { Recorder } from '../../src/gate/recorder.js';
+import { Watch } from '../../src/gate/watch.js';
+import { Ledger } from '../../src/ledger/ledger.js';
+import { SqliteStore } from '../../src/ledger/sqlite-store.js';
+import { Engagement, UNLIMITED } from '../support/engagement.js';
+import {
+  amend,
+  append,
+  failCommits,
+  gateAt,
+  get,
+  inForce,
+  OFFLINE,
+  openGate,
+  recorded,
+  spyOn,
+} from '../support/gate.js';
+import { startPostgres } from '../support/postgres.js';
+import { scratch } from '../support/run.js';
+
+const [APP, OUT] = [get('https://app.lab.test/'), get('https://out.lab.test/')];
+const CUT = { type: 'cut', host: 'app.lab.test', port: 443, reason: 'unrecordable', message: '' };
+const CAPTURE = {
+  about: { kind: 'http', of: 1, host: 'app.lab.test' },
+  bytes: Buffer.from('seen'),
+};
+const ONE_SLOT = {
+  rules_of_engagement: { rate: { per_host: '1000/s', burst: 9, concurrency: 1 } },
+};
+const reasonOf = async (gate, request = APP) => (await gate.admit(request)).reason;
+const atOnce = (promise) =>
+  Promise.race([
+    promise,
+    Promise.resolve()
+      .then()
+      .then()
+      .then()
+      .then(() => 'waits'),
+  ]);
+
+/** Makes the monotonic clock run 20 times as fast, so that retries and leases take no time. */
+function hurry() {
+  const [real, start] = [performance.now.bind(performance), performance.now()];
+  return spyOn(performance, 'now').mockImplementation(() => start + (real() - start) * 20);
+}
+
+const relay = { way: 'open', sockets: new Set() };
+let [postgres, count] = [null, 0];
+
+beforeAll(async () => {
+  postgres = await startPostgres({ settings: { fsync: 'off' } });
+  writeFileSync(join(postgres.data, 'pg_hba.conf'), 'host all all all trust\n');
+  await postgres.sql('SELECT pg_reload_conf()');
+  relay.server = createServer({ noDelay: true }, (near) => {
+    if (relay.way === 'refused') return near.resetAndDestroy();
+    const far = connect({ port: postgres.port, host: '127.0.0.1', noDelay: true });
+    relay.sockets.add(near.on('close', () => relay.sockets.delete(near)));
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ]) {
+      from.on('data', (bytes) => relay.way === 'open' && to.write(bytes));
+      from.on('error', () => {}).on('close', () => to.destroy());
+    }
+  });
+  await once(relay.server.listen(0, '127.0.0.1'), 'listening');
+  relay.url = postgres.url().replace(`:${postgres.port}`, `:${relay.server.address().port}`);
+});
+
+afterAll(async () => {
+  relay.server.close();
+  await postgres.stop();
+});
+
+function signed(fields) {
+  const files = new Engagement({ ...UNLIMITED, engagement_id: `TEAM-${++count}`, ...fields });
+  files.sign();
+  return { files, at: engagementAt(files.folder) };
+}
+
+function useServer() {
+  relay.way = 'open';
+  vi.stubEnv('REMIT_STORE', relay.url);
+  onTestFinished(() => void vi.unstubAllEnvs());
+}
+
+async function onServer(fields) {
+  useServer();
+  const open = signed(fields);
+  await authorize(open.at, OFFLINE);
+  return open;
+}
+
+function cutOff() {
+  relay.way = 'refused';
+  for (const socket of relay.sockets) socket.resetAndDestroy();
+}
+
+test('cuts that could not be recorded are recorded once, when the ledger is back', async () => {
+  const { gate, at } = await openGate(UNLIMITED);
+  const changes = vi.fn();
+  gate.on('change', changes);
+  const mend = failCommits();
+  for (const event of [CUT, { ...CUT, port: 80 }, { type: 'reached', host: 'x' }, () => CUT])
+    expect(await gate.note(event)).toBe(null);
+  await gate.admit(APP);
+  expect([changes.mock.calls.length, await gate.size()]).toEqual([1, 3]);
+  mend();
+  expect([await reasonOf(gate), await reasonOf(gate)]).toEqual(['ok', 'ok']);
+  expect([await recorded(at, 'cut'), await recorded(at, 'reached')]).toMatchObject([
+    [{ port: 443 }, { port: 80 }],
+    [],
+  ]);
+});
+
+test('a run opens again by itself, and only by a turn that writes', async () => {
+  const { gate } = await openGate(UNLIMITED);
+  await gate.begin(false);
+  const recovered = async () => {
+    let value;
+    await gate.transact(['recovered'], (turn) => {
+      value = turn.meter('recovered');
+    });
+    return value;
+  };
+  await gate.admit(APP);
+  expect(await recovered()).toBe(undefined);
+  spyOn(SqliteStore.prototype, 'head').mockRejectedValueOnce(new Error('disk error'));
+  expect([await gate.size(), gate.closure[0]]).toEqual([null, 'unrecordable']);
+  hurry();
+  await expect.poll(() => gate.closure).toBe(null);
+  expect(await recovered()).toMatch(/Z$/);
+});
+
+test('a gate with no ledger has no size, and one with no engagement has none of either', async () => {
+  const { at } = await inForce(UNLIMITED);
+  writeFileSync(join(at.private, 'ledger.db'), 'not a database'.repeat(99));
+  const [broken, nowhere] = [await gateAt(at), await gateAt(engagementAt(join(scratch(), 'none')))];
+  for (const gate of [broken, nowhere]) {
+    await gate.refresh();
+    expect([
+      await gate.attachment(1),
+      await gate.note(CUT),
+      (await gate.admit(APP, { once: 'x' })).allowed,
+    ]).toEqual([null, null, false]);
+  }
+  expect([await broken.size(), await nowhere.size()]).toEqual([null, 0]);
+  expect([nowhere.closure[0], (await nowhere.claim(1, {}))[0]]).toEqual([
+    'unauthorized',
+    'unauthorized',
+  ]);
+});
+
+test('a file that cannot be read makes a refresh fail', async () => {
+  const { gate } = await openGate(UNLIMITED);
+  spyOn(Ledger.prototype, 'catchUp').mockRejectedValue(new Error('disk error'));
+  spyOn(Ledger.prototype, 'attachment').mockRejectedValue(new Error('disk error'));
+  await expect(gate.refresh()).rejects.toThrow('disk error');
+  expect(await gate.attachment(1)).toBe(null);
+});
+
+test('a ledger that opens after its recorder has closed is closed, and never used', async () => {
+  const { at } = await inForce(UNLIMITED);
+  const [faults, closed] = [vi.fn(), spyOn(SqliteStore.prototype, 'close')];
+  const recorder = new Recorder(at, faults);
+  await Promise.all([recorder.connect(), recorder.close()]);
+  recorder.fail(new Error('late'));
+  expect([recorder.ledger, closed.mock.calls.length, faults.mock.calls]).toEqual([null, 1, []]);
+});
+
+test('a gate that has lost its server refuses at once, and those who wait too', async () => {
+  const { at } = await onServer(ONE_SLOT);
+  const gate = await gateAt(at);
+  await gate.begin(false);
+  const permit = await gate.admit(APP);
+  const waiting = gate.admit(APP);
+  await gate.admit(OUT);
+  const [changed, capture] = [once(gate, 'change'), gate.enclose(CAPTURE)];
+  const [stopped, write] = [spyOn(Watch.prototype, 'stop'), spyOn(Ledger.prototype, 'write')];
+  cutOff();
+  await gate.refresh();
+  await changed;
+  expect([(await atOnce(waiting)).reason, await atOnce(capture)]).toEqual(['unrecordable', null]);
+  const { closure } = gate;
+  write.mockClear();
+  gate.release(permit);
+  const asks = [
+    reasonOf(gate),
+    gate.enclose(CAPTURE),
+    gate.size(),
+    gate.note(CUT),
+    gate.transact([], () => {}),
+    gate.refresh(),
+  ];
+  expect(await Promise.all(asks.map(atOnce))).toEqual([
+    'unrecordable',
+    null,
+    null,
+    null,
+    false,
+    undefined,
+  ]);
+  await turn();
+  await gate.close();
+  expect([gate.closure, write.mock.calls, stopped.mock.calls.length]).toEqual([closure, [], 1]);
+});
+
+test('when the server is back, a gate reads what it missed, pays what it owes, and says so', async () => {
+  const { at } = await onServer();
+  const gate = await gateAt(at);
+  cutOff();
+  await gate.note(CUT);
+  await gate.note({ ...CUT, port: 80 });
+  const states = [];
+  gate.on('change', () => states.push(gate.closure?.[0] ?? 'open'));
+  vi.stubEnv('REMIT_STORE', postgres.url());
+  await append(at, { type: 'stop', why: 'enough' });
+  relay.way = 'open';
+  await expect.poll(() => states.at(-1)).toBe('stopped');
+  expect([states.includes('open'), (await recorded(at, 'cut')).length]).toEqual([false, 2]);
+});
+
+test('a gate that opened in an outage opens by itself, and follows the team', async () => {
+  const open = await onServer();
+  const member = engagementAt(join(scratch(), 'member'));
+  cpSync(open.at.folder, member.folder, { recursive: true });
+  await amend(open, { in_scope_targets: ['out.lab.test'] });
+  cutOff();
+  const gate = await gateAt(member);
+  expect(await reasonOf(gate)).toBe('unrecordable');
+  relay.way = 'open';
+  await expect.poll(() => gate.closure).toBe(null);
+  expect([await reasonOf(gate), await reasonOf(gate, OUT)]).toEqual(['out_of_scope', 'ok']);
+});
+
+test('a silent server is given up when the lease ends, which stays the stated cause', async () => {
+  const { at } = await onServer();
+  const gate = await gateAt(at);
+  expect(await reasonOf(gate)).toBe('ok');
+  relay.way = 'silent';
+  hurry();
+  const asked = [gate.admit(APP), turn().then(() => gate.admit(APP))];
+  for (const { message } of await Promise.all(asked)) expect(message).toContain('lease ran out');
+  await turn();
+  expect(gate.closure[1]).toContain('lease ran out');
+  await gate.close();
+  await expect.poll(() => relay.sockets.size).toBe(0);
+});
+
+test('a database takes one ledger for an engagement, and its founder may authorize again', async () => {
+  const { at, files } = await onServer();
+  const second = signed({ engagement_id: files.roe.engagement_id });
+  await expect(authorize(second.at, OFFLINE)).rejects.toThrow('already has a ledger');
+  rmSync(join(at.private, 'anchor.json'));
+  expect((await authorize(at, OFFLINE)).record.authorized).toBe(true);
+  // A refused check starts a ledger, which does not yet hold the ID.
+  renameSync(second.at.roe, second.files.path('aside.yaml'));
+  second.files.write('roe.yaml', '\0\0');
+  expect((await authorize(second.at, OFFLINE)).record.authorized).toBe(false);
+  renameSync(second.files.path('aside.yaml'), second.at.roe);
+  await expect(authorize(second.at, OFFLINE)).rejects.toThrow('already has a ledger');
+  const local = signed();
+  cutOff();
+  await expect(authorize(local.at, OFFLINE)).rejects.toThrow('so nothing is sent');
+});
+
+test("a member's what-if and authorization go by the team's amendments, or refuse", async () => {
+  const open = await onServer();
+  const [reader, editor, doubter] = [1, 2, 3].map(() => engagementAt(join(scratch(), 'member')));
+  for (const { folder } of [reader, editor, doubter])
+    cpSync(open.at.folder, folder, { recursive: true });
+  await amend(open, { rules: ['One'] });
+  expect((await peekWarrant(reader)).authorization.roe.rules).toEqual(['One']);
+  spyOn(process.stderr, 'write').mockReturnValue(true);
+  writeFileSync(editor.roe, 'my own amendment');
+  await expect(authorize(editor, OFFLINE)).rejects.toThrow('Another machine amended');
+  writeFileSync(join(doubter.private, 'anchor.json'), '{"index":2,"digest":"other"}');
+  await expect(authorize(doubter, OFFLINE)).rejects.toThrow('does not verify');
+  expect(await recorded(open.at, 'authorization')).toHaveLength(2);
+});
