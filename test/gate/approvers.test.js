@@ -1,5 +1,5 @@
 // Who can answer a proposal, with which key, and what the answer then says.
-import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { sshFingerprint } from '../../src/authority/sshsig.js';
@@ -214,7 +214,7 @@ test("at most 100 wait for an answer, and a run's own proposal is not handed to 
     null,
     7,
   ]);
-  await expect(propose(at, wish(101))).rejects.toThrow('100 proposals wait');
+  await expect(propose(at, wish(101))).rejects.toThrow(/^100 proposals wait/);
   await reject(at, id);
   expect((await propose(at, wish(101))).state).toBe('pending');
 });
@@ -268,4 +268,24 @@ test.each([
   const turn = { now: 0, append: (event) => event };
   const wish = { ...WISH, targets: [target, target] };
   expect(appendProposal(turn, { keys: { digest() {} } }, 'roe', wish).targets).toEqual([named]);
+});
+
+test('a key is kept under a name that stays the same, and the one that is kept here is used', async () => {
+  const { at } = await inForce();
+  expect(keyPath(at, 'abc')).toBe(join(at.private, 'keys', 'approver-ba7816bf8f01cfea'));
+  await addApprover(at, FINGERPRINT);
+  cpSync(COLLEAGUE.path, keyPath(at, FINGERPRINT));
+  expect((await readApprovers(at)).key).toBe(FINGERPRINT);
+});
+
+test("ssh-keygen is given none of Remit's passwords, and one that cannot run is not called missing", async () => {
+  const { at, files } = await inForce();
+  const program = files.write('ssh-keygen', '#!/bin/sh\necho "[$PGPASSWORD]" >&2\nexit 1\n');
+  vi.stubEnv('PATH', at.folder);
+  vi.stubEnv('PGPASSWORD', 'secret');
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const sign = () => signWith(at, { path: LOCKED.path }, 'x', 'test');
+  await expect(sign()).rejects.toThrow('EACCES');
+  chmodSync(program, 0o700);
+  await expect(sign()).rejects.toThrow('could not use the key: []');
 });

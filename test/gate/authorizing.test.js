@@ -1,6 +1,6 @@
 // What a check of authorization records, leaves on disk, and refuses.
 import { hash } from 'node:crypto';
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import fs, { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { archivedRoe, engagementAt } from '../../src/authority/engagement.js';
@@ -261,4 +261,30 @@ test('a what-if sees what is in force, and starts no ledger', async () => {
   past.files.write('roe.yaml', past.files.read('roe.yaml').replace('Duty', 'Other'));
   expect((await peekWarrant(past.at)).terms.unauthorized).toContain('does not match');
   expect(existsSync(past.at.private)).toBe(false);
+});
+
+test('the archive, the anchor and the record of a check are synced to disk', async () => {
+  const { at, files, check } = signed();
+  await readStanding(at);
+  const [synced, { fsyncSync }] = [[], fs];
+  spyOn(fs, 'fsyncSync').mockImplementation((file) => {
+    synced.push(fs.fstatSync(file).ino);
+    fsyncSync(file);
+  });
+  const { roe_digest, ledger_index } = await check();
+  const paths = [
+    archivedRoe(at, roe_digest),
+    join(at.private, 'anchor.json'),
+    join(at.evidence, readdirSync(at.evidence)[0]),
+  ];
+  expect(synced).toEqual(expect.arrayContaining(paths.map((path) => statSync(path).ino)));
+  const papers = JSON.parse(await (await gateAt(at)).attachment(ledger_index));
+  expect(papers).toEqual({ text: files.read('roe.yaml'), keys: [] });
+});
+
+test('an edit to roe.yaml during its own check is left as it is', async () => {
+  const { at, files } = await inForce();
+  beforeNextWrite(() => files.write('roe.yaml', 'edited'));
+  await authorize(at, OFFLINE);
+  expect(files.read('roe.yaml')).toBe('edited');
 });

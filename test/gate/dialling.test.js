@@ -520,3 +520,34 @@ test('at most 250 targets are looked up for neighbours, and none without a recor
   await network.neighbours.at(parseAddress('127.0.0.1'), 443, []);
   expect(asked).toHaveLength(2 * 250);
 });
+
+test('a name that is an alias of an excluded one is refused once, and nothing is noted of it', async () => {
+  const aliases = ['hr.lab.test', 'x.bodis.com'].map((name) => ['CNAME', name]);
+  const { network, at, asked } = await openNetwork(FIELDS, {
+    zone: { 'to.lab.test': [...aliases, ...at127(1)] },
+  });
+  await network.lookup(parseTarget('to.lab.test'), null);
+  expect(asked).toEqual([]);
+  await network.lookup(parseTarget('to.lab.test'), 'A');
+  expect((await recorded(at, 'decision')).map(({ reason }) => reason).join()).toBe(
+    'ok,ok,out_of_scope',
+  );
+  const tried = dialsFail('EMFILE');
+  await network.connect(bare('to.lab.test:81'));
+  await network.close();
+  expect([await contactsIn(at), tried]).toEqual([[], []]);
+});
+
+test('a connection that is left unopened is admitted and recorded as that', async () => {
+  const { network, at } = await openNetwork(FIELDS);
+  dialsFail('EMFILE');
+  await network.connect({ ...bare('127.0.0.1:81'), stage: 'passthrough' });
+  expect(await recorded(at, 'decision')).toMatchObject([{ stage: 'passthrough' }]);
+});
+
+test("the page with which a jump host refuses is not counted as the target's", async () => {
+  const { gate } = await throughJumpHost((socket) => socket.write('HTTP/1.1 403 No\r\n\r\nSorry'));
+  const dialer = new Dialer(gate, () => {});
+  await dialer.dial(await gate.admit(bare('127.0.0.1:81')), 60_000);
+  expect(dialer.takeByteCount()).toBe(0);
+});

@@ -6,6 +6,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { JumpHost, jumpHostOf, routed } from '../../src/gate/jump-host.js';
 import { askFor, hello } from '../../src/gate/jump-talk.js';
 import { parseAddress } from '../../src/scope/address.js';
+import { InputError } from '../../src/scope/input-error.js';
 
 const hostOf = (text) => new JumpHost(text, '--via');
 const [SOCKS, HTTP] = ['socks5://jump.test:1080', 'http://jump.test:3128'];
@@ -173,6 +174,7 @@ test('what is not a jump host is refused, and not repeated', () => {
   ];
   for (const text of bad) expect(() => hostOf(text)).toThrow(/^--via is not a jump host/);
   expect(() => hostOf('socks5h://j:1')).toThrow('cannot be socks5h');
+  expect(() => hostOf('')).toThrow(InputError);
   const [most, more] = ['x'.repeat(255), 'x'.repeat(256)];
   for (const login of [`${more}:x`, `x:${more}`]) {
     expect(() => hostOf(`socks5://${login}@j:1`)).toThrow('255 bytes');
@@ -202,4 +204,11 @@ test('what is approved names its route, without the login', () => {
     { a: 1, setting: [`--via ${HTTP}`] },
     { setting: ['x', `--via ${HTTP}`] },
   ]);
+});
+
+test('the answer to a login is read whole, however it comes', async () => {
+  const replies = ['0502', '0100', '0405'].map(hex);
+  expect(meaningOf(await talk(withLogin(SOCKS), replies, { dribble: true }))).toContain(
+    'does not speak',
+  );
 });

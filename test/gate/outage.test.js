@@ -8,11 +8,13 @@ import { setImmediate as turn } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { engagementAt } from '../../src/authority/engagement.js';
 import { authorize } from '../../src/gate/authorize.js';
+import { Holdings } from '../../src/gate/holdings.js';
 import { peekWarrant } from '../../src/gate/peek.js';
 import { Recorder } from '../../src/gate/recorder.js';
 import { Watch } from '../../src/gate/watch.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { SqliteStore } from '../../src/ledger/sqlite-store.js';
+import { HUNG_UP, StoreFault } from '../../src/ledger/store.js';
 import { Engagement, UNLIMITED } from '../support/engagement.js';
 import {
   amend,
@@ -288,4 +290,38 @@ test("a member's what-if and authorization go by the team's amendments, or refus
   writeFileSync(join(doubter.private, 'anchor.json'), '{"index":2,"digest":"other"}');
   await expect(authorize(doubter, OFFLINE)).rejects.toThrow('does not verify');
   expect(await recorded(open.at, 'authorization')).toHaveLength(2);
+});
+
+test('a gate on a server is watched from the start, and gives up slots that it cannot renew', async () => {
+  const { at } = await onServer();
+  const start = spyOn(Watch.prototype, 'start');
+  const gate = await gateAt(at);
+  const open = spyOn(Ledger, 'open');
+  spyOn(Holdings.prototype, 'lapsing').mockReturnValueOnce(true);
+  await once(gate, 'change');
+  expect([gate.closure[1], start.mock.calls]).toEqual([
+    expect.stringContaining('lease ran out'),
+    [[false]],
+  ]);
+  await expect.poll(() => gate.closure).toBe(null);
+  expect(open).not.toHaveBeenCalled();
+});
+
+test('a folder that has been authorized is not held up by a later ledger with its ID', async () => {
+  const [{ at, files }, other] = [await onServer(), await onServer()];
+  await append(other.at, { type: 'authorization', engagement_id: files.roe.engagement_id });
+  expect((await authorize(at, OFFLINE)).record.authorized).toBe(true);
+});
+
+test('the latest cause of a failure is given, unless that is only the hanging up', async () => {
+  const recorder = new Recorder((await inForce(UNLIMITED)).at, () => {});
+  const causes = [
+    ['first', HUNG_UP],
+    ['second', ''],
+    ['third', HUNG_UP],
+  ].map(([cause, code]) => {
+    recorder.fail(new StoreFault(cause, code));
+    return /written \((\w+)\)/.exec(recorder.fault)[1];
+  });
+  expect(causes).toEqual(['first', 'second', 'second']);
 });

@@ -2,7 +2,7 @@
 import { createSocket, Socket } from 'node:dgram';
 import dns from 'node:dns';
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
@@ -11,7 +11,7 @@ import { decode, encode, streamDecode, streamEncode, TRUNCATED_RESPONSE } from '
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { readHosts } from '../../src/gate/hosts-file.js';
 import { addressIn, Resolver } from '../../src/gate/resolver.js';
-import { heldClock, heldTimers, spyOn } from '../support/gate.js';
+import { heldClock, heldTimers, OFFLINE, spyOn } from '../support/gate.js';
 import { scratch } from '../support/run.js';
 
 const NAME = 'app.lab.test';
@@ -34,8 +34,12 @@ async function startDns(answer, overTcp) {
     for (const each of answer(decode(bytes)))
       udp.send(Buffer.isBuffer(each) ? each : encode(each), from.port, '127.0.0.1');
   });
-  await once(udp.bind(port, '127.0.0.1'), 'listening');
   onTestFinished(() => void [udp.close(), tcp.close()]);
+  const bound = await once(udp.bind(port, '127.0.0.1'), 'listening').catch((error) => {
+    if (error.code !== 'EADDRINUSE') throw error;
+  });
+  // A port that is free for TCP may be taken for UDP.
+  if (!bound) return startDns(answer, overTcp);
   const place = `127.0.0.1:${port}`;
   return { asked, udp, place, resolver: new Resolver({ resolver: place }) };
 }
@@ -235,3 +239,21 @@ test.each(['192.0.2.1', 'a.test b.test', '192.0.2.1 a.test b.test:80', '192.0.2.
     expect([...readHosts(path, true).keys()]).toEqual(['ok.test']);
   },
 );
+
+test("Windows's own hosts file is read there only, as far as it can be", async () => {
+  const root = scratch();
+  const platform = Object.getOwnPropertyDescriptor(process, 'platform');
+  vi.stubEnv('SystemRoot', root);
+  onTestFinished(
+    () => void [vi.unstubAllEnvs(), Object.defineProperty(process, 'platform', platform)],
+  );
+  const knownOn = (value) => {
+    Object.defineProperty(process, 'platform', { value });
+    const resolver = new Resolver(OFFLINE);
+    return [NAME, 'localhost'].filter((name) => resolver.knows(name, 'A'));
+  };
+  expect(knownOn('win32')).toEqual(['localhost']);
+  mkdirSync(join(root, 'System32/drivers/etc'), { recursive: true });
+  writeFileSync(join(root, 'System32/drivers/etc/hosts'), `nonsense\n192.0.2.1 ${NAME}\n`);
+  expect([knownOn('win32'), knownOn('linux')]).toEqual([[NAME, 'localhost'], ['localhost']]);
+});

@@ -8,6 +8,7 @@ import { liftHalt, pause } from '../../src/gate/controls.js';
 import { Distress } from '../../src/gate/distress.js';
 import { JumpHost } from '../../src/gate/jump-host.js';
 import { sendAgain } from '../../src/gate/known-good.js';
+import { withStore } from '../../src/gate/open-ledger.js';
 import { Visit } from '../../src/gate/visit.js';
 import { parseAddress } from '../../src/scope/address.js';
 import { selfSigned } from '../support/certificate.js';
@@ -482,4 +483,31 @@ test.each([
   await turn();
   await distress.close();
   expect(transact).toHaveBeenCalledTimes(writes);
+});
+
+test('what turns out after the close to have been a fault of the host is dropped', async () => {
+  const transact = vi.fn(async () => true);
+  const distress = new Distress({ gate: { via: {}, transact }, routeIsUp: async () => true });
+  distress.report(HOST, { kind: 'reset', retryAfterMs: 0 });
+  await distress.close();
+  await turn();
+  expect(transact).not.toHaveBeenCalled();
+});
+
+test('resets add up across writes, and a closed port alone leaves nothing in the store', async () => {
+  const host = await watched();
+  const reset = { kind: 'reset', status: undefined };
+  await host.show({ ...reset, connecting: true });
+  expect(await withStore(host.at, (store) => store.meter(`health ${HOST}`))).toBe(null);
+  for (const _ of [1, 2]) await host.show(...Array(10).fill(reset));
+  expect(await host.verdicts()).toEqual(['slowed resets 5']);
+});
+
+test('a second try is given half a second more than a slow answer takes, and names no alias', async () => {
+  const host = await watched();
+  const connect = spyOn(host.network, 'connect');
+  await host.windows(1, { ms: 100, again: { ...host.again, host: 'app.lab.test', address: HOST } });
+  await host.windows(1, { status: 500, path: 1 });
+  const [{ answer }, { timeoutMs }] = connect.mock.calls[0];
+  expect([answer.aliases, Math.round(timeoutMs)]).toEqual([[], 900]);
 });

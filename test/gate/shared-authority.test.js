@@ -11,6 +11,7 @@ import { obtainSignature } from '../../src/authority/signing.js';
 import { adoptAuthority } from '../../src/gate/adoption.js';
 import { anchorAt, readAnchor, saveAnchor } from '../../src/gate/anchor.js';
 import { authorize } from '../../src/gate/authorize.js';
+import { installAuthority } from '../../src/gate/install.js';
 import { Mandate } from '../../src/gate/mandate.js';
 import { packPapers, verifyAuthority } from '../../src/gate/shared-authority.js';
 import { Ledger } from '../../src/ledger/ledger.js';
@@ -169,8 +170,8 @@ test.each(['', '{"index":"2","digest":"x"}', '{"index":2}'])(
   },
 );
 
-test('processes of one machine adopt once between them, and never go back', async () => {
-  const { founder, at, files, open, adopt } = await team();
+test('processes of one machine adopt once between them, and never go back to an earlier ROE', async () => {
+  const { founder, at, files, open, adopt, warned } = await team();
   const behind = await open();
   await amend(founder, { rules: ['One'] });
   let last;
@@ -179,7 +180,7 @@ test('processes of one machine adopt once between them, and never go back', asyn
     await adopt();
   });
   expect(await adopt()).toMatchObject({ fault: null, displaced: [] });
-  expect(files.read('roe.yaml')).toContain('Two');
+  expect([files.read('roe.yaml'), warned.mock.calls]).toEqual([expect.stringContaining('Two'), []]);
   expect(await adoptAuthority(at, behind)).toEqual({
     upTo: last.ledger_index,
     fault: null,
@@ -269,4 +270,44 @@ test('OpenPGP keys travel with the list and the ROE that they signed', async () 
   const source = { control: ledger.control, attachment: keyless };
   expect(await verifyAuthority(source, 2)).toContain('record 3');
   expect(await verifyAuthority(source, 2, [made.publicKey.armor()])).toHaveLength(2);
+});
+
+test('a folder with its own ledger adopts nothing', async () => {
+  const { founder, open } = await team();
+  saveAnchor(founder.at, { index: 2, digest: 'of other records' });
+  expect((await adoptAuthority(founder.at, await open())).fault).toBe(null);
+});
+
+test('a new list is installed only with the ROE that was authorized under it', async () => {
+  const { at, files, open, grow } = await team();
+  await grow(DEPUTY);
+  const ledger = await open();
+  ledger.control.pop();
+  expect(await adoptAuthority(at, ledger)).toEqual({ upTo: 3, fault: null, displaced: [] });
+  expect(files.read('allowed-authorizers')).toBe(files.key.line);
+});
+
+test('adoption needs no saved anchor, and destroys nothing under the terms that it replaces', async () => {
+  const { founder, at, files, adopt } = await team();
+  await amend(founder, { rules: ['One'] });
+  rmSync(join(at.private, 'anchor.json'));
+  const write = spyOn(Ledger.prototype, 'write');
+  await adopt();
+  expect([files.read('roe.yaml'), write.mock.calls[0][1]]).toEqual([
+    expect.stringContaining('One'),
+    { spare: true },
+  ]);
+});
+
+test('the same ROE under another key is installed, as is the first that a folder meets', async () => {
+  const { at, files } = await inForce();
+  const standing = (key, lists = []) => ({ authorized: [{ roe: 'same', key }], lists });
+  installAuthority(at, 'signed anew', standing('old'), standing('new'));
+  expect(files.read('roe.yaml')).toBe('signed anew');
+  const after = standing('new', [{ digest: 'x', lines: [THIRD.line.trim()] }]);
+  expect(installAuthority(at, 'first', { authorized: [], lists: [] }, after)).toHaveLength(2);
+  expect([files.read('roe.yaml'), files.read('allowed-authorizers')]).toEqual([
+    'first',
+    THIRD.line,
+  ]);
 });

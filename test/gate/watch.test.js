@@ -115,3 +115,9 @@ test.each([true, false])('that a watch keeps its process alive is %s, as asked',
   watch.stop();
   expect(kept).toBe(holds);
 });
+
+test('a store that works is never tried again', async () => {
+  const { gate } = watching();
+  await pass(2000);
+  expect(calls(gate.retry)).toEqual([0]);
+});

@@ -48,7 +48,7 @@ test('an unreadable exclusion still names its hosts and networks', () => {
   const half = compileScope(
     lists([], ['::ffff:10.0.0.0-1::', '::1-::ffff:10.0.0.0', 'a.test/x b.test:0']),
   );
-  expect(half.excluded.rules.map(({ order }) => order)).toEqual([0, 1, 2]);
+  expect(half.excluded.rules.map(({ order }) => order)).toEqual([0, 1, 2, 2]);
 });
 
 test.each([

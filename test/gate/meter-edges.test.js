@@ -1,0 +1,88 @@
+// What the meters and the records are spared, and the edges of what they keep.
+import { expect, test } from 'vitest';
+import { compileTerms } from '../../src/authority/terms.js';
+import { metersFor } from '../../src/gate/budget.js';
+import { resolveExclusions } from '../../src/gate/exclusion-addresses.js';
+import { Holdings } from '../../src/gate/holdings.js';
+import { Purse } from '../../src/gate/purse.js';
+import { WaitingRoom } from '../../src/gate/waiting-room.js';
+import { standingOf } from '../../src/ledger/standing.js';
+import { roeWith, UNLIMITED } from '../support/engagement.js';
+import { append, get, heldClock, openGate, recorded, spyOn, turnAt } from '../support/gate.js';
+
+const APP = get('https://app.lab.test/');
+
+test('with no limit, no cap and no supporting host, one meter is read and none is written', () => {
+  const warrant = { terms: compileTerms(roeWith(UNLIMITED)), standing: standingOf([]) };
+  const [meter, ...more] = metersFor([APP], warrant);
+  const turn = turnAt();
+  const purse = new Purse(turn, new Holdings(), []);
+  purse.spend([{ meter, perSecond: Infinity, burst: 1, slots: Infinity }], 0);
+  purse.save();
+  expect([meter, more, turn.meters.size]).toEqual(['requests app.lab.test', [], 0]);
+});
+
+test('slots are renewed once a second, and no longer once they are all released', () => {
+  const clock = heldClock();
+  const holdings = new Holdings();
+  holdings.take(['kept', 'freed']);
+  holdings.release(['freed']);
+  expect(holdings.toSave()).toEqual(['freed']);
+  clock.now += 1000;
+  expect(holdings.toSave()).toEqual(['kept']);
+});
+
+test('a transaction that renews no slot does not put off their lapse', () => {
+  const clock = heldClock();
+  const holdings = new Holdings();
+  holdings.take(['m']);
+  holdings.toSave();
+  const lapsingAfter = (ms) =>
+    Array.from({ length: ms / 100 }, () => {
+      clock.now += 100;
+      return holdings.lapsing();
+    }).at(-1);
+  expect(lapsingAfter(5000)).toBe(false);
+  holdings.saved();
+  expect(lapsingAfter(600)).toBe(true);
+});
+
+test('a pause holds a lookup however many wait', async () => {
+  const { gate, at } = await openGate(UNLIMITED);
+  await append(at, { type: 'pause', why: 'lunch' });
+  const { add } = WaitingRoom.prototype;
+  spyOn(WaitingRoom.prototype, 'add').mockImplementation(function (...args) {
+    add.apply(this, args);
+    this.size = 10_000;
+  });
+  for (const stage of ['request', 'lookup', 'request']) gate.admit({ ...APP, stage });
+  await gate.admit({ ...get('https://out.test/'), action: 'x'.repeat(255) });
+  expect(await recorded(at, 'decision')).toMatchObject([
+    { stage: 'request', reason: 'over_budget' },
+    { reason: 'out_of_scope', action: 'x'.repeat(255) },
+  ]);
+});
+
+test('each excluded name whose address stays unknown is warned of, at its own place', async () => {
+  const terms = compileTerms(
+    roeWith({
+      in_scope_targets: ['192.0.2.0/24'],
+      out_of_scope_targets: ['192.0.2.1', 'hr.lab.test', 'gone.lab.test', '*.old.test'],
+    }),
+  );
+  const found = [
+    { type: 'CNAME', data: 'x.test' },
+    { type: 'A', data: '192.0.2.2' },
+  ];
+  const resolver = {
+    addresses: async (name) => ({ records: name === 'hr.lab.test' ? found : [] }),
+  };
+  const { addresses, problems } = await resolveExclusions({ terms }, resolver, {
+    control: [],
+    record() {},
+  });
+  expect([addresses, problems.map(({ at }) => at.join('.'))]).toEqual([
+    { 'hr.lab.test': ['192.0.2.2'] },
+    ['out_of_scope_targets.3', 'out_of_scope_targets.2'],
+  ]);
+});

@@ -1,0 +1,241 @@
+// When a gate takes a turn at its ledger, what it announces, and what it finishes before it closes.
+import { setImmediate as turn } from 'node:timers/promises';
+import { expect, test, vi } from 'vitest';
+import { engagementAt } from '../../src/authority/engagement.js';
+import { pause } from '../../src/gate/controls.js';
+import { mayCapture } from '../../src/gate/enclosures.js';
+import { refusedAmong } from '../../src/gate/hopeless.js';
+import { recordStop } from '../../src/gate/stop.js';
+import { notableWait } from '../../src/gate/wait.js';
+import { Watch } from '../../src/gate/watch.js';
+import { Ledger } from '../../src/ledger/ledger.js';
+import { Engagement, UNLIMITED } from '../support/engagement.js';
+import {
+  admitsNow,
+  append,
+  gateAt,
+  get,
+  heldClock,
+  heldTimers,
+  openGate,
+  recorded,
+  spyOn,
+} from '../support/gate.js';
+
+const [APP, OUT] = [get('https://app.lab.test/'), get('https://out.lab.test/')];
+const ONE_SLOT = {
+  rules_of_engagement: { rate: { per_host: '1000/s', burst: 9, concurrency: 1 } },
+};
+const CAPTURE = {
+  about: { kind: 'http', of: 1, host: 'app.lab.test' },
+  bytes: Buffer.from('seen'),
+};
+
+function heard(gate, event) {
+  const all = [];
+  gate.on(event, (first) => all.push(first));
+  return all;
+}
+
+/** Lets time pass on held timers, and lets the turn that this starts finish. */
+async function pass(ms) {
+  await vi.advanceTimersByTimeAsync(ms);
+  for (const _ of [1, 2, 3]) await turn();
+}
+
+/** The wall clock follows the held timers, from `start`. */
+function clocksFrom(start = Date.now()) {
+  heldTimers();
+  const zero = performance.now();
+  spyOn(Date, 'now').mockImplementation(() => start + performance.now() - zero);
+}
+
+test('a request over the rate is admitted when its time comes, and a long wait is announced', async () => {
+  const { gate } = await openGate({ rules_of_engagement: { rate: { per_host: '2/s', burst: 1 } } });
+  clocksFrom();
+  const [waits, decisions] = [heard(gate, 'wait'), heard(gate, 'decision')];
+  for (const _ of [1, 2]) gate.admit(APP);
+  await pass(0);
+  await pass(499);
+  expect([decisions.length, waits]).toEqual([1, []]);
+  await pass(1);
+  expect([decisions.length, waits, vi.getTimerCount()]).toEqual([
+    2,
+    [{ stage: 'request', ms: 500, refused: false, rate: 2, slots: 4 }],
+    0,
+  ]);
+});
+
+test('a wait is notable from 250 ms, and only if it was for a budget', () => {
+  const { now } = heldClock();
+  const waited = (ms, charges) =>
+    notableWait({
+      applicant: { since: now - ms, request: { stage: 'passthrough' } },
+      admission: {},
+      charges,
+    });
+  const charges = [{ perSecond: 9, slots: 1 }];
+  expect([waited(249, charges), waited(250, []), waited(250, charges)]).toEqual([
+    null,
+    null,
+    { stage: 'connect', ms: 250, refused: true, rate: 9, slots: 1 },
+  ]);
+});
+
+test('more requests than one turn takes are all decided, and a repeat is not announced', async () => {
+  const { gate } = await openGate(UNLIMITED);
+  const decisions = heard(gate, 'decision');
+  const all = await Promise.all(Array.from({ length: 2001 }, () => gate.admit(OUT, { once: 'x' })));
+  expect([new Set(all.map(({ index }) => index)).size, decisions.length]).toEqual([1, 1]);
+});
+
+test('a refusal holds no slot, and a release is passed on to other gates unprompted', async () => {
+  const { gate, at } = await openGate(ONE_SLOT);
+  const [other, permit] = [await gateAt(at), await gate.admit(APP)];
+  expect([await admitsNow(gate, APP), await admitsNow(other, APP)]).toEqual([false, false]);
+  gate.release(permit);
+  await turn();
+  await gate.transact(['requests app.lab.test'], () => {});
+  expect(await admitsNow(other, APP)).toBe(true);
+});
+
+test('an idle run writes nothing and announces nothing, but renews its slots and keeps captures', async () => {
+  const { gate, at } = await openGate(ONE_SLOT);
+  clocksFrom();
+  await gate.begin(false);
+  const [write, changes] = [spyOn(Ledger.prototype, 'write'), heard(gate, 'change')];
+  await gate.refresh();
+  await gate.transact([], () => {});
+  await pass(100);
+  expect(write).toHaveBeenCalledTimes(1);
+  const capture = gate.enclose(CAPTURE);
+  await pass(25);
+  expect([await capture, await gate.admit(APP), changes]).toMatchObject([
+    expect.any(Number),
+    { allowed: true },
+    [],
+  ]);
+  for (let second = 0; second < 7; second++) await pass(1000);
+  expect(await admitsNow(await gateAt(at), APP)).toBe(false);
+});
+
+test('a run closes in the millisecond after its window ends', async () => {
+  const { gate } = await openGate(UNLIMITED);
+  clocksFrom(gate.warrant.terms.window.end - 30);
+  await gate.begin(false);
+  const changes = heard(gate, 'change');
+  await pass(30);
+  expect(changes).toHaveLength(0);
+  await pass(1);
+  expect([changes.length, gate.closure[0]]).toEqual([1, 'expired']);
+});
+
+test('a checkpoint that cannot be signed closes a run', async () => {
+  const { gate } = await openGate(UNLIMITED);
+  heldTimers();
+  await gate.begin(false);
+  spyOn(Ledger.prototype, 'settle').mockRejectedValue(new Error('disk full'));
+  await pass(25);
+  expect(gate.closure[1]).toContain('disk full');
+});
+
+test('what a transaction records is acted on with no request to prompt it', async () => {
+  const { gate } = await openGate(UNLIMITED);
+  await gate.transact([], (turn) => turn.append({ type: 'stop', why: 'enough' }));
+  await expect.poll(() => gate.closure?.[0]).toBe('stopped');
+});
+
+test.each([
+  ['proxy', true],
+  ['library', false],
+])('that a run at the %s door keeps its process alive is %s', async (door, holds) => {
+  const start = spyOn(Watch.prototype, 'start');
+  await (await openGate(UNLIMITED, { door })).gate.begin(false);
+  expect(start.mock.calls).toEqual([[holds]]);
+});
+
+test('a gate that closes gives back its slots, and has no run to end if it began none', async () => {
+  const { gate, at } = await openGate(ONE_SLOT);
+  await gate.admit(APP);
+  await gate.close();
+  expect([await admitsNow(await gateAt(at), APP), await recorded(at, 'run_end')]).toEqual([
+    true,
+    [],
+  ]);
+});
+
+test('a gate that closes records those who wait as refused, and its last capture', async () => {
+  const { gate, at } = await openGate(ONE_SLOT);
+  const other = await gateAt(at);
+  heldTimers();
+  await gate.admit(APP);
+  const late = await gateAt(at);
+  const waiting = [other.admit(APP, { abandoned: () => false }), late.admit(APP)];
+  await Promise.all([other, late].map((each) => each.admit(OUT)));
+  await Promise.all([other.close(), late.close()]);
+  expect(await Promise.all(waiting)).toMatchObject([
+    { reason: 'over_budget', index: expect.any(Number) },
+    { reason: 'unrecordable', index: null, message: 'The gate closed before this had its turn.' },
+  ]);
+  const idle = await gateAt(at);
+  await idle.begin(false);
+  const [id] = await Promise.all([idle.enclose(CAPTURE), idle.close()]);
+  expect(await recorded(at, 'capture')).toMatchObject([{ index: id }]);
+});
+
+test('a gate that has closed writes nothing, and gives no permit and no approval', async () => {
+  const { gate } = await openGate(UNLIMITED);
+  const [write, captures] = [spyOn(Ledger.prototype, 'write'), heard(gate, 'capture')];
+  await gate.close();
+  expect([
+    await gate.transact([], () => {}),
+    await gate.note({ type: 'cut' }),
+    await gate.enclose(CAPTURE),
+    (await gate.claim(1, {}))[0],
+    (await gate.admit(APP)).reason,
+  ]).toEqual([false, null, null, 'unrecordable', 'unrecordable']);
+  expect([write.mock.calls, captures, gate.closure]).toEqual([[], [], null]);
+});
+
+test('a pause is called a pause, only to those who cannot wait, and a stop outranks it', async () => {
+  const { gate, at } = await openGate(UNLIMITED);
+  await pause(at, 'lunch');
+  const gates = [gate, await gateAt(at, { impatient: true }), await gateAt(at, { door: 'check' })];
+  const said = async () => {
+    await Promise.all(gates.map((each) => each.refresh()));
+    return gates.map(({ closure }) => closure && /is (\w+: "\w+")/.exec(closure[1])[1]);
+  };
+  expect(await said()).toEqual([null, 'paused: "lunch"', 'paused: "lunch"']);
+  await recordStop(at, 'enough');
+  expect(await said()).toEqual(Array(3).fill('stopped: "enough"'));
+});
+
+test('evidence is captured up to its due date, even with no ROE in force, and never after the close', () => {
+  const authorization = { terms: { evidence: { capture: true, restrictedUntil: 100 } } };
+  const may = (now, more) => mayCapture({ authorization, standing: {}, ...more }, now);
+  expect([
+    may(100),
+    may(101),
+    may(101, { authorization: null }),
+    may(0, { standing: { closed: {} } }),
+  ]).toEqual([true, false, true, false]);
+});
+
+test('only a range of addresses is left to be judged on the wire, and only a refusal is given', async () => {
+  const { gate, at } = await openGate(UNLIMITED);
+  const refused = async (text) => (await refusedAmong(gate, [text]))?.reason;
+  expect([await refused('10-20'), await refused('a1-2'), await refused('1-2a')]).toEqual([
+    undefined,
+    'out_of_scope',
+    'out_of_scope',
+  ]);
+  await append(at, { type: 'support', host: 'cdn.test', why: 'assets' });
+  expect(await refused('cdn.test')).toBe(undefined);
+});
+
+test('an ROE that was never authorized is told to be, until the last moment of its window', async () => {
+  const files = new Engagement();
+  files.sign();
+  spyOn(Date, 'now').mockReturnValue(Date.parse(files.roe.time_window.end));
+  expect((await gateAt(engagementAt(files.folder))).closure[0]).toBe('unauthorized');
+});
