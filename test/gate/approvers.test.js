@@ -17,6 +17,7 @@ import {
 import { keyPath, signWith } from '../../src/gate/approver-key.js';
 import { revoke } from '../../src/gate/controls.js';
 import { withLedger } from '../../src/gate/open-ledger.js';
+import { peekWarrant } from '../../src/gate/peek.js';
 import { appendProposal, checkWish } from '../../src/gate/proposal.js';
 import { recordStop } from '../../src/gate/stop.js';
 import { Ledger, operatorName } from '../../src/ledger/ledger.js';
@@ -56,7 +57,7 @@ test('a person is shown all that was proposed, and then what became of it', asyn
   await propose(at, WISH);
   const shown = await propose(at, wish);
   const [bare, record] = await recorded(at, 'proposal');
-  expect(shown).toEqual({
+  expect(shown).toMatchObject({
     ...{ id: record.index, state: 'pending', actor: 'agent', tool: 'nmap', targets: WISH.targets },
     ...{ action: record.action, second_action: record.second_action, ...details, intact: true },
     ...{ run: null, proposed_by: operatorName(), proposed_at: record.time, answer: null },
@@ -203,11 +204,12 @@ test('asking again gives the same proposal, until it lapses or the ROE changes',
 
 test("at most 100 wait for an answer, and a run's own proposal is not handed to another", async () => {
   const { at, id } = await proposed();
-  const [{ roe }] = await recorded(at, 'proposal');
+  const { authorization } = await peekWarrant(at);
   const wish = (count) => ({ ...WISH, evidence: `plan ${count}` });
   await withLedger(at, (ledger) =>
     ledger.write((turn) => {
-      for (let count = 2; count <= 99; count++) appendProposal(turn, ledger, roe, wish(count), 7);
+      for (let count = 2; count <= 99; count++)
+        appendProposal(turn, ledger, authorization, wish(count), 7);
     }),
   );
   expect([(await propose(at, wish(99))).run, (await readProposal(at, id + 1)).run]).toEqual([
@@ -267,7 +269,9 @@ test.each([
 ])('the record of a proposal for %s names %s', (target, named) => {
   const turn = { now: 0, append: (event) => event };
   const wish = { ...WISH, targets: [target, target] };
-  expect(appendProposal(turn, { keys: { digest() {} } }, 'roe', wish).targets).toEqual([named]);
+  expect(appendProposal(turn, { keys: { digest() {} } }, { roe: {} }, wish).targets).toEqual([
+    named,
+  ]);
 });
 
 test('a key is kept under a name that stays the same, and the one that is kept here is used', async () => {

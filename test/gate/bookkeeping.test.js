@@ -14,7 +14,7 @@ import { isRunning } from '../../src/gate/mandate.js';
 import { DamagedStore, withLedger, withStore } from '../../src/gate/open-ledger.js';
 import { privateFile } from '../../src/gate/private-file.js';
 import { Repeats } from '../../src/gate/repeats.js';
-import { answerRoll, runningIn } from '../../src/gate/roll.js';
+import { Attendance, rollOf } from '../../src/gate/roll.js';
 import { recordDiscovery, skipEvent } from '../../src/gate/skips.js';
 import { recordNotified, recordStop } from '../../src/gate/stop.js';
 import { Ledger, operatorName } from '../../src/ledger/ledger.js';
@@ -30,7 +30,6 @@ import {
   openGate,
   recorded,
   spyOn,
-  turnAt,
   unsynced,
 } from '../support/gate.js';
 import { scratch } from '../support/run.js';
@@ -40,82 +39,79 @@ const failing = (code) => () => {
   throw Object.assign(new Error(code), { code });
 };
 
-test('the roll has those that renewed within 30 s and have not ended, the oldest first', () => {
-  const turn = turnAt();
-  const entry = (since, age, more) => [
-    { since, machine: machineName(), pid: process.pid, ...more },
-    turn.now - age,
-  ];
-  const roll = [
-    entry('b', 29_999),
-    entry('lapsed', 30_000),
+test('the roll has those that have neither lapsed nor ended, the oldest first', () => {
+  const entry = (since, age, more) => ({
+    run: { since, machine: machineName(), pid: process.pid, ...more },
+    renewed: -age,
+  });
+  const elsewhere = { pid: NOBODY, machine: 'elsewhere' };
+  const roll = JSON.stringify([
+    entry('b', 3_599_999),
+    entry('lapsed', 3_600_000),
     entry('ended', 0, { pid: NOBODY }),
-    entry('a', 0, { pid: NOBODY, machine: 'elsewhere' }),
-  ];
-  const running = (text) => {
-    turn.setMeter('roll', text);
-    return runningIn(turn).map(({ since }) => since);
-  };
-  expect([running(JSON.stringify(roll)), running('{'), running()]).toEqual([['a', 'b'], [], []]);
+    entry('a', 29_999, elsewhere),
+    entry('lapsed', 30_000, elsewhere),
+  ]);
+  const running = (text) => rollOf(text, 0).map(({ run }) => run.since);
+  expect([running(roll), running('{'), running()]).toEqual([['a', 'b'], [], []]);
   spyOn(process, 'kill').mockImplementation(failing('EPERM'));
-  expect([running(JSON.stringify(roll)), isRunning(NOBODY)]).toEqual([['a', 'b', 'ended'], true]);
+  expect([running(roll), isRunning(NOBODY)]).toEqual([['a', 'b', 'ended'], true]);
 });
 
 test('a door answers the roll every 5 s, beside the others, and a stop names them', async () => {
   const { gate, at } = await openGate();
-  const others = [
-    { since: '1', machine: 'elsewhere', pid: process.pid },
-    { since: '2', machine: machineName(), pid: process.pid + 1 },
-  ];
-  spyOn(process, 'kill').mockReturnValue(true);
+  const other = { since: '1', machine: 'elsewhere', pid: process.pid };
   await gate.transact([], (turn) =>
-    turn.setMeter('roll', JSON.stringify(others.map((run) => [run, turn.now]))),
+    turn.setMeter('roll', JSON.stringify([{ id: 'other', run: other, renewed: turn.now }])),
   );
   heldTimers();
   const transact = spyOn(gate, 'transact');
-  answerRoll(gate, { door: 'proxy', tool: 'curl' });
-  vi.advanceTimersByTime(5000);
+  new Attendance(gate).join({ door: 'proxy', tool: 'curl' });
+  await transact.mock.results[0].value;
+  await vi.advanceTimersByTimeAsync(5000);
   expect(await Promise.all(transact.mock.results.map(({ value }) => value))).toEqual([true, true]);
   const own = { door: 'proxy', tool: 'curl', actor: 'person', operator: operatorName() };
   const loose = unsynced();
-  expect((await recordStop(at, 'enough')).running).toEqual([
-    ...others,
+  expect((await recordStop(at, 'enough')).roll.map(({ run }) => run)).toEqual([
+    other,
     { ...own, machine: machineName(), pid: process.pid, since: expect.stringMatching(/^2.*Z$/) },
   ]);
   expect(loose).toEqual([]);
 });
 
 test.each([
-  ['SQLITE_BUSY_SNAPSHOT', 11, 'stopped', 12, 1],
-  ['55P03', 1, 'stopped', 2, 1],
-  ['SQLITE_BUSY', 12, 'NOT STOPPED', 12, 1],
-  ['SQLITE_FULL', 1, 'NOT STOPPED', 1, 0],
-])('a stop that meets %s %i times is %s', async (code, times, outcome, tries, warnings) => {
-  const { at } = await inForce();
-  const [write, warn] = [spyOn(Ledger.prototype, 'write'), vi.fn()];
-  for (let count = 0; count < times; count++)
-    write.mockRejectedValueOnce(new StoreFault(code, code));
-  const said = await recordStop(at, 'enough', warn).then(
-    () => 'stopped',
-    ({ message }) => message.split(':')[0],
-  );
-  expect([said, write.mock.calls.length, warn.mock.calls.length]).toEqual([
-    outcome,
-    tries,
-    warnings,
-  ]);
-});
+  ['SQLITE_BUSY_SNAPSHOT', 11, 12, 'recorded'],
+  ['55P03', 1, 2, 'recorded'],
+  ['SQLITE_BUSY', 12, 12, 'NOT RECORDED'],
+  ['SQLITE_FULL', 1, 1, 'NOT RECORDED'],
+])(
+  'a stop that meets %s %i times is tried %i times, and %s',
+  async (code, times, tries, outcome) => {
+    const { at } = await inForce();
+    const write = spyOn(Ledger.prototype, 'write');
+    for (let count = 0; count < times; count++)
+      write.mockRejectedValueOnce(new StoreFault(code, code));
+    const said = await recordStop(at, 'enough').then(
+      () => 'recorded',
+      ({ message }) => message,
+    );
+    expect([said.split(':')[0], write.mock.calls.length]).toEqual([
+      expect.stringContaining(outcome),
+      tries,
+    ]);
+  },
+);
 
 test('a call is recorded against the latest stop, even a lifted one, and stops only with a reason', async () => {
   const { at } = await inForce();
-  const { stop, running } = await recordNotified(at, 'first', 'enough');
+  const { stop, roll } = await recordNotified(at, 'first', 'enough');
   await append(at, { type: 'resume', why: 'agreed' });
   const write = spyOn(Ledger.prototype, 'write').mockRejectedValueOnce(
     new StoreFault('busy', '55P03'),
   );
-  expect([running, await recordNotified(at, 'second')]).toMatchObject([
+  expect([roll, await recordNotified(at, 'second')]).toMatchObject([
     [],
-    { stop: { why: 'enough' }, standing: { stop: null }, running: null },
+    { stop: { why: 'enough' }, standing: { stop: null }, roll: null },
   ]);
   expect((await recorded(at, 'stop_notified')).map((each) => each.stop)).toEqual([
     stop.index,
@@ -123,7 +119,7 @@ test('a call is recorded against the latest stop, even a lifted one, and stops o
   ]);
   write.mockRejectedValue(new StoreFault('full'));
   await expect(recordNotified(at, 'third')).rejects.toThrow(/^The ledger/);
-  await expect(recordNotified(at, 'third', 'enough')).rejects.toThrow(/^NOT STOPPED/);
+  await expect(recordNotified(at, 'third', 'enough')).rejects.toThrow(/^STOPPED, BUT NOT RECORDED/);
 });
 
 test('a stop is recorded even where authority cannot be read, which all else needs', async () => {

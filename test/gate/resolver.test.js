@@ -165,6 +165,7 @@ test('both families are asked for, and an address in either is an answer', async
   ]);
   expect(await resolver.addresses('gone.test')).toEqual({
     status: 'NXDOMAIN',
+    validated: false,
     aliases: [],
     records: [],
   });
@@ -189,7 +190,7 @@ test('a hosts file and localhost are answered without a question', async () => {
 });
 
 test("with no server named, the system's are tried in turn", async () => {
-  const failing = await startDns((query) => [reply(query, { flags: 2 })]);
+  const failing = await startDns((query) => [reply(query, { flags: 5 })]);
   const sound = await startDns((query) => [reply(query, { answers: [a('192.0.2.1')] })]);
   const servers = [failing.place, sound.place];
   const system = vi.spyOn(dns, 'getServers').mockReturnValue(servers);

@@ -47,7 +47,7 @@ function visitTo(url, { wanted = true, method = 'GET', ...more } = {}) {
     report: (_, sighting) => reports.push(sighting),
     wantsKnownGood: () => wanted,
   };
-  const visit = new Visit({ release: (each) => released.push(each) }, distress, permit);
+  const visit = new Visit({ gate: { release: (each) => released.push(each) }, distress }, permit);
   return { visit, reports, released };
 }
 
@@ -138,8 +138,7 @@ test('a visit is watched for stalls, and captured once, at the latest when its n
   heldTimers();
   const open = await openNetwork(FIELDS);
   const { network, gate, at } = open;
-  const [report, announced] = [spyOn(Distress.prototype, 'report'), []];
-  network.on('visit', (visit) => announced.push(visit));
+  const report = spyOn(Distress.prototype, 'report');
   const visitOf = async (url) => network.visit(await gate.admit(get(url)));
   const [first, last, cdn] = await Promise.all(
     ['app.lab.test/1', 'app.lab.test/2', 'cdn.test/'].map((url) => visitOf(`https://${url}`)),
@@ -149,7 +148,7 @@ test('a visit is watched for stalls, and captured once, at the latest when its n
     bytes: Buffer.from('seen'),
   });
   for (const visit of [first, last]) visit.recording = { enclosure };
-  expect([announced.length, first.maxBody, cdn.maxBody]).toEqual([3, 16_384, null]);
+  expect([first.maxBody, cdn.maxBody]).toEqual([16_384, null]);
   first.sent();
   vi.advanceTimersByTime(5000);
   expect(report.mock.calls).toMatchObject([['app.lab.test', { kind: 'silent', ms: 5000 }]]);

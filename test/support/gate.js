@@ -124,7 +124,10 @@ export function spyOn(object, name) {
 /** Timers and `performance.now()` move only as `vi.advanceTimersByTime` says, for one test. */
 export function heldTimers() {
   const timers = ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval'];
+  const now = Math.ceil(performance.now());
   vi.useFakeTimers({ toFake: [...timers, 'performance'] });
+  // The held clock starts from zero, and must not run backwards for what is already open.
+  vi.advanceTimersByTime(now);
   onTestFinished(() => void vi.useRealTimers());
 }
 
