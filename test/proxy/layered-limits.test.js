@@ -5,10 +5,11 @@ import { createServer } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { compileTerms } from '../../src/authority/terms.js';
+import { recordStop } from '../../src/gate/stop.js';
 import { roeWith } from '../support/engagement.js';
 import { recorded } from '../support/gate.js';
 import { startTarget } from '../support/target.js';
-import { curl, dial, fetchVia, refusalIn } from './client.js';
+import { curl, dial, fetchVia, get, refusalIn } from './client.js';
 import { ask, certificate, http2Site, outcomeOf, sessionVia } from './http2-site.js';
 import { labWith, proxyAt } from './in-process.js';
 
@@ -149,6 +150,38 @@ test('a target gets no more than the bandwidth, and with no limit gets it all', 
   await expect.poll(() => limited.uploads[0]?.bytes).toBeGreaterThan(5000);
   expect(limited.uploads[0].bytes).toBeLessThan(10 * (performance.now() - began + 100));
   expect(free.uploads).toEqual([{ bytes: 5_000_000, whole: true }]);
+});
+
+test('a stop cuts a download that waits for bandwidth', async () => {
+  const target = await startTarget((_, response) => response.end(Buffer.alloc(50_000)));
+  const { at } = await labWith({ rate: { bandwidth: '1 KB/s' } });
+  const client = dial(await proxyAt(at)).send(get(`${target.url}/`, target.place));
+  await client.read(/200 OK/);
+  await recordStop(at, 'drill');
+  expect((await client.read()).length).toBeLessThan(40_000);
+  await expect.poll(() => target.open).toBe(0);
+});
+
+test('limits and checks that an amendment brings in hold at a running gate', async () => {
+  const [target, { at, files }] = [await startTarget(), await labWith()];
+  const proxy = await proxyAt(at);
+  const stream = () => dial(proxy).send(get(`${target.url}/stream`, target.place));
+  const before = stream();
+  await before.read(/begun/);
+  const rules = { rate: { bandwidth: '1 MB/s' }, health: { checks: target.place } };
+  await files.amend({ rules_of_engagement: rules });
+  await before.read();
+  await expect.poll(() => recorded(at, 'health_check')).toHaveLength(1);
+  const after = stream();
+  await after.read(/begun/);
+  await files.amend({ rules_of_engagement: { ...rules, caps: { bytes: 10 } } });
+  await after.read();
+  await expect
+    .poll(() => recorded(at, 'cut'))
+    .toMatchObject([
+      { message: expect.stringMatching(/bandwidth/) },
+      { message: expect.stringMatching(/cap on bytes/) },
+    ]);
 });
 
 test.each([
