@@ -64,8 +64,8 @@ test('three failed checks in a row halt that host alone, and raise an alert', as
   expect(states.map(({ state }) => state)).toEqual(['slowed', 'halted']);
   expect(refusalIn(await fetchVia(proxy, site.place))).toBe('distress');
   expect(await fetchVia(proxy, well.place)).toContain('reached');
-  const verified = await files.remit('verify');
-  expect(verified.status, verified.stdout).toBe(0);
+  const { ok, replay } = await files.json('verify');
+  expect([ok, replay.admitted > sent.length]).toEqual([true, true]);
 });
 
 test('a check is slow from slow_factor times the median of the first ten', () => {

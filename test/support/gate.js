@@ -18,7 +18,7 @@ import { Resolver } from '../../src/gate/resolver.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { parseTarget } from '../../src/scope/target.js';
 import { Engagement, fromNow, NO_DNS, sshSign } from './engagement.js';
-import { scratch } from './run.js';
+import { REMIT, scratch } from './run.js';
 
 export const OFFLINE = { resolver: NO_DNS[1] };
 const originals = new Map();
@@ -36,7 +36,8 @@ export async function inForce(fields = {}) {
   const folder = join(scratch(), 'engagement');
   cpSync(originals.get(key).folder, folder, { recursive: true });
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  const files = Object.assign(Object.create(originals.get(key)), { folder });
+  const command = [...REMIT, '-C', folder];
+  const files = Object.assign(Object.create(originals.get(key)), { folder, command });
   return { files, at: engagementAt(folder) };
 }
 
