@@ -2,6 +2,7 @@
 // meter, and records its verdicts. Every gate then goes by those records.
 import type { HealthCheck } from '../authority/health-terms.js';
 import type { Turn } from '../ledger/ledger.js';
+import { Absence } from './absence.js';
 import { alertMeter, raiseAlert } from './alerts.js';
 import { isTurnedAway, type Refusals, suspectsBlock } from './blocking.js';
 import { hostMeter, rateFor } from './budget.js';
@@ -52,6 +53,7 @@ interface Chart {
 const chartMeter = (host: string): string => `health ${host}`;
 
 export class Distress {
+  readonly absence = new Absence();
   readonly #network: Network;
   #pending = new Map<string, { sighting: Sighting; at: number }[]>();
   readonly #hasKnownGood = new Set<string>();
@@ -110,6 +112,7 @@ export class Distress {
 
   /** Hands in what was seen, and finishes a confirmation that it calls for. */
   async close(): Promise<void> {
+    this.absence.close();
     if (this.#closing) return;
     this.#closing = true;
     this.#flush();

@@ -44,6 +44,7 @@ export class Visit {
   readonly #distress: Distress;
   readonly #redirects: Redirects;
   #sentAt: number | null = null;
+  #absentBefore = 0;
   #stalls = 0;
   #concluded = false;
   #bodiless: Sent | undefined;
@@ -89,6 +90,7 @@ export class Visit {
     if (this.#concluded) return;
     this.#bodiless = bodiless;
     this.#sentAt = performance.now();
+    this.#absentBefore = this.#distress.absence.until(this.#sentAt);
   }
 
   /** To be called now and then, so that a request with no answer is noticed. */
@@ -144,7 +146,9 @@ export class Visit {
   #report(kind: Sighting['kind'], status?: number, retryAfterMs?: number): void {
     if (this.permit.role !== 'target') return;
     const { host, port, path } = this.permit.request.target;
-    const ms = this.#sentAt === null ? 0 : performance.now() - this.#sentAt;
+    const now = performance.now();
+    const absent = this.#distress.absence.until(now) - this.#absentBefore;
+    const ms = this.#sentAt === null ? 0 : now - this.#sentAt - absent;
     const again = status === undefined ? undefined : this.#again(status);
     this.#distress.report(host, {
       kind,

@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { createSecureServer } from 'node:http2';
 import { setImmediate as turn } from 'node:timers/promises';
 import { createServer as createTlsServer } from 'node:tls';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Absence } from '../../src/gate/absence.js';
 import { liftHalt, pause } from '../../src/gate/controls.js';
 import { Distress } from '../../src/gate/distress.js';
 import { JumpHost } from '../../src/gate/jump-host.js';
@@ -39,11 +40,15 @@ const known = (port, more) => ({ host: HOST, port, path: '/', tls: false, head: 
 const answering = (text) => listening((socket) => socket.once('data', () => socket.write(text)));
 
 /** A visit whose reports, and whose releases of its slot, are listed. */
-function visitTo(url, { wanted = true, method = 'GET', ...more } = {}) {
+function visitTo(
+  url,
+  { wanted = true, method = 'GET', absence = { until: () => 0 }, ...more } = {},
+) {
   const [reports, released] = [[], []];
   const request = get(url, { method });
   const permit = { role: 'target', action: 'probe', request, ...more };
   const distress = {
+    absence,
     report: (_, sighting) => reports.push(sighting),
     wantsKnownGood: () => wanted,
   };
@@ -68,6 +73,31 @@ test("a request's wait is counted from when it was sent, and again for each 5 s 
     ['silent', 10_000, 443, undefined],
     ['answered', 10_007, 443, 200],
   ]);
+});
+
+test("time in which the gate was too busy to look is not counted as the host's", () => {
+  const [clock, absence] = [heldClock(), new Absence()];
+  absence.close();
+  const { visit, reports } = visitTo('https://app.lab.test/a', { absence });
+  visit.sent();
+  clock.now += 1400;
+  visit.answered({ status: 200 });
+  expect(reports).toMatchObject([{ ms: 75 }]);
+});
+
+test('a gate that keeps looking is never absent, and one long gap stays counted', () => {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  onTestFinished(() => vi.useRealTimers());
+  const [clock, absence] = [heldClock(), new Absence()];
+  const absentAfter = (gaps) => {
+    for (const gap of gaps) {
+      clock.now += gap;
+      vi.advanceTimersByTime(25);
+    }
+    return absence.until(clock.now);
+  };
+  expect(absentAfter([25, 75, 25, 60])).toBe(0);
+  expect(absentAfter([1075, 25, 25])).toBe(1000);
 });
 
 test('a fate is reported once, by its path, and only of a target', () => {
