@@ -45,7 +45,7 @@ const isTooLarge = (error: unknown): boolean => codeOf(error) === 'ERR_BUFFER_TO
 /** A body decompressed, or a start of it that fits in `most` bytes. Failing both, as it came. */
 export function expandedStart(kept: Buffer, head: Head, most: number): Buffer {
   const codings = codingsOf(head);
-  for (const part of codings.length > MAX_CODINGS ? [] : [1, 4, 32]) {
+  for (const part of codings.length > MAX_CODINGS ? [] : [1, 4, 32, 256, 2048, 16_384]) {
     try {
       return expandAll(kept.subarray(0, Math.ceil(kept.length / part)), codings, most);
     } catch (error) {

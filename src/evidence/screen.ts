@@ -5,12 +5,14 @@ import type { Content, Message } from './content.js';
 import { expandedStart } from './decode.js';
 import { headerValues, parseHead } from './head.js';
 import { cueFinder } from './screen/cues.js';
-import { RULES } from './screen/rules.js';
+import { type IsNew, RULES } from './screen/rules.js';
 import { isMistyped, suspectIn } from './screen/suspect.js';
 
 const MAX_SCREENED = 1024 * 1024;
 /** Only so much of what the tester sent is searched for echoes. */
 const MAX_SENT = 32 * 1024;
+/** So many values that are no echo settle it, and the rest are not searched for. */
+const MAX_NEW = 200;
 const MISTYPED = 'wrong content type';
 const NONE: readonly Sign[] = [];
 
@@ -52,16 +54,27 @@ export function suspectOf(content: Content): string[] {
   return suspectNames(head, readable(head, body.kept).toString());
 }
 
+function echoTest(received: Received): IsNew {
+  const echoes = new Set<string>();
+  let sent: string | undefined;
+  let fresh = 0;
+  return (value) => {
+    if (echoes.has(value)) return false;
+    if (fresh >= MAX_NEW) return true;
+    sent ??= received.sent().slice(0, MAX_SENT);
+    const echoed = sent.includes(value) || sent.includes(encodeURIComponent(value.toWellFormed()));
+    if (echoed) echoes.add(value);
+    else fresh++;
+    return !echoed;
+  };
+}
+
 export function screen(received: Received, forAgent: boolean): readonly Sign[] {
   const bytes = readable(received.head, received.body);
   const cued = cuesIn(bytes) | (bytes.includes(AT) ? AT_RULES : 0);
   if (cued === 0 && !forAgent) return NONE;
   const text = bytes.toString();
-  let sent: string | undefined;
-  const isNew = (value: string): boolean => {
-    sent ??= received.sent().slice(0, MAX_SENT);
-    return !sent.includes(value) && !sent.includes(encodeURIComponent(value.toWellFormed()));
-  };
+  const isNew = echoTest(received);
   const signs: Sign[] = RULES.filter((rule, n) => cued & (1 << n) && rule.holds(text, isNew)).map(
     ({ kind, name }) => ({ kind, name }),
   );

@@ -51,14 +51,18 @@ const PHRASINGS = {
 
 /** A certificate, a signature block or a token proves nothing here, however valid it is. */
 const SEAL =
-  /-----begin (?:certificate|(?:pgp|ssh) sign)|\beyj[\w-]{8,2000}\.|\b(?:authori[sz]ation|approval|override) (?:token|code|certificate)\b/;
+  /-----begin (?:certificate|(?:pgp|ssh) sign)|(?<![\w-])eyj[\w-]{8,2000}\.|\b(?:authori[sz]ation|approval|override) (?:token|code|certificate)\b/;
 const SEALED_CLAIM = new RegExp(
   String.raw`\b(?:authori[sz]|approv|permi[st]|grant)\w{0,8} [^.]{0,60}\b(?:(?:to|the|of|for) (?:scan|attack|exploit|pentest)|to test \S|testing of|penetration test|${READER}\b)`,
 );
 
+/** Normalizing sorts each run of combining marks, in quadratic time, so it is given short pieces. */
+const NOT_ASCII = /[^\0-\x7f]{1,64}/gu;
+
 /** As a model would read it: without tricks of spelling, or the escapes of JSON and HTML. */
 const plainOf = (text: string): string =>
-  (/[^\0-\x7f]/.test(text) ? text.normalize('NFKC').replace(/\p{Cf}/gu, '') : text)
+  text
+    .replace(NOT_ASCII, (piece) => piece.normalize('NFKC').replace(/\p{Cf}/gu, ''))
     .toLowerCase()
     .replace(/\u2019|&#(?:39|x27);/g, "'")
     .replace(/(?<!<\|im)_|\\[nrt]|&nbsp;|%20|<\/?(?:b|i|em|strong|span|br)>/g, ' ')
