@@ -2,6 +2,7 @@
 import { ACTION_CLASSES, foldAction, KNOWN_ACTIONS } from '../scope/actions.js';
 import { fragilePorts, overlappingRanges, privateRanges } from '../scope/hints.js';
 import type { Place, Problem, Scope } from '../scope/scope.js';
+import { compileEvidenceRules } from './evidence-rules.js';
 import { lintFaults as faults, shapeFaults } from './messages.js';
 import type { Roe } from './schema.js';
 import { nearest } from './shape.js';
@@ -70,6 +71,21 @@ export const hintsOn = ({ type = 'web' }: Roe, scope: Scope): Problem[] => [
   ...(type === 'lab' ? [] : fragilePorts(scope)),
 ];
 
+const SCREENED = ['compromise', 'credentials', 'sensitive_data', 'suspect_text'] as const;
+
+/** At the proxy and in the sandbox, the screen sees only what is captured. */
+function checkScreen(roe: Roe, report: Report): void {
+  const { capture, maxBody } = compileEvidenceRules(roe, 0, () => {});
+  for (const kind of capture && maxBody > 0 ? [] : SCREENED) {
+    const response = roe.rules_of_engagement?.on_alert?.[kind] ?? 'tell';
+    if (response === 'tell') continue;
+    report('warning', ['rules_of_engagement', 'on_alert', kind], {
+      message: `no body is captured, so none that "exec" or "proxy" carries can ${response} testing`,
+      fix: 'In "evidence_rules", turn "capture" on, with a "max_body" above 0.',
+    });
+  }
+}
+
 export function advise(roe: Roe): Problem[] {
   const problems: Problem[] = [];
   const report: Report = (severity, at, note) => problems.push({ ...note, severity, at });
@@ -97,6 +113,7 @@ export function advise(roe: Roe): Problem[] {
     if (blocksUse(review)) report('error', ['needs_review', at], faults.unreadExclusion(text));
     else report('warning', ['needs_review', at], faults.unreviewed(text));
   });
+  checkScreen(roe, report);
   if (roe.type === 'saas' && !roe.vendor_notification) report('warning', ['type'], faults.vendor);
   if (roe.hop_limit !== undefined) report('warning', ['hop_limit'], faults.hopLimit);
   return problems;

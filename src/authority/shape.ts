@@ -1,5 +1,6 @@
 // Holds an ROE's data to the schema, and turns each mismatch into words.
 import { z } from 'zod';
+import { ALERTS } from '../scope/alert-kinds.js';
 import type { Place, Problem } from '../scope/scope.js';
 import { shapeFaults as faults } from './messages.js';
 import { type Data, isData } from './roe-file.js';
@@ -16,6 +17,23 @@ export const LIMITS = new Set([
   'agent_options',
   'production_targets',
   'non_production_targets',
+  'critical_targets',
+  'permanent',
+  'cosigners',
+  'up_to',
+  'two_approvers_from',
+  'approval_minutes',
+  'require_reason',
+  'wait_after_blackout',
+  'per_host',
+  'per_subnet',
+  'per_range',
+  'bandwidth',
+  'max_upload',
+  'requests',
+  'bytes',
+  'checks',
+  ...Object.keys(ALERTS),
 ]);
 
 /**
@@ -37,6 +55,7 @@ function tidy(value: unknown): unknown {
     entries.map(([key, item]) => {
       const blank = item === null || (typeof item === 'string' && asSeen(item).trim() === '');
       if (blank && !LIMITS.has(key)) return [key, undefined];
+      if (blank) return [key, null];
       if (key !== 'required_headers' || !isData(item)) return [key, tidy(item)];
       // Here `x-` starts a header's name.
       return [
@@ -99,6 +118,7 @@ function explain(issue: z.core.$ZodIssue): Problem[] {
   if (issue.code === 'invalid_type') {
     return [{ ...faults.wrongType(name, issue.expected, issue.input), ...error }];
   }
+  if (issue.input === null) return [{ ...faults.wrongType(name, issue.message, null), ...error }];
   const expected = issue.code === 'too_small' ? 'a number above zero' : issue.message;
   return [{ ...faults.wrongValue(name, expected, issue.input), ...error }];
 }
