@@ -23,11 +23,12 @@ export class Alerter {
   }
 
   async raise(alert: Alert): Promise<void> {
-    if (!this.#just.admits(alert)) return;
+    const response = responseTo(alert.kind, this.#gate.warrant);
+    if (!this.#just.admits(alert, response)) return;
     const raised = this.#gate.transact(
       [alertMeter(alert.kind)],
       (turn, warrant) => raiseAlert(turn, warrant, alert),
-      { durable: responseTo(alert.kind, this.#gate.warrant) !== 'tell' },
+      { durable: response !== 'tell' },
     );
     this.recorded = this.recorded.then(() => raised);
     await raised;

@@ -54,13 +54,15 @@ export class JustAlerted {
   readonly #kinds = new Map<AlertKind, Set<string>>();
   #forgetAt = 0;
 
-  admits({ kind, host, subject = host ?? '' }: Alert): boolean {
+  /** As in the ledger, the count holds back only an alert that would merely tell. */
+  admits({ kind, host, subject = host ?? '' }: Alert, response: AlertResponse = 'tell'): boolean {
     if (performance.now() >= this.#forgetAt) {
       this.#kinds.clear();
       this.#forgetAt = performance.now() + FORGET_MS;
     }
     const subjects = this.#kinds.get(kind) ?? new Set();
-    if (subjects.has(subject) || subjects.size >= MAX_IN_SPAN) return false;
+    if (subjects.has(subject) || (response === 'tell' && subjects.size >= MAX_IN_SPAN))
+      return false;
     this.#kinds.set(kind, subjects.add(subject));
     return true;
   }

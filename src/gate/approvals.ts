@@ -34,6 +34,7 @@ import {
   readDetails,
   type Wish,
 } from './proposal.js';
+import { readStopFile } from './stop-file.js';
 
 export type { Proposal, ProposalState, Wish };
 
@@ -100,7 +101,10 @@ export const awaitAnswer = (
   atDesk(engagement, async (desk) => {
     const record = desk.find(id);
     const { ledger, mandate } = desk;
-    const over = (): boolean => Boolean(desk.warrant.standing.stop ?? desk.warrant.standing.closed);
+    const over = (): boolean => {
+      const { stop, stopping, closed } = desk.warrant.standing;
+      return Boolean(stop ?? stopping ?? closed ?? readStopFile(engagement));
+    };
     while (desk.fate(record).state === 'pending' && !over()) {
       if (signal?.aborted) break;
       await sleep(POLL_MS);

@@ -26,10 +26,12 @@ export class HealthChecks {
   /** A check is not the doing of the run's tool, and must not spend or ask for its approvals. */
   #own: Promise<Network> | null = null;
   #closed = false;
+  #cuts = 0;
 
   constructor(gate: Gate, networkOf: (gate: Gate) => Network) {
     this.#gate = gate;
     this.#networkOf = networkOf;
+    gate.on('change', this.#follow);
     this.#look();
   }
 
@@ -37,9 +39,33 @@ export class HealthChecks {
     clearInterval(this.#timer);
     await Promise.race([Promise.all(this.#tasks), sleep(LAST_WAIT_MS, null, { ref: false })]);
     this.#closed = true;
+    this.#gate.off('change', this.#follow);
     const own = await this.#own;
     await own?.close();
     await own?.gate.close();
+  }
+
+  /** The checks' gate keeps no watch, so it cuts what is refused when the run's gate does. */
+  readonly #follow = async (): Promise<void> => {
+    const own = this.#tasks.size > 0 ? await this.#own : null;
+    if (!own || this.#closed) return;
+    await own.gate.refresh().catch(() => {});
+    own.gate.emit('change');
+  };
+
+  /** Its connections count as the run's, so that a stop is confirmed only once they are closed. */
+  async #open(): Promise<Network> {
+    const { engagement, via, roll } = this.#gate;
+    const caller = { door: 'health', action: 'recon', impatient: true, via } as const;
+    const own = this.#networkOf(await Gate.open(engagement, caller));
+    own.on('cut', () => this.#cuts++);
+    const [runs, checks] = [roll.links, own.gate.roll.links];
+    roll.links = {
+      get size() {
+        return runs.size + checks.size;
+      },
+    };
+    return own;
   }
 
   #look(): void {
@@ -69,13 +95,14 @@ export class HealthChecks {
       if (due) turn.setMeter(meter, String(turn.now));
     });
     if (asked && due && !this.#closed) {
-      const { engagement, via } = this.#gate;
-      const caller = { door: 'health', action: 'recon', impatient: true, via } as const;
-      this.#own ??= Gate.open(engagement, caller).then(this.#networkOf);
+      this.#own ??= this.#open();
       const own = await this.#own;
       if (!this.#closed) await own.gate.refresh();
+      const cuts = this.#cuts;
       const sample = this.#closed ? null : await make(own, check);
-      if (sample && !this.#closed) await own.distress.checked(check, checkName(check), sample);
+      // A check that Remit cut says nothing of the host.
+      if (sample && !this.#closed && cuts === this.#cuts)
+        await own.distress.checked(check, checkName(check), sample);
     }
     return began + waitMs - LOOK_MS / 2;
   }
