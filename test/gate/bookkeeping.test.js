@@ -249,3 +249,9 @@ test('a supporting host is judged before the ledger is opened, and is not added 
     expect(() => addSupportingHost(at, host, 'why')).toThrow('not one exact host');
   await expect(addSupportingHost(at, '[::1]', 'why')).rejects.toThrow('window has closed');
 });
+
+test('a name that reads as a range of addresses is not a supporting host', async () => {
+  await expect(addSupportingHost((await inForce()).at, '1-2', 'why')).rejects.toThrow(
+    'not one exact host',
+  );
+});

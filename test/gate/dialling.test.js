@@ -286,6 +286,7 @@ test('a cut is a reset, for the target to see, and is made and recorded once', a
 test('a reset closes at once a socket that is connecting, or has sent its end', async () => {
   const { port } = await listening(undefined, createServer({ allowHalfOpen: true }));
   const [early, late] = [connect(port, '127.0.0.1'), connect(port, '127.0.0.1')];
+  for (const socket of [early, late]) socket.on('error', () => {});
   reset(early);
   expect(early.destroyed).toBe(true);
   await once(late, 'connect');

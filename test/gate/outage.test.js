@@ -325,3 +325,24 @@ test('the latest cause of a failure is given, unless that is only the hanging up
   });
   expect(causes).toEqual(['first', 'second', 'second']);
 });
+
+test('a gate that closes finishes the turn that it has begun at its server', async () => {
+  const gate = await gateAt((await onServer()).at);
+  const admission = gate.admit(APP);
+  await turn();
+  await gate.close();
+  expect((await admission).allowed).toBe(true);
+});
+
+test('a gate that closes does not wait for a try at a server that it has lost', async () => {
+  const gate = await gateAt((await onServer()).at);
+  cutOff();
+  await gate.note(CUT);
+  await expect.poll(() => relay.sockets.size).toBe(0);
+  relay.way = 'silent';
+  await expect.poll(() => relay.sockets.size).toBe(1);
+  const { closure } = gate;
+  await gate.close();
+  // Had it waited, the failure of that try would be the cause that it gives.
+  expect(gate.closure).toEqual(closure);
+});

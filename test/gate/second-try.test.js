@@ -540,3 +540,14 @@ test('a second try is given half a second more than a slow answer takes, and nam
   const [{ answer }, { timeoutMs }] = connect.mock.calls[0];
   expect([answer.aliases, Math.round(timeoutMs)]).toEqual([[], 900]);
 });
+
+test('no calm, however long, lifts a halt', async () => {
+  const host = await watched();
+  await host.windows(1, {});
+  await host.windows(4, { status: 500 });
+  for (const _ of [1, 2]) {
+    await host.windows(1, {});
+    host.clock.now += 60_000;
+  }
+  expect(await host.verdicts()).toEqual(['slowed errors 5', 'halted errors 5']);
+});

@@ -7,6 +7,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { Draft } from '../../src/authority/draft.js';
 import { archivedRoe, engagementAt } from '../../src/authority/engagement.js';
+import { fileStamp } from '../../src/authority/inspect.js';
 import { obtainSignature } from '../../src/authority/signing.js';
 import { adoptAuthority } from '../../src/gate/adoption.js';
 import { anchorAt, readAnchor, saveAnchor } from '../../src/gate/anchor.js';
@@ -174,13 +175,15 @@ test('processes of one machine adopt once between them, and never go back to an 
   const { founder, at, files, open, adopt, warned } = await team();
   const behind = await open();
   await amend(founder, { rules: ['One'] });
-  let last;
+  let [last, written] = [];
   beforeNextWrite(async () => {
     last = await amend(founder, { rules: ['Two'] });
     await adopt();
+    written = fileStamp(at);
   });
   expect(await adopt()).toMatchObject({ fault: null, displaced: [] });
   expect([files.read('roe.yaml'), warned.mock.calls]).toEqual([expect.stringContaining('Two'), []]);
+  expect(fileStamp(at)).toBe(written);
   expect(await adoptAuthority(at, behind)).toEqual({
     upTo: last.ledger_index,
     fault: null,

@@ -4,7 +4,7 @@ import { answerProposal, propose } from '../../src/gate/approvals.js';
 import { recordStop } from '../../src/gate/stop.js';
 import { parseTarget } from '../../src/scope/target.js';
 import { UNLIMITED } from '../support/engagement.js';
-import { beforeNextWrite, get, openGate, recorded, spyOn } from '../support/gate.js';
+import { amend, beforeNextWrite, get, openGate, recorded, spyOn } from '../support/gate.js';
 
 const FIELDS = { ...UNLIMITED, in_scope_targets: ['*.lab.test', '10.0.0.0/8'] };
 const CALLER = { actor: 'agent', action: 'exploit' };
@@ -98,4 +98,25 @@ test('a run makes 500 proposals, and no more', async () => {
     500,
     expect.stringContaining('its 500'),
   ]);
+});
+
+test('an amendment that comes during a claim does not close the gate', async () => {
+  const open = await openGate(FIELDS, CALLER);
+  const wish = wishFor('a.lab.test');
+  const id = await approve(open.at, wish);
+  beforeNextWrite(() => amend(open, { rules: ['One'] }));
+  expect([(await open.gate.claim(id, wish))[0], open.gate.closure]).toEqual([
+    'needs_approval',
+    null,
+  ]);
+});
+
+test('an approval is not cited for a request that needs none', async () => {
+  const { gate, at } = await openGate(FIELDS);
+  const wish = { actor: 'person', targets: [] };
+  await gate.claim(await approve(at, wish), wish);
+  await gate.admit(A);
+  expect(
+    (await recorded(at, 'decision')).map(({ reason, approval }) => [reason, approval]),
+  ).toEqual([['ok', undefined]]);
 });

@@ -13,6 +13,7 @@ import { Engagement, UNLIMITED } from '../support/engagement.js';
 import {
   admitsNow,
   append,
+  failCommits,
   gateAt,
   get,
   heldClock,
@@ -238,4 +239,27 @@ test('an ROE that was never authorized is told to be, until the last moment of i
   files.sign();
   spyOn(Date, 'now').mockReturnValue(Date.parse(files.roe.time_window.end));
   expect((await gateAt(engagementAt(files.folder))).closure[0]).toBe('unauthorized');
+});
+
+test('a refusal with no ROE in force is recorded, and is all that its turn records', async () => {
+  const { gate, files } = await openGate(UNLIMITED);
+  const size = await gate.size();
+  files.write('roe.yaml', 'edited');
+  expect([await gate.admit(APP), await gate.size()]).toMatchObject([
+    { reason: 'unauthorized', index: size },
+    size + 1,
+  ]);
+  const nowhere = await gateAt(engagementAt(files.path('none')));
+  expect((await nowhere.begin(false))[0]).toBe('unauthorized');
+});
+
+test("a capture that waits outlasts another write's failure", async () => {
+  const { gate } = await openGate(UNLIMITED);
+  heldTimers();
+  await gate.begin(false);
+  const [capture, mend] = [gate.enclose(CAPTURE), failCommits()];
+  await gate.transact([], () => {});
+  mend();
+  await gate.admit(APP);
+  expect(String(await gate.attachment(await capture))).toBe('seen');
 });

@@ -65,7 +65,7 @@ test('of two that are reached, the first is named, unless only it is a target', 
 test('entries keep their meaning with spaces around them, or with one end that carries IPv4', () => {
   const { included, excluded } = compileScope({
     in_scope_targets: [{ host: 'a.test', resolves_to: [' 10.0.0.0/8 '] }],
-    out_of_scope_targets: ['::-::5'],
+    out_of_scope_targets: ['::-::1:0'],
   });
   expect(included.rules[0].resolvesTo).toEqual([parseRange('10.0.0.0/8')]);
   expect([excluded.rules.length, parseTarget('odd://a%zz').kind]).toEqual([1, 'name']);
@@ -78,4 +78,13 @@ test.each([
   const policy = scoped(included);
   const request = { target: parseTarget(`https://a.test${path}`), stage: 'request', method };
   expect(recordedPath(policy, request, decide(policy, request, { now: 0 }), 0)).toBe(recorded);
+});
+
+test('a recorded path is cut down until no character of it can go', () => {
+  const policy = scoped(
+    [{ host: 'a.test/*a*****b', methods: ['GET'] }, 'a.test/*x*y*'],
+    ['a.test/xay'],
+  );
+  const request = { target: parseTarget('https://a.test/xayb'), stage: 'request', method: 'POST' };
+  expect(recordedPath(policy, request, decide(policy, request, { now: 0 }), 0)).toBe('/xy');
 });
