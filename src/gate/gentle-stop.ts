@@ -44,8 +44,12 @@ export async function stopGently(
     return false;
   };
   await awaitEnd(engagement, roll, Date.parse(until), overtaken).catch(() => {});
-  return recordStop(engagement, why, say, ({ stop, stopping }) => {
+  const stopped = await recordStop(engagement, why, say, ({ stop, stopping }) => {
     if (stop || stopping) return stop === null;
     throw new InputError(`NOT STOPPED: ${engagement.folder} was resumed during the grace period.`);
   });
+  // Those that have ended were running too. They left the roll, and have not fallen silent.
+  const [still, renewed] = [stopped.roll ?? [], Date.parse(stopped.stop.time)];
+  const ended = roll.filter(({ id }) => !still.some((door) => door.id === id));
+  return { ...stopped, roll: [...ended.map((door) => ({ ...door, renewed })), ...still] };
 }

@@ -70,7 +70,7 @@ export class HealthChecks {
 
   #look(): void {
     const { terms, facts, standing } = this.#gate.warrant;
-    if (!('health' in terms) || this.#gate.closure || standing.pause) return;
+    if (!('health' in terms) || this.#gate.closure || standing.pause || standing.stopping) return;
     for (const check of terms.health.checks) {
       const meter = dueMeter(check);
       if (facts.halted?.has(check.host) || performance.now() < (this.#askAt.get(meter) ?? 0))

@@ -5,10 +5,12 @@ import { describe, expect, test } from 'vitest';
 import { Draft } from '../../src/authority/draft.js';
 import { screen } from '../../src/evidence/screen.js';
 import { awaitAnswer, propose } from '../../src/gate/approvals.js';
+import { stopGently } from '../../src/gate/gentle-stop.js';
 import { recordStop } from '../../src/gate/stop.js';
 import { stopFile } from '../../src/gate/stop-file.js';
 import { fromNow, roeWith } from '../support/engagement.js';
 import { append, inForce, listening, openGate, openNetwork, recorded } from '../support/gate.js';
+import { sleep } from '../support/load.js';
 
 test('alerts that were answered do not crowd out a new one that pauses', async () => {
   const { gate, at } = await openGate({ rules_of_engagement: { on_alert: { refusal: 'pause' } } });
@@ -38,6 +40,33 @@ test('a stop cuts a health check that is under way, and the roll counts it until
   await expect.poll(() => recorded(at, 'cut')).toHaveLength(1);
   await network.close();
   expect(await recorded(at, 'health_check')).toEqual([]);
+});
+
+test('a gentle stop names a run that ended before the command looked again', async () => {
+  const { gate, at } = await openGate({}, { tool: 'ffuf' });
+  await gate.begin(false);
+  await gate.transact([], () => {});
+  const { roll } = await stopGently(at, 'done', 60_000, () => void gate.close());
+  expect(roll.map(({ run }) => run.tool)).toEqual(['ffuf']);
+});
+
+test('a gentle stop leaves no refused health checks on record', async () => {
+  const { port } = await listening();
+  const { gate, at, network } = await openNetwork({
+    in_scope_targets: ['127.0.0.1'],
+    rules_of_engagement: { health: { checks: [`127.0.0.1:${port}`], every_seconds: 1 } },
+  });
+  await gate.begin(false);
+  await expect.poll(() => recorded(at, 'health_check')).not.toEqual([]);
+  await append(at, { type: 'stopping', why: 'done', until: fromNow(600) });
+  await gate.refresh();
+  const since = await gate.size();
+  await sleep(2200);
+  await network.close();
+  // One that was under way may have been refused.
+  expect(
+    (await recorded(at, 'decision')).filter(({ index }) => index >= since).length,
+  ).toBeLessThan(2);
 });
 
 describe('a stop that has no stop record yet', () => {
