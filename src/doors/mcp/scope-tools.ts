@@ -39,6 +39,7 @@ export const status = tool({
     in_scope_targets: z.array(z.unknown()),
     out_of_scope_targets: z.array(z.unknown()),
     rules_of_engagement: details.describe('Enforced. max_autonomy is L2 unless it is given.'),
+    approvers: z.array(details).describe('Who may approve, and up to which impact.'),
     next,
   },
   async run({ offset }, client) {
@@ -55,6 +56,7 @@ export const status = tool({
       in_scope_targets: included.page,
       out_of_scope_targets: excluded.page,
       rules_of_engagement: rules,
+      approvers: (roe?.approvers ?? []).map(({ email, up_to = 'critical' }) => ({ email, up_to })),
       next: included.next ?? excluded.next,
     };
   },
