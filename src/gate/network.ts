@@ -16,6 +16,7 @@ import type { Permit, Refusal } from './permit.js';
 import { Redirects } from './redirects.js';
 import { addressIn, type Resolution, type Resolver } from './resolver.js';
 import { Visit } from './visit.js';
+import { Visits } from './visits.js';
 import type { Manner } from './waiting-room.js';
 
 const DIAL_TIMEOUT_MS = 30_000;
@@ -51,7 +52,7 @@ export class Network extends EventEmitter<Events> {
   readonly #answers: Answers;
   readonly #byteCap: ByteCap;
   readonly #contacts: Contacts;
-  readonly #visits = new Set<Visit>();
+  readonly #visits = new Visits();
   readonly #stallWatch = setInterval(() => {
     for (const visit of this.#visits) visit.checkForStall(performance.now());
   }, STALL_WATCH_MS).unref();
@@ -80,7 +81,6 @@ export class Network extends EventEmitter<Events> {
   visit(permit: Permit): Visit {
     const visit = new Visit(this, permit);
     this.#visits.add(visit);
-    void visit.captured.then(() => this.#visits.delete(visit));
     return visit;
   }
 

@@ -181,13 +181,12 @@ export class Ledger {
       const time = new Date(now).toISOString();
       let last = head.last;
       const disposal = new Disposal(this.retention, now);
-      const turn: Turn = {
+      // No getter: V8 puts one in its old space, from where it keeps the whole turn's records alive.
+      const turn: Turn & { next: number } = {
         now,
         behind: now - clock,
         time,
-        get next(): number {
-          return tree.size;
-        },
+        next: tree.size,
         meter: (key) => changed.get(key) ?? meters.get(key),
         setMeter: (key, value) => changed.set(key, value),
         append: (event, attachment) => {
@@ -200,6 +199,7 @@ export class Ledger {
             machine: this.#machine,
           });
           last = tree.appendRecord(leaf);
+          turn.next = tree.size;
           records.push({ event, leaf });
           rows.push({ index, leaf, control: isControl(event), filed: filedAs(event) });
           disposal.follow(event);
