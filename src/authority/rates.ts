@@ -28,8 +28,13 @@ export interface Layers {
 }
 
 interface ImpactLimits {
-  /** The rates of this level and of those below it. All of them hold. */
-  readonly perHost: readonly { readonly level: ImpactLevel; readonly perSecond: number }[];
+  /** What one host may be sent at this level and at those below it. All of them hold. */
+  readonly perHost: readonly {
+    readonly level: ImpactLevel;
+    readonly perSecond: number;
+    /** Requests and unopened streams at once. */
+    readonly slots: number;
+  }[];
   readonly maxUpload: number;
 }
 
@@ -114,9 +119,10 @@ function compileLayers(rate: Given, read: ReadRate, report: Report): Layers | nu
   const above = (lower: ImpactLimits, level: Exclude<ImpactLevel, 'low'>): ImpactLimits => {
     const [given, at] = [from_impact?.[level], ['from_impact', level]];
     const perSecond = read(given?.per_host, [...at, 'per_host'], Number.POSITIVE_INFINITY);
+    const slots = given?.concurrency ?? Number.POSITIVE_INFINITY;
     return {
-      perHost: Number.isFinite(perSecond)
-        ? [{ level, perSecond }, ...lower.perHost]
+      perHost: Number.isFinite(Math.min(perSecond, slots))
+        ? [{ level, perSecond, slots }, ...lower.perHost]
         : lower.perHost,
       maxUpload: size(given?.max_upload, [...at, 'max_upload'], lower.maxUpload),
     };

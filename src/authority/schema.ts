@@ -122,7 +122,9 @@ const toolClass = z.strictObject({
 });
 
 const upload = z.union([z.int().min(0), text], 'a size, such as 10 MB').optional();
-const impactLimits = z.strictObject({ per_host: text.optional(), max_upload: upload }).optional();
+const impactLimits = z
+  .strictObject({ per_host: text.optional(), concurrency: count.optional(), max_upload: upload })
+  .optional();
 
 const enforced = z.strictObject({
   forbidden: listOf(text).optional(),

@@ -1,6 +1,8 @@
 // Records what DNS says of each name, and tells people when that is a third party or turns bad.
 import { crc32 } from 'node:zlib';
+import type { RecordType } from 'dns-packet';
 import type { Turn } from '../ledger/ledger.js';
+import { isV6 } from '../scope/address.js';
 import { registrableDomain } from '../scope/domain.js';
 import type { Target } from '../scope/target.js';
 import { alertMeter, raiseAlert } from './alerts.js';
@@ -9,6 +11,7 @@ import type { Warrant } from './mandate.js';
 import { addressIn, type Resolution } from './resolver.js';
 
 const MAX_ADDRESSES = 32;
+const MAX_REMEMBERED = 10_000;
 
 /** What all gates know of one name's answers in one family. */
 interface Past {
@@ -17,25 +20,48 @@ interface Past {
   readonly seen?: readonly number[];
 }
 
+const meterOf = (type: RecordType, host: string): string => `dns ${type} ${host}`;
+const pastIn = (turn: Turn, meter: string): Past => JSON.parse(turn.meter(meter) ?? '{}') as Past;
+
 export class Answers {
   readonly #gate: Gate;
   readonly #noted = new WeakMap<Resolution, Promise<void>>();
+  /** The meters that this gate last told of an answer with no address. */
+  readonly #empty = new Set<string>();
 
   constructor(gate: Gate) {
     this.#gate = gate;
   }
 
   /** Resolves when the answer, and any pause that it calls for, is on record. */
-  note(name: Target, resolution: Resolution): Promise<void> {
-    const noted = this.#noted.get(resolution) ?? this.#record(name, resolution);
+  note(name: Target, type: RecordType, resolution: Resolution): Promise<void> {
+    const noted = this.#noted.get(resolution) ?? this.#record(name, type, resolution);
     this.#noted.set(resolution, noted);
     return noted;
   }
 
-  async #record(name: Target, { records, aliases, validated }: Resolution): Promise<void> {
+  /** That a family had no address is what tells a later rebind from a name that always had both. */
+  async #noteEmpty(meter: string): Promise<void> {
+    if (this.#empty.has(meter)) return;
+    if (this.#empty.size >= MAX_REMEMBERED) this.#empty.clear();
+    this.#empty.add(meter);
+    await this.#gate.transact([meter], (turn) =>
+      turn.setMeter(meter, JSON.stringify({ ...pastIn(turn, meter), seen: [] })),
+    );
+  }
+
+  async #record(name: Target, type: RecordType, resolution: Resolution): Promise<void> {
+    const { status, records, aliases, validated } = resolution;
     const addresses = records.flatMap((record) => addressIn(record) ?? []).slice(0, MAX_ADDRESSES);
-    if (validated === undefined || !addresses[0]) return;
+    if (validated === undefined) return;
     const { host } = name;
+    if (!addresses[0]) {
+      const asked = status === 'NOERROR' && (type === 'A' || type === 'AAAA');
+      return asked ? this.#noteEmpty(meterOf(type, host)) : undefined;
+    }
+    const [own, other] = isV6(addresses[0]) ? (['AAAA', 'A'] as const) : (['A', 'AAAA'] as const);
+    const [pastMeter, otherMeter] = [meterOf(own, host), meterOf(other, host)];
+    this.#empty.delete(pastMeter);
     const target = { ...name, port: null, path: null };
     const judged = addresses.map((address) => ({
       text: address.text,
@@ -47,7 +73,7 @@ export class Answers {
     const thirdParty =
       aliases.some((alias) => registrableDomain(alias) !== registrableDomain(host)) &&
       judged.some(({ decision }) => decision.allowed && decision.role === 'target');
-    const [pastMeter, toldMeter] = [`dns ${addresses[0].hex.length} ${host}`, `alias ${host}`];
+    const toldMeter = `alias ${host}`;
 
     const work = (turn: Turn, warrant: Warrant): void => {
       const about = turn.append({
@@ -58,13 +84,16 @@ export class Answers {
         ttl: Math.min(...records.map((record) => ('ttl' in record && record.ttl) || 0)),
         dnssec: validated,
       });
-      const past = JSON.parse(turn.meter(pastMeter) ?? '{}') as Past;
+      const [past, beside] = [pastIn(turn, pastMeter), pastIn(turn, otherMeter)];
       const now: Past = {
         allowed: allowed || past.allowed === true,
         seen: judged.map(({ sum }) => sum),
       };
       turn.setMeter(pastMeter, JSON.stringify(now));
-      const turned = past.allowed && refused.find(({ sum }) => !past.seen?.includes(sum));
+      // A family's first answer is no change, unless the other family's addresses have gone.
+      const moved = beside.allowed && (past.seen !== undefined || beside.seen?.length === 0);
+      const turned =
+        (past.allowed || moved) && refused.find(({ sum }) => !past.seen?.includes(sum));
       if (turned) {
         const message = `${host} had an allowed answer, and now has one that is refused (${turned.text})`;
         raiseAlert(turn, warrant, { kind: 'dns', host, about, message });
@@ -76,7 +105,7 @@ export class Answers {
       if (raiseAlert(turn, warrant, { kind: 'third_party', host, about, message }) !== null)
         turn.setMeter(toldMeter, String(about));
     };
-    const meters = [pastMeter, toldMeter, alertMeter('dns'), alertMeter('third_party')];
+    const meters = [pastMeter, otherMeter, toldMeter, alertMeter('dns'), alertMeter('third_party')];
     await this.#gate.transact(meters, work, { durable: thirdParty || refused.length > 0 });
   }
 }

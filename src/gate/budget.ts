@@ -2,7 +2,7 @@
 import type { Layers } from '../authority/rates.js';
 import { actionsOf } from '../scope/actions.js';
 import { contains, embeddedV4 } from '../scope/address.js';
-import { impactOf } from '../scope/impact.js';
+import { IMPACT_LEVELS, type ImpactLevel, impactOf } from '../scope/impact.js';
 import type { Role } from '../scope/reach.js';
 import type { Request } from '../scope/request.js';
 import type { Warrant } from './mandate.js';
@@ -38,12 +38,24 @@ export function maxUploadFor(action: string, { terms }: Warrant): number {
 export const tooLarge = (limit: number): string =>
   `The body is larger than the ROE's max_upload of ${limit.toLocaleString('en')} bytes. Only a signed amendment can raise it.`;
 
+/** The worse of what was declared and what the tool is known for. */
+function levelOf({ action, tool }: Request): ImpactLevel {
+  const levels = actionsOf(action, tool).map((each) => impactOf(each).level);
+  return IMPACT_LEVELS.findLast((level) => levels.includes(level)) as ImpactLevel;
+}
+
 /** A request's own host comes first. */
 export function chargesFor(request: Request, role: Role, warrant: Warrant): Charge[] {
   const charges = plainCharges(request, role, warrant);
   const { terms } = warrant;
-  if ('rates' in terms && terms.rates.layers && role === 'target')
-    charges.push(...layeredCharges(request, terms.rates.layers, terms.rates.burst));
+  if ('rates' in terms && terms.rates.layers && role === 'target') {
+    const { layers, burst } = terms.rates;
+    const level = levelOf(request);
+    charges.push(
+      ...layeredCharges(request, level, layers, burst),
+      ...slotCharges(request, level, layers),
+    );
+  }
   return charges;
 }
 
@@ -53,13 +65,29 @@ export function laneFor(charges: readonly Charge[], { terms }: Warrant): string 
   return charges.map(({ meter }) => meter).join() || undefined;
 }
 
+/** A bare connection takes none, since what it goes on to carry does. */
+function slotCharges({ target, stage }: Request, level: ImpactLevel, layers: Layers): Charge[] {
+  const holds = stage === 'request' || stage === 'stream' || stage === 'passthrough';
+  if (!holds || target.kind === 'malformed') return [];
+  const perSecond = Number.POSITIVE_INFINITY;
+  return layers.byImpact[level].perHost.flatMap(({ level: from, slots }) =>
+    Number.isFinite(slots)
+      ? { meter: `at once ${from} ${target.host}`, perSecond, burst: 1, slots }
+      : [],
+  );
+}
+
 /** Requests and new connections are counted apart, so that a request does not pay twice. */
-function layeredCharges(request: Request, layers: Layers, burst: number): Charge[] {
-  const { target, stage, answer, action, tool } = request;
+function layeredCharges(
+  request: Request,
+  level: ImpactLevel,
+  layers: Layers,
+  burst: number,
+): Charge[] {
+  const { target, stage, answer } = request;
   const what = stage === 'request' ? 'requests' : 'connects';
   const draws = stage === 'request' || stage === 'connect' || stage === 'passthrough';
   if (!draws || target.kind === 'malformed') return [];
-  const { level } = impactOf(actionsOf(action, tool)[0] as string);
   const rates = layers.byImpact[level].perHost.map((each): [string, number] => [
     `${each.level} ${target.host}`,
     each.perSecond,

@@ -9,6 +9,7 @@ import type { Gate } from './gate.js';
 import type { JumpHost } from './jump-host.js';
 import { askFor, hello, type Told } from './jump-talk.js';
 import type { Permit } from './permit.js';
+import { type Bytes, bytesOn, isUnopened, Unopened } from './unopened.js';
 
 /** The gate allowed it, and the network did not. */
 export interface Failure {
@@ -21,6 +22,7 @@ export interface Failure {
 }
 
 const HELLO_TIMEOUT_MS = 3000;
+const NO_BYTES: Bytes = { sent: 0, received: 0 };
 
 /** An open connection to a target. It stays open only while its permits would still be given. */
 export class Link {
@@ -28,43 +30,65 @@ export class Link {
   socket: Socket;
   readonly wire: Socket;
   readonly permit: Permit;
-  /** What the connection now carries: its latest request, or its unopened stream. */
-  carrying: Permit | null = null;
+  readonly unopened: Unopened;
   /** The live requests of an HTTP/2 connection, each with the way to cut it alone. */
   streams: Map<Permit, (refusal: Refused) => void> | null = null;
   /** Lets a door reset the tool's side, so that a cut does not look like a clean end. */
   onCut: (() => void) | null = null;
 
-  /** The bytes that were said to and by a jump host, which are not the target's. */
-  overhead = 0;
+  /** The bytes that were said to and by a jump host. Null while none are the target's yet. */
+  overhead: Bytes | null = NO_BYTES;
 
   /** How long it took to connect. */
   dialMs = 0;
 
-  #counted = 0;
+  readonly began = performance.now();
 
-  constructor(socket: Socket, permit: Permit) {
+  #counted = 0;
+  #carrying: Permit | null = null;
+
+  constructor(socket: Socket, permit: Permit, gate: Gate) {
     this.socket = socket;
     this.wire = socket;
     this.permit = permit;
+    this.unopened = new Unopened(gate);
+    if (isUnopened(permit)) this.unopened.hold(permit);
+  }
+
+  /** What the connection now carries: its latest request, or its unopened stream. */
+  get carrying(): Permit | null {
+    return this.#carrying;
+  }
+
+  set carrying(permit: Permit | null) {
+    this.#carrying = permit;
+    if (permit && isUnopened(permit)) this.unopened.hold(permit);
+  }
+
+  /** To and from the host itself. */
+  get bytes(): Bytes {
+    const [{ sent, received }, { overhead }] = [bytesOn(this.wire), this];
+    if (!overhead) return NO_BYTES;
+    return { sent: sent - overhead.sent, received: received - overhead.received };
   }
 
   /** The bytes to and from a target since the last call. */
   takeByteCount(): number {
     const before = this.#counted;
-    if (this.permit.role === 'target')
-      this.#counted = Math.max(0, bytesOn(this.wire) - this.overhead);
+    const { sent, received } = this.bytes;
+    if (this.permit.role === 'target') this.#counted = Math.max(0, sent + received);
     return this.#counted - before;
   }
 }
-
-const bytesOn = (socket: Socket): number => socket.bytesRead + (socket.bytesWritten || 0);
 
 export class Dialer {
   readonly #gate: Gate;
   readonly #bandwidth: Bandwidth;
   readonly #links = new Set<Link>();
   readonly #onCut: (link: Link, message: string) => void;
+
+  /** The records of streams' ends that are being written. */
+  readonly #endings = new Set<Promise<void>>();
 
   #bytesOfClosed = 0;
   #greeting: Promise<boolean> | null = null;
@@ -86,9 +110,8 @@ export class Dialer {
     const { via } = this.#gate;
     const first = via ? { host: via.host, port: via.port } : { host: address.text, port };
     const socket = connect({ ...first, noDelay: true, allowHalfOpen: true });
-    const link = new Link(socket, permit);
+    const link = new Link(socket, permit, this.#gate);
     this.#links.add(link);
-    const began = performance.now();
     return new Promise((resolve) => {
       let code = '';
       let asking: Promise<Told> | undefined;
@@ -105,13 +128,14 @@ export class Dialer {
           if (!('open' in (await asking))) return void socket.destroy();
         }
         clearTimeout(timer);
-        link.dialMs = performance.now() - began;
+        link.dialMs = performance.now() - link.began;
         if (this.#isThrottled(link)) link.socket = this.#bandwidth.throttle(socket);
         resolve(link);
       });
       socket.once('close', async () => {
         clearTimeout(timer);
         this.#links.delete(link);
+        this.#end(link);
         this.#bytesOfClosed += link.takeByteCount();
         const place = `${target.host}:${port}`;
         resolve(via ? failureThrough(via, await asking, code, place) : failureOf(code, place));
@@ -142,8 +166,13 @@ export class Dialer {
     return bytes;
   }
 
-  closeAll(): void {
-    for (const { socket } of this.#links) socket.destroy();
+  /** Closes them at once, and resolves when the end of each unopened stream is on record. */
+  async closeAll(): Promise<void> {
+    for (const link of this.#links) {
+      this.#end(link);
+      link.socket.destroy();
+    }
+    await Promise.all(this.#endings);
   }
 
   /** Resolves when the last connection has closed, or after `limitMs`. */
@@ -154,6 +183,12 @@ export class Dialer {
     ) {
       await new Promise((resolve) => setTimeout(resolve, 2));
     }
+  }
+
+  #end({ unopened, bytes, began }: Link): void {
+    const ending = unopened.end(bytes, performance.now() - began);
+    this.#endings.add(ending);
+    void ending.then(() => this.#endings.delete(ending));
   }
 
   #isThrottled({ permit }: Link): boolean {
@@ -229,9 +264,10 @@ async function askThrough(
   port: number,
 ): Promise<Told> {
   const { socket } = link;
-  link.overhead = Number.POSITIVE_INFINITY;
+  link.overhead = null;
   const told = await askFor(socket, via, address, port);
-  if ('open' in told) link.overhead = bytesOn(socket) - socket.readableLength;
+  if ('open' in told)
+    link.overhead = { ...bytesOn(socket), received: socket.bytesRead - socket.readableLength };
   // Neither an error nor the jump host's own FIN closed it, so the gate did.
   const cut = socket.destroyed && !socket.errored && !socket.readableEnded;
   return cut ? { fault: 'had not answered when the connection was cut' } : told;

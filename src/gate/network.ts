@@ -90,7 +90,7 @@ export class Network extends EventEmitter<Events> {
     if (!permit.allowed) return permit;
     if (type === null) return { status: 'NOERROR', aliases: [], records: [] };
     const resolution = await this.#resolver.resolve(permit.request.target.host, type);
-    await this.#answers.note(permit.request.target, resolution);
+    await this.#answers.note(permit.request.target, type, resolution);
     const { aliases } = resolution;
     const check = (address: Answer['address']): Promise<Refusal | null> =>
       this.#objection({ target: name, stage: 'lookup', answer: { address, aliases } });
@@ -130,8 +130,9 @@ export class Network extends EventEmitter<Events> {
       });
       if (!admission.allowed) return admission;
     }
-    const { records, aliases, error } = await this.#resolver.addresses(target.host, (family) =>
-      this.#answers.note(target, family),
+    const { records, aliases, error } = await this.#resolver.addresses(
+      target.host,
+      (type, family) => this.#answers.note(target, type, family),
     );
     const attempts = records
       .flatMap((record) => addressIn(record) ?? [])
@@ -182,9 +183,10 @@ export class Network extends EventEmitter<Events> {
     clearInterval(this.#stallWatch);
     await this.distress.close();
     const noted = this.#contacts.close();
-    this.#dialer.closeAll();
+    const ended = this.#dialer.closeAll();
     for (const visit of this.#visits) visit.finish();
     await noted;
+    await ended;
     await this.#byteCap.close();
     await (await this.#checks)?.close();
   }

@@ -101,11 +101,11 @@ export class Resolver {
   /** Both families together, IPv4 first. */
   async addresses(
     name: string,
-    onEach?: (family: Resolution) => Promise<void>,
+    onEach?: (type: RecordType, family: Resolution) => Promise<void>,
   ): Promise<Resolution> {
     const family = async (type: RecordType): Promise<Resolution> => {
       const resolution = await this.resolve(name, type);
-      await onEach?.(resolution);
+      await onEach?.(type, resolution);
       return resolution;
     };
     const both = await Promise.all([family('A'), family('AAAA')]);

@@ -287,6 +287,7 @@ const IS_CONTROL: {
   known_good: false,
   health_check: false,
   resolution: false,
+  stream_end: false,
   authorization_refused: false,
   exclusion_lookup: false,
   run: false,

@@ -24,4 +24,17 @@ export interface ResolutionEvent {
   readonly dnssec: boolean;
 }
 
-export type TargetEvent = HealthCheckEvent | ResolutionEvent;
+/** The end of a connection whose bytes were relayed unread. The figures are the whole connection's. */
+export interface StreamEndEvent {
+  readonly type: 'stream_end';
+  /** The decision that allowed it. */
+  readonly of: number;
+  readonly host: string;
+  readonly port: number;
+  /** Bytes to the host. */
+  readonly sent: number;
+  readonly received: number;
+  readonly ms: number;
+}
+
+export type TargetEvent = HealthCheckEvent | ResolutionEvent | StreamEndEvent;

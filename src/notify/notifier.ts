@@ -51,6 +51,10 @@ const isAlarming = ({ reason, door, stage, host }: DecisionEvent): boolean =>
   door !== 'filter' &&
   !(stage === 'lookup' && host?.endsWith('.arpa'));
 
+/** A halt's alert is written in the same turn, unless there have been too many. */
+const isAlerted = ({ type, index }: LedgerRecord, turn: readonly Committed[]): boolean =>
+  type === 'distress' && turn.some(({ event }) => event.type === 'alert' && event.about === index);
+
 /** Hears of each alert that this process has raised. */
 export type OnAlert = (alert: LedgerRecord<AlertEvent>) => void;
 
@@ -72,7 +76,10 @@ export class Notifier implements Watcher {
     let wanted: boolean | undefined;
     for (const { event, leaf } of records) {
       const topic = TOPIC_OF[event.type];
-      if (topic) this.#post(topic, JSON.parse(leaf) as LedgerRecord);
+      if (topic) {
+        const record = JSON.parse(leaf) as LedgerRecord;
+        this.#post(topic, record, isAlerted(record, records) ? 'alerts' : undefined);
+      }
       if (event.type === 'alert') queueMicrotask(() => this.#onAlert?.(JSON.parse(leaf)));
       if (event.type !== 'decision' || !isAlarming(event)) continue;
       wanted ??= this.#wantsRefusals();
@@ -112,11 +119,13 @@ export class Notifier implements Watcher {
     this.#post('refusals', burst);
   }
 
-  #outboxes(topic: Topic, severity: AlertSeverity | null): Outbox[] {
+  #outboxes(topic: Topic, severity: AlertSeverity | null, unless?: Topic): Outbox[] {
     try {
       const wanting = channelsOf(this.#folder).filter(
         ({ settings }) =>
-          settings?.on.includes(topic) && isAtLeast(severity, settings.min_severity),
+          settings?.on.includes(topic) &&
+          !(unless && settings.on.includes(unless)) &&
+          isAtLeast(severity, settings.min_severity),
       );
       return wanting.map(({ folder }) => new Outbox(folder));
     } catch {
@@ -124,8 +133,9 @@ export class Notifier implements Watcher {
     }
   }
 
-  #post(topic: Topic, subject: Notice['subject']): void {
-    for (const outbox of this.#outboxes(topic, severityOf(subject))) {
+  /** A channel that has the topic `unless` hears of it there. */
+  #post(topic: Topic, subject: Notice['subject'], unless?: Topic): void {
+    for (const outbox of this.#outboxes(topic, severityOf(subject), unless)) {
       try {
         outbox.put({ engagement: engagementId(this.#ledger), subject });
         outbox.wake();

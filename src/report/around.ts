@@ -1,6 +1,6 @@
 // "Was that you?": what went to a host around a time, in words for whoever is on the phone.
 import type { LedgerRecord } from '../ledger/events.js';
-import { recordsOfType } from '../ledger/records.js';
+import { readRecord, recordsOfType } from '../ledger/records.js';
 import { type Store, scanRows } from '../ledger/store.js';
 import type { Stage } from '../scope/request.js';
 import { short } from './log.js';
@@ -76,10 +76,13 @@ export class Answer {
         await nearest(store, question, false),
       ];
       const open = before && (await stillRunning(store, before, since));
+      const lasting = open && (await openStream(store, question));
       return [
-        open
-          ? `Possibly. Nothing new was sent to ${when}, but a connection made earlier may still have been open.`
-          : `No. This engagement sent nothing through Remit to ${when}.`,
+        lasting
+          ? `Yes. Nothing new was sent to ${when}, but a connection was open from ${clock(lasting.decision.time)} to ${clock(lasting.ended)}: ${who(lasting.decision)}.`
+          : open
+            ? `Possibly. Nothing new was sent to ${when}, but a connection made earlier may still have been open.`
+            : `No. This engagement sent nothing through Remit to ${when}.`,
         ...this.#asides(),
         ...(before
           ? [
@@ -153,7 +156,25 @@ async function nearest(
   return null;
 }
 
-/** The ledger has no record of a connection's end, but none outlives its run. */
+/** An unopened stream that was allowed before the time asked about, and ended after it began. */
+async function openStream(
+  store: Store,
+  { from, until, concerns }: Question,
+): Promise<{ decision: Decided; ended: string } | null> {
+  for await (const rows of scanRows(store, from)) {
+    for (const { leaf } of rows) {
+      const record = JSON.parse(leaf) as LedgerRecord;
+      if (Date.parse(record.time) > until + NEARBY_MS) return null;
+      if (record.type !== 'stream_end' || record.of >= from) continue;
+      const decision = await readRecord(store, record.of);
+      if (decision?.type === 'decision' && concerns(decision))
+        return { decision, ended: record.time };
+    }
+  }
+  return null;
+}
+
+/** Only an unopened stream's end is recorded, but no connection outlives its run. */
 async function stillRunning(store: Store, { run }: Decided, time: number): Promise<boolean> {
   const ended = (await recordsOfType(store, 'run_end')).find((record) => record.run === run);
   return !ended || Date.parse(ended.time) >= time;

@@ -1,6 +1,6 @@
 // How the rules that the gate enforces differ between two ROEs.
 import type { Terms } from '../authority/terms.js';
-import { type Conduct, isHarsh } from '../scope/actions.js';
+import { type Conduct, isHarsh, strictness } from '../scope/actions.js';
 import type { RuleIndex } from '../scope/rule-index.js';
 import { diffOnly, diffSet, moved } from './changes.js';
 import type { Change, Effect } from './scope-diff.js';
@@ -21,8 +21,8 @@ function diffTools(a: Conduct, b: Conduct): Change[] {
     const [old = null, now = null] = [was?.action, is?.action];
     if (old === now) return options;
     const lifts = old === null ? screened : isHarsh(old);
-    const binds = now === null ? screened : isHarsh(now);
-    const effect: Effect = lifts ? 'widens' : binds ? 'narrows' : 'other';
+    const binds = now === null ? screened : old === null || strictness(now) > strictness(old);
+    const effect: Effect = binds && !lifts ? 'narrows' : 'widens';
     const message = `The class of ${tool}: ${now ?? 'none'} (was ${old ?? 'none'})`;
     return [{ effect, key, old, new: now, message }, ...options];
   });
@@ -38,12 +38,6 @@ export function diffConduct(a: Terms, b: Terms): Change[] {
     state: string,
     of: (terms: Terms) => Iterable<string>,
   ) => diffSet(`${ENFORCED}.${key}`, adding, [`Now ${state}`, `No longer ${state}`], of(a), of(b));
-  const rate = (key: string, subject: string, of: (terms: Terms) => number | null) =>
-    moved(`${ENFORCED}.rate.${key}`, subject, [of(a) ?? Infinity, of(b) ?? Infinity], (value) =>
-      value === Infinity
-        ? 'no limit'
-        : `${Number(value.toPrecision(4))}${key === 'burst' ? '' : '/s'}`,
-    );
   const level = ({ conduct }: Terms): number => Number(conduct.level.slice(1));
   return [
     ...set('forbidden', 'narrows', 'forbidden', ({ conduct }) => conduct.forbidden),
@@ -75,9 +69,5 @@ export function diffConduct(a: Terms, b: Terms): Change[] {
       t.requiredHeaders.map((header) => header.join(': ')),
     ),
     ...moved(`${ENFORCED}.max_autonomy`, "Agents' autonomy", [level(a), level(b)], (n) => `L${n}`),
-    ...rate('per_host', 'Requests to one host', ({ rates }) => rates.perHost),
-    ...rate('total', 'Requests in all', ({ rates }) => rates.total),
-    ...rate('connects', 'Connections', ({ rates }) => rates.connects),
-    ...rate('burst', 'The burst', ({ rates }) => rates.burst),
   ];
 }

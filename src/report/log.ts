@@ -149,6 +149,8 @@ export function describe(record: LedgerRecord): string {
       );
       return `${record.host} is at ${addresses.join(', ')}, for ${record.ttl} s${record.dnssec ? ', by DNSSEC' : ''}`;
     }
+    case 'stream_end':
+      return `stream ${record.of} to ${record.host}:${record.port} ended after ${record.ms} ms: ${counted(record.sent, 'byte')} sent, ${counted(record.received, 'byte')} received`;
     case 'known_good':
       return `kept a request that ${record.host}:${record.port} answered well`;
     case 'close':

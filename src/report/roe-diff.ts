@@ -4,18 +4,18 @@ import { permanentExclusions } from '../authority/permanent.js';
 import { type Data, isData } from '../authority/roe-file.js';
 import type { Terms } from '../authority/terms.js';
 import { canonicalJson } from '../scope/canonical-json.js';
-import { IMPACT_LEVELS } from '../scope/impact.js';
 import { diffOnly, diffSet, moved } from './changes.js';
 import { diffConduct } from './conduct-diff.js';
+import { ceilingOf, diffLimits } from './limits-diff.js';
 import { type Change, diffScope, type Effect } from './scope-diff.js';
 import { counted } from './text.js';
 
-const ENFORCED = 'rules_of_engagement';
 const ENTRY_LISTS = ['in_scope_targets', 'out_of_scope_targets', 'supporting_hosts'];
 /** Keys that are compared by what they mean, and the one value that is not signed. */
-const JUDGED = new RegExp(
-  `^(?:resolvable_zones|alias_domains|operator_may_add_supporting_hosts|time_window\\.(?:start|end)|signature_block\\.signature|${ENFORCED}\\.(?:forbidden|forbidden_tools|agent_tools|tools|(?:critical|production|non_production)_targets|require_approval|preapproved|max_autonomy|blackouts|rate\\.(?:per_host|total|connects|burst)|required_headers\\..*))$`,
-);
+const JUDGED =
+  /^(?:resolvable_zones|alias_domains|operator_may_add_supporting_hosts|time_window\.(?:start|end)|signature_block\.signature|rules_of_engagement\.required_headers)$/;
+/** So is every value in the enforced rules, but for a team's own notes. */
+const ENFORCED = /^rules_of_engagement\.(?!(?:.*\.)?x-)/;
 /** Lists that are not enforced as scope is, where a new item still permits or restricts. */
 const ADDING: Record<string, Effect> = {
   rules: 'narrows',
@@ -23,21 +23,6 @@ const ADDING: Record<string, Effect> = {
   approvers: 'widens',
   cosigners: 'narrows',
 };
-/** Safeguards that are one word, each with its words from the mildest. Any other is milder still. */
-const SAFEGUARDS: readonly [RegExp, readonly string[]][] = [
-  [/^on_alert\./, ['pause', 'stop']],
-  [/^two_approvers_from$/, IMPACT_LEVELS.toReversed()],
-  [/^(?:require_reason|wait_after_blackout)$/, ['true']],
-];
-
-function effectOf(key: string, ...values: [unknown, unknown]): Effect {
-  const own = key.startsWith(`${ENFORCED}.`) ? key.slice(ENFORCED.length + 1) : '';
-  const words = SAFEGUARDS.find(([keys]) => keys.test(own))?.[1] ?? [];
-  const [before = 0, after = 0] = values.map((value) =>
-    words.indexOf(String(value).trim().toLowerCase().replace(/^yes$/, 'true')),
-  );
-  return before === after ? 'other' : after > before ? 'narrows' : 'widens';
-}
 
 export function diffRoes(before: Draft, after: Draft): Change[] {
   const mayAdd = ({ roe }: Draft): number => Number(roe.operator_may_add_supporting_hosts ?? true);
@@ -58,13 +43,14 @@ export function diffRoes(before: Draft, after: Draft): Change[] {
     ),
     ...diffWindow(before.terms, after.terms),
     ...diffConduct(before.terms, after.terms),
+    ...diffLimits(before, after),
     ...moved(
       'operator_may_add_supporting_hosts',
       'Whether the operator may add supporting hosts',
       [mayAdd(before), mayAdd(after)],
       (may) => (may ? 'yes' : 'no'),
     ),
-    ...diffValues('', unjudged(before), unjudged(after)),
+    ...diffValues('', unjudged(before, after), unjudged(after, before)),
   ];
 }
 
@@ -80,8 +66,14 @@ function diffWindow({ window: a }: Terms, { window: b }: Terms): Change[] {
 }
 
 /** The ROE's data, with each list of entries cut down to what `diffScope` does not see. */
-function unjudged({ file, roe, terms: { scope } }: Draft): Data {
+function unjudged({ file, roe, terms: { scope } }: Draft, other: Draft): Data {
   const data = { ...file.data };
+  data.approvers = [data.approvers ?? []].flat().map((entry, at) => {
+    const approver = roe.approvers?.[at];
+    if (!approver || ceilingOf(other, approver) < 0) return entry;
+    const { up_to: _, ...rest } = isData(entry) ? entry : approver;
+    return Object.keys(rest).length > 1 ? rest : approver.email;
+  });
   // Where a review's entry stood in its source changes with every line above it.
   data.needs_review = roe.needs_review?.map(({ text, side = 'in' }) => `${text} (${side})`);
   data.non_network_assets = roe.non_network_assets?.map(
@@ -122,6 +114,7 @@ function diffValues(key: string, before: unknown, after: unknown): Change[] {
       diffValues(key ? `${key}.${name}` : name, a.get(name), b.get(name)),
     );
   }
+  if (ENFORCED.test(key)) return [];
   if ([old, now].some(Array.isArray) || Object.hasOwn(ADDING, key)) {
     const items = (value: unknown): string[] => [value ?? []].flat().map(show);
     const words: [string, string] =
@@ -133,8 +126,7 @@ function diffValues(key: string, before: unknown, after: unknown): Change[] {
   }
   if (old === now) return [];
   const [was, is] = [old, now].map((value) => (value === null ? 'not set' : show(value)));
-  const effect = effectOf(key, old, now);
-  return [{ effect, key, old, new: now, message: `${key}: ${is} (was ${was})` }];
+  return [{ effect: 'other', key, old, new: now, message: `${key}: ${is} (was ${was})` }];
 }
 
 const HEADINGS: Record<Effect, string> = {

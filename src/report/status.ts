@@ -7,6 +7,14 @@ import type { Reason } from '../scope/decide.js';
 import { nextBlackout } from '../scope/window.js';
 import type { Alerts } from './alerts.js';
 import { closingsAfter, warningOf } from './closing.js';
+import {
+  type HealthLimits,
+  healthLimits,
+  healthLine,
+  type OptionalRates,
+  optionalRateRows,
+  optionalRates,
+} from './limits.js';
 import { describeDistress } from './log.js';
 import { perSecond } from './pace.js';
 import { type RetentionStatus, retentionRows, retentionStatus } from './retention.js';
@@ -32,9 +40,12 @@ export interface Status {
   readonly stopped: (Act & { readonly notified: string | null }) | null;
   readonly paused: Act | null;
   readonly distressed: readonly Omit<DistressEvent, 'type'>[];
-  readonly rate: Limits<
-    'per_host' | 'total' | 'connects' | 'burst' | 'concurrency' | 'total_concurrency'
-  > | null;
+  readonly rate:
+    | (Limits<'per_host' | 'total' | 'connects' | 'burst' | 'concurrency' | 'total_concurrency'> &
+        OptionalRates)
+    | null;
+  readonly health: HealthLimits | null;
+  readonly deadlines: Limits<'approval_minutes' | 'max_pause_minutes'> | null;
   readonly caps: Limits<'requests' | 'bytes'> | null;
   readonly caps_reached: readonly ('requests' | 'bytes')[];
   /** The one under way, or else the next within the window. */
@@ -66,9 +77,13 @@ export interface Status {
 
 const limit = (value: number): number | null => (Number.isFinite(value) ? value : null);
 
-function limitsOf({ warrant }: Gate): Pick<Status, 'rate' | 'caps' | 'caps_reached'> {
-  if (!warrant.authorization) return { rate: null, caps: null, caps_reached: [] };
-  const { rates, caps } = warrant.authorization.terms;
+function limitsOf({
+  warrant,
+}: Gate): Pick<Status, 'rate' | 'health' | 'deadlines' | 'caps' | 'caps_reached'> {
+  if (!warrant.authorization)
+    return { rate: null, health: null, deadlines: null, caps: null, caps_reached: [] };
+  const { roe, terms } = warrant.authorization;
+  const { rates, caps } = terms;
   const reached = warrant.standing.capsReached.filter((each) => each.limit >= caps[each.cap]);
   return {
     rate: {
@@ -78,6 +93,12 @@ function limitsOf({ warrant }: Gate): Pick<Status, 'rate' | 'caps' | 'caps_reach
       burst: rates.burst,
       concurrency: limit(rates.concurrency),
       total_concurrency: limit(rates.totalConcurrency),
+      ...optionalRates(rates),
+    },
+    health: healthLimits(terms),
+    deadlines: {
+      approval_minutes: roe.rules_of_engagement?.approval_minutes ?? null,
+      max_pause_minutes: terms.maxPauseMs / 60_000,
     },
     caps: { requests: limit(caps.requests), bytes: limit(caps.bytes) },
     caps_reached: [...new Set(reached.map(({ cap }) => cap))],
@@ -152,8 +173,9 @@ export function statusOf(gate: Gate, records: number | null): Status {
 
 type Row = [name: string, value: string | null | undefined];
 
-function limitRows({ rate, caps, caps_reached: reached }: Status): Row[] {
-  if (!rate || !caps) return [];
+function limitRows({ rate, health, deadlines, caps, caps_reached: reached }: Status): Row[] {
+  if (!rate || !health || !deadlines || !caps) return [];
+  const { approval_minutes: proposal, max_pause_minutes: pause } = deadlines;
   const pace = (value: number | null): string => (value === null ? 'unlimited' : perSecond(value));
   const set = (['requests', 'bytes'] as const).flatMap((cap) => {
     const most = caps[cap]?.toLocaleString('en');
@@ -168,7 +190,13 @@ function limitRows({ rate, caps, caps_reached: reached }: Status): Row[] {
       'At once',
       `${rate.concurrency ?? 'unlimited'} a host, ${rate.total_concurrency ?? 'unlimited'} in all`,
     ],
+    ...Object.entries(optionalRateRows(rate)),
     ['Caps', set.join(', ')],
+    ['Health', healthLine(health)],
+    [
+      'Deadlines',
+      `${proposal ? `${proposal} min for a proposal, ` : ''}${pause} min for connections in a pause`,
+    ],
   ];
 }
 

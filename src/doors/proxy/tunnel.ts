@@ -4,7 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TLSSocket } from 'node:tls';
 import { type Link, reset } from '../../gate/dialer.js';
 import type { Network } from '../../gate/network.js';
-import type { Refusal } from '../../gate/permit.js';
+import type { Admission, Refusal } from '../../gate/permit.js';
+import { isUnopened } from '../../gate/unopened.js';
 import type { Visit } from '../../gate/visit.js';
 import type { Answer, Request, Stage } from '../../scope/request.js';
 import { type Malformed, type Target, unreadable } from '../../scope/target.js';
@@ -117,6 +118,16 @@ export class Tunnel {
     return { target: all.target, also: all.also, stage, answer: meant || address, method };
   }
 
+  /** Nothing is relayed meanwhile, so the connection can give up its slot and wait for another. */
+  async #admit(request: Request): Promise<Admission> {
+    const { unopened } = this.#upstream.link;
+    unopened.letGo();
+    const abandoned = this.#client.impatience();
+    const admission = await this.#door.network.gate.admit(request, { abandoned });
+    if (admission.allowed && isUnopened(admission)) unopened.hold(admission);
+    return admission;
+  }
+
   async #refuse(fault: Malformed): Promise<Refusal> {
     this.#upstream.close();
     return (await this.#door.network.gate.admit(
@@ -139,7 +150,7 @@ export class Tunnel {
     const admission =
       known || (!this.#door.passthrough && gate.review(request).allowed)
         ? null
-        : await gate.admit(request);
+        : await this.#admit(request);
     if (admission && !admission.allowed) {
       this.#upstream.close();
       if (!this.#door.passthrough) await this.#explain(admission, protocols);
@@ -170,7 +181,7 @@ export class Tunnel {
 
   async #serveUnopened(request: Request): Promise<void> {
     if (await this.#refuseShared(request)) return;
-    const permit = await this.#door.network.gate.admit(request);
+    const permit = await this.#admit(request);
     if (!permit.allowed) return this.#upstream.close();
     this.#upstream.link.carrying = permit;
     await splice(this.#client, this.#upstream.reader);
@@ -181,7 +192,7 @@ export class Tunnel {
     const neighbours = (await this.#door.neighbours?.()) ?? [];
     if (neighbours.length === 0) return false;
     const also = [...(request.also ?? []), ...neighbours];
-    if ((await this.#door.network.gate.admit({ ...request, also })).allowed) return false;
+    if ((await this.#admit({ ...request, also })).allowed) return false;
     this.#upstream.close();
     return true;
   }
@@ -259,7 +270,7 @@ export class Tunnel {
   async #serveStream(): Promise<void> {
     // These bytes name no host, so they are for every name that shares the address.
     const excluded = this.#serverName ? null : (this.#door.excludedHere?.() ?? null);
-    const permit = await this.#door.network.gate.admit(this.#request('stream', [excluded]));
+    const permit = await this.#admit(this.#request('stream', [excluded]));
     if (!permit.allowed) return this.#upstream.close();
     this.#upstream.link.carrying = permit;
     const late = unreadable('it turned to HTTP or TLS after it had begun as something else');

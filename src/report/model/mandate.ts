@@ -6,7 +6,10 @@ import type { Roe } from '../../authority/schema.js';
 import { signedDraft } from '../../evidence/last-roe.js';
 import type { AuthorizationEvent, LedgerRecord } from '../../ledger/events.js';
 import { FLOOR } from '../../scope/actions.js';
+import type { RuleIndex } from '../../scope/rule-index.js';
+import { healthLimits, healthLine, optionalRateRows, optionalRates } from '../limits.js';
 import { perSecond } from '../pace.js';
+import { counted } from '../text.js';
 
 export interface Link {
   readonly record: number;
@@ -65,7 +68,11 @@ const entriesOf = (entries: readonly Written[] = []): ScopeEntry[] =>
     note: [reason, notes].filter(Boolean).join('; '),
   }));
 
-function enforcedBy({ terms }: Draft): Rules['enforced'] {
+const hostsIn = ({ rules }: RuleIndex): string =>
+  [...new Set(rules.map(({ text }) => text))].join(', ');
+
+function enforcedBy({ roe, terms }: Draft): Rules['enforced'] {
+  const { two_approvers_from, approval_minutes, require_reason } = roe.rules_of_engagement ?? {};
   const { conduct, rates, caps, blackouts, requiredHeaders } = terms;
   const limits = (...all: [limit: number, text: string][]): string =>
     all.flatMap(([limit, text]) => (Number.isFinite(limit) ? text : [])).join('; ');
@@ -74,31 +81,55 @@ function enforcedBy({ terms }: Draft): Rules['enforced'] {
       .join(', ')
       .replaceAll('_', ' ')
       .replace(/\bdos\b/, 'denial of service');
+  const alertsThat = (response: string): string =>
+    words(Object.entries(terms.onAlert).flatMap(([kind, its]) => (its === response ? kind : [])));
+  const { environments } = conduct;
   const gated = [...FLOOR, ...conduct.requireApproval].filter((a) => !conduct.forbidden.has(a));
   return Object.entries({
     Scope: 'Only the targets listed. An exclusion always wins.',
     'Time window': 'Nothing before it opens or after it closes.',
     Blackouts: blackouts.map(({ text }) => text).join('; '),
+    'After a blackout': terms.waitAfterBlackout ? 'Testing waits until a person resumes it' : '',
     Rate: limits(
       [rates.perHost, `${perSecond(rates.perHost)} requests to each host`],
       [rates.total, `${perSecond(rates.total)} in all`],
       [rates.connects, `${perSecond(rates.connects)} new connections`],
       [rates.concurrency, `${rates.concurrency} requests at once to each host`],
+      [rates.totalConcurrency, `${rates.totalConcurrency} at once in all`],
+      [rates.burst, `bursts of ${rates.burst}`],
     ),
+    ...optionalRateRows(optionalRates(rates)),
+    'Health of targets': healthLine(healthLimits(terms)),
     Caps: limits(
       [caps.requests, `${caps.requests.toLocaleString('en')} requests`],
       [caps.bytes, `${caps.bytes.toLocaleString('en')} bytes`],
     ),
     'Forbidden actions': words(conduct.forbidden),
     'Forbidden tools': [...conduct.forbiddenTools].join(', '),
+    'Classes of tools': [...conduct.tools]
+      .map(
+        ([tool, { action, agentOptions: only }]) =>
+          `${tool} is ${words([action])}${only ? ` (options for agents: ${[...only].join(', ') || 'none'})` : ''}`,
+      )
+      .join('; '),
     'Tools of agents': conduct.agentTools ? [...conduct.agentTools].join(', ') || 'None' : '',
-    'Critical, so only probed': [...new Set(conduct.critical.rules.map(({ text }) => text))].join(
-      ', ',
-    ),
+    'Critical, so only probed': hostsIn(conduct.critical),
     'Attacked only with approval': conduct.environments
       ? 'Every host that is production, or not listed as non-production'
       : '',
+    Production: environments ? hostsIn(environments.production) : '',
+    'Non-production': environments ? hostsIn(environments.nonProduction.included) : '',
     'Needs approval': words(new Set(gated)),
+    'Approved in advance': words(conduct.preapproved),
+    Approvers: (roe.approvers ?? [])
+      .map(({ email, up_to }) => (up_to ? `${email} (up to ${up_to} impact)` : email))
+      .join(', '),
+    'Two approvers': two_approvers_from ? `From ${two_approvers_from} impact up` : '',
+    'A proposal lasts': approval_minutes ? `At most ${counted(approval_minutes, 'minute')}` : '',
+    Reasons: require_reason ? 'A person gives one for each run' : '',
+    'Alerts that pause testing': alertsThat('pause'),
+    'Alerts that stop testing': alertsThat('stop'),
+    'A pause keeps connections': `At most ${counted(terms.maxPauseMs / 60_000, 'minute')}`,
     'Autonomy of agents': `At most ${conduct.level}`,
     // A header's value may be a credential.
     'Identifying headers': requiredHeaders.map(([name]) => name).join(', '),

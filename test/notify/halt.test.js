@@ -1,0 +1,27 @@
+import { expect, test } from 'vitest';
+import { engagementAt } from '../../dist/authority/engagement.js';
+import { alertMeter, raiseAlert } from '../../dist/gate/alerts.js';
+import { Gate } from '../../dist/gate/gate.js';
+import { engagementWith, receiver } from './channels.js';
+
+test('a channel hears of a halt once, whichever topics it has', async () => {
+  const engagement = await engagementWith();
+  const [both, one] = [await receiver(), await receiver()];
+  await engagement.must('notify', 'add', both.url, '--on', 'alerts,distress');
+  await engagement.must('notify', 'add', one.url, '--on', 'distress');
+  const gate = await Gate.open(engagementAt(engagement.folder), { door: 'library' });
+  await gate.transact([alertMeter('distress')], (turn, warrant) => {
+    const halt = (host) =>
+      turn.append({ type: 'distress', host, state: 'halted', signal: 'errors' });
+    const host = 'alerted.test';
+    raiseAlert(turn, warrant, { kind: 'distress', host, about: halt(host), message: 'halted' });
+    halt('unalerted.test');
+  });
+  await gate.close();
+  const heard = () =>
+    [both, one].map(({ messages }) => messages.map((m) => `${m.event} ${m.host}`));
+  await expect.poll(heard, { timeout: 20_000 }).toEqual([
+    ['alert alerted.test', 'distress unalerted.test'],
+    ['distress alerted.test', 'distress unalerted.test'],
+  ]);
+});
