@@ -46,8 +46,8 @@ test.each(['L1', 'L2', 'L3'])('at %s the model is reached unopened', async (leve
   expect(stdout).toMatch(/^target 200 .*Issuer:.*Remit/im);
   const stages = (await engagement.log())
     .filter(({ host }) => host === MODEL)
-    .map(({ stage }) => stage);
-  expect(new Set(stages)).toEqual(new Set(['lookup', 'connect', 'passthrough']));
+    .map(({ stage, type }) => stage ?? type);
+  expect(new Set(stages)).toEqual(new Set(['lookup', 'connect', 'passthrough', 'stream_end']));
 });
 
 test("another server name on the model's connection reaches nothing", async () => {
