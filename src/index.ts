@@ -2,6 +2,7 @@
 import { Draft } from './authority/draft.js';
 import { findEngagement } from './authority/engagement.js';
 import { inOneLine, type Remark } from './authority/remark.js';
+import { plainLines } from './authority/text-file.js';
 import type { OpenOptions, Remit } from './doors/library/handle.js';
 import type { Policy } from './scope/decide.js';
 import { InputError } from './scope/input-error.js';
@@ -24,7 +25,7 @@ export { InputError, type Policy, type Remark };
  * Throws an `InputError` if any part of it is not understood.
  */
 export function readDraft(text: string, name = 'roe.yaml'): { policy: Policy; remarks: Remark[] } {
-  const draft = new Draft(name, text);
+  const draft = new Draft(name, plainLines(text));
   if (draft.unreadable.length > 0) throw new InputError(draft.unreadable.map(inOneLine).join('\n'));
   return { policy: draft.terms, remarks: draft.faults() };
 }

@@ -27,7 +27,8 @@ function parseCheck(text: string, scope: Scope): HealthCheck | null {
   if (url ? url.username || url.password : /[/*]/.test(text)) return null;
   const target = parseTarget(url ? url.origin + url.pathname : text);
   if (target.kind === 'malformed' || target.port === null) return null;
-  if (reach(scope, target, url ? 'request' : 'connect').role !== 'target') return null;
+  const reached = reach(scope, target, url ? 'request' : 'connect');
+  if (reached.role !== 'target' || (url && reached.methods?.includes('GET') === false)) return null;
   return { host: target.host, port: target.port, url: url?.href ?? null };
 }
 

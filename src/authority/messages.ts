@@ -150,7 +150,7 @@ export const termFaults = {
     note(`${quote(text)} is not a range of addresses`, 'Write 10.1.0.0/16 or 10.1.0.1-10.1.0.50.'),
   check: (text: string): Note =>
     note(
-      `${quote(text)} is not a URL or port of a target in scope`,
+      `${quote(text)} is not a port of a target in scope, or a URL there that allows GET`,
       'Write https://app.acme.example/health or db.acme.example:5432, with no password.',
     ),
   concurrency: (text: string): Note =>

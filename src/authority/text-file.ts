@@ -43,11 +43,14 @@ export function encodingOf(bytes: Uint8Array): 'utf-8' | 'utf-16le' | 'utf-16be'
   return 'utf-8';
 }
 
+/** Without a byte-order mark, and with `\n` for line ends. */
+export const plainLines = (text: string): string =>
+  text.replace(/^\uFEFF+/, '').replace(/\r+\n|\r/g, '\n');
+
 /** Text as any editor saves it (UTF-8 or UTF-16, any line ending), with `\n` for line ends. */
 export function decodeText(bytes: Uint8Array, name: string): string {
   try {
-    const text = new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
-    return text.replace(/^\uFEFF+/, '').replace(/\r+\n|\r/g, '\n');
+    return plainLines(new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes));
   } catch {
     const line = new TextDecoder().decode(bytes).split('\uFFFD', 1).join().split('\n').length;
     throw new InputError(`${name}:${line} is not UTF-8 or UTF-16 text. Save the file as UTF-8.`);

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { parseAuthorizers } from '../../dist/authority/authorizers.js';
 import { Draft } from '../../dist/authority/draft.js';
 import { decodeText } from '../../dist/authority/text-file.js';
+import { readDraft } from '../../src/index.js';
 import { sshKey } from '../support/engagement.js';
 
 const ROE = `engagement_id: ACME-1
@@ -154,4 +155,13 @@ describe('an authorizer list', () => {
       { line: 2, severity, message: expect.stringMatching(message) },
     ]);
   });
+});
+
+test('the library reads a draft with any line ending, and a byte-order mark', () => {
+  for (const end of ['\n', '\r\n', '\r']) {
+    const { policy } = readDraft(
+      ['\uFEFFtype: web', 'in_scope_targets:', '  - a.test', ''].join(end),
+    );
+    expect(policy.scope.included.rules.map(({ text }) => text)).toEqual(['a.test']);
+  }
 });

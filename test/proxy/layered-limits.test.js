@@ -201,3 +201,14 @@ test.each([
     `error ${key}`,
   ]);
 });
+
+test('a check of a URL where the ROE allows no GET is an error', () => {
+  const severities = (methods) => {
+    const problems = [];
+    const in_scope_targets = [{ host: 'app.lab.test', methods }];
+    const rules_of_engagement = { health: { checks: ['https://app.lab.test/'] } };
+    compileTerms(roeWith({ in_scope_targets, rules_of_engagement }), problems);
+    return problems.map(({ severity }) => severity);
+  };
+  expect([severities(['POST']), severities(['GET'])]).toEqual([['error'], []]);
+});

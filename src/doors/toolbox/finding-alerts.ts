@@ -23,9 +23,15 @@ export async function alertGrave<Change extends { readonly grave: readonly Findi
         const message = `${id} on ${host} is rated ${severity}. See "remit finding show ${id}".`;
         const about = proofs[0]?.evidence;
         const subject = `${id} ${severity}`;
-        raiseAlert(turn, warrant, { kind: 'finding', host, about, message, subject });
+        const raised = raiseAlert(turn, warrant, {
+          kind: 'finding',
+          host,
+          about,
+          message,
+          subject,
+        });
         // One pause or stop answers them all.
-        if ('onAlert' in warrant.terms)
+        if (raised !== null && 'onAlert' in warrant.terms)
           warrant = { ...warrant, terms: { ...warrant.terms, onAlert: {} } };
       }
     },
