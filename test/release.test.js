@@ -6,11 +6,12 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { jsonLines, must, PROJECT, REMIT, scratch } from './support/run.js';
 
 const fixture = (name) => join(PROJECT, 'test/fixtures/release-0.1', name);
-const SOUND = { ok: true, records: 89, root: 'rSNdgzx32n2ogL4yDnmb7WKsKq3absMWl0BsEmHUE1o=' };
-const REPLAY = { admitted: 12, advised: 1, refused: 1, failed: 0, approvals: 1 };
-const TYPES = `agent_end approval approval_used approver authorization authorizers capture cleanup
-  decision destruction evidence finding genesis hold hold_lifted known_good listen node pause proposal
-  reached rejection resume reveal run run_end skip step step_end stop stop_notified support unlisten`;
+const SOUND = { ok: true, records: 126, root: 'ibKEW/fRba4VV3g+Q0rG/OI3dLy4JB0S+MXniZCt70M=' };
+const REPLAY = { admitted: 16, advised: 1, refused: 5, failed: 0, approvals: 2 };
+const TYPES = `agent_end alert approval approval_used approver authorization authorizers capture
+  cleanup decision delivery destruction evidence finding genesis hold hold_lifted known_good listen
+  node pause phase proposal reached rejection resume reveal run run_end skip step step_end stop
+  stop_notified stopping support unlisten`;
 
 async function unpacked() {
   const folder = scratch();
@@ -25,22 +26,31 @@ function remitAt(folder, time) {
   const [node, main] = REMIT;
   const command = [node, '--import', join(PROJECT, 'test/support/shifted-clock.js'), main];
   const text = async (...args) =>
-    (await must([...command, '-C', folder, ...args], { env, cwd: scratch() })).stdout;
+    (
+      await must([...command, '-C', folder, ...args], {
+        env,
+        cwd: scratch(),
+        input: 'throw-away\n',
+      })
+    ).stdout;
   return { text, json: async (...args) => JSON.parse(await text(...args, '--json')) };
 }
 
 async function expectContents({ text, json }) {
   expect((await json('finding', 'list')).findings).toMatchObject([
-    { id: 'F-2', title: 'Admin page is open', cvss: { score: 7.5 }, proofs: [{ evidence: 74 }] },
-    { id: 'F-1', title: 'A backup is readable', proofs: [{ evidence: 44 }] },
+    { id: 'F-2', title: 'Admin page is open', cvss: { score: 7.5 }, proofs: [{ evidence: 76 }] },
+    { id: 'F-1', title: 'A backup is readable', proofs: [{ evidence: 45 }] },
   ]);
   const { items } = await json('evidence', 'list');
   expect(items.map((item) => `${item.id} ${item.class} ${item.summary}`)).toEqual([
-    '78 redacted note.txt',
-    '75 restricted null',
-    '74 public note.txt',
-    '60 restricted GET http://app.acme.test:8080/missing',
-    '44 restricted GET http://app.acme.test:8080/backup',
+    '113 restricted curl -sm2 http://other.test/',
+    '104 restricted curl -s http://app.acme.test:8080/orders',
+    '103 restricted GET http://app.acme.test:8080/orders',
+    '81 redacted note.txt',
+    '77 restricted null',
+    '76 public note.txt',
+    '61 restricted GET http://app.acme.test:8080/missing',
+    '45 restricted GET http://app.acme.test:8080/backup',
     '30 restricted curl -s http://app.acme.test:8080/admin',
     '29 restricted GET http://app.acme.test:8080/admin',
     '13 restricted GET http://app.acme.test:8080/login?next=[REDACTED]',
@@ -66,6 +76,7 @@ describe.each(['2025-02-01', '2525-02-01'])('release 0.1, opened on %s', (time) 
     const log = jsonLines(await remit.text('log', '--json'));
     expect([...new Set(log.map(({ type }) => type))].sort()).toEqual(TYPES.split(/\s+/));
     expect(await remit.text('log')).toContain('client called');
+    expect(await remit.text('notify', 'list')).toMatch(/^d36d66 .*alerts/m);
     expect(await remit.json('verify')).toMatchObject({ ...SOUND, replay: REPLAY });
   });
 
@@ -94,9 +105,9 @@ test('the bundle of release 0.1 verifies with the key of its client', async () =
   });
 });
 
-test('the backup of release 0.1 is restored', async () => {
+test.each(['backup', 'backup.pgp'])('the %s of release 0.1 is restored', async (name) => {
   const remit = remitAt(join(scratch(), 'restored'), '2525-02-01');
-  expect(await remit.json('restore', fixture('backup'))).toMatchObject({
+  expect(await remit.json('restore', fixture(name))).toMatchObject({
     outcome: 'restored',
     root: SOUND.root,
     overdue: 0,
