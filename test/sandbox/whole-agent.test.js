@@ -47,7 +47,9 @@ test.each(['L1', 'L2', 'L3'])('at %s the model is reached unopened', async (leve
   const stages = (await engagement.log())
     .filter(({ host }) => host === MODEL)
     .map(({ stage, type }) => stage ?? type);
-  expect(new Set(stages)).toEqual(new Set(['lookup', 'connect', 'passthrough', 'stream_end']));
+  expect(new Set(stages)).toEqual(
+    new Set(['lookup', 'resolution', 'connect', 'passthrough', 'stream_end']),
+  );
 });
 
 test("another server name on the model's connection reaches nothing", async () => {
