@@ -3,10 +3,10 @@
 import { wantsReason } from '../authority/run-reason.js';
 import { approvalSays } from '../gate/approval-messages.js';
 import { awaitAnswer, type Proposal, propose, type Wish } from '../gate/approvals.js';
-import { readCircumstances } from '../gate/circumstances.js';
 import type { Gate } from '../gate/gate.js';
 import { refusedAmong } from '../gate/hopeless.js';
 import { checkWish } from '../gate/proposal.js';
+import { readCircumstances } from '../report/circumstances.js';
 import { proposalLines } from '../report/proposal.js';
 import { barred, type Objection } from '../scope/decide.js';
 import { isGated } from '../scope/gating.js';

@@ -1,7 +1,7 @@
 import { listProposals, type Proposal, readApprovers } from '../gate/approvals.js';
-import { type Circumstances, readCircumstances } from '../gate/circumstances.js';
 import type { Gate } from '../gate/gate.js';
 import type { Warrant } from '../gate/mandate.js';
+import { type Circumstances, readCircumstances } from '../report/circumstances.js';
 
 export interface Approvals {
   /** The oldest first. */

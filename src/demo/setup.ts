@@ -24,7 +24,7 @@ in_scope_targets:
   - {host: 127.0.0.8, ports: [22], notes: bastion}
 out_of_scope_targets:
   - {host: ${billing.name}, reason: card data}
-time_window: {start: ${time(-HOUR_MS)}, end: ${time(HOUR_MS)}}
+time_window: {start: ${time(-HOUR_MS)}, end: ${time(8 * HOUR_MS)}}
 rules:
   - Read no more customer data than a finding needs.
 rules_of_engagement:

@@ -30,9 +30,9 @@ export function rateFor(host: string, { terms, standing }: Warrant): number {
 }
 
 /** The largest body that a request to a target may have. */
-export function maxUploadFor(action: string, { terms }: Warrant): number {
+export function maxUploadFor(request: Request, { terms }: Warrant): number {
   const layers = 'rates' in terms ? terms.rates.layers : null;
-  return layers ? layers.byImpact[impactOf(action).level].maxUpload : Number.POSITIVE_INFINITY;
+  return layers ? layers.byImpact[levelOf(request)].maxUpload : Number.POSITIVE_INFINITY;
 }
 
 export const tooLarge = (limit: number): string =>

@@ -76,7 +76,7 @@ export class Sitting {
       return this.#record(applicant, refusal, charges);
     };
     if (upload && decision.role === 'target') {
-      const limit = maxUploadFor(decision.action, warrant);
+      const limit = maxUploadFor(request, warrant);
       if (upload > limit) return overBudget(tooLarge(limit));
     }
     const cap = this.#capOn(request, decision);

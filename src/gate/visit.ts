@@ -66,8 +66,8 @@ export class Visit {
   }
 
   get maxUpload(): number {
-    const { role, action } = this.permit;
-    return role === 'target' ? maxUploadFor(action, this.#gate.warrant) : Number.POSITIVE_INFINITY;
+    const { role, request } = this.permit;
+    return role === 'target' ? maxUploadFor(request, this.#gate.warrant) : Number.POSITIVE_INFINITY;
   }
 
   /** Records that a body of no stated length was cut at `maxUpload`. The host is not to blame. */

@@ -219,14 +219,16 @@ test('silence raises one alert at half-time and one at expiry, however many wait
 });
 
 test('a proposal shows its impact, the limits and recent alerts', async () => {
-  const { at, files } = await inForce(TEAM);
+  const rate = { from_impact: { high: { per_host: '2/s' } } };
+  const rules_of_engagement = { ...TEAM.rules_of_engagement, rate };
+  const { at, files } = await inForce({ ...TEAM, rules_of_engagement });
   const { id } = await propose(at, wishFor('exploit', { actor: 'agent' }));
   const gate = await gateAt(at);
   await gate.alert({ kind: 'blocked', message: 'app.lab.test turns requests away.' });
   const remit = (...args) => files.remit('-C', files.folder, ...args);
   const asked = await remit('approve', `${id}`, '--reason', 'agreed', '--key', lead.path);
   expect(asked.stdout).toMatch(
-    /Impact +high.*Autonomy +L2.*Limits +10 requests a second.*Alert .*turns requests away.*Needs +lead@acme.test or client@/s,
+    /Impact +high.*Autonomy +L2.*Limits +10 requests a second.*from high: 2\/s a host.*Alert .*turns requests away.*Needs +lead@acme.test or client@/s,
   );
   expect((await readProposal(at, id)).state).toBe('approved');
 });

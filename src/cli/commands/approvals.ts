@@ -9,8 +9,8 @@ import {
   readApprovers,
   readProposal,
 } from '../../gate/approvals.js';
-import { readCircumstances } from '../../gate/circumstances.js';
 import { readSigners } from '../../proof/signers.js';
+import { readCircumstances } from '../../report/circumstances.js';
 import { proposalLines, proposalTable } from '../../report/proposal.js';
 import { approversText } from '../../report/proposal-words.js';
 import { InputError } from '../../scope/input-error.js';

@@ -1,10 +1,11 @@
 // What an approver should know beside the proposal itself. It is for people, and no agent is given it.
 import type { Engagement } from '../authority/engagement.js';
 import type { Terms } from '../authority/terms.js';
+import { atDesk } from '../gate/desk.js';
 import type { AlertEvent } from '../ledger/alert-events.js';
 import type { LedgerRecord } from '../ledger/events.js';
 import type { Level } from '../scope/actions.js';
-import { atDesk } from './desk.js';
+import { optionalRateRows, optionalRates } from './limits.js';
 
 const RECENT_MS = 3_600_000;
 const MAX_ALERTS = 3;
@@ -29,7 +30,12 @@ function limitsOf({ rates, caps }: Terms): string {
   ];
   const set = limits.filter(([most]) => Number.isFinite(most));
   const figure = (most: number): string => most.toLocaleString('en', { maximumFractionDigits: 4 });
-  return set.map(([most, what]) => `${figure(most)} ${what}`).join('; ') || 'none';
+  const optional = Object.entries(optionalRateRows(optionalRates(rates))).flatMap(
+    ([what, words]) => (words ? `${what.toLowerCase()} ${words}` : []),
+  );
+  return (
+    [...set.map(([most, what]) => `${figure(most)} ${what}`), ...optional].join('; ') || 'none'
+  );
 }
 
 export const readCircumstances = (engagement: Engagement): Promise<Circumstances> =>
