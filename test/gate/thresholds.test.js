@@ -53,7 +53,7 @@ test.each(
     [{ ms: 10_001 }, 'latency', 0],
   ].map(([more, signal, usualMs = 100]) => [more, usualMs, signal]),
 )('%j, where %i ms is usual, is %s', (more, usualMs, signal) => {
-  expect(faultIn({ ...WELL, ...more }, { usualMs })).toBe(signal);
+  expect(faultIn({ ...WELL, ...more }, { ...freshHealth(), usualMs })).toBe(signal);
 });
 
 test('more than a quarter of faults halves the rate, after a second try if on few paths', () => {
