@@ -13,7 +13,7 @@ export type { CheckOptions, OpenOptions, Remit } from './doors/library/handle.js
 export { isToolRefusal, RefusedError, type ToolRefusal } from './doors/library/refusal.js';
 export type { Verdict } from './doors/toolbox/errand.js';
 export { untrusted } from './doors/toolbox/untrusted.js';
-export type { Proposal } from './gate/approvals.js';
+export type { Proposal } from './gate/approvals/approvals.js';
 export { verifyConsistency, verifyInclusion } from './ledger/merkle.js';
 export { type Decision, decide, type Facts, REASONS, type Reason } from './scope/decide.js';
 export type { Request } from './scope/request.js';

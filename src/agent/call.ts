@@ -7,7 +7,7 @@ import { parseHead } from '../evidence/head.js';
 import { suspectOf } from '../evidence/screen.js';
 import { maskText } from '../evidence/secrets.js';
 import { Vault } from '../evidence/vault.js';
-import { awaitAnswer } from '../gate/approvals.js';
+import { awaitAnswer } from '../gate/approvals/approvals.js';
 import { MAX_SEEN } from './context.js';
 import type { Intent } from './journal.js';
 import {

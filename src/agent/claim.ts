@@ -2,7 +2,7 @@
 // each run renews, and a claim ends with its process.
 
 import { randomUUID } from 'node:crypto';
-import { isRunning } from '../gate/mandate.js';
+import { isRunning } from '../gate/mandate/mandate.js';
 import type { Ledger, Turn } from '../ledger/ledger.js';
 import { machineName } from '../ledger/machine.js';
 

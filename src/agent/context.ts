@@ -3,7 +3,7 @@
 
 import { untrusted } from '../doors/toolbox/untrusted.js';
 import { type GraphNode, lineageOf, NODE_STATES } from '../evidence/graph.js';
-import type { Warrant } from '../gate/mandate.js';
+import type { Warrant } from '../gate/mandate/mandate.js';
 import type { Phase } from '../ledger/agent-events.js';
 import { isOneLevel } from '../scope/pattern.js';
 import type { Task } from './agenda.js';

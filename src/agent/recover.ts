@@ -1,5 +1,5 @@
 // What became of a call whose run died. Nothing is sent unrecorded, so the ledger can tell.
-import { readProposal } from '../gate/approvals.js';
+import { readProposal } from '../gate/approvals/approvals.js';
 import type { Engagement } from '../gate/private-file.js';
 import type { LedgerRecord } from '../ledger/events.js';
 import type { Ledger } from '../ledger/ledger.js';

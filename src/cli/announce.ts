@@ -1,4 +1,4 @@
-import { countdownsAt } from '../gate/countdowns.js';
+import { countdownsAt } from '../gate/control/countdowns.js';
 import type { Gate } from '../gate/gate.js';
 import { describeDistress } from '../report/log.js';
 import { quote } from '../scope/messages.js';

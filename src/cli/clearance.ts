@@ -1,11 +1,11 @@
 // What a run needs from a person: approval before it starts, or host by host as it goes.
 
 import { wantsReason } from '../authority/run-reason.js';
-import { approvalSays } from '../gate/approval-messages.js';
-import { awaitAnswer, type Proposal, propose, type Wish } from '../gate/approvals.js';
+import { awaitAnswer, type Proposal, propose, type Wish } from '../gate/approvals/approvals.js';
+import { approvalSays } from '../gate/approvals/messages.js';
+import { checkWish } from '../gate/approvals/proposal.js';
 import type { Gate } from '../gate/gate.js';
 import { refusedAmong } from '../gate/hopeless.js';
-import { checkWish } from '../gate/proposal.js';
 import { readCircumstances } from '../report/circumstances.js';
 import { proposalLines } from '../report/proposal.js';
 import { barred, type Objection } from '../scope/decide.js';

@@ -1,9 +1,9 @@
 import type { Engagement } from '../authority/engagement.js';
-import type { Wish } from '../gate/approvals.js';
+import type { Wish } from '../gate/approvals/approvals.js';
 import { Gate } from '../gate/gate.js';
-import { jumpHostOf, routed } from '../gate/jump-host.js';
-import { Network } from '../gate/network.js';
-import { Resolver } from '../gate/resolver.js';
+import { jumpHostOf, routed } from '../gate/network/jump-host.js';
+import { Network } from '../gate/network/network.js';
+import { Resolver } from '../gate/network/resolver.js';
 import type { Door } from '../ledger/events.js';
 import { Kept } from '../report/kept.js';
 import { Pace } from '../report/pace.js';

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type Engagement, exists, findEngagement } from '../authority/engagement.js';
-import { jumpHostOf } from '../gate/jump-host.js';
+import { jumpHostOf } from '../gate/network/jump-host.js';
 import { InputError } from '../scope/input-error.js';
 import type { Common, GateFlags } from './options.js';
 

@@ -1,6 +1,6 @@
-import { listProposals, type Proposal, readApprovers } from '../gate/approvals.js';
+import { listProposals, type Proposal, readApprovers } from '../gate/approvals/approvals.js';
 import type { Gate } from '../gate/gate.js';
-import type { Warrant } from '../gate/mandate.js';
+import type { Warrant } from '../gate/mandate/mandate.js';
 import { type Circumstances, readCircumstances } from '../report/circumstances.js';
 
 export interface Approvals {

@@ -1,5 +1,5 @@
 // What the ROE in force lets testing reach, and what it lets an agent do unasked.
-import type { Warrant } from '../gate/mandate.js';
+import type { Warrant } from '../gate/mandate/mandate.js';
 import type { Level } from '../scope/actions.js';
 
 const MAX_ENTRIES = 50;

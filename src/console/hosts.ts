@@ -1,6 +1,6 @@
 // Joins each host's traffic to its health and its budget.
-import { rateFor, SUPPORTING } from '../gate/budget.js';
-import type { Warrant } from '../gate/mandate.js';
+import { rateFor, SUPPORTING } from '../gate/budget/budget.js';
+import type { Warrant } from '../gate/mandate/mandate.js';
 import { SIGNS } from '../report/log.js';
 import { perSecond } from '../report/pace.js';
 import type { Reason } from '../scope/decide.js';

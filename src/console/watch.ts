@@ -1,9 +1,9 @@
 // Reads the end of the ledger, follows it, and says how things stand.
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { type GraphNode, readGraph } from '../evidence/graph.js';
+import { ROLL_METER, type Running, rollOf } from '../gate/control/roll.js';
 import type { Gate } from '../gate/gate.js';
 import { withLedger } from '../gate/open-ledger.js';
-import { ROLL_METER, type Running, rollOf } from '../gate/roll.js';
 import type { LedgerRecord } from '../ledger/events.js';
 import type { Store } from '../ledger/store.js';
 import { type Alerts, readAlerts } from '../report/alerts.js';

@@ -2,8 +2,8 @@ import type { Door } from '../ledger/events.js';
 import { graceStop } from '../ledger/standing.js';
 import type { Facts } from '../scope/decide.js';
 import type { Actor, Request } from '../scope/request.js';
-import type { JumpHost } from './jump-host.js';
-import type { Warrant } from './mandate.js';
+import type { Warrant } from './mandate/mandate.js';
+import type { JumpHost } from './network/jump-host.js';
 
 /** Who comes through this gate. */
 export interface Caller {

@@ -8,7 +8,7 @@ import type { Malformed, Target } from '../scope/target.js';
 import { recordedPath } from '../scope/telling-path.js';
 import { toolName } from '../scope/tool-name.js';
 import type { Judgement } from './judge.js';
-import type { Warrant } from './mandate.js';
+import type { Warrant } from './mandate/mandate.js';
 
 /** Text that a tool chose is kept no longer than a DNS name can be. */
 const MAX_TEXT = 255;

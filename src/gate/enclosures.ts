@@ -2,7 +2,7 @@
 import type { Enclosure } from '../ledger/evidence-events.js';
 import type { LedgerKeys } from '../ledger/keys.js';
 import type { Turn } from '../ledger/ledger.js';
-import type { Warrant } from './mandate.js';
+import type { Warrant } from './mandate/mandate.js';
 
 /**
  * Whether restricted evidence may be written now. Once it is due to be gone, none is added.

@@ -1,8 +1,8 @@
 // `decide`, with the facts that only a gate has: the clock's state, and the approvals that it holds.
 import { type Decision, decide, type Facts, type Objection, refuse } from '../scope/decide.js';
 import type { Request } from '../scope/request.js';
-import type { Consent } from './grants.js';
-import type { Warrant } from './mandate.js';
+import type { Consent } from './approvals/grants.js';
+import type { Warrant } from './mandate/mandate.js';
 import { gateSays } from './messages.js';
 
 /** Time servers step a clock by less than this. */

@@ -5,7 +5,7 @@ import { describeStore, hasLedger, onServer, openStore } from '../ledger/locatio
 import { isStoreFault, type Store } from '../ledger/store.js';
 import { Notifier, type OnAlert } from '../notify/notifier.js';
 import { InputError, messageOf } from '../scope/input-error.js';
-import { adoptAuthority } from './adoption.js';
+import { adoptAuthority } from './mandate/adoption.js';
 import { gateSays } from './messages.js';
 
 export function requireEngagement(engagement: Engagement): void {

@@ -2,15 +2,22 @@ import type { DecisionEvent } from '../ledger/events.js';
 import type { Turn } from '../ledger/ledger.js';
 import { type Allowed, refuse } from '../scope/decide.js';
 import type { Request } from '../scope/request.js';
-import { CAP_METERS, type Charge, chargesFor, laneFor, maxUploadFor, tooLarge } from './budget.js';
+import type { Grants } from './approvals/grants.js';
+import {
+  CAP_METERS,
+  type Charge,
+  chargesFor,
+  laneFor,
+  maxUploadFor,
+  tooLarge,
+} from './budget/budget.js';
+import type { Purse } from './budget/purse.js';
 import { decisionEvent, type Origin } from './decision-event.js';
 import { mayCapture } from './enclosures.js';
-import type { Grants } from './grants.js';
 import type { Judgement } from './judge.js';
-import type { Warrant } from './mandate.js';
+import type { Warrant } from './mandate/mandate.js';
 import { gateSays } from './messages.js';
 import { type Admission, permitFor } from './permit.js';
-import type { Purse } from './purse.js';
 import type { Applicant, WaitingRoom } from './waiting-room.js';
 
 /** For a packet, whose sender cannot be seen to give up. The kernel does so at about this age. */

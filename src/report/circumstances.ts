@@ -1,7 +1,7 @@
 // What an approver should know beside the proposal itself. It is for people, and no agent is given it.
 import type { Engagement } from '../authority/engagement.js';
 import type { Terms } from '../authority/terms.js';
-import { atDesk } from '../gate/desk.js';
+import { atDesk } from '../gate/approvals/desk.js';
 import type { AlertEvent } from '../ledger/alert-events.js';
 import type { LedgerRecord } from '../ledger/events.js';
 import type { Level } from '../scope/actions.js';

@@ -1,5 +1,5 @@
 // Words for a proposal that the terminal and the console's page share.
-import type { Proposal } from '../gate/approvals.js';
+import type { Proposal } from '../gate/approvals/approvals.js';
 
 export function impactText({ impact }: Proposal): string {
   const { level, confidentiality, integrity, availability, reversible } = impact;

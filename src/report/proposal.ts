@@ -1,6 +1,6 @@
 // A proposal, as the person who answers it reads it.
 import { shellWord } from '../evidence/content-text.js';
-import type { Proposal } from '../gate/approvals.js';
+import type { Proposal } from '../gate/approvals/approvals.js';
 import type { Circumstances } from './circumstances.js';
 import { approversText, impactText } from './proposal-words.js';
 import { printable, table } from './text.js';

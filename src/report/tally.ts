@@ -1,5 +1,5 @@
 // The few lines that say, when a run ends, what was allowed and refused.
-import type { Network } from '../gate/network.js';
+import type { Network } from '../gate/network/network.js';
 import type { DecisionEvent } from '../ledger/events.js';
 import { refusals } from '../scope/messages.js';
 import type { Stage } from '../scope/request.js';

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { findEngagement } from '../../dist/authority/engagement.js';
 import { readFindings } from '../../dist/evidence/finding.js';
-import { answerProposal } from '../../dist/gate/approvals.js';
+import { answerProposal } from '../../dist/gate/approvals/approvals.js';
 import { withLedger } from '../../dist/gate/open-ledger.js';
 import { engagementAt, move, runScript, scriptedModel, shapeOf, survey } from '../support/agent.js';
 import { jsonLines } from '../support/run.js';

@@ -4,7 +4,7 @@ import Ajv from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { findEngagement } from '../../dist/authority/engagement.js';
-import { answerProposal } from '../../dist/gate/approvals.js';
+import { answerProposal } from '../../dist/gate/approvals/approvals.js';
 import { startApi } from '../support/api.js';
 import { Engagement } from '../support/engagement.js';
 import { jsonLines } from '../support/run.js';

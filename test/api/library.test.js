@@ -5,7 +5,7 @@ import { MockLanguageModelV3 } from 'ai/test';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { z } from 'zod';
 import { findEngagement } from '../../dist/authority/engagement.js';
-import { answerProposal } from '../../dist/gate/approvals.js';
+import { answerProposal } from '../../dist/gate/approvals/approvals.js';
 import { isToolRefusal, openEngagement, RefusedError } from '../../dist/index.js';
 import { Engagement } from '../support/engagement.js';
 import { PROJECT, run, scratch } from '../support/run.js';

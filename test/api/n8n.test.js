@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { runInNewContext } from 'node:vm';
 import { expect, onTestFinished, test } from 'vitest';
 import { findEngagement } from '../../dist/authority/engagement.js';
-import { answerProposal } from '../../dist/gate/approvals.js';
+import { answerProposal } from '../../dist/gate/approvals/approvals.js';
 import { startApi } from '../support/api.js';
 import { Engagement } from '../support/engagement.js';
 import { IS_ROOT } from '../support/lab.js';

@@ -2,7 +2,7 @@
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { findEngagement } from '../../dist/authority/engagement.js';
-import { propose, protectKey, readProposal } from '../../dist/gate/approvals.js';
+import { propose, protectKey, readProposal } from '../../dist/gate/approvals/approvals.js';
 import { raise } from '../notify/channels.js';
 import { CHROMIUM, NO_CHROMIUM } from '../support/chromium.js';
 import { Engagement } from '../support/engagement.js';

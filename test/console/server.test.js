@@ -4,7 +4,7 @@ import { request } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { findEngagement } from '../../dist/authority/engagement.js';
-import { propose } from '../../dist/gate/approvals.js';
+import { propose } from '../../dist/gate/approvals/approvals.js';
 import { CISO, Engagement } from '../support/engagement.js';
 import { append, decision } from '../support/fill-ledger.js';
 import { getThrough } from '../support/load.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ALERT_SPAN_MS, raiseAlert } from '../../src/gate/alerts.js';
+import { ALERT_SPAN_MS, raiseAlert } from '../../src/gate/alerts/alerts.js';
 import { gateAt, get, openGate, recorded, turnAt } from '../support/gate.js';
 
 const onAlert = (on_alert) => ({ rules_of_engagement: { on_alert } });

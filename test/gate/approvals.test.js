@@ -7,7 +7,7 @@ import { approvalPayload } from '../../dist/authority/approval.js';
 import { enrolmentPayload, ledgerKeyOf } from '../../dist/authority/approvers.js';
 import { engagementAt } from '../../dist/authority/engagement.js';
 import { sshFingerprint } from '../../dist/authority/sshsig.js';
-import { answerProposal, listProposals, propose } from '../../dist/gate/approvals.js';
+import { answerProposal, listProposals, propose } from '../../dist/gate/approvals/approvals.js';
 import { Gate } from '../../dist/gate/gate.js';
 import { withLedger } from '../../dist/gate/open-ledger.js';
 import { parseTarget } from '../../dist/scope/target.js';

@@ -13,13 +13,13 @@ import {
   protectKey,
   readApprovers,
   readProposal,
-} from '../../src/gate/approvals.js';
-import { keyPath, signWith } from '../../src/gate/approver-key.js';
-import { revoke } from '../../src/gate/controls.js';
+} from '../../src/gate/approvals/approvals.js';
+import { keyPath, signWith } from '../../src/gate/approvals/approver-key.js';
+import { appendProposal, checkWish } from '../../src/gate/approvals/proposal.js';
+import { revoke } from '../../src/gate/control/controls.js';
+import { recordStop } from '../../src/gate/control/stop.js';
+import { peekWarrant } from '../../src/gate/mandate/peek.js';
 import { withLedger } from '../../src/gate/open-ledger.js';
-import { peekWarrant } from '../../src/gate/peek.js';
-import { appendProposal, checkWish } from '../../src/gate/proposal.js';
-import { recordStop } from '../../src/gate/stop.js';
 import { Ledger, operatorName } from '../../src/ledger/ledger.js';
 import { InputError } from '../../src/scope/input-error.js';
 import { CISO, sshKey } from '../support/engagement.js';

@@ -4,11 +4,11 @@ import fs, { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync 
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { archivedRoe, engagementAt } from '../../src/authority/engagement.js';
-import { saveRecord } from '../../src/gate/authorization-record.js';
-import { authorize } from '../../src/gate/authorize.js';
-import { pause, readStanding, revoke } from '../../src/gate/controls.js';
-import { peekWarrant } from '../../src/gate/peek.js';
-import { recordStop } from '../../src/gate/stop.js';
+import { pause, readStanding, revoke } from '../../src/gate/control/controls.js';
+import { recordStop } from '../../src/gate/control/stop.js';
+import { saveRecord } from '../../src/gate/mandate/authorization-record.js';
+import { authorize } from '../../src/gate/mandate/authorize.js';
+import { peekWarrant } from '../../src/gate/mandate/peek.js';
 import { operatorName } from '../../src/ledger/ledger.js';
 import { CISO, Engagement, fromNow, sshKey } from '../support/engagement.js';
 import {

@@ -9,14 +9,14 @@ import {
   readStanding,
   roeToRevoke,
   signerToRevoke,
-} from '../../src/gate/controls.js';
-import { isRunning } from '../../src/gate/mandate.js';
+} from '../../src/gate/control/controls.js';
+import { Attendance, rollOf } from '../../src/gate/control/roll.js';
+import { recordNotified, recordStop } from '../../src/gate/control/stop.js';
+import { isRunning } from '../../src/gate/mandate/mandate.js';
 import { DamagedStore, withLedger, withStore } from '../../src/gate/open-ledger.js';
 import { privateFile } from '../../src/gate/private-file.js';
 import { Repeats } from '../../src/gate/repeats.js';
-import { Attendance, rollOf } from '../../src/gate/roll.js';
 import { recordDiscovery, skipEvent } from '../../src/gate/skips.js';
-import { recordNotified, recordStop } from '../../src/gate/stop.js';
 import { Ledger, operatorName } from '../../src/ledger/ledger.js';
 import { machineName } from '../../src/ledger/machine.js';
 import { SqliteStore } from '../../src/ledger/sqlite-store.js';

@@ -1,6 +1,6 @@
 // Classes of hosts and tools, and permanent exclusions, through real gates and their ledgers.
 import { expect, test } from 'vitest';
-import { authorize } from '../../src/gate/authorize.js';
+import { authorize } from '../../src/gate/mandate/authorize.js';
 import { wordingOf } from '../../src/report/verdict.js';
 import { at, bundleOf, forge, putInForce, verifyText } from '../proof/proof.js';
 import { Engagement } from '../support/engagement.js';

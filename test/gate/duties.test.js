@@ -1,12 +1,12 @@
 // What the clock and a change behind its back make a running gate do.
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { authorize } from '../../src/gate/authorize.js';
-import { awaitsResume } from '../../src/gate/controls.js';
-import { LedgerCheck } from '../../src/gate/ledger-check.js';
-import { Network } from '../../src/gate/network.js';
+import { awaitsResume } from '../../src/gate/control/controls.js';
+import { LedgerCheck } from '../../src/gate/control/ledger-check.js';
+import { authorize } from '../../src/gate/mandate/authorize.js';
+import { Network } from '../../src/gate/network/network.js';
+import { Resolver } from '../../src/gate/network/resolver.js';
 import { withLedger, withStore } from '../../src/gate/open-ledger.js';
-import { Resolver } from '../../src/gate/resolver.js';
 import { fromNow } from '../support/engagement.js';
 import { append, gateAt, get, inForce, OFFLINE, openGate, recorded } from '../support/gate.js';
 import { sleep, until } from '../support/load.js';

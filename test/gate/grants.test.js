@@ -1,9 +1,9 @@
 // What an approval lets through a gate, and what it does not.
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { answerProposal, listProposals, propose } from '../../src/gate/approvals.js';
-import { revoke } from '../../src/gate/controls.js';
-import { checkWish } from '../../src/gate/proposal.js';
-import { recordStop } from '../../src/gate/stop.js';
+import { answerProposal, listProposals, propose } from '../../src/gate/approvals/approvals.js';
+import { checkWish } from '../../src/gate/approvals/proposal.js';
+import { revoke } from '../../src/gate/control/controls.js';
+import { recordStop } from '../../src/gate/control/stop.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { parseTarget } from '../../src/scope/target.js';
 import { UNLIMITED } from '../support/engagement.js';

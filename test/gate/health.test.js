@@ -1,6 +1,12 @@
 // The distress controller, against simulated hosts and a clock that the test turns.
 import { describe, expect, test } from 'vitest';
-import { confirmation, freshHealth, lift, observe, settle } from '../../dist/gate/health.js';
+import {
+  confirmation,
+  freshHealth,
+  lift,
+  observe,
+  settle,
+} from '../../dist/gate/distress/health.js';
 
 const SEEDS = Array.from({ length: 40 }, (_, at) => at + 1);
 

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { Duplex } from 'node:stream';
 import { setImmediate as turn } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { JumpHost, jumpHostOf, routed } from '../../src/gate/jump-host.js';
-import { askFor, hello } from '../../src/gate/jump-talk.js';
+import { JumpHost, jumpHostOf, routed } from '../../src/gate/network/jump-host.js';
+import { askFor, hello } from '../../src/gate/network/jump-talk.js';
 import { parseAddress } from '../../src/scope/address.js';
 import { InputError } from '../../src/scope/input-error.js';
 

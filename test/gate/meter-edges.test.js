@@ -1,10 +1,10 @@
 // What the meters and the records are spared, and the edges of what they keep.
 import { expect, test } from 'vitest';
 import { compileTerms } from '../../src/authority/terms.js';
-import { metersFor } from '../../src/gate/budget.js';
-import { resolveExclusions } from '../../src/gate/exclusion-addresses.js';
-import { Holdings } from '../../src/gate/holdings.js';
-import { Purse } from '../../src/gate/purse.js';
+import { metersFor } from '../../src/gate/budget/budget.js';
+import { Holdings } from '../../src/gate/budget/holdings.js';
+import { Purse } from '../../src/gate/budget/purse.js';
+import { resolveExclusions } from '../../src/gate/mandate/exclusion-addresses.js';
 import { WaitingRoom } from '../../src/gate/waiting-room.js';
 import { standingOf } from '../../src/ledger/standing.js';
 import { roeWith, UNLIMITED } from '../support/engagement.js';

@@ -1,8 +1,8 @@
 // Rates, slots, leases and queues, on a clock that the test turns.
 import { expect, test } from 'vitest';
-import { Holdings } from '../../src/gate/holdings.js';
+import { Holdings } from '../../src/gate/budget/holdings.js';
+import { holdBack, Purse } from '../../src/gate/budget/purse.js';
 import { Lease } from '../../src/gate/lease.js';
-import { holdBack, Purse } from '../../src/gate/purse.js';
 import { WaitingRoom } from '../../src/gate/waiting-room.js';
 import { heldClock, turnAt } from '../support/gate.js';
 

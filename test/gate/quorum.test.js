@@ -4,7 +4,12 @@ import { expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { approvalPayload } from '../../src/authority/approval.js';
 import { Draft } from '../../src/authority/draft.js';
-import { answerProposal, awaitAnswer, propose, readProposal } from '../../src/gate/approvals.js';
+import {
+  answerProposal,
+  awaitAnswer,
+  propose,
+  readProposal,
+} from '../../src/gate/approvals/approvals.js';
 import { withLedger } from '../../src/gate/open-ledger.js';
 import { bundleOf, at as folderOf, forge, verifyText } from '../proof/proof.js';
 import { roeWith, sshKey, sshSign } from '../support/engagement.js';

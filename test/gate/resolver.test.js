@@ -9,8 +9,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { decode, encode, streamDecode, streamEncode, TRUNCATED_RESPONSE } from 'dns-packet';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { readHosts } from '../../src/gate/hosts-file.js';
-import { addressIn, Resolver } from '../../src/gate/resolver.js';
+import { readHosts } from '../../src/gate/network/hosts-file.js';
+import { addressIn, Resolver } from '../../src/gate/network/resolver.js';
 import { heldClock, heldTimers, OFFLINE, spyOn } from '../support/gate.js';
 import { scratch } from '../support/run.js';
 

@@ -1,10 +1,10 @@
 // One transaction's decisions, with real terms, on a clock that the test turns.
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { compileTerms } from '../../src/authority/terms.js';
-import { chargesFor, metersFor } from '../../src/gate/budget.js';
-import { Holdings } from '../../src/gate/holdings.js';
+import { chargesFor, metersFor } from '../../src/gate/budget/budget.js';
+import { Holdings } from '../../src/gate/budget/holdings.js';
+import { Purse } from '../../src/gate/budget/purse.js';
 import { judge } from '../../src/gate/judge.js';
-import { Purse } from '../../src/gate/purse.js';
 import { Sitting } from '../../src/gate/sitting.js';
 import { WaitingRoom } from '../../src/gate/waiting-room.js';
 import { standingOf } from '../../src/ledger/standing.js';

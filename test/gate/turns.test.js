@@ -2,10 +2,10 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { engagementAt } from '../../src/authority/engagement.js';
-import { pause } from '../../src/gate/controls.js';
+import { pause } from '../../src/gate/control/controls.js';
+import { recordStop } from '../../src/gate/control/stop.js';
 import { mayCapture } from '../../src/gate/enclosures.js';
 import { refusedAmong } from '../../src/gate/hopeless.js';
-import { recordStop } from '../../src/gate/stop.js';
 import { notableWait } from '../../src/gate/wait.js';
 import { Watch } from '../../src/gate/watch.js';
 import { Ledger } from '../../src/ledger/ledger.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import Ajv from 'ajv';
 import { expect, test } from 'vitest';
 import { findEngagement } from '../../dist/authority/engagement.js';
-import { answerProposal } from '../../dist/gate/approvals.js';
+import { answerProposal } from '../../dist/gate/approvals/approvals.js';
 import { withLedger } from '../../dist/gate/open-ledger.js';
 import { RECORD_TYPES } from '../../dist/ledger/events.js';
 import { scanRows } from '../../dist/ledger/store.js';

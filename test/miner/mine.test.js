@@ -7,7 +7,7 @@ import { attribute } from '../../dist/agent/miner/attribute.js';
 import { mine } from '../../dist/agent/miner/mine.js';
 import { findEngagement } from '../../dist/authority/engagement.js';
 import { Toolbox } from '../../dist/doors/toolbox/toolbox.js';
-import { answerProposal } from '../../dist/gate/approvals.js';
+import { answerProposal } from '../../dist/gate/approvals/approvals.js';
 import { Engagement, NO_DNS, UNLIMITED } from '../support/engagement.js';
 import { jsonLines, scratch } from '../support/run.js';
 import { startTarget } from '../support/target.js';

@@ -1,6 +1,6 @@
 // Ledgers that the operator's own key has signed, each with one thing that no gate would allow.
 import { beforeAll, expect, test } from 'vitest';
-import { answerProposal, propose } from '../../src/gate/approvals.js';
+import { answerProposal, propose } from '../../src/gate/approvals/approvals.js';
 import { Gate } from '../../src/gate/gate.js';
 import { withLedger } from '../../src/gate/open-ledger.js';
 import { proofText } from '../../src/proof/pack.js';

@@ -1,7 +1,7 @@
 // Whatever the real gate admits, the replay admits.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { answerProposal, propose } from '../../src/gate/approvals.js';
+import { answerProposal, propose } from '../../src/gate/approvals/approvals.js';
 import { Gate } from '../../src/gate/gate.js';
 import { withLedger } from '../../src/gate/open-ledger.js';
 import { parseAddress } from '../../src/scope/address.js';

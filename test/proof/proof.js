@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { engagementAt } from '../../src/authority/engagement.js';
-import { authorize } from '../../src/gate/authorize.js';
+import { authorize } from '../../src/gate/mandate/authorize.js';
 import { withLedger } from '../../src/gate/open-ledger.js';
 import { LedgerKeys } from '../../src/ledger/keys.js';
 import { Frontier, leafHash } from '../../src/ledger/merkle.js';

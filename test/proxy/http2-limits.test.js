@@ -6,10 +6,10 @@ import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vite
 import { Certificates } from '../../src/doors/proxy/certificates.js';
 import { IDLE_MS, MAX_FIELDS, MAX_STREAMS } from '../../src/doors/proxy/limits.js';
 import { startProxy } from '../../src/doors/proxy/server.js';
+import { statusOverHttp2 } from '../../src/gate/distress/known-good-http2.js';
 import { Gate } from '../../src/gate/gate.js';
-import { statusOverHttp2 } from '../../src/gate/known-good-http2.js';
-import { Network } from '../../src/gate/network.js';
-import { Resolver } from '../../src/gate/resolver.js';
+import { Network } from '../../src/gate/network/network.js';
+import { Resolver } from '../../src/gate/network/resolver.js';
 import { at } from '../proof/proof.js';
 import { NO_DNS } from '../support/engagement.js';
 import { dial, opened } from './client.js';

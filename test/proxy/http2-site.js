@@ -5,7 +5,7 @@ import { isIP } from 'node:net';
 import tls from 'node:tls';
 import { onTestFinished } from 'vitest';
 import { send } from '../../src/doors/proxy/reader.js';
-import { bridge } from '../../src/gate/http2-bridge.js';
+import { bridge } from '../../src/gate/network/http2-bridge.js';
 import { selfSigned } from '../support/certificate.js';
 import { tunnel } from './client.js';
 

@@ -2,8 +2,8 @@
 import { onTestFinished } from 'vitest';
 import { Certificates } from '../../src/doors/proxy/certificates.js';
 import { startProxy } from '../../src/doors/proxy/server.js';
-import { Network } from '../../src/gate/network.js';
-import { Resolver } from '../../src/gate/resolver.js';
+import { Network } from '../../src/gate/network/network.js';
+import { Resolver } from '../../src/gate/network/resolver.js';
 import { gateAt, inForce, OFFLINE } from '../support/gate.js';
 
 /** A lab on loopback with no limits but these. */

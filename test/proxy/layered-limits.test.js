@@ -5,7 +5,7 @@ import { createServer } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { compileTerms } from '../../src/authority/terms.js';
-import { recordStop } from '../../src/gate/stop.js';
+import { recordStop } from '../../src/gate/control/stop.js';
 import { roeWith } from '../support/engagement.js';
 import { recorded } from '../support/gate.js';
 import { startTarget } from '../support/target.js';

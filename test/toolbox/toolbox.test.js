@@ -3,7 +3,7 @@ import { findEngagement } from '../../dist/authority/engagement.js';
 import { Toolbox } from '../../dist/doors/toolbox/toolbox.js';
 import { untrusted } from '../../dist/doors/toolbox/untrusted.js';
 import { addNode, readGraph, updateNode } from '../../dist/evidence/graph.js';
-import { answerProposal } from '../../dist/gate/approvals.js';
+import { answerProposal } from '../../dist/gate/approvals/approvals.js';
 import { withLedger } from '../../dist/gate/open-ledger.js';
 import { toolIn } from '../../dist/scope/tool-in.js';
 import { Engagement } from '../support/engagement.js';

@@ -5,7 +5,7 @@ import { archivedRoe, type Engagement, findEngagement } from '../../authority/en
 import { withKey } from '../../authority/roe-edit.js';
 import type { Data } from '../../authority/roe-file.js';
 import { readText } from '../../authority/text-file.js';
-import { readStanding } from '../../gate/controls.js';
+import { readStanding } from '../../gate/control/controls.js';
 import { InputError } from '../../scope/input-error.js';
 import { type Common, timeFlag } from '../options.js';
 import { EXIT, emit, print, printJson } from '../output.js';

@@ -1,5 +1,4 @@
 import { type Engagement, findEngagement } from '../../authority/engagement.js';
-import { approvalSays } from '../../gate/approval-messages.js';
 import {
   addApprover,
   answerProposal,
@@ -8,7 +7,8 @@ import {
   protectKey,
   readApprovers,
   readProposal,
-} from '../../gate/approvals.js';
+} from '../../gate/approvals/approvals.js';
+import { approvalSays } from '../../gate/approvals/messages.js';
 import { readSigners } from '../../proof/signers.js';
 import { readCircumstances } from '../../report/circumstances.js';
 import { proposalLines, proposalTable } from '../../report/proposal.js';

@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { findEngagement } from '../../authority/engagement.js';
-import { type Authorized, authorize as putInForce } from '../../gate/authorize.js';
-import { awaitsResume, liftHalt, readStanding } from '../../gate/controls.js';
+import { awaitsResume, liftHalt, readStanding } from '../../gate/control/controls.js';
+import { type Authorized, authorize as putInForce } from '../../gate/mandate/authorize.js';
 import { describeDistress } from '../../report/log.js';
 import { perSecond } from '../../report/pace.js';
 import { counted, table } from '../../report/text.js';

@@ -9,7 +9,7 @@ import {
 import { isError } from '../../authority/remark.js';
 import { AUTHORIZERS_NAMESPACE } from '../../authority/signature.js';
 import { obtainSignature, operatorKey } from '../../authority/signing.js';
-import { readStanding } from '../../gate/controls.js';
+import { readStanding } from '../../gate/control/controls.js';
 import { InputError } from '../../scope/input-error.js';
 import { EXIT, emit, print, printRemarks, tell } from '../output.js';
 import { checkOut, checkSigningFlags, type SigningFlags } from '../signing-flags.js';

@@ -54,7 +54,7 @@ function requireDistinct(paths: readonly (string | undefined)[]): void {
 }
 
 async function inForce(flags: Flags): Promise<Subject | null> {
-  const { peekWarrant } = await import('../../gate/peek.js');
+  const { peekWarrant } = await import('../../gate/mandate/peek.js');
   const { terms, authorization, facts } = await peekWarrant(findEngagement(flags.engagement));
   const [reason, message] = closure(terms, { ...facts, now: Date.now() }) ?? [];
   if (message) tell(message);

@@ -1,8 +1,8 @@
 import { chmodSync, existsSync, mkdirSync } from 'node:fs';
 import { join as pathTo } from 'node:path';
 import { type Engagement, engagementAt } from '../../authority/engagement.js';
-import { anchorAt, saveAnchor } from '../../gate/anchor.js';
-import { archiveShared, installAuthority } from '../../gate/install.js';
+import { anchorAt, saveAnchor } from '../../gate/mandate/anchor.js';
+import { archiveShared, installAuthority } from '../../gate/mandate/install.js';
 import { keepFirst } from '../../ledger/keys.js';
 import { hasLedger, openPostgres, pointerPath, withoutPassword } from '../../ledger/location.js';
 import { machineName } from '../../ledger/machine.js';

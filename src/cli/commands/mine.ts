@@ -2,7 +2,7 @@ import type { Endpoint } from '../../agent/miner/listing.js';
 import { type Mined, mine } from '../../agent/miner/mine.js';
 import { findEngagement } from '../../authority/engagement.js';
 import { Toolbox } from '../../doors/toolbox/toolbox.js';
-import { awaitAnswer } from '../../gate/approvals.js';
+import { awaitAnswer } from '../../gate/approvals/approvals.js';
 import { counted, printableJson, table } from '../../report/text.js';
 import { type Common, callerOf, type GateFlags, numberFlag } from '../options.js';
 import { EXIT, printMany, tell } from '../output.js';

@@ -4,7 +4,7 @@ import {
   revoke as record,
   roeToRevoke,
   signerToRevoke,
-} from '../../gate/controls.js';
+} from '../../gate/control/controls.js';
 import { InputError } from '../../scope/input-error.js';
 import type { Common } from '../options.js';
 import { confirm, EXIT, print, printJson, tell } from '../output.js';

@@ -5,8 +5,8 @@ import {
   enclosingEngagements,
   findEngagement,
 } from '../../authority/engagement.js';
-import type { Hold } from '../../gate/roll-call.js';
-import { recordNotified, recordStop } from '../../gate/stop.js';
+import type { Hold } from '../../gate/control/roll-call.js';
+import { recordNotified, recordStop } from '../../gate/control/stop.js';
 import { printableJson } from '../../report/text.js';
 import { InputError, messageOf } from '../../scope/input-error.js';
 import { type Common, numberFlag } from '../options.js';
@@ -50,7 +50,7 @@ const forEach = async <In, Out>(all: readonly In[], work: (each: In) => Promise<
 /** Waits for the doors' answers and prints them, in JSON as part of `about`. */
 async function showConfirmed(hold: Hold | null, about: object, json?: boolean): Promise<boolean> {
   const [{ confirm }, { confirmationLines }] = await Promise.all([
-    import('../../gate/roll-call.js'),
+    import('../../gate/control/roll-call.js'),
     import('../../report/stop.js'),
   ]);
   const outcome =
@@ -81,7 +81,7 @@ export async function stop(flags: Flags): Promise<number> {
   const stops = await forEach(engagements, async (engagement) => {
     if (call) return recordNotified(engagement, call, reason);
     if (seconds === 0) return recordStop(engagement, why, tell);
-    const { stopGently } = await import('../../gate/gentle-stop.js');
+    const { stopGently } = await import('../../gate/control/gentle-stop.js');
     return stopGently(engagement, why, seconds * 1000, tell);
   });
   const { holdOf, reportStop, stopLines } = await import('../../report/stop.js');
@@ -94,7 +94,7 @@ export async function stop(flags: Flags): Promise<number> {
 }
 
 export async function pause(flags: Common & { reason: string }): Promise<number> {
-  const { recordPause } = await import('../../gate/controls.js');
+  const { recordPause } = await import('../../gate/control/controls.js');
   const engagements = toStop(flags.engagement);
   const holds = await forEach(engagements, (engagement) => recordPause(engagement, flags.reason));
   const confirmed = await inTurn(holds, (hold) => {

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { findEngagement } from '../../authority/engagement.js';
-import { adoptAuthority } from '../../gate/adoption.js';
-import { anchorAt } from '../../gate/anchor.js';
+import { adoptAuthority } from '../../gate/mandate/adoption.js';
+import { anchorAt } from '../../gate/mandate/anchor.js';
 import { requireEngagement, withLedger } from '../../gate/open-ledger.js';
 import { readPointer, storeUrl, withoutPassword } from '../../ledger/location.js';
 import { standingOf } from '../../ledger/standing.js';

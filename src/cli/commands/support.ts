@@ -1,5 +1,5 @@
 import { findEngagement } from '../../authority/engagement.js';
-import { addSupportingHost } from '../../gate/controls.js';
+import { addSupportingHost } from '../../gate/control/controls.js';
 import { InputError } from '../../scope/input-error.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson } from '../output.js';

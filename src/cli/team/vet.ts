@@ -3,8 +3,12 @@ import { createPrivateKey } from 'node:crypto';
 import { trustsKey } from '../../authority/authorizers.js';
 import { revocationOf } from '../../authority/history.js';
 import { ROE_NAMESPACE } from '../../authority/signature.js';
-import { anchorAt } from '../../gate/anchor.js';
-import { type SharedRoe, type Source, verifyAuthority } from '../../gate/shared-authority.js';
+import { anchorAt } from '../../gate/mandate/anchor.js';
+import {
+  type SharedRoe,
+  type Source,
+  verifyAuthority,
+} from '../../gate/mandate/shared-authority.js';
 import { CheckpointSigner } from '../../ledger/checkpoint.js';
 import { type ControlEvent, isControl, type LedgerRecord } from '../../ledger/events.js';
 import { unseal } from '../../ledger/seal.js';

@@ -2,7 +2,7 @@
 import type { z } from 'zod';
 import { addToDecision } from '../../evidence/add-to-decision.js';
 import { wholeBody } from '../../evidence/content.js';
-import { awaitAnswer } from '../../gate/approvals.js';
+import { awaitAnswer } from '../../gate/approvals/approvals.js';
 import { withLedger } from '../../gate/open-ledger.js';
 import { ErrandGate, verdictOf } from '../toolbox/errand.js';
 import type { Toolbox } from '../toolbox/toolbox.js';

@@ -1,6 +1,6 @@
 // What the API takes and gives. These check the input, and make the OpenAPI description.
 import { z } from 'zod';
-import { MAX_LIFETIME_S } from '../../gate/proposal.js';
+import { MAX_LIFETIME_S } from '../../gate/approvals/proposal.js';
 import { REASONS } from '../../scope/decide.js';
 
 export const MAX_INPUT = 4 * 1024 * 1024;

@@ -1,6 +1,6 @@
 // An engagement, opened by a program.
 import type { Tool } from 'ai';
-import { awaitAnswer, type Proposal } from '../../gate/approvals.js';
+import { awaitAnswer, type Proposal } from '../../gate/approvals/approvals.js';
 import type { Engagement } from '../../gate/private-file.js';
 import { InputError } from '../../scope/input-error.js';
 import type { Actor } from '../../scope/request.js';

@@ -1,8 +1,8 @@
 // What the server holds for one client: a toolbox, opened when it is first needed.
 import { existsSync } from 'node:fs';
 import type { Gate } from '../../gate/gate.js';
+import type { ResolverOptions } from '../../gate/network/resolver.js';
 import type { Engagement } from '../../gate/private-file.js';
-import type { ResolverOptions } from '../../gate/resolver.js';
 import { Toolbox } from '../toolbox/toolbox.js';
 
 export interface HostFate {

@@ -1,8 +1,8 @@
 // Tools about what may be done: status, check, and the stop.
 import { z } from 'zod';
 import { maskText } from '../../evidence/secrets.js';
-import { confirmStop } from '../../gate/roll-call.js';
-import { recordStop } from '../../gate/stop.js';
+import { confirmStop } from '../../gate/control/roll-call.js';
+import { recordStop } from '../../gate/control/stop.js';
 import { REASONS } from '../../scope/decide.js';
 import { action, next, offset, pageOf, READS, RECORDS, target, tool } from './tool.js';
 

@@ -1,6 +1,6 @@
 // Tools that reach targets, and the approvals that they may need.
 import { z } from 'zod';
-import { awaitAnswer, type Proposal } from '../../gate/approvals.js';
+import { awaitAnswer, type Proposal } from '../../gate/approvals/approvals.js';
 import { InputError } from '../../scope/input-error.js';
 import { parseTarget } from '../../scope/target.js';
 import type { Denial, Mishap } from '../toolbox/outcomes.js';

@@ -1,10 +1,10 @@
 // One HTTP request and its response. Requests on a connection go strictly one after another.
 import type { BodyTap } from '../../evidence/capture-body.js';
 import { HttpCapture } from '../../evidence/capture-http.js';
-import type { Failure } from '../../gate/dialer.js';
 import type { Gate } from '../../gate/gate.js';
+import type { Failure } from '../../gate/network/dialer.js';
+import type { Visit } from '../../gate/network/visit.js';
 import type { Permit, Refusal } from '../../gate/permit.js';
-import type { Visit } from '../../gate/visit.js';
 import type { Request } from '../../scope/request.js';
 import { type Malformed, unreadable } from '../../scope/target.js';
 import { type Copied, copyBody } from './body.js';

@@ -7,7 +7,7 @@ import {
   type ServerHttp2Session,
   type ServerHttp2Stream,
 } from 'node:http2';
-import { type Bridge, bridge } from '../../gate/http2-bridge.js';
+import { type Bridge, bridge } from '../../gate/network/http2-bridge.js';
 import type { Refusal } from '../../gate/permit.js';
 import { type Fields, fieldsOf } from './http2-fields.js';
 import { limitRemainder, watchForIdle } from './http2-patience.js';

@@ -6,10 +6,10 @@ import {
   type ServerHttp2Stream,
 } from 'node:http2';
 import { HttpCapture } from '../../evidence/capture-http.js';
-import type { Failure, Link } from '../../gate/dialer.js';
+import type { Failure, Link } from '../../gate/network/dialer.js';
+import { isRedirect } from '../../gate/network/redirects.js';
+import type { Visit } from '../../gate/network/visit.js';
 import type { Refusal } from '../../gate/permit.js';
-import { isRedirect } from '../../gate/redirects.js';
-import type { Visit } from '../../gate/visit.js';
 import { codeOf } from '../../scope/input-error.js';
 import type { Request } from '../../scope/request.js';
 import type { Malformed } from '../../scope/target.js';

@@ -1,6 +1,6 @@
 // Reads the head of a target's response. Targets are odd, so this is lenient: what it cannot frame
 // is relayed until the connection closes, and no further request follows it.
-import { isRedirect } from '../../gate/redirects.js';
+import { isRedirect } from '../../gate/network/redirects.js';
 import type { Framing } from './body.js';
 import { disowned } from './disown.js';
 import { MAX_RESPONSE_HEAD } from './limits.js';

@@ -1,7 +1,7 @@
 // One client of the proxy: SOCKS5, CONNECT, or plain HTTP requests in absolute form.
 import type { Socket } from 'node:net';
-import { reset } from '../../gate/dialer.js';
-import { isLink } from '../../gate/network.js';
+import { reset } from '../../gate/network/dialer.js';
+import { isLink } from '../../gate/network/network.js';
 import type { Refusal } from '../../gate/permit.js';
 import type { Request } from '../../scope/request.js';
 import { type Malformed, type Target, unreadable } from '../../scope/target.js';

@@ -1,5 +1,5 @@
 // The SOCKS5 greeting and request (RFC 1928).
-import type { Connection } from '../../gate/network.js';
+import type { Connection } from '../../gate/network/network.js';
 import { addressOf, parseAddress } from '../../scope/address.js';
 import { addressTarget, type Malformed, type Target, unreadable } from '../../scope/target.js';
 import { wireHost } from './outgoing.js';

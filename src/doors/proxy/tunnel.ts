@@ -2,11 +2,11 @@
 // Whatever the tool then says is opened where it can be, and judged again.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TLSSocket } from 'node:tls';
-import { type Link, reset } from '../../gate/dialer.js';
-import type { Network } from '../../gate/network.js';
+import { type Link, reset } from '../../gate/network/dialer.js';
+import type { Network } from '../../gate/network/network.js';
+import { isUnopened } from '../../gate/network/unopened.js';
+import type { Visit } from '../../gate/network/visit.js';
 import type { Admission, Refusal } from '../../gate/permit.js';
-import { isUnopened } from '../../gate/unopened.js';
-import type { Visit } from '../../gate/visit.js';
 import type { Answer, Request, Stage } from '../../scope/request.js';
 import { type Malformed, type Target, unreadable } from '../../scope/target.js';
 import type { Certificates } from './certificates.js';

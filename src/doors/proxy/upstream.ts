@@ -1,9 +1,9 @@
 // The gate's side of one client connection: a link to the target, with TLS where that was opened.
 import tls, { type TLSSocket } from 'node:tls';
-import type { Failure, Link } from '../../gate/dialer.js';
-import { isLink, type Network } from '../../gate/network.js';
+import type { Failure, Link } from '../../gate/network/dialer.js';
+import { isLink, type Network } from '../../gate/network/network.js';
+import { lenientTls } from '../../gate/network/tls-context.js';
 import type { Refusal } from '../../gate/permit.js';
-import { lenientTls } from '../../gate/tls-context.js';
 import { codeOf } from '../../scope/input-error.js';
 import { HANDSHAKE_MS } from './limits.js';
 import { Reader } from './reader.js';

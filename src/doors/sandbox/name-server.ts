@@ -2,8 +2,8 @@
 import type { Socket as UdpSocket } from 'node:dgram';
 import type { Server } from 'node:net';
 import dns, { type DecodedPacket, type Answer as DnsRecord, type RecordType } from 'dns-packet';
-import type { Network } from '../../gate/network.js';
-import { addressIn } from '../../gate/resolver.js';
+import type { Network } from '../../gate/network/network.js';
+import { addressIn } from '../../gate/network/resolver.js';
 import { type Target, unreadable } from '../../scope/target.js';
 import { wireHost } from '../proxy/outgoing.js';
 import { Reader } from '../proxy/reader.js';

@@ -6,7 +6,7 @@ import { basename, dirname } from 'node:path';
 import { commandEnclosure } from '../../evidence/capture-output.js';
 import type { Body } from '../../evidence/content.js';
 import type { Gate } from '../../gate/gate.js';
-import type { Network } from '../../gate/network.js';
+import type { Network } from '../../gate/network/network.js';
 import type { Engagement } from '../../gate/private-file.js';
 import { InputError } from '../../scope/input-error.js';
 import { refusals } from '../../scope/messages.js';

@@ -1,6 +1,6 @@
 // Decisions and approvals for what an agent's program will do by itself, outside the gate. The
 // answers are advisory: Remit records them, and carries none of the traffic.
-import { type Proposal, propose, type Wish } from '../../gate/approvals.js';
+import { type Proposal, propose, type Wish } from '../../gate/approvals/approvals.js';
 import { type Caller, Gate } from '../../gate/gate.js';
 import type { Admission, Refusal } from '../../gate/permit.js';
 import type { Engagement } from '../../gate/private-file.js';

@@ -1,8 +1,8 @@
 // Tells people of grave findings, for every door that files one.
 import type { Finding } from '../../evidence/finding.js';
 import type { Vault } from '../../evidence/vault.js';
-import { alertMeter, raiseAlert } from '../../gate/alerts.js';
-import { Mandate } from '../../gate/mandate.js';
+import { alertMeter, raiseAlert } from '../../gate/alerts/alerts.js';
+import { Mandate } from '../../gate/mandate/mandate.js';
 import type { Engagement } from '../../gate/private-file.js';
 
 /** Raises an alert for each finding that a change has made high or critical, and gives the change. */

@@ -1,6 +1,6 @@
 // What a person is asked to approve for one HTTP request.
 import { hash } from 'node:crypto';
-import type { Wish } from '../../gate/approvals.js';
+import type { Wish } from '../../gate/approvals/approvals.js';
 import type { Actor, Request } from '../../scope/request.js';
 import type { HttpCall } from './http-call.js';
 

@@ -1,9 +1,9 @@
 // Starts a run for a program that calls Remit: its gate, and whatever approval it needs.
-import { propose, type Wish } from '../../gate/approvals.js';
+import { propose, type Wish } from '../../gate/approvals/approvals.js';
 import { type Caller, Gate } from '../../gate/gate.js';
-import { Network } from '../../gate/network.js';
+import { Network } from '../../gate/network/network.js';
+import type { Resolver } from '../../gate/network/resolver.js';
 import type { Engagement } from '../../gate/private-file.js';
-import type { Resolver } from '../../gate/resolver.js';
 import type { Objection } from '../../scope/decide.js';
 import { type Denial, denial } from './outcomes.js';
 

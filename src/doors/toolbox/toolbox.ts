@@ -2,14 +2,14 @@
 // library and Remit's own agent all act through this, and it holds no policy.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Proposal, propose } from '../../gate/approvals.js';
+import { type Proposal, propose } from '../../gate/approvals/approvals.js';
 import { type Caller, Gate } from '../../gate/gate.js';
 import { refusedAmong } from '../../gate/hopeless.js';
-import { jumpHostOf, routed } from '../../gate/jump-host.js';
-import { Network } from '../../gate/network.js';
+import { jumpHostOf, routed } from '../../gate/network/jump-host.js';
+import { Network } from '../../gate/network/network.js';
+import { Resolver, type ResolverOptions } from '../../gate/network/resolver.js';
 import type { Admission } from '../../gate/permit.js';
 import type { Engagement } from '../../gate/private-file.js';
-import { Resolver, type ResolverOptions } from '../../gate/resolver.js';
 import { barred } from '../../scope/decide.js';
 import { isGated } from '../../scope/gating.js';
 import type { Actor, Request } from '../../scope/request.js';

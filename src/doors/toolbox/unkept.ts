@@ -1,8 +1,8 @@
 // A caller of the toolbox may read more than the capture keeps. That part is screened here.
 import { rawHead } from '../../evidence/head.js';
 import { type Received, screen } from '../../evidence/screen.js';
+import { alertsOf } from '../../gate/alerts/sign-alerts.js';
 import type { Gate } from '../../gate/gate.js';
-import { alertsOf } from '../../gate/sign-alerts.js';
 import type { Actor } from '../../scope/request.js';
 import { parseTarget, type Target } from '../../scope/target.js';
 import type { CommandCall, Ran } from './command-call.js';

@@ -1,4 +1,4 @@
-import type { Proposal } from '../../../gate/approvals.js';
+import type { Proposal } from '../../../gate/approvals/approvals.js';
 import { approversText, impactText } from '../../../report/proposal-words.js';
 import type { Approvals as Waiting } from '../../approvals.js';
 import type { State } from '../../watch.js';

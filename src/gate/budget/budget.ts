@@ -1,0 +1,148 @@
+// Which budgets a request draws on. Every process shares them through the store's meters.
+import type { Layers } from '../../authority/rates.js';
+import { actionsOf } from '../../scope/actions.js';
+import { contains, embeddedV4 } from '../../scope/address.js';
+import { IMPACT_LEVELS, type ImpactLevel, impactOf } from '../../scope/impact.js';
+import type { Role } from '../../scope/reach.js';
+import type { Request } from '../../scope/request.js';
+import type { Warrant } from '../mandate/mandate.js';
+
+/** Ordinary web use: enough for a page and its assets, and too little to test with. */
+export const SUPPORTING = { perSecond: 10, burst: 30, slots: Number.POSITIVE_INFINITY } as const;
+
+/** How much of each cap has been used. */
+export const CAP_METERS = { requests: 'cap requests', bytes: 'cap bytes' } as const;
+
+export interface Charge {
+  readonly meter: string;
+  readonly perSecond: number;
+  readonly burst: number;
+  /** How many may be unanswered at once. */
+  readonly slots: number;
+}
+
+export const hostMeter = (host: string): string => `requests ${host}`;
+
+/** The requests a second that a host may be sent now: the ROE's rate, or less after distress. */
+export function rateFor(host: string, { terms, standing }: Warrant): number {
+  const signed = 'rates' in terms ? terms.rates.perHost : 0;
+  return Math.min(signed, standing.distressed.get(host)?.rate ?? signed);
+}
+
+/** The largest body that a request to a target may have. */
+export function maxUploadFor(request: Request, { terms }: Warrant): number {
+  const layers = 'rates' in terms ? terms.rates.layers : null;
+  return layers ? layers.byImpact[levelOf(request)].maxUpload : Number.POSITIVE_INFINITY;
+}
+
+export const tooLarge = (limit: number): string =>
+  `The body is larger than the ROE's max_upload of ${limit.toLocaleString('en')} bytes. Only a signed amendment can raise it.`;
+
+/** The worse of what was declared and what the tool is known for. */
+function levelOf({ action, tool }: Request): ImpactLevel {
+  const levels = actionsOf(action, tool).map((each) => impactOf(each).level);
+  return IMPACT_LEVELS.findLast((level) => levels.includes(level)) as ImpactLevel;
+}
+
+/** A request's own host comes first. */
+export function chargesFor(request: Request, role: Role, warrant: Warrant): Charge[] {
+  const charges = plainCharges(request, role, warrant);
+  const { terms } = warrant;
+  if ('rates' in terms && terms.rates.layers && role === 'target') {
+    const { layers, burst } = terms.rates;
+    const level = levelOf(request);
+    charges.push(
+      ...layeredCharges(request, level, layers, burst),
+      ...slotCharges(request, level, layers),
+    );
+  }
+  return charges;
+}
+
+/** The queue to wait in. All who are in one draw on the same meters. */
+export function laneFor(charges: readonly Charge[], { terms }: Warrant): string | undefined {
+  if (!('rates' in terms && terms.rates.layers)) return charges[0]?.meter;
+  return charges.map(({ meter }) => meter).join() || undefined;
+}
+
+/** A bare connection takes none, since what it goes on to carry does. */
+function slotCharges({ target, stage }: Request, level: ImpactLevel, layers: Layers): Charge[] {
+  const holds = stage === 'request' || stage === 'stream' || stage === 'passthrough';
+  if (!holds || target.kind === 'malformed') return [];
+  const perSecond = Number.POSITIVE_INFINITY;
+  return layers.byImpact[level].perHost.flatMap(({ level: from, slots }) =>
+    Number.isFinite(slots)
+      ? { meter: `at once ${from} ${target.host}`, perSecond, burst: 1, slots }
+      : [],
+  );
+}
+
+/** Requests and new connections are counted apart, so that a request does not pay twice. */
+function layeredCharges(
+  request: Request,
+  level: ImpactLevel,
+  layers: Layers,
+  burst: number,
+): Charge[] {
+  const { target, stage, answer } = request;
+  const what = stage === 'request' ? 'requests' : 'connects';
+  const draws = stage === 'request' || stage === 'connect' || stage === 'passthrough';
+  if (!draws || target.kind === 'malformed') return [];
+  const rates = layers.byImpact[level].perHost.map((each): [string, number] => [
+    `${each.level} ${target.host}`,
+    each.perSecond,
+  ]);
+  const dialled = (answer?.address ?? target.address)?.hex;
+  if (dialled !== undefined) {
+    const hex = embeddedV4(dialled) ?? dialled;
+    rates.push([`subnet ${hex.slice(0, hex.length === 8 ? 6 : 16)}`, layers.perSubnet]);
+    for (const { range, perSecond } of layers.ranges) {
+      if (contains(range, hex) || contains(range, dialled))
+        rates.push([`range ${range.first}-${range.last}`, perSecond]);
+    }
+  }
+  const slots = Number.POSITIVE_INFINITY;
+  return rates.flatMap(([name, perSecond]) =>
+    perSecond < slots ? { meter: `${what} ${name}`, perSecond, burst, slots } : [],
+  );
+}
+
+function plainCharges({ target, stage }: Request, role: Role, warrant: Warrant): Charge[] {
+  const connecting = stage === 'connect' || stage === 'passthrough';
+  if (!connecting && stage !== 'request') return [];
+  if (target.kind === 'malformed' || !('rates' in warrant.terms)) return [];
+  const { host } = target;
+  if (role === 'supporting') {
+    return [{ meter: `supporting ${connecting ? 'connects' : 'requests'} ${host}`, ...SUPPORTING }];
+  }
+  const { total, connects, burst, concurrency, totalConcurrency } = warrant.terms.rates;
+  if (connecting) {
+    const slots = Number.POSITIVE_INFINITY;
+    return connects < slots ? [{ meter: 'connects', perSecond: connects, burst, slots }] : [];
+  }
+  // A host's meter is read even with no limit on it, since it also holds the host's Retry-After.
+  const own = {
+    meter: hostMeter(host),
+    perSecond: rateFor(host, warrant),
+    burst: warrant.standing.distressed.has(host) ? 1 : burst,
+    slots: concurrency,
+  };
+  return Number.isFinite(Math.min(total, totalConcurrency))
+    ? [own, { meter: 'requests', perSecond: total, burst, slots: totalConcurrency }]
+    : [own];
+}
+
+/** Every meter that these requests could draw on, whatever is decided. */
+export function metersFor(requests: readonly Request[], warrant: Warrant): string[] {
+  const { terms } = warrant;
+  if (!('rates' in terms)) return [];
+  const roles: Role[] =
+    terms.scope.supporting.rules.length > 0 ? ['target', 'supporting'] : ['target'];
+  const meters = new Set<string>(Number.isFinite(terms.caps.requests) ? [CAP_METERS.requests] : []);
+  for (const request of requests) {
+    for (const role of roles) {
+      for (const { meter } of chargesFor(request, role, warrant)) meters.add(meter);
+    }
+  }
+  return [...meters];
+}

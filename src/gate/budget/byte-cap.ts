@@ -1,0 +1,52 @@
+import type { Gate } from '../gate.js';
+import type { Dialer } from '../network/dialer.js';
+import { CAP_METERS } from './budget.js';
+
+const COUNT_EVERY_MS = 25;
+
+/** Adds what this gate's connections carry to the engagement's total, while the ROE caps that. */
+export class ByteCap {
+  readonly #gate: Gate;
+  readonly #dialer: Dialer;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(gate: Gate, dialer: Dialer) {
+    this.#gate = gate;
+    this.#dialer = dialer;
+    gate.on('change', this.#follow);
+    this.#follow();
+  }
+
+  close(): Promise<void> {
+    this.#gate.off('change', this.#follow);
+    clearInterval(this.#timer);
+    return this.#count();
+  }
+
+  get #limit(): number {
+    const { terms } = this.#gate.warrant;
+    return 'caps' in terms ? terms.caps.bytes : Number.POSITIVE_INFINITY;
+  }
+
+  readonly #follow = (): void => {
+    if (Number.isFinite(this.#limit)) {
+      this.#timer ??= setInterval(() => void this.#count(), COUNT_EVERY_MS).unref();
+    } else {
+      clearInterval(this.#timer);
+      this.#timer = undefined;
+    }
+  };
+
+  async #count(): Promise<void> {
+    const limit = this.#limit;
+    if (!Number.isFinite(limit)) return;
+    const bytes = this.#dialer.takeByteCount();
+    if (bytes === 0) return;
+    await this.#gate.transact([CAP_METERS.bytes], (turn, { facts }) => {
+      const total = Number(turn.meter(CAP_METERS.bytes) ?? 0) + bytes;
+      turn.setMeter(CAP_METERS.bytes, String(total));
+      if (total >= limit && !facts.exhausted)
+        turn.append({ type: 'cap_reached', cap: 'bytes', limit });
+    });
+  }
+}

@@ -1,0 +1,346 @@
+// The distress controller for one host. It is pure: answers and the time go in, a verdict comes out.
+// docs/limits.md gives the rules in words.
+import type { Signal } from '../../ledger/events.js';
+
+export interface Sample {
+  /** `silent` is a request with no answer yet, or one that its tool gave up on. */
+  readonly kind: 'answered' | 'silent' | 'reset';
+  readonly status?: number | undefined;
+  /** Milliseconds until the answer began. */
+  readonly ms: number;
+  /** A number that tells paths apart. */
+  readonly path: number;
+  readonly retryAfterMs?: number | undefined;
+}
+
+const SIGNALS: readonly Signal[] = ['throttling', 'errors', 'resets', 'timeouts', 'latency'];
+
+type Counts = Record<Signal | 'all', number>;
+
+interface Window {
+  readonly start: number;
+  last: number;
+  readonly counts: Counts;
+  /** The faults since the last sound answer. */
+  run: Counts;
+  readonly faultyPaths: number[];
+  sumOfLogs: number;
+}
+
+export interface Health {
+  level: 'healthy' | 'slowed' | 'halted';
+  /** While it is not healthy: the rate allowed now, and the rate before. */
+  rate: number;
+  formerRate: number;
+  /** When the level or the rate last changed. */
+  changedAt: number;
+  troubledAt: number;
+  /** Windows in a row with a spike, and when the first of them ended. */
+  strikes: number;
+  firstStrikeAt: number;
+  readonly baseline: Counts;
+  /** The usual time to answer: a geometric mean, and the first few answers that started it. */
+  usualMs: number;
+  readonly firstMs: number[];
+  /** The ROE's: how many times that an answer may take. */
+  slowFactor: number;
+  window: Window | null;
+  throttledInARow: number;
+  /** A spike that waits for the known-good request to be tried. */
+  doubt: { signal: Signal; few: boolean; observed: number; since: number } | null;
+  /** A spike that the known-good request did not share. */
+  excuse: { signal: Signal; few: boolean; until: number } | null;
+}
+
+export type Verdict =
+  | { readonly next: 'slowed' | 'halted'; readonly signal: Signal }
+  | { readonly next: 'recovering' | 'recovered' | 'confirm' };
+
+const SPIKE = 0.25;
+const MIN_FAULTS = 3;
+const FEW_PATHS = 3;
+const FIRST_ANSWERS = 5;
+const BASELINE_SIZE = 2000;
+const IDLE_MS = 120_000;
+const PERSIST_MS = 5000;
+const EXCUSE_MS = 15_000;
+const DOUBT_MS = 60_000;
+const RECOVERY = { everyMs: 30_000, factor: 1.25 } as const;
+/** What counts as slow for a host that has never answered. */
+const UNKNOWN_SLOW_MS = 10_000;
+const CONFIRMATIONS = 5;
+
+const none = (): Counts => ({
+  all: 0,
+  throttling: 0,
+  errors: 0,
+  resets: 0,
+  timeouts: 0,
+  latency: 0,
+});
+
+export const freshHealth = (): Health => ({
+  level: 'healthy',
+  rate: 0,
+  formerRate: 0,
+  changedAt: 0,
+  troubledAt: 0,
+  strikes: 0,
+  firstStrikeAt: 0,
+  baseline: none(),
+  usualMs: 0,
+  firstMs: [],
+  slowFactor: 4,
+  window: null,
+  throttledInARow: 0,
+  doubt: null,
+  excuse: null,
+});
+
+type Usual = Pick<Health, 'usualMs' | 'slowFactor'>;
+
+export function faultIn(
+  { kind, status = 0, ms, retryAfterMs }: Sample,
+  health: Usual,
+): Signal | null {
+  if (kind === 'reset') return 'resets';
+  if (status === 429 || (status === 503 && retryAfterMs !== undefined)) return 'throttling';
+  if (status >= 500) return 'errors';
+  if (ms <= slowAfterMs(health)) return null;
+  return kind === 'silent' ? 'timeouts' : 'latency';
+}
+
+export const slowAfterMs = ({ usualMs, slowFactor }: Usual): number =>
+  usualMs > 0 ? Math.max(slowFactor * usualMs, usualMs + 200) : UNKNOWN_SLOW_MS;
+
+/** `allowed` is the ROE's rate for the host. */
+export function observe(
+  health: Health,
+  sample: Sample,
+  now: number,
+  allowed: number,
+): Verdict | null {
+  const fault = faultIn(sample, health);
+  if (health.level === 'halted' || (!fault && sample.kind === 'silent')) return null;
+  if (!health.window || now - health.window.last > IDLE_MS) {
+    health.window = {
+      start: now,
+      last: now,
+      counts: none(),
+      run: none(),
+      faultyPaths: [],
+      sumOfLogs: 0,
+    };
+  }
+  const { window } = health;
+  const { counts, faultyPaths } = window;
+  window.last = now;
+  counts.all++;
+  health.throttledInARow = fault === 'throttling' ? health.throttledInARow + 1 : 0;
+  if (fault) {
+    for (const each of [counts, window.run]) each[fault]++;
+    window.run.all++;
+    if (faultyPaths.length <= FEW_PATHS && !faultyPaths.includes(sample.path))
+      faultyPaths.push(sample.path);
+  } else {
+    if (window.run.all > 0) window.run = none();
+    window.sumOfLogs += Math.log(Math.max(sample.ms, 1));
+    if (health.firstMs.length < FIRST_ANSWERS) {
+      health.firstMs.push(Math.max(sample.ms, 1));
+      health.usualMs = geometricMean(health.firstMs);
+    }
+  }
+  const age = now - window.start;
+  if (!((counts.all >= 20 && age >= 1000) || (counts.all >= MIN_FAULTS && age >= 5000)))
+    return null;
+  health.window = null;
+  return conclude(health, window, now, allowed);
+}
+
+const geometricMean = (values: readonly number[]): number =>
+  Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
+
+const faultsIn = (counts: Counts): number => SIGNALS.reduce((sum, each) => sum + counts[each], 0);
+
+/** Whether the host's Retry-After is about the host, and not about one path that is being tested. */
+export const heedsRetryAfter = (health: Health): boolean =>
+  health.excuse?.signal !== 'throttling' &&
+  (health.level !== 'healthy' || health.throttledInARow >= MIN_FAULTS);
+
+function conclude(health: Health, window: Window, now: number, allowed: number): Verdict | null {
+  const { baseline } = health;
+  const { counts, run } = window;
+  const first = baseline.all === 0;
+  if (first) {
+    // The first window is its own baseline, up to where it began to fail without a break.
+    const tail = run.all >= MIN_FAULTS ? run : none();
+    baseline.all = Math.max(1, counts.all - tail.all);
+    for (const each of SIGNALS)
+      baseline[each] = Math.min(counts[each] - tail[each], baseline.all / 2);
+  }
+  const excess = (faults: number, usual: number): number => {
+    const share = Math.min(usual / baseline.all, 0.5);
+    const noise = 3 * Math.sqrt((share * (1 - share)) / counts.all);
+    return faults < MIN_FAULTS
+      ? -1
+      : faults / counts.all - Math.min(share + Math.max(SPIKE, noise), 0.99);
+  };
+  const [signal] = SIGNALS.toSorted(
+    (a, b) =>
+      counts[b] / counts.all -
+      baseline[b] / baseline.all -
+      counts[a] / counts.all +
+      baseline[a] / baseline.all,
+  ) as [Signal];
+  const spike =
+    excess(counts[signal], baseline[signal]) > 0 ||
+    excess(faultsIn(counts), faultsIn(baseline)) > 0;
+  if (!spike) {
+    if (!first) learn(health, window);
+    return calm(health, now);
+  }
+
+  const few = window.faultyPaths.length <= FEW_PATHS;
+  const { excuse } = health;
+  if (excuse && now < excuse.until && excuse.signal === signal && (few || !excuse.few))
+    return calm(health, now);
+  health.excuse = null;
+  health.troubledAt = now;
+  if (health.strikes++ === 0) health.firstStrikeAt = now;
+  const observed = ((counts.all - 1) * 1000) / (now - window.start);
+  const persists =
+    health.level === 'slowed' && health.strikes > 2 && now - health.firstStrikeAt >= PERSIST_MS;
+  const slowsAgain = health.strikes === 1 && now - health.changedAt >= RECOVERY.everyMs;
+  if (!persists && !(few && health.level === 'healthy')) {
+    return health.level === 'healthy' || slowsAgain
+      ? slow(health, signal, observed, now, allowed)
+      : null;
+  }
+  if (health.doubt && now - health.doubt.since < DOUBT_MS) return null;
+  health.doubt = { signal, few, observed, since: now };
+  return { next: 'confirm' };
+}
+
+/** Only calm windows teach, and the usual time may at most double, so a slow decline still shows. */
+function learn(health: Health, { counts, sumOfLogs }: Window): void {
+  const { baseline } = health;
+  const keep = Math.min(1, BASELINE_SIZE / baseline.all);
+  for (const each of [...SIGNALS, 'all'] as const)
+    baseline[each] = baseline[each] * keep + counts[each];
+  const sound = counts.all - faultsIn(counts);
+  if (sound === 0) return;
+  const blend = Math.exp(0.8 * Math.log(health.usualMs) + (0.2 * sumOfLogs) / sound);
+  health.usualMs = Math.min(blend, 2 * geometricMean(health.firstMs));
+}
+
+function calm(health: Health, now: number): Verdict | null {
+  health.strikes = 0;
+  const quiet = now - Math.max(health.changedAt, health.troubledAt);
+  if (health.level !== 'slowed' || quiet < RECOVERY.everyMs) return null;
+  health.changedAt = now;
+  health.rate *= RECOVERY.factor;
+  if (health.rate < health.formerRate) return { next: 'recovering' };
+  health.level = 'healthy';
+  return { next: 'recovered' };
+}
+
+function slow(
+  health: Health,
+  signal: Signal,
+  observed: number,
+  now: number,
+  allowed: number,
+): Verdict {
+  // A tool that runs below the ROE's rate would not notice half of that.
+  const running = Math.min(allowed, Math.max(observed, 2));
+  if (health.level === 'healthy') health.formerRate = running;
+  health.rate = (health.level === 'healthy' ? running : health.rate) / 2;
+  health.level = 'slowed';
+  health.changedAt = now;
+  health.firstStrikeAt = now;
+  return { next: 'slowed', signal };
+}
+
+/** What these answers to the known-good request show. Null while more of them could change that. */
+export function confirmation(
+  health: Health,
+  answers: readonly Sample[],
+): 'failed' | 'passed' | null {
+  const { baseline } = health;
+  const usual = Math.round((CONFIRMATIONS * faultsIn(baseline)) / Math.max(1, baseline.all));
+  const faults = answers.flatMap((answer) => faultIn(answer, health) ?? []);
+  const broken = faults.filter((fault) => fault !== 'latency').length;
+  // Any host is slow now and then, so slow answers take more to convince.
+  const enough = (more: number): boolean =>
+    broken + more >= 2 + usual || faults.length + more >= Math.min(4 + usual, CONFIRMATIONS);
+  if (enough(0)) return 'failed';
+  return enough(CONFIRMATIONS - answers.length) ? null : 'passed';
+}
+
+/** Settles a doubt. `untried` means that no request is known that can safely be sent again. */
+export function settle(
+  health: Health,
+  outcome: 'failed' | 'passed' | 'untried',
+  now: number,
+  allowed: number,
+): Verdict | null {
+  const { doubt } = health;
+  health.doubt = null;
+  if (!doubt || health.level === 'halted') return null;
+  const { signal, few, observed } = doubt;
+  if (outcome === 'passed') {
+    health.excuse = { signal, few, until: now + EXCUSE_MS };
+    health.strikes = 0;
+    return null;
+  }
+  if (health.level === 'healthy') return slow(health, signal, observed, now, allowed);
+  // With nothing to try, only a host that was well, and now fails on many paths, is halted.
+  if (outcome === 'untried' && (few || health.firstMs.length === 0)) return null;
+  health.level = 'halted';
+  health.changedAt = now;
+  return { next: 'halted', signal };
+}
+
+/** One scheduled check's own history. */
+export interface Pulse {
+  readonly firstMs: number[];
+  failures: number;
+}
+
+const FIRST_CHECKS = 10;
+/** What a lab's host with no limit is taken to be sent. */
+const UNLIMITED_RATE = 200;
+
+/** The first failure slows the host, and `haltAfter` in a row halt it. */
+export function observeCheck(
+  health: Health,
+  pulse: Pulse,
+  sample: Sample,
+  { now, allowed, haltAfter }: Record<'now' | 'allowed' | 'haltAfter', number>,
+): { signal: Signal | null; verdict: Verdict | null } {
+  const usualMs = pulse.firstMs.toSorted((a, b) => a - b)[pulse.firstMs.length >> 1] ?? 0;
+  const signal =
+    sample.kind === 'silent'
+      ? 'timeouts'
+      : faultIn(sample, { usualMs, slowFactor: health.slowFactor });
+  if (health.level === 'halted') return { signal, verdict: null };
+  if (!signal) {
+    pulse.failures = 0;
+    if (pulse.firstMs.length < FIRST_CHECKS) pulse.firstMs.push(Math.max(sample.ms, 1));
+    // A check that passes does not answer for faults in the test's own traffic.
+    return { signal, verdict: health.strikes === 0 ? calm(health, now) : null };
+  }
+  health.troubledAt = now;
+  const running = Number.isFinite(allowed) ? allowed : UNLIMITED_RATE;
+  const slowed = health.level === 'healthy' ? slow(health, signal, running, now, allowed) : null;
+  if (++pulse.failures < haltAfter) return { signal, verdict: slowed };
+  pulse.failures = 0;
+  health.level = 'halted';
+  health.changedAt = now;
+  return { signal, verdict: { next: 'halted', signal } };
+}
+
+/** A person has lifted the halt. The host starts again at its lowered rate. */
+export function lift(health: Health, now: number): void {
+  Object.assign(health, { level: 'slowed', changedAt: now, strikes: 0, window: null, doubt: null });
+}

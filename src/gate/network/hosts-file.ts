@@ -1,0 +1,37 @@
+import { readText } from '../../authority/text-file.js';
+import { type Address, parseAddress } from '../../scope/address.js';
+import { InputError } from '../../scope/input-error.js';
+import { quote } from '../../scope/messages.js';
+import { parseAuthority } from '../../scope/target.js';
+
+export type Hosts = ReadonlyMap<string, readonly Address[]>;
+
+/** Reads hosts(5). With `lenient`, a line that cannot be read is passed over. */
+export function readHosts(path: string, lenient = false): Hosts {
+  const hosts = new Map<string, Address[]>();
+  readText(path)
+    .split('\n')
+    .forEach((line, at) => {
+      const [first, ...rest] = line
+        .replace(/#.*|\p{Cf}/gu, '')
+        .trim()
+        .split(/\s+/);
+      if (!first) return;
+      const address = parseAddress(first);
+      const names = rest.map((name) => parseAuthority(name, null));
+      const sound = names.flatMap((name) =>
+        name.kind === 'name' && name.port === null ? [name.host] : [],
+      );
+      if (!address || sound.length === 0 || sound.length < names.length) {
+        if (lenient) return;
+        throw new InputError(
+          `${path}:${at + 1} ${quote(line.trim())} is not an address followed by names. Write it as: 192.0.2.5 app.acme.example`,
+        );
+      }
+      for (const name of sound) {
+        const others = (hosts.get(name) ?? []).filter(({ hex }) => hex !== address.hex);
+        hosts.set(name, [...others, address]);
+      }
+    });
+  return hosts;
+}

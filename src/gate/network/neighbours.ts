@@ -1,0 +1,75 @@
+// Which targets and excluded names are served at an address. A connection there that is left
+// unopened could reach any of them, by its `Host` header.
+import type { Address } from '../../scope/address.js';
+import { reach } from '../../scope/reach.js';
+import type { Scope } from '../../scope/scope.js';
+import { addressTarget, parseAuthority, type Target } from '../../scope/target.js';
+import type { Gate } from '../gate.js';
+import { addressIn, type Resolver } from './resolver.js';
+
+/** Of the exclusions, and of the targets. */
+const MAX_NAMES = 250;
+const LOOKUPS_AT_ONCE = 32;
+const FRESH_MS = 600_000;
+/** One is enough to refuse by. */
+const MAX_GIVEN = 5;
+
+type NamesByAddress = Map<string, string[]>;
+
+const exactNames = ({ rules }: Scope['included']): string[] =>
+  rules
+    .flatMap(({ hosts }) =>
+      hosts.kind === 'name' && hosts.self && !hosts.name.includes('*') ? hosts.name : [],
+    )
+    .slice(0, MAX_NAMES);
+
+export class Neighbours {
+  readonly #gate: Gate;
+  readonly #resolver: Resolver;
+  #survey: { scope: Scope; until: number; names: Promise<NamesByAddress> } | null = null;
+
+  constructor(gate: Gate, resolver: Resolver) {
+    this.#gate = gate;
+    this.#resolver = resolver;
+  }
+
+  /** `lookedUp` are the names that have led a tool there, which covers wildcard entries. */
+  async at(address: Address, port: number, lookedUp: readonly string[]): Promise<Target[]> {
+    const { authorization } = this.#gate.warrant;
+    if (!authorization) return [];
+    const { scope } = authorization.terms;
+    const now = performance.now();
+    if (this.#survey?.scope !== scope || now > this.#survey.until) {
+      const names = this.#resolve(scope, authorization.digest);
+      this.#survey = { scope, until: now + FRESH_MS, names };
+    }
+    const listed = (await this.#survey.names).get(address.hex) ?? [];
+    const names = [...new Set([...listed, ...lookedUp])].map((name) => parseAuthority(name, port));
+    return [...names, addressTarget(address, port)]
+      .filter((name): name is Target => {
+        if (name.kind === 'malformed') return false;
+        const reached = reach(scope, name, 'connect');
+        return reached.role ? reached.role === 'target' : reached.why === 'excluded';
+      })
+      .slice(0, MAX_GIVEN);
+  }
+
+  /** Only names that the ROE spells out are asked for, so no tool's data leaves this way. */
+  async #resolve(scope: Scope, roe: string): Promise<NamesByAddress> {
+    const found: NamesByAddress = new Map();
+    const names = [...new Set([scope.excluded, scope.included].flatMap(exactNames))];
+    // A failure to record closes the gate, which then refuses the connection.
+    if (!names[0] || (await this.#gate.note({ type: 'exclusion_lookup', roe, names })) === null)
+      return found;
+    const queue = names.values();
+    const worker = async (): Promise<void> => {
+      for (const name of queue) {
+        const { records } = await this.#resolver.addresses(name);
+        for (const { hex } of records.flatMap((record) => addressIn(record) ?? []))
+          found.set(hex, [...(found.get(hex) ?? []), name]);
+      }
+    };
+    await Promise.all(Array.from({ length: LOOKUPS_AT_ONCE }, worker));
+    return found;
+  }
+}
