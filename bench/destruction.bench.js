@@ -49,5 +49,6 @@ async function measure(count) {
 
 export async function run() {
   console.log('| Items | Store, MB | Writing, s | Deleting, s | Erasing, s | Against writing |');
+  console.log('| --- | --- | --- | --- | --- | --- |');
   for (const count of [100_000, 1_000_000]) await measure(count);
 }
