@@ -21,22 +21,26 @@ export async function cover(cell, file) {
 export class Hunt {
   #reaching = new Map();
   #loading = new Map();
-  /** For each source file, the tests and test files that killed its latest mutants. */
+  /** For each source file, the tests that killed its latest mutants. */
   #killers = new Map();
   #unsteady = new Set();
-  #fileOf;
   #budget;
 
   /** `budget` is the most test time, in milliseconds, to spend on a mutant in each of the two ways. */
   constructor(mutants, coverage, budget) {
     this.#budget = budget;
-    this.#fileOf = new Map(mutants.map(({ id, file }) => [id, file]));
+    const fileOf = new Map(mutants.map(({ id, file }) => [id, file]));
     const add = (map, id, item) => (map.get(id) ?? map.set(id, []).get(id)).push(item);
     for (const [file, { loading, tests }] of Object.entries(coverage)) {
       for (const id of new Set(loading)) add(this.#loading, id, { file, tests });
-      for (const test of tests) {
-        test.sources = new Set(test.covers.map((id) => this.#fileOf.get(id)));
-        for (const id of test.covers) add(this.#reaching, id, test);
+      for (const test of tests) for (const id of test.covers) add(this.#reaching, id, test);
+    }
+    // A test is about a source file so far as it reaches code there that few others do.
+    for (const test of Object.values(coverage).flatMap(({ tests }) => tests)) {
+      test.focus = new Map();
+      for (const id of test.covers) {
+        const [source, share] = [fileOf.get(id), 1 / this.#reaching.get(id).length];
+        test.focus.set(source, (test.focus.get(source) ?? 0) + share);
       }
     }
   }
@@ -51,19 +55,14 @@ export class Hunt {
     return { outcome: kill.fault === 'timeout' ? 'timeout' : 'killed', by: kill.by };
   }
 
-  /** The cheapest first, favouring the latest killers and test files not yet tried. */
+  /** First the quick tests that are about this file, and those that killed its latest mutants. */
   #order(source, candidates) {
-    const [killers, seen] = [this.#killers.get(source) ?? [], new Map()];
-    const priced = candidates
-      .toSorted((a, b) => a.time - b.time)
-      .map((each) => {
-        seen.set(each.file, (seen.get(each.file) ?? 0) + 1);
-        const kills = killers.filter(({ file }) => file === each.file).length;
-        const own = killers.some(({ key }) => key === keyOf(each))
-          ? 0.05
-          : Math.sqrt(seen.get(each.file));
-        return { each, price: ((each.time + 3) * own) / (1 + kills) };
-      });
+    const killers = this.#killers.get(source) ?? [];
+    const priced = candidates.map((each) => {
+      const kills = killers.filter((key) => key === keyOf(each)).length;
+      const promise = (each.focus.get(source) + 0.01) * (1 + 2 * kills);
+      return { each, price: Math.sqrt(each.time + 5) / promise };
+    });
     return priced.sort((a, b) => a.price - b.price).map(({ each }) => each);
   }
 
@@ -78,7 +77,7 @@ export class Hunt {
       else if (!(await this.#passesWithout(each, run))) this.#unsteady.add(key);
       // An error that the last mutant left behind can fail a test once.
       else if (fault === 'timeout' || (await run(each, id)).fault) {
-        const killers = [{ key, file: each.file }, ...(this.#killers.get(source) ?? [])];
+        const killers = [key, ...(this.#killers.get(source) ?? [])];
         this.#killers.set(source, killers.slice(0, 40));
         return { fault, by: key };
       }
@@ -108,10 +107,12 @@ export class Hunt {
   /** For code that runs as a module loads. The tests are those that use the same source file. */
   #afresh(cell, mutant, passed) {
     const batches = (this.#loading.get(mutant.id) ?? []).map(({ file, tests: all }) => {
-      const using = all.filter(({ sources }) => sources.has(mutant.file));
-      const tests = (using.length > 0 ? using : all).filter(({ time }) => time < 300);
+      const using = all.filter(({ focus }) => focus.has(mutant.file));
+      const tests = (using.length > 0 ? using : all).filter(({ time }) => time < 600);
       const time = tests.reduce((sum, test) => sum + test.time, using.length > 0 ? 100 : 400);
-      return { file, name: `${tests.length} tests, afresh`, time, tests };
+      const focus = tests.reduce((sum, test) => sum + (test.focus.get(mutant.file) ?? 0), 0);
+      const name = `${tests.length} tests, afresh`;
+      return { file, name, time, tests, focus: new Map([[mutant.file, focus]]) };
     });
     return this.#search(mutant, batches, passed, (batch, id, anew) => {
       const tests = batch.tests.map((test) => ({ index: test.index, limit: limitOf(test) }));
