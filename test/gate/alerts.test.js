@@ -1,6 +1,17 @@
 import { expect, test } from 'vitest';
-import { ALERT_SPAN_MS, raiseAlert } from '../../src/gate/alerts/alerts.js';
-import { gateAt, get, openGate, recorded, turnAt } from '../support/gate.js';
+import { Alerter } from '../../src/gate/alerts/alerter.js';
+import { ALERT_SPAN_MS, JustAlerted, raiseAlert } from '../../src/gate/alerts/alerts.js';
+import {
+  beforeNextWrite,
+  gateAt,
+  get,
+  heldClock,
+  openGate,
+  recorded,
+  turnAt,
+  unsynced,
+} from '../support/gate.js';
+import { sleep } from '../support/load.js';
 
 const onAlert = (on_alert) => ({ rules_of_engagement: { on_alert } });
 const alert = (host, kind = 'sensitive_data') => ({ kind, host, message: 'card numbers' });
@@ -48,4 +59,55 @@ test('that limit never holds back a pause, and a pause in force is not recorded 
     raiseAlert(turn, warrant(responses, { pause: {} }), alert(`${n}.test`));
   raiseAlert(turn, warrant(responses), alert('new.test'));
   expect(turn.records.map(({ type }) => type)).toEqual([...Array(11).fill('alert'), 'pause']);
+});
+
+test('a span is ten minutes, and a process asks the ledger ten times a second for a kind', () => {
+  const [clock, just] = [heldClock(), new JustAlerted()];
+  const admitted = (response) =>
+    Array.from({ length: 12 }, (_, n) => alert(`${n}.test`)).filter((each) =>
+      just.admits(each, response),
+    ).length;
+  expect([ALERT_SPAN_MS, admitted(), admitted('pause')]).toEqual([600_000, 10, 2]);
+  clock.now += 999;
+  expect(admitted('pause')).toBe(0);
+  clock.now += 1;
+  expect(admitted()).toBe(10);
+});
+
+test('an alert that pauses is synced to disk, and one that nobody waits for is not lost', async () => {
+  const { at, gate } = await openGate(onAlert({ compromise: 'pause' }));
+  const loose = unsynced();
+  await gate.alert(alert('a.test', 'compromise'));
+  expect(loose).toEqual([]);
+  beforeNextWrite(() => sleep(50));
+  void gate.alert(alert('a.test'));
+  await gate.close();
+  expect(await recorded(at, 'alert')).toHaveLength(2);
+});
+
+test("each kind of sign in a capture raises one alert, and a command's echo of it none", async () => {
+  const { at, gate } = await openGate();
+  const [card, mail, key, shell] = [
+    { kind: 'sensitive_data', name: 'card numbers' },
+    { kind: 'sensitive_data', name: 'emails' },
+    { kind: 'credentials', name: 'a key' },
+    { kind: 'compromise', name: 'a shell' },
+  ];
+  const alerter = new Alerter(gate);
+  await alerter.afterCapture([card, key, mail], 'a.test', 7);
+  await alerter.afterCapture([key], 'b.test', 8);
+  await alerter.afterCapture([card, shell], null, null);
+  expect(await recorded(at, 'alert')).toMatchObject([
+    {
+      ...{ kind: 'sensitive_data', host: 'a.test', about: 7 },
+      message:
+        'An answer from a.test seems to hold regulated data: card numbers, emails. See evidence 7.',
+    },
+    { kind: 'credentials', host: 'a.test' },
+    { kind: 'credentials', host: 'b.test' },
+    {
+      message:
+        "A command's output shows signs of an earlier break-in: a shell. No evidence was kept.",
+    },
+  ]);
 });

@@ -1,19 +1,14 @@
 // What a gate notices of its targets: health, blocking, redirects and DNS.
-import { createSocket } from 'node:dgram';
-import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { AUTHENTIC_DATA, CHECKING_DISABLED, decode, encode } from 'dns-packet';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { AUTHENTIC_DATA, CHECKING_DISABLED } from 'dns-packet';
+import { expect, test } from 'vitest';
 import { freshHealth, observeCheck } from '../../src/gate/distress/health.js';
-import { Resolver } from '../../src/gate/network/resolver.js';
 import { recorded } from '../support/gate.js';
+import { a, nameServer } from '../support/name-server.js';
 import { startTarget } from '../support/target.js';
 import { curl, fetchVia, refusalIn } from './client.js';
 import { ask, http2Site, sessionVia } from './http2-site.js';
 import { labWith, proxyAt } from './in-process.js';
-
-const system = vi.hoisted(() => ({ servers: [] }));
-vi.mock('node:dns', async (real) => ({ ...(await real()), getServers: () => system.servers }));
 
 const alertsIn = async (at) =>
   (await recorded(at, 'alert')).flatMap(({ kind, message }) =>
@@ -140,21 +135,6 @@ test('on_alert ends a loop, in HTTP/2 too', async () => {
   expect(await recorded(at, 'stop')).toHaveLength(1);
 });
 
-/** `answer` gives the records of an A query, or a response code. */
-async function nameServer(answer, flags = 0) {
-  const [socket, asked] = [createSocket('udp4'), []];
-  socket.on('message', (bytes, { port }) => {
-    const { id, questions, flags: theirs } = decode(bytes);
-    asked.push(theirs);
-    const given = questions[0].type === 'A' ? answer(questions[0].name) : [];
-    const reply = Array.isArray(given) ? { flags, answers: given } : { flags: given };
-    socket.send(encode({ type: 'response', id, questions, ...reply }), port, '127.0.0.1');
-  });
-  await once(socket.bind(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void socket.close());
-  return { asked, resolver: `127.0.0.1:${socket.address().port}` };
-}
-const a = (name, data) => ({ type: 'A', name, data, ttl: 0 });
 const NAMES = { in_scope_targets: [{ host: '*.lab.test', resolves_to: ['127.0.0.1'] }] };
 
 test('an answer that turns to a refused one is recorded, and can pause testing', async () => {
@@ -193,17 +173,4 @@ test('an alias into another domain raises an alert before anything is sent', asy
   await sleep(300);
   expect(site.connections).toBe(1);
   expect(await recorded(at, 'resolution')).toMatchObject([{ dnssec: false }, { dnssec: false }]);
-});
-
-test.each([
-  ['a SERVFAIL is never put to another server, which may not validate', 2, 'SERVFAIL'],
-  ['a server that only refuses is passed over', 5, 'NOERROR'],
-])('%s', async (_, code, status) => {
-  const [first, second] = [
-    await nameServer(() => code),
-    await nameServer((name) => [a(name, '127.0.0.1')]),
-  ];
-  system.servers = [first.resolver, second.resolver];
-  expect((await new Resolver().resolve('app.lab.test', 'A')).status).toBe(status);
-  expect(second.asked).toHaveLength(status === 'NOERROR' ? 1 : 0);
 });

@@ -210,3 +210,10 @@ export async function admitsNow(gate, request) {
   for (const _ of [1, 2]) await gate.admit(prompt);
   return (await admission).allowed;
 }
+
+/** Makes `Date.now()` give `clock.now`, for one test. */
+export function heldDate() {
+  const clock = { now: Date.now() };
+  spyOn(Date, 'now').mockImplementation(() => clock.now);
+  return clock;
+}

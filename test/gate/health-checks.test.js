@@ -1,0 +1,122 @@
+// When the ROE's scheduled checks are made, and when a host is suspected of blocking.
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { suspectsBlock } from '../../src/gate/distress/blocking.js';
+import { HealthChecks } from '../../src/gate/distress/health-checks.js';
+import { Network } from '../../src/gate/network/network.js';
+import { Resolver } from '../../src/gate/network/resolver.js';
+import { fromNow } from '../support/engagement.js';
+import {
+  append,
+  gateAt,
+  heldDate,
+  heldTimers,
+  inForce,
+  listening,
+  OFFLINE,
+  recorded,
+} from '../support/gate.js';
+import { startTarget } from '../support/target.js';
+
+const withChecks = (checks, in_scope_targets = ['127.0.0.1']) =>
+  inForce({ in_scope_targets, rules_of_engagement: { health: { checks, every_seconds: 60 } } });
+
+/** Starts the checks of a new gate. `owns` are the networks that they have opened. */
+async function checking(at) {
+  const [gate, owns] = [await gateAt(at), []];
+  const checks = new HealthChecks(gate, (own) => {
+    owns.push(new Network(own, new Resolver(OFFLINE), false));
+    return owns.at(-1);
+  });
+  onTestFinished(() => checks.close());
+  return { gate, checks, owns };
+}
+const once = async (at) => (await checking(at)).checks.close();
+
+test('a check is a plain GET or a connection, from a gate of its own', async () => {
+  const [site, open, shut] = [await startTarget(), await listening(), await listening()];
+  shut.server.close();
+  const ports = [open, shut].map(({ port }) => `127.0.0.1:${port}`);
+  const { at } = await withChecks([`${site.url}/up?deep=1`, ...ports]);
+  const { checks, owns } = await checking(at);
+  await expect.poll(() => recorded(at, 'health_check')).toHaveLength(3);
+  await checks.close();
+  const found = (await recorded(at, 'health_check')).map(({ port, status, signal }) => [
+    `127.0.0.1:${port}`,
+    signal ?? status ?? 'ok',
+  ]);
+  expect(Object.fromEntries(found)).toEqual({
+    [site.place]: 200,
+    [ports[0]]: 'ok',
+    [ports[1]]: 'resets',
+  });
+  expect(site.requests).toMatchObject([{ url: '/up?deep=1' }]);
+  expect(site.requests[0].headers).toEqual({
+    host: site.place,
+    accept: '*/*',
+    connection: 'close',
+  });
+  expect([owns.length, await owns[0].gate.transact([], () => {})]).toEqual([1, false]);
+});
+
+test('all gates together make a check once in its period', async () => {
+  const { port, sockets } = await listening();
+  const { at } = await withChecks([`127.0.0.1:${port}`]);
+  const date = heldDate();
+  for (const [ms, count] of [
+    [0, 1],
+    [59_499, 1],
+    [1, 2],
+  ]) {
+    date.now += ms;
+    const { checks } = await checking(at);
+    await expect.poll(() => recorded(at, 'health_check')).toHaveLength(count);
+    await checks.close();
+    expect(await recorded(at, 'health_check')).toHaveLength(count);
+  }
+  await expect.poll(() => sockets.length).toBe(2);
+});
+
+test('a gate asks whether a check is due only when it should be', async () => {
+  const { port } = await listening();
+  const { at } = await withChecks([`127.0.0.1:${port}`]);
+  const date = heldDate();
+  await once(at);
+  date.now += 20_000;
+  heldTimers();
+  const { gate } = await checking(at);
+  const asked = vi.spyOn(gate, 'transact');
+  await recorded(at, 'health_check');
+  await vi.advanceTimersByTimeAsync(39_000);
+  expect(asked).not.toHaveBeenCalled();
+  date.now += 40_000;
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(asked).toHaveBeenCalledOnce();
+});
+
+test.each([
+  { type: 'pause' },
+  { type: 'stop' },
+  { type: 'stopping', until: fromNow(3600) },
+  { type: 'distress', host: '127.0.0.1', state: 'halted', signal: 'errors' },
+])('no check is tried after a $type record', async (event) => {
+  const { port, sockets } = await listening();
+  const { at } = await withChecks([`127.0.0.1:${port}`]);
+  await append(at, { why: 'now', ...event });
+  await once(at);
+  expect([sockets, await recorded(at, 'decision')]).toEqual([[], []]);
+});
+
+test('a host is suspected of blocking when 16 of 20 answers from a refusal on are refusals', () => {
+  const refusals = { answers: 0, turnedAway: 0, askedAt: 0 };
+  const suspectsAt = (now, refused, first = []) =>
+    [
+      ...first,
+      ...Array.from({ length: 20 }, (_, n) => (n < refused ? [401, 403, 406, 423][n % 4] : 404)),
+    ]
+      .map((status) => suspectsBlock(refusals, status, now))
+      .flatMap((suspect, at) => (suspect ? at : []));
+  expect(suspectsAt(100_000, 15)).toEqual([]);
+  expect(suspectsAt(100_000, 16, [200, 200, 200])).toEqual([22]);
+  expect(suspectsAt(129_999, 20)).toEqual([]);
+  expect(suspectsAt(130_000, 20)).toEqual([19]);
+});

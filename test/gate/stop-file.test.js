@@ -1,0 +1,138 @@
+// The two stops that hold before they are on record: the file, and a grace that is over.
+import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { expect, test, vi } from 'vitest';
+import { awaitsResume } from '../../src/gate/control/controls.js';
+import { recordNotified, recordStop } from '../../src/gate/control/stop.js';
+import { readStopFile, stopFile, writeStopFile } from '../../src/gate/control/stop-file.js';
+import { Ledger } from '../../src/ledger/ledger.js';
+import { fromNow } from '../support/engagement.js';
+import {
+  append,
+  beforeNextWrite,
+  failCommits,
+  gateAt,
+  get,
+  heldClock,
+  heldTimers,
+  inForce,
+  openGate,
+  recorded,
+  spyOn,
+  unsynced,
+} from '../support/gate.js';
+
+const APP = get('https://app.lab.test/');
+const BARE = 'by the file .remit/STOP';
+const stops = async (at) => (await recorded(at, 'stop')).map(({ why }) => why);
+
+test.each([
+  ['a reason', (path) => writeFileSync(path, ' outage\n'), 'outage'],
+  ['an empty file', (path) => writeFileSync(path, ''), BARE],
+  ['the longest reason', (path) => writeFileSync(path, 'x'.repeat(4096)), 'x'.repeat(4096)],
+  ['a longer one', (path) => writeFileSync(path, 'x'.repeat(4097)), BARE],
+  ['a folder', (path) => mkdirSync(`${path}/inner`, { recursive: true }), BARE],
+  ['a link, which is not followed', (path) => symlinkSync('../roe.yaml', path), BARE],
+])('the stop file may be %s', async (_, make, why) => {
+  const { at } = await inForce();
+  expect(await awaitsResume(at)).toBe(false);
+  make(stopFile(at));
+  const loose = unsynced();
+  expect(await awaitsResume(at)).toBe(true);
+  expect([await stops(at), existsSync(stopFile(at)), loose]).toEqual([[why], false, []]);
+});
+
+test('where the reason cannot be written, an empty file still stops', async () => {
+  const { at } = await inForce();
+  symlinkSync('missing/draft', `${stopFile(at)}.${process.pid}`);
+  expect([writeStopFile(at, 'outage'), readStopFile(at)]).toEqual([true, BARE]);
+  expect(writeStopFile({ private: `${at.private}/missing` }, 'outage')).toBe(false);
+});
+
+test('the file stops a gate as it opens, and one with no run within 20 ms', async () => {
+  const { at, gate } = await openGate();
+  const clock = heldClock();
+  expect((await gate.admit(APP)).reason).toBe('ok');
+  writeStopFile(at, 'outage');
+  expect((await gateAt(at)).closure).toEqual(['stopped', expect.stringContaining('outage')]);
+  clock.now += 20;
+  expect((await gate.admit(APP)).reason).toBe('stopped');
+});
+
+test('a running gate records the file, and stays stopped once that has gone', async () => {
+  const { at, gate } = await openGate();
+  await gate.begin(false);
+  writeStopFile(at, 'outage');
+  await expect.poll(() => existsSync(stopFile(at))).toBe(false);
+  expect([await stops(at), (await gate.admit(APP)).reason]).toEqual([['outage'], 'stopped']);
+});
+
+test('a file that could not be recorded stays, and is tried again after a second', async () => {
+  const { at, gate } = await openGate();
+  const [clock, mend] = [heldClock(), failCommits()];
+  writeStopFile(at, 'outage');
+  await gate.refresh();
+  mend();
+  clock.now += 999;
+  await gate.refresh();
+  expect([await stops(at), gate.stoppedUnrecorded]).toEqual([[], 'outage']);
+  clock.now += 1;
+  await gate.refresh();
+  expect(await stops(at)).toEqual(['outage']);
+});
+
+test('a file found during a stop adds no second record', async () => {
+  const { at } = await inForce();
+  await recordStop(at, 'first');
+  writeStopFile(at, 'second');
+  expect([await awaitsResume(at), await stops(at)]).toEqual([true, ['first']]);
+});
+
+test.each([
+  [{ type: 'pause' }, []],
+  [{ type: 'stopping', until: fromNow(3600) }, []],
+  [{ type: 'stopping', until: fromNow(-1) }, ['done']],
+])('%j awaits a resume, and a gate records the stops %j', async (event, due) => {
+  const { at, gate } = await openGate();
+  await append(at, { ...event, why: 'done' });
+  await gate.refresh();
+  await gate.refresh();
+  expect([await stops(at), await awaitsResume(at)]).toEqual([due, true]);
+});
+
+test.each([
+  ['by the stop itself', () => {}],
+  ['by a gate, before the stop has the lock', (at) => awaitsResume(at)],
+])(
+  'a stop that waits two seconds writes the file, which is recorded once: %s',
+  async (_, meanwhile) => {
+    const { at } = await inForce();
+    const [said, seen] = [[], []];
+    heldTimers();
+    beforeNextWrite(async () => {
+      for (const ms of [1999, 1]) {
+        vi.advanceTimersByTime(ms);
+        seen.push(readStopFile(at));
+      }
+      await meanwhile(at);
+    });
+    await recordStop(at, 'outage', (message) => said.push(message));
+    expect([seen, said]).toEqual([
+      [undefined, 'outage'],
+      [expect.stringMatching('NOT RECORDED YET')],
+    ]);
+    expect([await stops(at), readStopFile(at)]).toEqual([['outage'], undefined]);
+  },
+);
+
+test('recording who was told never writes the file, however slow or broken the store', async () => {
+  const { at } = await inForce();
+  heldTimers();
+  spyOn(Ledger.prototype, 'write').mockImplementation(async () => {
+    vi.advanceTimersByTime(2000);
+    throw Object.assign(new Error('disk full'), { code: 'SQLITE_FULL' });
+  });
+  await expect(recordNotified(at, 'the duty desk')).rejects.toThrow('disk full');
+  expect(readStopFile(at)).toBeUndefined();
+  await expect(recordStop(at, 'outage')).rejects.toThrow('STOPPED, BUT NOT RECORDED');
+  expect(readStopFile(at)).toBe('outage');
+});
