@@ -12,7 +12,7 @@ export async function cover(cell, file) {
     loading.push(...ready.covers);
     const job = { command: 'run', file, index, limit: SLOWEST_TEST, cover: true };
     const { fault, time, covers } = await cell.ask(job);
-    if (!fault && covers.length > 0) tests.push({ file, index, name, time, covers });
+    if (!fault) tests.push({ file, index, name, time, covers });
   }
   cell.end();
   return { declared: names.length, loading, tests };
@@ -24,10 +24,12 @@ export class Hunt {
   /** For each source file, the tests that killed its latest mutants. */
   #killers = new Map();
   #unsteady = new Set();
+  #mutants;
   #budget;
 
   /** `budget` is the most test time, in milliseconds, to spend on a mutant in each of the two ways. */
   constructor(mutants, coverage, budget) {
+    this.#mutants = mutants;
     this.#budget = budget;
     const fileOf = new Map(mutants.map(({ id, file }) => [id, file]));
     const add = (map, id, item) => (map.get(id) ?? map.set(id, []).get(id)).push(item);
@@ -104,15 +106,28 @@ export class Hunt {
     );
   }
 
-  /** For code that runs as a module loads. The tests are those that use the same source file. */
+  /** The tests that reach code inside the mutant; failing any, those that use its file or no file. */
+  #testsAbout({ file, line, original }) {
+    const last = line + original.split('\n').length - 1;
+    const inside = this.#mutants.filter(
+      (one) => one.file === file && one.line >= line && one.line <= last,
+    );
+    const near = new Set(inside.flatMap(({ id }) => this.#reaching.get(id) ?? []));
+    return (test) =>
+      near.size > 0 ? near.has(test) : test.focus.has(file) || test.focus.size === 0;
+  }
+
+  /** For code that runs as a module loads. */
   #afresh(cell, mutant, passed) {
-    const batches = (this.#loading.get(mutant.id) ?? []).map(({ file, tests: all }) => {
-      const using = all.filter(({ focus }) => focus.has(mutant.file));
-      const tests = (using.length > 0 ? using : all).filter(({ time }) => time < 600);
-      const time = tests.reduce((sum, test) => sum + test.time, using.length > 0 ? 100 : 400);
+    const isAbout = this.#loading.has(mutant.id) && this.#testsAbout(mutant);
+    const batches = (this.#loading.get(mutant.id) ?? []).flatMap(({ file, tests: all }) => {
+      const tests = all.filter((test) => isAbout(test) && test.time < 600);
+      const time = tests.reduce((sum, test) => sum + test.time, 100);
       const focus = tests.reduce((sum, test) => sum + (test.focus.get(mutant.file) ?? 0), 0);
       const name = `${tests.length} tests, afresh`;
-      return { file, name, time, tests, focus: new Map([[mutant.file, focus]]) };
+      return tests.length > 0
+        ? { file, name, time, tests, focus: new Map([[mutant.file, focus]]) }
+        : [];
     });
     return this.#search(mutant, batches, passed, (batch, id, anew) => {
       const tests = batch.tests.map((test) => ({ index: test.index, limit: limitOf(test) }));
