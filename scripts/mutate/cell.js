@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { PROJECT } from './prepare.js';
 
 const WORKER = fileURLToPath(new URL('worker.js', import.meta.url));
+const NOBODY = '65534';
 const MOST_MEMORY = 1.5e9;
 
 export class Cell {
@@ -37,7 +38,9 @@ export class Cell {
   async #start() {
     const seen = [this.#work, PROJECT].flatMap((path) => ['--ro-bind', path, path]);
     const walls = '--unshare-all --die-with-parent --ro-bind / / --dev /dev --proc /proc';
-    const args = [...walls.split(' '), '--size', '2000000000', '--tmpfs', '/tmp', ...seen];
+    // PostgreSQL refuses to run as root.
+    const user = ['--uid', NOBODY, '--gid', NOBODY];
+    const args = [...walls.split(' '), ...user, '--size', '2000000000', '--tmpfs', '/tmp', ...seen];
     const child = spawn('bwrap', [...args, process.execPath, WORKER, this.#work], {
       cwd: PROJECT,
       env: { PATH: process.env.PATH, HOME: '/tmp' },

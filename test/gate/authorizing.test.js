@@ -201,6 +201,7 @@ const RACES = {
   'the close': ({ at }) => append(at, { type: 'close' }),
   'a stop': ({ at }) => recordStop(at, 'enough'),
   'a pause': ({ at }) => pause(at, 'lunch'),
+  'a gentle stop': ({ at }) => append(at, { type: 'stopping', why: 'done', until: fromNow(600) }),
 };
 
 test.each(Object.keys(RACES))('%s during the check is not overruled', async (name) => {

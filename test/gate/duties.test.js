@@ -8,7 +8,18 @@ import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';
 import { withLedger, withStore } from '../../src/gate/open-ledger.js';
 import { fromNow } from '../support/engagement.js';
-import { append, gateAt, get, inForce, OFFLINE, openGate, recorded } from '../support/gate.js';
+import {
+  append,
+  gateAt,
+  get,
+  heldDate,
+  heldTimers,
+  inForce,
+  OFFLINE,
+  openGate,
+  recorded,
+  unsynced,
+} from '../support/gate.js';
 import { sleep, until } from '../support/load.js';
 import { REMIT, run } from '../support/run.js';
 import { startTarget } from '../support/target.js';
@@ -165,4 +176,92 @@ test('an edit of an old record is found a page at a time', async () => {
   const { index } = admitted[400];
   editRecord(files, index);
   expect(await round()).toEqual([null, index, null]);
+});
+
+/** A gate that keeps watch, whose timers `pass` moves on. */
+async function enrolled(open) {
+  heldTimers();
+  const pass = async (ms) => {
+    await vi.advanceTimersByTimeAsync(ms);
+    await open.gate.transact([], () => {});
+  };
+  open.gate.enrol({ door: 'library' });
+  await pass(0);
+  return pass;
+}
+
+test('a running gate tells once of an old record that was changed, and goes on', async () => {
+  const open = await openGate();
+  const { index } = await open.gate.admit(get(APP));
+  await open.gate.admit(get(APP));
+  editRecord(open.files, index);
+  const pass = await enrolled(open);
+  await pass(4999);
+  expect(await recorded(open.at, 'alert')).toEqual([]);
+  await pass(1);
+  expect(await recorded(open.at, 'alert')).toMatchObject([{ kind: 'integrity', about: index }]);
+  heldDate().now += 601_000;
+  await pass(5000);
+  expect([(await recorded(open.at, 'alert')).length, open.gate.closure]).toEqual([1, null]);
+  await open.gate.close();
+  expect(vi.getTimerCount()).toBe(0);
+});
+
+test('the alert about a rewritten ledger is on disk within five seconds', async () => {
+  const open = await openGate();
+  const { index } = await open.gate.admit(get(APP));
+  const [pass, loose] = [await enrolled(open), unsynced()];
+  editRecord(open.files, index);
+  await pass(5000);
+  expect(open.gate.stoppedUnrecorded).toContain(`lost record ${index}`);
+  await expect.poll(() => alerts(open.at, 'integrity')).toHaveLength(1);
+  expect(loose).toEqual([]);
+});
+
+test.each([
+  ['longer', ['a', 'b', 'c'], 3, null],
+  ['rewritten', ['a', 'x', 'c'], 3, 1],
+  ['without its row', ['a'], 2, 1],
+  ['with an earlier head', ['a', 'b'], 1, 1],
+])('a ledger of two records that is next seen %s', async (_, leaves, size, lost) => {
+  const storeOf = (all, size) => ({
+    head: async () => ({ size }),
+    rows: async ({ from, limit }) =>
+      all.map((leaf, index) => ({ leaf, index })).slice(from, from + limit),
+  });
+  const check = new LedgerCheck();
+  expect(await check.lost(storeOf(['a', 'b'], 2))).toBe(null);
+  expect(await check.lost(storeOf(leaves, size))).toBe(lost);
+});
+
+test('a running gate counts down each second, and writes only when a step is new', async () => {
+  const date = heldDate();
+  const open = await openGate({ time_window: { start: fromNow(-60), end: fromNow(3700) } });
+  const pass = await enrolled(open);
+  const turns = vi.spyOn(open.gate, 'transact');
+  const countdowns = () => turns.mock.calls.filter(([meters]) => meters.includes('countdowns'));
+  date.now += 100_000;
+  for (const _ of [1, 2, 3]) await pass(1000);
+  expect([countdowns().length, await alerts(open.at, 'window')]).toEqual([1, [expect.any(String)]]);
+});
+
+test('a pause turns from holding traffic to refusing it at its limit', async () => {
+  const { at, gate } = await openGate({ rules_of_engagement: { max_pause_minutes: 40 } });
+  const date = heldDate();
+  await append(at, { type: 'pause', why: 'deploy' });
+  await gate.refresh();
+  date.now += 2_399_999;
+  expect(gate.closure).toBe(null);
+  date.now += 1;
+  expect(gate.closure[0]).toBe('stopped');
+});
+
+test('a blackout that has ended awaits no resume unless the ROE says so', async () => {
+  const date = heldDate();
+  const blackouts = [{ start: fromNow(600), end: fromNow(1200) }];
+  const { at, files } = await inForce({ rules_of_engagement: { blackouts } });
+  date.now += 1_300_000;
+  expect(await awaitsResume(at)).toBe(false);
+  files.write('roe.yaml', 'broken');
+  expect(await awaitsResume(at)).toBe(false);
 });

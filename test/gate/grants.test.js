@@ -1,13 +1,13 @@
 // What an approval lets through a gate, and what it does not.
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { answerProposal, listProposals, propose } from '../../src/gate/approvals/approvals.js';
-import { checkWish } from '../../src/gate/approvals/proposal.js';
+import { checkNarrowing, checkWish } from '../../src/gate/approvals/proposal.js';
 import { revoke } from '../../src/gate/control/controls.js';
 import { recordStop } from '../../src/gate/control/stop.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { parseTarget } from '../../src/scope/target.js';
 import { UNLIMITED } from '../support/engagement.js';
-import { failCommits, gateAt, get, openGate, recorded } from '../support/gate.js';
+import { failCommits, gateAt, get, heldDate, openGate, recorded } from '../support/gate.js';
 
 const FIELDS = { ...UNLIMITED, in_scope_targets: ['*.lab.test'] };
 const CALLER = { actor: 'agent', action: 'exploit' };
@@ -186,4 +186,61 @@ test('a proposal whose details were altered cannot be approved', async () => {
   onTestFinished(() => spy.mockRestore());
   expect(await listProposals(at)).toMatchObject([{ intact: false, command: null }]);
   await expect(answer(at, id)).rejects.toThrow(String(id));
+});
+
+test('a run proposes at most 500 hosts, however many have lapsed', async () => {
+  const { gate } = await openGate(FIELDS, CALLER);
+  const date = heldDate();
+  await gate.begin(false);
+  gate.askByHost({ lifetime: 1 });
+  const ask = (n) => gate.admit(get(`https://host${n}.lab.test/`));
+  for (let from = 0; from < 500; from += 20, date.now += 2000) {
+    const asked = await Promise.all(Array.from({ length: 20 }, (_, n) => ask(from + n)));
+    expect(asked.at(-1).message).not.toContain('500');
+  }
+  expect((await ask(500)).message).toContain('500');
+});
+
+test('each proposed host is announced once', async () => {
+  const { gate } = await openGate(FIELDS, CALLER);
+  const announced = [];
+  await gate.on('proposal', (_, host) => announced.push(host)).begin(false);
+  gate.askByHost({});
+  for (const request of [A, B, A]) await gate.admit(request);
+  expect(announced).toEqual(['a.lab.test', 'b.lab.test']);
+});
+
+test('a host that one approval was narrowed away from may be covered by another', async () => {
+  const { gate, at } = await openGate(FIELDS, CALLER);
+  for (const only of ['a.lab.test', 'b.lab.test']) {
+    const wish = { ...WISH, targets: ['*.lab.test'], command: [only] };
+    const { id } = await propose(at, wish);
+    const { approvals } = await answer(at, id, 'approved', { only: [only, only] });
+    expect(approvals).toMatchObject([{ why: 'seen', only: [only] }]);
+    await gate.claim(id, wish);
+  }
+  const requests = [A, B, get('https://c.lab.test/')];
+  const reasons = await Promise.all(requests.map((request) => reasonOf(gate, request)));
+  expect(reasons).toEqual(['ok', 'ok', 'needs_approval']);
+});
+
+test('an approval is not spent under an ROE that was edited since the gate last looked', async () => {
+  const { gate, at, files, id } = await approved();
+  files.write('roe.yaml', files.read('roe.yaml').replace('*.lab.test', '*.test'));
+  expect(await gate.claim(id, WISH)).not.toBe(null);
+  expect(await recorded(at, 'approval_used')).toEqual([]);
+});
+
+test.each([
+  ['10.0.0.1-10.0.0.200', true],
+  ['10.0.0.1', true],
+  ['10.0.0.1:443', true],
+  ['10.0.0.1:22', false],
+  ['10.0.1.1', false],
+  ['a1-2', false],
+  ['1-2a', false],
+])('narrowing to %s is within the proposal: %s', (only, within) => {
+  const record = { index: 1, targets: ['10.0.0.1:443'] };
+  const check = expect(() => checkNarrowing(record, [only]));
+  (within ? check.not : check).toThrow('cannot be widened');
 });

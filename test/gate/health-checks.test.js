@@ -1,6 +1,7 @@
 // When the ROE's scheduled checks are made, and when a host is suspected of blocking.
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { suspectsBlock } from '../../src/gate/distress/blocking.js';
+import { freshHealth, observeCheck } from '../../src/gate/distress/health.js';
 import { HealthChecks } from '../../src/gate/distress/health-checks.js';
 import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';
@@ -13,6 +14,7 @@ import {
   inForce,
   listening,
   OFFLINE,
+  openNetwork,
   recorded,
 } from '../support/gate.js';
 import { startTarget } from '../support/target.js';
@@ -119,4 +121,32 @@ test('a host is suspected of blocking when 16 of 20 answers from a refusal on ar
   expect(suspectsAt(100_000, 16, [200, 200, 200])).toEqual([22]);
   expect(suspectsAt(129_999, 20)).toEqual([]);
   expect(suspectsAt(130_000, 20)).toEqual([19]);
+});
+
+test('failures of a check are counted over turns, apart from those of another', async () => {
+  const { at, network } = await openNetwork();
+  const [fails, passes] = [{ kind: 'silent' }, { kind: 'answered', status: 200 }];
+  const check = (name, sample) =>
+    network.distress.checked({ host: 'app.lab.test', port: 443 }, name, { ms: 5, ...sample });
+  const states = async () => (await recorded(at, 'distress')).map(({ state }) => state);
+  for (const sample of [fails, fails, passes, fails, fails]) await check('one', sample);
+  await check('other', fails);
+  expect([await states(), await recorded(at, 'alert')]).toEqual([['slowed'], []]);
+  for (const _ of [1, 2, 3, 4]) await check('one', fails);
+  expect(await states()).toEqual(['slowed', 'halted']);
+  expect(await recorded(at, 'alert')).toMatchObject([
+    { kind: 'distress', message: 'app.lab.test showed distress (timeouts) and is halted' },
+  ]);
+});
+
+test("checks that pass let a host recover, but not from faults in the test's own traffic", () => {
+  const verdictWith = (strikes) => {
+    const [health, pulse] = [freshHealth(), { firstMs: [], failures: 0 }];
+    const check = (sample, now) =>
+      observeCheck(health, pulse, { ms: 5, ...sample }, { now, allowed: 10, haltAfter: 3 });
+    check({ kind: 'reset' }, 0);
+    health.strikes = strikes;
+    return check({ kind: 'answered', status: 200 }, 3_600_000).verdict;
+  };
+  expect([verdictWith(0), verdictWith(1)]).toMatchObject([{ next: expect.any(String) }, null]);
 });

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { refusalAlert } from '../../src/gate/alerts/own-alerts.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { gateAt, get, heldClock, inForce, openGate, recorded } from '../support/gate.js';
 
@@ -50,3 +51,29 @@ test('ten slow turns in a row raise an alert, and nine do not', async () => {
     { message: '10 decisions in a row took over 100 ms to record, the last 250 ms' },
   ]);
 });
+
+test.each([
+  [{ stage: 'lookup', host: 'other.test' }, true],
+  [{ stage: 'lookup', host: null }, true],
+  [{ stage: 'request', host: '9.2.0.192.in-addr.arpa' }, true],
+  [{ stage: 'request', host: 'app.lab.test', reason: 'needs_approval' }, false],
+])("an agent's refusal %j raises an alert: %s", (event, raises) => {
+  expect(refusalAlert({ actor: 'agent', reason: 'out_of_scope', ...event }, 1) !== null).toBe(
+    raises,
+  );
+});
+
+test.each(['agent', 'person'])(
+  "a capture's signs are on record before a %s has its ID",
+  async (actor) => {
+    const { at, gate } = await openGate(L3, { actor });
+    const screen = (forAgent) => (forAgent ? [{ kind: 'suspect_text', name: 'an order' }] : []);
+    const about = { kind: 'http', of: 1, host: 'app.lab.test' };
+    const told = [];
+    gate.on('alert', (alert) => told.push(alert));
+    const id = await gate.enclose({ about, bytes: Buffer.from('seen'), screen });
+    const expected =
+      actor === 'agent' ? [{ kind: 'suspect_text', host: about.host, about: id }] : [];
+    expect([told, await recorded(at, 'alert')]).toMatchObject([expected, expected]);
+  },
+);
