@@ -77,8 +77,8 @@ export class Hunt {
       const [{ fault }, key] = [await run(each, id), keyOf(each)];
       if (!fault) passed.add(key);
       else if (!(await this.#passesWithout(each, run))) this.#unsteady.add(key);
-      // An error that the last mutant left behind can fail a test once.
-      else if (fault === 'timeout' || (await run(each, id)).fault) {
+      // A busy machine, or an error that the last mutant left behind, can fail a test once.
+      else if ((await run(each, id)).fault) {
         const killers = [key, ...(this.#killers.get(source) ?? [])];
         this.#killers.set(source, killers.slice(0, 40));
         return { fault, by: key };
