@@ -4,7 +4,7 @@ import { compileTerms } from '../../src/authority/terms.js';
 import { chargesFor, laneFor } from '../../src/gate/budget/budget.js';
 import { parseAddress } from '../../src/scope/address.js';
 import { roeWith } from '../support/engagement.js';
-import { get } from '../support/gate.js';
+import { get, openNetwork } from '../support/gate.js';
 
 function warrantWith(rate) {
   const rules_of_engagement = { rate: { per_host: 'unlimited', connects: 'unlimited', ...rate } };
@@ -73,4 +73,15 @@ test('with such limits, requests to one host wait apart unless they share every 
     return new Set(['recon', 'probe', 'dos'].map((action) => laneOf({ action }))).size;
   };
   expect([lanes({}), lanes(HIGH)]).toEqual([1, 2]);
+});
+
+test('the limits on uploads are for targets, and not for a supporting host', async () => {
+  const { gate, network } = await openNetwork({
+    supporting_hosts: ['login.idp.test'],
+    rules_of_engagement: { rate: { max_upload: 1000 } },
+  });
+  const post = (host) => gate.admit(get(`https://${host}/`, { method: 'POST' }), { upload: 1001 });
+  const [target, supporting] = [await post('app.lab.test'), await post('login.idp.test')];
+  expect([target.reason, supporting.allowed]).toEqual(['over_budget', true]);
+  expect(network.visit(supporting).maxUpload).toBe(Number.POSITIVE_INFINITY);
 });

@@ -265,3 +265,20 @@ test('a blackout that has ended awaits no resume unless the ROE says so', async 
   files.write('roe.yaml', 'broken');
   expect(await awaitsResume(at)).toBe(false);
 });
+
+test('the alert about an edited ROE is on disk, and the close raises none', async () => {
+  const [edited, closed] = [await openGate(), await openGate()];
+  const loose = unsynced();
+  edited.files.write('roe.yaml', 'broken');
+  await append(closed.at, { type: 'close' });
+  for (const { gate } of [edited, closed]) {
+    gate.enrol({ door: 'library' });
+    for (const _ of [1, 2]) await gate.refresh();
+    await gate.close();
+  }
+  expect([await alerts(edited.at, 'integrity'), await alerts(closed.at, 'integrity')]).toEqual([
+    [expect.stringContaining('The ROE')],
+    [],
+  ]);
+  expect(loose).not.toContain('alert');
+});

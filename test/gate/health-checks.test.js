@@ -3,6 +3,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { suspectsBlock } from '../../src/gate/distress/blocking.js';
 import { freshHealth, observeCheck } from '../../src/gate/distress/health.js';
 import { HealthChecks } from '../../src/gate/distress/health-checks.js';
+import { Gate } from '../../src/gate/gate.js';
 import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';
 import { fromNow } from '../support/engagement.js';
@@ -16,7 +17,9 @@ import {
   OFFLINE,
   openNetwork,
   recorded,
+  spyOn,
 } from '../support/gate.js';
+import { sleep } from '../support/load.js';
 import { startTarget } from '../support/target.js';
 
 const withChecks = (checks, in_scope_targets = ['127.0.0.1']) =>
@@ -149,4 +152,30 @@ test("checks that pass let a host recover, but not from faults in the test's own
     return check({ kind: 'answered', status: 200 }, 3_600_000).verdict;
   };
   expect([verdictWith(0), verdictWith(1)]).toMatchObject([{ next: expect.any(String) }, null]);
+});
+
+test('a check of an https URL begins with TLS, and sends no header in the clear', async () => {
+  const heard = [];
+  const { port } = await listening((socket) =>
+    socket.once('data', (bytes) => heard.push(bytes[0])),
+  );
+  await checking((await withChecks([`https://127.0.0.1:${port}/`])).at);
+  await expect.poll(() => heard).toEqual([22]);
+});
+
+test('a check that falls due as its run ends is not made', async () => {
+  const { port, sockets } = await listening();
+  const { at } = await withChecks([`127.0.0.1:${port}`]);
+  let goOn;
+  const held = new Promise((resolve) => (goOn = resolve));
+  const { transact } = Gate.prototype;
+  const asked = spyOn(Gate.prototype, 'transact').mockImplementationOnce(function (...args) {
+    return held.then(() => transact.apply(this, args));
+  });
+  const { checks, owns } = await checking(at);
+  await checks.close();
+  goOn();
+  await asked.mock.results[0].value;
+  await sleep(100);
+  expect([owns, sockets]).toEqual([[], []]);
 });

@@ -250,3 +250,10 @@ test('the ROE can require a reason for each run, which is on record', async () =
   const silent = (record) => ({ ...record, why: undefined });
   expect(await faultsAfter(files, silent)).toMatch(/without the reason/);
 });
+
+test('what is above every ceiling is shown with its reason, and nobody is asked for a key', async () => {
+  const { at } = await inForce({ approvers: [holder(junior, 'medium')] });
+  const { id, reason } = await propose(at, wishFor('exploit', { reason: 'confirms F-1' }));
+  expect(reason).toBe('confirms F-1');
+  await expect(approve(at, id, {})).rejects.toThrow(/amendment/);
+});

@@ -136,3 +136,15 @@ test('recording who was told never writes the file, however slow or broken the s
   await expect(recordStop(at, 'outage')).rejects.toThrow('STOPPED, BUT NOT RECORDED');
   expect(readStopFile(at)).toBe('outage');
 });
+
+test('a file that appears just after the look for one is not removed unrecorded', async () => {
+  const { at } = await inForce();
+  const { write } = Ledger.prototype;
+  spyOn(Ledger.prototype, 'write').mockImplementationOnce(async function (...args) {
+    const result = await write.apply(this, args);
+    writeStopFile(at, 'outage');
+    return result;
+  });
+  await expect(awaitsResume(at)).rejects.toThrow('Not resumed');
+  expect([await stops(at), readStopFile(at)]).toEqual([[], 'outage']);
+});
