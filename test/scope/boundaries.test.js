@@ -1,10 +1,12 @@
 // The last value on each side of a rule about time, class, alias or spelling.
 import { describe, expect, test } from 'vitest';
 import { parseAddress } from '../../src/scope/address.js';
+import { canonicalJson } from '../../src/scope/canonical-json.js';
 import { criticalityOf } from '../../src/scope/criticality.js';
 import { barred } from '../../src/scope/decide.js';
 import { hasOneOwner, isHostName } from '../../src/scope/domain.js';
 import { isGated } from '../../src/scope/gating.js';
+import { fragilePorts, overlappingRanges } from '../../src/scope/hints.js';
 import { compileScope } from '../../src/scope/scope.js';
 import { parseTarget } from '../../src/scope/target.js';
 import { toolIn } from '../../src/scope/tool-in.js';
@@ -179,4 +181,52 @@ describe('names', () => {
   ])('spelling %# has the host that a client would find', (text, parts) => {
     expect({ parts: splitUrl(text) }).toMatchObject({ parts });
   });
+});
+
+describe('entries', () => {
+  test.each([
+    [{ host: 'a.test', ports: [443, 'https'] }, 'port'],
+    [{ host: 'a.test', ports: [70_000] }, 'port'],
+    ['192.0.2.0/33', 'range'],
+    ['192.0.2.19 - 192.0.2.10', 'range'],
+    ['192.0.2.19-192.0.2.10', 'range'],
+    ['192.0.2.0/8:443', 'range'],
+    ['192.0.2.0/24 (lab)', 'range'],
+  ])('%j is an error, and includes nothing', (entry, word) => {
+    const problems = [];
+    expect(compileScope({ in_scope_targets: [entry] }, problems).included.rules).toEqual([]);
+    expect(problems).toMatchObject([{ severity: 'error', message: expect.stringContaining(word) }]);
+  });
+
+  test('a name is not taken for a longer one that has the same hash', () => {
+    const policy = policyOf({ in_scope_targets: ['a.b.testjeeamana'] });
+    const names = ['a.b.testjeeamana', 'a.b.test'];
+    expect(names.map((name) => ask(policy, name).allowed)).toEqual([true, false]);
+  });
+
+  test('a range is said to overlap the one that reaches furthest, and not its twin', () => {
+    const in_scope_targets = [
+      ...['10.0.0.0-10.0.0.9', '10.0.0.2-10.0.0.3', '10.0.0.9-10.0.0.20', '10.0.0.15-10.0.0.16'],
+      ...['10.1.0.0/24', { host: '10.1.0.0/24', ports: [22] }, '10.1.0.0/25'],
+    ];
+    const hints = overlappingRanges(compileScope({ in_scope_targets }));
+    expect(hints.map(({ at, message }) => `${at[1]} ${message.split(' ').at(-1)}`)).toEqual([
+      '1 "10.0.0.0-10.0.0.9"',
+      '2 "10.0.0.0-10.0.0.9"',
+      '3 "10.0.0.9-10.0.0.20"',
+      '6 "10.1.0.0/24"',
+    ]);
+  });
+
+  test('a fragile port is not noted once it is excluded whole', () => {
+    const in_scope_targets = [{ host: 'a.test', ports: [3306, 5432] }];
+    const noted = (out) =>
+      JSON.stringify(fragilePorts(compileScope({ in_scope_targets, out_of_scope_targets: [out] })));
+    expect(noted('a.test:3306')).not.toContain('3306');
+    expect(noted('a.test:3306/admin')).toContain('3306');
+  });
+});
+
+test('canonical JSON has sorted keys and no spaces', () => {
+  expect(canonicalJson({ b: [1, 'x'], a: 1e21, c: undefined })).toBe('{"a":1e+21,"b":[1,"x"]}');
 });
