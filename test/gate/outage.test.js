@@ -233,6 +233,23 @@ test('when the server is back, a gate reads what it missed, pays what it owes, a
   expect([states.includes('open'), (await recorded(at, 'cut')).length]).toEqual([false, 2]);
 });
 
+test('a gate says that it is open again with the turn that opens it, not a tick later', async () => {
+  const gate = await gateAt((await onServer()).at);
+  cutOff();
+  await gate.note(CUT);
+  const states = [];
+  gate.on('change', () => states.push(gate.closure?.[0] ?? 'open'));
+  const { committed } = Recorder.prototype;
+  const heard = new Promise((resolve) => {
+    spyOn(Recorder.prototype, 'committed').mockImplementationOnce(function () {
+      committed.call(this);
+      queueMicrotask(() => resolve(states.at(-1)));
+    });
+  });
+  relay.way = 'open';
+  expect(await heard).toBe('open');
+});
+
 test('a gate that opened in an outage opens by itself, and follows the team', async () => {
   const open = await onServer();
   const member = engagementAt(join(scratch(), 'member'));
