@@ -9,7 +9,7 @@ import { parseSync } from 'oxc-parser';
 const EXPECTED = [
   /^(?:package\.json|LICENSE|README\.md|ARCHITECTURE\.md|SECURITY\.md)$/,
   /^dist\/[\w/-]+\.(?:c?js|d\.c?ts)$/,
-  /^dist\/(?:roe\.schema\.json|cli\/remit\.cjs\.LICENSE\.txt)$/,
+  /^dist\/(?:(?:roe|ledger)\.schema\.json|cli\/remit\.cjs\.LICENSE\.txt)$/,
   /^dist\/console\/page\/(?:index\.html|icon\.svg|main\.css)$/,
   /^docs\/[\w-]+\.(?:md|png)$/,
   /^integrations\/[\w-]+\.json$/,

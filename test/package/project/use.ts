@@ -19,3 +19,4 @@ await remit.close();
 
 const schema = createRequire(import.meta.url)('remit-harness/roe.schema.json');
 assert.ok(schema.properties.in_scope_targets);
+assert.ok(createRequire(import.meta.url)('remit-harness/ledger.schema.json').$schema);
