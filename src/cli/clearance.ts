@@ -7,7 +7,7 @@ import { checkWish } from '../gate/approvals/proposal.js';
 import type { Gate } from '../gate/gate.js';
 import { refusedAmong } from '../gate/hopeless.js';
 import { readCircumstances } from '../report/circumstances.js';
-import { proposalLines } from '../report/proposal.js';
+import { answerCommands, proposalLines } from '../report/proposal.js';
 import { barred, type Objection } from '../scope/decide.js';
 import { isGated } from '../scope/gating.js';
 import { tell } from './output.js';
@@ -19,8 +19,7 @@ export interface Clearance {
   readonly objection?: Objection | undefined;
 }
 
-const howToAnswer = (id: number): string =>
-  `A person answers with "remit approve ${id} --reason …" or "remit reject ${id} --reason …".`;
+const howToAnswer = (id: number): string => `A person answers with ${answerCommands(id)}.`;
 
 function objectionTo({ id, state, answer }: Proposal, waited: boolean): Objection | undefined {
   if (state === 'approved') return undefined;

@@ -1,6 +1,7 @@
 // How a run of the agent reads in a terminal. Each entry is one line, whatever a target wrote.
 import type { Ending } from '../agent/loop.js';
 import type { Progress } from '../agent/session.js';
+import { answerCommands } from '../report/proposal.js';
 import { counted } from '../report/text.js';
 
 const MAX_SEEN = 160;
@@ -31,7 +32,7 @@ export function progressLines(progress: Progress): string[] {
       const { proposal: id, call } = progress;
       return [
         `${INDENT}Waiting for approval of: ${call}`,
-        `${INDENT}Answer with "remit approve ${id} --reason …" or "remit reject ${id} --reason …".`,
+        `${INDENT}Answer with ${answerCommands(id)}.`,
       ];
     }
     case 'notice':

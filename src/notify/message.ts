@@ -1,6 +1,7 @@
 // What a channel is told. Each field is picked by name, so nothing that a record gains later leaks.
 import { alertSentence, nextStep } from '../report/alerts.js';
 import { describeDistress } from '../report/log.js';
+import { answerCommands } from '../report/proposal.js';
 import { printable } from '../report/text.js';
 import type { Settings } from './channels.js';
 import type { Notice } from './outbox.js';
@@ -96,8 +97,7 @@ function stepFor(subject: Notice['subject']): string | null {
   if (subject.type === 'alert') return nextStep(subject.kind);
   if (subject.type === 'stop') return 'Call the emergency contact, if nobody has.';
   if (subject.type !== 'proposal') return null;
-  const { index } = subject;
-  return `Read it with "remit approvals", then "remit approve ${index}" or "remit reject ${index}".`;
+  return `Read it with "remit approvals", then answer with ${answerCommands(subject.index)}.`;
 }
 
 function fieldsOf({ engagement, subject }: Notice) {

@@ -64,8 +64,9 @@ describe.each([
     await call('update_hypothesis', { id: node.id, state: 'attempting' });
 
     const attempt = { url: `${target.url}/users/2`, action: 'exploit' };
-    const { proposal, state } = await call('propose', attempt);
+    const { proposal, state, message } = await call('propose', attempt);
     expect(state).toBe('pending');
+    expect(message).toContain(`"remit approve ${proposal} --reason …"`);
     expect(await call('http_request', attempt)).toMatchObject({
       reason: 'needs_approval',
       proposal,

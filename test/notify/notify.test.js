@@ -145,6 +145,9 @@ test('a proposal and its answer are told, without the command', async () => {
     { event: 'proposal', proposal, action: 'dos' },
     { event: 'rejection', proposal, why: 'not today' },
   ]);
+  expect(hook.messages[0].next_step).toContain(
+    `"remit approve ${proposal} --reason …" or "remit reject ${proposal} --reason …"`,
+  );
   expect(JSON.stringify(hook.messages)).not.toContain('sesame');
 });
 

@@ -93,7 +93,7 @@ async function enrol(engagement: Engagement, file: string): Promise<void> {
   const locked = await needsPassphrase(engagement);
   const [passphrase] = locked ? await readPassphrases(['Passphrase']) : [];
   await addApprover(engagement, entry.key, passphrase);
-  tell(`${entry.key} may approve too, on any machine: remit approve ID --key FILE`);
+  tell(`${entry.key} may approve too, on any machine: remit approve ID --key FILE --reason …`);
 }
 
 export async function approver(

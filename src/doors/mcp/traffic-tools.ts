@@ -142,7 +142,7 @@ export const runCommand = tool({
 
 function answerOf({ id: proposal, state, expires_at, answer }: Proposal) {
   const advice: Record<string, string> = {
-    pending: `It waits for a person, who answers with "remit approve ${proposal}" or in the console.`,
+    pending: `It waits for a person, who answers with "remit approve ${proposal} --reason …" or in the console.`,
     approved: 'Make the very same call now. It goes through once.',
     rejected: 'Do not try it in another form.',
   };
