@@ -1,7 +1,7 @@
 // What a channel is told. Each field is picked by name, so nothing that a record gains later leaks.
 import { alertSentence, nextStep } from '../report/alerts.js';
 import { describeDistress } from '../report/log.js';
-import { answerCommands } from '../report/proposal.js';
+import { answerCommands } from '../report/proposal-words.js';
 import { printable } from '../report/text.js';
 import type { Settings } from './channels.js';
 import type { Notice } from './outbox.js';

@@ -69,7 +69,3 @@ export const proposalTable = (proposals: readonly Proposal[]): string[] =>
       ];
     }),
   ]);
-
-/** The commands that answer a proposal, with the flag that both require. */
-export const answerCommands = (id: number): string =>
-  `"remit approve ${id} --reason …" or "remit reject ${id} --reason …"`;
