@@ -1,6 +1,6 @@
 import { StoreFault } from '../store.js';
 import type { Line } from './line.js';
-import { MIGRATIONS } from './schema.js';
+import { FUNCTIONS, MIGRATIONS } from './schema.js';
 
 /** "remit" in ASCII. It keeps two processes from migrating at once. */
 const LOCK = 0x72656d6974;
@@ -21,7 +21,7 @@ export async function migrate(line: Line): Promise<void> {
   const start = `CREATE SCHEMA IF NOT EXISTS remit;
     CREATE TABLE remit.version (version integer NOT NULL); INSERT INTO remit.version VALUES (0);`;
   // Statements that are sent together commit together.
-  await line.query(`${from === 0 ? start : ''} ${MIGRATIONS.slice(from).join('')}
+  await line.query(`${from === 0 ? start : ''} ${MIGRATIONS.slice(from).join('')} ${FUNCTIONS}
     UPDATE remit.version SET version = ${MIGRATIONS.length}`);
   await line.query(`SELECT pg_advisory_unlock(${LOCK})`);
 }

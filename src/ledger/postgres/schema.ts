@@ -22,12 +22,13 @@ const TABLES = `
 
 const AS_OWNER = 'SECURITY DEFINER SET search_path = pg_catalog, pg_temp';
 
-const FUNCTIONS = `
-  CREATE FUNCTION remit.create_ledger(wanted text) RETURNS void LANGUAGE sql ${AS_OWNER} AS $$
+/** They hold no data, so each upgrade replaces them whole. */
+export const FUNCTIONS = `
+  CREATE OR REPLACE FUNCTION remit.create_ledger(wanted text) RETURNS void LANGUAGE sql ${AS_OWNER} AS $$
     INSERT INTO remit.ledgers (name) VALUES (wanted) ON CONFLICT DO NOTHING
   $$;
 
-  CREATE FUNCTION remit.take_turn(mine integer, intent jsonb) RETURNS json
+  CREATE OR REPLACE FUNCTION remit.take_turn(mine integer, intent jsonb) RETURNS json
   LANGUAGE plpgsql ${AS_OWNER} AS $$
   DECLARE head remit.ledgers;
   BEGIN
@@ -45,7 +46,7 @@ const FUNCTIONS = `
       END);
   END $$;
 
-  CREATE FUNCTION remit.apply(mine integer, change jsonb) RETURNS void
+  CREATE OR REPLACE FUNCTION remit.apply(mine integer, change jsonb) RETURNS void
   LANGUAGE plpgsql ${AS_OWNER} AS $$
   DECLARE count bigint := jsonb_array_length(change->'rows');
   BEGIN
@@ -86,8 +87,10 @@ const FUNCTIONS = `
     END IF;
     IF change ? 'meters' THEN
       INSERT INTO remit.meters SELECT mine, entry->>0, entry->>1
-        FROM jsonb_array_elements(change->'meters') entry
+        FROM jsonb_array_elements(change->'meters') entry WHERE entry->>1 <> ''
         ON CONFLICT (ledger, key) DO UPDATE SET value = excluded.value;
+      DELETE FROM remit.meters WHERE ledger = mine AND key = ANY (ARRAY(
+        SELECT entry->>0 FROM jsonb_array_elements(change->'meters') entry WHERE entry->>1 = ''));
     END IF;
     IF change ? 'announce' THEN PERFORM pg_notify('remit_' || mine, ''); END IF;
   END $$;
@@ -95,7 +98,7 @@ const FUNCTIONS = `
   REVOKE EXECUTE ON ALL FUNCTIONS IN SCHEMA remit FROM PUBLIC;`;
 
 /** Each takes the schema from one version to the next. */
-export const MIGRATIONS: readonly string[] = [TABLES + FUNCTIONS];
+export const MIGRATIONS: readonly string[] = [TABLES, ''];
 
 /** All that a gate's role needs. `role` is a quoted identifier. */
 export const grantsFor = (role: string): string => `
