@@ -1,7 +1,9 @@
-// Destruction on request, and the legal hold that suspends all of it.
+// All that destroys evidence, and the legal hold that suspends it. A date alone only locks.
 import type { Ledger } from '../ledger/ledger.js';
 import { readRecord } from '../ledger/records.js';
+import type { Perishable } from '../ledger/retention.js';
 import { InputError } from '../scope/input-error.js';
+import { copyProofs } from './proof-copies.js';
 
 /** Destroys items of evidence for good. Gives those that were still there. */
 export async function destroyItems(
@@ -9,7 +11,6 @@ export async function destroyItems(
   ids: readonly number[],
   why?: string,
 ): Promise<number[]> {
-  await ledger.sweep();
   const items: number[] = [];
   for (const id of new Set(ids)) {
     const type = (await readRecord(ledger.store, id))?.type;
@@ -37,9 +38,40 @@ export async function destroyItems(
   return items;
 }
 
-/** Gives the record's index. It saves even what is overdue, if that is still there. */
+export interface Destroyed {
+  /** The proofs that had no redacted copy, and now have one. */
+  readonly copied: readonly number[];
+  readonly counts: Readonly<Record<Perishable, number>>;
+}
+
+/**
+ * Gives each finding's proof a redacted copy, and then destroys what is overdue. Rejects unless
+ * every trace of all that was ever destroyed is gone.
+ */
+export async function destroyOverdue(ledger: Ledger): Promise<Destroyed> {
+  await ledger.catchUp();
+  const due = ledger.overdue;
+  const copied = due.includes('restricted') ? await copyProofs(ledger) : [];
+  const counts = { restricted: 0, redacted: 0 };
+  await ledger.write(
+    (turn) => {
+      // A hold or an amendment may have come while the copies were being made.
+      for (const name of due.filter((each) => ledger.overdue.includes(each))) {
+        const count = turn.census?.get(name) ?? 0;
+        const cause = name === 'restricted' && ledger.retention.closed ? 'close' : 'overdue';
+        if (count > 0) turn.append({ type: 'destruction', cause, class: name, count });
+        counts[name] = count;
+      }
+    },
+    { durable: true, census: true },
+  );
+  await ledger.store.scrub();
+  return { copied, counts };
+}
+
+/** Gives the record's index. It unlocks what is overdue. */
 export const placeHold = (ledger: Ledger, why: string): Promise<number> =>
-  ledger.write((turn) => turn.append({ type: 'hold', why }), { durable: true, spare: true });
+  ledger.record({ type: 'hold', why });
 
 /** Gives the record's index, once all that fell due under the hold is destroyed. */
 export async function liftHold(ledger: Ledger, why: string): Promise<number> {
@@ -50,6 +82,6 @@ export async function liftHold(ledger: Ledger, why: string): Promise<number> {
     },
     { durable: true },
   );
-  await ledger.sweep();
+  await destroyOverdue(ledger);
   return index;
 }

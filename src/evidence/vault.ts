@@ -86,6 +86,7 @@ export class Vault {
     const event = { type: 'classification', item: id, class: to } as const;
     await this.ledger.write(
       (turn) => {
+        this.#requireLiving(this.classOf(id));
         this.#requireLiving(to);
         turn.append(event);
       },
@@ -95,7 +96,7 @@ export class Vault {
   }
 
   #requireLiving(wanted: EvidenceClass): void {
-    if (!this.ledger.overdue.some((due) => due === wanted)) return;
+    if (!this.ledger.locked.some((due) => due === wanted)) return;
     throw new InputError(
       `The time for ${wanted} evidence is over, so nothing was changed. "remit status" shows the dates.`,
     );

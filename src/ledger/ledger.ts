@@ -34,6 +34,8 @@ export interface Turn {
   readonly time: string;
   /** The index that the next record will have. */
   readonly next: number;
+  /** How many items each class has, if the write asked. */
+  readonly census: ReadonlyMap<string, number> | undefined;
   meter(key: string): string | undefined;
   setMeter(key: string, value: string): void;
   /** The attachment is kept encrypted, outside the record, so that it can be destroyed. */
@@ -45,8 +47,8 @@ export interface WriteOptions {
   /** Syncs to disk, and signs a checkpoint. */
   readonly durable?: boolean | undefined;
   readonly checkpoint?: boolean | undefined;
-  /** Leaves what is overdue, which any other write destroys first. */
-  readonly spare?: boolean | undefined;
+  /** Counts the items of each class, for `Turn.census`. */
+  readonly census?: boolean | undefined;
 }
 
 export interface Committed {
@@ -88,6 +90,7 @@ export class Ledger {
   #unfencedAt = Number.NEGATIVE_INFINITY;
   #unsigned = false;
   #retention: Retention | null = null;
+  #unlocked = 0;
   /** True at first, since another process may have died before it had scrubbed the store. */
   #unscrubbed = true;
 
@@ -150,20 +153,34 @@ export class Ledger {
     return Math.max(this.clock, this.latest);
   }
 
-  /** The classes that can no longer be read or stored. */
+  /** The classes whose date has passed. They are locked, and stay until a command destroys them. */
   get overdue(): Perishable[] {
     return overdueAt(this.retention, this.now);
+  }
+
+  /** The classes that cannot be read or stored. */
+  get locked(): Perishable[] {
+    return this.#unlocked > 0 ? [] : this.overdue;
+  }
+
+  /** Opens what is overdue to `work`, for the copies and the report that precede its destruction. */
+  async unlocked<T>(work: () => Promise<T>): Promise<T> {
+    this.#unlocked++;
+    try {
+      return await work();
+    } finally {
+      this.#unlocked--;
+    }
   }
 
   /** Runs `work` with `control` up to date, and resolves once all that it appended is committed. */
   async write<T>(work: (turn: Turn) => T, options: WriteOptions = {}): Promise<T> {
     const durable = options.durable || this.#alwaysDurable;
-    const census = !options.spare && this.overdue.length > 0;
     const intent = {
       controlFrom: this.#seen,
       meters: [FENCE, ...(options.meters ?? [])],
       durable,
-      census,
+      census: options.census,
     };
     let result: T | undefined;
     let committed = (): void => {};
@@ -180,13 +197,14 @@ export class Ledger {
       this.latest = head.time;
       const time = new Date(now).toISOString();
       let last = head.last;
-      const disposal = new Disposal(this.retention, now);
+      const disposal = new Disposal(this.locked);
       // No getter: V8 puts one in its old space, from where it keeps the whole turn's records alive.
       const turn: Turn & { next: number } = {
         now,
         behind: now - clock,
         time,
         next: tree.size,
+        census,
         meter: (key) => changed.get(key) ?? meters.get(key),
         setMeter: (key, value) => changed.set(key, value),
         append: (event, attachment) => {
@@ -209,7 +227,6 @@ export class Ledger {
           return index;
         },
       };
-      for (const destruction of disposal.sweep(census)) turn.append(destruction);
       result = work(turn);
       const { classes, destroy } = disposal.change;
       const { size } = tree;
@@ -238,14 +255,7 @@ export class Ledger {
     return result as T;
   }
 
-  /** Destroys what is overdue. Rejects unless every trace of all that was ever destroyed is gone. */
-  async sweep(): Promise<void> {
-    await this.catchUp();
-    if (this.overdue.length > 0) await this.write(() => {}, { durable: true });
-    await this.store.scrub();
-  }
-
-  /** How many items each class has. It destroys nothing. */
+  /** How many items each class has. */
   async census(): Promise<ReadonlyMap<string, number>> {
     let counts: ReadonlyMap<string, number> = new Map();
     await this.store.transact({ controlFrom: this.#seen, census: true }, ({ head, census }) => {
@@ -260,11 +270,11 @@ export class Ledger {
     return this.write((turn) => turn.append(event), { durable: isControl(event) });
   }
 
-  /** What was attached to a record. Null if nothing was, or it is destroyed or overdue. */
+  /** What was attached to a record. Null if nothing was, or it is destroyed or locked. */
   async attachment(index: number): Promise<Buffer | null> {
     const item = await this.store.item(index);
     if (!item) return null;
-    const due: readonly (string | null)[] = this.overdue;
+    const due: readonly (string | null)[] = this.locked;
     if (due.length > 0 && due.includes(await this.store.classOf(index))) return null;
     return unseal(this.keys.vault, item);
   }

@@ -92,7 +92,7 @@ function replace(path: string, text: string): void {
   replaceFile(`${path}.draft`, path);
 }
 
-/** Gives its path. One that is still true is left as it is. Call it after `Ledger.sweep`. */
+/** Gives its path. One that is still true is left as it is. Call it after `destroyOverdue`. */
 export async function writeCertificate(
   { evidence, private: own }: Engagement,
   ledger: Ledger,

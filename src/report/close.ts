@@ -3,9 +3,9 @@ import { closeSync, fsyncSync, mkdirSync, openSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Engagement } from '../authority/engagement.js';
 import { type CleanupEntry, readCleanup } from '../evidence/cleanup-entry.js';
+import { destroyOverdue } from '../evidence/destroy.js';
 import { readFindings } from '../evidence/finding.js';
-import { redactedCopy } from '../evidence/redact.js';
-import { Vault } from '../evidence/vault.js';
+import { copyProofs, type UncopiedProofs, uncopiedProofs } from '../evidence/proof-copies.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { recordsOfType } from '../ledger/records.js';
 import { standingOf } from '../ledger/standing.js';
@@ -21,30 +21,11 @@ export interface ClosePlan extends RetentionStatus {
   readonly report: string | null;
   /** How many restricted items there are. */
   readonly restricted: number;
-  /** Findings' proofs that are to be copied, and those that are gone with no copy. */
-  readonly proofs: { readonly to_copy: number[]; readonly lost: number[] };
+  readonly proofs: UncopiedProofs;
   readonly ca: boolean;
   readonly channels: number;
   readonly cleanup_open: readonly CleanupEntry[];
   readonly not_covered: readonly string[];
-}
-
-async function proofsOf(vault: Vault): Promise<ClosePlan['proofs']> {
-  const { ledger } = vault;
-  const copied = new Set<number>();
-  for (const { index, redacts } of await recordsOfType(ledger.store, 'evidence')) {
-    if (redacts === undefined || vault.classOf(index) === 'restricted') continue;
-    if (await ledger.attachment(index)) copied.add(redacts);
-  }
-  const cited = (await readFindings(ledger)).flatMap(({ proofs }) => proofs);
-  const proofs: ClosePlan['proofs'] = { to_copy: [], lost: [] };
-  for (const id of new Set(cited.map(({ evidence }) => evidence))) {
-    if (copied.has(id)) continue;
-    if (!(await ledger.attachment(id))) proofs.lost.push(id);
-    else if (vault.classOf(id) !== 'restricted') continue;
-    else proofs[ledger.overdue.includes('redacted') ? 'lost' : 'to_copy'].push(id);
-  }
-  return proofs;
 }
 
 /** What `closeEngagement` would do. It changes nothing. */
@@ -66,19 +47,11 @@ export async function planClose(
     ...retentionStatus(ledger.retention),
     report: ledger.retention.closed ? null : report,
     restricted: (await ledger.census()).get('restricted') ?? 0,
-    proofs: await proofsOf(await Vault.open(ledger)),
+    proofs: await uncopiedProofs(ledger),
     ...spentSecrets(engagement),
     cleanup_open: (await readCleanup(ledger)).filter(({ state }) => state === 'open'),
     not_covered: foreignFiles(engagement, report, await readFindings(ledger)),
   };
-}
-
-/** Gives the proofs that had no redacted copy, and now have one. */
-async function copyProofs(ledger: Ledger): Promise<number[]> {
-  const vault = await Vault.open(ledger);
-  const { to_copy: ids } = await proofsOf(vault);
-  for (const id of ids) await redactedCopy(vault, id);
-  return ids;
 }
 
 /** The report must outlast a power cut before its sources go. */
@@ -112,14 +85,14 @@ export async function closeEngagement(
   const out = ledger.retention.closed ? null : report;
   if (out) {
     mkdirSync(engagement.findings, { recursive: true });
-    const { sha256 } = await writeReport(engagement, ledger, { out, progress });
+    const { sha256 } = await ledger.unlocked(() =>
+      writeReport(engagement, ledger, { out, progress }),
+    );
     flush(out);
-    // For a finding that was added while the report was being written.
-    copied.push(...(await copyProofs(ledger)));
     const event = { type: 'close', report: sha256 } as const;
     await ledger.write((turn) => ledger.retention.closed ?? turn.append(event), { durable: true });
   }
-  await ledger.sweep();
+  copied.push(...(await destroyOverdue(ledger)).copied);
   const { closed, hold } = ledger.retention;
   let certificate: string | null = null;
   if (closed && !hold) {

@@ -27,6 +27,7 @@ export type Restored = {
       /** How many restricted items came back, and how many of any class did not. */
       readonly restricted: number;
       readonly destroyed: number;
+      /** How many came back locked, since their date has passed. */
       readonly overdue: number;
       /** The later ledgers that could be read whole. */
       readonly checked: readonly string[];
@@ -63,27 +64,23 @@ async function settle(stage: Engagement, backup: Unpacked, copies: readonly Copy
     .find((record) => record?.type === 'hold');
   const ledger = await Ledger.open(stage.private);
   try {
-    await ledger.write(
-      (turn) => {
-        turn.append({ type: 'stop', why: `restored from a backup of ${backup.time}` });
-        const why = 'destroyed after the backup was made';
-        if (items.length > 0)
-          turn.append({ type: 'destruction', cause: 'asked', why, count: items.length, items });
-        if (hold?.type === 'hold') turn.append({ type: 'hold', why: hold.why });
-      },
-      { spare: true },
-    );
-    await ledger.sweep();
+    await ledger.write((turn) => {
+      turn.append({ type: 'stop', why: `restored from a backup of ${backup.time}` });
+      const why = 'destroyed after the backup was made';
+      if (items.length > 0)
+        turn.append({ type: 'destruction', cause: 'asked', why, count: items.length, items });
+      if (hold?.type === 'hold') turn.append({ type: 'hold', why: hold.why });
+    });
+    await ledger.store.scrub();
     const census = await ledger.census();
     const restricted = census.get('restricted') ?? 0;
-    const back = [...census.values()].reduce((sum, count) => sum + count, 0);
     await ledger.write((turn) => turn.append({ type: 'restore', as_of: backup.time, restricted }), {
       durable: true,
     });
     return {
       restricted,
       destroyed: items.length,
-      overdue: backup.classes.size - items.length - back,
+      overdue: ledger.overdue.reduce((sum, due) => sum + (census.get(due) ?? 0), 0),
     };
   } finally {
     await ledger.close();

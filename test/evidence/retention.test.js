@@ -5,7 +5,7 @@ import { engagementAt } from '../../src/authority/engagement.js';
 import { addCleanup, settleCleanup } from '../../src/evidence/cleanup.js';
 import { readCleanup } from '../../src/evidence/cleanup-entry.js';
 import { wholeBody } from '../../src/evidence/content.js';
-import { destroyItems, liftHold, placeHold } from '../../src/evidence/destroy.js';
+import { destroyItems, destroyOverdue, liftHold, placeHold } from '../../src/evidence/destroy.js';
 import { Vault } from '../../src/evidence/vault.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { recordsOfType } from '../../src/ledger/records.js';
@@ -56,7 +56,7 @@ test('items destroyed in turns leave no byte, though another connection is open'
   await expect(destroyItems(ledger, [0])).rejects.toThrow('no evidence 0');
 });
 
-test('each class is unreadable from its date, and goes at the next write, with no roe.yaml', async () => {
+test('each class is unreadable from its date, and goes only when a command says so, with no roe.yaml', async () => {
   const evidence_rules = { destroy_restricted_by: fromNow(2 * 86_400), redacted_tail_days: 5 };
   const { engagement, folder, ledger, add, vault } = await started({ evidence_rules });
   const ids = [await add('restricted'), await add('redacted'), await add('public')];
@@ -68,14 +68,18 @@ test('each class is unreadable from its date, and goes at the next write, with n
   expect(await readable()).toEqual([true, true, true]);
   later(2);
   expect(await readable()).toEqual([false, true, true]);
+  await anyWrite(ledger);
+  await expect(vault.classify(ids[0], 'public')).rejects.toThrow('restricted evidence is over');
   expect(foundIn(folder, traces)).toEqual(traces);
-  await vault.classify(ids[0], 'public');
+  await destroyOverdue(ledger);
   expect(foundIn(folder, traces)).toEqual(traces.slice(3));
   await expect(add('restricted')).rejects.toThrow('time for restricted evidence is over');
   later(3);
   expect(await readable()).toEqual([false, false, true]);
   await anyWrite(ledger);
-  await anyWrite(ledger);
+  expect(foundIn(folder, traces)).toEqual(traces.slice(3));
+  await destroyOverdue(ledger);
+  await destroyOverdue(ledger);
   expect(foundIn(folder, traces)).toEqual(traces.slice(6));
   expect(await recordsOfType(ledger.store, 'destruction')).toMatchObject([
     { cause: 'overdue', class: 'restricted', count: 1 },

@@ -232,8 +232,8 @@ test('what a later ledger shows destroyed stays gone, and otherwise the restore 
   expect(meters).toEqual([['spent', '7']]);
 });
 
-test('what has fallen due since the backup stays gone', async () => {
-  const [at, [open]] = await bare();
+test('what has fallen due since the backup comes back locked', async () => {
+  const [at, ids] = await bare();
   const retention = {
     window_end: null,
     restricted_until: fromNow(3600),
@@ -244,8 +244,8 @@ test('what has fallen due since the backup stays gone', async () => {
   const [file, again] = [await backupOf(at), fresh()];
   vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 7_200_000 });
   onTestFinished(() => vi.useRealTimers());
-  expect(await restore(file, again)).toMatchObject({ restricted: 0, overdue: 2 });
-  expect(await itemsOf(again)).toEqual([open]);
+  expect(await restore(file, again)).toMatchObject({ restricted: 2, overdue: 2 });
+  expect(await itemsOf(again)).toEqual(ids);
 });
 
 test('a damaged store is kept aside, on either side, and a live database is joined and not forked', async () => {

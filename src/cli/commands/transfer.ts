@@ -91,7 +91,7 @@ function restoredLines(folder: string, result: Restored): string[] {
     ...(destroyed > 0
       ? [`Not brought back: ${counted(destroyed, 'item')} destroyed since the backup.`]
       : []),
-    ...(overdue > 0 ? [`Not brought back: ${counted(overdue, 'overdue item')}.`] : []),
+    ...(overdue > 0 ? [`Locked, since their date has passed: ${counted(overdue, 'item')}.`] : []),
     ...(aside
       ? [`What was there is in ${aside}. Destruction does not reach it: delete it when you can.`]
       : []),

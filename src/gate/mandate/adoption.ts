@@ -67,15 +67,12 @@ async function adopt(
   const standingAt = (index: number) =>
     standingOf(ledger.control.filter((record) => record.index <= index));
   // Under the lock, so that the gates of this machine do it once between them.
-  return ledger.write(
-    () => {
-      const from = Math.max(anchor.index, readAnchor(engagement, [])?.index ?? -1);
-      const to = last.record.index;
-      if (from >= to) return [];
-      const displaced = installAuthority(engagement, last.text, standingAt(from), standingAt(to));
-      saveAnchor(engagement, anchorAt(ledger.control, to));
-      return displaced;
-    },
-    { spare: true },
-  );
+  return ledger.write(() => {
+    const from = Math.max(anchor.index, readAnchor(engagement, [])?.index ?? -1);
+    const to = last.record.index;
+    if (from >= to) return [];
+    const displaced = installAuthority(engagement, last.text, standingAt(from), standingAt(to));
+    saveAnchor(engagement, anchorAt(ledger.control, to));
+    return displaced;
+  });
 }
