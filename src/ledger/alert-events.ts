@@ -12,6 +12,8 @@ export interface AlertEvent {
   readonly message: string;
   /** Unless this is `tell`, the next record is the pause or the stop. */
   readonly response: AlertResponse;
+  /** Ten of its kind had just been told, so it was neither printed nor sent to a channel. */
+  readonly quiet?: true | undefined;
 }
 
 /** One notice has left by one channel, or was given up. It holds nothing of the channel's URL. */

@@ -51,9 +51,10 @@ const isAlarming = ({ reason, door, stage, host }: DecisionEvent): boolean =>
   door !== 'filter' &&
   !(stage === 'lookup' && host?.endsWith('.arpa'));
 
-/** A halt's alert is written in the same turn, unless there have been too many. */
+/** A halt's alert is written in the same turn, and is told unless there have been too many. */
 const isAlerted = ({ type, index }: LedgerRecord, turn: readonly Committed[]): boolean =>
-  type === 'distress' && turn.some(({ event }) => event.type === 'alert' && event.about === index);
+  type === 'distress' &&
+  turn.some(({ event }) => event.type === 'alert' && !event.quiet && event.about === index);
 
 /** Hears of each alert that this process has raised. */
 export type OnAlert = (alert: LedgerRecord<AlertEvent>) => void;
@@ -75,6 +76,7 @@ export class Notifier implements Watcher {
   committed(records: readonly Committed[]): void {
     let wanted: boolean | undefined;
     for (const { event, leaf } of records) {
+      if (event.type === 'alert' && event.quiet) continue;
       const topic = TOPIC_OF[event.type];
       if (topic) {
         const record = JSON.parse(leaf) as LedgerRecord;

@@ -1,6 +1,11 @@
 import { expect, test } from 'vitest';
 import { Alerter } from '../../src/gate/alerts/alerter.js';
-import { ALERT_SPAN_MS, JustAlerted, raiseAlert } from '../../src/gate/alerts/alerts.js';
+import {
+  ALERT_SPAN_MS,
+  alertMeter,
+  JustAlerted,
+  raiseAlert,
+} from '../../src/gate/alerts/alerts.js';
 import {
   beforeNextWrite,
   gateAt,
@@ -41,15 +46,32 @@ test('where the ROE says so, an alert pauses or stops every gate', async () => {
   expect(await recorded(at, 'stop')).toHaveLength(1);
 });
 
-test('a kind is told ten times in a span, and again in the next', () => {
+test('a slight kind is raised ten times in a span, and again in the next', () => {
   const turn = turnAt();
-  for (let n = 0; n < 30; n++) raiseAlert(turn, warrant(), alert(`${n}.test`));
+  for (let n = 0; n < 30; n++) raiseAlert(turn, warrant(), alert(`${n}.test`, 'redirects'));
   expect(turn.records).toHaveLength(10);
   expect(raiseAlert(turn, warrant(), alert('0.test', 'refusal'))).toBe(10);
   turn.now += ALERT_SPAN_MS - 1;
-  expect(raiseAlert(turn, warrant(), alert('0.test'))).toBeNull();
+  expect(raiseAlert(turn, warrant(), alert('0.test', 'redirects'))).toBeNull();
   turn.now += 1;
-  expect(raiseAlert(turn, warrant(), alert('0.test'))).toBe(11);
+  expect(raiseAlert(turn, warrant(), alert('0.test', 'redirects'))).toBe(11);
+});
+
+test('a grave kind is recorded for every host, and told ten times in each span', () => {
+  const turn = turnAt();
+  const raise = (host) => raiseAlert(turn, warrant(), alert(host, 'compromise'));
+  for (let n = 0; n < 10; n++) raise(`${n}.test`);
+  turn.now += 1;
+  for (let n = 10; n < 500; n++) raise(`${n}.test`);
+  expect([raise('0.test'), raise('499.test')]).toEqual([null, null]);
+  expect(turn.meter(alertMeter('compromise')).length).toBeLessThan(8000);
+  turn.now += ALERT_SPAN_MS - 1;
+  raise('later.test');
+  expect(turn.records.map(({ quiet }) => quiet ?? false)).toEqual([
+    ...Array(10).fill(false),
+    ...Array(490).fill(true),
+    false,
+  ]);
 });
 
 test('that limit never holds back a pause, and a pause in force is not recorded again', () => {
@@ -61,10 +83,10 @@ test('that limit never holds back a pause, and a pause in force is not recorded 
   expect(turn.records.map(({ type }) => type)).toEqual([...Array(11).fill('alert'), 'pause']);
 });
 
-test('a span is ten minutes, and a process asks the ledger ten times a second for a kind', () => {
+test('a span is ten minutes, and a process asks the ledger ten times a second for a slight kind', () => {
   const [clock, just] = [heldClock(), new JustAlerted()];
   const admitted = (response) =>
-    Array.from({ length: 12 }, (_, n) => alert(`${n}.test`)).filter((each) =>
+    Array.from({ length: 12 }, (_, n) => alert(`${n}.test`, 'redirects')).filter((each) =>
       just.admits(each, response),
     ).length;
   expect([ALERT_SPAN_MS, admitted(), admitted('pause')]).toEqual([600_000, 10, 2]);

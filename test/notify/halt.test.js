@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { engagementAt } from '../../dist/authority/engagement.js';
 import { alertMeter, raiseAlert } from '../../dist/gate/alerts/alerts.js';
 import { Gate } from '../../dist/gate/gate.js';
-import { engagementWith, receiver } from './channels.js';
+import { engagementWith, raise, receiver } from './channels.js';
 
 test('a channel hears of a halt once, whichever topics it has', async () => {
   const engagement = await engagementWith();
@@ -24,4 +24,16 @@ test('a channel hears of a halt once, whichever topics it has', async () => {
     ['alert alerted.test', 'distress unalerted.test'],
     ['distress alerted.test', 'distress unalerted.test'],
   ]);
+});
+
+test('of twelve hosts with a ransom note, ten are told and all are listed', async () => {
+  const [engagement, hook] = [await engagementWith(), await receiver()];
+  await engagement.must('notify', 'add', hook.url);
+  const hosts = Array.from({ length: 12 }, (_, n) => `h${n}.test`);
+  await raise(engagement, ...hosts.map((host) => ({ kind: 'compromise', host, message: host })));
+  await engagement.must('stop');
+  await expect
+    .poll(() => hook.messages.map(({ host, event }) => host ?? event), { timeout: 20_000 })
+    .toEqual([...hosts.slice(0, 10), 'stop']);
+  expect((await engagement.log('--type', 'alert')).map(({ host }) => host)).toEqual(hosts);
 });

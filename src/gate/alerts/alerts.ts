@@ -7,6 +7,8 @@ import type { Warrant } from '../mandate/mandate.js';
 /** Within a span an alert is not repeated, and one kind is told at most `MAX_IN_SPAN` times. */
 export const ALERT_SPAN_MS = 10 * 60_000;
 const MAX_IN_SPAN = 10;
+/** Of a flood's quiet alerts, only the latest are kept in the meter. An earlier one may repeat. */
+const MAX_QUIET_KEPT = 200;
 const FORGET_MS = 1000;
 
 export interface Alert {
@@ -19,7 +21,10 @@ export interface Alert {
   readonly subject?: string | undefined;
 }
 
-type Raised = readonly [subject: string, time: number];
+type Raised = readonly [subject: string, time: number, quiet?: boolean];
+
+/** A grave alert is recorded however many came before it: it may be the only trace of what was seen. */
+const isGrave = (kind: AlertKind): boolean => ['high', 'critical'].includes(ALERTS[kind]);
 
 /** Holds what every process has raised of this kind in the last span. */
 export const alertMeter = (kind: AlertKind): string => `alerts ${kind}`;
@@ -41,10 +46,13 @@ export function raiseAlert(turn: Turn, warrant: Warrant, alert: Alert): number |
   const recent = all.filter(([, time]) => turn.now - time < ALERT_SPAN_MS);
   const response = responseTo(kind, warrant);
   if (recent.some(([earlier]) => earlier === subject)) return null;
-  if (response === 'tell' && recent.length >= MAX_IN_SPAN) return null;
-  turn.setMeter(alertMeter(kind), JSON.stringify([...recent, [subject, turn.now]]));
-  const severity = ALERTS[kind];
-  const index = turn.append({ type: 'alert', kind, severity, host, about, message, response });
+  const told = recent.filter(([, , quiet]) => !quiet);
+  const quiet = response === 'tell' && told.length >= MAX_IN_SPAN;
+  if (quiet && !isGrave(kind)) return null;
+  const untold = recent.filter(([, , quiet]) => quiet).slice(-MAX_QUIET_KEPT);
+  turn.setMeter(alertMeter(kind), JSON.stringify([...told, ...untold, [subject, turn.now, quiet]]));
+  const event = { kind, severity: ALERTS[kind], host, about, message, response };
+  const index = turn.append({ type: 'alert', ...event, ...(quiet && { quiet }) });
   if (response !== 'tell') turn.append({ type: response, why: `alert ${index}: ${message}` });
   return index;
 }
@@ -54,15 +62,15 @@ export class JustAlerted {
   readonly #kinds = new Map<AlertKind, Set<string>>();
   #forgetAt = 0;
 
-  /** As in the ledger, the count holds back only an alert that would merely tell. */
+  /** As in the ledger, the count holds back only a slight alert that would merely tell. */
   admits({ kind, host, subject = host ?? '' }: Alert, response: AlertResponse = 'tell'): boolean {
     if (performance.now() >= this.#forgetAt) {
       this.#kinds.clear();
       this.#forgetAt = performance.now() + FORGET_MS;
     }
     const subjects = this.#kinds.get(kind) ?? new Set();
-    if (subjects.has(subject) || (response === 'tell' && subjects.size >= MAX_IN_SPAN))
-      return false;
+    const tooMany = response === 'tell' && !isGrave(kind) && subjects.size >= MAX_IN_SPAN;
+    if (subjects.has(subject) || tooMany) return false;
     this.#kinds.set(kind, subjects.add(subject));
     return true;
   }
