@@ -8,6 +8,8 @@ export interface Attempt {
   readonly error: string | null;
   /** The least wait before another try. Absent where that would not help. */
   readonly waitMs?: number | undefined;
+  /** The channel is out of reach or says that it is down, so no other notice would do better. */
+  readonly down?: boolean | undefined;
   /** The addresses that a mail server accepted. */
   readonly to?: readonly string[] | undefined;
 }

@@ -9,6 +9,7 @@ import { isAtLeast, severityOf } from './severity.js';
 interface Failure extends Error {
   readonly code?: string;
   readonly responseCode?: number;
+  readonly syscall?: string;
 }
 
 const CAUSES: Record<string, string> = {
@@ -21,13 +22,18 @@ const CAUSES: Record<string, string> = {
 };
 
 /** A reply of 5xx is final, and one of 4xx is not: RFC 5321, 4.2.1. */
-function outcomeOf({ code = '', responseCode: reply, message }: Failure): Attempt {
+function outcomeOf({ code = '', responseCode: reply, message, syscall }: Failure): Attempt {
   const unverified = !reply && /certificate/i.test(message);
   const cause = unverified
     ? "the server's certificate did not verify"
     : (CAUSES[code] ?? (reply ? 'the server refused' : 'no connection'));
   const error = reply ? `${cause} (SMTP ${reply})` : cause;
-  return { error, waitMs: reply && reply >= 500 ? undefined : 0 };
+  const unreached =
+    code === 'EDNS' ||
+    syscall === 'connect' ||
+    /^(?:Connection timeout|Greeting never)/.test(message);
+  const down = unreached || unverified || reply === 421;
+  return { error, waitMs: reply && reply >= 500 ? undefined : 0, down };
 }
 
 function transportTo(url: URL) {

@@ -51,6 +51,8 @@ export interface Outcomes {
     record: number | null;
     error: string;
   } | null;
+  /** Why notices wait, while the channel is down. */
+  readonly down: string | null;
 }
 
 export const HEARTBEAT_MS = 2000;
@@ -82,7 +84,7 @@ export class Outbox {
   }
 
   get outcomes(): Outcomes {
-    const none = { sent: 0, failed: 0, last_failure: null };
+    const none = { sent: 0, failed: 0, last_failure: null, down: null };
     return { ...none, ...readJson<Outcomes>(join(this.folder, 'outcomes.json')) };
   }
 
@@ -92,10 +94,16 @@ export class Outbox {
     const event = deliveryOf(basename(this.folder), settings, index, attempt);
     writeJson(this.#path(subject, '.receipt'), { event, time } satisfies Receipt);
     const before = this.outcomes;
-    const last_failure = { time: event.at, event: type, record: index, error };
+    const which = { time: event.at, event: type, record: index };
     const change =
-      error === null ? { sent: before.sent + 1 } : { failed: before.failed + 1, last_failure };
-    writeJson(join(this.folder, 'outcomes.json'), { ...before, ...change });
+      error === null
+        ? { sent: before.sent + 1 }
+        : { failed: before.failed + 1, last_failure: { ...which, error } };
+    this.note({ ...change, down: null });
+  }
+
+  note(change: Partial<Outcomes>): void {
+    writeJson(join(this.folder, 'outcomes.json'), { ...this.outcomes, ...change });
   }
 
   /** Starts a sender, unless one is at work. */

@@ -5,6 +5,7 @@ import { drain } from '../../dist/notify/delivery.js';
 import { messageFor } from '../../dist/notify/message.js';
 import { beginsBurst } from '../../dist/notify/notifier.js';
 import { Outbox } from '../../dist/notify/outbox.js';
+import { freePort } from '../support/free-port.js';
 import { getThrough, hammer, until } from '../support/load.js';
 import { scratch } from '../support/run.js';
 import { startTarget } from '../support/target.js';
@@ -176,6 +177,36 @@ test("retries end, the next notice goes on, and a dead sender's lock is taken ov
   utimesSync(`${outbox.folder}/sender.lock`, 0, 0);
   expect(outbox.lock()).toBe(true);
 });
+
+test('notices outlast an outage of the webhook, in order, for a day', async () => {
+  const hook = await receiver((response, count) => response.writeHead(count > 9 ? 200 : 503).end());
+  const folder = scratch();
+  saveChannel(folder, { url: hook.url, format: 'json', on: ['stops'] });
+  const outbox = new Outbox(channelsOf(folder)[0].folder);
+  for (const [index, hoursAgo] of [25, 1, 0].entries()) {
+    const { subject, ...notice } = stopAt(index);
+    const time = new Date(Date.now() - hoursAgo * 3_600_000).toISOString();
+    outbox.put({ ...notice, subject: { ...subject, time } });
+  }
+  await drain(outbox, [1, 2]);
+  expect(hook.messages.map(({ record }) => record)).toEqual([0, ...Array(9).fill(1), 2]);
+  expect(outbox.outcomes).toMatchObject({ sent: 2, failed: 1, down: null });
+});
+
+test.each([
+  ['http', []],
+  ['smtp', ['--to', 'a@lab.test', '--from', 'b@lab.test']],
+])(
+  'a notice waits for an %s channel that is out of reach, and the list says so',
+  async (scheme, flags) => {
+    const engagement = await engagementWith();
+    await engagement.must('notify', 'add', `${scheme}://127.0.0.1:${await freePort()}`, ...flags);
+    await engagement.must('stop');
+    await expect
+      .poll(async () => (await engagement.must('notify', 'list')).stdout, { timeout: 20_000 })
+      .toMatch(/1 waiting, 0 failed\n +DOWN: (ECONNREFUSED|no connection)/);
+  },
+);
 
 test('damaged settings do not hinder a stop, and are listed', async () => {
   const engagement = await engagementWith();

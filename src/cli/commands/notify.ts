@@ -83,6 +83,7 @@ export function list(flags: Common): number {
       print(
         format ? `${id}  ${format.padEnd(5)}  ${audience(each)}  ${counts}` : `${id}  ${DAMAGED}.`,
       );
+      if (each.down) print(`  DOWN: ${each.down}. What waits is tried again for a day.`);
       if (last)
         print(`  FAILED ${last.time}: ${last.event} (record ${last.record}): ${last.error}`);
       if (unrecorded > 0) print(`  ${unrecorded} of these are not yet in the ledger.`);
