@@ -8,25 +8,39 @@ import { must, scratch, start } from './run.js';
 const VERSIONS = '/usr/lib/postgresql';
 export const PASSWORD = 'correct-horse-battery';
 
-/** `within` is a command that it runs under, such as one that enters a namespace. */
-export async function startPostgres({ host = '127.0.0.1', within = [], settings = {} } = {}) {
+const IS_ROOT = process.getuid() === 0;
+/** Neither the server nor the pooler runs as root. */
+const asUser = IS_ROOT ? ['setpriv', '--reuid=postgres', '--regid=postgres', '--clear-groups'] : [];
+
+function writeOwn(path, content) {
+  const idOf = (flag) => Number(execFileSync('id', [flag, 'postgres']));
+  if (content !== undefined) writeFileSync(path, content, { mode: 0o600 });
+  if (IS_ROOT) chownSync(path, idOf('-u'), idOf('-g'));
+}
+
+/**
+ * `within` is a command that it runs under, such as one that enters a namespace. `files` go in its
+ * data folder.
+ */
+export async function startPostgres({
+  host = '127.0.0.1',
+  within = [],
+  settings = {},
+  files = {},
+} = {}) {
   const bin = join(VERSIONS, readdirSync(VERSIONS).sort((a, b) => b - a)[0], 'bin');
   const folder = scratch();
   const [data, passwordFile] = [join(folder, 'data'), join(folder, 'password')];
   const port = await freePort();
   writeFileSync(passwordFile, PASSWORD);
-  // The server refuses to run as root.
-  const isRoot = process.getuid() === 0;
-  const idOf = (flag) => Number(execFileSync('id', [flag, 'postgres']));
-  if (isRoot) chownSync(folder, idOf('-u'), idOf('-g'));
-  const asUser = isRoot
-    ? ['setpriv', '--reuid=postgres', '--regid=postgres', '--clear-groups']
-    : [];
+  writeOwn(folder);
   const flags = ['-U', 'owner', '-A', 'scram-sha-256', '-E', 'UTF8', '--no-locale', '--no-sync'];
   await must([...asUser, join(bin, 'initdb'), '-D', data, '--pwfile', passwordFile, ...flags], {
     cwd: folder,
   });
   writeFileSync(join(data, 'pg_hba.conf'), 'host all all all scram-sha-256\n');
+  for (const [name, content] of Object.entries(files)) writeOwn(join(data, name), content);
+  const plain = host === '127.0.0.1' || settings.ssl ? '' : '?sslmode=disable';
   const all = { port, listen_addresses: host, unix_socket_directories: '', ...settings };
   const options = Object.entries(all).flatMap(([name, value]) => ['-c', `${name}=${value}`]);
 
@@ -34,8 +48,9 @@ export async function startPostgres({ host = '127.0.0.1', within = [], settings 
   const postgres = {
     port,
     data,
+    psql: join(bin, 'psql'),
     url: (database = 'postgres', user = 'owner') =>
-      `postgres://${user}:${PASSWORD}@${host}:${port}/${database}`,
+      `postgres://${user}:${PASSWORD}@${host}:${port}/${database}${plain}`,
     async start() {
       server = start([...within, ...asUser, join(bin, 'postgres'), '-D', data, ...options], {
         cwd: folder,
@@ -52,4 +67,25 @@ export async function startPostgres({ host = '127.0.0.1', within = [], settings 
   };
   await postgres.start();
   return postgres;
+}
+
+/** PgBouncer in transaction mode, before that server. It hands out its sessions in rotation. */
+export async function startPooler(postgres) {
+  const [folder, port] = [scratch(), await freePort()];
+  writeOwn(join(folder, 'users'), `"owner" "${PASSWORD}"\n"gate" "${PASSWORD}"\n`);
+  writeOwn(
+    join(folder, 'pooler.ini'),
+    `[databases]\n* = host=127.0.0.1 port=${postgres.port}\n[pgbouncer]
+listen_addr = 127.0.0.1\nlisten_port = ${port}\nunix_socket_dir =
+auth_type = scram-sha-256\nauth_file = users\npool_mode = transaction\nserver_round_robin = 1\n`,
+  );
+  const pooler = start([...asUser, 'pgbouncer', 'pooler.ini'], { cwd: folder });
+  await pooler.says(/process up/);
+  return {
+    url: (...names) => postgres.url(...names).replace(`:${postgres.port}/`, `:${port}/`),
+    stop() {
+      pooler.child.kill('SIGKILL');
+      return pooler.done;
+    },
+  };
 }

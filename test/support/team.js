@@ -14,7 +14,7 @@ const SITE = fileURLToPath(new URL('./team-site.js', import.meta.url));
 const CLOCK = new URL('./shifted-clock.js', import.meta.url).href;
 
 /** A network namespace that lasts until its holder's input ends. */
-async function namespace(prefix) {
+export async function namespace(prefix) {
   const holder = start([...prefix, '--net', 'sh', '-c', 'echo up; exec cat'], { keepOpen: true });
   await holder.says(/up/);
   const { pid } = holder.child;

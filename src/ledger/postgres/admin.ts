@@ -51,7 +51,11 @@ export const holdingEngagementId = <T>(
   work: (taken: boolean) => Promise<T>,
 ): Promise<T> =>
   connected(url, async (line) => {
-    await line.query('SELECT pg_advisory_lock(1919249769, hashtext($1))', [id]);
+    // The lock ends with the connection. `work` may take as long as a person does.
+    await line.query(
+      'BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0',
+    );
+    await line.query('SELECT pg_advisory_xact_lock(1919249769, hashtext($1))', [id]);
     const others = await line.query(
       `SELECT name FROM remit.ledgers WHERE name <> $1 AND EXISTS (SELECT FROM remit.records
          WHERE ledger = id AND filed = 'authorization' AND strpos(leaf, $2) > 0)`,

@@ -1,4 +1,5 @@
 // One engagement's ledger in a PostgreSQL database. Writers take turns at its row of `ledgers`.
+import { codeOf } from '../../scope/input-error.js';
 import {
   type Change,
   type ClassedItem,
@@ -14,11 +15,26 @@ import {
   type StoredCheckpoint,
   StoreFault,
 } from '../store.js';
-import { Line } from './line.js';
+import { Line, type Query } from './line.js';
 import { migrate } from './migrate.js';
 
 /** Counting or destroying a great many items takes a while. */
 const BULK_MS = 300_000;
+/** A gate that is suspended or cut off while it has the lock holds the others up for this long. */
+const ABANDONED_TURN_MS = 3000;
+/**
+ * A gate leaves the lock's queue after this long, or twice it, and joins it again. One that was
+ * suspended in the queue does not come back, so it never gets the lock from another such.
+ */
+const QUEUE_MS = 1000;
+const LOCK_WAIT_MS = 8000;
+const LOCK_NOT_AVAILABLE = '55P03';
+
+/** A record that is not on the server's disk could be lost after its request has gone. */
+const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED;
+  SET LOCAL idle_in_transaction_session_timeout = ${ABANDONED_TURN_MS};
+  SET LOCAL lock_timeout = ${QUEUE_MS};
+  SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`;
 
 type PackedRow = [index: number | string, leaf: string, control: boolean, filed: string | null];
 
@@ -144,10 +160,7 @@ export class PostgresStore implements Store {
   ): Promise<void> {
     return this.#writer.exclusively(async (query) => {
       const intent = argument({ from: controlFrom, meters, census });
-      const begin = `BEGIN; SELECT remit.take_turn(${this.#id}, ${intent})`;
-      const found = (
-        await query(begin, [], census ? BULK_MS : undefined)
-      )[0]?.[0] as PackedSnapshot;
+      const found = await this.#takeTurn(query, intent, census ? BULK_MS : undefined);
       this.#clockOffset = found.now - performance.now();
       const [size, frontier, last, time] = found.head;
       const change = work({
@@ -231,13 +244,29 @@ export class PostgresStore implements Store {
   }
 
   onControl(listener: () => void): Promise<void> {
-    return this.#reader.always((client) =>
-      client.on('notification', listener).query(`LISTEN remit_${this.#id}`),
-    );
+    return this.#reader.always(async (client) => {
+      // A pooler gives a process ID of its own. Behind one, a gate only polls, since a LISTEN would
+      // stay with a session that other clients then use.
+      const { rows } = await client.query('SELECT pg_backend_pid() AS pid');
+      if (rows[0].pid !== Reflect.get(client, 'processID')) return;
+      await client.on('notification', listener).query(`LISTEN remit_${this.#id}`);
+    });
   }
 
   async close(): Promise<void> {
     await Promise.all([this.#writer.close(), this.#reader.close()]);
+  }
+
+  async #takeTurn(query: Query, intent: string, patienceMs?: number): Promise<PackedSnapshot> {
+    const begin = `${BEGIN}; SELECT remit.take_turn(${this.#id}, ${intent})`;
+    const deadline = performance.now() + LOCK_WAIT_MS;
+    for (let text = begin; ; text = `ROLLBACK; ${begin}`) {
+      try {
+        return (await query(text, [], patienceMs))[0]?.[0] as PackedSnapshot;
+      } catch (error) {
+        if (codeOf(error) !== LOCK_NOT_AVAILABLE || performance.now() > deadline) throw error;
+      }
+    }
   }
 
   #read(sql: string, ...values: unknown[]): Promise<unknown[][]> {
