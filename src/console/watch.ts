@@ -99,7 +99,7 @@ export class Watch {
     const rows = hostRows(this.#traffic, warrant, now);
     return {
       now,
-      status: statusOf(this.gate, await this.gate.size()),
+      status: await statusOf(this.gate),
       window: warrant.authorization?.terms.window ?? null,
       hold: held && { ...held, type: stop ? 'stop' : 'pause' },
       stopReport: this.#stopReport?.index === stop?.index ? this.#stopReport : null,

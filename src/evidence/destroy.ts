@@ -1,8 +1,10 @@
 // All that destroys evidence, and the legal hold that suspends it. A date alone only locks.
+import { clockBehind } from '../ledger/clock.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { readRecord } from '../ledger/records.js';
 import type { Perishable } from '../ledger/retention.js';
 import { InputError } from '../scope/input-error.js';
+import { readFindings } from './finding.js';
 import { copyProofs } from './proof-copies.js';
 
 /** Destroys items of evidence for good. Gives those that were still there. */
@@ -38,6 +40,25 @@ export async function destroyItems(
   return items;
 }
 
+/** A record that is dated in the future must not bring a destruction forward. */
+export function requireSoundClock(ledger: Ledger): void {
+  const fault = clockBehind(ledger.latest, ledger.latest - ledger.clock);
+  if (fault) throw new InputError(`Nothing was changed. ${fault}`);
+}
+
+/**
+ * Which of the `overdue` classes may go. Redacted evidence waits for the close if findings have
+ * proof, since until the final report is written it is all that would be left of that proof.
+ */
+export async function destroyable(
+  ledger: Ledger,
+  overdue: readonly Perishable[],
+): Promise<readonly Perishable[]> {
+  if (ledger.retention.closed || !overdue.includes('redacted')) return overdue;
+  const proven = (await readFindings(ledger)).some(({ proofs }) => proofs.length > 0);
+  return proven ? overdue.filter((name) => name !== 'redacted') : overdue;
+}
+
 export interface Destroyed {
   /** The proofs that had no redacted copy, and now have one. */
   readonly copied: readonly number[];
@@ -48,9 +69,10 @@ export interface Destroyed {
  * Gives each finding's proof a redacted copy, and then destroys what is overdue. Rejects unless
  * every trace of all that was ever destroyed is gone.
  */
-export async function destroyOverdue(ledger: Ledger): Promise<Destroyed> {
+export async function destroyOverdue(ledger: Ledger, why?: string): Promise<Destroyed> {
   await ledger.catchUp();
-  const due = ledger.overdue;
+  requireSoundClock(ledger);
+  const due = await destroyable(ledger, ledger.overdue);
   const copied = due.includes('restricted') ? await copyProofs(ledger) : [];
   const counts = { restricted: 0, redacted: 0 };
   await ledger.write(
@@ -59,7 +81,7 @@ export async function destroyOverdue(ledger: Ledger): Promise<Destroyed> {
       for (const name of due.filter((each) => ledger.overdue.includes(each))) {
         const count = turn.census?.get(name) ?? 0;
         const cause = name === 'restricted' && ledger.retention.closed ? 'close' : 'overdue';
-        if (count > 0) turn.append({ type: 'destruction', cause, class: name, count });
+        if (count > 0) turn.append({ type: 'destruction', cause, why, class: name, count });
         counts[name] = count;
       }
     },
@@ -75,6 +97,7 @@ export const placeHold = (ledger: Ledger, why: string): Promise<number> =>
 
 /** Gives the record's index, once all that fell due under the hold is destroyed. */
 export async function liftHold(ledger: Ledger, why: string): Promise<number> {
+  requireSoundClock(ledger);
   const index = await ledger.write(
     (turn) => {
       if (!ledger.retention.hold) throw new InputError('There is no legal hold to lift.');

@@ -114,9 +114,13 @@ export async function redactContent<Kind extends Content>(
   return copy as Kind;
 }
 
-export function contentOf({ id, content }: Evidence): Content {
+export function contentOf({ id, content, locked }: Evidence): Content {
   if (content) return content;
-  throw new InputError(`Evidence ${id} is destroyed, or past its date. Only its record is left.`);
+  throw new InputError(
+    locked
+      ? `Evidence ${id} is past its date, and locked. "remit status" shows the dates.`
+      : `Evidence ${id} is destroyed. Only its record is left.`,
+  );
 }
 
 /** Adds a redacted copy that points to the item, and gives the copy's ID. */

@@ -14,8 +14,10 @@ export interface Evidence {
   readonly class: EvidenceClass;
   /** The decision that allowed it, where it came from one request or connection. */
   readonly decision: LedgerRecord<DecisionEvent> | null;
-  /** Null once it is destroyed or overdue. */
+  /** Null once it is destroyed, and while it is locked. */
   readonly content: Content | null;
+  /** It is still stored, and past its date. */
+  readonly locked: boolean;
 }
 
 export class Vault {
@@ -61,6 +63,7 @@ export class Vault {
       class: this.classOf(id),
       decision: source?.type === 'decision' ? source : null,
       content: bytes && unpackContent(bytes),
+      locked: !bytes && (await store.classOf(id)) !== null,
     };
   }
 

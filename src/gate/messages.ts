@@ -58,7 +58,5 @@ export const gateSays = {
   leftInPause: 'The tool gave up while the engagement was paused.',
   requestCap: (limit: number): string =>
     `The ROE's cap of ${limit.toLocaleString('en')} requests has been reached. Only a signed amendment can raise it.`,
-  clockBehind: (last: string): string =>
-    `The clock of the machine that keeps the ledger is earlier than its last record (${last}), so nothing is sent. Set the clock right.`,
   closing: 'The gate closed before this had its turn.',
 };

@@ -2,6 +2,7 @@ import { type Engagement, exists } from '../authority/engagement.js';
 import { fileFaults } from '../authority/messages.js';
 import { Ledger } from '../ledger/ledger.js';
 import { describeStore, hasLedger, onServer, openStore } from '../ledger/location.js';
+import { overdueWarning } from '../ledger/overdue.js';
 import { isStoreFault, type Store } from '../ledger/store.js';
 import { Notifier, type OnAlert } from '../notify/notifier.js';
 import { InputError, messageOf } from '../scope/input-error.js';
@@ -43,6 +44,16 @@ export async function catchUpWithTeam(engagement: Engagement): Promise<void> {
   if (onServer(engagement.private)) await withLedger(engagement, async () => {}).catch(() => {});
 }
 
+const warned = new Set<string>();
+
+/** Once for each engagement in a process. */
+async function warnOfOverdue({ folder }: Engagement, ledger: Ledger): Promise<void> {
+  const warning = !warned.has(folder) && (await overdueWarning(ledger).catch(() => null));
+  if (!warning) return;
+  warned.add(folder);
+  process.stderr.write(`remit: Warning: ${warning}\n`);
+}
+
 /** Runs `work` on the engagement's ledger, and turns the store's failures into a clear error. */
 export async function withLedger<T>(
   engagement: Engagement,
@@ -60,6 +71,7 @@ export async function withLedger<T>(
   } catch (error) {
     throw isStoreFault(error) ? unrecordable(error) : error;
   } finally {
+    if (!urgent) await warnOfOverdue(engagement, ledger);
     await ledger.close().catch(() => {});
   }
 }

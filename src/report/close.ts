@@ -3,7 +3,7 @@ import { closeSync, fsyncSync, mkdirSync, openSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Engagement } from '../authority/engagement.js';
 import { type CleanupEntry, readCleanup } from '../evidence/cleanup-entry.js';
-import { destroyOverdue } from '../evidence/destroy.js';
+import { destroyOverdue, requireSoundClock } from '../evidence/destroy.js';
 import { readFindings } from '../evidence/finding.js';
 import { copyProofs, type UncopiedProofs, uncopiedProofs } from '../evidence/proof-copies.js';
 import type { Ledger } from '../ledger/ledger.js';
@@ -21,6 +21,8 @@ export interface ClosePlan extends RetentionStatus {
   readonly report: string | null;
   /** How many restricted items there are. */
   readonly restricted: number;
+  /** Whether redacted evidence is overdue, so that it goes too. */
+  readonly redacted_overdue: boolean;
   readonly proofs: UncopiedProofs;
   readonly ca: boolean;
   readonly channels: number;
@@ -40,6 +42,7 @@ export async function planClose(
       `${engagement.folder} was never authorized, so there is nothing to close.`,
     );
   }
+  requireSoundClock(ledger);
   const report = resolve(out ?? join(engagement.findings, 'final-report.html'));
   formatOf(report);
   return {
@@ -47,6 +50,7 @@ export async function planClose(
     ...retentionStatus(ledger.retention),
     report: ledger.retention.closed ? null : report,
     restricted: (await ledger.census()).get('restricted') ?? 0,
+    redacted_overdue: ledger.overdue.includes('redacted'),
     proofs: await uncopiedProofs(ledger),
     ...spentSecrets(engagement),
     cleanup_open: (await readCleanup(ledger)).filter(({ state }) => state === 'open'),

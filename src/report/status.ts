@@ -7,6 +7,7 @@ import type { Reason } from '../scope/decide.js';
 import { nextBlackout } from '../scope/window.js';
 import type { Alerts } from './alerts.js';
 import { closingsAfter, warningOf } from './closing.js';
+import { type LedgerState, ledgerState } from './ledger-state.js';
 import {
   type HealthLimits,
   healthLimits,
@@ -121,9 +122,26 @@ function scheduleOf({ warrant, now }: Gate): Pick<Status, 'blackout' | 'warnings
   return { blackout, warnings: closingsAfter(terms, now).map((each) => warningOf(each, now)) };
 }
 
-export function statusOf(gate: Gate, records: number | null): Status {
+/** The console asks for the status many times in this span, and the store is tried once. */
+const RETRY_STORE_MS = 2000;
+const tried = new WeakMap<Gate, { readonly at: number; readonly found: Promise<LedgerState> }>();
+
+function tryStore(gate: Gate): Promise<LedgerState> {
+  const last = tried.get(gate);
+  if (last && performance.now() - last.at < RETRY_STORE_MS) return last.found;
+  const found = ledgerState(gate.engagement);
+  tried.set(gate, { at: performance.now(), found });
+  return found;
+}
+
+export async function statusOf(gate: Gate): Promise<Status> {
+  const records = await gate.size();
+  const { fault, warnings } = records ? await tryStore(gate) : { fault: null, warnings: [] };
   const { authorization, standing, facts } = gate.warrant;
-  const [state, message] = gate.closure ?? (['ok', 'The gate is open.'] as const);
+  const [state, message] =
+    gate.closure ??
+    (fault ? (['unrecordable', fault] as const) : (['ok', 'The gate is open.'] as const));
+  const schedule = scheduleOf(gate);
   const last = standing.authorized.at(-1);
   const roe = authorization?.roe ?? {};
   const { stop, pause } = standing;
@@ -145,7 +163,8 @@ export function statusOf(gate: Gate, records: number | null): Status {
       rate,
     })),
     ...limitsOf(gate),
-    ...scheduleOf(gate),
+    blackout: schedule.blackout,
+    warnings: [...warnings.filter((each) => each !== message), ...schedule.warnings],
     roe_digest: last?.roe ?? null,
     assurance: last?.assurance ?? null,
     signer: last?.signer ?? null,

@@ -103,6 +103,10 @@ test.for([
   const fix = /Free some disk space/;
   await fill();
   await expectShut(here, fix);
+  expect(await here.engagement.json('status')).toMatchObject({
+    state: 'unrecordable',
+    message: expect.stringMatching(fix),
+  });
   await expectNoStart(here, fix);
   await expectNoStop(here, fix);
   rmSync(outside(filler));

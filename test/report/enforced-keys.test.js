@@ -62,11 +62,16 @@ function expectClassed(strict, loose) {
   expect(rulesOf(strict).enforced).not.toEqual(rulesOf(loose).enforced);
 }
 
-function statusFor(authorization) {
+async function statusFor(authorization) {
   const standing = standingOf([]);
   const engagement = { folder: '.', private: 'nowhere' };
-  const gate = { engagement, now: 0, warrant: { authorization, standing, facts: {} } };
-  return statusLines(statusOf(gate, 0));
+  const gate = {
+    engagement,
+    now: 0,
+    size: () => 0,
+    warrant: { authorization, standing, facts: {} },
+  };
+  return statusLines(await statusOf(gate));
 }
 
 test('the samples name every enforced key of the schema', () => {
@@ -78,11 +83,14 @@ test('the samples name every enforced key of the schema', () => {
   expect(Object.keys(SAMPLES).sort()).toEqual(leaves(rules_of_engagement, []).sort());
 });
 
-test.each(Object.entries(SAMPLES))('%s is classed by diff, and shown', (key, [less, more]) => {
-  const [strict, loose] = [draftWith(key, less), draftWith(key, more)];
-  expectClassed(strict, loose);
-  if (LIMITS.test(key)) expect(statusFor(strict)).not.toEqual(statusFor(loose));
-});
+test.each(Object.entries(SAMPLES))(
+  '%s is classed by diff, and shown',
+  async (key, [less, more]) => {
+    const [strict, loose] = [draftWith(key, less), draftWith(key, more)];
+    expectClassed(strict, loose);
+    if (LIMITS.test(key)) expect(await statusFor(strict)).not.toEqual(await statusFor(loose));
+  },
+);
 
 test("so are an approver's ceiling and an agent's options", () => {
   const approvers = [{ email: 'a@acme.test', up_to: 'medium' }, 'b@acme.test'];

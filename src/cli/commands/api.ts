@@ -49,7 +49,7 @@ export async function api(flags: Flags): Promise<number> {
   const { gate } = toolbox;
   async function status(): Promise<object> {
     await gate.refresh();
-    return statusOf(gate, await gate.size());
+    return statusOf(gate);
   }
   async function stop(why: string): Promise<object> {
     const report = await stopAndReport(engagement, why);

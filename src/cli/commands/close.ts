@@ -22,11 +22,14 @@ function planLines(plan: ClosePlan): string[] {
   return [
     ...(closed ? [`${id} was closed at ${closed.time}.`, ''] : []),
     ...section(closed ? 'Still to do:' : `Closing ${id} will:`, [
-      copies > 0 && `make a redacted copy of ${counted(copies, 'proof')}, for a retest`,
+      copies > 0 &&
+        `make a redacted copy of ${counted(copies, 'proof')}, for ${plan.redacted_overdue ? 'the report' : 'a retest'}`,
       plan.report && `write the report to ${plan.report}`,
       !closed && 'end the authorization for good, and every tool that is running',
       hold && `destroy nothing until the legal hold is lifted (${hold.reason})`,
       !hold && restricted > 0 && `destroy ${counted(restricted, 'restricted item')}`,
+      plan.redacted_overdue &&
+        `destroy all redacted evidence, which was due on ${plan.redacted_until?.slice(0, 10)}`,
       !hold && plan.ca && "delete the key of the proxy's certificate authority",
       !hold && channels > 0 && `forget ${counted(channels, 'channel')}`,
     ]),

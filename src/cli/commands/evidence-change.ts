@@ -1,13 +1,16 @@
 // `remit evidence add`, `classify`, `redact` and `destroy`.
 import { createReadStream } from 'node:fs';
 import { basename } from 'node:path';
+import { findEngagement } from '../../authority/engagement.js';
 import { allowedDecision, summaryOf } from '../../evidence/catalogue.js';
 import { type Content, wholeBody } from '../../evidence/content.js';
 import { MAX_DECODED } from '../../evidence/decode.js';
-import { destroyItems } from '../../evidence/destroy.js';
+import { destroyItems, destroyOverdue } from '../../evidence/destroy.js';
 import { contentOf, redactedCopy, sensitiveParts } from '../../evidence/redact.js';
 import { maskText } from '../../evidence/secrets.js';
 import { CLASSES, type EvidenceClass } from '../../ledger/evidence-events.js';
+import { describeDue } from '../../ledger/overdue.js';
+import { writeCertificate } from '../../report/certificate.js';
 import { counted } from '../../report/text.js';
 import { causeOf, InputError } from '../../scope/input-error.js';
 import { quote } from '../../scope/messages.js';
@@ -100,12 +103,44 @@ export function redact(flags: Common & { mask?: string[] }, text: string): Promi
   });
 }
 
-export function destroy(flags: Common & { reason?: string }, texts: string[]): Promise<number> {
+type DestroyFlags = Common & { reason?: string; overdue?: boolean };
+
+/** For a scheduler: it never asks, and its status says whether anything overdue is left. */
+function destroyWhatIsDue(flags: DestroyFlags): Promise<number> {
+  return withVault(flags, async ({ ledger }) => {
+    const why = flags.reason && (await maskText(flags.reason));
+    const { copied, counts } = await destroyOverdue(ledger, why);
+    const { closed, hold } = ledger.retention;
+    const gone = Object.entries(counts).filter(([, count]) => count > 0);
+    const certificate =
+      closed && !hold
+        ? await writeCertificate(findEngagement(flags.engagement), ledger, closed)
+        : null;
+    const left = await describeDue(ledger, ledger.overdue);
+    const facts = { copied, ...counts, held: hold !== null, left: left !== '', certificate };
+    const lines = [
+      copied.length > 0 && `Made a redacted copy of ${counted(copied.length, 'proof')}.`,
+      ...gone.map(([name, count]) => `Destroyed ${counted(count, `${name} item`)}.`),
+      gone.length > 0 && certificate && `Certificate: ${certificate}`,
+      hold && `Nothing is destroyed under the legal hold of ${hold.time}.`,
+      left &&
+        `Kept ${left}, since findings need their proof for the final report. Run "remit close".`,
+    ].filter((line): line is string => Boolean(line));
+    done(flags, facts, ...(lines.length > 0 ? lines : ['Nothing is overdue.']));
+    return left ? EXIT.no : EXIT.yes;
+  });
+}
+
+export function destroy(flags: DestroyFlags, texts: string[]): Promise<number> {
+  if (Boolean(flags.overdue) === texts.length > 0)
+    throw new InputError('Give either the IDs of the items to destroy, or --overdue.');
+  if (flags.overdue) return destroyWhatIsDue(flags);
   const ids = [...new Set(texts.map(itemId))];
   return withVault(flags, async (vault) => {
     const lines: string[] = [];
     for (const id of ids) {
-      const { content, class: held } = await vault.get(id);
+      const { content, class: held, locked } = await vault.get(id);
+      if (locked) lines.push(`${id} (${held}) is past its date, and locked`);
       if (content) lines.push(`${id} (${held}) ${(await summaryOf(content)).slice(0, 120)}`);
     }
     if (lines.length > 0 && !flags.yes) {

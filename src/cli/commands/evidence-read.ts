@@ -25,7 +25,7 @@ type ListFlags = Common & { readonly limit: string } & Partial<
 const MAX_PAGE = 10_000;
 const SUMMARY_WIDTH = 120;
 
-const factsOf = ({ id, record, class: held, decision, content }: Evidence) => ({
+const factsOf = ({ id, record, class: held, decision, content, locked }: Evidence) => ({
   id,
   time: record.time,
   class: held,
@@ -35,13 +35,24 @@ const factsOf = ({ id, record, class: held, decision, content }: Evidence) => ({
   of: record.of ?? null,
   scope_ref: decision?.scope_ref ?? null,
   redacts: (record.type === 'evidence' ? record.redacts : null) ?? null,
-  destroyed: content === null,
+  destroyed: content === null && !locked,
+  locked,
 });
 
 type Listed = ReturnType<typeof factsOf> & { readonly summary: string | null };
 
-function rowOf({ id, time, class: held, kind, host, status, redacts, summary }: Listed): string[] {
-  const text = summary ?? '(destroyed)';
+function rowOf({
+  id,
+  time,
+  class: held,
+  kind,
+  host,
+  status,
+  redacts,
+  summary,
+  locked,
+}: Listed): string[] {
+  const text = summary ?? (locked ? '(locked)' : '(destroyed)');
   const short = text.length > SUMMARY_WIDTH ? `${text.slice(0, SUMMARY_WIDTH)}…` : text;
   const what = redacts === null ? short : `copy of ${redacts}: ${short}`;
   return [`${id}`, `${time.slice(0, 19)}Z`, held, kind, host ?? '-', `${status ?? '-'}`, what];

@@ -1,5 +1,5 @@
 import { findEngagement } from '../../authority/engagement.js';
-import { liftHold, placeHold } from '../../evidence/destroy.js';
+import { destroyable, liftHold, placeHold } from '../../evidence/destroy.js';
 import { withLedger } from '../../gate/open-ledger.js';
 import { overdueAt } from '../../ledger/retention.js';
 import { counted } from '../../report/text.js';
@@ -26,7 +26,10 @@ export function hold(flags: Flags): Promise<number> {
       return EXIT.yes;
     }
     const census = await ledger.census();
-    const due = overdueAt({ ...ledger.retention, hold: null }, ledger.now);
+    const due = await destroyable(
+      ledger,
+      overdueAt({ ...ledger.retention, hold: null }, ledger.now),
+    );
     const count = due.reduce((sum, each) => sum + (census.get(each) ?? 0), 0);
     const items = counted(count, 'overdue item');
     if (count > 0 && ledger.retention.hold) {

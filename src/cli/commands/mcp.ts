@@ -34,7 +34,7 @@ function optionsOf({ engagement: named, work, resolver, hosts, via }: Flags): Mc
     hosts,
     via,
     version: createRequire(import.meta.url)('../../../package.json').version,
-    status: async (gate) => statusOf(gate, await gate.size()),
+    status: statusOf,
     fates: async () => (await withStore(engagement, Coverage.of)).fates(),
     onBug: reportBug,
   };

@@ -10,7 +10,7 @@ export async function status(flags: Common): Promise<number> {
   const engagement = findEngagement(flags.engagement);
   requireEngagement(engagement);
   const gate = await Gate.open(engagement, { door: 'check' });
-  const now = statusOf(gate, await gate.size());
+  const now = await statusOf(gate);
   await gate.close();
   // The status itself says what is wrong with a ledger that cannot be read.
   const alerts = now.records ? await withStore(engagement, readAlerts).catch(() => null) : null;

@@ -42,7 +42,10 @@ export async function ledgerClock(engagement: Engagement): Promise<Outcome> {
       if (clockFault(time, time - now)) {
         const whose = store.server ? "The team database's" : "This machine's";
         const last = new Date(time).toISOString();
-        return fault(`${whose} clock is behind the last record, of ${last}.`, syncFix());
+        return fault(
+          `${whose} clock is behind the last record, of ${last}.`,
+          `If it is right, run "remit resume". If not: ${syncFix().replace(/^./, (first) => first.toLowerCase())}`,
+        );
       }
       if (Math.abs(skew) > MAX_SKEW_MS) {
         const gap = `${Math.round(Math.abs(skew) / 1000)} s ${skew > 0 ? 'ahead of' : 'behind'}`;

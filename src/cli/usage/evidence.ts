@@ -46,7 +46,11 @@ export function evidenceCommands(program: Command, add: Add): void {
   )
     .option('--format <format>', 'har or curl', 'har')
     .option('--out <file>', 'write here, and not to standard output');
-  json(add('destroy <ids...>', 'destroy items for good', change, 'destroy', evidence))
+  json(add('destroy [ids...]', 'destroy items for good', change, 'destroy', evidence))
+    .option(
+      '--overdue',
+      "all that is past its date, once findings' proofs have redacted copies. It never asks",
+    )
     .option('--reason <text>', 'why. It stays in the ledger for good')
     .option('--yes', 'do not ask');
 }

@@ -66,7 +66,10 @@ export const EXAMPLES: Readonly<Record<string, readonly string[]>> = {
   'evidence classify': ['remit evidence classify 57 public'],
   'evidence redact': ['remit evidence redact 41 --mask "Jane Roe"'],
   'evidence export': ['remit evidence export 41 --format curl'],
-  'evidence destroy': ['remit evidence destroy 41 --reason "it holds a customer record"'],
+  'evidence destroy': [
+    'remit evidence destroy 41 --reason "it holds a customer record"',
+    'remit evidence destroy --overdue',
+  ],
   'finding add': ['remit finding add --title "Open admin page" --evidence 41 --severity high'],
   'finding list': ['remit finding list --status open'],
   'finding show': ['remit finding show F-1'],

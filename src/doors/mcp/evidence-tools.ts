@@ -42,7 +42,9 @@ async function listItems(vault: Vault, before: number) {
   for await (const { index } of itemRecords(vault, before, false)) {
     if (items.length === LISTED) return { items, next: index + 1 };
     const each = await vault.get(index);
-    const summary = each.content ? await summaryOf(each.content) : '(destroyed)';
+    const summary = each.content
+      ? await summaryOf(each.content)
+      : `(${each.locked ? 'locked' : 'destroyed'})`;
     items.push(itemOf(each, shown(sourceOf(each), summary, 0, SUMMARY).content));
   }
   return { items, next: null };

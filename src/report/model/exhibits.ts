@@ -16,7 +16,7 @@ export interface Exhibit extends Proof {
   /** The ROE under which its traffic was allowed, and the entry that allowed it. */
   readonly roe: string | null;
   readonly rule: string | null;
-  readonly state: 'shown' | 'withheld' | 'destroyed';
+  readonly state: 'shown' | 'withheld' | 'locked' | 'destroyed';
   /** The item that is printed: this one, or a redacted copy. */
   readonly shown: {
     readonly id: number;
@@ -59,11 +59,11 @@ export async function withExhibits(
   };
 
   const exhibit = async (proof: Proof): Promise<Exhibit> => {
-    const { record, content } = await vault.get(proof.evidence);
+    const { record, content, locked } = await vault.get(proof.evidence);
     const source = proof.record === null ? null : await readRecord(ledger.store, proof.record);
     const { roe = null, rule = null } = source?.type === 'decision' ? source : {};
     const shown = await show(proof.evidence);
-    const state = shown ? 'shown' : content ? 'withheld' : 'destroyed';
+    const state = shown ? 'shown' : content ? 'withheld' : locked ? 'locked' : 'destroyed';
     return { ...proof, digest: record.digest, roe, rule, state, shown };
   };
 

@@ -34,6 +34,10 @@ function exhibit({
       note(
         `This item is restricted, so it is not printed. "remit evidence redact ${evidence}" makes a copy that can be.`,
       ),
+    state === 'locked' &&
+      note(
+        'This item is past its date, and locked. The report that "remit close" writes shows it, masked.',
+      ),
     state === 'destroyed' && note('This item has been destroyed. Its digest stays in the ledger.'),
     facts({
       'Allowed by': roe && `${rule}, in ROE ${roe.slice(0, 12)} (record ${record})`,
