@@ -36,7 +36,9 @@ export interface Turn {
   readonly next: number;
   /** How many items each class has, if the write asked. */
   readonly census: ReadonlyMap<string, number> | undefined;
+  /** Throws unless the write named it in `meters`, since only those have been read. */
   meter(key: string): string | undefined;
+  /** An empty value deletes it. */
   setMeter(key: string, value: string): void;
   /** The attachment is kept encrypted, outside the record, so that it can be destroyed. */
   append(event: LedgerEvent, attachment?: Buffer): number;
@@ -83,7 +85,6 @@ export class Ledger {
   watcher: Watcher | null = null;
   readonly #operator = operatorName();
   readonly #machine = machineName();
-  readonly #alwaysDurable = process.env.REMIT_DURABILITY === 'full';
   /** Every control record before this index is in `control`. */
   #seen = 0;
   #signedAt = Number.NEGATIVE_INFINITY;
@@ -175,11 +176,10 @@ export class Ledger {
 
   /** Runs `work` with `control` up to date, and resolves once all that it appended is committed. */
   async write<T>(work: (turn: Turn) => T, options: WriteOptions = {}): Promise<T> {
-    const durable = options.durable || this.#alwaysDurable;
     const intent = {
       controlFrom: this.#seen,
       meters: [FENCE, ...(options.meters ?? [])],
-      durable,
+      durable: options.durable,
       census: options.census,
     };
     let result: T | undefined;
@@ -197,6 +197,7 @@ export class Ledger {
       this.latest = head.time;
       const time = new Date(now).toISOString();
       let last = head.last;
+      let declared: Set<string> | undefined;
       const disposal = new Disposal(this.locked);
       // No getter: V8 puts one in its old space, from where it keeps the whole turn's records alive.
       const turn: Turn & { next: number } = {
@@ -205,7 +206,11 @@ export class Ledger {
         time,
         next: tree.size,
         census,
-        meter: (key) => changed.get(key) ?? meters.get(key),
+        meter: (key) => {
+          declared ??= new Set(intent.meters);
+          if (!declared.has(key)) throw new Error(`the meter "${key}" was not asked for`);
+          return (changed.get(key) ?? meters.get(key)) || undefined;
+        },
         setMeter: (key, value) => changed.set(key, value),
         append: (event, attachment) => {
           const index = tree.size;

@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
-import { codeOf } from '../scope/input-error.js';
 import { FileGuard } from './sqlite-guard.js';
 import { applyItems, censusOf, classOf, ITEMS_SCHEMA, itemsAbove, scrub } from './sqlite-items.js';
+import { Lock } from './sqlite-lock.js';
 import { SyncedMark } from './sqlite-mark.js';
+import { LogSync } from './sqlite-sync.js';
 import type {
   Change,
   ClassedItem,
@@ -16,6 +16,7 @@ import type {
   Store,
   StoredCheckpoint,
 } from './store.js';
+import { onlyMeters } from './store.js';
 
 const SCHEMA = `
   CREATE TABLE records (idx INTEGER PRIMARY KEY, leaf TEXT NOT NULL, control INTEGER NOT NULL,
@@ -32,41 +33,32 @@ const SCHEMA = `
 const MIGRATIONS = [SCHEMA, ITEMS_SCHEMA];
 const SCHEMA_VERSION = MIGRATIONS.length;
 
-/** How long a write waits for other writers before it counts as unrecordable. */
-const LOCK_WAIT_MS = 5000;
-
-/** Retries while another process holds the lock. SQLite's own wait would block the event loop. */
-async function patiently<T>(attempt: () => T): Promise<T> {
-  for (const deadline = performance.now() + LOCK_WAIT_MS; ; await sleep(1)) {
-    try {
-      return attempt();
-    } catch (error) {
-      if (!codeOf(error).startsWith('SQLITE_BUSY') || performance.now() > deadline) throw error;
-    }
-  }
-}
-
 export class SqliteStore implements Store {
   readonly #db: Database.Database;
   readonly #guard: FileGuard;
   readonly #mark: SyncedMark;
   readonly #statements = new Map<string, Database.Statement>();
-  #durable: boolean | null = null;
+  readonly #log: LogSync;
+  readonly #lock: Lock;
 
   private constructor(db: Database.Database, path: string, mark: SyncedMark) {
     this.#db = db;
     this.#mark = mark;
     this.#guard = new FileGuard(db, path);
+    this.#log = new LogSync(path);
+    this.#lock = new Lock(path);
   }
 
   /** Opens the database at `path`, and makes it if there is none. */
   static async open(path: string): Promise<SqliteStore> {
     const mark = new SyncedMark(path);
     const db = new Database(path, { timeout: 0 });
+    const lock = new Lock(path);
     try {
       const version = (): number => db.pragma('user_version', { simple: true }) as number;
-      const found = await patiently(() => {
+      const found = await lock.whenFree(() => {
         db.pragma('secure_delete = ON');
+        db.pragma('synchronous = NORMAL');
         // Each checkpoint of the log waits for the disk twice, and no request moves meanwhile.
         db.pragma('wal_autocheckpoint = 8000');
         if (version() < SCHEMA_VERSION) {
@@ -81,81 +73,71 @@ export class SqliteStore implements Store {
         return version();
       });
       if (found > SCHEMA_VERSION) throw new Error('it was written by a newer Remit: upgrade');
-      return await patiently(() => new SqliteStore(db, path, mark));
+      return await lock.whenFree(() => new SqliteStore(db, path, mark));
     } catch (error) {
       db.close();
       throw error;
     }
   }
 
-  transact(intent: Intent, work: (snapshot: Snapshot) => Change): Promise<void> {
-    return patiently(() => {
-      this.#guard.check();
-      if (this.#durable !== (intent.durable ?? false)) {
-        this.#db.pragma(`synchronous = ${intent.durable ? 'FULL' : 'NORMAL'}`);
-        this.#durable = intent.durable ?? false;
-      }
-      this.#sql('BEGIN IMMEDIATE').run();
-      try {
-        const snapshot = this.#snapshot(intent);
-        this.#mark.check(snapshot.head.size);
-        const change = work(snapshot);
-        this.#apply(change);
-        this.#sql('COMMIT').run();
-        if (intent.durable && change.rows.some(({ control }) => control))
-          this.#mark.set(change.head.size);
-      } finally {
-        if (this.#db.inTransaction) this.#sql('ROLLBACK').run();
-      }
-    });
+  async transact(intent: Intent, work: (snapshot: Snapshot) => Change): Promise<void> {
+    const change = await this.#lock.inTurn(() => this.#commit(intent, work));
+    if (!intent.durable && onlyMeters(change)) return;
+    await this.#log.sync();
+    if (change.rows.some(({ control }) => control)) this.#mark.set(change.head.size);
   }
 
   head(): Promise<Head> {
-    return patiently(() => this.#head());
+    return this.#lock.whenFree(() => this.#head());
   }
 
   rows(query: RowQuery): Promise<Row[]> {
-    return patiently(() => this.#rows(query));
+    return this.#lock.whenFree(() => this.#rows(query));
   }
 
   item(index: number): Promise<Item | null> {
     const sql = 'SELECT idx AS "index", seed, sealed FROM items WHERE idx = ?';
-    return patiently(() => (this.#sql(sql).get(index) as Item | undefined) ?? null);
+    return this.#lock.whenFree(() => (this.#sql(sql).get(index) as Item | undefined) ?? null);
   }
 
   items(above: number): Promise<ClassedItem[]> {
-    return patiently(() => itemsAbove(this.#sql, above));
+    return this.#lock.whenFree(() => itemsAbove(this.#sql, above));
   }
 
   meter(key: string): Promise<string | null> {
     const sql = 'SELECT value FROM meters WHERE key = ?';
-    return patiently(() => (this.#sql(sql).pluck().get(key) as string | undefined) ?? null);
+    return this.#lock.whenFree(
+      () => (this.#sql(sql).pluck().get(key) as string | undefined) ?? null,
+    );
   }
 
   meters(above: string, limit: number): Promise<[string, string][]> {
     const sql = 'SELECT key, value FROM meters WHERE key > ? ORDER BY key LIMIT ?';
-    return patiently(() => this.#sql(sql).raw().all(above, limit) as [string, string][]);
+    return this.#lock.whenFree(() => this.#sql(sql).raw().all(above, limit) as [string, string][]);
   }
 
   classOf(index: number): Promise<string | null> {
-    return patiently(() => classOf(this.#sql, index));
+    return this.#lock.whenFree(() => classOf(this.#sql, index));
   }
 
   scrub(): Promise<void> {
-    return scrub(this.#sql, patiently);
+    return scrub(this.#sql, this.#lock.whenFree);
   }
 
   checkpoints(above: number, limit: number): Promise<StoredCheckpoint[]> {
     const sql = 'SELECT size, note FROM checkpoints WHERE size > ? ORDER BY size LIMIT ?';
-    return patiently(() => this.#sql(sql).all(above, limit) as StoredCheckpoint[]);
+    return this.#lock.whenFree(() => this.#sql(sql).all(above, limit) as StoredCheckpoint[]);
   }
 
   lastCheckpoint(): Promise<StoredCheckpoint | null> {
     const sql = 'SELECT size, note FROM checkpoints ORDER BY size DESC LIMIT 1';
-    return patiently(() => (this.#sql(sql).get() as StoredCheckpoint | undefined) ?? null);
+    return this.#lock.whenFree(
+      () => (this.#sql(sql).get() as StoredCheckpoint | undefined) ?? null,
+    );
   }
 
   async close(): Promise<void> {
+    await this.#log.close();
     this.#db.close();
   }
 
@@ -164,6 +146,21 @@ export class SqliteStore implements Store {
     this.#statements.set(text, statement);
     return statement;
   };
+
+  #commit(intent: Intent, work: (snapshot: Snapshot) => Change): Change {
+    this.#guard.check();
+    this.#sql('BEGIN IMMEDIATE').run();
+    try {
+      const snapshot = this.#snapshot(intent);
+      this.#mark.check(snapshot.head.size);
+      const change = work(snapshot);
+      this.#apply(change);
+      this.#sql('COMMIT').run();
+      return change;
+    } finally {
+      if (this.#db.inTransaction) this.#sql('ROLLBACK').run();
+    }
+  }
 
   #head(): Head {
     const head = this.#sql('SELECT size, frontier, last, time FROM head').get() as Head | undefined;
@@ -218,7 +215,8 @@ export class SqliteStore implements Store {
       this.#sql('INSERT OR IGNORE INTO checkpoints VALUES (?, ?)').run(size, note);
     }
     for (const [key, value] of meters ?? []) {
-      this.#sql('INSERT OR REPLACE INTO meters VALUES (?, ?)').run(key, value);
+      if (value === '') this.#sql('DELETE FROM meters WHERE key = ?').run(key);
+      else this.#sql('INSERT OR REPLACE INTO meters VALUES (?, ?)').run(key, value);
     }
   }
 }

@@ -60,7 +60,7 @@ export interface Intent {
   /** The index from which control rows are wanted. */
   readonly controlFrom: number;
   readonly meters?: readonly string[] | undefined;
-  /** Whether the change must survive a power cut, and not only a crash. */
+  /** Whether a change of meters alone must survive a power cut, as any other change does. */
   readonly durable?: boolean | undefined;
   readonly census?: boolean | undefined;
 }
@@ -82,6 +82,7 @@ export interface Change {
   readonly checkpoint?: StoredCheckpoint | undefined;
   /** Earlier checkpoints, for a ledger that is being copied. */
   readonly checkpoints?: readonly StoredCheckpoint[] | undefined;
+  /** An empty value deletes the meter. */
   readonly meters?: ReadonlyMap<string, string> | undefined;
   readonly items?: readonly Item[] | undefined;
   /** New classes for items, old or new. One that does not exist is passed over. */
@@ -91,6 +92,10 @@ export interface Change {
     | { readonly items: readonly number[]; readonly classes: readonly string[] }
     | undefined;
 }
+
+export const onlyMeters = (change: Change): boolean =>
+  !(change.rows.length || change.checkpoint || change.checkpoints?.length) &&
+  !(change.items?.length || change.classes?.size || change.destroy);
 
 export interface RowQuery {
   /** The first index wanted: the lowest, or with `backwards` the highest. */
@@ -117,7 +122,7 @@ export interface Store {
   readonly server?: Server;
   /**
    * Runs `work` while no other writer can, in any process, and commits all of its change or none.
-   * Rejects if `work` throws or the change cannot be committed.
+   * Resolves once that is on the disk. Rejects if `work` throws or the change cannot be committed.
    */
   transact(intent: Intent, work: (snapshot: Snapshot) => Change): Promise<void>;
   head(): Promise<Head>;

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { parseSync } from 'oxc-parser';
 
 const EXPECTED = [
-  /^(?:package\.json|LICENSE|README\.md|ARCHITECTURE\.md|SECURITY\.md)$/,
+  /^(?:package\.json|LICENSE|README\.md|ARCHITECTURE\.md|CHANGELOG\.md|SECURITY\.md)$/,
   /^dist\/[\w/-]+\.(?:c?js|d\.c?ts)$/,
   /^dist\/(?:(?:roe|ledger)\.schema\.json|cli\/remit\.cjs\.LICENSE\.txt)$/,
   /^dist\/console\/page\/(?:index\.html|icon\.svg|main\.css)$/,

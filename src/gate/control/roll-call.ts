@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Engagement } from '../../authority/engagement.js';
 import { machineName } from '../../ledger/machine.js';
 import type { Store } from '../../ledger/store.js';
+import { Woken } from '../../ledger/suspension.js';
 import { withStore } from '../open-ledger.js';
 import { type Entry, LAPSE_MS, ROLL_METER, type Running, rollOf } from './roll.js';
 
@@ -79,7 +80,8 @@ function outcomeOf({ type, index }: Hold, doors: readonly Entry[], now: number):
   };
 }
 
-async function callRoll(hold: Hold, store: Store): Promise<Confirmation> {
+/** A suspended door is woken to answer, since only it can close its connections and end its tools. */
+async function callRoll(hold: Hold, store: Store, woken: Woken): Promise<Confirmation> {
   const began = performance.now();
   await store.server?.readClock();
   for (let doors = hold.roll; ; await sleep(POLL_MS)) {
@@ -92,6 +94,8 @@ async function callRoll(hold: Hold, store: Store): Promise<Confirmation> {
     const silent = outcome.unconfirmed.some(({ tools }) => tools === null);
     if (outcome.unconfirmed.length === 0 || waited >= (silent ? ACKNOWLEDGE_MS : FINISH_MS))
       return outcome;
+    for (const { machine, pid } of outcome.unconfirmed)
+      if (machine === machineName()) woken.wake(pid);
   }
 }
 
@@ -118,7 +122,10 @@ async function raiseUnstopped(hold: Hold, doors: readonly Unconfirmed[]): Promis
 
 /** Waits for the doors' answers, and raises `unstopped` about any that is lacking. */
 export async function confirm(hold: Hold): Promise<Confirmation> {
-  const outcome = await withStore(hold.engagement, (store) => callRoll(hold, store));
+  const woken = new Woken();
+  const outcome = await withStore(hold.engagement, (store) => callRoll(hold, store, woken)).finally(
+    () => woken.suspendAgain(),
+  );
   if (outcome.unconfirmed.length > 0) await raiseUnstopped(hold, outcome.unconfirmed);
   return outcome;
 }
