@@ -48,6 +48,7 @@ export class Admissions {
   readonly #arrivals: Applicant[] = [];
   #working: Promise<void> | null = null;
   #wanted = false;
+  #queuedUnder: Warrant | null = null;
   #wake: NodeJS.Timeout | undefined;
 
   constructor(recorder: Recorder, mandate: Mandate, court: Court) {
@@ -89,7 +90,13 @@ export class Admissions {
     this.#wanted = true;
     this.#working ??= new Promise((resolve) => setImmediate(resolve)).then(async () => {
       this.#wanted = false;
-      await this.#sit(this.#arrivals.splice(0, MAX_BATCH));
+      const arrivals = this.#arrivals.splice(0, MAX_BATCH);
+      // Whatever goes wrong closes the gate until a later turn succeeds, and nobody is left waiting.
+      await this.#sit(arrivals).catch((error: unknown) => {
+        this.#recorder.fail(error);
+        this.#enclosures.abandon();
+        this.#turnAway([...arrivals, ...this.#room.empty()]);
+      });
       this.#working = null;
       if (this.#wanted || this.#arrivals.length > 0) this.work();
     });
@@ -127,12 +134,16 @@ export class Admissions {
     const began = performance.now();
     try {
       while (!sitting) {
+        // Under new terms, those who wait may draw on other meters, so they queue afresh.
+        if (this.#queuedUnder !== court.warrant()) arrivals.unshift(...this.#room.empty());
+        this.#queuedUnder = court.warrant();
         await ledger.write(
           (turn) => {
             // Checked under the lock, where an amendment swaps the file and its record together.
             if (this.#mandate.stale) return;
             const warrant = this.#mandate.warrant(ledger.control);
             if (warrant !== court.warrant()) return court.adopt(warrant);
+            if (warrant !== this.#queuedUnder) return;
             recorder.repay(turn);
             this.#enclosures.write(turn, ledger.keys, mayCapture(warrant, turn.now));
             const purse = new Purse(turn, this.#holdings, touched);
@@ -159,14 +170,16 @@ export class Admissions {
     for (const outcome of sitting.outcomes) this.#deliver(outcome);
     clearTimeout(this.#wake);
     if (this.#room.size > 0) {
-      this.#wake = setTimeout(() => this.work(), Math.ceil(Math.min(sitting.nextTurn, 1000)));
+      const ms = Math.min(sitting.nextTurn, 1000) - (performance.now() - sitting.began);
+      this.#wake = setTimeout(() => this.work(), Math.max(Math.ceil(ms), 0));
     }
   }
 
   #metersOf(arrivals: readonly Applicant[]): string[] {
-    const requests = [...this.#room.fronts(), ...arrivals].map(({ request }) => request);
-    const meters = [...metersFor(requests, this.#court.warrant())];
-    for (const { once } of arrivals) if (once) meters.push(once);
+    const applicants = [...this.#room.fronts(), ...arrivals];
+    const requests = applicants.map(({ request }) => request);
+    const meters = metersFor(requests, this.#court.warrant());
+    for (const { once } of applicants) if (once) meters.push(once);
     return meters;
   }
 

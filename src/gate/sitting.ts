@@ -46,7 +46,8 @@ export interface Bench {
 /** One transaction's worth of decisions. Its outcomes count only once that has committed. */
 export class Sitting {
   readonly outcomes: Outcome[] = [];
-  /** Milliseconds until a waiting request may have its turn. */
+  readonly began = performance.now();
+  /** Milliseconds from `began` until a waiting request may have its turn. */
   nextTurn = Number.POSITIVE_INFINITY;
   readonly #bench: Bench;
 
@@ -94,7 +95,7 @@ export class Sitting {
       return this.#record(applicant, refuse(['stopped', gateSays.leftInPause], decision.action));
     }
 
-    const lane = laneFor(charges, warrant) ?? `paused ${request.stage}`;
+    const lane = laneFor(charges, warrant) ?? `paused ${request.stage} ${applicant.once}`;
     if (paused) {
       applicant.since = performance.now();
       this.nextTurn = Math.min(this.nextTurn, PAUSE_POLL_MS);

@@ -178,8 +178,10 @@ test("a repeat is one within a run, and a host's first is recorded", async () =>
   expect(await recorded(at, 'skip')).toMatchObject(
     ['a.test', 'b.test'].map((host) => ({ host, reason: 'duplicate', by: 'remit', repeat: true })),
   );
+  const meters = await withLedger(at, ({ store }) => store.meters('', 100));
+  expect(meters.map(([key]) => key)).toEqual(['repeat a.test', 'repeat b.test']);
   failCommits();
-  expect(await see(run, 'a')).toEqual([false]);
+  expect(await see(run, 'cc')).toEqual([false, false]);
 });
 
 test('a skip names one host, a known reason, and a note of up to 500 characters', () => {

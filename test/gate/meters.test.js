@@ -86,7 +86,7 @@ test("a dead gate's slots come back after 6 s, and a living gate's do not", () =
   b.release(['m']);
   expect(b.unsaved).toBe(true);
   spend(turn, b, []);
-  expect([b.unsaved, turn.meter('m')]).toEqual([false, '{}']);
+  expect([b.unsaved, turn.meter('m')]).toEqual([false, '']);
 });
 
 test('the gate that has waited longest goes first, unless it does not come back', () => {

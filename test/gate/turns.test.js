@@ -2,6 +2,7 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { engagementAt } from '../../src/authority/engagement.js';
+import { ByteCap } from '../../src/gate/budget/byte-cap.js';
 import { pause } from '../../src/gate/control/controls.js';
 import { recordStop } from '../../src/gate/control/stop.js';
 import { mayCapture } from '../../src/gate/enclosures.js';
@@ -12,6 +13,7 @@ import { Ledger } from '../../src/ledger/ledger.js';
 import { Engagement, UNLIMITED } from '../support/engagement.js';
 import {
   admitsNow,
+  amend,
   append,
   failCommits,
   gateAt,
@@ -38,15 +40,21 @@ function heard(gate, event) {
   return all;
 }
 
+let writes;
+
 /** Lets time pass on held timers, and lets the turn that this starts finish. */
 async function pass(ms) {
   await vi.advanceTimersByTimeAsync(ms);
-  for (const _ of [1, 2, 3]) await turn();
+  for (const _ of [1, 2, 3]) {
+    await turn();
+    await Promise.allSettled(writes.mock.results.map(({ value }) => value));
+  }
 }
 
 /** The wall clock follows the held timers, from `start`. */
 function clocksFrom(start = Date.now()) {
   heldTimers();
+  writes = spyOn(Ledger.prototype, 'write');
   const zero = performance.now();
   spyOn(Date, 'now').mockImplementation(() => start + performance.now() - zero);
 }
@@ -104,7 +112,7 @@ test('an idle run writes nothing and announces nothing, but renews its slots and
   const { gate, at } = await openGate(ONE_SLOT);
   clocksFrom();
   await gate.begin(false);
-  const [write, changes] = [spyOn(Ledger.prototype, 'write'), heard(gate, 'change')];
+  const [write, changes] = [writes.mockClear(), heard(gate, 'change')];
   await gate.refresh();
   await gate.transact([], () => {});
   await pass(100);
@@ -262,4 +270,44 @@ test("a capture that waits outlasts another write's failure", async () => {
   mend();
   await gate.admit(APP);
   expect(String(await gate.attachment(await capture))).toBe('seen');
+});
+
+test('a meter that the write did not name cannot be read', async () => {
+  const { gate } = await openGate();
+  expect(await gate.transact(['named'], (each) => each.meter('named'))).toBe(true);
+  expect(await gate.transact(['named'], (each) => each.meter('other'))).toBe(false);
+  expect(gate.closure[1]).toContain('"other" was not asked for');
+});
+
+test('requests that wait through an amendment are charged to the meters that it brings in', async () => {
+  const hosts = ['127.0.1.1', '127.0.2.1', '127.0.3.1'];
+  const rated = (rate) => ({ in_scope_targets: hosts, rules_of_engagement: { rate } });
+  const open = await openGate(rated({ per_host: '100/s', connects: '1/min', burst: 1 }));
+  const connect = (host) => open.gate.admit(get(`${host}:443`, { stage: 'connect' }));
+  await connect(hosts[0]);
+  const waiting = hosts.map(connect);
+  const faster = rated({ per_host: '100/s', connects: '100/s', burst: 9, per_subnet: '50/s' });
+  expect(await amend(open, faster)).toMatchObject({ errors: [] });
+  expect(await Promise.all(waiting)).toMatchObject(hosts.map(() => ({ allowed: true })));
+});
+
+test('a turn that throws after its commit closes the gate, and the next one opens it', async () => {
+  const { gate } = await openGate();
+  gate.once('decision', () => {
+    throw new Error('a listener has a bug');
+  });
+  const [, second] = await Promise.all([gate.admit(APP), gate.admit(APP)]);
+  expect(second).toMatchObject({ reason: 'unrecordable' });
+  expect(await gate.admit(APP)).toMatchObject({ allowed: true });
+});
+
+test('bytes whose transaction failed still count towards the cap', async () => {
+  const { gate, at } = await openGate({ rules_of_engagement: { caps: { bytes: '1 MB' } } });
+  const counts = [700_000, 700_000];
+  const cap = new ByteCap(gate, { takeByteCount: () => counts.shift() ?? 0 });
+  const mend = failCommits();
+  await cap.close();
+  mend();
+  await cap.close();
+  expect(await recorded(at, 'cap_reached')).toMatchObject([{ cap: 'bytes' }]);
 });

@@ -9,6 +9,8 @@ export class ByteCap {
   readonly #gate: Gate;
   readonly #dialer: Dialer;
   #timer: NodeJS.Timeout | undefined;
+  /** Bytes whose transaction failed. They go with the next count. */
+  #unsaved = 0;
 
   constructor(gate: Gate, dialer: Dialer) {
     this.#gate = gate;
@@ -40,13 +42,15 @@ export class ByteCap {
   async #count(): Promise<void> {
     const limit = this.#limit;
     if (!Number.isFinite(limit)) return;
-    const bytes = this.#dialer.takeByteCount();
+    const bytes = this.#unsaved + this.#dialer.takeByteCount();
+    this.#unsaved = 0;
     if (bytes === 0) return;
-    await this.#gate.transact([CAP_METERS.bytes], (turn, { facts }) => {
+    const saved = await this.#gate.transact([CAP_METERS.bytes], (turn, { facts }) => {
       const total = Number(turn.meter(CAP_METERS.bytes) ?? 0) + bytes;
       turn.setMeter(CAP_METERS.bytes, String(total));
       if (total >= limit && !facts.exhausted)
         turn.append({ type: 'cap_reached', cap: 'bytes', limit });
     });
+    if (!saved) this.#unsaved += bytes;
   }
 }

@@ -27,7 +27,7 @@ interface Meter {
   line?: Claims;
 }
 
-const read = (turn: Turn, key: string): Meter => JSON.parse(turn.meter(key) ?? '{}') as Meter;
+const read = (turn: Turn, key: string): Meter => JSON.parse(turn.meter(key) || '{}') as Meter;
 
 /** Holds a host's requests back for as long as it asked, within a limit. */
 export function holdBack(turn: Turn, key: string, milliseconds: number): void {
@@ -91,12 +91,14 @@ export class Purse {
     for (const [key, { due, notBefore, held, line, own }] of this.#meters) {
       if (own > 0) held[this.#holdings.id] = [own, now + LEASE_MS];
       const value = JSON.stringify({
-        due: due || undefined,
+        due: due > now - LATENESS_MS ? due : undefined,
         notBefore: notBefore > now ? notBefore : undefined,
         held: unlessEmpty(held),
         line: unlessEmpty(line),
       });
-      if (value !== (this.#turn.meter(key) ?? '{}')) this.#turn.setMeter(key, value);
+      // A meter that has come to rest is deleted.
+      const text = value === '{}' ? '' : value;
+      if (text !== (this.#turn.meter(key) ?? '')) this.#turn.setMeter(key, text);
     }
   }
 
