@@ -1,8 +1,7 @@
 import { createInterface } from 'node:readline';
 import { Writable } from 'node:stream';
 import { InputError } from '../scope/input-error.js';
-
-const MIN_PASSPHRASE = 8;
+import { MIN_PASSPHRASE } from '../transfer/encryption.js';
 
 /** One answer to each prompt: typed unseen at a terminal, or else a line each of standard input. */
 export async function readPassphrases(prompts: readonly string[]): Promise<string[]> {

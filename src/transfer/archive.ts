@@ -1,4 +1,6 @@
-// The backup file. It starts with the line "remit-backup 1", and ends with the SHA-256 of all that
+// What a backup holds once it is decrypted. Release 0.1 also wrote it unencrypted.
+//
+// It starts with the line "remit-backup 1", and ends with the SHA-256 of all that
 // comes before. Between them are frames: two big-endian 32-bit lengths, then that many bytes of
 // JSON, and of body. The first frame is the header, and the rest are `Entry`s. In an `items` frame,
 // the body is each item's seed and ciphertext in turn.
@@ -76,17 +78,16 @@ async function* bytesOf(entries: AsyncIterable<Entry>): AsyncGenerator<Buffer> {
   yield digest.digest();
 }
 
-/** Writes a new file that only its owner can read. */
+/** Writes a new encrypted file that only its owner can read. */
 export async function writeArchive(
   path: string,
   entries: AsyncIterable<Entry>,
-  passphrase?: string,
+  passphrase: string,
 ): Promise<void> {
   const file = await open(path, 'wx', 0o600);
   try {
-    const plain = bytesOf(entries);
-    const pieces = passphrase === undefined ? plain : await encrypted(plain, passphrase);
-    for await (const piece of pieces) await file.writeFile(piece);
+    for await (const piece of await encrypted(bytesOf(entries), passphrase))
+      await file.writeFile(piece);
     await file.sync();
   } finally {
     await file.close();

@@ -90,7 +90,7 @@ async function unsettled({ store }: Ledger, from: number): Promise<boolean> {
 export async function backUp(
   engagement: Engagement,
   out: string,
-  askPassphrase?: () => Promise<string>,
+  choosePassphrase: () => Promise<string>,
 ): Promise<Backup> {
   const file = resolve(out);
   const cannot = (why: string): InputError =>
@@ -104,7 +104,7 @@ export async function backUp(
   const within = relative(realpathSync(engagement.folder), realpathSync(dirname(file)));
   if (/^(?:\.remit|evidence|findings|work)(?:[\\/]|$)/.test(within))
     throw cannot('that folder is backed up itself, or shown to tools');
-  const passphrase = await askPassphrase?.();
+  const passphrase = await choosePassphrase();
   const draft = `${file}.${process.pid}.part`;
   return withLedger(engagement, async (ledger) => {
     const [fault] = (await verifyLedger(ledger.store)).faults;

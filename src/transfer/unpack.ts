@@ -14,6 +14,7 @@ import { decryptFile, isEncrypted } from './encryption.js';
 import { isOwnFile } from './own-files.js';
 import { changeFor, itemPages } from './parts.js';
 import { pastFence } from './places.js';
+import { savedPassphrase } from './saved-passphrase.js';
 
 export interface Unpacked extends Header {
   readonly head: Head;
@@ -66,11 +67,11 @@ export async function unpack(
 ): Promise<Unpacked> {
   mkdirSync(stage.private, { recursive: true, mode: 0o700 });
   const plain = join(stage.private, 'decrypted');
-  const passphrase = (await isEncrypted(path)) ? await askPassphrase?.() : undefined;
-  if (passphrase !== undefined) await decryptFile(path, plain, passphrase);
+  const encrypted = await isEncrypted(path);
+  if (encrypted) await decryptFile(path, plain, savedPassphrase(), askPassphrase);
   const store = await SqliteStore.open(sqlitePath(stage.private));
   try {
-    return await fill(path, passphrase === undefined ? path : plain, stage, store);
+    return await fill(path, encrypted ? plain : path, stage, store);
   } catch (error) {
     const ours = /^(?:ENOSPC|EDQUOT|EIO|SQLITE_FULL|SQLITE_IOERR)/.test(codeOf(error));
     throw error instanceof InputError || ours ? error : damaged(path, messageOf(error));

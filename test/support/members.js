@@ -21,10 +21,26 @@ export const remitOn = (machine) => [
   ...REMIT,
 ];
 
+/** Gives `join` the passphrase that `store invite` printed. */
+class Member extends Engagement {
+  async remit(...args) {
+    const input = args[0] === 'join' ? `${this.passphrase}\n` : '';
+    const result = await this.start(args, { input }).done;
+    this.passphrase = /^Passphrase: (.*)$/m.exec(result.stdout)?.[1] ?? this.passphrase;
+    return result;
+  }
+
+  async must(...args) {
+    const result = await this.remit(...args);
+    if (result.status !== 0) throw new Error(`${args.join(' ')} failed:\n${result.output}`);
+    return result;
+  }
+}
+
 /** The same engagement as `remit` sees it in another folder, on the machine of that name. */
 export function seenFrom(engagement, machine, folder = join(scratch(), 'joined')) {
   const command = [...remitOn(machine), '-C', folder];
-  return Object.assign(Object.create(Engagement.prototype), engagement, { folder, command });
+  return Object.assign(Object.create(Member.prototype), engagement, { folder, command });
 }
 
 /** An engagement that is authorized on the machine "alpha", with an invite. */

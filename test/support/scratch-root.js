@@ -7,5 +7,7 @@ export default function setup() {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'remit-test-')));
   chmodSync(root, 0o755);
   process.env.TMPDIR = root;
+  // The passphrase of backups is saved below this folder.
+  process.env.XDG_CONFIG_HOME = join(root, 'config');
   return () => rmSync(root, { recursive: true, force: true });
 }

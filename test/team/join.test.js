@@ -2,12 +2,13 @@ import { cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync 
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { parseAuthorizers } from '../../dist/authority/authorizers.js';
+import { inviteText, readInvite } from '../../dist/cli/team/invite-file.js';
 import { Ledger } from '../../dist/ledger/ledger.js';
 import { seal } from '../../dist/ledger/seal.js';
-import { CISO, Engagement, sshKey } from '../support/engagement.js';
+import { CISO, Engagement, fromNow, sshKey } from '../support/engagement.js';
 import { founded, joined, seenFrom, teamDatabase } from '../support/members.js';
 import { PASSWORD } from '../support/postgres.js';
-import { must, REMIT, run, scratch } from '../support/run.js';
+import { must, PROJECT, REMIT, run, scratch } from '../support/run.js';
 
 let database;
 let alpha;
@@ -57,6 +58,35 @@ test('an encrypted invite needs its passphrase', async () => {
   const args = ['join', file, '--signers', `${alpha.key.path}.pub`];
   expect((await other.start(args, { input: 'another\n' }).done).stderr).toMatch(/is wrong/);
   expect((await other.start(args, { input }).done).stdout).toMatch(/^Joined ACME-TEST/);
+});
+
+test('an invite is encrypted unasked, and opens only with the passphrase that was printed', async () => {
+  expect(alpha.passphrase).toMatch(/^(\w{5}-){4}\w{5}$/);
+  expect(readFileSync(alpha.invite, 'utf8')).toMatch(/^-----BEGIN PGP MESSAGE/);
+  const other = seenFrom(alpha, 'other');
+  const { stderr } = await other.start(['join', alpha.invite, other.folder]).done;
+  expect(stderr).toMatch(/Passphrase: none was given/);
+  expect(existsSync(other.folder)).toBe(false);
+});
+
+/** Joins with this machine's clock moved by some hours. */
+function joinAfter(hours, invite) {
+  const [node, main] = REMIT;
+  const env = { PGPASSWORD: PASSWORD, CLOCK_SHIFT_FILE: join(scratch(), 'shift') };
+  writeFileSync(env.CLOCK_SHIFT_FILE, String(hours * 3_600_000));
+  const shifted = [node, '--import', join(PROJECT, 'test/support/shifted-clock.js'), main];
+  const input = `${alpha.passphrase}\n`;
+  return run([...shifted, 'join', invite, join(scratch(), 'joined')], { env, input });
+}
+
+test('an invite expires after three days, by this clock or that of the database', async () => {
+  const expired = { status: 1, stderr: expect.stringMatching(/invite expired at/) };
+  expect(await joinAfter(71, alpha.invite)).toMatchObject({ status: 0 });
+  expect(await joinAfter(73, alpha.invite)).toMatchObject(expired);
+  const stale = join(scratch(), 'invite');
+  const content = await readInvite(alpha.invite, async () => alpha.passphrase);
+  writeFileSync(stale, await inviteText({ ...content, expires: fromNow(-60) }, alpha.passphrase));
+  expect(await joinAfter(-1, stale)).toMatchObject(expired);
 });
 
 test('join refuses a signer that --signers does not give', () =>

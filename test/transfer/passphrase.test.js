@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { engagementAt } from '../../dist/authority/engagement.js';
 import { writeArchive } from '../../dist/transfer/archive.js';
+import { isEncrypted } from '../../dist/transfer/encryption.js';
 import { restore } from '../../dist/transfer/restore.js';
 import { Engagement } from '../support/engagement.js';
 import { REMIT, run, scratch } from '../support/run.js';
@@ -45,6 +46,34 @@ test('a backup under a passphrase is compressed and unreadable, and restores onl
   expect(readFileSync(join(folder, 'evidence/noise')).equals(noise)).toBe(true);
   const left = readdirSync(join(folder, '.remit'));
   expect(left.filter((name) => /sandbox|decrypted/.test(name))).toEqual([]);
+});
+
+test('a script gets an encrypted backup unasked, and its passphrase is saved and shown once', async () => {
+  const engagement = await Engagement.authorized();
+  const [home, file] = [{ XDG_CONFIG_HOME: scratch() }, join(scratch(), 'backup')];
+  const saved = join(home.XDG_CONFIG_HOME, 'remit/backup-passphrase');
+  const backUp = (out, env = home) => engagement.start(['backup', '--out', out], { env }).done;
+  const first = await backUp(`${file}.1`);
+  const passphrase = readFileSync(saved, 'utf8');
+  expect(first.stderr).toContain(passphrase);
+  expect(statSync(saved).mode & 0o777).toBe(0o600);
+  const second = await backUp(file);
+  expect(second).toMatchObject({ status: 0, stderr: '', stdout: expect.stringContaining(saved) });
+  expect(second.stdout).not.toContain(passphrase.trim());
+  expect(await isEncrypted(file)).toBe(true);
+  expect(readFileSync(file).includes(engagement.read('.remit/keys/vault'))).toBe(false);
+
+  const restored = (options) => run([...REMIT, '-C', scratch(), 'restore', file], options);
+  const env = { XDG_CONFIG_HOME: scratch() };
+  expect(await restored({ env: home })).toMatchObject({ status: 0 });
+  expect((await restored({ env })).stderr).toMatch(/Passphrase: none was given/);
+  expect(await restored({ env, input: passphrase })).toMatchObject({ status: 0 });
+
+  // No backup may depend on a passphrase that was not kept.
+  expect((await backUp(`${file}.2`, { XDG_CONFIG_HOME: file })).stderr).toMatch(/cannot be saved/);
+  writeFileSync(saved, '\n');
+  expect((await backUp(`${file}.2`)).stderr).toMatch(/shorter than 8/);
+  expect(existsSync(`${file}.2`)).toBe(false);
 });
 
 test('a fault while encrypting is not taken for the end of the backup', async () => {

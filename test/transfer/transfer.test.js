@@ -17,10 +17,12 @@ import { PostgresStore } from '../../dist/ledger/postgres/postgres-store.js';
 import { SqliteStore } from '../../dist/ledger/sqlite-store.js';
 import { readArchive, writeArchive } from '../../dist/transfer/archive.js';
 import { backUp } from '../../dist/transfer/backup.js';
+import { decryptFile } from '../../dist/transfer/encryption.js';
 import { moveStore } from '../../dist/transfer/move.js';
 import { meterPages, partsOf } from '../../dist/transfer/parts.js';
 import { fenceOf, openPlace } from '../../dist/transfer/places.js';
 import { restore } from '../../dist/transfer/restore.js';
+import { backupPassphrase } from '../../dist/transfer/saved-passphrase.js';
 import { Engagement, fromNow, NO_DNS, UNLIMITED } from '../support/engagement.js';
 import { getThrough, hammer, until } from '../support/load.js';
 import { PASSWORD, startPostgres } from '../support/postgres.js';
@@ -40,7 +42,7 @@ afterAll(() => postgres.stop());
 
 const record = (at, event) => withLedger(at, (ledger) => ledger.record(event));
 const fresh = () => engagementAt(join(scratch(), 'new'));
-const backupOf = async (at) => (await backUp(at, join(scratch(), 'backup'))).file;
+const backupOf = async (at) => (await backUp(at, join(scratch(), 'backup'), backupPassphrase)).file;
 
 /** Adds items, of which the first is public and the rest restricted, and a meter. */
 const fill = (at, count = 3, bytes = 64) =>
@@ -278,7 +280,9 @@ test('a bad backup, or a folder that holds something else, is refused with nothi
   await expect(restore(file, other)).rejects.toThrow('another engagement');
   expect(readdirSync(other.folder).sort()).toEqual(['.remit', 'roe.yaml']);
 
-  const [bytes, bad, into] = [readFileSync(file), join(scratch(), 'bad'), fresh()];
+  const plain = join(scratch(), 'plain');
+  await decryptFile(file, plain, backupPassphrase());
+  const [bytes, bad, into] = [readFileSync(plain), join(scratch(), 'bad'), fresh()];
   const refused = async (why) => {
     await expect(restore(bad, into)).rejects.toThrow(why);
     expect(existsSync(into.folder)).toBe(false);
@@ -302,8 +306,8 @@ test('a bad backup, or a folder that holds something else, is refused with nothi
   ];
   for (const [why, edit] of edits) {
     const entries = [];
-    for await (const entry of readArchive(file)) entries.push(edit(entry));
-    await writeArchive(bad, entries);
+    for await (const entry of readArchive(plain)) entries.push(edit(entry));
+    await writeArchive(bad, entries, backupPassphrase());
     await refused(why);
   }
 });

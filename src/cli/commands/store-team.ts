@@ -8,10 +8,11 @@ import { readPointer, storeUrl, withoutPassword } from '../../ledger/location.js
 import { standingOf } from '../../ledger/standing.js';
 import { isStoreFault } from '../../ledger/store.js';
 import { codeOf, InputError, messageOf } from '../../scope/input-error.js';
+import { randomPassphrase } from '../../transfer/encryption.js';
 import type { Common } from '../options.js';
 import { EXIT, print } from '../output.js';
 import { askForNewPassphrase } from '../passphrase.js';
-import { type Invite, inviteText } from '../team/invite-file.js';
+import { INVITE_LIFE_MS, INVITE_VERSION, type Invite, inviteText } from '../team/invite-file.js';
 
 /** Turns the database's failures into a clear error. */
 export async function atDatabase<T>(url: string, work: () => Promise<T>): Promise<T> {
@@ -79,7 +80,8 @@ export async function invite(
       readFileSync(join(engagement.private, 'keys', name), 'utf8');
     return {
       format: 'remit-invite',
-      version: 1,
+      version: INVITE_VERSION,
+      expires: new Date(ledger.clock + INVITE_LIFE_MS).toISOString(),
       store: { url: store.url, ledger: store.ledger },
       keys: { 'ledger.pem': key('ledger.pem'), salt: key('salt'), vault: key('vault') },
       authorizers: [...(lists.at(-1)?.lines ?? [])],
@@ -87,13 +89,12 @@ export async function invite(
       checkpoint: await ledger.checkpoint(),
     };
   });
-  const [passphrase] = flags.passphrase ? await askForNewPassphrase(false) : [];
+  const [passphrase] = flags.passphrase ? await askForNewPassphrase(false) : [randomPassphrase()];
   writeFileSync(out, await inviteText(content, passphrase), { mode: 0o600, flag: 'wx' });
   print(
-    `Wrote ${out}. On the other machine: remit join ${out}`,
-    passphrase
-      ? 'Send the passphrase another way.'
-      : "It holds the engagement's keys, unencrypted. Send it privately, or use --passphrase.",
+    `Wrote ${out}, encrypted. On the other machine, before ${content.expires}: remit join ${out}`,
+    ...(flags.passphrase ? [] : [`Passphrase: ${passphrase}`]),
+    'Send the passphrase another way than the file. Remit keeps no copy of it.',
   );
   return EXIT.yes;
 }

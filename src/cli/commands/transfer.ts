@@ -6,8 +6,13 @@ import { backUp } from '../../transfer/backup.js';
 import { type Moved, moveStore } from '../../transfer/move.js';
 import { printableName, SQLITE } from '../../transfer/places.js';
 import { type Restored, restore as restoreBackup } from '../../transfer/restore.js';
+import {
+  backupPassphrase,
+  passphraseFile,
+  savedPassphrase,
+} from '../../transfer/saved-passphrase.js';
 import type { Common } from '../options.js';
-import { EXIT, print, printJson } from '../output.js';
+import { EXIT, print, printJson, tell } from '../output.js';
 import { askForNewPassphrase, readPassphrases } from '../passphrase.js';
 import { withProgress } from '../progress.js';
 
@@ -47,20 +52,36 @@ export async function move(flags: Common, place: string): Promise<number> {
   return EXIT.yes;
 }
 
+/** A new one is shown even to a script, whose machine may not outlast its backup. */
+async function usualPassphrase(): Promise<string> {
+  const known = savedPassphrase();
+  const passphrase = backupPassphrase();
+  if (passphrase !== known) {
+    tell(
+      `Made a passphrase for your backups, and saved it in ${passphraseFile()}:`,
+      `  ${passphrase}`,
+      'Put it in a password manager now. If this machine is lost, nothing else opens them.',
+    );
+  }
+  return passphrase;
+}
+
 export async function backup(
   flags: Common & { out: string; passphrase?: boolean },
 ): Promise<number> {
   const ask = async (): Promise<string> => (await askForNewPassphrase(false))[0];
   const engagement = findEngagement(flags.engagement);
-  const made = await backUp(engagement, flags.out, flags.passphrase ? ask : undefined);
-  if (flags.json) printJson(made);
+  const made = await backUp(engagement, flags.out, flags.passphrase ? ask : usualPassphrase);
+  const passphrase_file = flags.passphrase ? null : passphraseFile();
+  if (flags.json) printJson({ ...made, passphrase_file });
   else {
     print(
       `Wrote ${made.file}, as of ${made.time}.`,
       `${counted(made.records, 'record')}, Merkle root ${made.root}; ${counted(made.items, 'item')} (${made.restricted} restricted); ${counted(made.files, 'file')}.`,
-      flags.passphrase
-        ? "It holds the engagement's keys and its evidence. Without its passphrase, it cannot be restored."
-        : "It holds the engagement's keys and its evidence, and has no password: --passphrase sets one.",
+      "It holds the engagement's keys and its evidence, encrypted.",
+      passphrase_file
+        ? `Its passphrase is in ${passphrase_file}. Keep a copy off this machine, apart from the backup.`
+        : 'Remit has not saved its passphrase, and cannot restore it without.',
       'Destruction does not reach it, so delete it when the evidence is due to go.',
       ...made.skipped.map((path) => `Left out, as it is not a plain file: ${path}`),
     );

@@ -1,9 +1,13 @@
-// An invite is JSON, or that JSON in an OpenPGP message under a passphrase.
+// An invite is JSON in an OpenPGP message under a passphrase. Those of version 1 may be plain JSON,
+// and have no expiry.
 import { createPrivateKey } from 'node:crypto';
 import { z } from 'zod';
 import { readText } from '../../authority/text-file.js';
 import { InputError } from '../../scope/input-error.js';
+import { encryptionOptions } from '../../transfer/encryption.js';
 
+export const INVITE_VERSION = 2;
+export const INVITE_LIFE_MS = 72 * 3_600_000;
 const MAX_BYTES = 4 * 1024 * 1024;
 const secret = z.string().regex(/^[0-9a-f]{64}$/);
 
@@ -17,7 +21,8 @@ function isSigningKey(pem: string): boolean {
 
 const invite = z.object({
   format: z.literal('remit-invite'),
-  version: z.literal(1),
+  version: z.literal([1, INVITE_VERSION]),
+  expires: z.iso.datetime().optional(),
   store: z.object({ url: z.string(), ledger: z.string() }),
   /** The files of `.remit/keys/` that all machines share. */
   keys: z.object({ 'ledger.pem': z.string().refine(isSigningKey), salt: secret, vault: secret }),
@@ -30,15 +35,10 @@ const invite = z.object({
 
 export type Invite = z.output<typeof invite>;
 
-export async function inviteText(content: Invite, passphrase?: string): Promise<string> {
-  const text = `${JSON.stringify(content, null, 2)}\n`;
-  if (passphrase === undefined) return text;
-  const { createMessage, encrypt, enums } = await import('openpgp');
-  return encrypt({
-    message: await createMessage({ text }),
-    passwords: passphrase.normalize(),
-    config: { s2kType: enums.s2k.argon2, aeadProtect: true },
-  });
+export async function inviteText(content: Invite, passphrase: string): Promise<string> {
+  const { createMessage, encrypt } = await import('openpgp');
+  const message = await createMessage({ text: `${JSON.stringify(content, null, 2)}\n` });
+  return encrypt({ message, ...(await encryptionOptions(passphrase)) });
 }
 
 export async function readInvite(path: string, ask: () => Promise<string>): Promise<Invite> {
@@ -63,9 +63,9 @@ export async function readInvite(path: string, ask: () => Promise<string>): Prom
   } catch {
     throw damaged;
   }
-  if (data?.format === 'remit-invite' && Number(data.version) > 1)
+  if (data?.format === 'remit-invite' && Number(data.version) > INVITE_VERSION)
     throw new InputError(`${path} was written by a newer Remit. Upgrade.`);
   const parsed = invite.safeParse(data).data;
-  if (!parsed) throw damaged;
+  if (!parsed || (parsed.version > 1 && !parsed.expires)) throw damaged;
   return parsed;
 }

@@ -34,6 +34,9 @@ export async function vet(
 ): Promise<Vetted | string> {
   const control: LedgerRecord<ControlEvent>[] = [];
   const source = await sourceOf(store);
+  // By either clock, so that setting one back gains nothing.
+  if (invite.expires && Math.max(Date.now(), store.server?.now() ?? 0) > Date.parse(invite.expires))
+    return `The invite expired at ${invite.expires}. Ask for a new one: "remit store invite --out FILE".`;
   const tree = await verifyTree(source, [{ name: 'the invite', note: invite.checkpoint }], {
     record: (record) => void (isControl(record) && control.push(record)),
     page: (done) => progress(done, source.size),

@@ -6,9 +6,9 @@ export function teamCommands(store: Command, add: Add): void {
   const load = () => import('../commands/store-team.js');
   add('init [url]', "as the database's owner: create or upgrade the tables", load, 'init', store);
   add('grant <role>', "as the database's owner: let a role run gates", load, 'grant', store);
-  add('invite', 'write what another machine needs to join', load, 'invite', store)
+  add('invite', 'write what another machine needs to join, encrypted', load, 'invite', store)
     .requiredOption('--out <file>', 'write it here')
-    .option('--passphrase', 'encrypt it');
+    .option('--passphrase', 'ask for its passphrase, in place of a random one');
   json(
     add(
       'join <invite> [dir]',
