@@ -1,5 +1,6 @@
 // "Was that you?": what went to a host around a time, in words for whoever is on the phone.
-import type { LedgerRecord } from '../ledger/events.js';
+import { ROLL_METER, rollOf } from '../gate/control/roll.js';
+import type { LedgerEvent, LedgerRecord } from '../ledger/events.js';
 import { readRecord, recordsOfType } from '../ledger/records.js';
 import { type Store, scanRows } from '../ledger/store.js';
 import type { Stage } from '../scope/request.js';
@@ -13,6 +14,8 @@ const MAX_GROUPS = 20;
 const MAX_PLACES = 6;
 /** How far a "no" looks for traffic: enough for any mistake of time zone. */
 const NEARBY_MS = 86_400_000;
+/** A door joins the roll within this time of its run's record. */
+const ENROL_MS = 10_000;
 
 export interface Question extends Range {
   /** In words. */
@@ -75,8 +78,8 @@ export class Answer {
         await nearest(store, question, true),
         await nearest(store, question, false),
       ];
-      const open = before && (await stillRunning(store, before, since));
-      const lasting = open && (await openStream(store, question));
+      const lasting = await openStream(store, question);
+      const open = !lasting && (await mayBeOpen(store, question));
       return [
         lasting
           ? `Yes. Nothing new was sent to ${when}, but a connection was open from ${clock(lasting.decision.time)} to ${clock(lasting.ended)}: ${who(lasting.decision)}.`
@@ -159,12 +162,11 @@ async function nearest(
 /** An unopened stream that was allowed before the time asked about, and ended after it began. */
 async function openStream(
   store: Store,
-  { from, until, concerns }: Question,
+  { from, concerns }: Question,
 ): Promise<{ decision: Decided; ended: string } | null> {
-  for await (const rows of scanRows(store, from)) {
+  for await (const rows of scanRows(store, from, { filed: 'stream_end' })) {
     for (const { leaf } of rows) {
       const record = JSON.parse(leaf) as LedgerRecord;
-      if (Date.parse(record.time) > until + NEARBY_MS) return null;
       if (record.type !== 'stream_end' || record.of >= from) continue;
       const decision = await readRecord(store, record.of);
       if (decision?.type === 'decision' && concerns(decision))
@@ -174,8 +176,38 @@ async function openStream(
   return null;
 }
 
-/** Only an unopened stream's end is recorded, but no connection outlives its run. */
-async function stillRunning(store: Store, { run }: Decided, time: number): Promise<boolean> {
-  const ended = (await recordsOfType(store, 'run_end')).find((record) => record.run === run);
-  return !ended || Date.parse(ended.time) >= time;
+/**
+ * Only an unopened stream's end is recorded, but no connection outlives its run. So this asks whether
+ * any run that was going had reached the target. A killed run has no end, and counts for a day.
+ */
+async function mayBeOpen(store: Store, { from, since, concerns }: Question): Promise<boolean> {
+  const ends = await recordsOfType(store, 'run_end');
+  const endOf = new Map<number | undefined, number>(
+    ends.map(({ run, time }) => [run, Date.parse(time)]),
+  );
+  const doors = rollOf(await store.meter(ROLL_METER), Date.now()).map(({ run }) => run);
+  const runsNow = ({ machine, door, time }: LedgerRecord<LedgerEvent & { type: 'run' }>): boolean =>
+    doors.some(
+      (each) =>
+        each.machine === machine &&
+        each.door === door &&
+        Date.parse(each.since) < Date.parse(time) + ENROL_MS,
+    );
+  const going = (await recordsOfType(store, 'run'))
+    .filter((run) =>
+      endOf.has(run.index)
+        ? (endOf.get(run.index) as number) >= since
+        : !run.refused && runsNow(run),
+    )
+    .map(({ index }) => index);
+  for await (const rows of scanRows(store, from - 1, { backwards: true })) {
+    for (const { leaf } of rows) {
+      const record = JSON.parse(leaf) as LedgerRecord;
+      const near = Date.parse(record.time) >= since - NEARBY_MS;
+      if (!near && record.index < (going[0] ?? from)) return false;
+      if (record.type !== 'decision' || !isTraffic(record) || !concerns(record)) continue;
+      if ((near && !endOf.has(record.run)) || going.includes(record.run ?? -1)) return true;
+    }
+  }
+  return false;
 }

@@ -1,5 +1,6 @@
 // What a person needs at hand just after a stop: whom to call, and what to tell them.
 
+import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { Draft } from '../authority/draft.js';
 import { archivedRoe, type Engagement } from '../authority/engagement.js';
 import type { Roe } from '../authority/schema.js';
@@ -10,10 +11,12 @@ import { recordStop, type Stopped } from '../gate/control/stop.js';
 import { withStore } from '../gate/open-ledger.js';
 import type { LedgerRecord } from '../ledger/events.js';
 import type { Standing } from '../ledger/standing.js';
+import { scanRows } from '../ledger/store.js';
 import { counted, table } from './text.js';
+import { isTraffic } from './traffic-rows.js';
 
-/** Only so many records are read, so the size of the ledger does not matter. */
-const RECORDS_READ = 10_000;
+/** About half a second's reading, so that no size of ledger keeps the contact waiting. */
+const RECORDS_READ = 200_000;
 const LATELY_MS = 15 * 60_000;
 const HOSTS_SHOWN = 10;
 
@@ -41,6 +44,8 @@ export interface StopReport {
   readonly running: readonly Running[] | null;
   /** The latest first. Null where the ledger could not be read. */
   readonly hosts: readonly Touched[] | null;
+  /** The time from which `hosts` is complete. */
+  readonly hosts_since: string | null;
 }
 
 export const contactLine = (contact: Contact | null | undefined): string =>
@@ -61,24 +66,27 @@ export function contactOf(engagement: Engagement, standing: Standing): Contact |
 }
 
 /** Hosts that were sent traffic just before the stop, or by a run that was still going. */
-async function touchedBefore({ engagement, stop, roll }: Stopped): Promise<Touched[]> {
+async function touchedBefore({ engagement, stop, roll }: Stopped) {
   const starts = (roll ?? []).map(({ run }) => Date.parse(run.since));
   const since = Math.min(Date.parse(stop.time) - LATELY_MS, ...starts);
-  const rows = await withStore(engagement, (store) =>
-    store.rows({ from: stop.index, limit: RECORDS_READ, backwards: true }),
-  );
   const hosts = new Map<string, Touched & { tools: string[] }>();
-  for (const { leaf } of rows) {
-    const record = JSON.parse(leaf) as LedgerRecord;
-    if (Date.parse(record.time) < since) break;
-    if (record.type !== 'decision' || record.reason !== 'ok' || record.advisory) continue;
-    const { host, stage, time, door, tool = door } = record;
-    if (host === null || stage === 'lookup') continue;
-    const touched = hosts.get(host) ?? { host, last: time, tools: [] };
-    if (!touched.tools.includes(tool)) touched.tools.push(tool);
-    hosts.set(host, touched);
-  }
-  return [...hosts.values()];
+  const from = await withStore(engagement, async (store) => {
+    for await (const rows of scanRows(store, stop.index, { backwards: true })) {
+      for (const { leaf } of rows) {
+        const record = JSON.parse(leaf) as LedgerRecord;
+        if (Date.parse(record.time) < since) return since;
+        if (stop.index - record.index > RECORDS_READ) return Date.parse(record.time) + 1;
+        if (record.type !== 'decision' || !isTraffic(record) || record.host === null) continue;
+        const { host, time, door, tool = door } = record;
+        const touched = hosts.get(host) ?? { host, last: time, tools: [] };
+        if (!touched.tools.includes(tool)) touched.tools.push(tool);
+        hosts.set(host, touched);
+      }
+      await yieldTurn();
+    }
+    return since;
+  });
+  return { hosts: [...hosts.values()], hosts_since: new Date(from).toISOString() };
 }
 
 export async function reportStop(stopped: Stopped): Promise<StopReport> {
@@ -94,7 +102,7 @@ export async function reportStop(stopped: Stopped): Promise<StopReport> {
     notified: standing.stopsNotified.findLast((each) => each.stop === stop.index)?.call ?? null,
     emergency_contact: contactOf(engagement, standing),
     running: roll?.map(({ run }) => run) ?? null,
-    hosts: await touchedBefore(stopped).catch(() => null),
+    ...(await touchedBefore(stopped).catch(() => ({ hosts: null, hosts_since: null }))),
   };
 }
 
@@ -116,7 +124,7 @@ function section(title: string, rows: readonly string[][], otherwise: string): s
 }
 
 export function stopLines(report: StopReport): string[] {
-  const { folder, index, time, notified, running, hosts } = report;
+  const { folder, index, time, notified, running, hosts, hosts_since } = report;
   if (running === null) {
     const state = report.in_force ? 'It is still stopped.' : 'It has been resumed since.';
     return [`Recorded the call about the stop of ${folder} at ${time}: ${notified}`, state];
@@ -141,11 +149,13 @@ export function stopLines(report: StopReport): string[] {
       'Nothing was running.',
     ),
     ...section(
-      'Hosts lately touched:',
+      `Hosts touched since ${hosts_since}:`,
       (hosts ?? [])
         .slice(0, HOSTS_SHOWN)
         .map(({ host, last, tools }) => [host, `last at ${last}`, `by ${tools.join(', ')}`]),
-      hosts ? 'No host was touched lately.' : 'The ledger could not be read for the hosts touched.',
+      hosts
+        ? `No host was touched since ${hosts_since}.`
+        : 'The ledger could not be read for the hosts touched.',
     ),
     ...(more > 0 ? [`  … and ${counted(more, 'other')}. "remit log --allowed" lists them.`] : []),
   ];

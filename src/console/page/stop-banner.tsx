@@ -15,7 +15,7 @@ const NOTIFIED: Action = {
   required: 'Who was told, and how',
 };
 
-function Aftermath({ report: { running, hosts } }: { report: StopReport }) {
+function Aftermath({ report: { running, hosts, hosts_since } }: { report: StopReport }) {
   const tools = running?.map(({ tool, door, operator }) => `${tool ?? door} (${operator})`);
   const names = hosts?.map(({ host }) => host) ?? [];
   const more = names.length - HOSTS_SHOWN;
@@ -25,6 +25,7 @@ function Aftermath({ report: { running, hosts } }: { report: StopReport }) {
       <Fact name="Lately touched">
         {names.slice(0, HOSTS_SHOWN).join(', ') || (hosts ? 'no host' : 'not known')}
         {more > 0 && `, and ${whole(more)} more`}
+        {hosts_since && ` (since ${clock(hosts_since)})`}
       </Fact>
     </dl>
   );
