@@ -1,4 +1,4 @@
-// What the acting model is told. It is built afresh for each step, and every part has a limit.
+// What the acting model is told. It is built afresh for each step, and all but the client's rules has a limit.
 // It describes the process only: what to try is the model's to say.
 
 import { untrusted } from '../doors/toolbox/untrusted.js';
@@ -11,7 +11,6 @@ import type { Journal, Note } from './journal.js';
 import { abridged } from './masked.js';
 
 const MAX_ENTRIES = 40;
-const MAX_RULES = 8000;
 const MAX_ANCESTORS = 3;
 const MAX_OTHERS = 12;
 const MAX_NOTES = 6;
@@ -74,7 +73,8 @@ export function standingOrders({ roe, terms }: NonNullable<Warrant['authorizatio
         `Run ${tool} as ${action}${agentOptions ? `, with no options but: ${[...agentOptions].join(' ')}` : ''}`,
     ),
     `Autonomy: ${conduct.level}`,
-    ...(rules ? ["The client's rules:", abridged(rules, MAX_RULES)] : []),
+    // The gate does not enforce prose, so a rule that is left out here binds nothing.
+    ...(rules ? ["The client's rules:", rules] : []),
   ].join('\n');
 }
 

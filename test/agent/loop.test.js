@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { findEngagement } from '../../dist/authority/engagement.js';
 import { answerProposal } from '../../dist/gate/approvals/approvals.js';
@@ -146,4 +147,20 @@ test('a blackout ends a run that is waiting for its model', async () => {
   });
   await amended;
   expect(ending).toMatchObject({ cause: 'window', steps: 0 });
+});
+
+test('the model is given every prose rule, and its commands work apart from the current folder', async () => {
+  const rules = Array.from(
+    { length: 300 },
+    (_, n) => `Rule ${n}: leave part ${n} of the shop alone.`,
+  );
+  const engagement = await engagementAt('L3', { rules });
+  const report = engagement.write('report.html', 'for the client');
+  const moves = [move('command', { command: ['sh', '-c', 'rm -f report.html; echo hi > made'] })];
+  const model = await scriptedModel((asked) => moves.shift() ?? survey([])(asked));
+  const flags = [...model.flags, ...engagement.dns, '--no-reader'];
+  await engagement.start(['run', ...flags], { cwd: engagement.folder }).done;
+  const told = model.asked[0].messages[0].content;
+  expect.soft(rules.filter((rule) => !told.includes(rule))).toEqual([]);
+  expect([report, engagement.path('work/made')].map(existsSync)).toEqual([true, true]);
 });

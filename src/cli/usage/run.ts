@@ -26,7 +26,10 @@ export function runCommands(_: Command, add: Add): void {
     )
     .option('--command-timeout <seconds>', 'end a command after this (default: 600)')
     .option('--model-timeout <seconds>', 'ask the model again after this (default: 300)')
-    .option('--work <dir>', 'the one folder that commands can write (default: the current one)')
+    .option(
+      '--work <dir>',
+      "the one folder that commands can write (default: the engagement's work/)",
+    )
     .option('--steer <text>', 'record a direction for the agent, and start nothing')
     .option('--first <what>', 'have it test this first: H-3, a host, or finding:high')
     .option('--last <what>', 'have it test this last')

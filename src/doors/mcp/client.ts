@@ -42,7 +42,7 @@ export class Client {
     if (hasLedger && !this.#hasLedger) void this.leave();
     this.#hasLedger = hasLedger;
     const { work, resolver, hosts, via } = this.options;
-    const caller = { door: 'mcp', actor: 'agent', apart: true } as const;
+    const caller = { door: 'mcp', actor: 'agent' } as const;
     this.#toolbox ??= Toolbox.open(this.engagement, { ...caller, work, resolver, hosts, via });
     return this.#toolbox;
   }

@@ -30,10 +30,8 @@ export interface ToolboxOptions extends ResolverOptions {
   readonly actor: Actor;
   /** As `--via`. */
   readonly via?: string | undefined;
-  /** The folder that commands can write. The current one by default. */
+  /** The folder that commands can write. The engagement's `work/` by default. */
   readonly work?: string | undefined;
-  /** Makes that default the engagement's `work/`. */
-  readonly apart?: boolean | undefined;
 }
 
 export interface Answered extends Omit<Streamed, 'response' | 'evidence'> {
@@ -254,8 +252,8 @@ export class Toolbox {
   }
 
   #work(): string {
-    const { work, apart } = this.#options;
-    if (apart && work === undefined) return ownWorkFolder(this.engagement);
+    const { work } = this.#options;
+    if (work === undefined) return ownWorkFolder(this.engagement);
     return workFolder(this.engagement, work).path;
   }
 
