@@ -111,6 +111,30 @@ test('an approved request goes through once', async () => {
   expect([(await send()).reason, target.requests.length]).toEqual(['needs_approval', 1]);
 });
 
+test('an approved form goes through, and is sent once though its redirect needs approval too', async () => {
+  const bodies = [];
+  const target = await startTarget(async (request, response) => {
+    if (request.method === 'GET') return response.end('done');
+    bodies.push(await new Response(request, { headers: request.headers }).formData());
+    response.writeHead(303, { location: '/done' }).end();
+  });
+  const send = () => {
+    const body = new FormData();
+    body.set('file', new Blob([Uint8Array.of(0xff, 0)]), 'a.bin');
+    return rejection(remit.fetch(target.url, { method: 'POST', body, action: 'exploit' }));
+  };
+  const { proposal } = await send();
+  await approve(proposal);
+  const sending = send();
+  const next = async () =>
+    (await engagement.log('--type', 'proposal')).find(({ index }) => index > proposal);
+  await expect.poll(next, { timeout: 20_000 }).toBeDefined();
+  await approve((await next()).index);
+  expect(await sending).toMatchObject({ status: 200, redirected: true });
+  expect(target.requests.map(({ url }) => url)).toEqual(['/', '/done']);
+  expect([...Buffer.from(await bodies[0].get('file').arrayBuffer())]).toEqual([0xff, 0]);
+});
+
 /** Runs the real loop with a model that calls the tool once. Gives what the model is then shown. */
 async function shownAfter(visit, input) {
   const usage = { inputTokens: { total: 1 }, outputTokens: { total: 1 } };

@@ -1,4 +1,5 @@
 // The Fetch Standard's `fetch`, with every request, redirects too, sent through the gate.
+import { hash } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import type { Toolbox } from '../toolbox/toolbox.js';
 import { decoded, headerPairs } from './decoded.js';
@@ -21,6 +22,10 @@ export type GuardedFetch = (
   input: string | URL | Request,
   init?: GuardedInit,
 ) => Promise<GuardedResponse>;
+
+interface Sender extends Pick<Toolbox, 'stream'> {
+  awaitAnswer(proposal: number, options: { signal: AbortSignal }): Promise<{ state: string }>;
+}
 
 interface Hop {
   readonly url: URL;
@@ -50,6 +55,17 @@ async function bodyOf({ body, signal }: Request): Promise<Buffer | undefined> {
   };
   await body.pipeTo(new WritableStream({ write }), { signal });
   return Buffer.concat(chunks);
+}
+
+/** A form gets a random boundary. One made from its content lets an approval name the same form again. */
+function withSteadyBoundary(hop: Hop): Hop {
+  const type = hop.headers['content-type'] ?? '';
+  const random = /boundary=(.+)$/.exec(type)?.[1];
+  if (!random || !hop.body) return hop;
+  const parts = hop.body.toString('latin1').split(random);
+  const steady = hash('sha256', JSON.stringify(parts));
+  const headers = { ...hop.headers, 'content-type': type.replace(random, steady) };
+  return { ...hop, headers, body: Buffer.from(parts.join(steady), 'latin1') };
 }
 
 function redirected(from: Hop, status: number, location: string): Hop {
@@ -111,7 +127,7 @@ function responseOf(message: IncomingMessage, method: string, signal: AbortSigna
 }
 
 export async function fetchThrough(
-  toolbox: Pick<Toolbox, 'stream'>,
+  toolbox: Sender,
   input: string | URL | Request,
   init: GuardedInit = {},
 ): Promise<GuardedResponse> {
@@ -126,11 +142,24 @@ export async function fetchThrough(
     body: await bodyOf(request),
   };
   if (!/^https?:$/.test(hop.url.protocol)) throw failed('only http and https URLs are sent.');
+  if (init.body instanceof FormData) hop = withSteadyBoundary(hop);
   const { action, evidence } = init;
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
     signal.throwIfAborted();
     const url = hop.url.href.replace(/#.*/s, '');
-    const sent = await toolbox.stream({ ...hop, url, action, evidence, signal });
+    const send = () => toolbox.stream({ ...hop, url, action, evidence, signal });
+    let sent = await send();
+    // A caller who tried again after the approval would send the earlier requests a second time.
+    if (
+      hops > 0 &&
+      sent.outcome === 'refused' &&
+      sent.reason === 'needs_approval' &&
+      sent.proposal
+    ) {
+      const { state } = await toolbox.awaitAnswer(sent.proposal, { signal });
+      signal.throwIfAborted();
+      if (state === 'approved' || state === 'rejected') sent = await send();
+    }
     if (sent.outcome === 'refused') throw new RefusedError(url, sent);
     if (sent.outcome === 'failed') throw signal.aborted ? signal.reason : failed(sent.message);
     const { response, scope_ref, record } = sent;

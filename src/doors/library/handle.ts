@@ -69,6 +69,8 @@ export async function openHandle(engagement: Engagement, options: OpenOptions): 
     sending.add(sent);
     return sent.finally(() => sending.delete(sent));
   };
+  const answerTo: Remit['awaitAnswer'] = async (id, { signal } = {}) =>
+    awaitAnswer(open().engagement, id, { signal: until(signal) });
   function close(): Promise<void> {
     unclosed.delete(close);
     ended.abort();
@@ -83,10 +85,10 @@ export async function openHandle(engagement: Engagement, options: OpenOptions): 
       const about = { action, tool, method: method?.toUpperCase() };
       return verdictOf(target, await open().check(target, about));
     },
-    fetch: (input, init) => fetchThrough({ stream }, input, init ?? undefined),
+    fetch: (input, init) =>
+      fetchThrough({ stream, awaitAnswer: answerTo }, input, init ?? undefined),
     guardTool: (tool, guard) => guardTool(() => open().engagement, tool, guard),
-    awaitAnswer: async (id, { signal } = {}) =>
-      awaitAnswer(open().engagement, id, { signal: until(signal) }),
+    awaitAnswer: answerTo,
     close,
   };
 }
