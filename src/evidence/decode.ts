@@ -1,5 +1,5 @@
 // Turns a body into text that can be scanned and read, or says why it cannot.
-import {
+import zlib, {
   brotliDecompressSync,
   constants,
   gunzipSync,
@@ -16,17 +16,24 @@ const MAX_CODINGS = 4;
 export type Decoded =
   { readonly text: string; readonly cut: boolean } | { readonly text: null; readonly why: string };
 
+/** Browsers ask for zstd, which Node reads from 22.15 on. */
+const unzstd = (zlib as { zstdDecompressSync?: typeof gunzipSync }).zstdDecompressSync;
+
 function expand(bytes: Buffer, coding: string, maxOutputLength: number): Buffer {
   // Flushing, and not finishing, gives all that a stream holds even where it is cut off.
-  const zlib = { finishFlush: constants.Z_SYNC_FLUSH, maxOutputLength };
-  if (coding === 'gzip' || coding === 'x-gzip') return gunzipSync(bytes, zlib);
+  const options = { finishFlush: constants.Z_SYNC_FLUSH, maxOutputLength };
+  if (coding === 'gzip' || coding === 'x-gzip') return gunzipSync(bytes, options);
   if (coding === 'br')
-    return brotliDecompressSync(bytes, { ...zlib, finishFlush: constants.BROTLI_OPERATION_FLUSH });
+    return brotliDecompressSync(bytes, {
+      ...options,
+      finishFlush: constants.BROTLI_OPERATION_FLUSH,
+    });
+  if (coding === 'zstd' && unzstd) return unzstd(bytes, { maxOutputLength });
   if (coding !== 'deflate') throw new Error('unknown coding');
   // Some servers leave out the zlib wrapper (RFC 9110, 8.4.1.2).
   const wrapped =
     ((bytes[0] ?? 0) & 15) === 8 && bytes.length > 1 && bytes.readUInt16BE() % 31 === 0;
-  return (wrapped ? inflateSync : inflateRawSync)(bytes, zlib);
+  return (wrapped ? inflateSync : inflateRawSync)(bytes, options);
 }
 
 const codingsOf = (head?: Head): string[] =>

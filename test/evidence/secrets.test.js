@@ -1,4 +1,4 @@
-import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
+import zlib, { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { wholeBody } from '../../dist/evidence/content.js';
@@ -163,6 +163,17 @@ describe('items', () => {
       expect(contentText(copy)).toContain('{"password":"[REDACTED]"} visible');
       expect(await sensitiveParts(copy)).toEqual([]);
     }
+  });
+
+  test.runIf(zlib.zstdCompressSync)('decodes zstd, where Node can, and no bomb', async () => {
+    const itemOf = (bytes) =>
+      exchange('Content-Encoding: zstd', wholeBody(zlib.zstdCompressSync(bytes)));
+    expect(contentText(await redactContent(itemOf(page)))).toContain(
+      '{"password":"[REDACTED]"} visible',
+    );
+    expect(await sensitiveParts(itemOf(Buffer.alloc(17 << 20, 'walnut')))).toEqual([
+      'a body that is over 16 MiB once decoded',
+    ]);
   });
 
   test.each([
