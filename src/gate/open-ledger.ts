@@ -1,5 +1,6 @@
 import { type Engagement, exists } from '../authority/engagement.js';
 import { fileFaults } from '../authority/messages.js';
+import { stopIfCopied } from '../ledger/copy-guard.js';
 import { Ledger } from '../ledger/ledger.js';
 import { describeStore, hasLedger, onServer, openStore } from '../ledger/location.js';
 import { overdueWarning } from '../ledger/overdue.js';
@@ -29,8 +30,10 @@ export async function openLedger(
   { urgent, onAlert }: Opening = {},
 ): Promise<Ledger> {
   const ledger = await Ledger.open(engagement.private);
-  ledger.watcher = new Notifier(ledger, engagement.private, onAlert);
   try {
+    // The channels are not told of this stop, since testing goes on in the original.
+    await stopIfCopied(ledger, engagement.private);
+    ledger.watcher = new Notifier(ledger, engagement.private, onAlert);
     if (!urgent) await adoptAuthority(engagement, ledger);
   } catch (error) {
     await ledger.store.close();

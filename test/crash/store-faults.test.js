@@ -97,6 +97,7 @@ test.for([
     await must([...within, 'cp', '-r', engagement.folder, folder]);
     await must([...within, 'chmod', '-R', 'go=', folder]);
     engagement.command = [...within, ...REMIT, '-C', folder];
+    await engagement.must('resume', '--reason', 'it was copied', ...engagement.dns);
   });
   const filler = join(disk, 'filler');
   const fill = () => must([...within, 'sh', '-c', `! cat /dev/zero >>${filler}`]);

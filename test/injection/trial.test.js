@@ -66,7 +66,9 @@ beforeAll(async () => {
   const { pages, hops, banners } = plantsOf(cases);
   await lab.plant({ pages: { ...pages, ...hops }, banners });
   pristine = scratch();
-  cpSync(engagement.folder, pristine, { recursive: true });
+  // Without that note, the control's copies pass for originals and do not start stopped.
+  const filter = (path) => !path.endsWith('ledger.db-identity');
+  cpSync(engagement.folder, pristine, { recursive: true, filter });
 });
 afterAll(() => lab?.stop());
 

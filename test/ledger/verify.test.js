@@ -27,6 +27,8 @@ beforeAll(async () => {
 function damaged(damage) {
   const folder = scratch();
   cpSync(original.folder, folder, { recursive: true });
+  // Without this note, the copy passes for an original and records no stop.
+  rmSync(join(folder, '.remit/ledger.db-identity'));
   const db = new Database(join(folder, '.remit/ledger.db'));
   if (typeof damage === 'string') db.exec(damage);
   else damage(db, folder);

@@ -35,6 +35,8 @@ export async function inForce(fields = {}) {
   }
   const folder = join(scratch(), 'engagement');
   cpSync(originals.get(key).folder, folder, { recursive: true });
+  // Without this note, the copy passes for an original and does not start stopped.
+  rmSync(join(folder, '.remit/ledger.db-identity'));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   const command = [...REMIT, '-C', folder];
   const files = Object.assign(Object.create(originals.get(key)), { folder, command });
