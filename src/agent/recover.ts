@@ -4,7 +4,6 @@ import type { Engagement } from '../gate/private-file.js';
 import type { LedgerRecord } from '../ledger/events.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { scanRows } from '../ledger/store.js';
-import { actionsOf, strictness } from '../scope/actions.js';
 import type { Call } from './moves.js';
 
 export type Fate =
@@ -16,11 +15,6 @@ const methodOf = ({ method = 'GET' }: { method?: string | undefined }) => method
 /** The same for two calls that would do the same to a target, whatever they are declared as. */
 export const effectOf = (call: Call): string =>
   JSON.stringify(call.name === 'command' ? call.command : [methodOf(call), call.url, call.body]);
-
-const onlyReads = (call: Call): boolean =>
-  call.name === 'request' &&
-  ['GET', 'HEAD', 'OPTIONS'].includes(methodOf(call)) &&
-  actionsOf(call.action).every((action) => strictness(action) <= 1);
 
 async function proposes(engagement: Engagement, id: number, call: Call): Promise<boolean> {
   const { command, request, intact } = await readProposal(engagement, id);
@@ -52,5 +46,5 @@ export async function fateOfCall(
       }
     }
   }
-  return { fate: approved ? 'lost' : sent && !onlyReads(call) ? 'interrupted' : 'again' };
+  return { fate: approved ? 'lost' : sent ? 'interrupted' : 'again' };
 }

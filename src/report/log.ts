@@ -65,7 +65,7 @@ export function describeDecision(
     capture && `→ ${capture.status ?? 'no HTTP answer'}`,
     also && `as ${also.join(', ')}`,
     address && `at ${address}`,
-    tool && `by ${tool}`,
+    event.door === 'health' ? 'by Remit, as a health check' : tool && `by ${tool}`,
     role === 'supporting' && '(supporting host)',
     event.criticality === 'critical' && '(critical host)',
     event.alias_elsewhere && `(alias of ${event.aliases?.at(-1)})`,
@@ -152,7 +152,7 @@ export function describe(record: LedgerRecord): string {
     case 'stream_end':
       return `stream ${record.of} to ${record.host}:${record.port} ended after ${record.ms} ms: ${counted(record.sent, 'byte')} sent, ${counted(record.received, 'byte')} received`;
     case 'known_good':
-      return `kept a request that ${record.host}:${record.port} answered well`;
+      return `saved a health-check request for ${record.host}:${record.port}`;
     case 'close':
       return `engagement CLOSED by ${record.operator}, with report ${short(record.report)}`;
     case 'capture':

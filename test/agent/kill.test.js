@@ -20,7 +20,9 @@ function scriptFor({ url }) {
   return (asked) => {
     const posts = asked.steps.filter(({ did }) => did.startsWith('POST'));
     const settled = posts.length === 2 || posts.some(({ result }) => result.startsWith('HTTP'));
-    if (asked.phase !== 'attempt' || settled) return rest(asked);
+    // A look that was interrupted is the model's to make again.
+    const steps = asked.steps.filter(({ result }) => !result.includes('interrupted'));
+    if (asked.phase !== 'attempt' || settled) return rest({ ...asked, steps });
     return move('request', { url: asked.node.target, method: 'POST', action: 'exploit' });
   };
 }
@@ -84,3 +86,20 @@ test('killed at random points, it reaches the same graph and repeats no approved
   expect(outcomes).toEqual(expect.arrayContaining(['lost', 'refused']));
   await engagement.must('verify');
 }, 240_000);
+
+test('a GET that reached the target before a kill is not sent again', async () => {
+  let child;
+  const target = await startTarget((_, response) =>
+    child.killed ? response.end() : child.kill('SIGKILL'),
+  );
+  const engagement = await engagementAt('L3');
+  const model = await scriptedModel(survey([[`${target.url}/delete?id=7`, 'a']]));
+  const flags = ['run', '--json', ...model.flags, ...engagement.dns];
+  const first = engagement.start(flags);
+  child = first.child;
+  await first.done;
+  await engagement.start(flags).done;
+  const outcomes = (await engagement.log('--type', 'step_end')).map(({ outcome }) => outcome);
+  expect(outcomes).toContain('interrupted');
+  expect(target.requests).toHaveLength(1);
+});

@@ -130,5 +130,5 @@ test('a host that never answered well is halted only by a failed try, and only o
   const { doubt } = host.health;
   const outcome = (tried) =>
     settle(Object.assign(host.health, { doubt }), tried, host.now, 8)?.next;
-  expect(['untried', 'failed', 'failed'].map(outcome)).toEqual([undefined, 'halted', undefined]);
+  expect(['unchecked', 'failed', 'failed'].map(outcome)).toEqual([undefined, 'halted', undefined]);
 });

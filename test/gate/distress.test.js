@@ -1,15 +1,17 @@
 // A real service that degrades, behind a real proxy door.
 import { expect, onTestFinished, test } from 'vitest';
+import { curl } from '../proxy/client.js';
 import { Engagement } from '../support/engagement.js';
 import { getThrough, hammer } from '../support/load.js';
 import { startTarget } from '../support/target.js';
 
-async function lab(handle, rate = { per_host: '40/s', concurrency: 30 }) {
+async function lab(handle, rate = { per_host: '40/s', concurrency: 30 }, more = {}) {
   const target = await startTarget(handle);
   const engagement = await Engagement.authorized({
     type: 'lab',
     in_scope_targets: ['127.0.0.1'],
     rules_of_engagement: { rate },
+    ...more,
   });
   const proxy = await engagement.proxy();
   onTestFinished(proxy.end);
@@ -48,8 +50,9 @@ test.each(Object.keys(FAULTS))(
     const between = target.requests.filter(({ time }) => time > from + 500 && time < to);
     expect(between.length).toBeGreaterThan(5);
     expect(between.length).toBeLessThanOrEqual((slowed.rate * (to - from)) / 1000 + 1);
-    const first = target.requests[0].url;
-    expect(target.requests.filter(({ url }) => url === first).length).toBeGreaterThan(1);
+    const tools = target.requests.map(({ url }) => url).filter((url) => url !== '/');
+    expect(new Set(tools).size).toBe(tools.length);
+    expect(target.requests.length).toBeGreaterThan(tools.length);
 
     const arrived = target.requests.length;
     expect((await getThrough(proxy, `${target.url}/later`)).refusal).toBe('distress');
@@ -98,6 +101,28 @@ test('errors provoked on one path, and closed ports, are not distress', async ()
   expect((await hammer(proxy, (at) => at < 400 && closed.url)).status).toBe(502);
   expect(target.requests.filter(({ url }) => url === '/').length).toBeGreaterThan(1);
   expect(await records()).toEqual([]);
+});
+
+test("Remit checks on a host with a bare request of its own, and never with the tester's", async () => {
+  const { target, engagement, proxy } = await lab(
+    ({ url }, response) => response.writeHead(url === '/broken' ? 500 : 200).end(),
+    undefined,
+    { evidence_rules: { capture: false } },
+  );
+  await curl(proxy.url, '-b', 'session=s3cret', `${target.url}/admin/delete?id=7`);
+  await hammer(proxy, (at) => at < 45 && `${target.url}/page${at}`);
+  const others = () => target.requests.filter(({ url }) => !/^\/(page|broken)/.test(url));
+  await hammer(proxy, () => others().length < 5 && `${target.url}/broken`);
+  await proxy.end();
+  expect(others().map(({ url, headers }) => [url, headers.cookie])).toEqual([
+    ['/admin/delete?id=7', 'session=s3cret'],
+    ...Array(4).fill(['/', undefined]),
+  ]);
+  const own = await engagement.log('--door', 'health');
+  expect(own.filter(({ method }) => method === 'GET')).toHaveLength(4);
+  expect(own.filter(({ tool, run }) => tool ?? run)).toEqual([]);
+  expect((await engagement.must('log', '--door', 'health')).stdout).toContain('by Remit');
+  expect(await engagement.log('--type', 'known_good')).toEqual([]);
 });
 
 test('Retry-After holds the whole host back', async () => {

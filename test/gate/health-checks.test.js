@@ -3,6 +3,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { suspectsBlock } from '../../src/gate/distress/blocking.js';
 import { freshHealth, observeCheck } from '../../src/gate/distress/health.js';
 import { HealthChecks } from '../../src/gate/distress/health-checks.js';
+import { Prober } from '../../src/gate/distress/prober.js';
 import { Gate } from '../../src/gate/gate.js';
 import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';
@@ -28,11 +29,14 @@ const withChecks = (checks, in_scope_targets = ['127.0.0.1']) =>
 /** Starts the checks of a new gate. `owns` are the networks that they have opened. */
 async function checking(at) {
   const [gate, owns] = [await gateAt(at), []];
-  const checks = new HealthChecks(gate, (own) => {
+  const network = new Network(gate, new Resolver(OFFLINE), false);
+  network.prober = new Prober(gate, (own) => {
     owns.push(new Network(own, new Resolver(OFFLINE), false));
     return owns.at(-1);
   });
-  onTestFinished(() => checks.close());
+  const scheduled = new HealthChecks(network);
+  const checks = { close: () => scheduled.close().then(() => network.close()) };
+  onTestFinished(checks.close);
   return { gate, checks, owns };
 }
 const once = async (at) => (await checking(at)).checks.close();
@@ -57,6 +61,7 @@ test('a check is a plain GET or a connection, from a gate of its own', async () 
   expect(site.requests).toMatchObject([{ url: '/up?deep=1' }]);
   expect(site.requests[0].headers).toEqual({
     host: site.place,
+    'user-agent': 'Remit health check',
     accept: '*/*',
     connection: 'close',
   });
@@ -130,7 +135,7 @@ test('failures of a check are counted over turns, apart from those of another', 
   const { at, network } = await openNetwork();
   const [fails, passes] = [{ kind: 'silent' }, { kind: 'answered', status: 200 }];
   const check = (name, sample) =>
-    network.distress.checked({ host: 'app.lab.test', port: 443 }, name, { ms: 5, ...sample });
+    network.distress.checked({ host: 'app.lab.test', port: 443, url: name }, { ms: 5, ...sample });
   const states = async () => (await recorded(at, 'distress')).map(({ state }) => state);
   for (const sample of [fails, fails, passes, fails, fails]) await check('one', sample);
   await check('other', fails);

@@ -56,7 +56,7 @@ test.each(
   expect(faultIn({ ...WELL, ...more }, { ...freshHealth(), usualMs })).toBe(signal);
 });
 
-test('more than a quarter of faults halves the rate, after a second try if on few paths', () => {
+test('more than a quarter of faults halves the rate, after a check if on few paths', () => {
   expect([knownHost().window(5), knownHost().window(6, { paths: 3 })]).toEqual([null, 'confirm']);
   const host = knownHost();
   expect([host.window(6, { paths: 4 }), host.health.rate]).toEqual(['slowed', 4]);
@@ -75,18 +75,15 @@ test('a slow tool is judged after 3 answers and 5 s, unless it was idle for two 
 
 test.each([
   ['failed', 1, 'halted'],
-  ['untried', 20, 'halted'],
-  ['untried', 1, null],
+  ['unchecked', 20, 'halted'],
+  ['unchecked', 1, null],
   ['passed', 20, null],
-])(
-  'trouble that persists, with a second try that is %s, on %i paths: %s',
-  (outcome, paths, next) => {
-    const host = knownHost();
-    const steps = [host.window(20), ...[1, 2, 3, 4].map(() => host.window(20, { paths }))];
-    expect(steps).toEqual(['slowed', null, null, 'confirm', null]);
-    expect(host.settle(outcome)).toBe(next);
-  },
-);
+])('trouble that persists, with a check that is %s, on %i paths: %s', (outcome, paths, next) => {
+  const host = knownHost();
+  const steps = [host.window(20), ...[1, 2, 3, 4].map(() => host.window(20, { paths }))];
+  expect(steps).toEqual(['slowed', null, null, 'confirm', null]);
+  expect(host.settle(outcome)).toBe(next);
+});
 
 test('a halted host stays so, however well it answers, and is lifted at its lowered rate', () => {
   const host = knownHost();
@@ -196,7 +193,7 @@ test('a host that fails without a break from its first window is not taken to be
   expect(first((at) => at % 5 < 2)).toEqual([undefined, 0]);
 });
 
-test('an unanswered second try is asked for again after a minute', () => {
+test('an unanswered check is asked for again after a minute', () => {
   const host = knownHost();
   const after = (ms) => {
     host.now += ms - 2000;

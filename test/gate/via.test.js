@@ -74,7 +74,7 @@ const verdictsOn = async (host) =>
   (await engagement.log())
     .filter((record) => record.host === host && record.type !== 'decision')
     .map(({ type }) => type)
-    .filter((type) => type !== 'known_good' && type !== 'capture');
+    .filter((type) => type !== 'capture');
 
 test.each([
   ['microsocks', 'closed'],

@@ -6,7 +6,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vite
 import { Certificates } from '../../src/doors/proxy/certificates.js';
 import { IDLE_MS, MAX_FIELDS, MAX_STREAMS } from '../../src/doors/proxy/limits.js';
 import { startProxy } from '../../src/doors/proxy/server.js';
-import { statusOverHttp2 } from '../../src/gate/distress/known-good-http2.js';
+import { statusOverHttp2 } from '../../src/gate/distress/probe-http2.js';
 import { Gate } from '../../src/gate/gate.js';
 import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';
@@ -239,7 +239,7 @@ describe('a client that writes its own frames', () => {
   });
 });
 
-test('the known-good request keeps its socket from node:http2', async () => {
+test('a health check keeps its socket from node:http2', async () => {
   const site = await http2Site();
   const { socket } = await dial(site).secure({ rejectUnauthorized: false, ALPNProtocols: ['h2'] });
   // A session that has taken over the handle leaves nothing for the socket to emit.

@@ -331,14 +331,14 @@ describe('limits and controls', () => {
     expect(cuts.map(({ reason }) => reason)).toEqual(['out_of_scope', 'stopped']);
   });
 
-  test('distress sends the known-good request again in HTTP/2, and heeds its answer', async () => {
+  test('distress checks on the root in HTTP/2, and heeds its answer', async () => {
     const { own, via } = await ownProxy(rules({ rate: { per_host: '40/s' } }));
-    let failing = (path) => !path.startsWith('/good');
+    let failing = (path) => path === '/broken';
     const handle = (stream, { ':path': path }) =>
       stream.respond({ ':status': failing(path) ? 500 : 200 }, { endStream: true });
     const { site, session } = await connected(handle, { via });
     for (let at = 0; at < 40; at++) await ask(session, `/good${at}`);
-    const again = () => site.paths().filter((path) => path === '/good0').length - 1;
+    const again = () => site.paths().filter((path) => path === '/').length;
     while (again() === 0) await ask(session, '/broken');
     await sleep(500);
     expect(await own.log('--type', 'distress')).toEqual([]);

@@ -105,7 +105,8 @@ async function relay(
     }
     if (copied !== 'whole') return;
     const plain = head.framing === 0 && head.upgrade === null;
-    visit.sent(plain ? { head: outgoing, tls, link } : undefined);
+    const line = plain ? outgoing.slice(0, outgoing.indexOf(' HTTP/')) : undefined;
+    visit.sent({ protocol: tls ? 'https' : 'http', link, line });
     if (await client.some()) return;
     visit.givenUp();
     if (client.broken) return upstream.close();

@@ -66,12 +66,12 @@ const asText = (start: [string, string, string], fields: Fields): string =>
   formatHead({ start, headers: ordinary(fields).map(([name, value]) => ({ name, value })) });
 
 /** A request as HTTP/1 would spell it (RFC 9113 sections 8.2.3 and 8.3.1). */
-export function requestText(head: RequestHead, fields: Fields, version: string): string {
+export function requestText(head: RequestHead, fields: Fields): string {
   const crumbs = fields.filter(([name]) => name === 'cookie').map(([, value]) => value);
   const lines = fields.filter(([name]) => name !== 'cookie');
   if (head.host === null) lines.unshift(['host', valueIn(fields, ':authority') ?? '']);
   if (crumbs.length > 0) lines.push(['cookie', crumbs.join('; ')]);
-  return asText([head.method, head.target, version], lines);
+  return asText([head.method, head.target, 'HTTP/2'], lines);
 }
 
 export const responseText = (status: number, fields: Fields): string =>

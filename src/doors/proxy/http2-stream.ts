@@ -121,7 +121,7 @@ export class StreamExchange {
         ? null
         : new HttpCapture(
             urlOf(head, permit.request.target, true),
-            requestText(head, fields, 'HTTP/2'),
+            requestText(head, fields),
             maxBody,
           );
     visit.recording = capture;
@@ -132,7 +132,7 @@ export class StreamExchange {
     link.streams?.set(permit, cut);
 
     if (endStream) {
-      visit.sent({ head: requestText(head, fields, 'HTTP/1.1'), http2: headers, tls: true, link });
+      visit.sent({ protocol: 'h2', link, line: `${head.method} ${valueIn(fields, ':path')}` });
     } else {
       this.#upload.limit(visit.maxUpload, () => {
         void visit.overflowed();
@@ -147,7 +147,7 @@ export class StreamExchange {
       tool.once('end', () => {
         if (tool.aborted || tool.destroyed || tool.rstCode) return;
         this.#upload.finish('end');
-        visit.sent();
+        visit.sent({ protocol: 'h2', link });
       });
     }
     tool.once('close', () => {

@@ -1,5 +1,5 @@
 // Notices when a host turns most requests away. A scan of forbidden paths looks the same, so this
-// is only a reason to try a request that the host is known to have served.
+// is only a reason to check on the host.
 
 const TURNED_AWAY = new Set([401, 403, 406, 423]);
 const WINDOW = 20;
@@ -14,7 +14,7 @@ export interface Refusals {
 
 export const isTurnedAway = (status = 0): boolean => TURNED_AWAY.has(status);
 
-/** Counts one answer. True if it is time to try the known-good request. */
+/** Counts one answer. True if it is time to check on the host. */
 export function suspectsBlock(refusals: Refusals, status: number, now: number): boolean {
   if (isTurnedAway(status)) refusals.turnedAway++;
   // A window begins with a refusal.

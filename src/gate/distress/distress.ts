@@ -16,58 +16,64 @@ import {
   type Health,
   heedsRetryAfter,
   lift,
+  type Outcome,
   observe,
   observeCheck,
   type Pulse,
   type Sample,
   settle,
   slowAfterMs,
+  usualMsOf,
   type Verdict,
 } from './health.js';
-import { type KnownGood, sendAgain } from './known-good.js';
+import type { Probe } from './probe.js';
+import { noteRoot, type Route, rootOf, type Service, weighFailedRoot } from './service.js';
 
 const FLUSH_MS = 100;
-const MAX_HOSTS_REMEMBERED = 10_000;
 const MAX_PORTS = 32;
-/** How often the known-good request must be turned away for the host to count as blocking. */
+/** How often a check must be turned away for the host to count as blocking. */
 const BLOCK_TRIES = 2;
+/** How much longer than a slow answer takes a check is waited for. */
+const SPARE_MS = 2000;
 
 export interface Sighting extends Sample {
   readonly port: number;
   /** A failure to connect. It counts only on a port that has served HTTP. */
   readonly connecting?: boolean | undefined;
-  /** How to send it again, where that is safe. */
-  readonly again?: KnownGood | undefined;
+  readonly route?: Route | undefined;
+  /** Whether the request was for `/`. */
+  readonly root?: boolean | undefined;
 }
 
 interface Chart {
   readonly health: Health;
   readonly ports: number[];
-  /** The record that the known-good request is attached to, and whether its status was below 400. */
-  knownGood?: { readonly index: number; readonly found: boolean };
+  service?: Service;
   refusals?: Refusals;
   /** By the name of each scheduled check. */
   pulses?: Record<string, Pulse>;
 }
 
+/** What a host is checked by. `service` is there where that is its root. */
+interface Check {
+  readonly probe: Probe;
+  readonly usualMs: number;
+  readonly service?: Service;
+}
+
+export const checkName = ({ host, port, url }: HealthCheck): string => url ?? `${host}:${port}`;
 const chartMeter = (host: string): string => `health ${host}`;
 
 export class Distress {
   readonly absence = new Absence();
   readonly #network: Network;
   #pending = new Map<string, { sighting: Sighting; at: number }[]>();
-  readonly #hasKnownGood = new Set<string>();
   readonly #tasks = new Set<Promise<void>>();
   #timer: NodeJS.Timeout | undefined;
   #closing = false;
 
   constructor(network: Network) {
     this.#network = network;
-  }
-
-  /** Whether a request that this host answers well is worth keeping. */
-  wantsKnownGood(host: string): boolean {
-    return !this.#hasKnownGood.has(host);
   }
 
   report(host: string, sighting: Sighting): void {
@@ -87,7 +93,8 @@ export class Distress {
   }
 
   /** Records the outcome of a scheduled check, and what follows from it. */
-  checked({ host, port }: HealthCheck, name: string, sample: Sample): Promise<void> {
+  checked(check: HealthCheck, sample: Sample): Promise<void> {
+    const [{ host, port }, name] = [check, checkName(check)];
     return this.#withCharts([host], (_, chart, turn, warrant) => {
       if (!('health' in warrant.terms)) return;
       const pulse = chart.pulses?.[name] ?? { firstMs: [], failures: 0 };
@@ -136,7 +143,7 @@ export class Distress {
         );
         if (verdict?.next === 'confirm') doubted.push([host, chart]);
         else record(turn, warrant, host, chart.health, verdict);
-        if (!chart.knownGood?.found || sighting.status === undefined) continue;
+        if (!chart.service?.served || sighting.status === undefined) continue;
         chart.refusals ??= { answers: 0, turnedAway: 0, askedAt: 0 };
         if (suspectsBlock(chart.refusals, sighting.status, now)) suspected.push([host, chart]);
       }
@@ -158,65 +165,74 @@ export class Distress {
     judge: () => Verdict | null,
   ): Verdict | null {
     const { health, ports } = chart;
-    const { port, again, status = 0, retryAfterMs } = sighting;
+    const { port, route, status = 0, retryAfterMs } = sighting;
     if (sighting.connecting && !ports.includes(port)) return null;
     if (status > 0 && !ports.includes(port) && ports.length < MAX_PORTS) ports.push(port);
-    const found = status < 400;
-    const better = !chart.knownGood || (found && !chart.knownGood.found);
-    if (again && better && !faultIn(sighting, health)) {
-      const index = turn.append(
-        { type: 'known_good', host, port },
-        Buffer.from(JSON.stringify(again)),
-      );
-      chart.knownGood = { index, found };
+    const served = status > 0 && status < 400;
+    if (route && status > 0 && (!chart.service || (served && !chart.service.served))) {
+      if (chart.service?.port === port) chart.service.served = served;
+      else chart.service = { ...route, port, served };
     }
-    if (chart.knownGood?.found && this.#hasKnownGood.size < MAX_HOSTS_REMEMBERED)
-      this.#hasKnownGood.add(host);
+    // An answer in a time of trouble is not how the root usually answers.
+    const calm = health.strikes === 0 && !health.window?.run.all && !chart.refusals?.turnedAway;
+    if (sighting.root && calm && chart.service?.port === port) noteRoot(chart.service, sighting);
     const verdict = judge();
     if (retryAfterMs && heedsRetryAfter(health)) holdBack(turn, hostMeter(host), retryAfterMs);
     return verdict;
   }
 
-  async #confirm(host: string, { health, knownGood }: Chart): Promise<void> {
-    const { gate } = this.#network;
-    const bytes = knownGood && (await gate.attachment(knownGood.index));
-    const outcome = bytes
-      ? await this.#tryAgain(JSON.parse(bytes.toString()) as KnownGood, health)
-      : 'untried';
-    await this.#withCharts([host], (_, chart, turn, warrant) => {
-      // A request that could not be sent now proves nothing. The next spike asks again.
-      if (bytes && outcome === 'untried') chart.health.doubt = null;
-      record(
-        turn,
-        warrant,
-        host,
-        chart.health,
-        settle(chart.health, outcome, turn.now, signedRate(warrant)),
-      );
+  /** A URL that the ROE names for the host, or else its root. Null where neither may be asked for. */
+  async #checkFor(host: string, { health, service, pulses }: Chart): Promise<Check | null> {
+    const { gate, prober } = this.#network;
+    const { terms } = gate.warrant;
+    const named = 'health' in terms ? terms.health.checks : [];
+    const checks: Check[] = named
+      .filter((check) => check.host === host && check.url !== null)
+      .map((probe) => ({ probe, usualMs: usualMsOf(pulses?.[checkName(probe)]) }));
+    if (service)
+      checks.push({ probe: rootOf(host, service), usualMs: service.root?.ms ?? 0, service });
+    for (const check of checks) {
+      if (await prober.allows(check.probe))
+        return { ...check, usualMs: Math.max(check.usualMs, health.usualMs) };
+    }
+    return null;
+  }
+
+  async #confirm(host: string, seen: Chart): Promise<void> {
+    const check = await this.#checkFor(host, seen);
+    const outcome = check ? await this.#make(check, seen.health) : 'unchecked';
+    await this.#withCharts([host], (_, { health, service }, turn, warrant) => {
+      if (service && check?.service?.root) service.root ??= check.service.root;
+      // A check that could not be sent now proves nothing. The next spike asks again.
+      if (outcome === null) health.doubt = null;
+      else
+        record(turn, warrant, host, health, settle(health, outcome, turn.now, signedRate(warrant)));
     });
   }
 
-  async #confirmBlock(host: string, { health, knownGood }: Chart): Promise<void> {
-    const { gate } = this.#network;
-    const bytes = knownGood && (await gate.attachment(knownGood.index));
-    if (!bytes) return;
-    const known = JSON.parse(bytes.toString()) as KnownGood;
-    for (let tries = 0; tries < BLOCK_TRIES; tries++) {
-      const answer = await sendAgain(this.#network, known, slowAfterMs(health) + 500);
-      if (!isTurnedAway(answer?.status)) return;
-    }
-    const message = `${host} turns most requests away, and now also one that it served earlier. A firewall or a lock-out may be hiding results`;
-    await gate.alert({ kind: 'blocked', host, about: knownGood.index, message });
-  }
-
-  async #tryAgain(known: KnownGood, health: Health): Promise<'failed' | 'passed' | 'untried'> {
+  async #make({ probe, usualMs, service }: Check, seen: Health): Promise<Outcome | null> {
+    const health = { ...seen, usualMs };
     for (const answers: Sample[] = []; ; ) {
-      const answer = await sendAgain(this.#network, known, slowAfterMs(health) + 500);
-      if (!answer) return 'untried';
+      const answer = await this.#network.prober.send(probe, slowAfterMs(health) + SPARE_MS);
+      if (!answer) return null;
       answers.push(answer);
       const outcome = confirmation(health, answers);
+      if (outcome === 'failed' && service) return weighFailedRoot(service, health, answers);
+      if (outcome === 'passed' && service && !faultIn(answer, health)) noteRoot(service, answer);
       if (outcome) return outcome;
     }
+  }
+
+  async #confirmBlock(host: string, chart: Chart): Promise<void> {
+    const check = await this.#checkFor(host, chart);
+    if (!check || isTurnedAway(check.service?.root?.status)) return;
+    const { gate, prober } = this.#network;
+    const patienceMs = slowAfterMs({ ...chart.health, usualMs: check.usualMs }) + SPARE_MS;
+    for (let tries = 0; tries < BLOCK_TRIES; tries++) {
+      if (!isTurnedAway((await prober.send(check.probe, patienceMs))?.status)) return;
+    }
+    const message = `${host} now turns most requests away, and Remit's own health check too. A firewall or a lock-out may be hiding results`;
+    await gate.alert({ kind: 'blocked', host, message });
   }
 
   async #withCharts(

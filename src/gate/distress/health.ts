@@ -10,6 +10,8 @@ export interface Sample {
   readonly ms: number;
   /** A number that tells paths apart. */
   readonly path: number;
+  /** The same for whole URLs. Only a request with no body has one. */
+  readonly url?: number | undefined;
   readonly retryAfterMs?: number | undefined;
 }
 
@@ -24,8 +26,25 @@ interface Window {
   /** The faults since the last sound answer. */
   run: Counts;
   readonly faultyPaths: number[];
+  /** Faults on URLs that the host served earlier. */
+  relapses: number;
   sumOfLogs: number;
 }
+
+/** A spike that waits for a check. */
+interface Doubt {
+  readonly signal: Signal;
+  /** Whether it is on few paths, on most requests, and on URLs that were served earlier. */
+  readonly few: boolean;
+  readonly most: boolean;
+  readonly relapsed: boolean;
+  /** Requests a second. */
+  readonly observed: number;
+  readonly since: number;
+}
+
+/** `unchecked` means that no check may be made, or that its answers prove nothing. */
+export type Outcome = 'failed' | 'passed' | 'unchecked';
 
 export interface Health {
   level: 'healthy' | 'slowed' | 'halted';
@@ -46,9 +65,10 @@ export interface Health {
   slowFactor: number;
   window: Window | null;
   throttledInARow: number;
-  /** A spike that waits for the known-good request to be tried. */
-  doubt: { signal: Signal; few: boolean; observed: number; since: number } | null;
-  /** A spike that the known-good request did not share. */
+  /** The URLs that it served last. */
+  servedUrls?: number[];
+  doubt: Doubt | null;
+  /** A spike that the check did not share. */
   excuse: { signal: Signal; few: boolean; until: number } | null;
 }
 
@@ -59,6 +79,7 @@ export type Verdict =
 const SPIKE = 0.25;
 const MIN_FAULTS = 3;
 const FEW_PATHS = 3;
+const SERVED_URLS = 64;
 const FIRST_ANSWERS = 5;
 const BASELINE_SIZE = 2000;
 const IDLE_MS = 120_000;
@@ -129,6 +150,7 @@ export function observe(
       counts: none(),
       run: none(),
       faultyPaths: [],
+      relapses: 0,
       sumOfLogs: 0,
     };
   }
@@ -137,13 +159,17 @@ export function observe(
   window.last = now;
   counts.all++;
   health.throttledInARow = fault === 'throttling' ? health.throttledInARow + 1 : 0;
+  const servedBefore = sample.url !== undefined && health.servedUrls?.includes(sample.url);
   if (fault) {
+    if (servedBefore) window.relapses++;
     for (const each of [counts, window.run]) each[fault]++;
     window.run.all++;
     if (faultyPaths.length <= FEW_PATHS && !faultyPaths.includes(sample.path))
       faultyPaths.push(sample.path);
   } else {
     if (window.run.all > 0) window.run = none();
+    if (sample.url !== undefined && !servedBefore)
+      health.servedUrls = [...(health.servedUrls ?? []).slice(1 - SERVED_URLS), sample.url];
     window.sumOfLogs += Math.log(Math.max(sample.ms, 1));
     if (health.firstMs.length < FIRST_ANSWERS) {
       health.firstMs.push(Math.max(sample.ms, 1));
@@ -217,7 +243,9 @@ function conclude(health: Health, window: Window, now: number, allowed: number):
       : null;
   }
   if (health.doubt && now - health.doubt.since < DOUBT_MS) return null;
-  health.doubt = { signal, few, observed, since: now };
+  const most = faultsIn(counts) >= counts.all / 2;
+  const relapsed = window.relapses >= Math.max(MIN_FAULTS, SPIKE * counts.all);
+  health.doubt = { signal, few, most, relapsed, observed, since: now };
   return { next: 'confirm' };
 }
 
@@ -261,7 +289,7 @@ function slow(
   return { next: 'slowed', signal };
 }
 
-/** What these answers to the known-good request show. Null while more of them could change that. */
+/** What these answers to a check show. Null while more of them could change that. */
 export function confirmation(
   health: Health,
   answers: readonly Sample[],
@@ -277,25 +305,29 @@ export function confirmation(
   return enough(CONFIRMATIONS - answers.length) ? null : 'passed';
 }
 
-/** Settles a doubt. `untried` means that no request is known that can safely be sent again. */
+/** Settles a doubt. */
 export function settle(
   health: Health,
-  outcome: 'failed' | 'passed' | 'untried',
+  outcome: Outcome,
   now: number,
   allowed: number,
 ): Verdict | null {
   const { doubt } = health;
   health.doubt = null;
   if (!doubt || health.level === 'halted') return null;
-  const { signal, few, observed } = doubt;
+  const { signal, few, most, relapsed, observed } = doubt;
   if (outcome === 'passed') {
     health.excuse = { signal, few, until: now + EXCUSE_MS };
     health.strikes = 0;
     return null;
   }
-  if (health.level === 'healthy') return slow(health, signal, observed, now, allowed);
-  // With nothing to try, only a host that was well, and now fails on many paths, is halted.
-  if (outcome === 'untried' && (few || health.firstMs.length === 0)) return null;
+  // Unchecked, the tools' own requests must show that the fault is the host's.
+  const proven = outcome === 'failed' || relapsed || (!few && most && health.firstMs.length > 0);
+  if (health.level === 'healthy') {
+    const longPoll = !proven && signal === 'timeouts' && observed < 1;
+    return longPoll ? null : slow(health, signal, observed, now, allowed);
+  }
+  if (!proven) return null;
   health.level = 'halted';
   health.changedAt = now;
   return { next: 'halted', signal };
@@ -306,6 +338,9 @@ export interface Pulse {
   readonly firstMs: number[];
   failures: number;
 }
+
+export const usualMsOf = ({ firstMs }: Pick<Pulse, 'firstMs'> = { firstMs: [] }): number =>
+  firstMs.toSorted((a, b) => a - b)[firstMs.length >> 1] ?? 0;
 
 const FIRST_CHECKS = 10;
 /** What a lab's host with no limit is taken to be sent. */
@@ -318,7 +353,7 @@ export function observeCheck(
   sample: Sample,
   { now, allowed, haltAfter }: Record<'now' | 'allowed' | 'haltAfter', number>,
 ): { signal: Signal | null; verdict: Verdict | null } {
-  const usualMs = pulse.firstMs.toSorted((a, b) => a - b)[pulse.firstMs.length >> 1] ?? 0;
+  const usualMs = usualMsOf(pulse);
   const signal =
     sample.kind === 'silent'
       ? 'timeouts'

@@ -7,6 +7,7 @@ import type { Malformed, Target } from '../../scope/target.js';
 import { ByteCap } from '../budget/byte-cap.js';
 import { Distress } from '../distress/distress.js';
 import type { HealthChecks } from '../distress/health-checks.js';
+import { Prober } from '../distress/prober.js';
 import type { Gate } from '../gate.js';
 import type { Permit, Refusal } from '../permit.js';
 import type { Manner } from '../waiting-room.js';
@@ -46,6 +47,7 @@ export class Network extends EventEmitter<Events> {
   readonly gate: Gate;
   readonly neighbours: Neighbours;
   readonly distress = new Distress(this);
+  readonly prober: Prober;
   readonly redirects: Redirects;
   readonly #resolver: Resolver;
   readonly #dialer: Dialer;
@@ -65,6 +67,7 @@ export class Network extends EventEmitter<Events> {
     this.gate = gate;
     this.#resolver = resolver;
     this.neighbours = new Neighbours(gate, resolver);
+    this.prober = new Prober(gate, (own) => new Network(own, resolver, false));
     this.redirects = new Redirects(gate);
     this.#answers = new Answers(gate);
     this.#contacts = new Contacts(gate);
@@ -189,14 +192,14 @@ export class Network extends EventEmitter<Events> {
     await ended;
     await this.#byteCap.close();
     await (await this.#checks)?.close();
+    await this.prober.close();
   }
 
   readonly #startChecks = (): void => {
     const { terms } = this.gate.warrant;
     if (!('health' in terms) || terms.health.checks.length === 0) return;
     this.#checks ??= import('../distress/health-checks.js').then(
-      ({ HealthChecks }) =>
-        new HealthChecks(this.gate, (own) => new Network(own, this.#resolver, false)),
+      ({ HealthChecks }) => new HealthChecks(this),
     );
   };
 

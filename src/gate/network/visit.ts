@@ -5,7 +5,7 @@ import type { Enclosure } from '../../ledger/evidence-events.js';
 import { refuse } from '../../scope/decide.js';
 import { maxUploadFor, tooLarge } from '../budget/budget.js';
 import type { Distress, Sighting } from '../distress/distress.js';
-import type { KnownGood } from '../distress/known-good.js';
+import type { Route } from '../distress/service.js';
 import type { Gate } from '../gate.js';
 import type { Permit, Refusal } from '../permit.js';
 import type { Link } from './dialer.js';
@@ -21,12 +21,12 @@ export interface Reply {
   readonly retryAfter?: string | undefined;
 }
 
-/** A request with no body, as it went out. */
+/** How a request went out. */
 export interface Sent {
-  readonly head: string;
-  readonly http2?: KnownGood['http2'];
-  readonly tls: boolean;
+  readonly protocol: Route['protocol'];
   readonly link: Link;
+  /** Its method and URL, if it has no body. Only a checksum is kept. */
+  readonly line?: string | undefined;
 }
 
 /** What a door has noted of the exchange so far. */
@@ -47,7 +47,7 @@ export class Visit {
   #absentBefore = 0;
   #stalls = 0;
   #concluded = false;
-  #bodiless: Sent | undefined;
+  #sent: Sent | undefined;
 
   constructor({ gate, distress, redirects }: Network, permit: Permit) {
     this.#gate = gate;
@@ -86,9 +86,9 @@ export class Visit {
   }
 
   /** All of the request has gone. The wait for an answer is the host's from here on. */
-  sent(bodiless?: Sent): void {
+  sent(how?: Sent): void {
     if (this.#concluded) return;
-    this.#bodiless = bodiless;
+    this.#sent = how;
     this.#sentAt = performance.now();
     this.#absentBefore = this.#distress.absence.until(this.#sentAt);
   }
@@ -139,17 +139,21 @@ export class Visit {
   }
 
   #conclude(kind: Sighting['kind'], status?: number, retryAfterMs?: number): void {
-    if (!this.#concluded) this.#report(kind, status, retryAfterMs);
+    if (this.#concluded) return;
     this.#concluded = true;
+    this.#report(kind, status, retryAfterMs);
   }
 
   #report(kind: Sighting['kind'], status?: number, retryAfterMs?: number): void {
     if (this.permit.role !== 'target') return;
     const { host, port, path } = this.permit.request.target;
+    const named = !this.permit.request.target.address;
     const now = performance.now();
     const absent = this.#distress.absence.until(now) - this.#absentBefore;
     const ms = this.#sentAt === null ? 0 : now - this.#sentAt - absent;
-    const again = status === undefined ? undefined : this.#again(status);
+    const { line, link, protocol } = this.#sent ?? {};
+    const dialled = link?.permit.request;
+    const address = named ? (dialled?.answer?.address ?? dialled?.target.address)?.text : undefined;
     this.#distress.report(host, {
       kind,
       ms,
@@ -157,21 +161,11 @@ export class Visit {
       path: crc32(path ?? ''),
       status,
       retryAfterMs,
-      again,
+      // A request that is still waited for may be a long poll.
+      url: line === undefined || !this.#concluded ? undefined : crc32(line),
+      root: line === 'GET /',
+      route: protocol && { protocol, address },
     });
-  }
-
-  /** Only a plain GET that was no attack is safe to send again. */
-  #again(status: number): Sighting['again'] {
-    const { request, action } = this.permit;
-    const { host, port, path } = request.target;
-    const harmless = request.method === 'GET' && (action === 'probe' || action === 'recon');
-    if (!this.#bodiless || !harmless || status < 200 || port === null) return undefined;
-    if (!this.#distress.wantsKnownGood(host)) return undefined;
-    const { head, http2, tls, link } = this.#bodiless;
-    const { target, answer } = link.permit.request;
-    const address = request.target.address ? undefined : (answer?.address ?? target.address)?.text;
-    return { host, port, path, address, tls, head, http2 };
   }
 }
 

@@ -32,8 +32,9 @@ export function traffic({ traffic, interruptions }: Account): Section {
       uses,
       ['Tool', 'Run by', 'Through', 'Control', 'Allowed', 'Refused'],
       ({ tool, actor, door, advisory, allowed, refused }) => [
-        tool ?? '(not named)',
-        actor === 'agent' ? 'An agent' : 'A person',
+        ...(door === 'health'
+          ? ['Health check', 'Remit']
+          : [tool ?? '(not named)', actor === 'agent' ? 'An agent' : 'A person']),
         door,
         advisory ? 'Advisory' : 'Enforced',
         allowed,

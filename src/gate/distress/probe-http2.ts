@@ -1,4 +1,4 @@
-// The known-good request of a host that was first seen over HTTP/2.
+// Remit's own request to a host that speaks HTTP/2.
 import { connect, type OutgoingHttpHeaders } from 'node:http2';
 import type { Socket } from 'node:net';
 import { bridge } from '../network/http2-bridge.js';

@@ -1,4 +1,4 @@
-// What a gate makes of each request's fate, and the second try with which it checks on a host.
+// What a gate makes of each request's fate, and the requests with which it checks on a host.
 import { once } from 'node:events';
 import { createSecureServer } from 'node:http2';
 import { setImmediate as turn } from 'node:timers/promises';
@@ -7,8 +7,9 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { liftHalt, pause } from '../../src/gate/control/controls.js';
 import { Absence } from '../../src/gate/distress/absence.js';
 import { Distress } from '../../src/gate/distress/distress.js';
-import { sendAgain } from '../../src/gate/distress/known-good.js';
+import { sendProbe } from '../../src/gate/distress/probe.js';
 import { JumpHost } from '../../src/gate/network/jump-host.js';
+import { Network } from '../../src/gate/network/network.js';
 import { Visit } from '../../src/gate/network/visit.js';
 import { withStore } from '../../src/gate/open-ledger.js';
 import { parseAddress } from '../../src/scope/address.js';
@@ -17,7 +18,6 @@ import { UNLIMITED } from '../support/engagement.js';
 import {
   admitsNow,
   amend,
-  append,
   get,
   heldClock,
   heldTimers,
@@ -34,23 +34,23 @@ const FIELDS = {
   out_of_scope_targets: [`${HOST}/admin`],
   supporting_hosts: ['cdn.test'],
 };
-const HEAD = 'GET / HTTP/1.1\r\nHost: x\r\n\r\n';
 const TLS = selfSigned();
-const known = (port, more) => ({ host: HOST, port, path: '/', tls: false, head: HEAD, ...more });
+const probe = (port, { host = HOST, path = '/', tls = false, ...more } = {}) => ({
+  host,
+  port,
+  url: `http${tls ? 's' : ''}://${host}:${port}${path}`,
+  ...more,
+});
 const answering = (text) => listening((socket) => socket.once('data', () => socket.write(text)));
 
 /** A visit whose reports, and whose releases of its slot, are listed. */
-function visitTo(
-  url,
-  { wanted = true, method = 'GET', absence = { until: () => 0 }, ...more } = {},
-) {
+function visitTo(url, { absence = { until: () => 0 }, ...more } = {}) {
   const [reports, released] = [[], []];
-  const request = get(url, { method });
+  const request = get(url);
   const permit = { role: 'target', action: 'probe', request, ...more };
   const distress = {
     absence,
     report: (_, sighting) => reports.push(sighting),
-    wantsKnownGood: () => wanted,
   };
   const visit = new Visit({ gate: { release: (each) => released.push(each) }, distress }, permit);
   return { visit, reports, released };
@@ -131,37 +131,17 @@ test.each([
   expect(reports[0].retryAfterMs).toBe(ms);
 });
 
-test('only a plain GET that was no attack is kept for sending again', () => {
+test('a visit tells how its host was reached, and of the request only a checksum', () => {
   const answer = { address: parseAddress('192.0.2.1') };
-  const over = (request) => ({ head: HEAD, tls: true, link: { permit: { request } } });
-  const byName = over(get('https://app.lab.test/', { answer }));
-  const kept = (options, { status = 200, sent = byName, url = 'https://app.lab.test/a' } = {}) => {
-    const { visit, reports } = visitTo(url, options);
-    visit.sent(sent);
-    if (status) visit.answered({ status });
-    else visit.dropped();
-    return reports[0].again;
-  };
-  const expected = {
-    host: 'app.lab.test',
-    port: 443,
-    path: '/a',
-    address: '192.0.2.1',
-    tls: true,
-    head: HEAD,
-  };
-  expect([
-    kept(),
-    kept({ action: 'recon' }),
-    kept({}, { sent: over(get('https://192.0.2.1/')) }),
-  ]).toEqual(Array(3).fill(expected));
-  expect(kept({}, { url: 'https://192.0.2.1/' }).address).toBe(undefined);
-  expect([
-    ...[{ method: 'POST' }, { action: 'exploit' }, { wanted: false }].map((each) => kept(each)),
-    ...[{ status: 101 }, { status: 0 }, { sent: null }, { url: 'app.lab.test' }].map((each) =>
-      kept({}, each),
-    ),
-  ]).toEqual(Array(7).fill(undefined));
+  const link = { permit: { request: get('https://app.lab.test/', { answer }) } };
+  const { visit, reports } = visitTo('https://app.lab.test/a');
+  visit.sent({ protocol: 'h2', link, line: 'GET /a?token=1' });
+  visit.checkForStall(performance.now() + 5000);
+  visit.answered({ status: 200 });
+  expect(reports).toMatchObject([
+    { url: undefined },
+    { url: expect.any(Number), root: false, route: { protocol: 'h2', address: '192.0.2.1' } },
+  ]);
 });
 
 test('a visit is watched for stalls, and captured once, at the latest when its network closes', async () => {
@@ -203,7 +183,7 @@ test.each([
   ['HTTP/1.1 503 Busy\r\n', { kind: 'answered', status: 503 }],
   ['HTTP/1.0  204', { kind: 'answered', status: 204 }],
   ['-HTTP/1.1 200 OK', { kind: 'answered', status: 0 }],
-])('a second try that is answered %j passes the gate, and is %j', async (text, sample) => {
+])('a check that is answered %j passes the gate, and is %j', async (text, sample) => {
   const rate = { per_host: '1000/s', burst: 9, concurrency: 1 };
   const { network, gate, at, asked } = await openNetwork({
     ...FIELDS,
@@ -211,23 +191,23 @@ test.each([
   });
   const { port, sockets } = await answering(text);
   heldTimers();
-  const request = known(port, { host: 'app.lab.test', address: HOST });
-  expect(await sendAgain(network, request, 9000)).toEqual({ ...sample, ms: 0, path: 0 });
+  const request = probe(port, { host: 'app.lab.test', address: HOST });
+  expect(await sendProbe(network, request, 9000)).toEqual({ ...sample, ms: 0, path: 0 });
   expect(await recorded(at, 'decision')).toMatchObject([
     { stage: 'connect', address: HOST },
     { stage: 'request', method: 'GET', host: 'app.lab.test', address: HOST },
   ]);
   if (!sockets[0].closed) await once(sockets[0], 'close');
   const next = await gate.admit(get('https://app.lab.test/'), { abandoned: () => true });
-  expect([next.reason, asked, sockets[0].bytesRead, vi.getTimerCount()]).toEqual([
+  expect([next.reason, asked, sockets[0].bytesRead > 0, vi.getTimerCount()]).toEqual([
     'ok',
     [],
-    HEAD.length,
+    true,
     0,
   ]);
 });
 
-test('a second try that is dropped, refused or left waiting says so', async () => {
+test('a check that is dropped, refused or left waiting says so', async () => {
   heldTimers();
   const { network } = await openNetwork(FIELDS);
   const fates = [
@@ -238,7 +218,7 @@ test('a second try that is dropped, refused or left waiting says so', async () =
   const { port, server } = await listening((socket) =>
     socket.once('data', () => fates.shift()(socket)),
   );
-  const again = () => sendAgain(network, known(port), 700);
+  const again = () => sendProbe(network, probe(port), 700);
   expect([await again(), await again(), await again()]).toMatchObject([
     { kind: 'reset' },
     { kind: 'reset' },
@@ -248,18 +228,18 @@ test('a second try that is dropped, refused or left waiting says so', async () =
   expect(await again()).toEqual({ kind: 'reset', ms: 0, path: 0 });
 });
 
-test('no second try is sent that the gate refuses, before or after it has connected', async () => {
+test('no check is sent that the gate refuses, before or after it has connected', async () => {
   const { network, gate, at } = await openNetwork({
     ...FIELDS,
     rules_of_engagement: { caps: { requests: 1 } },
   });
   const { port, sockets } = await answering('HTTP/1.1 200 OK');
-  expect([await sendAgain(network, known(port, { path: '/admin' }), 9000), sockets]).toEqual([
+  expect([await sendProbe(network, probe(port, { path: '/admin' }), 9000), sockets]).toEqual([
     null,
     [],
   ]);
-  expect((await sendAgain(network, known(port), 9000)).status).toBe(200);
-  expect(await sendAgain(network, known(port), 9000)).toBe(null);
+  expect((await sendProbe(network, probe(port), 9000)).status).toBe(200);
+  expect(await sendProbe(network, probe(port), 9000)).toBe(null);
   while (!sockets[1]?.closed) await turn();
   expect([sockets[1].bytesRead, (await recorded(at, 'decision')).at(-1).reason]).toEqual([
     0,
@@ -267,10 +247,10 @@ test('no second try is sent that the gate refuses, before or after it has connec
   ]);
   await pause(at, 'lunch');
   await gate.refresh();
-  expect([await sendAgain(network, known(port), 9000), sockets.length]).toEqual([null, 2]);
+  expect([await sendProbe(network, probe(port), 9000), sockets.length]).toEqual([null, 2]);
 });
 
-test('a second try goes before all who wait, and is cut if its request is no longer allowed', async () => {
+test('a check goes before all who wait, and is cut if its request is no longer allowed', async () => {
   const rate = { per_host: '1000/s', burst: 9, concurrency: 1 };
   const open = await openNetwork({ ...FIELDS, rules_of_engagement: { rate } });
   const { network, gate } = open;
@@ -278,7 +258,7 @@ test('a second try goes before all who wait, and is cut if its request is no lon
   const request = get(`http://${HOST}:${port}/`);
   const [held, admit] = [await gate.admit(request), spyOn(gate, 'admit')];
   gate.admit(request);
-  const trying = sendAgain(network, known(port, { path: '/page' }), 60_000);
+  const trying = sendProbe(network, probe(port, { path: '/page' }), 60_000);
   const [socket] = await once(server, 'connection');
   while (admit.mock.calls.length < 3) await turn();
   await gate.admit(get('http://out.test/'));
@@ -289,7 +269,7 @@ test('a second try goes before all who wait, and is cut if its request is no lon
   expect((await trying).kind).toBe('reset');
 });
 
-test('a second try through a jump host that fails says nothing, unless the jump host still answers', async () => {
+test('a check through a jump host that fails says nothing, unless the jump host still answers', async () => {
   let [tunnels, greets] = [true, true];
   const jump = await listening((socket) =>
     socket.once('data', (bytes) => {
@@ -300,14 +280,14 @@ test('a second try through a jump host that fails says nothing, unless the jump 
   );
   const via = new JumpHost(`http://${HOST}:${jump.port}`, '--via');
   const { network } = await openNetwork(FIELDS, { via });
-  const again = async () => (await sendAgain(network, known(jump.port), 9000))?.kind ?? null;
+  const again = async () => (await sendProbe(network, probe(jump.port), 9000))?.kind ?? null;
   const kinds = [await again()];
   greets = false;
   for (tunnels of [true, { answer: 'HTTP/1.1 200 OK' }, false]) kinds.push(await again());
   expect(kinds).toEqual(['reset', null, 'answered', null]);
 });
 
-test('over TLS a second try names its host, and speaks HTTP/2 only if it did and the host still does', async () => {
+test('over TLS a check names its host, and speaks HTTP/2 only if it did and the host still does', async () => {
   const { network } = await openNetwork(FIELDS);
   const seen = [];
   const modern = createSecureServer({ ...TLS, allowHTTP1: true }, (request, response) => {
@@ -324,32 +304,42 @@ test('over TLS a second try names its host, and speaks HTTP/2 only if it did and
   );
   const [two, one] = [await listening(undefined, modern), await listening(undefined, old)];
   const again = async ({ port }, more) => {
-    const { kind, status } = await sendAgain(network, known(port, { tls: true, ...more }), 30_000);
+    const { kind, status } = await sendProbe(network, probe(port, { tls: true, ...more }), 30_000);
     return status ?? kind;
   };
-  const http2 = (path) => ({ http2: { ':path': path, ':authority': 'x' } });
+  const http2 = (path) => ({ http2: true, path });
   expect([
     await again(two, { host: 'app.lab.test', address: HOST }),
     await again(two, http2('/')),
     await again(one, http2('/')),
   ]).toEqual([204, 204, 202]);
   expect(seen).toEqual(['1.1 app.lab.test undefined', '2.0 false false']);
-  for (const more of [
-    ...['/closed', '/broken', '/gone'].map(http2),
-    { http2: { connection: 'x' } },
-  ])
+  for (const more of ['/closed', '/broken', '/gone'].map(http2))
     expect(await again(two, more)).toBe('reset');
 });
+
+const route = { protocol: 'http' };
+const NO_ROOT = { in_scope_targets: [`${HOST}/app/*`] };
 
 /** A host that is shown to a `Distress` 20 answers at a time, on a clock that the test turns. */
 async function watched(fields = {}, caller) {
   const open = await openNetwork({ ...FIELDS, ...fields }, caller);
   const [clock, start] = [heldClock(), Date.now()];
   spyOn(Date, 'now').mockImplementation(() => start + clock.now - 1_000_000);
-  const host = { ...open, clock, status: 200 };
+  const host = { ...open, clock, status: 200, ms: 0, heard: [] };
   const { port, sockets } = await listening((socket) =>
-    socket.once('data', () => socket.write(`HTTP/1.1 ${host.status} X\r\n`)),
+    socket.once('data', (bytes) => {
+      host.heard.push(String(bytes).split(' ')[1]);
+      clock.now += host.ms;
+      socket.write(`HTTP/1.1 ${host.status} X\r\n`);
+    }),
   );
+  // Time passes before each check, so that a slowed host has room for it.
+  const { connect } = Network.prototype;
+  host.connect = spyOn(Network.prototype, 'connect').mockImplementation(function (...args) {
+    clock.now += 1000;
+    return connect.apply(this, args);
+  });
   host.show = async (...sightings) => {
     host.distress = new Distress(open.network);
     for (const [path, more] of sightings.entries()) {
@@ -365,19 +355,18 @@ async function watched(fields = {}, caller) {
     (await recorded(open.at, 'distress')).map(
       ({ state, signal, rate }) => `${state} ${signal} ${rate}`,
     );
-  return Object.assign(host, { port, sockets, again: known(port) });
+  return Object.assign(host, { port, sockets });
 }
 
-test('a failing host is slowed, tried again, halted, and after a lift recovers', async () => {
+test('a failing host is slowed, checked, halted, and after a lift recovers', async () => {
   const host = await watched({
     rules_of_engagement: { rate: { per_host: '7/s', connects: 'unlimited' } },
   });
-  const { at, gate, again, sockets, clock } = host;
-  await host.windows(1, { again });
+  const { at, gate, sockets, clock } = host;
+  await host.windows(1, { route });
   await host.windows(3, { status: 500 });
   expect([await host.verdicts(), sockets.length]).toEqual([['slowed errors 3.5'], 0]);
   host.status = 500;
-  gate.on('decision', () => (clock.now += 1000));
   await host.windows(1, { status: 500 });
   await host.windows(1, {});
   expect([(await host.verdicts())[1], sockets.length]).toEqual(['halted errors 3.5', 2]);
@@ -399,24 +388,82 @@ test.each([
   [200, 4, []],
   [500, 2, ['slowed errors 5']],
 ])(
-  'faults on one path, where the kept request now gives %i, cost %i tries',
+  'faults on one path, where the root now gives %i, cost %i tries',
   async (status, tries, verdicts) => {
     const host = await watched();
-    await host.windows(1, { again: host.again });
+    await host.windows(1, { route });
     host.status = status;
     await host.windows(1, { status: 500, path: 1 });
     expect([host.sockets.length, await host.verdicts()]).toEqual([tries, verdicts]);
   },
 );
 
+const SLOWED = ['slowed errors 5'];
+const HALTED = [...SLOWED, 'halted errors 5'];
+
 test.each([
-  ['with no kept request, a host is slowed unchecked', undefined, ['slowed errors 5']],
-  ['a kept request that cannot be sent now proves nothing', '/admin', []],
-])('%s', async (_, path, verdicts) => {
+  ['a URL that was served fails', { path: 1, url: 1 }, HALTED],
+  ['most requests fail, on many paths', {}, HALTED],
+  ['new URLs on one path fail', { path: 1, url: 2 }, SLOWED],
+])(
+  'where the root is out of scope and %s, nothing is sent or refused',
+  async (_, fault, verdicts) => {
+    const host = await watched(NO_ROOT);
+    await host.windows(1, { route, url: 1 });
+    await host.windows(5, { status: 500, ...fault });
+    expect(await host.verdicts()).toEqual(verdicts);
+    expect([host.sockets, await recorded(host.at, 'decision')]).toEqual([[], []]);
+  },
+);
+
+test('unchecked, a host that answers most requests well is not halted', async () => {
+  const host = await watched(NO_ROOT);
+  await host.windows(1, { route });
+  for (const _ of [1, 2, 3, 4, 5])
+    await host.show(...Array(12).fill({}), ...Array(8).fill({ status: 500 }));
+  expect(await host.verdicts()).toEqual(SLOWED);
+});
+
+test.each([
+  ['out of scope', NO_ROOT, 200],
+  ['well', {}, 200],
+  ['always failing', {}, 500],
+])('a long poll is no distress, where the root is %s', async (_, fields, status) => {
+  const host = await watched(fields);
+  host.status = status;
+  await host.windows(1, { route });
+  for (let ms = 5000; ms <= 90_000; ms += 5000) {
+    host.clock.now += 5000;
+    await host.show({ kind: 'silent', status: undefined, ms });
+  }
+  expect(await host.verdicts()).toEqual([]);
+});
+
+test.each([
+  ['was always failing', { status: 500 }, { status: 500 }, SLOWED],
+  ['is slow', null, { ms: 900 }, []],
+  ['fails as all else does', null, { status: 500 }, HALTED],
+])('errors on one path, where the root %s', async (_, before, now, verdicts) => {
+  const host = Object.assign(await watched(), now);
+  await host.show({ route, root: before !== null, ...before }, ...Array(19).fill({}));
+  await host.windows(5, { status: 500, path: 1 });
+  expect((await host.verdicts()).map((each) => each.replace(/[\d.]+$/, 5))).toEqual(verdicts);
+});
+
+test('a check that the ROE names is made in place of the root', async () => {
   const host = await watched();
-  await host.windows(1, { again: path && { ...host.again, path } });
+  const checks = [`http://${HOST}:${host.port}/up`];
+  await amend(host, {
+    rules_of_engagement: { ...UNLIMITED.rules_of_engagement, health: { checks } },
+  });
+  await host.gate.refresh();
+  await host.windows(1, { route });
   await host.windows(1, { status: 500, path: 1 });
-  expect(await host.verdicts()).toEqual(verdicts);
+  expect([[...new Set(host.heard)], host.heard.length >= 4, await host.verdicts()]).toEqual([
+    ['/up'],
+    true,
+    [],
+  ]);
 });
 
 test('a rate that an amendment has lowered is the one that recovers', async () => {
@@ -428,23 +475,6 @@ test('a rate that an amendment has lowered is the one that recovers', async () =
   host.clock.now += 30_000;
   await host.windows(1, {});
   expect(await host.verdicts()).toEqual(['slowed errors 5', 'recovering undefined 2.5']);
-});
-
-test('the first sound request is kept, and replaced only by the first that was found', async () => {
-  const host = await watched();
-  const show = (status) => host.show({ status, again: { ...host.again, path: `/${status}` } });
-  const wanted = [];
-  for (const status of [500, 400, 404, 399, 200]) {
-    await show(status);
-    wanted.push(host.distress.wantsKnownGood(HOST));
-  }
-  const records = await recorded(host.at, 'known_good');
-  const kept = await Promise.all(records.map(({ index }) => host.gate.attachment(index)));
-  expect(kept.map((bytes) => JSON.parse(bytes).path)).toEqual(['/400', '/399']);
-  expect([records[0], wanted]).toMatchObject([
-    { host: HOST, port: host.port },
-    [true, true, true, false, false],
-  ]);
 });
 
 test('a refused connection counts only on a port that has served HTTP, of which 32 are kept', async () => {
@@ -479,7 +509,7 @@ test('the third Retry-After in a row holds every request to the host back', asyn
 
 test('sightings are handed in every 100 ms, and at once with a Retry-After', async () => {
   heldTimers();
-  const { network, gate, at } = await openNetwork(FIELDS);
+  const { network, gate } = await openNetwork(FIELDS);
   const [distress, transact] = [new Distress(network), spyOn(gate, 'transact')];
   const writesAfter = (ms, more) => {
     distress.report(HOST, { kind: 'answered', status: 200, ms: 1, port: 1, path: 1, ...more });
@@ -494,10 +524,6 @@ test('sightings are handed in every 100 ms, and at once with a Retry-After', asy
   ]).toEqual([0, 1, 2, 3]);
   await distress.close();
   expect(transact).toHaveBeenCalledTimes(3);
-  await append(at, { type: 'revocation', revoked: [gate.warrant.authorization.digest], why: 'no' });
-  writesAfter(100, { again: known(1) });
-  await transact.mock.results[3].value;
-  expect(await recorded(at, 'known_good')).toEqual([]);
 });
 
 test.each([
@@ -532,13 +558,12 @@ test('resets add up across writes, and a closed port alone leaves nothing in the
   expect(await host.verdicts()).toEqual(['slowed resets 5']);
 });
 
-test('a second try is given half a second more than a slow answer takes, and names no alias', async () => {
+test('a check is given two seconds more than a slow answer takes, and goes to the address that tools reached', async () => {
   const host = await watched();
-  const connect = spyOn(host.network, 'connect');
-  await host.windows(1, { ms: 100, again: { ...host.again, host: 'app.lab.test', address: HOST } });
+  await host.windows(1, { ms: 100, route: { ...route, address: HOST } });
   await host.windows(1, { status: 500, path: 1 });
-  const [{ answer }, { timeoutMs }] = connect.mock.calls[0];
-  expect([answer.aliases, Math.round(timeoutMs)]).toEqual([[], 900]);
+  const [{ answer }, { timeoutMs }] = host.connect.mock.calls[0];
+  expect([answer.aliases, Math.round(timeoutMs)]).toEqual([[], 2400]);
 });
 
 test('no calm, however long, lifts a halt', async () => {
