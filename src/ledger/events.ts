@@ -197,7 +197,7 @@ export type LedgerEvent =
   | AgentEvent
   | AlertEvent
   | OversightEvent
-  /** The request is attached. */
+  /** Only in ledgers of release 0.1. A tool's request is attached. */
   | { readonly type: 'known_good'; readonly host: string; readonly port: number }
   | { readonly type: 'authorization_refused'; readonly roe: string | null; readonly errors: number }
   | { readonly type: 'exclusion_lookup'; readonly roe: string; readonly names: readonly string[] }
