@@ -4,17 +4,24 @@
 //   [ciso@acme.example] 40 HEX DIGITS             an OpenPGP key
 //   ciso@acme.example [options] ssh-ed25519 AAAA  an OpenSSH allowed-signers line (ssh-keygen(1))
 import { hash } from 'node:crypto';
-import { matchesGlob } from '../scope/glob.js';
 import type { Note } from '../scope/messages.js';
+import {
+  departureIn,
+  keyTypeAt,
+  matchesList,
+  optionsIn,
+  sshTime,
+  wordsOf,
+} from './allowed-signers.js';
 import { listFaults as faults } from './messages.js';
 import { type Remark, remarkOn } from './remark.js';
 import type { Seal } from './signature.js';
-import { SSH_KEY_TYPE, sshFingerprint, sshKeyType } from './sshsig.js';
+import { sshFingerprint, sshKeyType } from './sshsig.js';
 
 export interface Authorizer {
   /** Emails or OpenSSH patterns. Empty for an OpenPGP key that goes by its own user IDs. */
   readonly principals: readonly string[];
-  /** A fingerprint, or null for an email alone. */
+  /** A fingerprint. Null for an email alone, and for a certificate authority. */
   readonly key: string | null;
   readonly namespaces?: readonly string[];
   readonly validAfter?: number;
@@ -28,6 +35,11 @@ export interface AuthorizerList {
   /** Over the sorted lines, so that comments, order and how the file was saved do not count. */
   readonly digest: string;
   readonly remarks: readonly Remark[];
+  /**
+   * Errors for lines that OpenSSH would read otherwise. They keep a list from being pinned or
+   * trusted. One that is pinned already is read as it was then.
+   */
+  readonly departures?: readonly Remark[];
 }
 
 const EMAIL = '[^\\s@<>,;]+@[^\\s@<>,;]+';
@@ -39,7 +51,7 @@ const FINGERPRINT = new RegExp(
 
 export function parseAuthorizers(file: string, text: string): AuthorizerList {
   const entries: Authorizer[] = [];
-  const remarks: Remark[] = [];
+  const [remarks, departures]: [Remark[], Remark[]] = [[], []];
   text.split('\n').forEach((written, at) => {
     const line = written
       .replace(/\p{Cf}/gu, '')
@@ -49,19 +61,26 @@ export function parseAuthorizers(file: string, text: string): AuthorizerList {
       .trim();
     if (line === '') return;
     const entry = line.length > 16_384 ? faults.unreadable : parseLine(line);
-    if ('fix' in entry) remarks.push(remarkOn(file, 'error', entry, at + 1));
-    else entries.push(entry);
-    if ('key' in entry && entry.key?.length === 16) {
-      remarks.push(remarkOn(file, 'warning', faults.shortId(entry.key), at + 1));
+    const remark = (severity: Remark['severity'], note: Note): Remark =>
+      remarkOn(file, severity, note, at + 1);
+    if ('fix' in entry) {
+      remarks.push(remark('error', entry));
+      return;
     }
+    entries.push(entry);
+    if (entry.key?.length === 16) remarks.push(remark('warning', faults.shortId(entry.key)));
+    if (keyTypeAt(wordsOf(line)) < 0) return;
+    if (!entry.key) remarks.push(remark('warning', faults.certificates));
+    const departure = departureIn(written);
+    if (departure) departures.push(remark('error', departure));
   });
   const lines = [...new Set(entries.map((entry) => entry.line))].sort();
-  return { entries, digest: hash('sha256', lines.join('\n')), remarks };
+  return { entries, digest: hash('sha256', lines.join('\n')), remarks, departures };
 }
 
 function parseLine(line: string): Authorizer | Note {
-  const words = line.match(/(?:"[^"]*"|[^\s"])+/g) ?? [];
-  const typeAt = words.findIndex((word) => SSH_KEY_TYPE.test(word));
+  const words = wordsOf(line);
+  const typeAt = keyTypeAt(words);
   if (typeAt >= 0) return parseSshLine(words, typeAt);
   const [, named, bare] = EMAIL_ALONE.exec(line) ?? [];
   const [, before, digits, after] = FINGERPRINT.exec(line) ?? [];
@@ -81,31 +100,17 @@ function parseSshLine(words: readonly string[], typeAt: number): Authorizer | No
   const names = (words[0] as string).replaceAll('"', '').toLowerCase();
   const line = [names, ...words.slice(1, typeAt + 1), blob.toString('base64')].join(' ');
   let entry: Authorizer = { principals: names.split(','), key: sshFingerprint(blob), line };
-  for (const option of (typeAt === 2 && words[1]?.match(/(?:"[^"]*"|[^,"])+/g)) || []) {
-    const [name = '', value = ''] = option.replaceAll('"', '').split('=');
+  for (const option of typeAt === 2 ? optionsIn(words[1]) : []) {
+    const [name = '', value = ''] = option.replaceAll('"', '').split(/=(.*)/);
     const time = sshTime(value);
     const key = name.toLowerCase();
     if (key === 'namespaces') entry = { ...entry, namespaces: value.split(',') };
+    else if (key === 'cert-authority' && name === option) entry = { ...entry, key: null };
     else if (key === 'valid-after' && time) entry = { ...entry, validAfter: time };
     else if (key === 'valid-before' && time) entry = { ...entry, validBefore: time };
     else return faults.option(option);
   }
   return entry;
-}
-
-/** YYYYMMDD[HHMM[SS]][Z], in local time without the Z, as OpenSSH reads it. */
-function sshTime(text: string): number {
-  const [, y, m, d, hour = '00', minute = '00', second = '00', zone = ''] =
-    /^(\d{4})(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d)?)?(Z)?$/.exec(text) ?? [];
-  return Date.parse(`${y}-${m}-${d}T${hour}:${minute}:${second}${zone}`);
-}
-
-/** An OpenSSH pattern list: some pattern matches, and no negated one does. */
-function matchesList(patterns: readonly string[], value: string): boolean {
-  const matches = (pattern: string): boolean => matchesGlob(pattern.split('*'), value);
-  if (patterns.some((pattern) => pattern.startsWith('!') && matches(pattern.slice(1))))
-    return false;
-  return patterns.some(matches);
 }
 
 export const namesPerson = (entries: readonly Authorizer[], email: string): boolean =>
@@ -119,10 +124,11 @@ export function trustsKey(
   namespace: string,
   time: number,
 ): boolean {
+  const second = Math.floor(time / 1000) * 1000;
   return entries.some(({ key, principals, namespaces, validAfter, validBefore }) => {
     if (!key || !isKeyOf(seal, key)) return false;
     if (namespaces && !matchesList(namespaces, namespace)) return false;
-    if (time < (validAfter ?? time) || time > (validBefore ?? time)) return false;
+    if (second < (validAfter ?? second) || second > (validBefore ?? second)) return false;
     return principals.length > 0 ? matchesList(principals, signer) : seal.emails.includes(signer);
   });
 }

@@ -1,12 +1,19 @@
-// A change to the pinned authorizer list needs the signatures of two people.
+// A change to the pinned authorizer list needs the signatures of two people whom it trusts. Where it
+// has only one key holder, that person signs a statement that they act alone.
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { z } from 'zod';
 import { canonicalJson } from '../scope/canonical-json.js';
 import { InputError } from '../scope/input-error.js';
-import { type AuthorizerList, parseAuthorizers, trustsKey } from './authorizers.js';
+import { matchesList } from './allowed-signers.js';
+import {
+  type Authorizer,
+  type AuthorizerList,
+  parseAuthorizers,
+  trustsKey,
+} from './authorizers.js';
 import type { Engagement } from './engagement.js';
 import { type History, revocationOf } from './history.js';
-import { AUTHORIZERS_NAMESPACE, checkSignature, isSeal } from './signature.js';
+import { AUTHORIZERS_NAMESPACE, checkSignature, isSeal, type Seal } from './signature.js';
 import { readText } from './text-file.js';
 
 const cosignatures = z.array(z.object({ signer: z.string(), signature: z.string() }));
@@ -15,14 +22,15 @@ export type Cosignature = z.output<typeof cosignatures>[number];
 export const linesOf = (list: AuthorizerList): string[] =>
   [...new Set(list.entries.map((entry) => entry.line))].sort();
 
-/** What each of the two signs. It holds the new list itself, and is good for this one change. */
-export function changePayload(history: History, list: AuthorizerList): string {
+/** What each person signs. It holds the new list itself, and is good for this one change. */
+export function changePayload(history: History, list: AuthorizerList, alone = false): string {
   return canonicalJson({
     purpose: AUTHORIZERS_NAMESPACE,
     first_roe: history.authorized[0]?.roe,
     change: history.lists.length,
     from: history.lists.at(-1)?.digest,
     to: linesOf(list),
+    alone: alone || undefined,
   });
 }
 
@@ -57,9 +65,27 @@ export const consentTo = (
 ): Promise<Consent> =>
   countConsent(history, list, [...readCosignatures(engagement), ...added], engagement, Date.now());
 
+/** The entries whose keys may sign a change: those of the pinned list, and an attesting operator's. */
+export function keyHolders({ lists, authorized }: History): Authorizer[] {
+  const pinned = parseAuthorizers('', lists.at(-1)?.lines.join('\n') ?? '').entries.filter(
+    ({ key, namespaces = ['*'] }) => key && matchesList(namespaces, AUTHORIZERS_NAMESPACE),
+  );
+  const current = authorized.at(-1);
+  if (current?.assurance !== 'attested') return pinned;
+  return [...pinned, { principals: [current.signer], key: current.key, line: '' }];
+}
+
+/** Whether these entries have fewer than two keys, or all give one person's name. */
+export function areOnePerson(holders: readonly Authorizer[]): boolean {
+  const names = holders.map(({ principals: [name], key }) =>
+    name === undefined || /[*?!]/.test(name) ? key : name,
+  );
+  return new Set(names).size < 2 || new Set(holders.map(({ key }) => key)).size < 2;
+}
+
 /**
- * Both people must hold keys that were trusted before the change: those of the pinned list, and an
- * attesting operator's. Where there was only one such person, the other is one whom the new list adds.
+ * Nobody whom the change adds is counted. A holder who was revoked cannot sign, but is still one of
+ * two: revoking needs no signature, and so must not lower the number that a change needs.
  */
 export async function countConsent(
   history: History,
@@ -68,37 +94,21 @@ export async function countConsent(
   publicKeys: Engagement | readonly string[],
   time: number,
 ): Promise<Consent> {
-  const pinned = parseAuthorizers('', history.lists.at(-1)?.lines.join('\n') ?? '').entries;
-  const current = history.authorized.at(-1);
-  const operator =
-    current?.assurance === 'attested' && !history.revoked.has(current.key) ? current : null;
-  const holders = new Set(operator ? [operator.signer] : []);
-  const keys = new Set(operator ? [operator.key] : []);
-  for (const { key, principals, namespaces } of pinned) {
-    if (!key || [key, ...principals].some((name) => history.revoked.has(name))) continue;
-    if (namespaces?.every((space) => !space.includes('*') && space !== AUTHORIZERS_NAMESPACE))
-      continue;
-    holders.add(principals[0] ?? key);
-    keys.add(key);
-  }
-  const newcomersCount = Math.min(holders.size, keys.size) < 2;
-
-  const payload = changePayload(history, list);
-  const counted: (Cosignature & { key: string; known: boolean; armored: string | null })[] = [];
-  for (const { signer, signature } of signatures) {
-    const seal = await checkSignature(signature, payload, AUTHORIZERS_NAMESPACE, publicKeys);
-    if (!isSeal(seal) || revocationOf(history, signer, seal) !== undefined) continue;
-    if (counted.some((other) => other.signer === signer || other.key === seal.key)) continue;
-    const trustedBy = (entries: typeof pinned): boolean =>
-      trustsKey(entries, signer, seal, AUTHORIZERS_NAMESPACE, time);
-    const known = trustedBy(pinned) || (operator?.key === seal.key && operator.signer === signer);
-    if (known || (newcomersCount && trustedBy(list.entries))) {
-      counted.push({ signer, signature, key: seal.key, known, armored: seal.publicKey });
+  const holders = keyHolders(history);
+  const counted: (Cosignature & { seal: Seal; alone: boolean })[] = [];
+  for (const alone of areOnePerson(holders) ? [true, false] : [false]) {
+    const payload = changePayload(history, list, alone);
+    for (const { signer, signature } of signatures) {
+      const seal = await checkSignature(signature, payload, AUTHORIZERS_NAMESPACE, publicKeys);
+      if (!isSeal(seal) || revocationOf(history, signer, seal) !== undefined) continue;
+      if (counted.some((other) => other.signer === signer || other.seal.key === seal.key)) continue;
+      if (trustsKey(holders, signer, seal, AUTHORIZERS_NAMESPACE, time))
+        counted.push({ signer, signature, seal, alone });
     }
   }
   return {
     counted: counted.map(({ signer, signature }) => ({ signer, signature })),
-    keys: counted.flatMap(({ armored }) => armored ?? []),
-    enough: counted.length >= 2 && counted.some(({ known }) => known),
+    keys: counted.flatMap(({ seal }) => seal.publicKey ?? []),
+    enough: counted.length >= 2 || counted.some(({ alone }) => alone),
   };
 }

@@ -239,8 +239,31 @@ export const listFaults = {
   option: (option: string): Note =>
     note(
       `the option ${quote(option)} cannot be used`,
-      'List plain keys. The options are namespaces, valid-after and valid-before.',
+      'The options are namespaces="LIST", valid-after="TIME" and valid-before="TIME". Write a time as YYYYMMDDZ or YYYYMMDDHHMMZ.',
     ),
+  optionForm: (option: string): Note =>
+    note(
+      `OpenSSH cannot read the option ${quote(option)}`,
+      'Give each option once, as name="value", with one comma between two.',
+    ),
+  neverValid: note('valid-before is not later than valid-after', 'Correct one of the two.'),
+  oddCharacter: note(
+    'this line has an invisible character, a curly quote or an unusual space, which OpenSSH does not pass over',
+    'Type the line again in a plain text editor.',
+  ),
+  badNames: note(
+    'the names before this key have a space, a "#" or a stray quote in them',
+    'Write them as a@acme.example,b@acme.example.',
+  ),
+  capitals: note(
+    'the names before this key have capitals, which OpenSSH matches exactly',
+    'Write them in lower case, as Remit does the emails in an ROE.',
+  ),
+  longPattern: note('a name on this line is longer than OpenSSH can match', 'Shorten it.'),
+  certificates: note(
+    'a cert-authority line trusts nobody here, since Remit takes no signature made with a certificate',
+    "List each person's own key, and have them sign with that.",
+  ),
   shortId: (id: string): Note =>
     note(
       `${id} is a key ID, which another key can be made to share`,
@@ -249,7 +272,7 @@ export const listFaults = {
   changed: (signed: number): Note =>
     note(
       `the list has changed since it was pinned, and ${signed} of the two people needed have signed the change`,
-      'Undo the edit, or have two authorizers each run "remit authorizers sign", then "remit authorize".',
+      'Undo the edit, or have two authorizers each run "remit authorizers sign", then "remit authorize". The only key holder of a list adds --alone.',
     ),
   unpinned: note(
     'the list is not the one that was pinned',

@@ -47,6 +47,7 @@ export function verify(
   }
   if (!(draft instanceof Draft)) return { authorization: null, remarks: [draft, ...list.remarks] };
   const remarks = [...draft.unreadable, ...list.remarks];
+  if (history.lists.at(-1)?.digest !== list.digest) remarks.push(...(list.departures ?? []));
   if (!draft.file.data) return { authorization: null, remarks };
   const report: Report = (severity, at, note) =>
     remarks.push(draft.file.locate({ ...note, severity, at }));

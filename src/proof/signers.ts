@@ -39,8 +39,8 @@ export async function readSigners(paths: readonly string[]): Promise<Signers> {
       armored.push(block);
       own.push(...(await fingerprintsIn(block, path)));
     }
-    const { entries, remarks } = parseAuthorizers(path, own.join('\n'));
-    const fault = remarks.find(isError);
+    const { entries, remarks, departures = [] } = parseAuthorizers(path, own.join('\n'));
+    const fault = [...remarks, ...departures].find(isError);
     if (fault) throw new InputError(inOneLine(fault));
     if (entries.length === 0)
       throw new InputError(

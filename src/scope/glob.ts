@@ -12,3 +12,15 @@ export function matchesGlob(pieces: readonly string[], text: string): boolean {
   }
   return at <= text.length - last.length;
 }
+
+/** Whether `text` matches a pattern in which `*` is any run of characters, and `?` is any one. */
+export function matchesWildcards(pattern: string, text: string): boolean {
+  let [at, from, star, resume] = [0, 0, -1, 0];
+  while (from < text.length) {
+    if (pattern[at] === '*') [star, resume] = [at++, from];
+    else if (pattern[at] === '?' || pattern[at] === text[from]) [at, from] = [at + 1, from + 1];
+    else if (star >= 0) [at, from] = [star + 1, ++resume];
+    else return false;
+  }
+  return !/[^*]/.test(pattern.slice(at));
+}

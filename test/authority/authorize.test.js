@@ -145,8 +145,9 @@ describe('revoke', () => {
 });
 
 describe('a change to the authorizer list', () => {
-  const cosign = async (engagement, { email, path }) =>
-    (await engagement.remit('authorizers', 'sign', '--signer', email, '--key', path)).status;
+  const cosign = async (engagement, { email, path }, ...flags) =>
+    (await engagement.remit('authorizers', 'sign', '--signer', email, '--key', path, ...flags))
+      .status;
 
   test('needs two people of the pinned list, for that one change', async () => {
     const engagement = new Engagement();
@@ -177,14 +178,38 @@ describe('a change to the authorizer list', () => {
     expect(await reason(engagement)).toBe('ok');
   });
 
-  test('with one key holder, takes them and the person who is added', async () => {
+  test('counts no newcomer, and a sole key holder must say that they sign alone', async () => {
     const engagement = await Engagement.authorized();
-    const [one, two] = [sshKey('one@acme.test'), sshKey('two@acme.test')];
-    engagement.write('allowed-authorizers', engagement.key.line + one.line + two.line);
-    await cosign(engagement, one);
-    await cosign(engagement, two);
+    const newcomer = sshKey('new@acme.test');
+    engagement.write('allowed-authorizers', engagement.key.line + newcomer.line);
+    expect(await cosign(engagement, engagement.key)).toBe(0);
+    expect(await cosign(engagement, newcomer)).toBe(1);
+    expect(await cosign(engagement, newcomer, '--alone')).toBe(1);
     expect(await faults(engagement)).toMatch(/the list has changed/);
-    await cosign(engagement, engagement.key);
+    expect(await cosign(engagement, engagement.key, '--alone')).toBe(0);
     expect(await faults(engagement)).toBe('');
+    const { signatures } = (await engagement.log()).findLast(({ type }) => type === 'authorizers');
+    expect(signatures.map(({ signer }) => signer)).toEqual([engagement.key.email]);
+
+    // Revoking needs no signature, so it must not leave one person able to change the list.
+    await engagement.must('revoke', '--signer', newcomer.email, '--reason', 'left', '--yes');
+    const third = sshKey('third@acme.test');
+    engagement.write('allowed-authorizers', engagement.key.line + third.line);
+    expect(await cosign(engagement, engagement.key, '--alone')).toBe(2);
+    await cosign(engagement, engagement.key);
+    expect(await cosign(engagement, third)).toBe(1);
+    expect(await faults(engagement)).toMatch(/the list has changed/);
+  });
+
+  test('is not pinned with a line that OpenSSH reads otherwise, and one that is pinned stays', async () => {
+    const engagement = new Engagement();
+    const capitals = engagement.key.line.replace('ciso', 'CISO');
+    engagement.write('allowed-authorizers', capitals);
+    engagement.sign();
+    expect(await faults(engagement)).toMatch(/capitals/);
+    engagement.write('allowed-authorizers', engagement.key.line);
+    expect(await faults(engagement)).toBe('');
+    engagement.write('allowed-authorizers', capitals);
+    expect(await reason(engagement)).toBe('ok');
   });
 });

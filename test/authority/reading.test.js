@@ -148,7 +148,7 @@ describe('an authorizer list', () => {
     ['ask the CISO', 'error', /not an email/],
     [key.slice(key.indexOf('ssh-')), 'error', /no name before it/],
     [key.slice(0, 80), 'error', /cut short/],
-    [key.replace('namespaces="remit-*"', 'cert-authority'), 'error', /cert-authority/],
+    [key.replace('namespaces="remit-*"', 'cert-authority'), 'warning', /cert-authority/],
     ['0123456789ABCDEF', 'warning', /key ID/],
   ])('names the line of fault %#', (line, severity, message) => {
     expect(parse(`# who\n${line}`).remarks).toMatchObject([

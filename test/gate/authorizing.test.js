@@ -164,16 +164,19 @@ test('an attested ROE is refused once its document has changed', async () => {
 test('a change to the list needs two signatures, which are recorded and then used up', async () => {
   const open = await inForce();
   const { at, files } = open;
+  const both = files.key.line + COLLEAGUE.line;
+  await changeList(open, both, [files.key], { alone: true });
+  await authorize(at, OFFLINE);
   const said = [];
   for (const keys of [[], [files.key], [files.key, COLLEAGUE]]) {
-    await changeList(open, files.key.line + COLLEAGUE.line, keys);
+    await changeList(open, `${both}legal@acme.test`, keys);
     const { errors } = (await authorize(at, OFFLINE)).record;
     said.push(errors.map(({ file, message }) => `${file} ${message}`).join());
   }
   expect(said).toEqual([...Array(2).fill(expect.stringMatching(/^allowed-authorizers /)), '']);
   const { signatures, lines } = (await recorded(at, 'authorizers')).at(-1);
   expect(signatures.map(({ signer }) => signer)).toEqual([CISO, COLLEAGUE.email]);
-  expect([lines.length, existsSync(at.cosignatures)]).toEqual([2, false]);
+  expect([lines.length, existsSync(at.cosignatures)]).toEqual([3, false]);
 });
 
 test('an amendment becomes roe.yaml, and an edit that it replaces is archived', async () => {
@@ -216,7 +219,7 @@ test.each(Object.keys(RACES))('%s during the check is not overruled', async (nam
 
 test('a race is noticed after earlier amendments and lists too', async () => {
   const open = await inForce();
-  await changeList(open, open.files.key.line + COLLEAGUE.line, [open.files.key, COLLEAGUE]);
+  await changeList(open, open.files.key.line + COLLEAGUE.line, [open.files.key], { alone: true });
   await amend(open, { rules: ['First'] });
   for (const name of ['another amendment', 'a change of the list']) {
     beforeNextWrite(() => RACES[name](open));

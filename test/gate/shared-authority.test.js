@@ -5,6 +5,7 @@ import canonicalize from 'canonicalize';
 import { generateKey } from 'openpgp';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { parseAuthorizers } from '../../src/authority/authorizers.js';
 import { Draft } from '../../src/authority/draft.js';
 import { archivedRoe, engagementAt } from '../../src/authority/engagement.js';
 import { fileStamp } from '../../src/authority/inspect.js';
@@ -51,7 +52,9 @@ async function team() {
   const warned = spyOn(process.stderr, 'write').mockReturnValue(true);
   const grow = async (...keys) => {
     const all = [founder.files.key, ...keys];
-    await changeList(founder, all.map(({ line }) => line).join(''), all.slice(0, 2));
+    const alone = keys.length === 1;
+    const list = all.map(({ line }) => line).join('');
+    await changeList(founder, list, all.slice(0, alone ? 1 : 2), { alone });
     await authorize(founder.at, OFFLINE);
   };
   const adopt = async () => adoptAuthority(at, await open());
@@ -235,6 +238,22 @@ test.each([
   expect(await verdictOn(forge)).toContain(`record ${fault}`);
 });
 
+test('a change that a newcomer signed is taken only from a ledger of the first format', async () => {
+  const { founder, open } = await team();
+  await changeList(founder, founder.files.key.line + DEPUTY.line, [founder.files.key, DEPUTY]);
+  const list = parseAuthorizers('', founder.files.read('allowed-authorizers'));
+  const signatures = JSON.parse(readFileSync(founder.at.cosignatures, 'utf8'));
+  const ledger = await open();
+  const lines = list.entries.map(({ line }) => line);
+  await ledger.record({ type: 'authorizers', digest: list.digest, lines, signatures });
+  const verdictIn = (format) => {
+    const control = ledger.control.with(0, { ...ledger.control[0], format });
+    return verifyAuthority({ control, attachment: async () => null }, 2);
+  };
+  expect(await verdictIn(1)).toEqual([]);
+  expect(await verdictIn(2)).toContain('without the signatures of two people');
+});
+
 test('what was verified before is not read again, and a failing store is not a forgery', async () => {
   expect(await verdictOn((_, papers) => papers.fill(null, 0, 3), 2)).toEqual([4]);
   const control = JSON.parse(chain)[0];
@@ -253,7 +272,10 @@ test('OpenPGP keys travel with the list and the ROE that they signed', async () 
   const sign = (payload) => obtainSignature(founder.at, { key }, payload, '');
   const fingerprint = made.publicKey.getFingerprint().toUpperCase();
   const list = `${founder.files.key.line}pgp@acme.test ${fingerprint}\n`;
-  await changeList(founder, list, [founder.files.key, { email: 'pgp@acme.test', sign }]);
+  await changeList(founder, list, [founder.files.key], { alone: true });
+  await authorize(founder.at, OFFLINE);
+  const both = [founder.files.key, { email: 'pgp@acme.test', sign }];
+  await changeList(founder, `${list}legal@acme.test`, both);
   const { record } = await authorize(founder.at, OFFLINE);
   const roe = {
     ...founder.files.roe,
@@ -271,8 +293,8 @@ test('OpenPGP keys travel with the list and the ROE that they signed', async () 
   const keyless = async (index) =>
     packPapers({ ...JSON.parse(await ledger.attachment(index)), keys: [] });
   const source = { control: ledger.control, attachment: keyless };
-  expect(await verifyAuthority(source, 2)).toContain('record 3');
-  expect(await verifyAuthority(source, 2, [made.publicKey.armor()])).toHaveLength(2);
+  expect(await verifyAuthority(source, 2)).toContain('record 5');
+  expect(await verifyAuthority(source, 2, [made.publicKey.armor()])).toHaveLength(3);
 });
 
 test('a folder with its own ledger adopts nothing', async () => {

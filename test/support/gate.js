@@ -167,9 +167,9 @@ export function signBlock(files, block, key = files.key) {
 }
 
 /** Writes a new authorizer list, with the consent of these keys. */
-export async function changeList({ at, files }, text, keys) {
+export async function changeList({ at, files }, text, keys, { alone } = {}) {
   files.write('allowed-authorizers', text);
-  const payload = changePayload(await readStanding(at), readAuthorizers(at));
+  const payload = changePayload(await readStanding(at), readAuthorizers(at), alone);
   const sign = (key) => key.sign?.(payload) ?? sshSign(key, payload, 'remit-authorizers');
   const each = keys.map(async (key) => ({ signer: key.email, signature: await sign(key) }));
   saveCosignatures(at, await Promise.all(each));

@@ -97,11 +97,11 @@ test('a named approver approves on another machine, and an unnamed one cannot', 
   expect((await exec()).stdout).toBe('reached\n');
 });
 
-test('a change of the authorizer list that two people signed reaches the others', async () => {
+test('a change of the authorizer list that its key holder signed reaches the others', async () => {
   const deputy = sshKey('deputy@acme.test');
   alpha.write('allowed-authorizers', alpha.key.line + deputy.line);
-  for (const { path, email } of [alpha.key, deputy])
-    await alpha.must('authorizers', 'sign', '--key', path, '--signer', email);
+  const { path, email } = alpha.key;
+  await alpha.must('authorizers', 'sign', '--key', path, '--signer', email, '--alone');
   await alpha.must('authorize', ...alpha.dns);
   await beta.must('check', '127.0.0.1');
   expect(beta.read('allowed-authorizers')).toContain(deputy.email);

@@ -88,7 +88,9 @@ export async function reject(flags: AnswerFlags, text: string): Promise<number> 
 
 async function enrol(engagement: Engagement, file: string): Promise<void> {
   const [entry, other] = (await readSigners([file])).list.entries;
-  if (other || !entry?.key?.startsWith('SHA256:'))
+  // An enrolment could not keep the limits that a line of a signer list may set.
+  const limited = entry?.namespaces ?? entry?.validAfter ?? entry?.validBefore;
+  if (other || limited || !entry?.key?.startsWith('SHA256:'))
     throw new InputError(`${file} is not one OpenSSH public key. Give a .pub file.`);
   const locked = await needsPassphrase(engagement);
   const [passphrase] = locked ? await readPassphrases(['Passphrase']) : [];

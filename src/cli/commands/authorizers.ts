@@ -1,8 +1,10 @@
 import { findEngagement } from '../../authority/engagement.js';
 import { readAuthorizers } from '../../authority/inspect.js';
 import {
+  areOnePerson,
   changePayload,
   consentTo,
+  keyHolders,
   linesOf,
   saveCosignatures,
 } from '../../authority/list-change.js';
@@ -14,15 +16,16 @@ import { InputError } from '../../scope/input-error.js';
 import { EXIT, emit, print, printRemarks, tell } from '../output.js';
 import { checkOut, checkSigningFlags, type SigningFlags } from '../signing-flags.js';
 
-export async function signChange(flags: SigningFlags): Promise<number> {
+export async function signChange(flags: SigningFlags & { alone?: boolean }): Promise<number> {
   checkSigningFlags(flags);
   const engagement = findEngagement(flags.engagement);
   checkOut(flags, engagement);
   const standing = await readStanding(engagement);
   const list = readAuthorizers(engagement);
   const pinned = standing.lists.at(-1);
-  if (list.remarks.some(isError)) {
-    printRemarks(list.remarks);
+  const remarks = [...list.remarks, ...(list.departures ?? [])];
+  if (remarks.some(isError)) {
+    printRemarks(remarks);
     return EXIT.usage;
   }
   if (!pinned || pinned.digest === list.digest) {
@@ -30,12 +33,18 @@ export async function signChange(flags: SigningFlags): Promise<number> {
       `There is no change to sign: the list ${pinned ? 'is as it was pinned. Edit it first' : 'is not pinned yet'}.`,
     );
   }
+  const soleHolder = areOnePerson(keyHolders(standing));
+  if (flags.alone && !soleHolder) {
+    throw new InputError(
+      '--alone is for a list with one key holder. This one has more, counting any who were revoked, so two must sign.',
+    );
+  }
   const [before, after] = [pinned.lines, linesOf(list)];
   tell(
     ...after.filter((line) => !before.includes(line)).map((line) => `adds ${line}`),
     ...before.filter((line) => !after.includes(line)).map((line) => `removes ${line}`),
   );
-  const payload = changePayload(standing, list);
+  const payload = changePayload(standing, list, flags.alone);
   if (flags.payload) {
     emit(payload, flags.out);
     tell(
@@ -54,12 +63,15 @@ export async function signChange(flags: SigningFlags): Promise<number> {
   const { counted, enough } = await consentTo(engagement, standing, list, [{ signer, signature }]);
   if (!counted.some((each) => each.signer === signer)) {
     tell(
-      `That signature does not count. It must be over this change, by a key that the pinned list trusts for ${signer}, and that nobody else has used for it.`,
+      `That signature does not count. It must be over this change, by a key that the pinned list trusts for ${signer}, and that nobody else has used for it. Nobody whom the change adds can sign it.`,
     );
     return EXIT.no;
   }
   saveCosignatures(engagement, counted);
-  const next = enough ? 'Next: remit authorize' : 'One more authorizer must sign.';
+  const lacking = soleHolder
+    ? 'The pinned list has no second key holder. To make the change on one signature, sign again with --alone.'
+    : 'One more authorizer must sign.';
+  const next = enough ? 'Next: remit authorize' : lacking;
   print(`The change is signed by ${counted.map((each) => each.signer).join(' and ')}. ${next}`);
   return EXIT.yes;
 }

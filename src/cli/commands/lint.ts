@@ -13,8 +13,9 @@ function lintEngagement(folder?: string): [Draft, Remark[]] {
   const engagement = findEngagement(folder);
   requireEngagement(engagement);
   const draft = new Draft(basename(engagement.roe), readText(engagement.roe));
+  const { remarks, departures = [] } = readAuthorizers(engagement);
   // A missing list is for `authorize` to report: an ROE is often written before it.
-  return [draft, readAuthorizers(engagement).remarks.filter(({ line }) => line !== null)];
+  return [draft, [...remarks, ...departures].filter(({ line }) => line !== null)];
 }
 
 export function lint(flags: Common & { roe?: string }, file = flags.roe): number {

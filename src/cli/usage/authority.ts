@@ -95,5 +95,5 @@ export function authorityCommands(program: Command, add: Add): void {
       'signChange',
       authorizers,
     ),
-  );
+  ).option('--alone', "as the list's only key holder, make the change on your one signature");
 }

@@ -2,7 +2,7 @@
 // They take nothing on the ledger's word but what they had verified before.
 import { parseAuthorizers } from '../../authority/authorizers.js';
 import { Draft } from '../../authority/draft.js';
-import { countConsent } from '../../authority/list-change.js';
+import { areOnePerson, countConsent, keyHolders } from '../../authority/list-change.js';
 import { signatureFaults } from '../../authority/messages.js';
 import { isError } from '../../authority/remark.js';
 import { checkSignature, ROE_NAMESPACE } from '../../authority/signature.js';
@@ -48,13 +48,22 @@ async function checkList(
   record: Standing['lists'][number],
   before: Standing,
   keys: readonly string[],
+  format: number | undefined,
 ): Promise<string | null> {
   const list = parseAuthorizers('', record.lines.join('\n'));
   if (list.digest !== record.digest) return 'its authorizer list was changed';
   if (before.lists.length === 0) return null;
   const time = Date.parse(record.time);
-  const { enough } = await countConsent(before, list, record.signatures, keys, time);
-  return enough ? null : 'it changes the authorizer list without the signatures of two people';
+  const { counted, enough } = await countConsent(before, list, record.signatures, keys, time);
+  // Ledgers of format 1 hold changes that the one unrevoked holder signed with a newcomer.
+  const unrevoked = keyHolders(before).filter(
+    ({ key, principals }) => ![key ?? '', ...principals].some((name) => before.revoked.has(name)),
+  );
+  const asOfOld =
+    format === 1 && record.signatures.length > 1 && counted.length > 0 && areOnePerson(unrevoked);
+  return enough || asOfOld
+    ? null
+    : 'it changes the authorizer list without the signatures of two people';
 }
 
 async function checkRoe(
@@ -90,6 +99,7 @@ export async function verifyAuthority(
 ): Promise<SharedRoe[] | string> {
   const roes: SharedRoe[] = [];
   const control = [...source.control];
+  const format = control.find((record) => record.type === 'genesis')?.format;
   for (const [at, record] of control.entries()) {
     if (!isAuthority(record) || record.index <= after) continue;
     const before = standingOf(control.slice(0, at));
@@ -98,7 +108,7 @@ export async function verifyAuthority(
     const outcome =
       record.type === 'authorization'
         ? await checkRoe(record, before, { text, keys })
-        : await checkList(record, before, keys);
+        : await checkList(record, before, keys, format);
     if (typeof outcome === 'string') return `record ${record.index}: ${outcome}`;
     if (outcome) roes.push(outcome);
   }
