@@ -34,7 +34,9 @@ export async function openLedger(
     // The channels are not told of this stop, since testing goes on in the original.
     await stopIfCopied(ledger, engagement.private);
     ledger.watcher = new Notifier(ledger, engagement.private, onAlert);
-    if (!urgent) await adoptAuthority(engagement, ledger);
+    if (urgent) return ledger;
+    await ledger.mend();
+    await adoptAuthority(engagement, ledger);
   } catch (error) {
     await ledger.store.close();
     throw error;

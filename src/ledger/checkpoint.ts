@@ -4,7 +4,7 @@
 //
 // The signature covers the text before the blank line. A verifier key is
 // `<origin>+<hex key ID>+<base64 of 0x01 and the public key>`.
-import { createPublicKey, hash, type KeyObject, sign, verify } from 'node:crypto';
+import { createHmac, createPublicKey, hash, type KeyObject, sign, verify } from 'node:crypto';
 
 export interface Checkpoint {
   readonly origin: string;
@@ -35,6 +35,12 @@ export class CheckpointSigner {
     this.verifierKey = [this.origin, this.#id.toString('hex'), typedKey.toString('base64')].join(
       '+',
     );
+  }
+
+  /** A secret for that purpose, which only holders of this key can make. */
+  derive(purpose: string): Buffer {
+    const seed = this.#key.export({ format: 'jwk' }).d as string;
+    return createHmac('sha256', seed).update(purpose).digest();
   }
 
   sign(size: number, root: Buffer): string {

@@ -19,6 +19,7 @@ import { Frontier } from './merkle.js';
 import { overdueAt, type Perishable, type Retention, retentionOf } from './retention.js';
 import { seal, unseal } from './seal.js';
 import { type Item, type Row, type Store, StoreFault, scanRows } from './store.js';
+import { tamperingEvents } from './tampering.js';
 
 /** While records flow, a checkpoint is signed at least this often. */
 const CHECKPOINT_EVERY_MS = 1000;
@@ -114,7 +115,7 @@ export class Ledger {
         const genesis = { type: 'genesis', format: FORMAT, key } as const;
         await ledger.write((turn) => turn.next === 0 && turn.append(genesis), { durable: true });
       }
-      await ledger.catchUp();
+      await ledger.#readControl();
       const [first] = ledger.control;
       if (first?.type !== 'genesis' || first.key !== key) {
         throw new Error('its first record does not name the key in keys/ledger.pem');
@@ -129,6 +130,16 @@ export class Ledger {
 
   /** Reads the control records that other processes have written. */
   async catchUp(): Promise<void> {
+    await this.#readControl();
+    await this.mend();
+  }
+
+  /** Records any tampering that reading has found, as the next write would. */
+  async mend(): Promise<void> {
+    if (this.store.unsettled) await this.write(() => {});
+  }
+
+  async #readControl(): Promise<void> {
     if (performance.now() - this.#unfencedAt >= FENCE_EVERY_MS) {
       refuseIfFenced(await this.store.meter(FENCE));
       this.#unfencedAt = performance.now();
@@ -184,7 +195,9 @@ export class Ledger {
     };
     let result: T | undefined;
     let committed = (): void => {};
-    await this.store.transact(intent, ({ now: clock, head, control, meters, census }) => {
+    let tampered = false;
+    await this.store.transact(intent, (snapshot) => {
+      const { now: clock, head, control, meters, census, tampering } = snapshot;
       refuseIfFenced(meters.get(FENCE));
       if (head.size < this.#seen) throw new StoreFault('it has lost records that were committed');
       this.#absorb(control);
@@ -232,11 +245,15 @@ export class Ledger {
           return index;
         },
       };
-      result = work(turn);
+      tampered = tampering !== undefined;
+      if (tampering === undefined) result = work(turn);
+      else
+        for (const event of tamperingEvents(tampering, turn.next, this.control)) turn.append(event);
       const { classes, destroy } = disposal.change;
       const { size } = tree;
       const overdue = rows.length > 0 && performance.now() - this.#signedAt >= CHECKPOINT_EVERY_MS;
-      const sign = options.durable || options.checkpoint || overdue || destroy !== undefined;
+      const sign =
+        tampered || options.durable || options.checkpoint || overdue || destroy !== undefined;
       const checkpoint = sign
         ? { size, note: this.keys.signer.sign(size, tree.root()) }
         : undefined;
@@ -252,6 +269,8 @@ export class Ledger {
       return { rows, head: next, checkpoint, meters: changed, items, classes, destroy };
     });
     committed();
+    // `work` has its turn after the stop, which it must see.
+    if (tampered) return this.write(work, options);
     if (this.#unscrubbed) {
       this.#unscrubbed = false;
       // The write stands. If this fails, the store keeps it for the next process.

@@ -1,8 +1,10 @@
 // Where an engagement's ledger is kept. There is only ever one, so that nobody can step around a
 // stop or a budget by naming another store.
+import { createPrivateKey } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../scope/input-error.js';
+import { CheckpointSigner } from './checkpoint.js';
 import { keepFirst, LedgerKeys } from './keys.js';
 import { type Store, StoreFault } from './store.js';
 
@@ -16,6 +18,8 @@ export interface Pointer {
 
 export const sqlitePath = (privateFolder: string): string => join(privateFolder, 'ledger.db');
 export const pointerPath = (privateFolder: string): string => join(privateFolder, 'store.json');
+/** See postgres/last-seen.ts. */
+export const lastSeenPath = (privateFolder: string): string => `${pointerPath(privateFolder)}-seen`;
 
 export function withoutPassword(text: string): string {
   const url = URL.canParse(text) ? new URL(text) : null;
@@ -72,15 +76,46 @@ export function describeStore(privateFolder: string): string {
 export const onServer = (privateFolder: string): boolean =>
   describeStore(privateFolder) !== privateFolder;
 
-export async function openPostgres(url: string, name: string, create: boolean): Promise<Store> {
+/** Undefined for a folder that has no key, whose ledger can still be read and verified. */
+export function signerIn(privateFolder: string): CheckpointSigner | undefined {
+  const path = join(privateFolder, 'keys', 'ledger.pem');
+  return existsSync(path) ? new CheckpointSigner(createPrivateKey(readFileSync(path))) : undefined;
+}
+
+interface Access {
+  readonly signer: CheckpointSigner | undefined;
+  readonly create?: boolean;
+  readonly lastSeen?: string;
+}
+
+/** Without the ledger's own key, the store can only be read, and shows all that the database holds. */
+export async function openPostgres(
+  url: string,
+  name: string,
+  { signer, create = false, lastSeen }: Access,
+): Promise<Store> {
   withoutPassword(url);
-  return (await import('./postgres/postgres-store.js')).PostgresStore.open(url, name, create);
+  const [{ PostgresStore }, { AuthenticatedStore }, { LastSeen }] = await Promise.all([
+    import('./postgres/postgres-store.js'),
+    import('./postgres/authenticated-store.js'),
+    import('./postgres/last-seen.js'),
+  ]);
+  if (signer?.origin !== name) return PostgresStore.open(url, name, false);
+  // Read first, so that it cannot be later than what the database then shows.
+  const seen = new LastSeen(lastSeen);
+  const database = await PostgresStore.open(url, name, create, signer.derive('write key'));
+  return new AuthenticatedStore(database, signer, seen);
 }
 
 /** Opens the engagement's store, and starts one where it has none. */
 export async function openStore(privateFolder: string): Promise<Store> {
   const [pointer, url] = [readPointer(privateFolder), named()];
-  if (pointer) return openPostgres(url ?? pointer.url, pointer.ledger, false);
+  const lastSeen = lastSeenPath(privateFolder);
+  if (pointer)
+    return openPostgres(url ?? pointer.url, pointer.ledger, {
+      signer: signerIn(privateFolder),
+      lastSeen,
+    });
   if (url === undefined)
     return (await import('./sqlite-store.js')).SqliteStore.open(sqlitePath(privateFolder));
   if (existsSync(sqlitePath(privateFolder))) {
@@ -88,8 +123,9 @@ export async function openStore(privateFolder: string): Promise<Store> {
       'it is kept in SQLite, and another store was named. "remit store move" takes it there',
     );
   }
-  const ledger = new LedgerKeys(join(privateFolder, 'keys'), true).signer.origin;
-  const store = await openPostgres(url, ledger, true);
+  const { signer } = new LedgerKeys(join(privateFolder, 'keys'), true);
+  const ledger = signer.origin;
+  const store = await openPostgres(url, ledger, { signer, create: true, lastSeen });
   keepFirst(
     pointerPath(privateFolder),
     `${JSON.stringify({ url: withoutPassword(url), ledger }, null, 2)}\n`,

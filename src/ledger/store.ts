@@ -74,9 +74,13 @@ export interface Snapshot {
   readonly meters: ReadonlyMap<string, string>;
   /** How many items each class has, if the intent asked. */
   readonly census?: ReadonlyMap<string, number> | undefined;
+  /** What someone without the keys has done to the store. A change with rows puts it right. */
+  readonly tampering?: string | undefined;
 }
 
 export interface Change {
+  /** The rows from this index on are not genuine, and are set aside before any are added. */
+  readonly rejectFrom?: number | undefined;
   readonly rows: readonly Row[];
   readonly head: Head;
   readonly checkpoint?: StoredCheckpoint | undefined;
@@ -120,6 +124,8 @@ export interface Server {
 
 export interface Store {
   readonly server?: Server;
+  /** A read of the control rows has found something that only a turn can put right. */
+  readonly unsettled?: boolean;
   /**
    * Runs `work` while no other writer can, in any process, and commits all of its change or none.
    * Resolves once that is on the disk. Rejects if `work` throws or the change cannot be committed.

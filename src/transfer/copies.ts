@@ -45,7 +45,9 @@ export async function copiesOf(
     for (const [role, at, place] of wanted) {
       const name = place === SQLITE ? at.private : place && printableName(place);
       if (!place || !name || copies.some((copy) => copy.name === name)) continue;
-      const seen = await sight(() => openPlace(at, place, backup.origin, false), backup, own);
+      // A database asks for the keys, which only the backup may have.
+      const folder = place === SQLITE ? at : stage;
+      const seen = await sight(() => openPlace(folder, place, backup.origin, false), backup, own);
       if (role === 'here' || seen.state !== 'foreign')
         copies.push({ ...seen, at, place, name, role });
     }
@@ -84,8 +86,12 @@ export function noteOn({ state, name, why, fence, role, place }: Copy): string[]
 }
 
 /** Keeps gates on other machines from going on with a ledger that the restored one replaces. */
-export async function retire({ at, place }: Copy, origin: string): Promise<void> {
-  const store = await openPlace(at, place, origin, false);
+export async function retire(
+  { at, place }: Copy,
+  stage: Engagement,
+  origin: string,
+): Promise<void> {
+  const store = await openPlace(stage, place, origin, false);
   try {
     await setFence(store, { ...newMove(at), state: 'left', other: SQLITE }, () => {});
   } finally {

@@ -9,6 +9,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Engagement } from '../authority/engagement.js';
+import { catchUpWithTeam } from '../gate/open-ledger.js';
 import { type Fence, fenceWords } from '../ledger/fence.js';
 import { LedgerKeys } from '../ledger/keys.js';
 import { hasLedger, readPointer, sqlitePath } from '../ledger/location.js';
@@ -142,6 +143,8 @@ export async function moveStore(
     throw new InputError(
       `There is no ledger in ${engagement.folder}. "remit authorize" starts one.`,
     );
+  // Any tampering is recorded where it was found, and moves with the ledger.
+  await catchUpWithTeam(engagement);
   const pointer = readPointer(engagement.private);
   const ledger =
     pointer?.ledger ?? new LedgerKeys(join(engagement.private, 'keys'), false).signer.origin;

@@ -5,7 +5,14 @@ import { closeSync, fsyncSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import type { Engagement } from '../authority/engagement.js';
 import { FENCE, type Fence, fenceIn } from '../ledger/fence.js';
-import { openPostgres, pointerPath, sqlitePath, withoutPassword } from '../ledger/location.js';
+import {
+  lastSeenPath,
+  openPostgres,
+  pointerPath,
+  signerIn,
+  sqlitePath,
+  withoutPassword,
+} from '../ledger/location.js';
 import { replaceFile } from '../ledger/replace-file.js';
 import { SqliteStore } from '../ledger/sqlite-store.js';
 import type { Change, Snapshot, Store } from '../ledger/store.js';
@@ -23,7 +30,7 @@ export const openPlace = (
 ): Promise<Store> =>
   place === SQLITE
     ? SqliteStore.open(sqlitePath(engagement.private))
-    : openPostgres(place, ledger, create);
+    : openPostgres(place, ledger, { signer: signerIn(engagement.private), create });
 
 export function syncFolder(path: string): void {
   // Windows cannot flush a folder.
@@ -39,6 +46,7 @@ export function syncFolder(path: string): void {
 /** Makes the folder use that store from now on. */
 export function pointAt(engagement: Engagement, place: string, ledger: string): void {
   const path = pointerPath(engagement.private);
+  rmSync(lastSeenPath(engagement.private), { force: true });
   if (place === SQLITE) rmSync(path, { force: true });
   else {
     const text = `${JSON.stringify({ url: withoutPassword(place), ledger }, null, 2)}\n`;

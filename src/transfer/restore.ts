@@ -143,7 +143,7 @@ async function restoreFrom(
       !fence &&
       (state === 'damaged' || state === 'behind')
     )
-      await retire(copy, backup.origin);
+      await retire(copy, stage, backup.origin);
   }
   const checked = copies
     .filter(({ state, fence }) => state === 'current' && !fence)

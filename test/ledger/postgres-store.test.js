@@ -1,6 +1,8 @@
-import { randomUUID } from 'node:crypto';
+import { generateKeyPairSync } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { CheckpointSigner } from '../../src/ledger/checkpoint.js';
+import { openPostgres } from '../../src/ledger/location.js';
 import { PostgresStore } from '../../src/ledger/postgres/postgres-store.js';
 import { Engagement } from '../support/engagement.js';
 import { PASSWORD, startPostgres } from '../support/postgres.js';
@@ -16,9 +18,9 @@ beforeAll(async () => {
 afterAll(() => postgres?.stop());
 
 storeContract(() => {
-  const name = randomUUID();
+  const signer = new CheckpointSigner(generateKeyPairSync('ed25519').privateKey);
   return async () => {
-    const store = await PostgresStore.open(postgres.url(), name, true);
+    const store = await openPostgres(postgres.url(), signer.origin, { signer, create: true });
     onTestFinished(() => store.close());
     return store;
   };
@@ -76,7 +78,7 @@ test('naming a store does not start a second ledger', async () => {
 
 test('a schema of a later version is refused', async () => {
   await postgres.sql('CREATE DATABASE later');
-  await (await PostgresStore.open(postgres.url('later'), 'one', true)).close();
+  await (await PostgresStore.open(postgres.url('later'), 'one', true, Buffer.from('key'))).close();
   await postgres.sql('UPDATE remit.version SET version = 99', postgres.url('later'));
   await expect(PostgresStore.open(postgres.url('later'), 'one', false)).rejects.toThrow(
     'newer Remit',

@@ -1,8 +1,10 @@
+import { createPrivateKey } from 'node:crypto';
 import { chmodSync, existsSync, mkdirSync } from 'node:fs';
 import { join as pathTo } from 'node:path';
 import { type Engagement, engagementAt } from '../../authority/engagement.js';
 import { anchorAt, saveAnchor } from '../../gate/mandate/anchor.js';
 import { archiveShared, installAuthority } from '../../gate/mandate/install.js';
+import { CheckpointSigner } from '../../ledger/checkpoint.js';
 import { keepFirst } from '../../ledger/keys.js';
 import { hasLedger, openPostgres, pointerPath, withoutPassword } from '../../ledger/location.js';
 import { machineName } from '../../ledger/machine.js';
@@ -57,7 +59,8 @@ export async function join(
   if (folder !== undefined) requireVacant(engagementAt(folder), invite);
   const url = process.env.REMIT_STORE || invite.store.url;
   const vetted = await atDatabase(url, async () => {
-    const store = await openPostgres(url, invite.store.ledger, false);
+    const signer = new CheckpointSigner(createPrivateKey(invite.keys['ledger.pem']));
+    const store = await openPostgres(url, invite.store.ledger, { signer });
     return withProgress('Verifying', (progress) => vet(store, invite, signers, progress)).finally(
       () => store.close(),
     );

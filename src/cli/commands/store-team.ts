@@ -53,7 +53,9 @@ export async function grant(flags: Common, role: string): Promise<number> {
   const url = urlFor(flags);
   const { grantGateRole } = await import('../../ledger/postgres/admin.js');
   await atDatabase(url, () => grantGateRole(url, role));
-  print(`${role} can now run gates. It can read and append, and cannot change or delete a record.`);
+  print(
+    `${role} can now run gates. It reaches only engagements whose keys it has, and cannot change a record.`,
+  );
   return EXIT.yes;
 }
 

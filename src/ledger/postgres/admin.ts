@@ -25,7 +25,8 @@ export const grantGateRole = (url: string, role: string): Promise<void> =>
     const [found] = await line.query(
       `SELECT pg_has_role(current_user, relowner, 'USAGE'),
          pg_has_role(role.oid, relowner, 'MEMBER')
-           OR has_table_privilege(role.oid, records.oid, 'UPDATE, DELETE, TRUNCATE')
+           OR has_table_privilege(role.oid, records.oid, 'INSERT, UPDATE, DELETE, TRUNCATE'),
+         role.rolbypassrls
        FROM pg_roles role, pg_class records
        WHERE rolname = $1 AND records.oid = 'remit.records'::regclass`,
       [role],
@@ -33,10 +34,14 @@ export const grantGateRole = (url: string, role: string): Promise<void> =>
     const name = pg.escapeIdentifier(role);
     if (!found)
       throw new StoreFault(`there is no role ${name}. Make it with "createuser --pwprompt"`);
-    const [owns, rewrites] = found;
+    const [owns, rewrites, readsAll] = found;
     if (!owns) throw new StoreFault('only the role that ran "remit store init" can grant');
     if (rewrites)
       throw new StoreFault(`${name} can already change records. Give gates a role of their own`);
+    if (readsAll)
+      throw new StoreFault(
+        `${name} has BYPASSRLS, so it would read every engagement. Give gates a role without it`,
+      );
     await line.query(grantsFor(name));
   });
 
@@ -56,10 +61,6 @@ export const holdingEngagementId = <T>(
       'BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0',
     );
     await line.query('SELECT pg_advisory_xact_lock(1919249769, hashtext($1))', [id]);
-    const others = await line.query(
-      `SELECT name FROM remit.ledgers WHERE name <> $1 AND EXISTS (SELECT FROM remit.records
-         WHERE ledger = id AND filed = 'authorization' AND strpos(leaf, $2) > 0)`,
-      [own ?? '', `"engagement_id":${JSON.stringify(id)}`],
-    );
-    return work(others.length > 0);
+    const [[taken] = []] = await line.query('SELECT remit.has_engagement($1, $2)', [id, own ?? '']);
+    return work(taken === true);
   });

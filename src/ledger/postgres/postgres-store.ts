@@ -1,4 +1,5 @@
 // One engagement's ledger in a PostgreSQL database. Writers take turns at its row of `ledgers`.
+import { hash } from 'node:crypto';
 import { codeOf } from '../../scope/input-error.js';
 import {
   type Change,
@@ -39,6 +40,7 @@ const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED;
 type PackedRow = [index: number | string, leaf: string, control: boolean, filed: string | null];
 
 interface PackedSnapshot {
+  readonly challenge: string;
   readonly now: number;
   readonly head: [size: number, frontier: string, last: string, time: number];
   readonly control: PackedRow[] | null;
@@ -69,7 +71,8 @@ function pack({
   items,
   classes,
   destroy,
-}: Change): unknown {
+  rejectFrom,
+}: Change): object {
   const listed = <T>(each: Iterable<T> | undefined): T[] | undefined => {
     const list = [...(each ?? [])];
     return list.length > 0 ? list : undefined;
@@ -87,12 +90,13 @@ function pack({
     ]),
     classes: listed(classes),
     destroy,
+    rejectFrom,
     announce: rows.some(({ control }) => control) || undefined,
   };
 }
 
 /** How a turn ends. One with only meters to write need not wait for the disk, and an empty one never does. */
-function ending(id: number, change: Change, durable = false): string {
+function ending(id: number, change: Change, proof: string, durable = false): string {
   const { rows, checkpoint, checkpoints, meters, items, classes, destroy } = change;
   const lasting =
     rows.length > 0 ||
@@ -103,11 +107,12 @@ function ending(id: number, change: Change, durable = false): string {
     destroy;
   if (!lasting && !meters?.size) return 'ROLLBACK';
   const haste = lasting || durable ? '' : 'SET LOCAL synchronous_commit = off;';
-  return `${haste} SELECT remit.apply(${id}, ${argument(pack(change))}); COMMIT`;
+  return `${haste} SELECT remit.apply(${id}, ${argument({ ...pack(change), proof })}); COMMIT`;
 }
 
 export class PostgresStore implements Store {
   readonly #id: number;
+  readonly #writeKey: Buffer;
   readonly #writer: Line;
   /** Reads have their own connection, so that a gate hears of a stop while it waits for the lock. */
   readonly #reader: Line;
@@ -128,24 +133,37 @@ export class PostgresStore implements Store {
     },
   };
 
-  private constructor(id: number, writer: Line, reader: Line) {
+  private constructor(id: number, writeKey: Buffer, writer: Line, reader: Line) {
     this.#id = id;
+    this.#writeKey = writeKey;
     this.#writer = writer;
     this.#reader = reader;
   }
 
-  /** Opens the ledger of that name. Only with `create` is a missing one started. */
-  static async open(url: string, name: string, create: boolean): Promise<PostgresStore> {
+  /**
+   * Opens the ledger of that name. Only with `create` is a missing one started. Without its write
+   * key it can only be read, and only by a role that has shown the key before.
+   */
+  static async open(
+    url: string,
+    name: string,
+    create: boolean,
+    writeKey?: Buffer,
+  ): Promise<PostgresStore> {
     const reader = new Line(url);
     try {
       await migrate(reader);
-      if (create) await reader.query('SELECT remit.create_ledger($1)', [name]);
-      const [[id] = []] = await reader.query('SELECT id FROM remit.ledgers WHERE name = $1', [
-        name,
-      ]);
-      if (id === undefined)
+      const [[id = null] = []] = await (writeKey
+        ? reader.query('SELECT remit.enter($1, $2, $3)', [name, writeKey, create])
+        : reader.query('SELECT id FROM remit.ledgers WHERE name = $1', [name]));
+      if (id === null)
         throw new StoreFault("that database does not hold this engagement's ledger", 'NO_LEDGER');
-      const store = new PostgresStore(Number(id), new Line(url), reader);
+      const store = new PostgresStore(
+        Number(id),
+        writeKey ?? Buffer.alloc(0),
+        new Line(url),
+        reader,
+      );
       await store.server.readClock();
       return store;
     } catch (error) {
@@ -170,13 +188,19 @@ export class PostgresStore implements Store {
         meters: new Map(found.meters),
         census: census ? new Map(found.census) : undefined,
       });
-      await query(ending(this.#id, change, durable), [], change.destroy ? BULK_MS : undefined);
+      const proof = hash('sha256', Buffer.concat([this.#writeKey, Buffer.from(found.challenge)]));
+      await query(
+        ending(this.#id, change, proof, durable),
+        [],
+        change.destroy ? BULK_MS : undefined,
+      );
     });
   }
 
   async head(): Promise<Head> {
     const [row] = await this.#read(
-      'SELECT size, frontier, last, time FROM remit.ledgers WHERE id = $1',
+      `SELECT greatest(size, (SELECT max(idx) + 1 FROM remit.records WHERE ledger = $1)),
+        frontier, last, time FROM remit.ledgers WHERE id = $1`,
     );
     if (!row) throw new StoreFault('its ledger has been removed from the database');
     const [size, frontier, last, time] = row as [string, Buffer, string, string];

@@ -1,5 +1,8 @@
 // The tables and functions of the `remit` schema. Gates only read the tables. They write through
-// the functions, which append, and which never change or remove a record.
+// the functions, which append, and which never change a record or remove one that a checkpoint covers.
+//
+// A role reads a ledger once it has shown that ledger's write key, and each change must prove the
+// key again. So a role alone can write nothing.
 
 const TABLES = `
   CREATE TABLE remit.ledgers (
@@ -22,18 +25,73 @@ const TABLES = `
 
 const AS_OWNER = 'SECURITY DEFINER SET search_path = pg_catalog, pg_temp';
 
+const rowsOfOwnLedgers = (table: string, column = 'ledger'): string => `
+  ALTER TABLE remit.${table} ENABLE ROW LEVEL SECURITY;
+  CREATE POLICY own ON remit.${table} FOR SELECT USING (${column} IN (SELECT remit.own_ledgers()));`;
+
+/** A table with row security and no policy shows nothing, whatever is granted. */
+const ACCESS = `
+  DROP FUNCTION IF EXISTS remit.create_ledger;
+  CREATE TABLE remit.write_keys (ledger integer PRIMARY KEY, key bytea NOT NULL);
+  CREATE TABLE remit.members (
+    role regrole, ledger integer REFERENCES remit.write_keys ON DELETE CASCADE, PRIMARY KEY (role, ledger));
+  CREATE TABLE remit.rejected (
+    ledger integer NOT NULL, idx bigint NOT NULL, leaf text NOT NULL, at timestamptz NOT NULL DEFAULT now());
+  ALTER TABLE remit.write_keys ENABLE ROW LEVEL SECURITY;
+  ALTER TABLE remit.members ENABLE ROW LEVEL SECURITY;
+  CREATE FUNCTION remit.own_ledgers() RETURNS SETOF integer LANGUAGE plpgsql STABLE ${AS_OWNER} AS $$
+  BEGIN
+    RETURN QUERY SELECT ledger FROM remit.members WHERE role = quote_ident(session_user)::regrole;
+  END $$;
+  ${rowsOfOwnLedgers('ledgers', 'id')}
+  ${['records', 'checkpoints', 'meters', 'items', 'rejected'].map((table) => rowsOfOwnLedgers(table)).join('')}`;
+
+/** All that a gate's role needs. `role` is a quoted identifier. */
+export const grantsFor = (role: string): string => `
+  GRANT USAGE ON SCHEMA remit TO ${role};
+  GRANT SELECT ON ALL TABLES IN SCHEMA remit TO ${role};
+  GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA remit TO ${role};`;
+
+/**
+ * A proof is the SHA-256 of the write key and this. It serves for one transaction, since other
+ * sessions of the same role can read it in pg_stat_activity.
+ */
+const CHALLENGE = "txid_current() || ' ' || extract(epoch FROM now())";
+
 /** They hold no data, so each upgrade replaces them whole. */
 export const FUNCTIONS = `
-  CREATE OR REPLACE FUNCTION remit.create_ledger(wanted text) RETURNS void LANGUAGE sql ${AS_OWNER} AS $$
-    INSERT INTO remit.ledgers (name) VALUES (wanted) ON CONFLICT DO NOTHING
+  CREATE OR REPLACE FUNCTION remit.enter(wanted text, shown bytea, start boolean) RETURNS integer
+  LANGUAGE plpgsql ${AS_OWNER} AS $$
+  DECLARE mine integer;
+  BEGIN
+    IF start THEN INSERT INTO remit.ledgers (name) VALUES (wanted) ON CONFLICT DO NOTHING; END IF;
+    SELECT id INTO mine FROM remit.ledgers WHERE name = wanted;
+    IF NOT FOUND THEN RETURN NULL; END IF;
+    INSERT INTO remit.write_keys VALUES (mine, shown) ON CONFLICT DO NOTHING;
+    IF NOT EXISTS (SELECT FROM remit.write_keys WHERE ledger = mine AND sha256(key) = sha256(shown)) THEN
+      RAISE 'the database has another write key for this ledger. Its owner frees it with: DELETE FROM remit.write_keys WHERE ledger = %', mine;
+    END IF;
+    INSERT INTO remit.members VALUES (quote_ident(session_user)::regrole, mine) ON CONFLICT DO NOTHING;
+    RETURN mine;
+  END $$;
+
+  CREATE OR REPLACE FUNCTION remit.has_engagement(engagement text, besides text) RETURNS boolean
+  LANGUAGE sql ${AS_OWNER} AS $$
+    SELECT EXISTS (SELECT FROM remit.ledgers JOIN remit.records ON ledger = id
+      WHERE name <> besides AND filed = 'authorization'
+        AND strpos(leaf, '"engagement_id":' || to_json(engagement)) > 0)
   $$;
 
   CREATE OR REPLACE FUNCTION remit.take_turn(mine integer, intent jsonb) RETURNS json
   LANGUAGE plpgsql ${AS_OWNER} AS $$
   DECLARE head remit.ledgers;
   BEGIN
-    SELECT * INTO STRICT head FROM remit.ledgers WHERE id = mine FOR UPDATE;
+    SELECT * INTO head FROM remit.ledgers
+      WHERE id = mine AND id IN (SELECT remit.own_ledgers()) FOR UPDATE;
+    IF NOT FOUND THEN RAISE insufficient_privilege USING MESSAGE = 'this role has no such ledger'; END IF;
+    head.size := greatest(head.size, (SELECT max(idx) + 1 FROM remit.records WHERE ledger = mine));
     RETURN json_build_object(
+      'challenge', ${CHALLENGE},
       'now', floor(extract(epoch FROM clock_timestamp()) * 1000),
       'head', json_build_array(head.size, encode(head.frontier, 'base64'), head.last, head.time),
       'control', (SELECT json_agg(json_build_array(idx, leaf, control, filed) ORDER BY idx)
@@ -49,7 +107,21 @@ export const FUNCTIONS = `
   CREATE OR REPLACE FUNCTION remit.apply(mine integer, change jsonb) RETURNS void
   LANGUAGE plpgsql ${AS_OWNER} AS $$
   DECLARE count bigint := jsonb_array_length(change->'rows');
+    first bigint := change->>'rejectFrom';
   BEGIN
+    IF NOT EXISTS (SELECT FROM remit.write_keys WHERE ledger = mine
+        AND encode(sha256(key || convert_to(${CHALLENGE}, 'UTF8')), 'hex') = change->>'proof') THEN
+      RAISE insufficient_privilege USING MESSAGE = 'only a holder of the engagement''s keys can write to its ledger';
+    END IF;
+    IF first IS NOT NULL THEN
+      IF EXISTS (SELECT FROM remit.checkpoints WHERE ledger = mine AND size > first) THEN
+        RAISE 'a checkpoint covers the records that were to be set aside';
+      END IF;
+      WITH gone AS (DELETE FROM remit.records WHERE ledger = mine AND idx >= first RETURNING idx, leaf)
+        INSERT INTO remit.rejected SELECT mine, idx, leaf FROM gone;
+      DELETE FROM remit.items WHERE ledger = mine AND idx >= first;
+      UPDATE remit.ledgers SET size = least(size, first) WHERE id = mine;
+    END IF;
     IF count > 0 THEN
       UPDATE remit.ledgers SET size = size + count, frontier = decode(change->'head'->>1, 'base64'),
           last = change->'head'->>2, time = (change->'head'->>3)::bigint
@@ -95,13 +167,14 @@ export const FUNCTIONS = `
     IF change ? 'announce' THEN PERFORM pg_notify('remit_' || mine, ''); END IF;
   END $$;
 
-  REVOKE EXECUTE ON ALL FUNCTIONS IN SCHEMA remit FROM PUBLIC;`;
+  REVOKE EXECUTE ON ALL FUNCTIONS IN SCHEMA remit FROM PUBLIC;
+  DO $$
+  DECLARE gate regrole;
+  BEGIN
+    FOR gate IN SELECT grantee FROM pg_proc, aclexplode(proacl) WHERE oid = 'remit.apply'::regproc LOOP
+      EXECUTE format('${grantsFor('%1$s')}', gate);
+    END LOOP;
+  END $$;`;
 
 /** Each takes the schema from one version to the next. */
-export const MIGRATIONS: readonly string[] = [TABLES, ''];
-
-/** All that a gate's role needs. `role` is a quoted identifier. */
-export const grantsFor = (role: string): string => `
-  GRANT USAGE ON SCHEMA remit TO ${role};
-  GRANT SELECT ON ALL TABLES IN SCHEMA remit TO ${role};
-  GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA remit TO ${role};`;
+export const MIGRATIONS: readonly string[] = [TABLES, ACCESS];
