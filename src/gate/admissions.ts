@@ -103,6 +103,12 @@ export class Admissions {
     return this.#working;
   }
 
+  /** Resolves when a turn that begins after this call is over. */
+  async nextTurn(): Promise<void> {
+    await this.#working;
+    await this.work();
+  }
+
   /** Gives up every slot, and records what is left to record. */
   async finish(): Promise<void> {
     this.closing = true;

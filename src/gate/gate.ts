@@ -1,7 +1,7 @@
 // The one gate: only `admit` makes a permit. It holds the warrant and the run, and leaves the
 // transactions to admissions.ts, the ledger to recorder.ts, the clock to watch.ts and duties.ts,
 // and alerts to alerter.ts.
-import { EventEmitter } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { type Engagement, exists } from '../authority/engagement.js';
 import type { AlertEvent } from '../ledger/alert-events.js';
 import type { DecisionEvent } from '../ledger/events.js';
@@ -9,6 +9,7 @@ import type { Enclosure } from '../ledger/evidence-events.js';
 import type { Ledger, Turn } from '../ledger/ledger.js';
 import { onServer } from '../ledger/location.js';
 import { graceStop } from '../ledger/standing.js';
+import { suspendBetweenTransactions } from '../ledger/suspension.js';
 import { closure, type Decision, type Facts, type Objection, refuse } from '../scope/decide.js';
 import type { Request } from '../scope/request.js';
 import { toolName } from '../scope/tool-name.js';
@@ -25,6 +26,7 @@ import { clockFault, type Judgement, judge } from './judge.js';
 import { Mandate, type Warrant } from './mandate/mandate.js';
 import { gateSays } from './messages.js';
 import type { Admission, Permit } from './permit.js';
+import { Pulse } from './pulse.js';
 import { type Notable, Recorder } from './recorder.js';
 import type { Outcome } from './sitting.js';
 import { notableWait, type Wait } from './wait.js';
@@ -61,6 +63,9 @@ export class Gate extends EventEmitter<Events> {
   #warrant!: Warrant;
   #run: number | undefined;
   #lastClosure: string | undefined;
+  readonly #pulse = new Pulse();
+  #catchingUp: Promise<void> | null = null;
+  #nextChange: Promise<unknown> | null = null;
 
   private constructor(engagement: Engagement, caller: Caller) {
     super();
@@ -197,6 +202,29 @@ export class Gate extends EventEmitter<Events> {
     return stands ? decision : refuse(['unrecordable', fault], decision.action);
   }
 
+  /**
+   * To be asked before any write to a target. Null means that `review` can be relied on now. In a
+   * pause, or where this gate may have missed a record, it gives a promise: wait, and ask again.
+   */
+  hold(): Promise<unknown> | null {
+    if (this.#catchingUp) return this.#catchingUp;
+    const warrant = this.#mandate.warrant(this.#ledger?.control ?? []);
+    const behind = this.#pulse.missed || warrant !== this.#warrant;
+    if ((!behind && !warrant.standing.pause) || this.closure) return null;
+    if (behind && !this.#recorder.closed) {
+      this.#pulse.reset();
+      this.#duties.glance();
+      this.#catchingUp = this.#admissions.nextTurn().then(() => {
+        this.#catchingUp = null;
+      });
+      return this.#catchingUp;
+    }
+    this.#nextChange ??= once(this, 'change').then(() => {
+      this.#nextChange = null;
+    });
+    return this.#nextChange;
+  }
+
   /** What would refuse every request now, or null. */
   get closure(): Objection | null {
     if (this.#recorder.fault) return ['unrecordable', this.#recorder.fault];
@@ -280,6 +308,7 @@ export class Gate extends EventEmitter<Events> {
     this.#run = run ?? undefined;
     // A program that only imported Remit must be able to end.
     this.#watch.start(door !== 'library');
+    if (door !== 'library') suspendBetweenTransactions();
     this.enrol(this.#caller);
     return null;
   }
@@ -390,6 +419,7 @@ export class Gate extends EventEmitter<Events> {
 
   /** Gives the milliseconds until the window ends. */
   #tick(): number {
+    this.#pulse.beat();
     if (!this.#closing) void this.#duties.look();
     // A failed store or a broken ROE is the first reason, and must not hide a stop.
     const reason = this.stoppedUnrecorded === undefined ? this.closure?.[0] : 'stopped unrecorded';

@@ -19,12 +19,13 @@ test.each([
   const link = await network.connect(
     stage === 'stream' ? { ...request, stage: 'connect' } : request,
   );
-  if (stage !== 'passthrough') link.carrying = await gate.admit(request);
+  const permit = stage === 'passthrough' ? link.permit : await gate.admit(request);
+  link.carry(permit);
   link.socket.write(text);
   await until(() => sockets[0]?.bytesRead === text.length);
   clock.now += 1500;
   await network.close();
-  const of = (link.carrying ?? link.permit).index;
+  const of = permit.index;
   const ending = { of, host: '127.0.0.1', port, sent: 5, received: 0, ms: 1500 };
   expect(await recorded(at, 'stream_end')).toMatchObject(Array(count).fill(ending));
 });

@@ -164,7 +164,7 @@ test('a connection is cut, and that recorded, once it or what it carries would b
     await network.connect(to('127.0.0.1')),
     await network.connect(to('127.0.0.1')),
   ];
-  carrier.carrying = await gate.admit(to('app.lab.test'));
+  carrier.carry(await gate.admit(to('app.lab.test')));
   const cuts = [];
   carrier.onCut = () => cuts.push('door');
   network.on('cut', (host) => cuts.push(host));
@@ -217,16 +217,12 @@ test('of the streams on one connection, only those that would be refused are cut
   const { network, gate, at, to } = await openNetwork();
   const link = await network.connect(to('127.0.0.1'));
   const cuts = [];
-  link.streams = new Map();
   for (const host of ['app.lab.test', 'api.lab.test'])
-    link.streams.set(await gate.admit(to(host)), ({ reason }) => cuts.push(`${host} ${reason}`));
+    link.beginStream(await gate.admit(to(host)), () => cuts.push(host));
   await append(at, { type: 'distress', host: 'api.lab.test', state: 'halted', signal: 'errors' });
   await gate.refresh();
-  expect([cuts, link.streams.size, link.socket.destroyed]).toEqual([
-    ['api.lab.test distress'],
-    1,
-    false,
-  ]);
+  expect([cuts, link.socket.destroyed]).toEqual([['api.lab.test'], false]);
+  expect(await recorded(at, 'cut')).toMatchObject([{ host: 'api.lab.test', reason: 'distress' }]);
 });
 
 test('a closed port is told from a silent one', async () => {

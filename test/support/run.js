@@ -17,10 +17,17 @@ const INHERITED = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^REMIT_|_proxy$|^NODE_|^SSH_AUTH/i.test(name)),
 );
 
-/** Starts a program in a session of its own. `done` gives its status and all that it printed. */
-export function start([program, ...args], { cwd, env, input = '', keepOpen = false } = {}) {
+/** The kernel drops SIGTSTP for a process group that leads its session. */
+const AS_JOB = ['perl', '-e', 'setpgrp; exec @ARGV'];
+
+/**
+ * Starts a program in a session of its own or, with `job`, in a process group as a shell would.
+ * `done` gives its status and all that it printed.
+ */
+export function start(command, { cwd, env, input = '', keepOpen = false, job = false } = {}) {
+  const [program, ...args] = job ? [...AS_JOB, ...command] : command;
   const PATH = `${process.env.PATH}:/usr/sbin:/sbin`;
-  const child = spawn(program, args, { cwd, env: { ...INHERITED, PATH, ...env }, detached: true });
+  const child = spawn(program, args, { cwd, env: { ...INHERITED, PATH, ...env }, detached: !job });
   const seen = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) {
     child[name].setEncoding('utf8').on('data', (text) => {

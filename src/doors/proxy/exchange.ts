@@ -61,7 +61,9 @@ export async function exchange(
   const visit = network.visit(permit);
   onVisit?.(visit);
   try {
-    const trouble = upstream.ready ? null : await upstream.renew();
+    const trouble = upstream.ready
+      ? null
+      : ((await upstream.renew()) ?? (await network.recheck(permit)));
     if (trouble) return await decline(client, head, trouble);
     return await relay(network.gate, client, upstream, head, visit, proxied, abandoned);
   } finally {
@@ -80,7 +82,7 @@ async function relay(
 ): Promise<boolean> {
   const { reader: target, used, link, secured: tls } = upstream;
   const { permit } = visit;
-  link.carrying = permit;
+  link.carry(permit);
   upstream.used = true;
   const outgoing = outgoingHead(head, permit, proxied);
   target.socket.write(outgoing, 'latin1');
@@ -227,7 +229,7 @@ async function switchProtocols(
       await decline(client, null, stream);
       return false;
     }
-    upstream.link.carrying = stream;
+    upstream.link.carry(stream);
   }
   await send(client.socket, response.bytes);
   await splice(client, upstream.reader);

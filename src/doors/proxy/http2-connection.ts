@@ -77,7 +77,6 @@ export async function relayHttp2(
     settings: { ...SETTINGS, enablePush: false },
   });
   target.on('error', () => {}).setLocalWindowSize(CONNECTION_WINDOW);
-  link.streams = new Map();
 
   const carrier = { door, request, link, session: target };
   const bugs: unknown[] = [];

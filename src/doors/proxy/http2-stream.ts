@@ -6,7 +6,8 @@ import {
   type ServerHttp2Stream,
 } from 'node:http2';
 import { HttpCapture } from '../../evidence/capture-http.js';
-import type { Failure, Link } from '../../gate/network/dialer.js';
+import type { Failure } from '../../gate/network/dialer.js';
+import type { Link } from '../../gate/network/link.js';
 import { isRedirect } from '../../gate/network/redirects.js';
 import type { Visit } from '../../gate/network/visit.js';
 import type { Refusal } from '../../gate/permit.js';
@@ -98,7 +99,7 @@ export class StreamExchange {
     try {
       await this.#relay(head as RequestHead, visit);
     } finally {
-      link.streams?.delete(permit);
+      link.endStream(permit);
       visit.finish();
     }
   }
@@ -129,7 +130,7 @@ export class StreamExchange {
       visit.end();
       for (const stream of [target, tool]) stream.close(NGHTTP2_CANCEL);
     };
-    link.streams?.set(permit, cut);
+    link.beginStream(permit, cut);
 
     if (endStream) {
       visit.sent({ protocol: 'h2', link, line: `${head.method} ${valueIn(fields, ':path')}` });
@@ -138,7 +139,7 @@ export class StreamExchange {
         void visit.overflowed();
         cut();
       });
-      this.#upload.start(target, capture?.requestBody, cut);
+      this.#upload.start(target, capture?.requestBody, () => link.held || cut());
       // A gRPC call sends when it has something to say. Only the target's answer can make it a
       // lasting stream, which like a WebSocket needs no slot.
       if (isGrpc(fields))

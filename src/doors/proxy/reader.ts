@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { isHeld } from '../../gate/network/valve.js';
 import { BODY_PACE, HALF_CLOSE_MS, IDLE_MS, LINGER_MS, READ_AHEAD } from './limits.js';
 
 const EMPTY: Buffer = Buffer.alloc(0);
@@ -161,7 +162,8 @@ export function send(socket: Socket, bytes: Buffer): boolean | Promise<boolean> 
   if (!socket.writable) return false;
   if (socket.write(bytes)) return true;
   return new Promise((resolve) => {
-    const timer = setTimeout(() => socket.destroy(), IDLE_MS).unref();
+    const timer = setTimeout(() => (isHeld(socket) ? timer.refresh() : socket.destroy()), IDLE_MS);
+    timer.unref();
     const done = (): void => {
       clearTimeout(timer);
       socket.off('drain', done).off('close', done);

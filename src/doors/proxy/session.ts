@@ -1,6 +1,6 @@
 // One client of the proxy: SOCKS5, CONNECT, or plain HTTP requests in absolute form.
 import type { Socket } from 'node:net';
-import { reset } from '../../gate/network/dialer.js';
+import { reset } from '../../gate/network/link.js';
 import { isLink } from '../../gate/network/network.js';
 import type { Refusal } from '../../gate/permit.js';
 import type { Request } from '../../scope/request.js';

@@ -2,7 +2,7 @@
 // Whatever the tool then says is opened where it can be, and judged again.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TLSSocket } from 'node:tls';
-import { type Link, reset } from '../../gate/network/dialer.js';
+import { type Link, reset } from '../../gate/network/link.js';
 import type { Network } from '../../gate/network/network.js';
 import { isUnopened } from '../../gate/network/unopened.js';
 import type { Visit } from '../../gate/network/visit.js';
@@ -157,7 +157,7 @@ export class Tunnel {
       return;
     }
     if (this.#door.passthrough) {
-      this.#upstream.link.carrying = admission;
+      if (admission) this.#upstream.link.carry(admission);
       return splice(this.#client, this.#upstream.reader);
     }
     const offered = protocols.filter(
@@ -183,7 +183,7 @@ export class Tunnel {
     if (await this.#refuseShared(request)) return;
     const permit = await this.#admit(request);
     if (!permit.allowed) return this.#upstream.close();
-    this.#upstream.link.carrying = permit;
+    this.#upstream.link.carry(permit);
     await splice(this.#client, this.#upstream.reader);
   }
 
@@ -272,7 +272,7 @@ export class Tunnel {
     const excluded = this.#serverName ? null : (this.#door.excludedHere?.() ?? null);
     const permit = await this.#admit(this.#request('stream', [excluded]));
     if (!permit.allowed) return this.#upstream.close();
-    this.#upstream.link.carrying = permit;
+    this.#upstream.link.carry(permit);
     const late = unreadable('it turned to HTTP or TLS after it had begun as something else');
     await splice(
       this.#client,

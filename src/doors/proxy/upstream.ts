@@ -1,6 +1,7 @@
 // The gate's side of one client connection: a link to the target, with TLS where that was opened.
-import tls, { type TLSSocket } from 'node:tls';
-import type { Failure, Link } from '../../gate/network/dialer.js';
+import type { TLSSocket } from 'node:tls';
+import type { Failure } from '../../gate/network/dialer.js';
+import type { Link } from '../../gate/network/link.js';
 import { isLink, type Network } from '../../gate/network/network.js';
 import { lenientTls } from '../../gate/network/tls-context.js';
 import type { Refusal } from '../../gate/permit.js';
@@ -43,21 +44,20 @@ export class Upstream {
   async secure(offer: TlsOffer): Promise<Failure | null> {
     this.#offer = offer;
     const { target } = this.link.permit.request;
-    const raw = this.reader.release();
+    this.reader.release();
     const failure = (why: string): Failure => ({
       failed: 'tls',
       message: `TLS with ${target.host}:${target.port} failed (${why}). If it needs a client certificate, use --passthrough.`,
     });
-    if (raw.destroyed) return failure('the target closed the connection');
     const options = {
-      socket: raw,
       host: target.address?.text ?? target.host,
       servername: offer.serverName ?? '',
       ALPNProtocols: [...offer.protocols],
       ...lenientTls(),
       allowHalfOpen: true,
     };
-    const socket = tls.connect(options);
+    const socket = await this.link.startTls(options);
+    if (!socket) return failure('the target closed the connection');
     this.reader = new Reader(socket);
     const handshake = new Promise<string | null>((resolve) => {
       socket.once('secureConnect', () => resolve(null));

@@ -1,6 +1,7 @@
 // Turns each packet that the keeper holds into a request, and each accepted socket into a tunnel.
 import type { Server, Socket } from 'node:net';
-import type { Failure, Link } from '../../gate/network/dialer.js';
+import type { Failure } from '../../gate/network/dialer.js';
+import type { Link } from '../../gate/network/link.js';
 import { isLink } from '../../gate/network/network.js';
 import { type Address, addressOf } from '../../scope/address.js';
 import type { Request, Stage } from '../../scope/request.js';

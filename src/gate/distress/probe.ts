@@ -1,6 +1,6 @@
 // One request of Remit's own, made from a URL and the ROE alone. It passes the gate like any other.
 import type { Socket } from 'node:net';
-import { connect as secure, type TLSSocket } from 'node:tls';
+import type { TLSSocket } from 'node:tls';
 import type { HealthCheck } from '../../authority/health-terms.js';
 import { parseAddress } from '../../scope/address.js';
 import type { Request } from '../../scope/request.js';
@@ -55,15 +55,16 @@ export async function sendProbe(
   const permit = await network.gate.admit(request, manner);
   try {
     if (!permit.allowed || link.socket.destroyed) return null;
-    link.carrying = permit;
+    link.carry(permit);
     const url = new URL(probe.url);
     const { kind, host } = permit.request.target;
     const servername = kind === 'name' ? host : '';
     const ALPNProtocols = overHttp2 ? ['h2', 'http/1.1'] : undefined;
     const socket =
       url.protocol === 'https:'
-        ? secure({ ...lenientTls(), socket: link.socket, servername, ALPNProtocols })
+        ? await link.startTls({ ...lenientTls(), servername, ALPNProtocols })
         : link.socket;
+    if (!socket) return null;
     const sample = await firstAnswer(
       socket,
       url,

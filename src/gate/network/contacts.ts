@@ -2,7 +2,8 @@
 import type { ReachedEvent, SkipEvent } from '../../ledger/skip-events.js';
 import type { Gate } from '../gate.js';
 import type { Permit } from '../permit.js';
-import type { Failure, Link } from './dialer.js';
+import type { Failure } from './dialer.js';
+import type { Link } from './link.js';
 
 /** Names that a parked domain is made an alias of, or of a name below. */
 const PARKING = [

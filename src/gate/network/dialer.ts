@@ -1,15 +1,16 @@
-// The only code that opens a socket to a target, and the code that cuts them.
+// The only code that opens a socket to a target.
 
-import { connect, type Socket } from 'node:net';
+import { connect } from 'node:net';
 import type { Address } from '../../scope/address.js';
-import { type Refused, refuse } from '../../scope/decide.js';
+import type { Refused } from '../../scope/decide.js';
 import { codeOf } from '../../scope/input-error.js';
-import { Bandwidth, bandwidthOf } from '../budget/bandwidth.js';
+import { Bandwidth } from '../budget/bandwidth.js';
 import type { Gate } from '../gate.js';
 import type { Permit } from '../permit.js';
 import type { JumpHost } from './jump-host.js';
 import { askFor, hello, type Told } from './jump-talk.js';
-import { type Bytes, bytesOn, isUnopened, Unopened } from './unopened.js';
+import { Link } from './link.js';
+import { bytesOn } from './unopened.js';
 
 /** The gate allowed it, and the network did not. */
 export interface Failure {
@@ -22,70 +23,12 @@ export interface Failure {
 }
 
 const HELLO_TIMEOUT_MS = 3000;
-const NO_BYTES: Bytes = { sent: 0, received: 0 };
-
-/** An open connection to a target. It stays open only while its permits would still be given. */
-export class Link {
-  /** What doors talk through: `wire`, or under a limit on bandwidth a stand-in for it. */
-  socket: Socket;
-  readonly wire: Socket;
-  readonly permit: Permit;
-  readonly unopened: Unopened;
-  /** The live requests of an HTTP/2 connection, each with the way to cut it alone. */
-  streams: Map<Permit, (refusal: Refused) => void> | null = null;
-  /** Lets a door reset the tool's side, so that a cut does not look like a clean end. */
-  onCut: (() => void) | null = null;
-
-  /** The bytes that were said to and by a jump host. Null while none are the target's yet. */
-  overhead: Bytes | null = NO_BYTES;
-
-  /** How long it took to connect. */
-  dialMs = 0;
-
-  readonly began = performance.now();
-
-  #counted = 0;
-  #carrying: Permit | null = null;
-
-  constructor(socket: Socket, permit: Permit, gate: Gate) {
-    this.socket = socket;
-    this.wire = socket;
-    this.permit = permit;
-    this.unopened = new Unopened(gate);
-    if (isUnopened(permit)) this.unopened.hold(permit);
-  }
-
-  /** What the connection now carries: its latest request, or its unopened stream. */
-  get carrying(): Permit | null {
-    return this.#carrying;
-  }
-
-  set carrying(permit: Permit | null) {
-    this.#carrying = permit;
-    if (permit && isUnopened(permit)) this.unopened.hold(permit);
-  }
-
-  /** To and from the host itself. */
-  get bytes(): Bytes {
-    const [{ sent, received }, { overhead }] = [bytesOn(this.wire), this];
-    if (!overhead) return NO_BYTES;
-    return { sent: sent - overhead.sent, received: received - overhead.received };
-  }
-
-  /** The bytes to and from a target since the last call. */
-  takeByteCount(): number {
-    const before = this.#counted;
-    const { sent, received } = this.bytes;
-    if (this.permit.role === 'target') this.#counted = Math.max(0, sent + received);
-    return this.#counted - before;
-  }
-}
 
 export class Dialer {
   readonly #gate: Gate;
   readonly #bandwidth: Bandwidth;
   readonly #links = new Set<Link>();
-  readonly #onCut: (link: Link, message: string) => void;
+  readonly #onCut: (host: string, message: string) => void;
 
   /** The records of streams' ends that are being written. */
   readonly #endings = new Set<Promise<void>>();
@@ -93,12 +36,14 @@ export class Dialer {
   #bytesOfClosed = 0;
   #greeting: Promise<boolean> | null = null;
 
-  constructor(gate: Gate, onCut: (link: Link, message: string) => void) {
+  constructor(gate: Gate, onCut: (host: string, message: string) => void) {
     this.#gate = gate;
     this.#onCut = onCut;
     this.#bandwidth = new Bandwidth(gate);
     gate.roll.links = this.#links;
-    gate.on('change', () => this.#cutWhatIsRefused());
+    gate.on('change', () => {
+      for (const link of this.#links) link.cutIfRefused();
+    });
   }
 
   /** Dials the address and port that the permit was given for. */
@@ -110,7 +55,7 @@ export class Dialer {
     const { via } = this.#gate;
     const first = via ? { host: via.host, port: via.port } : { host: address.text, port };
     const socket = connect({ ...first, noDelay: true, allowHalfOpen: true });
-    const link = new Link(socket, permit, this.#gate);
+    const link = new Link(socket, permit, this.#gate, this.#noteCut);
     this.#links.add(link);
     return new Promise((resolve) => {
       let code = '';
@@ -129,7 +74,7 @@ export class Dialer {
         }
         clearTimeout(timer);
         link.dialMs = performance.now() - link.began;
-        if (this.#isThrottled(link)) link.socket = this.#bandwidth.throttle(socket);
+        if (link.needsThrottle) link.socket = this.#bandwidth.throttle(socket);
         resolve(link);
       });
       socket.once('close', async () => {
@@ -191,59 +136,11 @@ export class Dialer {
     void ending.then(() => this.#endings.delete(ending));
   }
 
-  #isThrottled({ permit }: Link): boolean {
-    return permit.role === 'target' && Number.isFinite(bandwidthOf(this.#gate.warrant));
-  }
-
-  /** An amendment that brings in a limit on bandwidth cannot slow what is open already. */
-  #outruns(link: Link): Refused | undefined {
-    if (link.dialMs === 0 || link.socket !== link.wire || !this.#isThrottled(link))
-      return undefined;
-    const message = 'The ROE now limits bandwidth. Connect again.';
-    return refuse(['over_budget', message], link.permit.action);
-  }
-
-  #cutWhatIsRefused(): void {
-    for (const link of this.#links) {
-      const { socket, permit, carrying } = link;
-      const decisions = [permit, carrying ?? permit].map(({ request }) =>
-        this.#gate.review(request),
-      );
-      const refusal = decisions.find((decision) => !decision.allowed) ?? this.#outruns(link);
-      if (socket.destroyed) continue;
-      if (!refusal) this.#cutStreams(link);
-      else {
-        reset(link.wire);
-        socket.destroy();
-        link.onCut?.();
-        this.#noteCut(link, permit, refusal);
-      }
-    }
-  }
-
-  #cutStreams(link: Link): void {
-    for (const [permit, cut] of link.streams ?? []) {
-      const decision = this.#gate.review(permit.request);
-      if (decision.allowed) continue;
-      link.streams?.delete(permit);
-      cut(decision);
-      this.#noteCut(link, permit, decision);
-    }
-  }
-
-  #noteCut(link: Link, { request }: Permit, { reason, message }: Refused): void {
+  readonly #noteCut = ({ request }: Permit, { reason, message }: Refused): void => {
     const { host, port } = request.target;
-    this.#onCut(link, message);
+    this.#onCut(host, message);
     void this.#gate.note({ type: 'cut', host, port: port as number, reason, message });
-  }
-}
-
-/** Closes with a TCP reset, which also drops what the kernel has yet to send. */
-export function reset(socket: Socket): void {
-  if (socket.destroyed) return;
-  // Node would put a reset off until the connection is made, and cannot send one after a FIN.
-  if (socket.connecting || socket.writableEnded) socket.destroy();
-  else socket.resetAndDestroy();
+  };
 }
 
 function failureOf(code: string, place: string): Failure {

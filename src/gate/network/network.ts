@@ -13,10 +13,11 @@ import type { Permit, Refusal } from '../permit.js';
 import type { Manner } from '../waiting-room.js';
 import { Answers } from './answers.js';
 import { Contacts } from './contacts.js';
-import { Dialer, type Failure, type Link } from './dialer.js';
+import { Dialer, type Failure } from './dialer.js';
+import type { Link } from './link.js';
 import { Neighbours } from './neighbours.js';
 import { Redirects } from './redirects.js';
-import { addressIn, type Resolution, type Resolver } from './resolver.js';
+import { addressIn, type MayAsk, type Resolution, type Resolver } from './resolver.js';
 import { Visit } from './visit.js';
 import { Visits } from './visits.js';
 
@@ -71,9 +72,7 @@ export class Network extends EventEmitter<Events> {
     this.redirects = new Redirects(gate);
     this.#answers = new Answers(gate);
     this.#contacts = new Contacts(gate);
-    this.#dialer = new Dialer(gate, (link, message) =>
-      this.emit('cut', link.permit.request.target.host, message),
-    );
+    this.#dialer = new Dialer(gate, (host, message) => this.emit('cut', host, message));
     this.#byteCap = new ByteCap(gate, this.#dialer);
     if (!checking) return;
     gate.on('change', this.#startChecks);
@@ -87,12 +86,20 @@ export class Network extends EventEmitter<Events> {
     return visit;
   }
 
+  /** Judges a permit again after a wait, and waits out a pause. Gives its recorded refusal, or null. */
+  async recheck(permit: Permit): Promise<Refusal | null> {
+    return (await this.#stillAllowed(permit)) ? null : this.#objection(permit.request);
+  }
+
   /** A tool's own lookup. Addresses that the name may not lead to are taken out, and recorded. */
   async lookup(name: Target | Malformed, type: RecordType | null): Promise<Resolution | Refusal> {
     const permit = await this.gate.admit({ target: name, stage: 'lookup' });
     if (!permit.allowed) return permit;
     if (type === null) return { status: 'NOERROR', aliases: [], records: [] };
-    const resolution = await this.#resolver.resolve(permit.request.target.host, type);
+    const mayAsk = (): Promise<boolean> => this.#stillAllowed(permit);
+    const resolution = await this.#resolver.resolve(permit.request.target.host, type, mayAsk);
+    const lapsed = resolution.error && (await this.recheck(permit));
+    if (lapsed) return lapsed;
     await this.#answers.note(permit.request.target, type, resolution);
     const { aliases } = resolution;
     const check = (address: Answer['address']): Promise<Refusal | null> =>
@@ -126,16 +133,19 @@ export class Network extends EventEmitter<Events> {
       if (!admission.allowed) return admission;
       this.gate.release(admission);
     }
+    let mayAsk: MayAsk | undefined;
     if (!this.#resolver.knows(target.host, 'A') || !this.#resolver.knows(target.host, 'AAAA')) {
       const admission = await this.gate.admit({
         target: { ...target, path: null },
         stage: 'lookup',
       });
       if (!admission.allowed) return admission;
+      mayAsk = () => this.#stillAllowed(admission);
     }
     const { records, aliases, error } = await this.#resolver.addresses(
       target.host,
       (type, family) => this.#answers.note(target, type, family),
+      mayAsk,
     );
     const attempts = records
       .flatMap((record) => addressIn(record) ?? [])
@@ -227,6 +237,11 @@ export class Network extends EventEmitter<Events> {
     }
     const permit = await this.gate.admit(request, manner);
     if (!permit.allowed) return permit;
+    const refusal = await this.recheck(permit);
+    if (refusal) {
+      this.gate.release(permit);
+      return refusal;
+    }
     const began = performance.now();
     const dial = this.#dialer.dial(permit, manner.timeoutMs ?? DIAL_TIMEOUT_MS);
     const connection = await this.#contacts.follow(permit, dial, othersLeft);
@@ -251,6 +266,11 @@ export class Network extends EventEmitter<Events> {
       });
     }
     return connection;
+  }
+
+  async #stillAllowed({ request }: Permit): Promise<boolean> {
+    for (let wait = this.gate.hold(); wait; wait = this.gate.hold()) await wait;
+    return this.gate.review(request).allowed;
   }
 
   /** The recorded refusal of a request, or null, with no record, where it would be allowed. */

@@ -27,6 +27,8 @@ export interface Resolution {
   readonly validated?: boolean;
 }
 
+export type MayAsk = () => Promise<boolean>;
+
 const ATTEMPTS = 2;
 const MAX_CACHE_SECONDS = 60;
 const MAX_CACHED = 10_000;
@@ -75,7 +77,8 @@ export class Resolver {
     return this.#listed(name) !== undefined || this.#cached(`${type} ${name}`) !== undefined;
   }
 
-  resolve(name: string, type: RecordType): Promise<Resolution> {
+  /** `mayAsk` is called before each query, since a second try comes seconds after the first. */
+  resolve(name: string, type: RecordType, mayAsk?: MayAsk): Promise<Resolution> {
     const listed = this.#listed(name);
     if (listed) {
       const records = listed
@@ -90,7 +93,7 @@ export class Resolver {
     const cached = this.#cached(key);
     if (cached) return cached;
     if (this.#cache.size >= MAX_CACHED) this.#cache.clear();
-    const entry = { until: Number.POSITIVE_INFINITY, resolution: this.#query(name, type) };
+    const entry = { until: Number.POSITIVE_INFINITY, resolution: this.#query(name, type, mayAsk) };
     this.#cache.set(key, entry);
     return entry.resolution.then((resolution) => {
       entry.until = performance.now() + secondsToKeep(resolution) * 1000;
@@ -102,9 +105,10 @@ export class Resolver {
   async addresses(
     name: string,
     onEach?: (type: RecordType, family: Resolution) => Promise<void>,
+    mayAsk?: MayAsk,
   ): Promise<Resolution> {
     const family = async (type: RecordType): Promise<Resolution> => {
-      const resolution = await this.resolve(name, type);
+      const resolution = await this.resolve(name, type, mayAsk);
       await onEach?.(type, resolution);
       return resolution;
     };
@@ -125,11 +129,12 @@ export class Resolver {
     return listed ?? (/(?:^|\.)localhost$/.test(name) ? LOCALHOST : undefined);
   }
 
-  async #query(name: string, type: RecordType): Promise<Resolution> {
+  async #query(name: string, type: RecordType, mayAsk?: MayAsk): Promise<Resolution> {
     let error = 'no DNS server is set up';
     let servers = this.#servers;
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
       for (const server of servers) {
+        if (mayAsk && !(await mayAsk())) return failed('the lookup is no longer allowed');
         try {
           const reply = await ask(server, name, type);
           const { rcode } = reply as DecodedPacket & { rcode: string };
@@ -145,9 +150,16 @@ export class Resolver {
         }
       }
     }
-    return { status: 'SERVFAIL', aliases: [], records: [], error };
+    return failed(error);
   }
 }
+
+const failed = (error: string): Resolution => ({
+  status: 'SERVFAIL',
+  aliases: [],
+  records: [],
+  error,
+});
 
 function chainOf(
   name: string,

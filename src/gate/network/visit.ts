@@ -8,7 +8,7 @@ import type { Distress, Sighting } from '../distress/distress.js';
 import type { Route } from '../distress/service.js';
 import type { Gate } from '../gate.js';
 import type { Permit, Refusal } from '../permit.js';
-import type { Link } from './dialer.js';
+import type { Link } from './link.js';
 import type { Network } from './network.js';
 import type { Redirects } from './redirects.js';
 
@@ -95,6 +95,8 @@ export class Visit {
 
   /** To be called now and then, so that a request with no answer is noticed. */
   checkForStall(now: number): void {
+    // In a pause, the end of the request may still be held in Remit.
+    if (this.#sentAt !== null && this.#gate.warrant.standing.pause) this.sent(this.#sent);
     if (
       this.#concluded ||
       this.#sentAt === null ||
