@@ -9,6 +9,7 @@
 // so it counts for one proposal, as it was shown, in one ledger. Anyone who can write the ledger's
 // file can append a record, so an `approval` record without such a signature is passed over.
 import { hash } from 'node:crypto';
+import { correctionsIn } from '../ledger/clock.js';
 import { actionsOf } from '../scope/actions.js';
 import { canonicalJson } from '../scope/canonical-json.js';
 import { reach } from '../scope/reach.js';
@@ -107,6 +108,16 @@ function tally(
 
 const NONE = { approvals: new Map<string, Answered>(), approval: null } as const;
 
+/**
+ * Whether a correction of the clock before the record at `before` has ended it. One that had expired
+ * is not revived, and one that the wrong clock dated would otherwise outlive its time.
+ */
+const endedByCorrection = (proposal: Proposed, { control }: Trust, before = Infinity): boolean =>
+  correctionsIn(control).some(
+    ({ index, from, time }) =>
+      index > proposal.index && index < before && (proposal.expires < from || proposal.time > time),
+  );
+
 export function fateOf(proposal: Proposed, trust: Trust, now: number): Fate {
   const about = (trust.control as readonly Answered[]).filter(
     (record) => record.proposal === proposal.index && record.index > proposal.index,
@@ -119,7 +130,10 @@ export function fateOf(proposal: Proposed, trust: Trust, now: number): Fate {
   const end = Date.parse(proposal.expires);
   const { digest, roe = {} } = trust.authorization ?? {};
   const life = (end - Date.parse(proposal.time)) / 1000;
-  const current = proposal.roe === digest && life <= (longestLife(roe) ?? life);
+  const current =
+    proposal.roe === digest &&
+    life <= (longestLife(roe) ?? life) &&
+    !endedByCorrection(proposal, trust, use?.index);
   const signed = answers.flatMap((record) => {
     if (record.type !== 'approval' || !(Date.parse(record.time) <= end)) return [];
     const payload = approvalPayload(trust.control, proposal, record.only);

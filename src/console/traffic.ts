@@ -62,6 +62,7 @@ export class Traffic {
   add(record: LedgerRecord): void {
     const time = Date.parse(record.time);
     this.first ??= { index: record.index, time };
+    if (record.type === 'clock_correction') this.#forgetAfter(time);
     if (record.type !== 'decision' || record.advisory) return;
     const verdict = record.reason === 'ok' ? 'allowed' : 'refused';
     for (const { step, bars } of this.#charts) {
@@ -91,6 +92,15 @@ export class Traffic {
         return { time: at * step, allowed: 0, refused: 0, ...bars.get(at) };
       }),
     }));
+  }
+
+  #forgetAfter(time: number): void {
+    for (const { step, bars } of this.#charts)
+      for (const at of bars.keys()) if (at * step > time) bars.delete(at);
+    for (const host of this.hosts.values()) {
+      host.seconds.clear();
+      host.last = Math.min(host.last, time);
+    }
   }
 
   #touch(name: string): HostTraffic {

@@ -1,5 +1,5 @@
 // All that destroys evidence, and the legal hold that suspends it. A date alone only locks.
-import { clockBehind } from '../ledger/clock.js';
+import { requireSoundClock } from '../ledger/clock.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { readRecord } from '../ledger/records.js';
 import type { Perishable } from '../ledger/retention.js';
@@ -38,12 +38,6 @@ export async function destroyItems(
   );
   await ledger.store.scrub();
   return items;
-}
-
-/** A record that is dated in the future must not bring a destruction forward. */
-export function requireSoundClock(ledger: Ledger): void {
-  const fault = clockBehind(ledger.latest, ledger.latest - ledger.clock);
-  if (fault) throw new InputError(`Nothing was changed. ${fault}`);
 }
 
 /**

@@ -165,6 +165,8 @@ export type ControlEvent =
   | { readonly type: 'stop' | 'pause' | 'resume'; readonly why: string }
   /** Runs that have begun may go on `until` then. For all else it is a stop. */
   | { readonly type: 'stopping'; readonly why: string; readonly until: string }
+  /** The operator says that the clock was ahead. Time goes back here, `from` that of the record before. */
+  | { readonly type: 'clock_correction'; readonly from: string; readonly why: string }
   | { readonly type: 'stop_notified'; readonly stop: number; readonly call: string }
   | DistressEvent
   | HoldEvent
@@ -253,6 +255,7 @@ const IS_CONTROL: {
   stop_notified: true,
   pause: true,
   resume: true,
+  clock_correction: true,
   distress: true,
   lift: true,
   close: true,

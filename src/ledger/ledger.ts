@@ -50,6 +50,8 @@ export interface WriteOptions {
   /** Syncs to disk, and signs a checkpoint. */
   readonly durable?: boolean | undefined;
   readonly checkpoint?: boolean | undefined;
+  /** Dates the turn by the clock, even before the last record. Only a `clock_correction` may. */
+  readonly byClock?: boolean | undefined;
   /** Counts the items of each class, for `Turn.census`. */
   readonly census?: boolean | undefined;
 }
@@ -109,13 +111,13 @@ export class Ledger {
       const head = await store.head();
       const empty = head.size === 0;
       const ledger = new Ledger(store, new LedgerKeys(join(privateFolder, 'keys'), empty));
-      ledger.latest = head.time;
       const key = ledger.keys.signer.verifierKey;
       if (empty) {
         const genesis = { type: 'genesis', format: FORMAT, key } as const;
         await ledger.write((turn) => turn.next === 0 && turn.append(genesis), { durable: true });
       }
       await ledger.#readControl();
+      ledger.latest = head.time;
       const [first] = ledger.control;
       if (first?.type !== 'genesis' || first.key !== key) {
         throw new Error('its first record does not name the key in keys/ledger.pem');
@@ -206,7 +208,7 @@ export class Ledger {
       const records: Committed[] = [];
       const changed = new Map<string, string>();
       const items: Item[] = [];
-      const now = Math.max(clock, head.time);
+      const now = options.byClock ? clock : Math.max(clock, head.time);
       this.latest = head.time;
       const time = new Date(now).toISOString();
       let last = head.last;
@@ -329,7 +331,9 @@ export class Ledger {
   #absorb(rows: readonly Row[]): void {
     for (const { index, leaf } of rows) {
       if (index < this.#seen) continue;
-      this.control.push(JSON.parse(leaf) as LedgerRecord<ControlEvent>);
+      const record = JSON.parse(leaf) as LedgerRecord<ControlEvent>;
+      this.control.push(record);
+      if (record.type === 'clock_correction') this.latest = Date.parse(record.time);
       this.#seen = index + 1;
       this.#retention = null;
     }

@@ -21,9 +21,8 @@ export async function recordsOfType<Type extends LedgerEvent['type']>(
   return records.sort((a, b) => a.index - b.index);
 }
 
-/** The index of the first record at or after `time`, or the size. Record times never decrease. */
-export async function indexAt(store: Store, time: number): Promise<number> {
-  let [low, high] = [0, (await store.head()).size];
+/** The index of the first record in a stretch of rising times that is at or after `time`. */
+async function indexAt(store: Store, time: number, low: number, high: number): Promise<number> {
   while (low < high) {
     const middle = Math.floor((low + high) / 2);
     const record = await readRecord(store, middle);
@@ -31,4 +30,26 @@ export async function indexAt(store: Store, time: number): Promise<number> {
     else high = middle;
   }
   return low;
+}
+
+/**
+ * The first record that is dated `since` or later, and the one after the last that is dated `until`
+ * or earlier. Times rise from each correction of the clock to the next.
+ */
+export async function indexesBetween(
+  store: Store,
+  since?: number,
+  until?: number,
+): Promise<{ from: number; end: number }> {
+  const { size } = await store.head();
+  const starts = [0, ...(await recordsOfType(store, 'clock_correction')).map(({ index }) => index)];
+  let [from, end] = [size, 0];
+  for (const [at, low] of starts.entries()) {
+    const high = starts[at + 1] ?? size;
+    const first = since === undefined ? low : await indexAt(store, since, low, high);
+    const after = until === undefined ? high : await indexAt(store, until + 1, low, high);
+    if (first < high) from = Math.min(from, first);
+    if (after > low) end = after;
+  }
+  return { from, end: until === undefined ? Number.POSITIVE_INFINITY : end };
 }

@@ -1,4 +1,5 @@
 import type { Facts } from '../scope/decide.js';
+import { type Correction, madeBy } from './clock.js';
 import type { AuthorizationEvent, ControlEvent, DistressEvent, LedgerRecord } from './events.js';
 import { machineName } from './machine.js';
 import { type Retention, retentionOf } from './retention.js';
@@ -23,6 +24,7 @@ export interface Standing {
   readonly resumed: number | undefined;
   /** Each host that is slowed or halted. A halt that was lifted shows as `slowed`. */
   readonly distressed: ReadonlyMap<string, LedgerRecord<DistressEvent>>;
+  readonly corrections: readonly Correction[];
   readonly closed: Of<'close'> | null;
   readonly capsReached: readonly Of<'cap_reached'>[];
   readonly supporting: readonly Of<'support'>[];
@@ -58,6 +60,7 @@ export function standingOf(control: readonly LedgerRecord<ControlEvent>[]): Stan
     } else if (record.state === 'recovered') distressed.delete(record.host);
     else distressed.set(record.host, { ...record, signal: record.signal ?? before?.signal });
   }
+  const corrections = all('clock_correction');
   const revocations = all('revocation');
   return {
     authorized,
@@ -68,9 +71,10 @@ export function standingOf(control: readonly LedgerRecord<ControlEvent>[]): Stan
     retention: retentionOf(control),
     stopsNotified: all('stop_notified'),
     pause: pauses.at(-1) ?? null,
-    pausedSince: pauses[0] ? Date.parse(pauses[0].time) : null,
-    resumed: released && Date.parse(released.time),
+    pausedSince: pauses[0] ? Date.parse(madeBy(pauses[0], corrections)) : null,
+    resumed: released && Date.parse(madeBy(released, corrections)),
     distressed,
+    corrections,
     closed: all('close')[0] ?? null,
     capsReached: all('cap_reached'),
     supporting: all('support'),

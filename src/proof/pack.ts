@@ -89,7 +89,7 @@ export async function* bundleText(packing: Packing): AsyncGenerator<string> {
 async function groundsOf(store: Store, record: LedgerRecord): Promise<LedgerRecord[]> {
   const earlier = async <Type extends LedgerRecord['type']>(...types: Type[]) =>
     (await recordsOfType(store, ...types)).filter(({ index }) => index <= record.index);
-  const grounds: LedgerRecord[] = [record, ...(await earlier('genesis'))];
+  const grounds: LedgerRecord[] = [record, ...(await earlier('genesis', 'clock_correction'))];
   const authorization = (await earlier('authorization')).at(-1);
   const lists = (await earlier('authorizers')).filter(
     ({ index }) => index < (authorization?.index ?? 0),

@@ -1,7 +1,9 @@
 // Decides every admitted request again, by the ROE and the control records that came before it.
 import type { Trust } from '../authority/approvers.js';
+import { type AuthorizerList, parseAuthorizers } from '../authority/authorizers.js';
 import { wantsReason } from '../authority/run-reason.js';
 import type { Terms } from '../authority/terms.js';
+import type { Correction } from '../ledger/clock.js';
 import {
   type ControlEvent,
   type DecisionEvent,
@@ -25,6 +27,14 @@ import { SpentApprovals } from './spent-approvals.js';
 
 type Decided = LedgerRecord<DecisionEvent>;
 
+/** A correction of the clock, which is the operator's word. */
+export interface SetBack extends Pick<Correction, 'index' | 'from' | 'time' | 'operator' | 'why'> {
+  /** Whether the window had ended by the earlier date, and had not by the corrected one. */
+  readonly reopened: boolean;
+  /** How many lookups, connections and requests were let through after it. */
+  admitted_after: number;
+}
+
 export interface Replayed {
   readonly roes: readonly RoeSummary[];
   /** Allowed lookups, connections and requests that Remit carried. */
@@ -40,6 +50,7 @@ export interface Replayed {
   /** Those of them made with a key that the operator enrolled, since the ROE named no approver. */
   readonly operator_approvals: number;
   readonly added_hosts: readonly { index: number; host: string; why: string }[];
+  readonly clock_corrections: readonly SetBack[];
   /** Connections that were carried without being read. */
   readonly unopened: number;
   readonly from: string | null;
@@ -65,6 +76,7 @@ export class Replay {
   readonly #control: LedgerRecord<ControlEvent>[] = [];
   readonly #approvals = new SpentApprovals();
   readonly #operatorApprovals = new Set<number | undefined>();
+  readonly #setBacks: SetBack[] = [];
   readonly #carried = new Marks();
   readonly #runs = new Marks();
   readonly #counts = { admitted: 0, within: 0, advised: 0, refused: 0, failed: 0, unopened: 0 };
@@ -104,6 +116,7 @@ export class Replay {
       approvals: this.#approvals.relied.size,
       operator_approvals: this.#operatorApprovals.size,
       added_hosts: added.map(({ index, host, why }) => ({ index, host, why })),
+      clock_corrections: this.#setBacks,
       from: this.#from,
       to: this.#to,
       closed: this.#control.some(({ type }) => type === 'close'),
@@ -111,6 +124,7 @@ export class Replay {
   }
 
   #keepTime(record: LedgerRecord): void {
+    if (record.type === 'clock_correction') this.#setBack(record);
     if (record.time === this.#to) return;
     const now = Date.parse(record.time);
     // Any other spelling could be read differently by another program. This throws on no time.
@@ -120,6 +134,20 @@ export class Replay {
     this.#now = now;
     this.#from ??= record.time;
     this.#to = record.time;
+  }
+
+  /** The one place where time may go back. It must not understate how far. */
+  #setBack(record: Correction): void {
+    const { index, from, time, operator, why } = record;
+    if (new Date(from).toISOString() !== from) throw new RangeError('not a time');
+    if (Date.parse(from) < this.#now || from <= time)
+      this.#fail('time', record, 'misstates the time from which it set the clock back.');
+    const authorization = this.#chain.inForce(standingOf(this.#control));
+    const end = typeof authorization === 'string' ? Number.NaN : authorization.terms.window.end;
+    const reopened = Date.parse(time) <= end && end < Date.parse(from);
+    this.#setBacks.push({ index, from, time, operator, why, reopened, admitted_after: 0 });
+    this.#now = Date.parse(time);
+    if (this.#from && time < this.#from) this.#from = time;
   }
 
   async #authorize(record: LedgerRecord & { type: 'authorization' }): Promise<void> {
@@ -181,7 +209,10 @@ export class Replay {
       return;
     }
     this.#counts[stage === 'ask' ? 'advised' : 'admitted']++;
-    if (stage !== 'ask') this.#carried.add(record.index);
+    if (stage !== 'ask') {
+      this.#carried.add(record.index);
+      for (const each of this.#setBacks) each.admitted_after++;
+    }
     if (stage === 'passthrough' || stage === 'stream') this.#counts.unopened++;
     if (this.#baseless) return;
     this.#force ??= this.#forceOf(standingOf(this.#control));
@@ -206,7 +237,7 @@ export class Replay {
     const client =
       this.#trusted !== 'pinned' && authorization.assurance === 'signed' && this.#trusted;
     const lists = client
-      ? [{ digest: client.list.digest, lines: client.list.entries.map(({ line }) => line) }]
+      ? [{ digest: client.list.digest, lines: linesFor(client.list, standing) }]
       : standing.lists;
     return {
       terms: { ...terms, scope: extendScope(terms.scope, excluded, added) },
@@ -259,6 +290,17 @@ export class Replay {
     const message = `Record ${index} ${text}`.slice(0, 2000);
     this.faults.push({ kind, first: index, last: index, message });
   }
+}
+
+/** A key that the client gave bare is anyone's, so the ledger's list says which approver it is. */
+function linesFor({ entries }: AuthorizerList, { lists }: Standing): string[] {
+  const pinned = parseAuthorizers('', lists.at(-1)?.lines.join('\n') ?? '').entries;
+  return entries
+    .flatMap((entry) => {
+      const named = pinned.filter(({ key }) => key === entry.key);
+      return entry.principals.join() === '*' && named.length > 0 ? named : entry;
+    })
+    .map(({ line }) => line);
 }
 
 function isOneHost(text: string): boolean {

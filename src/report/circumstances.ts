@@ -3,6 +3,7 @@ import type { Engagement } from '../authority/engagement.js';
 import type { Terms } from '../authority/terms.js';
 import { atDesk } from '../gate/approvals/desk.js';
 import type { AlertEvent } from '../ledger/alert-events.js';
+import { correctionsIn, madeBy } from '../ledger/clock.js';
 import type { LedgerRecord } from '../ledger/events.js';
 import type { Level } from '../scope/actions.js';
 import { optionalRateRows, optionalRates } from './limits.js';
@@ -43,10 +44,13 @@ export const readCircumstances = (engagement: Engagement): Promise<Circumstances
     const { store } = ledger;
     const from = (await store.head()).size;
     const rows = await store.rows({ from, limit: LOOK_BACK, backwards: true, filed: 'alert' });
+    const corrections = correctionsIn(ledger.control);
     const alerts = rows
       .map(({ leaf }) => JSON.parse(leaf) as LedgerRecord<AlertEvent>)
       .filter(
-        ({ kind, time }) => kind !== 'unanswered' && ledger.now - Date.parse(time) < RECENT_MS,
+        (alert) =>
+          alert.kind !== 'unanswered' &&
+          ledger.now - Date.parse(madeBy(alert, corrections)) < RECENT_MS,
       )
       .slice(0, MAX_ALERTS)
       .map(({ time, kind, message }) => ({ time, kind, message }));

@@ -127,6 +127,8 @@ export function describe(record: LedgerRecord): string {
     case 'stop':
     case 'resume':
       return `${record.type === 'stop' ? 'STOPPED' : 'resumed'} by ${record.operator}: ${record.why}`;
+    case 'clock_correction':
+      return `CLOCK CORRECTED by ${record.operator}, back from ${record.from}: ${record.why}`;
     case 'stopping':
       return `STOPPING by ${record.operator}, with grace until ${record.until}: ${record.why}`;
     case 'stop_notified':

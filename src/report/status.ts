@@ -1,5 +1,6 @@
 import type { Roe } from '../authority/schema.js';
 import type { Gate } from '../gate/gate.js';
+import { type Correction, describeCorrection } from '../ledger/clock.js';
 import type { DistressEvent } from '../ledger/events.js';
 import { describeStore } from '../ledger/location.js';
 import { machineName } from '../ledger/machine.js';
@@ -40,6 +41,7 @@ export interface Status {
   /** `notified` is the call that was recorded for this stop. */
   readonly stopped: (Act & { readonly notified: string | null }) | null;
   readonly paused: Act | null;
+  readonly clock_corrections: readonly (Act & Pick<Correction, 'from'>)[];
   readonly distressed: readonly Omit<DistressEvent, 'type'>[];
   readonly rate:
     | (Limits<'per_host' | 'total' | 'connects' | 'burst' | 'concurrency' | 'total_concurrency'> &
@@ -156,6 +158,12 @@ export async function statusOf(gate: Gate): Promise<Status> {
     message,
     stopped: stop && { time: stop.time, operator: stop.operator, reason: stop.why, notified },
     paused: pause && { time: pause.time, operator: pause.operator, reason: pause.why },
+    clock_corrections: standing.corrections.map(({ time, from, operator, why }) => ({
+      time,
+      from,
+      operator,
+      reason: why,
+    })),
     distressed: [...standing.distressed.values()].map(({ host, state, signal, rate }) => ({
       host,
       state,
@@ -254,6 +262,9 @@ export function statusLines(status: Status, alerts?: Alerts | null): string[] {
           'NOT YET. Call the emergency contact, then: remit stop --notified "who, how"'),
     ],
     ['Paused', paused && `${paused.time} by ${paused.operator}: ${paused.reason}`],
+    ...status.clock_corrections.map(
+      (each): Row => ['Clock', `${describeCorrection(each)} by ${each.operator}: ${each.reason}`],
+    ),
     ...(alerts ? alertRows(alerts) : []),
     ...status.warnings.map((warning): Row => ['Warning', warning]),
     ...status.distressed.map(

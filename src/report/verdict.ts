@@ -1,7 +1,8 @@
 // What a verification found, in sentences for the client, with what it does not prove.
+import { describeCorrection } from '../ledger/clock.js';
 import type { LedgerRecord } from '../ledger/events.js';
 import type { RoeSummary } from '../proof/authority-chain.js';
-import type { Replayed } from '../proof/replay.js';
+import type { Replayed, SetBack } from '../proof/replay.js';
 import type { Verdict } from '../proof/verify.js';
 import { counted } from './text.js';
 
@@ -31,6 +32,7 @@ export function wordingOf(verdict: Verdict): Wording {
       : `${NOUNS[subject]} verifies: ${counted(records, 'record')}, root ${root}`,
     ...replay.roes.map((roe) => authority(roe, verdict.own_keys)),
     ...operatorsOwn(replay),
+    ...replay.clock_corrections.flatMap(setBack),
     ...coverage(verdict),
     record ? describe(record) : conclusion(replay),
   ];
@@ -76,6 +78,19 @@ function operatorsOwn({
     lines.push(`Requests rested on ${counted(approvals, 'signed approval')}, ${whose}.`);
   }
   return lines;
+}
+
+function setBack(correction: SetBack): string[] {
+  const { index, operator, why, time, reopened, admitted_after: after } = correction;
+  return [
+    `The clock was corrected by ${operator} (record ${index}): ${describeCorrection(correction)}. The reason given: ${why}`,
+    `  It is the operator's word that the clock had been ahead. If so, earlier records dated after ${time} were made before it.`,
+    ...(reopened
+      ? [
+          `  This REOPENED THE WINDOW, which had ended by the earlier date. If that date was true, what Remit let through afterwards (${after.toLocaleString('en')} in all) was outside the window. Compare the ledger with your own logs.`,
+        ]
+      : []),
+  ];
 }
 
 function coverage({ records, signed, witnessed }: Verdict): string[] {

@@ -12,7 +12,7 @@ import {
 } from '../../src/gate/approvals/approvals.js';
 import { withLedger } from '../../src/gate/open-ledger.js';
 import { bundleOf, at as folderOf, forge, verifyText } from '../proof/proof.js';
-import { roeWith, sshKey, sshSign } from '../support/engagement.js';
+import { Engagement, roeWith, sshKey, sshSign } from '../support/engagement.js';
 import { append, gateAt, get, inForce, recorded } from '../support/gate.js';
 
 const [junior, lead, laptop, client] = ['junior', 'lead', 'lead', 'client'].map((name) =>
@@ -125,6 +125,25 @@ test('two different people approve what is critical', async () => {
   expect(await faultsAfter(files)).toBe('');
   for (const key of [lead, laptop, junior])
     expect(await faultsAfter(files, resigned(client, key))).toMatch(/no approval of it/);
+});
+
+test('bare public keys of two approvers count as two people', async () => {
+  const approvers = [lead, client].map(({ email }) => ({ email }));
+  const files = new Engagement({ ...TEAM, approvers });
+  files.write('allowed-authorizers', files.key.line + lead.line + client.line);
+  files.sign();
+  await files.must('authorize', ...files.dns);
+  const [at, wish] = [folderOf(files), wishFor('destructive')];
+  const { id } = await propose(at, wish);
+  for (const key of [lead, client]) await approve(at, id, key);
+  expect(await reasons(at, id, wish)).toBe('ok');
+
+  const { text } = await bundleOf(files);
+  const bare = (...keys) => keys.map(({ path }) => readFileSync(`${path}.pub`, 'utf8')).join('');
+  expect((await verifyText(text, bare(files.key, lead, client))).faults).toEqual([]);
+  expect((await verifyText(text, bare(files.key, lead))).faults).toMatchObject([
+    { kind: 'replay' },
+  ]);
 });
 
 test('an ROE that asks for two approvers must name two', () => {

@@ -19,12 +19,14 @@ function writeOwn(path, content) {
 }
 
 /**
- * `within` is a command that it runs under, such as one that enters a namespace. `files` go in its
+ * `within` is a command that it runs under, such as one that enters a namespace. `env` is a list of
+ * NAME=value for the server. `files` go in its
  * data folder.
  */
 export async function startPostgres({
   host = '127.0.0.1',
   within = [],
+  env = [],
   settings = {},
   files = {},
 } = {}) {
@@ -52,9 +54,12 @@ export async function startPostgres({
     url: (database = 'postgres', user = 'owner') =>
       `postgres://${user}:${PASSWORD}@${host}:${port}/${database}${plain}`,
     async start() {
-      server = start([...within, ...asUser, join(bin, 'postgres'), '-D', data, ...options], {
-        cwd: folder,
-      });
+      server = start(
+        [...within, ...asUser, 'env', ...env, join(bin, 'postgres'), '-D', data, ...options],
+        {
+          cwd: folder,
+        },
+      );
       await server.says(/ready to accept connections/);
     },
     /** As in a crash: nothing is flushed first. */

@@ -1,7 +1,10 @@
 import { relative } from 'node:path';
 import { findEngagement } from '../../authority/engagement.js';
+import { correctClock } from '../../gate/control/clock-correction.js';
 import { awaitsResume, liftHalt, readStanding } from '../../gate/control/controls.js';
+import { Gate } from '../../gate/gate.js';
 import { type Authorized, authorize as putInForce } from '../../gate/mandate/authorize.js';
+import { describeCorrection } from '../../ledger/clock.js';
 import { describeDistress } from '../../report/log.js';
 import { perSecond } from '../../report/pace.js';
 import { counted, table } from '../../report/text.js';
@@ -31,16 +34,25 @@ export async function resume(flags: Flags & { reason: string; host?: string }): 
     return EXIT.yes;
   }
   const { resolver, hosts } = flags;
-  const why = (await awaitsResume(engagement)) ? flags.reason : undefined;
+  const correction = await correctClock(engagement, flags.reason);
+  if (correction) {
+    (flags.json ? tell : print)(
+      `Corrected the clock (record ${correction.index}): ${describeCorrection(correction)}.`,
+      'The window and the dates of evidence now go by that time. The report and "remit verify" tell the client so.',
+    );
+  }
+  const why = (await awaitsResume(engagement)) || correction ? flags.reason : undefined;
   const { distressed } = await readStanding(engagement);
   for (const each of distressed.values())
     if (each.state === 'halted') tell(`${describeDistress(each)}.`);
   const outcome = await putInForce(engagement, { resolver, hosts, resume: why });
-  return showAuthorized(
-    outcome,
-    flags,
-    why === undefined ? 'Nothing was stopped. Authorized' : 'Resumed',
-  );
+  const gate = await Gate.open(engagement, { door: 'check' });
+  const shut = outcome.record.authorized ? gate.closure : null;
+  await gate.close();
+  const idle = `Nothing was stopped. ${shut ? 'Checked' : 'Authorized'}`;
+  const status = showAuthorized(outcome, flags, why === undefined ? idle : 'Resumed');
+  if (shut) (flags.json ? tell : print)(`The gate stays shut (${shut[0]}). ${shut[1]}`);
+  return status;
 }
 
 export function showAuthorized(

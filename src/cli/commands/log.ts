@@ -4,7 +4,7 @@ import { type Engagement, findEngagement } from '../../authority/engagement.js';
 import { openLedger, withStore } from '../../gate/open-ledger.js';
 import { DOORS, type LedgerRecord, RECORD_TYPES } from '../../ledger/events.js';
 import type { Ledger } from '../../ledger/ledger.js';
-import { indexAt, recordsOfType } from '../../ledger/records.js';
+import { indexesBetween, recordsOfType } from '../../ledger/records.js';
 import { type Row, type Store, scanRows } from '../../ledger/store.js';
 import { wordsOf } from '../../report/agent-log.js';
 import { Answer } from '../../report/around.js';
@@ -97,10 +97,7 @@ async function show(engagement: Engagement, store: Store, flags: Flags): Promise
     matches(record, filter) && (record.type === 'decision' || !(asked || flags.csv));
   const apart = leaves || flags.type === 'capture';
   const ended = until !== undefined && (!flags.follow || until < Date.now());
-  const range = {
-    from: since === undefined ? 0 : await indexAt(store, since),
-    end: ended ? await indexAt(store, until + 1) : Number.POSITIVE_INFINITY,
-  };
+  const range = await indexesBetween(store, since, ended ? until : undefined);
   if (flags.tail !== undefined) {
     const counts: Wanted = (record) => wanted(record) && (apart || !isHttpCapture(record));
     range.from = await tailStart(store, range, numberFlag('--tail', flags.tail, 1e9), counts);

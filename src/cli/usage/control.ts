@@ -24,7 +24,7 @@ export function controlCommands(_program: Command, add: Add): void {
     resolving(
       add(
         'resume',
-        'authorize again, and lift the stop or pause',
+        'authorize again, lift the stop or pause, and recover from a wrong clock',
         () => import('../commands/authorize.js'),
         'resume',
       ),

@@ -13,10 +13,13 @@ const newKeys = (): Promise<webcrypto.CryptoKeyPair> =>
 const pemOf = (key: webcrypto.CryptoKey): string =>
   String(KeyObject.from(key).export({ type: 'pkcs8', format: 'pem' }));
 
-function validFor(days: number): { serialNumber: string; notBefore: Date; notAfter: Date } {
+function validFor(
+  days: number,
+  daysBefore = 1,
+): { serialNumber: string; notBefore: Date; notAfter: Date } {
   return {
     serialNumber: `01${randomBytes(15).toString('hex')}`,
-    notBefore: new Date(Date.now() - DAY_MS),
+    notBefore: new Date(Date.now() - daysBefore * DAY_MS),
     notAfter: new Date(Date.now() + days * DAY_MS),
   };
 }
@@ -25,7 +28,8 @@ function validFor(days: number): { serialNumber: string; notBefore: Date; notAft
 export async function createAuthority(): Promise<string> {
   const keys = await newKeys();
   const certificate = await x509.X509CertificateGenerator.createSelfSigned({
-    ...validFor(5 * 365),
+    // It is kept, so it must be valid now even if the clock was far ahead when it was made.
+    ...validFor(5 * 365, 20 * 365),
     name: `O=Remit, CN=Remit engagement CA ${randomBytes(4).toString('hex')}`,
     signingAlgorithm: ALGORITHM,
     keys,

@@ -24,10 +24,10 @@ export async function checkAll(
   engagement: Engagement,
   path: string,
   standing: Standing,
+  now: number,
 ): Promise<Check> {
   const inspection = await inspect(engagement, { path, fresh: true });
   const { draft, list } = inspection;
-  const now = Date.now();
   const verified = verify(inspection, standing, now);
   const all = [...verified.remarks];
   if (draft instanceof Draft) {

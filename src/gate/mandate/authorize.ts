@@ -5,6 +5,7 @@ import type { Engagement } from '../../authority/engagement.js';
 import { linesOf } from '../../authority/list-change.js';
 import { permanentExclusions } from '../../authority/permanent.js';
 import { isError } from '../../authority/remark.js';
+import { requireSoundClock } from '../../ledger/clock.js';
 import { type Ledger, operatorName, type Turn } from '../../ledger/ledger.js';
 import { type Standing, standingOf } from '../../ledger/standing.js';
 import { InputError } from '../../scope/input-error.js';
@@ -54,7 +55,10 @@ function authorizeFile(
     const { fault, displaced } = await adoptAuthority(engagement, ledger);
     if (fault) throw new InputError(fault);
     if (displaced.length > 0) throw new InputError(gateSays.overtaken);
-    const check = await checkAll(engagement, path, standingOf(ledger.control));
+    requireSoundClock(ledger);
+    // Gates go by a database's clock, and a signature was dated by a machine's.
+    const now = Math.max(Date.now(), ledger.now);
+    const check = await checkAll(engagement, path, standingOf(ledger.control), now);
     const { inspection, remarks, authorization } = check;
     const draft =
       inspection.draft instanceof Draft && inspection.draft.file.data ? inspection.draft : null;

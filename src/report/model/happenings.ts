@@ -1,4 +1,5 @@
 // The rare records: approvals, stops and distress, and what became of evidence.
+import { describeCorrection } from '../../ledger/clock.js';
 import type { LedgerRecord } from '../../ledger/events.js';
 import { SIGNS } from '../log.js';
 import { perSecond } from '../pace.js';
@@ -66,6 +67,11 @@ function tell(record: LedgerRecord): Told | null {
       return ['interruptions', `Paused: ${record.why}`];
     case 'resume':
       return ['interruptions', `Resumed: ${record.why}`];
+    case 'clock_correction':
+      return [
+        'interruptions',
+        `The tester corrected the clock, and ${describeCorrection(record)}: ${record.why}`,
+      ];
     case 'lift':
       return ['interruptions', `The halt on ${record.host} was lifted: ${record.why}`];
     case 'cap_reached':

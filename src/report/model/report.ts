@@ -4,6 +4,7 @@ import { type CleanupEntry, readCleanup } from '../../evidence/cleanup-entry.js'
 import { publishable } from '../../evidence/disclosure.js';
 import { type Finding, readFindings, SEVERITIES, type Severity } from '../../evidence/finding.js';
 import { signedDraft } from '../../evidence/last-roe.js';
+import { correctionsIn, madeBy } from '../../ledger/clock.js';
 import type { LedgerRecord } from '../../ledger/events.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { standingOf } from '../../ledger/standing.js';
@@ -109,11 +110,15 @@ async function accountOf(
   const traffic = new TrafficFold();
   const happenings = new HappeningsFold();
   const oversight = new OversightFold();
+  const corrections = correctionsIn(ledger.control);
   for await (const rows of scanRows(ledger.store, 0)) {
     const covered = rows.filter(({ index }) => index < records);
     for (const { leaf } of covered) {
       const record = JSON.parse(leaf) as LedgerRecord;
-      for (const fold of [reach, traffic, happenings, oversight]) fold.add(record);
+      for (const fold of [reach, happenings, oversight]) fold.add(record);
+      // One wrong date must not stretch the timeline.
+      const time = madeBy(record, corrections);
+      traffic.add(time === record.time ? record : { ...record, time });
     }
     progress?.((covered.at(-1)?.index ?? records - 1) + 1, records);
     if (covered.length < rows.length) break;

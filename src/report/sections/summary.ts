@@ -76,6 +76,8 @@ function conduct(account: Account): Block[] {
         ? `${n(untouched)} of the ${n(coverage.entries)} entries in the scope received no traffic, so this report says nothing about ${untouched === 1 ? 'its' : 'their'} security.`
         : 'Every entry in the scope received traffic.',
       stops > 0 && `Testing was halted by ${counted(stops, 'emergency stop')}.`,
+      counts.clock_correction &&
+        'The tester set the clock back, saying that it had been ahead. The times in this report, and that testing stayed within the window, rest on that: see the section on stops.',
       counts.distress && 'Traffic was slowed or halted where a host showed signs of strain.',
       observations.length &&
         `${counted(observations.length, 'observation')} about hosts outside the scope ${is(observations.length)} listed apart, and not counted.`,
