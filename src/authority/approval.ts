@@ -9,7 +9,6 @@
 // so it counts for one proposal, as it was shown, in one ledger. Anyone who can write the ledger's
 // file can append a record, so an `approval` record without such a signature is passed over.
 import { hash } from 'node:crypto';
-import { correctionsIn } from '../ledger/clock.js';
 import { actionsOf } from '../scope/actions.js';
 import { canonicalJson } from '../scope/canonical-json.js';
 import { reach } from '../scope/reach.js';
@@ -113,9 +112,12 @@ const NONE = { approvals: new Map<string, Answered>(), approval: null } as const
  * is not revived, and one that the wrong clock dated would otherwise outlive its time.
  */
 const endedByCorrection = (proposal: Proposed, { control }: Trust, before = Infinity): boolean =>
-  correctionsIn(control).some(
-    ({ index, from, time }) =>
-      index > proposal.index && index < before && (proposal.expires < from || proposal.time > time),
+  (control as readonly (Entry & { from: string })[]).some(
+    ({ type, index, from, time }) =>
+      type === 'clock_correction' &&
+      index > proposal.index &&
+      index < before &&
+      (proposal.expires < from || proposal.time > time),
   );
 
 export function fateOf(proposal: Proposed, trust: Trust, now: number): Fate {

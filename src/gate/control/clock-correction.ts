@@ -1,12 +1,12 @@
 // Recovery from a clock that ran ahead, and left records dated in the future.
 import type { Engagement } from '../../authority/engagement.js';
 import { type Correction, correctionsIn, MAX_CLOCK_STEP_MS } from '../../ledger/clock.js';
-import { meterPages } from '../../transfer/parts.js';
 import { CAP_METERS } from '../budget/budget.js';
 import { withLedger } from '../open-ledger.js';
 
 /** September 2001. Of the numbers in meters, only times and a count of bytes can be larger. */
 const EARLIEST_TIME = 1e12;
+const PAGE = 2000;
 
 /**
  * A meter's value with each later time brought back to `now`. Every wait, lease and quiet period
@@ -32,10 +32,12 @@ export function correctClock(engagement: Engagement, why: string): Promise<Corre
   return withLedger(engagement, async (ledger) => {
     if (ledger.latest - ledger.clock <= MAX_CLOCK_STEP_MS) return null;
     const meters: string[] = [];
-    for await (const page of meterPages(ledger.store)) {
+    for (let above: string | undefined = ''; above !== undefined; ) {
+      const page = await ledger.store.meters(above, PAGE);
       for (const [key, value] of page)
         if (key !== CAP_METERS.bytes && broughtBack(value, ledger.clock) !== value)
           meters.push(key);
+      above = page.at(-1)?.[0];
     }
     await ledger.write(
       (turn) => {
