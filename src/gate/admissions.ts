@@ -82,7 +82,9 @@ export class Admissions {
 
   /** It goes with the next turn, whatever brings that about. */
   enclose(enclosure: Enclosure): Promise<number | null> {
-    return this.#enclosures.add(enclosure);
+    const written = this.#enclosures.add(enclosure);
+    if (this.#recorder.cutOff) this.#enclosures.postpone();
+    return written;
   }
 
   /** Asks for a turn. Resolves when the one that is under way, or else that one, is over. */
@@ -94,7 +96,7 @@ export class Admissions {
       // Whatever goes wrong closes the gate until a later turn succeeds, and nobody is left waiting.
       await this.#sit(arrivals).catch((error: unknown) => {
         this.#recorder.fail(error);
-        this.#enclosures.abandon();
+        this.#enclosures.postpone();
         this.#turnAway([...arrivals, ...this.#room.empty()]);
       });
       this.#working = null;
@@ -121,7 +123,7 @@ export class Admissions {
   /** Refuses, without a record, all who wait. */
   abandon(): void {
     clearTimeout(this.#wake);
-    this.#enclosures.abandon();
+    this.#enclosures.postpone();
     this.#turnAway([...this.#arrivals.splice(0), ...this.#room.empty()]);
   }
 
@@ -129,7 +131,7 @@ export class Admissions {
     const [recorder, court] = [this.#recorder, this.#court];
     const [ledger, grants] = [recorder.ledger, court.grants()];
     if (!ledger || !grants || recorder.closed || (this.closing && recorder.cutOff)) {
-      this.#enclosures.abandon();
+      this.#enclosures.postpone();
       return this.#turnAway(arrivals);
     }
     const origin = court.origin(ledger);
@@ -166,7 +168,7 @@ export class Admissions {
     } catch (error) {
       undo();
       recorder.fail(error);
-      this.#enclosures.abandon();
+      this.#enclosures.postpone();
       const heard = sitting?.outcomes.map(({ applicant }) => applicant) ?? [];
       return this.#turnAway([...new Set([...heard, ...arrivals, ...this.#room.empty()])]);
     }

@@ -20,7 +20,9 @@ interface Waiting {
 
 export class Enclosures {
   #waiting: Waiting[] = [];
-  #written: [Waiting['settle'], number | null][] = [];
+  #written: [Waiting, number | null][] = [];
+  /** Those that an outage has held up. They go with the turn that ends it, and ask for none. */
+  #late: Waiting[] = [];
 
   get size(): number {
     return this.#waiting.length;
@@ -32,9 +34,9 @@ export class Enclosures {
 
   /** Appends all that waits, or with `wanted` false drops it. `settle` must follow. */
   write(turn: Turn, keys: LedgerKeys, wanted: boolean): void {
-    for (const { enclosure, settle } of this.#waiting.splice(0)) {
-      const { about, bytes } = enclosure;
-      this.#written.push([settle, wanted ? turn.next : null]);
+    for (const each of [...this.#late.splice(0), ...this.#waiting.splice(0)]) {
+      const { about, bytes } = each.enclosure;
+      this.#written.push([each, wanted ? turn.next : null]);
       if (!wanted) continue;
       const digest = keys.digestOfBytes(turn.next, bytes);
       const { kind, of, host, status } = about;
@@ -44,12 +46,15 @@ export class Enclosures {
 
   /** The transaction has committed. */
   settle(): void {
-    for (const [settle, id] of this.#written.splice(0)) settle(id);
+    for (const [{ settle }, id] of this.#written.splice(0)) settle(id);
   }
 
-  /** The ledger cannot be written. */
-  abandon(): void {
-    for (const [settle] of this.#written.splice(0)) settle(null);
-    for (const { settle } of this.#waiting.splice(0)) settle(null);
+  /** The ledger cannot be written. Callers get no ID, and their captures are kept until it can. */
+  postpone(): void {
+    const failed = this.#written.splice(0).map(([each]) => each);
+    for (const each of [...failed, ...this.#waiting.splice(0)]) {
+      each.settle(null);
+      this.#late.push(each);
+    }
   }
 }

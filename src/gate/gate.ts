@@ -177,8 +177,8 @@ export class Gate extends EventEmitter<Events> {
    * nothing may be kept any more or the ledger has failed. By then its alerts are on record.
    */
   async enclose(enclosure: Enclosure): Promise<number | null> {
-    if (this.#recorder.cutOff) return null;
     const written = this.#admissions.enclose(enclosure);
+    if (this.#recorder.cutOff) return written;
     const signs = enclosure.screen?.(this.#caller.actor === 'agent');
     if (this.#run === undefined || this.#closing || signs?.length) this.#admissions.work();
     const id = await written;

@@ -233,6 +233,21 @@ test('when the server is back, a gate reads what it missed, pays what it owes, a
   expect([states.includes('open'), (await recorded(at, 'cut')).length]).toEqual([false, 2]);
 });
 
+test('captures that were waiting, or that end in an outage, are kept when it is over', async () => {
+  const { at } = await onServer();
+  const gate = await gateAt(at);
+  await gate.begin(false);
+  cutOff();
+  const before = gate.enclose(CAPTURE);
+  await gate.note(CUT);
+  expect([await before, await gate.enclose(CAPTURE)]).toEqual([null, null]);
+  relay.way = 'open';
+  await expect.poll(() => gate.closure).toBeFalsy();
+  vi.stubEnv('REMIT_STORE', postgres.url());
+  const kept = (await recorded(at, 'capture')).map(({ index }) => gate.attachment(index));
+  expect((await Promise.all(kept)).map(String)).toEqual(['seen', 'seen']);
+});
+
 test('a gate says that it is open again with the turn that opens it, not a tick later', async () => {
   const gate = await gateAt((await onServer()).at);
   cutOff();
