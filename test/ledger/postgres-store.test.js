@@ -1,12 +1,13 @@
 import { generateKeyPairSync } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { CheckpointSigner } from '../../src/ledger/checkpoint.js';
 import { openPostgres } from '../../src/ledger/location.js';
 import { PostgresStore } from '../../src/ledger/postgres/postgres-store.js';
 import { Engagement } from '../support/engagement.js';
 import { PASSWORD, startPostgres } from '../support/postgres.js';
-import { run } from '../support/run.js';
+import { REMIT, run, scratch } from '../support/run.js';
 import { startTarget } from '../support/target.js';
 import { storeContract } from './store-contract.js';
 
@@ -63,6 +64,16 @@ test('an engagement runs on it, and the password is never written or printed', a
     ...files.map((each) => readFileSync(`${each.parentPath}/${each.name}`, 'latin1')),
   ];
   expect(texts.filter((text) => /correct-horse|battery/.test(text))).toEqual([]);
+});
+
+test('the password may be in ~/.pgpass, and a missing one is named', async () => {
+  const env = { HOME: scratch() };
+  const init = () =>
+    run([...REMIT, 'store', 'init', postgres.url().replace(`:${PASSWORD}`, '')], { env });
+  expect((await init()).stderr).toContain('asks for a password');
+  const line = `127.0.0.1:${postgres.port}:postgres:owner:${PASSWORD}\n`;
+  writeFileSync(join(env.HOME, '.pgpass'), line, { mode: 0o600 });
+  expect(await init()).toMatchObject({ status: 0, stderr: '' });
 });
 
 test('naming a store does not start a second ledger', async () => {

@@ -1,6 +1,7 @@
 // Opens one connection, with TLS or without, as the address's `sslmode` says.
 import type { Socket } from 'node:net';
 import pg from 'pg';
+import pgpass from 'pgpass';
 import { messageOf } from '../../scope/input-error.js';
 import { StoreFault } from '../store.js';
 import { routeTo } from './tls.js';
@@ -12,6 +13,16 @@ function hangUp(client: pg.Client): void {
   // A goodbye could wait for ever on a network that is down.
   client.connection.stream.destroy();
 }
+
+/** `pg` can read ~/.pgpass itself, but then prints a warning to the programmer. */
+const savedPassword = (place: Parameters<typeof pgpass>[0]): Promise<string> =>
+  new Promise((resolve, reject) =>
+    pgpass(place, (password) =>
+      password === undefined
+        ? reject(new Error('it asks for a password, and none was given'))
+        : resolve(password),
+    ),
+  );
 
 /** What to do where the server answered and TLS then failed. Null for any other failure. */
 function tlsAdvice(client: pg.Client, error: unknown): string | null {
@@ -38,6 +49,8 @@ export async function connect(url: string, signal: AbortSignal): Promise<pg.Clie
       connectionTimeoutMillis: CONNECT_MS,
       keepAlive: true,
     });
+    // As an option, it would lose to the address's empty password.
+    if (!client.password) Reflect.set(client, 'password', savedPassword);
     // Only a query that is under way keeps the process alive, by its timer.
     const socket = (client.on('error', () => {}).connection.stream as Socket).unref();
     let answered = false;
