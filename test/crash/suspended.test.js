@@ -103,14 +103,15 @@ test('twenty runs at once lose no request', async () => {
   const target = await startCounter();
   onTestFinished(target.close);
   const engagement = await Engagement.authorized({
-    type: 'lab',
+    ...UNLIMITED,
     in_scope_targets: [target.place],
-    rules_of_engagement: { rate: { per_host: '200/s', connects: '200/s' } },
   });
-  const run = (_, at) => engagement.sh(`curl -sS "http://${target.place}/${at}/[1-60]"`, '--quiet');
+  const requests = (at) =>
+    `curl -Z --no-progress-meter -H 'Connection: close' "http://${target.place}/${at}/[1-200]"`;
+  const run = (_, at) => engagement.sh(requests(at), '--quiet');
   const results = await Promise.all(Array.from({ length: 20 }, run));
   for (const { status, stdout, stderr } of results) {
     expect(stderr).not.toMatch(/locked|unrecordable|curl:/);
-    expect({ status, stdout }).toEqual({ status: 0, stdout: 'reached\n'.repeat(60) });
+    expect({ status, stdout }).toEqual({ status: 0, stdout: 'reached\n'.repeat(200) });
   }
 });

@@ -8,6 +8,7 @@ import {
   type Intent,
   ITEM_PAGE,
   type Item,
+  onlyMeters,
   type Row,
   type RowQuery,
   type Server,
@@ -16,6 +17,7 @@ import {
   type StoredCheckpoint,
   StoreFault,
 } from '../store.js';
+import { withoutSuspension } from '../suspension.js';
 import { Line, type Query } from './line.js';
 import { migrate } from './migrate.js';
 
@@ -97,15 +99,8 @@ function pack({
 
 /** How a turn ends. One with only meters to write need not wait for the disk, and an empty one never does. */
 function ending(id: number, change: Change, proof: string, durable = false): string {
-  const { rows, checkpoint, checkpoints, meters, items, classes, destroy } = change;
-  const lasting =
-    rows.length > 0 ||
-    checkpoint ||
-    checkpoints?.length ||
-    items?.length ||
-    classes?.size ||
-    destroy;
-  if (!lasting && !meters?.size) return 'ROLLBACK';
+  const lasting = !onlyMeters(change);
+  if (!lasting && !change.meters?.size) return 'ROLLBACK';
   const haste = lasting || durable ? '' : 'SET LOCAL synchronous_commit = off;';
   return `${haste} SELECT remit.apply(${id}, ${argument({ ...pack(change), proof })}); COMMIT`;
 }
@@ -176,7 +171,7 @@ export class PostgresStore implements Store {
     { controlFrom, meters = [], census, durable }: Intent,
     work: (snapshot: Snapshot) => Change,
   ): Promise<void> {
-    return this.#writer.exclusively(async (query) => {
+    const transaction = async (query: Query): Promise<void> => {
       const intent = argument({ from: controlFrom, meters, census });
       const found = await this.#takeTurn(query, intent, census ? BULK_MS : undefined);
       this.#clockOffset = found.now - performance.now();
@@ -194,7 +189,8 @@ export class PostgresStore implements Store {
         [],
         change.destroy ? BULK_MS : undefined,
       );
-    });
+    };
+    return this.#writer.exclusively((query) => withoutSuspension(() => transaction(query)));
   }
 
   async head(): Promise<Head> {
