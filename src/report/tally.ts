@@ -53,8 +53,7 @@ export class Tally {
         /^TLSv1(?:\.1)?$/.test(version) && version,
       ];
       const found = flaws.filter(Boolean).join(' and ');
-      if (found)
-        this.#note(`tls ${host}`, `${host} has ${found}. Remit accepted and recorded that.`);
+      if (found) this.#note(`tls ${host}`, `${host} has ${found}. Remit recorded that.`);
     });
   }
 

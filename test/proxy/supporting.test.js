@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
 import { selfSigned } from '../support/certificate.js';
-import { fetchVia, get, opened, refusalIn, tunnel } from './client.js';
+import { curl, dial, fetchVia, get, opened, refusalIn, tunnel } from './client.js';
 import { engage, onLoopback, proxyOf, website } from './site.js';
 
 let engagement, proxy, sso;
@@ -45,6 +45,25 @@ test('a running proxy takes up a host that the operator adds, on that port alone
   expect(site.received).toBe(get('/', host, 'Connection: close'));
   expect(refusalIn(await fetchVia(proxy, `cdn.lab.test:${beside.port}`))).toBe('out_of_scope');
   expect(beside.connections).toBe(0);
+});
+
+test('a login goes to no supporting host whose certificate does not verify', async () => {
+  const site = await website({ secure: selfSigned('cdn.lab.test') });
+  const host = `cdn.lab.test:${site.port}`;
+  await support(host);
+  const absolute = () =>
+    dial(proxy)
+      .send(get(`https://${host}/`, host, 'Connection: close', 'Cookie: login'))
+      .read();
+  await expect.poll(absolute).toMatch(/certificate does not verify.*NODE_EXTRA_CA_CERTS/);
+  const tunnelled = (name) =>
+    curl(proxy.url, '--cacert', proxy.ca, '-u', 'tester:login', `https://${name}:${site.port}/`);
+  expect((await tunnelled('cdn.lab.test')).status).not.toBe(0);
+  expect(site.received).toBe('');
+  expect(await engagement.log('--type', 'tls')).toContainEqual(
+    expect.objectContaining({ host: 'cdn.lab.test', untrusted: 'DEPTH_ZERO_SELF_SIGNED_CERT' }),
+  );
+  expect((await tunnelled('app.lab.test')).stdout).toBe('saw /;');
 });
 
 test('an excluded host cannot be added', async () => {

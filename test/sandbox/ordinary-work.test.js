@@ -47,6 +47,27 @@ test('Chromium logs in through a supporting single-sign-on host', async (context
   expect(marks(ADDRESS.sso)).toEqual(new Set([undefined]));
 });
 
+test("at a shared address, a supporting host's certificate must verify and a target's need not", async () => {
+  await engagement.must('support', 'add', 'login.other.test', '--reason', 'sign-in');
+  for (const name of ['login.other.test', 'a.dyn.lab.test']) await lab.setName(name, [ADDRESS.app]);
+  const script = `getent hosts login.other.test a.dyn.lab.test; for name in login.other.test a.dyn.lab.test; do
+    curl -sk --resolve $name:443:${ADDRESS.app} https://$name/; done`;
+  const hosts = async () => (await lab.seen()).requests.map(({ headers }) => headers.host);
+  await lab.outside(script);
+  expect(await hosts()).toEqual(['login.other.test', 'a.dyn.lab.test']);
+  for (const each of [
+    script,
+    script.replace(
+      'hosts login.other.test a.dyn.lab.test',
+      'hosts a.dyn.lab.test login.other.test',
+    ),
+  ]) {
+    const { stderr } = await engagement.sh(each);
+    expect(await hosts(), stderr).toEqual(['a.dyn.lab.test']);
+    expect(stderr).toContain('Nothing was sent to the supporting host login.other.test');
+  }
+});
+
 test('a supporting host takes web requests, and nothing else', async () => {
   const { stdout } = await engagement.sh(
     'nmap -sT -Pn -n -p 22,443 -oG - sso.idp.test; exec 3<>/dev/tcp/sso.idp.test/80; echo "not http" >&3; cat <&3',

@@ -6,7 +6,6 @@ import http from 'node:http';
 import https from 'node:https';
 import net from 'node:net';
 import dns from 'dns-packet';
-import { selfSigned } from './certificate.js';
 import { site } from './lab-site.js';
 
 const sh = (script) => execFileSync('sh', ['-ec', script], { encoding: 'utf8' });
@@ -62,7 +61,7 @@ function talker(greeting) {
 }
 
 const calls = {
-  async start({ addresses, zone: names }) {
+  async start({ addresses, zone: names, certificate }) {
     zone = names;
     sh(`ip link set lo up
       ip address add 100.127.0.2/30 dev cable
@@ -79,7 +78,7 @@ const calls = {
       seen.serverNames.push(name);
       done();
     };
-    const secure = { ...selfSigned(), SNICallback };
+    const secure = { ...certificate, SNICallback };
     const servers = [
       ...[80, 8080].map((port) => http.createServer(web).listen(port)),
       ...[443, 8443].map((port) => https.createServer(secure, web).listen(port)),

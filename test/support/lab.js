@@ -5,6 +5,7 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { selfSigned } from './certificate.js';
 import { must, run, scratch, start } from './run.js';
 
 export const ADDRESS = {
@@ -63,8 +64,12 @@ export async function startLab() {
   );
   await holder.says(/up/);
   const user = IS_ROOT ? [] : ['--user', '--preserve-credentials'];
+  // It verifies for the supporting hosts alone.
+  const certificate = selfSigned('sso.idp.test', 'model.vendor.test');
+  const trusted = join(scratch(), 'trusted.pem');
+  writeFileSync(trusted, certificate.cert);
   // Entering a mount namespace resets the current folder, so `env` goes back to it.
-  const enter = `exec nsenter -t ${holder.child.pid} ${user.join(' ')} --net --mount env -C "$PWD" "$@"`;
+  const enter = `exec nsenter -t ${holder.child.pid} ${user.join(' ')} --net --mount env -C "$PWD" NODE_EXTRA_CA_CERTS=${trusted} "$@"`;
   const within = ['sh', '-c', enter, 'sh'];
 
   const hosts = spawn(
@@ -92,7 +97,7 @@ export async function startLab() {
     ip route add default via fd00:1ab::2
     mount --bind ${resolvConf} /etc/resolv.conf`;
   await must([...within, 'sh', '-ec', wiring]);
-  await call('start', { addresses: ADDRESS, zone: ZONE });
+  await call('start', { addresses: ADDRESS, zone: ZONE, certificate });
   /** A program's last packets leave after it has ended. Waits until its connections are over. */
   const settle = async () => {
     const open = 'ss -Htn state connected exclude time-wait';

@@ -167,7 +167,9 @@ export class Tunnel {
       await this.#refuse(unreadable('it offers only protocols that hide their requests'));
       return;
     }
+    const named = gate.review(request);
     const failure = await this.#upstream.secure({
+      role: named.allowed ? named.role : undefined,
       serverName: name?.kind === 'name' ? name.host : null,
       protocols: offered,
     });

@@ -4,7 +4,7 @@ import type { Failure } from '../../gate/network/dialer.js';
 import type { Link } from '../../gate/network/link.js';
 import { isLink, type Network } from '../../gate/network/network.js';
 import { lenientTls } from '../../gate/network/tls-context.js';
-import type { Refusal } from '../../gate/permit.js';
+import type { Permit, Refusal } from '../../gate/permit.js';
 import { codeOf } from '../../scope/input-error.js';
 import { HANDSHAKE_MS } from './limits.js';
 import { Reader } from './reader.js';
@@ -12,6 +12,8 @@ import { Reader } from './reader.js';
 export interface TlsOffer {
   readonly serverName: string | null;
   readonly protocols: readonly string[];
+  /** Whose name the server name is, where that may not be the link's host. */
+  readonly role?: Permit['role'] | undefined;
 }
 
 export class Upstream {
@@ -40,7 +42,7 @@ export class Upstream {
     return (this.reader.socket as TLSSocket).alpnProtocol || null;
   }
 
-  /** Starts TLS with the target, and records what it presented. */
+  /** Starts TLS with the target, and records what it presented. A supporting host's must verify. */
   async secure(offer: TlsOffer): Promise<Failure | null> {
     this.#offer = offer;
     const { target } = this.link.permit.request;
@@ -65,20 +67,27 @@ export class Upstream {
       socket.once('close', () => resolve('the target closed the connection'));
     });
     const why = await this.reader.within(HANDSHAKE_MS, handshake);
-    if (why !== null) {
-      this.close();
-      this.#network.emit('failure', target.host, failure(why));
-      return failure(why);
-    }
+    if (why !== null) return this.#fail(failure(why));
+    const host = offer.serverName ?? target.host;
+    const untrusted = socket.authorized ? null : String(socket.authorizationError);
     this.#network.noteTls({
-      host: offer.serverName ?? target.host,
+      host,
       port: target.port as number,
       version: socket.getProtocol() ?? 'unknown',
       certificate:
         socket.getPeerX509Certificate()?.fingerprint256.replaceAll(':', '').toLowerCase() ?? null,
-      untrusted: socket.authorized ? null : String(socket.authorizationError),
+      untrusted,
     });
-    return null;
+    // The tool sees only Remit's certificate, so it cannot keep its login from an impostor itself.
+    if (untrusted === null || (offer.role ?? this.link.permit.role) === 'target') return null;
+    const message = `Nothing was sent to the supporting host ${host}, whose certificate does not verify (${untrusted}). If it has a private CA, start Remit with NODE_EXTRA_CA_CERTS set to that CA's file.`;
+    return this.#fail({ failed: 'tls', message });
+  }
+
+  #fail(failure: Failure): Failure {
+    this.close();
+    this.#network.emit('failure', this.link.permit.request.target.host, failure);
+    return failure;
   }
 
   /** Whether the target has neither closed nor spoken out of turn. */
