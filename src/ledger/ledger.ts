@@ -208,7 +208,7 @@ export class Ledger {
       const records: Committed[] = [];
       const changed = new Map<string, string>();
       const items: Item[] = [];
-      const now = options.byClock ? clock : Math.max(clock, head.time);
+      const now = options.byClock && !tampering ? clock : Math.max(clock, head.time);
       this.latest = head.time;
       const time = new Date(now).toISOString();
       let last = head.last;

@@ -51,6 +51,8 @@ export interface Replayed {
   readonly operator_approvals: number;
   readonly added_hosts: readonly { index: number; host: string; why: string }[];
   readonly clock_corrections: readonly SetBack[];
+  /** Each time that a gate found the ROE or the ledger tampered with. */
+  readonly integrity_alerts: readonly { index: number; message: string }[];
   /** Connections that were carried without being read. */
   readonly unopened: number;
   readonly from: string | null;
@@ -77,6 +79,7 @@ export class Replay {
   readonly #approvals = new SpentApprovals();
   readonly #operatorApprovals = new Set<number | undefined>();
   readonly #setBacks: SetBack[] = [];
+  readonly #integrityAlerts: { index: number; message: string }[] = [];
   readonly #carried = new Marks();
   readonly #runs = new Marks();
   readonly #counts = { admitted: 0, within: 0, advised: 0, refused: 0, failed: 0, unopened: 0 };
@@ -117,6 +120,7 @@ export class Replay {
       operator_approvals: this.#operatorApprovals.size,
       added_hosts: added.map(({ index, host, why }) => ({ index, host, why })),
       clock_corrections: this.#setBacks,
+      integrity_alerts: this.#integrityAlerts,
       from: this.#from,
       to: this.#to,
       closed: this.#control.some(({ type }) => type === 'close'),
@@ -169,6 +173,8 @@ export class Replay {
       throw new InputError('The ledger was written by a newer Remit. Upgrade to verify it.');
     if (!TYPES.has(record.type)) {
       this.#fail('unreadable', record, 'is of a type that this Remit does not know. Upgrade.');
+    } else if (record.type === 'alert' && record.kind === 'integrity') {
+      this.#integrityAlerts.push({ index: record.index, message: record.message });
     } else if (record.type === 'run') {
       if (!record.refused) this.#run(record);
     } else if (record.type === 'capture') {

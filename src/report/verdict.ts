@@ -33,6 +33,9 @@ export function wordingOf(verdict: Verdict): Wording {
     ...replay.roes.map((roe) => authority(roe, verdict.own_keys)),
     ...operatorsOwn(replay),
     ...replay.clock_corrections.flatMap(setBack),
+    ...replay.integrity_alerts.map(
+      ({ index, message }) => `Record ${index} is an alert: ${message}`,
+    ),
     ...coverage(verdict),
     record ? describe(record) : conclusion(replay),
   ];

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Engagement, findEngagement } from '../../authority/engagement.js';
-import { openLedger, withStore } from '../../gate/open-ledger.js';
+import { catchUpWithTeam, openLedger, withStore } from '../../gate/open-ledger.js';
 import { DOORS, type LedgerRecord, RECORD_TYPES } from '../../ledger/events.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { indexesBetween, recordsOfType } from '../../ledger/records.js';
@@ -155,6 +155,7 @@ async function show(engagement: Engagement, store: Store, flags: Flags): Promise
 export async function log(flags: Flags): Promise<number> {
   const engagement = findEngagement(flags.engagement);
   checkFlags(flags);
+  await catchUpWithTeam(engagement);
   await withStore(engagement, (store) => show(engagement, store, flags));
   return EXIT.yes;
 }
