@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { InputError } from '../scope/input-error.js';
 
@@ -31,6 +31,10 @@ export function engagementAt(path: string): Engagement {
 
 export const archivedRoe = (engagement: Engagement, digest: string): string =>
   join(engagement.private, 'roes', `${digest}.yaml`);
+
+/** The authorizer lists that are there. An empty file is none: it only keeps a tool from making one. */
+export const authorizerLists = ({ authorizers }: Engagement): string[] =>
+  authorizers.filter((path) => existsSync(path) && statSync(path).size > 0);
 
 export const exists = (engagement: Engagement): boolean =>
   existsSync(engagement.roe) || existsSync(engagement.private);

@@ -6,7 +6,7 @@ import { InputError } from '../scope/input-error.js';
 import type { Note } from '../scope/messages.js';
 import { type AuthorizerList, parseAuthorizers } from './authorizers.js';
 import { Draft } from './draft.js';
-import type { Engagement } from './engagement.js';
+import { authorizerLists, type Engagement } from './engagement.js';
 import { fileFaults as faults, signatureFaults } from './messages.js';
 import { type Remark, remarkOn } from './remark.js';
 import { checkSignature, ROE_NAMESPACE, type Seal } from './signature.js';
@@ -32,7 +32,7 @@ function load<T>(path: string, missing: Note, parse: () => T): T | Remark {
 }
 
 export function readAuthorizers(engagement: Engagement): AuthorizerList {
-  const [path = engagement.authorizers[0], other] = engagement.authorizers.filter(existsSync);
+  const [path = engagement.authorizers[0], other] = authorizerLists(engagement);
   const name = basename(path);
   const list = other
     ? remarkOn(name, 'error', faults.twoLists)

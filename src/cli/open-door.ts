@@ -1,4 +1,5 @@
 import type { Engagement } from '../authority/engagement.js';
+import { rememberHostsFile } from '../doors/sandbox/workspace.js';
 import type { Wish } from '../gate/approvals/approvals.js';
 import { Gate } from '../gate/gate.js';
 import { jumpHostOf, routed } from '../gate/network/jump-host.js';
@@ -74,6 +75,7 @@ export async function openDoor(
   if (flags.passthrough && gate.warrant.authorization?.terms.requiredHeaders.length) {
     tell('With --passthrough, Remit cannot add the required headers. Have the tool send them.');
   }
+  rememberHostsFile(engagement, flags.hosts);
   const network = new Network(gate, resolver);
   const tally = new Tally(network);
   const pace = new Pace();

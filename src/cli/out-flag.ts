@@ -1,7 +1,15 @@
 // What `--out` means in every command. It is checked before the command does anything.
-import { accessSync, constants, existsSync, realpathSync, statSync } from 'node:fs';
-import { dirname, resolve, sep } from 'node:path';
-import { engagementAt, findEngagement } from '../authority/engagement.js';
+import {
+  accessSync,
+  constants,
+  existsSync,
+  lstatSync,
+  realpathSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
+import { dirname, join, resolve, sep } from 'node:path';
+import { type Engagement, engagementAt, findEngagement } from '../authority/engagement.js';
 import { causeOf, InputError } from '../scope/input-error.js';
 import { quote } from '../scope/messages.js';
 
@@ -37,4 +45,12 @@ export function checkOutFlag(command: string, out: string, engagement: string | 
       (command === 'close' && folder === findEngagement(engagement).findings),
   );
   if (fault) throw new InputError(`Cannot write ${out}: ${fault}. Choose another name with --out.`);
+}
+
+/** A file in the engagement's folder, where a tool may have left a link for Remit to write through. */
+export function defaultOut({ folder }: Engagement, name: string): string {
+  const path = join(folder, name);
+  const found = lstatSync(path, { throwIfNoEntry: false });
+  if (found && !found.isFile() && !found.isDirectory()) rmSync(path);
+  return path;
 }

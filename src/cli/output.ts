@@ -23,9 +23,17 @@ export function printJson(value: unknown): void {
   process.stdout.write(`${printableJson(value, 2)}\n`);
 }
 
+let rawTerminal = false;
+
+/** While a tool has the terminal, a newline does not return to the start of the line. */
+export function setRawTerminal(raw: boolean): void {
+  rawTerminal = raw && process.stderr.isTTY;
+}
+
 /** Remit's own words, on standard error, where a tool's output or data may be on standard output. */
 export function tell(...lines: string[]): void {
-  process.stderr.write(block(lines.map((line) => `remit: ${line}`)));
+  const text = block(lines.map((line) => `remit: ${line}`));
+  process.stderr.write(rawTerminal ? text.replaceAll('\n', '\r\n') : text);
 }
 
 const MAX_REMARKS = 200;

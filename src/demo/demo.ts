@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { pathToFileURL } from 'node:url';
 import { counted } from '../report/text.js';
+import { childEnvironment } from '../scope/child-environment.js';
 import { InputError } from '../scope/input-error.js';
 import { deliver } from './deliver.js';
 import { countsOf, startLab } from './lab.js';
@@ -11,7 +12,9 @@ import { Terminal } from './terminal.js';
 /** True if all went as it should. */
 export async function runDemo(print: (...lines: string[]) => void): Promise<boolean> {
   const missing = ['curl', 'ffuf', 'nmap'].filter(
-    (tool) => spawnSync('sh', ['-c', `command -v ${tool}`]).status !== 0,
+    (tool) =>
+      spawnSync('sh', ['-c', `command -v ${tool}`], { env: childEnvironment(process.env) })
+        .status !== 0,
   );
   if (missing.length > 0)
     throw new InputError(

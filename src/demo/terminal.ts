@@ -33,8 +33,7 @@ export class Terminal {
       ...childEnvironment(process.env),
       REMIT_ENGAGEMENT: this.folder,
     };
-    // The scripted server has no use for a key.
-    return { cwd: this.folder, env: { ...env, REMIT_MODEL_KEY: '' } };
+    return { cwd: this.folder, env };
   }
 
   /** Shows each line as it comes, and yields it. */

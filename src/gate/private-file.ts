@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { Engagement } from '../authority/engagement.js';
 import { keepFirst } from '../ledger/keys.js';
 
+export { engagementAt, exists } from '../authority/engagement.js';
 export type { Engagement };
 
 /** The path of a file in the engagement's private folder, which is made on first use. */

@@ -1,11 +1,9 @@
 type Variables = Record<string, string | undefined>;
 
-/** What a child process may inherit: nothing that holds a password of Remit's. */
-export function childEnvironment({
-  REMIT_STORE,
-  PGPASSWORD,
-  REMIT_VIA,
-  ...rest
-}: Variables): Variables {
-  return rest;
-}
+/** Each of Remit's variables is taken for a secret, but for those that are named here. */
+const SECRET =
+  /^(?:REMIT_(?!(?:ENGAGEMENT|OPERATOR|MACHINE|DURABILITY)$).*|PGPASSWORD|(?:ANTHROPIC|OPENAI)_API_KEY)$/i;
+
+/** What a child process may inherit: none of the tokens and passwords that Remit was given. */
+export const childEnvironment = (variables: Variables): Variables =>
+  Object.fromEntries(Object.entries(variables).filter(([name]) => !SECRET.test(name)));

@@ -214,7 +214,7 @@ os.system("seq 100 | less"); print("left")`,
   await tmux('resize-window', '-x', '90');
   await expect.poll(screen).toMatch(/^20\n21\n/m);
   await tmux('send-keys', 'q');
-  await expect.poll(screen).toMatch(/left\n.*\n.*Evidence.*\nrestored/);
+  await expect.poll(screen).toMatch(/left\n.*\n.*Evidence.*\n.*left the gate.*\nrestored/);
   expect((await lastItem()).content.output.kept.toString()).toContain('got k True True\n');
 });
 

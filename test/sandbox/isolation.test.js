@@ -1,17 +1,20 @@
 import { once } from 'node:events';
 import {
+  cpSync,
   existsSync,
   mkdirSync,
   readFileSync,
   renameSync,
+  rmSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { Engagement, NO_DNS } from '../support/engagement.js';
-import { PROJECT, REMIT, run, scratch } from '../support/run.js';
+import { startLab } from '../support/lab.js';
+import { must, PROJECT, REMIT, run, scratch } from '../support/run.js';
 
 const inside = (engagement, script, options, ...flags) =>
   engagement.start(['exec', ...NO_DNS, ...flags, '--', 'bash', '-c', script], options).done;
@@ -85,6 +88,103 @@ test('a tool is ended if an editor replaces the ROE in its work folder', async (
     status: 125,
     stderr: expect.stringContaining('roe.yaml was replaced'),
   });
+});
+
+const readAll = (folder) =>
+  `cd ${folder} && head -qc1 ${FILES.join(' ')} evidence/* 2>/dev/null | wc -c`;
+
+test('no other engagement can be read, wherever it is in sight', async () => {
+  const lab = await startLab();
+  onTestFinished(lab.stop);
+  const [engagement, other] = await Promise.all([
+    Engagement.authorized({}, lab),
+    Engagement.authorized(),
+  ]);
+  const [mounted, home, system] = [scratch(), scratch(), scratch()];
+  const copy = (to) => {
+    cpSync(other.folder, to, { recursive: true });
+    return to;
+  };
+  const folders = [mounted, home, engagement.work].map((at) => copy(join(at, 'a/b/c/d/client')));
+  copy(join(system, 'clients/one'));
+  for (const place of ['/opt', '/usr/src', '/usr/local/share']) {
+    await must([...lab.within, 'mount', '--bind', system, place]);
+    folders.push(`${place}/clients/one`);
+  }
+  // Its files are elsewhere, under other names.
+  const linked = copy(join(mounted, 'linked'));
+  for (const name of ['.remit', 'roe.yaml']) {
+    renameSync(join(linked, name), join(mounted, `moved-${name}`));
+    symlinkSync(join(mounted, `moved-${name}`), join(linked, name));
+  }
+  cpSync(other.path('.remit'), join(mounted, 'saved'), { recursive: true });
+  const loose = `cd ${mounted}; head -qc1 moved-roe.yaml {moved-.remit,saved}/ledger.db 2>/dev/null | wc -c`;
+  const script = [...[...folders, other.folder].map(readAll), loose].join('\n');
+  expect((await lab.outside(script)).stdout).toBe(`${'6\n'.repeat(7)}3\n`);
+  const flags = ['--mount', mounted, '--mount', other.folder, '--home', home];
+  expect((await engagement.sh(script, ...flags)).stdout).toBe('0\n'.repeat(8));
+  const keys = await engagement.sh('true', '--mount', other.path('.remit/keys'));
+  expect(keys.stderr).toContain('belongs to an engagement');
+});
+
+test('a tool is ended when an engagement or a host socket appears in its sight', async () => {
+  const engagement = await Engagement.authorized();
+  const mounted = scratch();
+  const own = `mkdir own; /usr/bin/python3 -c 'import socket, time
+s = socket.socket(socket.AF_UNIX); s.bind("own/s"); time.sleep(0.2); print("up", flush=True); time.sleep(60)'`;
+  const server = createServer();
+  onTestFinished(() => server.close());
+  for (const [name, make] of [
+    ['later', () => must([...REMIT, 'init', join(mounted, 'new/later')])],
+    ['host.sock', () => server.listen(join(engagement.work, 'own/host.sock'))],
+  ]) {
+    rmSync(join(engagement.work, 'own'), { recursive: true, force: true });
+    const tool = engagement.start(['exec', '--mount', mounted, '--', 'sh', '-c', own]);
+    await tool.says(/^up/);
+    await make();
+    expect(await tool.done).toMatchObject({
+      status: 125,
+      stderr: expect.stringMatching(`${name}.* was replaced or created`),
+    });
+  }
+});
+
+test.each(['allowed-authorizers', '.allowed-authorizers'])(
+  'a tool in the engagement cannot plant what Remit obeys, where the list is %s',
+  async (list) => {
+    const engagement = await Engagement.authorized();
+    renameSync(engagement.path('allowed-authorizers'), engagement.path(list));
+    const [roe, outside] = [engagement.read('roe.yaml'), join(scratch(), 'file')];
+    const script = `for name in {,.}allowed-authorizers; do rm -f $name; echo x >$name; done
+      ln -s roe.yaml amendment.yaml; ln -s ${outside} report.html; echo done`;
+    const inFolder = { cwd: engagement.folder };
+    expect((await inside(engagement, script, inFolder)).stdout).toBe('done\n');
+    await engagement.must('amend');
+    await engagement.must('report');
+    expect([engagement.read('roe.yaml'), existsSync(outside)]).toEqual([roe, false]);
+    const draft = engagement.read('amendment.yaml');
+    await inside(engagement, 'echo x >>amendment.yaml', inFolder);
+    expect(engagement.read('amendment.yaml')).toBe(draft);
+    await engagement.must('check', 'app.lab.test');
+  },
+);
+
+test('a tool cannot replace a link to the ROE, and outlasts an amendment', async () => {
+  const engagement = await Engagement.authorized();
+  const inFolder = { cwd: engagement.folder };
+  const waiting = 'echo up; until [ -e go ]; do sleep 0.05; done; cat roe.yaml 2>/dev/null; true';
+  const tool = engagement.start(['exec', '--', 'sh', '-c', waiting], inFolder);
+  await tool.says(/up/);
+  await engagement.amend({ in_scope_targets: ['app.lab.test', 'api.lab.test'] });
+  engagement.write('go', '');
+  expect(await tool.done).toMatchObject({ status: 0, stdout: 'up\n' });
+
+  const kept = join(scratch(), 'roe.yaml');
+  renameSync(engagement.path('roe.yaml'), kept);
+  symlinkSync(kept, engagement.path('roe.yaml'));
+  const { stderr } = await inside(engagement, `rm ${engagement.path('roe.yaml')}`, inFolder);
+  expect(stderr).toContain('its roe.yaml is a link');
+  await engagement.must('check', 'app.lab.test');
 });
 
 test('an engagement that a tool plants in its work folder is not picked up', async () => {
@@ -204,6 +304,7 @@ test('a tool cannot change the hosts file that steers the gate', async () => {
     'exec 2>/dev/null; echo >>hosts && echo wrote; mv hosts h && mv h hosts && echo moved';
   expect((await engagement.sh(script)).stdout).toBe('wrote\nmoved\n');
   expect((await engagement.sh(script, '--hosts', 'hosts')).stdout).toBe('');
+  expect((await engagement.sh(script)).stdout).toBe('');
 });
 
 test('an engagement that a tool plants does not stand in the way of a stop', async () => {

@@ -81,7 +81,9 @@ time.sleep(0.5); print("interrupts", count); exit(7)`,
   await tmux('send-keys', 'C-c');
   await expect
     .poll(screen)
-    .toMatch(/interrupts 1\n.*No traffic\.\nremit: Evidence: .* \d+\.\nstatus 7/);
+    .toMatch(
+      /interrupts 1\n.*No traffic\.\nremit: Evidence: .* \d+\.\n.*left the gate.*\nstatus 7/,
+    );
   // A debugger in the keeper would be inside the tool's network.
   expect(await screen()).not.toContain('Debugger');
 });
@@ -154,6 +156,19 @@ test('it works for an ordinary user', async () => {
   expect(stdout, output).toBe('65534\n');
   expect(readFileSync(join(work, 'out'), 'utf8')).toBe('reached /ok\n');
   expect((await lab.seen()).packets.billing).toBe(0);
+
+  if (IS_ROOT) {
+    // As after `sudo remit exec`, with an engagement in a folder that only its owner can enter.
+    await must(['chown', '-R', '65534:65534', own.folder]);
+    chmodSync(own.folder, 0o700);
+    const asRoot = own.command.filter((word) => !user.includes(word));
+    const tool = ['exec', '--', 'sh', '-c', 'curl -s https://app.lab.test/ok >got; id -u'];
+    expect((await must([...asRoot, ...tool], { cwd: own.folder })).stdout).toBe('65534\n');
+    expect(own.read('got')).toBe('reached /ok\n');
+    expect((await must(['find', own.folder, '-uid', '0'])).stdout).toBe('');
+    await lab.settle();
+    await lab.seen();
+  }
 
   chmodSync(own.path('.remit/ledger.db'), 0o400);
   const unwritable = await own.sh('curl -s https://app.lab.test/ok');

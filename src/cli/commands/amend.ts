@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { Draft } from '../../authority/draft.js';
 import { archivedRoe, type Engagement, findEngagement } from '../../authority/engagement.js';
 import { withKey } from '../../authority/roe-edit.js';
@@ -8,6 +7,7 @@ import { readText } from '../../authority/text-file.js';
 import { readStanding } from '../../gate/control/controls.js';
 import { InputError } from '../../scope/input-error.js';
 import { type Common, timeFlag } from '../options.js';
+import { defaultOut } from '../out-flag.js';
 import { EXIT, emit, print, printJson } from '../output.js';
 
 export async function amend(flags: Common & { end?: string }): Promise<number> {
@@ -27,7 +27,7 @@ export async function amend(flags: Common & { end?: string }): Promise<number> {
     timeFlag('--end', flags.end, 'end');
     file = withKey(file, 'time_window', { ...(file.data?.time_window as Data), end: flags.end });
   }
-  const out = flags.out ?? join(engagement.folder, 'amendment.yaml');
+  const out = flags.out ?? defaultOut(engagement, 'amendment.yaml');
   emit(file.text, out, flags.out !== undefined || !isArchived(engagement, out));
   if (flags.json) printJson({ file: out, supersedes: current.roe });
   else

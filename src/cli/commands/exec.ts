@@ -4,13 +4,16 @@ import { resolve } from 'node:path';
 import { findEngagement } from '../../authority/engagement.js';
 import { adviceOn } from '../../doors/sandbox/advice.js';
 import { KeeperLink } from '../../doors/sandbox/keeper-link.js';
+import { becomeOwner } from '../../doors/sandbox/owner.js';
+import { requireSandbox } from '../../doors/sandbox/platform.js';
+import { Terminal } from '../../doors/sandbox/terminal.js';
 import { homeFolder, rememberMounts, workFolder } from '../../doors/sandbox/workspace.js';
 import { foldTool } from '../../scope/actions.js';
 import { InputError } from '../../scope/input-error.js';
 import { quote } from '../../scope/messages.js';
 import { toolName } from '../../scope/tool-name.js';
 import { type Common, type GateFlags, numberFlag } from '../options.js';
-import { EXIT, reportBug, tell } from '../output.js';
+import { EXIT, reportBug, setRawTerminal, tell } from '../output.js';
 
 interface Flags extends Common, GateFlags {
   readonly work?: string;
@@ -72,8 +75,35 @@ function toolOf(program: string, work = '.'): string {
   return toolName(foldTool(isFile ? program : toolName(program.trim().replace(/\s.*/s, ''))));
 }
 
+const INTERRUPTED = 130;
+
 export async function exec(flags: Flags, command: string[]): Promise<number> {
+  requireSandbox();
+  // The terminal behind a hook is the agent's own screen, and not its commands'.
+  const terminal = Terminal.open(flags.toolCall);
+  terminal?.on('raw', setRawTerminal).on('say', (words) => tell(words));
+  let status: number = EXIT.execFailed;
+  try {
+    status = await runTool(flags, command, terminal);
+  } catch (error) {
+    // It is shown here, so that the last words are those about the gate.
+    if (!(error instanceof InputError)) throw error;
+    tell(error.message);
+  } finally {
+    await terminal?.leave(flags.quiet === true && status < EXIT.execFailed);
+  }
+  // Ctrl-C also ends the loop or script that ran the tool, as it would without Remit.
+  if (status === INTERRUPTED && terminal?.interrupted) process.kill(0, 'SIGINT');
+  return status;
+}
+
+async function runTool(
+  flags: Flags,
+  command: string[],
+  terminal: Terminal | null,
+): Promise<number> {
   const engagement = findEngagement(flags.engagement);
+  becomeOwner(engagement, terminal?.slave);
   const variables = variablesOf(flags.env ?? []);
   // Before anyone is asked to approve a run that could not start.
   if (flags.work !== undefined) workFolder(engagement, flags.work);
@@ -91,7 +121,7 @@ export async function exec(flags: Flags, command: string[]): Promise<number> {
     wait: flags.wait || (process.stdin.isTTY && process.stderr.isTTY),
   };
   // The keeper sets its namespace up while the rest loads.
-  const keeper = new KeeperLink();
+  const keeper = new KeeperLink({ terminal });
   try {
     const [{ openDoor }, { runSandboxed }] = await Promise.all([
       import('../open-door.js'),

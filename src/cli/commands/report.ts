@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { findEngagement } from '../../authority/engagement.js';
 import { embargo } from '../../evidence/disclosure.js';
 import { readFindings } from '../../evidence/finding.js';
@@ -8,6 +7,7 @@ import { gatherReport, isCounted, type Report } from '../../report/model/report.
 import { counted } from '../../report/text.js';
 import { FORMATS, type Format, RENDERERS, writeReport } from '../../report/write.js';
 import { type Common, oneOf } from '../options.js';
+import { defaultOut } from '../out-flag.js';
 import { EXIT, emit, print, printJson, tell } from '../output.js';
 import { withProgress } from '../progress.js';
 
@@ -30,7 +30,7 @@ export function report(flags: Flags): Promise<number> {
       tellWithheld(gathered);
       return EXIT.yes;
     }
-    const out = flags.out ?? join(engagement.folder, `${flags.public ? 'public-' : ''}report.html`);
+    const out = flags.out ?? defaultOut(engagement, `${flags.public ? 'public-' : ''}report.html`);
     const { path, sha256, report } = await withProgress('Reading', (progress) =>
       writeReport(engagement, ledger, { format, out, public: flags.public, progress }),
     );

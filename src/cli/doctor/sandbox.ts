@@ -60,14 +60,12 @@ async function knock(keeper: KeeperLink, folder: string): Promise<Outcome> {
   const work = join(folder, 'work');
   mkdirSync(work);
   const job = { command: [process.execPath, '-e', KNOCK], work, variables: {} };
-  const wiring = { detached: true, tapped: true, standIn: false };
-  const launch = await planLaunch(engagementAt(folder), job, '', await keeper.ready, wiring);
+  const launch = await planLaunch(engagementAt(folder), job, '', keeper, true);
   let held = false;
   keeper.on('attempt', ({ id }) => {
     held = true;
     keeper.tell({ type: 'verdicts', verdicts: [[id, 'closed']] });
   });
-  keeper.output.start(() => {});
   keeper.tell(launch);
   const status = await keeper.finished;
   if (status !== 0 || !held) throw new Error(`Its test connection failed, with status ${status}.`);

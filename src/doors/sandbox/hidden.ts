@@ -1,57 +1,37 @@
-// What must stay out of a tool's sight, even inside a folder that it is shown.
-import { existsSync, lstatSync, mkdirSync, readFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+// What must stay out of a tool's sight, even inside a folder that it is shown. The keeper's lookout
+// finds the rest: other engagements, and sockets.
+import { existsSync, lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import type { Engagement } from '../../gate/private-file.js';
-import { InputError } from '../../scope/input-error.js';
-import { homes, real, walk } from './paths.js';
+import { boundSockets, homes, real, walk } from './paths.js';
 import { ownFiles } from './workspace.js';
 
-const MAX_WORK_ENTRIES = 500_000;
-
 /** Real paths, each to be covered by an empty folder or by a file that cannot be opened. */
-export function hiddenPaths(engagement: Engagement, work: string, home?: string): string[] {
+export function hiddenPaths(engagement: Engagement, work: string): string[] {
   const folder = real(engagement.folder) as string;
-  if (work === folder) {
-    // Only what exists can be covered, and the tool must not be the one to make these.
-    for (const path of [engagement.evidence, engagement.findings])
-      mkdirSync(path, { recursive: true });
-  }
+  if (work === folder) reserveNames(engagement);
   const own = [...ownFiles(engagement), ...(work === folder ? [] : [folder])];
-  const found = [...own, ...homes(), ...boundSockets(), ...inWorkFolder(work), ...rootOnly()];
-  if (home) found.push(...inWorkFolder(home));
-  return [...new Set(found.flatMap((path) => real(path) ?? []))];
+  return [...own, ...homes()].flatMap((path) => real(path) ?? []);
 }
 
+/** Only what exists can be covered, and the tool must not be the one to make what Remit obeys. */
+function reserveNames({ evidence, findings, authorizers }: Engagement): void {
+  for (const path of [evidence, findings]) mkdirSync(path, { recursive: true });
+  for (const path of authorizers) if (!existsSync(path)) writeFileSync(path, '', { flag: 'a' });
+}
+
+/** What the system holds that is not the tool's, as real paths. */
+export const systemSecrets = (): string[] =>
+  [...hostSockets(), ...rootOnly()].flatMap((path) => real(path) ?? []);
+
 /** A read-only mount does not stop a connection to a socket in it. */
-function boundSockets(): string[] {
-  const table = existsSync('/proc/net/unix') ? readFileSync('/proc/net/unix', 'utf8') : '';
-  const paths = [...table.matchAll(/^\S+:(?: +\S+){6} (\/.*)$/gm)].map((row) => row[1] as string);
-  return [...new Set(paths)].filter((path) => {
+const hostSockets = (): string[] =>
+  boundSockets('self').filter((path) => {
     try {
-      return lstatSync(path).isSocket();
+      return path.startsWith('/') && lstatSync(path).isSocket();
     } catch {
       return false;
     }
   });
-}
-
-/** Sockets, and other engagements. */
-function inWorkFolder(work: string): string[] {
-  const found: string[] = [];
-  let count = 0;
-  walk(work, (path, entry) => {
-    if (++count > MAX_WORK_ENTRIES) {
-      throw new InputError(
-        `The work folder ${work} holds over ${MAX_WORK_ENTRIES} files. Name a smaller one with --work.`,
-      );
-    }
-    if (entry.isSocket()) found.push(path);
-    if (entry.name !== '.remit') return true;
-    found.push(dirname(path) === work ? path : dirname(path));
-    return false;
-  });
-  return found;
-}
 
 /** Root's tool has no privileges, but it would still own root's secrets in /etc. */
 function rootOnly(): string[] {

@@ -12,6 +12,7 @@ import {
   SYSTEM_PATH,
   type ToKeeper,
 } from './protocol.js';
+import type { Terminal } from './terminal.js';
 import { ToolOutput } from './tool-output.js';
 
 const KEEPER = fileURLToPath(new URL('./keeper.js', import.meta.url));
@@ -24,7 +25,7 @@ export const cannotStart = (why: string): InputError =>
     `The sandbox cannot run: ${why.replace(/\.$/, '')}. "remit doctor" checks it, and "remit proxy" works without it.`,
   );
 
-export class KeeperLink extends EventEmitter<{ attempt: [Attempt] }> {
+export class KeeperLink extends EventEmitter<{ attempt: [Attempt]; exposed: [string] }> {
   readonly sockets: [Listener, unknown][] = [];
   /** Bubblewrap's version, once the namespace is set up. */
   readonly ready: Promise<string>;
@@ -32,22 +33,29 @@ export class KeeperLink extends EventEmitter<{ attempt: [Attempt] }> {
   readonly finished: Promise<number>;
   readonly output: ToolOutput;
   readonly detached: boolean;
+  readonly terminal: Terminal | null;
   readonly #child: ChildProcess;
+  readonly #covers: Promise<readonly string[]>;
 
   /** A `detached` tool gets none of this process's streams or signals. Its output is only kept. */
-  constructor({ detached = false } = {}) {
+  constructor({ detached = false, terminal = null as Terminal | null } = {}) {
     super();
     requireSandbox();
     this.detached = detached;
-    this.output = new ToolOutput(!detached);
-    const own = detached ? 'ignore' : 'inherit';
+    this.terminal = terminal;
+    this.output = new ToolOutput(!detached, terminal);
+    const own = [0, 1, 2].map((fd) =>
+      detached ? 'ignore' : terminal?.streams.includes(fd) ? terminal.slave : fd,
+    );
     const child = spawn(
       'unshare',
       ['--user', '--map-root-user', '--net', process.execPath, KEEPER],
       {
         cwd: '/',
         env: { PATH: SYSTEM_PATH, XTABLES_LOCKFILE: '/dev/null' },
-        stdio: [own, own, own, 'ipc', ...this.output.fds],
+        stdio: [...own, 'ipc', ...this.output.fds, terminal?.slave ?? 'ignore'],
+        // In a session of its own, the sandbox has no way to the operator's terminal or its signals.
+        detached: true,
       },
     );
     this.#child = child;
@@ -73,6 +81,9 @@ export class KeeperLink extends EventEmitter<{ attempt: [Attempt] }> {
             ),
           );
         } else if (message.type === 'listener') this.sockets.push([message.listener, handle]);
+        else if (message.type === 'exposed') this.emit('exposed', message.path);
+        else if (message.type === 'suspended')
+          void this.output.flush().then(() => terminal?.suspend());
         else if (message.type === 'attempts')
           for (const attempt of message.attempts) this.emit('attempt', attempt);
       });
@@ -89,7 +100,15 @@ export class KeeperLink extends EventEmitter<{ attempt: [Attempt] }> {
       return outcome;
     };
     this.ready = next((message) => (message.type === 'ready' ? message.bubblewrap : undefined));
+    this.#covers = next((message) => (message.type === 'covers' ? message.paths : undefined));
+    terminal?.on('job', (signal) => this.tell({ type: 'signal', signal }));
     this.finished = next((message) => (message.type === 'exit' ? message.status : undefined));
+  }
+
+  /** Starts the lookout, and gives all that must be covered. */
+  search(shown: readonly string[], covered: readonly string[]): Promise<readonly string[]> {
+    this.tell({ type: 'search', shown, covered });
+    return this.#covers;
   }
 
   tell(message: ToKeeper): void {
@@ -99,6 +118,7 @@ export class KeeperLink extends EventEmitter<{ attempt: [Attempt] }> {
   /** Ends the keeper, and with it everything in the sandbox. */
   close(): void {
     void this.output.close();
+    this.terminal?.end();
     this.#child.kill('SIGKILL');
     for (const [, socket] of this.sockets.splice(0)) (socket as { close(): void }).close();
   }

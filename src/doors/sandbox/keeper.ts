@@ -5,8 +5,10 @@ import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer, type Server } from 'node:net';
+import { constants } from 'node:os';
 import { messageOf } from '../../scope/input-error.js';
 import { raiseFirewall, run } from './firewall.js';
+import { Lookout } from './lookout.js';
 import { type Packet, parsePacket, TCP } from './packet.js';
 import {
   type Attempt,
@@ -22,13 +24,9 @@ import {
 } from './protocol.js';
 import { ToolProcess } from './tool-process.js';
 
-/** A signal that the keeper got this close to the gate's went to the whole process group. */
-const SAME_SIGNAL_MS = 50;
-
 let tool: ToolProcess | null = null;
-let sharesTerminal = false;
+let exposed = false;
 let release = (_id: number, _verdict: Verdict): void => {};
-const lastReceived = new Map<NodeJS.Signals, number>();
 
 const tell = (message: FromKeeper, handle?: unknown): Promise<void> =>
   new Promise((resolve) => process.send?.(message, handle as Server, {}, () => resolve()));
@@ -76,27 +74,22 @@ async function handOver(listener: Listener, host: string, port: number): Promise
   socket.close();
 }
 
-function forward(signal: NodeJS.Signals): void {
-  if (!sharesTerminal || signal === 'SIGKILL') {
-    tool?.signal(signal);
-    return;
-  }
-  const asked = performance.now();
-  setTimeout(() => {
-    const delivered =
-      (lastReceived.get(signal) ?? Number.NEGATIVE_INFINITY) > asked - 10 * SAME_SIGNAL_MS;
-    lastReceived.delete(signal);
-    if (!delivered) tool?.signal(signal);
-  }, SAME_SIGNAL_MS);
+function onExposed(path: string): void {
+  tool?.signal('SIGKILL');
+  if (!exposed) void tell({ type: 'exposed', path });
+  exposed = true;
 }
 
 function obey(message: ToKeeper): void {
   if (message.type === 'verdicts')
     for (const [id, verdict] of message.verdicts) release(id, verdict);
-  else if (message.type === 'signal') forward(message.signal);
+  else if (message.type === 'signal') tool?.signal(message.signal);
+  else if (message.type === 'search') {
+    const { covers } = new Lookout(message.shown, message.covered, onExposed);
+    void tell({ type: 'covers', paths: covers });
+  } else if (exposed) void tell({ type: 'exit', status: 128 + constants.signals.SIGKILL });
   else {
-    sharesTerminal = message.sharesTerminal;
-    tool = new ToolProcess(message);
+    tool = new ToolProcess(message, () => void tell({ type: 'suspended' }));
     void tool.exited.then((status) => {
       if (status === null) return fail('bubblewrap could not start it; its own message is above');
       return tell({ type: 'exit', status });
@@ -123,7 +116,7 @@ async function start(): Promise<void> {
   await tell({ type: 'ready', bubblewrap: /[\d.]+/.exec(version)?.[0] ?? '0' });
 }
 
-for (const signal of SIGNALS) process.on(signal, () => lastReceived.set(signal, performance.now()));
+for (const signal of SIGNALS) process.on(signal, () => {});
 process.on('disconnect', die).on('uncaughtException', fail).on('message', obey);
 if (!process.connected) die();
 // Node holds "disconnect" back for ever if the gate dies before it has acknowledged a socket.

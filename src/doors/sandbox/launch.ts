@@ -1,13 +1,14 @@
 // Everything that bubblewrap is told about one command.
-import { accessSync, closeSync, constants, openSync, statSync } from 'node:fs';
+import { accessSync, constants, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Engagement } from '../../gate/private-file.js';
-import { hiddenPaths } from './hidden.js';
-import { isWithin, real } from './paths.js';
+import { hiddenPaths, systemSecrets } from './hidden.js';
+import type { KeeperLink } from './keeper-link.js';
+import { real } from './paths.js';
 import { type Launch, SYSTEM_PATH } from './protocol.js';
 import { cleanEnvironment, HOSTNAME, sandboxIds, systemFiles } from './system-files.js';
 import { View } from './view.js';
-import { ownFiles, readMounts } from './workspace.js';
+import { belongsToEngagement, readHostsFiles, readMounts } from './workspace.js';
 
 export interface Job {
   readonly command: readonly string[];
@@ -21,15 +22,6 @@ export interface Job {
   readonly steering?: readonly string[] | undefined;
 }
 
-/** How the tool's streams are connected. */
-export interface Wiring {
-  /** It has nothing of this process's: no input, output, terminal or signals. */
-  readonly detached: boolean;
-  readonly tapped: boolean;
-  /** Its standard output is a stand-in for the terminal. */
-  readonly standIn: boolean;
-}
-
 function isProgram(path: string): boolean {
   try {
     accessSync(path, constants.X_OK);
@@ -39,30 +31,24 @@ function isProgram(path: string): boolean {
   }
 }
 
-function hasTerminal(): boolean {
-  try {
-    closeSync(openSync('/dev/tty', 'r'));
-    return true;
-  } catch {
-    return false;
-  }
-}
-
+/** With `tapped`, the tool's output passes through Remit. */
 export async function planLaunch(
   engagement: Engagement,
   { command, work, home, variables, steering = [] }: Job,
   authority: string,
-  bubblewrap: string,
-  { detached, tapped, standIn }: Wiring,
+  keeper: KeeperLink,
+  tapped: boolean,
 ): Promise<Launch> {
+  const bubblewrap = await keeper.ready;
   const view = new View(bubblewrap.localeCompare('0.7', 'en', { numeric: true }) >= 0);
   // One that has become a link may have been pointed elsewhere by an earlier tool.
   for (const path of readMounts(engagement)) if (real(path) === path) view.show(path, 'read');
   view.show(work, 'write');
   if (home) view.show(home, 'write');
-  view.hide(hiddenPaths(engagement, work, home), work);
+  const covers = await keeper.search(view.shown, hiddenPaths(engagement, work));
+  view.hide([...covers, ...systemSecrets()], work);
   view.protectRemit();
-  view.protect(steering);
+  view.protect([...steering, ...readHostsFiles(engagement)]);
   for (const [place, source] of await systemFiles(engagement, authority))
     view.supply(place, source);
 
@@ -80,11 +66,10 @@ export async function planLaunch(
   const [found] = places(path).some(inSight) ? [] : places(hostPath);
   // A link in the work folder could have been made by an earlier tool.
   const outside = found && view.access(found) !== 'write' ? real(found) : null;
-  const shown = outside && !ownFiles(engagement).some((own) => isWithin(outside, real(own) ?? own));
+  const shown = outside && !belongsToEngagement(outside, engagement);
   if (shown && !inSight(outside)) view.show(outside, 'read');
 
   const { uid, gid } = sandboxIds();
-  const sharesTerminal = !detached && hasTerminal();
   const options = [
     ...[
       '--unshare-user',
@@ -104,10 +89,8 @@ export async function planLaunch(
       'ALL',
       '--die-with-parent',
     ],
-    ...(sharesTerminal ? [] : ['--new-session']),
+    '--new-session',
     ...view.options(),
-    // Bubblewrap puts standard output's terminal here, and a pager would wait for keys on it.
-    ...(standIn && sharesTerminal ? ['--dev-bind', '/dev/tty', '/dev/console'] : []),
     ...['--chdir', work],
   ];
   const environment = cleanEnvironment(path.join(':'), {
@@ -119,7 +102,7 @@ export async function planLaunch(
     options,
     command: shown ? [outside, ...args] : command,
     environment,
-    sharesTerminal,
+    terminal: keeper.terminal !== null,
     tapped,
   };
 }

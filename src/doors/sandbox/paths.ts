@@ -1,4 +1,4 @@
-import { type Dirent, readdirSync, realpathSync } from 'node:fs';
+import { type Dirent, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { homedir, userInfo } from 'node:os';
 import { join } from 'node:path';
 
@@ -28,6 +28,18 @@ export function homes(): string[] {
     // A user with no account has only HOME.
   }
   return [...new Set(found.flatMap((home) => real(home) ?? []))].filter((home) => home !== '/');
+}
+
+/** The paths, as they were given, of the Unix sockets in a process's network namespace. */
+export function boundSockets(pid: number | 'self'): string[] {
+  try {
+    const rows = readFileSync(`/proc/${pid}/net/unix`, 'utf8').matchAll(
+      /^\S+:(?: +\S+){6} (.*)$/gm,
+    );
+    return [...new Set([...rows].map((row) => row[1] as string))];
+  } catch {
+    return [];
+  }
 }
 
 /** Visits everything below `folder`, without following links. `visit` says whether to go into a folder. */

@@ -25,6 +25,11 @@ export type FromKeeper =
   | { readonly type: 'listener'; readonly listener: Listener }
   | { readonly type: 'ready'; readonly bubblewrap: string }
   | { readonly type: 'attempts'; readonly attempts: readonly Attempt[] }
+  | { readonly type: 'covers'; readonly paths: readonly string[] }
+  /** Something private came into the tool's sight, and the keeper has ended the tool. */
+  | { readonly type: 'exposed'; readonly path: string }
+  /** The tool was suspended at its terminal, and waits for SIGCONT. */
+  | { readonly type: 'suspended' }
   | { readonly type: 'failed'; readonly message: string }
   | { readonly type: 'exit'; readonly status: number };
 
@@ -33,19 +38,25 @@ export interface Launch {
   readonly options: readonly string[];
   readonly command: readonly string[];
   readonly environment: Readonly<Record<string, string>>;
-  /** Whether the tool stays in the terminal's process group, and so gets its signals directly. */
-  readonly sharesTerminal: boolean;
+  /** Whether the keeper has a terminal for the tool at `TERMINAL_FD`. */
+  readonly terminal: boolean;
   /** Whether the tool writes to `OUTPUT_FDS`, and not to the keeper's own streams. */
   readonly tapped: boolean;
 }
 
 export type ToKeeper =
   | Launch
+  | {
+      readonly type: 'search';
+      readonly shown: readonly string[];
+      readonly covered: readonly string[];
+    }
   | { readonly type: 'verdicts'; readonly verdicts: readonly (readonly [number, Verdict])[] }
   | { readonly type: 'signal'; readonly signal: NodeJS.Signals };
 
 /** Where the keeper has the channels that the gate reads the tool's output from. */
 export const OUTPUT_FDS = [4, 5] as const;
+export const TERMINAL_FD = 6;
 
 /** Passed on to the tool. Node would otherwise open its debugger on SIGUSR1. */
 export const SIGNALS: readonly NodeJS.Signals[] = [

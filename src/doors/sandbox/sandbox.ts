@@ -1,13 +1,10 @@
 // Runs one command with the gate as its only network.
 import type { Socket as UdpSocket } from 'node:dgram';
-import { statSync, watch } from 'node:fs';
 import type { Server } from 'node:net';
-import { basename, dirname } from 'node:path';
 import { commandEnclosure } from '../../evidence/capture-output.js';
 import type { Body } from '../../evidence/content.js';
 import type { Gate } from '../../gate/gate.js';
 import type { Network } from '../../gate/network/network.js';
-import type { Engagement } from '../../gate/private-file.js';
 import { InputError } from '../../scope/input-error.js';
 import { refusals } from '../../scope/messages.js';
 import { Certificates } from '../proxy/certificates.js';
@@ -16,10 +13,8 @@ import { Connections } from './connections.js';
 import type { KeeperLink } from './keeper-link.js';
 import { type Job, planLaunch } from './launch.js';
 import { NameServer } from './name-server.js';
-import { isWithin, real } from './paths.js';
 import { Pins } from './pins.js';
 import { batched, SIGNALS, type Verdict } from './protocol.js';
-import { ownFiles } from './workspace.js';
 
 /** For what a tool sent just before it ended to reach the target. */
 const GRACE_MS = 500;
@@ -74,12 +69,16 @@ export async function runSandboxed(
     if (why !== undefined) end(refusals.stopped(why));
     if (closed) end(`The engagement was closed for good at ${closed.time}.`);
   };
-  const stopWatching = [options.work, options.home].flatMap((folder) =>
-    folder ? watchCovers(gate.engagement, folder, end) : [],
+  keeper.on('exposed', (path) =>
+    end(
+      `${path} was replaced or created in a folder that the tool can see, and may be private. Check it, then run the command again, which hides it.`,
+    ),
   );
-  const forward = (signal: NodeJS.Signals): void => keeper.tell({ type: 'signal', signal });
+  const { output, detached, terminal } = keeper;
+  const forward = (signal: NodeJS.Signals): void => {
+    if (!terminal?.signal(signal)) keeper.tell({ type: 'signal', signal });
+  };
   const kill = (): void => forward('SIGKILL');
-  const { output, detached } = keeper;
   const capturing = gate.warrant.authorization?.terms.evidence.capture ?? false;
   const tapped = capturing || detached;
   gate.roll.tools++;
@@ -89,8 +88,8 @@ export async function runSandboxed(
       gate.engagement,
       options,
       certificates.authority,
-      await keeper.ready,
-      { detached, tapped, standIn: tapped && output.atTerminal },
+      keeper,
+      tapped,
     );
     for (const [listener, socket] of keeper.sockets) {
       if (listener === 'tcp') connections.serve(socket as Server);
@@ -110,7 +109,7 @@ export async function runSandboxed(
         .then((verdict) => release([attempt.id, verdict]));
     });
     if (!detached) for (const signal of SIGNALS) process.on(signal, forward);
-    if (tapped) output.start(() => forward('SIGWINCH'));
+    terminal?.start();
     keeper.tell(launch);
     options.signal?.addEventListener('abort', kill);
     if (options.signal?.aborted) kill();
@@ -118,6 +117,7 @@ export async function runSandboxed(
     onChange();
     const status = await keeper.finished.catch(() => NO_STATUS);
     void output.close();
+    terminal?.end();
     const { body } = output;
     const kept = capturing ? keep(gate, options.command, status, body) : null;
     await keeper.finished;
@@ -129,7 +129,6 @@ export async function runSandboxed(
     for (const signal of SIGNALS) process.off(signal, forward);
     options.signal?.removeEventListener('abort', kill);
     gate.off('change', onChange);
-    for (const stop of stopWatching) stop();
     connections.close();
   }
 }
@@ -142,29 +141,4 @@ function keep(
 ): Promise<number | null> | null {
   if (gate.run === undefined) return null;
   return gate.enclose(commandEnclosure(gate.run, command, status, output));
-}
-
-/**
- * A cover belongs to a file, not to its name: an editor that saves by renaming would leave the new
- * ROE in the tool's sight.
- */
-function watchCovers(engagement: Engagement, work: string, end: (why: string) => void): () => void {
-  const folder = real(engagement.folder);
-  const inode = (path: string): number | undefined =>
-    statSync(path, { throwIfNoEntry: false })?.ino;
-  const watchers = ownFiles(engagement)
-    .flatMap((path) => real(path) ?? [])
-    .filter((path) => isWithin(path, work) && (work === folder || !isWithin(path, folder ?? '/')))
-    .map((path) => {
-      const covered = inode(path);
-      return watch(dirname(path), (_, name) => {
-        if (name !== basename(path) || inode(path) === covered) return;
-        end(
-          `${name} was replaced inside its work folder, where it could have read or changed it. Check the file. Give long runs their own folder with --work.`,
-        );
-      });
-    });
-  return () => {
-    for (const watcher of watchers) watcher.close();
-  };
 }

@@ -1,18 +1,23 @@
 // Passes a tool's output on as it comes, and keeps a bounded copy in memory.
-import { closeSync, fstatSync, readSync, write } from 'node:fs';
+import { closeSync, fstatSync, write } from 'node:fs';
+import { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isatty } from 'node:tty';
+import { isatty, ReadStream } from 'node:tty';
 import { promisify } from 'node:util';
 import { OutputTap } from '../../evidence/capture-output.js';
 import type { Body } from '../../evidence/content.js';
 import { codeOf } from '../../scope/input-error.js';
-import { type Channel, openPipe, openTerminal } from './channels.js';
+import { EchoFilter } from './echo.js';
+import { cFunction, errno } from './native.js';
+import type { Terminal } from './terminal.js';
+import { readWaiting } from './tty.js';
 
-const MODES_EVERY_MS = 25;
 const RETRY_MS = 2;
 /** More than a pipe can hold, unless something in the sandbox is still writing. */
 const MAX_LEFT_OVER = 4 * 1024 * 1024;
+const O_CLOEXEC = 0x80000;
 
+const pipe2 = cFunction('int pipe2(void *, int)');
 const writeSome = promisify(write);
 
 /** Off the event loop, so that a slow reader holds up the tool and not the gate. False if it left. */
@@ -33,104 +38,116 @@ function sameFile(a: number, b: number): boolean {
   return first.dev === second.dev && first.ino === second.ino;
 }
 
-interface Route extends Channel {
+interface Route {
+  /** The end that Remit reads. It never blocks. */
+  readonly fd: number;
+  readonly reader: Socket;
+  /** The end that the tool writes. */
+  readonly toolFd: number;
+  /** Keeps what is evidence, and gives what is passed on. */
+  readonly take: (bytes: Buffer) => Buffer;
   /** Where it is passed on to, if anywhere. */
   readonly to: number | null;
-  written: Promise<unknown>;
+  written?: Promise<unknown>;
 }
 
-function routeTo(to: number | null): Route | null {
-  const channel = to !== null && isatty(to) ? openTerminal(to) : openPipe();
-  channel?.reader.on('error', () => {});
-  return channel && { ...channel, to, written: Promise.resolve() };
+/** Node's own pipes are sockets, on which opening /dev/stdout fails, so this is a real one. */
+function pipeRoute(to: number | null, tap: OutputTap): Route {
+  const ends = new Int32Array(2);
+  if (pipe2(ends, O_CLOEXEC) !== 0) throw new Error(`a pipe could not be made (errno ${errno()})`);
+  const [fd = -1, toolFd = -1] = ends;
+  const take = (bytes: Buffer): Buffer => {
+    tap.add(bytes);
+    return bytes;
+  };
+  return { fd, toolFd, to, take, reader: new Socket({ fd, readable: true, writable: false }) };
+}
+
+/** What is kept has the tool's own newlines, and no echo of what was typed. */
+function terminalRoute(terminal: Terminal, tap: OutputTap): Route {
+  const isOutput = terminal.streams.some((fd) => fd > 0);
+  const [typed, onScreen] = [new EchoFilter(), new EchoFilter()];
+  terminal.on('echo', (input, shown) => {
+    typed.expect(input);
+    if (shown) onScreen.expect(input);
+  });
+  // A read can end between a carriage return and its newline.
+  let heldReturn = '';
+  const withoutReturns = (text: string): Buffer =>
+    Buffer.from(terminal.addsReturns ? text.replaceAll('\r\n', '\n') : text, 'latin1');
+  const take = (bytes: Buffer): Buffer => {
+    // Echo goes off on the operator's terminal before a password prompt appears on it.
+    terminal.syncModes();
+    const text = bytes.toString('latin1');
+    const whole = heldReturn + text;
+    heldReturn = text.endsWith('\r') ? '\r' : '';
+    const kept = withoutReturns(whole.slice(0, whole.length - heldReturn.length));
+    if (isOutput) tap.add(typed.remove(kept, '\n'));
+    return terminal.raw ? bytes : onScreen.remove(withoutReturns(text), '');
+  };
+  const { master: fd, slave: toolFd, outer: to } = terminal;
+  return { fd, toolFd, to, take, reader: new ReadStream(fd) };
 }
 
 export class ToolOutput {
-  /** What the tool is given as standard output and standard error. */
+  /** What the tool is given as standard output and standard error, while they are kept. */
   readonly fds: readonly [number, number];
   readonly #tap = new OutputTap();
-  #routes: Route[];
+  readonly #routes: Route[];
   #flushed: Promise<unknown> = Promise.resolve();
-  #unwatch = (): void => {};
 
-  /** Streams that go to one place share a channel, which keeps their order. */
-  constructor(passedOn: boolean) {
-    const out = routeTo(passedOn ? 1 : null);
+  /** Streams that go to one place share a route, which keeps their order. */
+  constructor(passedOn: boolean, terminal: Terminal | null) {
+    const screen = terminal && terminalRoute(terminal, this.#tap);
+    const routeTo = (fd: number): Route =>
+      screen && terminal.streams.includes(fd) ? screen : pipeRoute(passedOn ? fd : null, this.#tap);
+    const out = routeTo(1);
     const err = !passedOn || sameFile(1, 2) ? out : routeTo(2);
-    this.fds = [out?.toolFd ?? 1, err?.toolFd ?? 2];
-    this.#routes = [...new Set([out, err])].filter((route) => route !== null);
+    this.fds = [out.toolFd, err.toolFd];
+    this.#routes = [...new Set([out, err, screen ?? out])];
+    for (const route of this.#routes)
+      route.reader.on('error', () => {}).on('data', (bytes: Buffer) => this.#pass(route, bytes));
   }
 
   get body(): Body {
     return this.#tap.body;
   }
 
-  /** Whether standard output is a stand-in for a terminal. */
-  get atTerminal(): boolean {
-    return this.#routes.some(({ to, terminal }) => to === 1 && terminal);
-  }
-
-  /** `resized` is called once the tool could see its terminal's new size. */
-  start(resized: () => void): void {
-    for (const route of this.#routes) {
-      route.terminal?.begin();
-      route.reader.on('data', (bytes: Buffer) => this.#pass(route, bytes));
-    }
-    const terminals = this.#routes.flatMap(({ terminal }) => terminal ?? []);
-    if (terminals.length === 0) return;
-    const resize = (): void => {
-      for (const terminal of terminals) terminal.resize();
-      resized();
-    };
-    const timer = setInterval(() => {
-      for (const terminal of terminals) terminal.copyModes();
-    }, MODES_EVERY_MS);
-    process.on('SIGWINCH', resize).on('SIGCONT', resize);
-    this.#unwatch = () => {
-      clearInterval(timer);
-      process.off('SIGWINCH', resize).off('SIGCONT', resize);
-    };
-  }
-
   /** Takes what the tool has left unread. `body` is then whole. Resolves once all is passed on. */
-  async close(): Promise<void> {
-    this.#unwatch();
-    const routes = this.#routes.splice(0);
-    for (const route of routes) {
-      if (!route.reader.destroyed) this.#drain(route);
+  async flush(): Promise<void> {
+    for (const route of this.#routes) if (!route.reader.destroyed) this.#drain(route);
+    this.#flushed = Promise.all([this.#flushed, ...this.#routes.map(({ written }) => written)]);
+    await this.#flushed;
+  }
+
+  close(): Promise<void> {
+    const flushed = this.flush();
+    for (const route of this.#routes.splice(0)) {
       route.reader.destroy();
-      route.terminal?.restore();
       closeSync(route.toolFd);
     }
-    this.#flushed = Promise.all([this.#flushed, ...routes.map(({ written }) => written)]);
-    await this.#flushed;
+    return flushed;
   }
 
   #drain(route: Route): void {
     // Each read is a 'data' event.
     while (route.reader.readableLength > 0) route.reader.read();
-    try {
-      for (let total = 0; total < MAX_LEFT_OVER; ) {
-        const bytes = Buffer.allocUnsafe(65_536);
-        const count = readSync(route.fd, bytes);
-        if (count === 0) return;
-        total += count;
-        this.#pass(route, bytes.subarray(0, count));
-      }
-    } catch {
-      // EAGAIN: it is empty.
+    for (let total = 0; total < MAX_LEFT_OVER; ) {
+      const bytes = readWaiting(route.fd);
+      if (!bytes?.length) return;
+      total += bytes.length;
+      this.#pass(route, bytes);
     }
   }
 
   #pass(route: Route, bytes: Buffer): void {
-    const { to, reader, terminal } = route;
-    this.#tap.add(bytes);
+    const { to, reader } = route;
+    const passed = route.take(bytes);
     if (to === null) return;
-    terminal?.copyModes();
     reader.pause();
-    // Closing the channel gives the tool the SIGPIPE that it would have had.
-    route.written = route.written
-      .then(() => writeAll(to, bytes))
-      .then((taken) => (taken ? reader.resume() : reader.destroy()));
+    // Closing a pipe gives the tool the SIGPIPE that it would have had. A terminal gives none.
+    route.written = Promise.resolve(route.written)
+      .then(() => writeAll(to, passed))
+      .then((taken) => (taken || isatty(route.fd) ? reader.resume() : reader.destroy()));
   }
 }

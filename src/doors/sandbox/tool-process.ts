@@ -3,25 +3,55 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { Readable, Writable } from 'node:stream';
-import { type Launch, OUTPUT_FDS, SIGNALS, SYSTEM_PATH } from './protocol.js';
+import { type Launch, OUTPUT_FDS, SIGNALS, SYSTEM_PATH, TERMINAL_FD } from './protocol.js';
 import { seccompProgram } from './seccomp.js';
 
 const [SECCOMP_FD, STATUS_FD, OPTIONS_FD] = [3, 4, 5];
+const JOB_FD = 9;
 const MAX_PROCESSES = 4096;
+
+/**
+ * The kernel ignores Ctrl-Z in a session's first process, so a shell leads the terminal's session
+ * and runs the tool as its one job. The tool's streams wait at 6, 7 and 8. When the job is suspended,
+ * the shell writes a line to `JOB_FD`, and resumes it on reading one.
+ */
+const SESSION_LEADER = `exec >/dev/null 2>&1
+(exec "$@" <&6 >&7 2>&8 6<&- 7>&- 8>&- 9>&-)
+status=$?
+while [ $status -ge 147 ] && [ $status -le 150 ] && kill -0 %1; do
+  echo >&9; read -r _ <&9; fg %1
+  status=$?
+done
+exit $status`;
+const IN_SESSION = ['/usr/bin/setsid', '--ctty', '/bin/sh', '-mc', SESSION_LEADER, 'remit'];
 
 export class ToolProcess {
   /** The tool's exit status, or null if bubblewrap could not start it. */
   readonly exited: Promise<number | null>;
   readonly #bubblewrap: ChildProcess;
+  readonly #job: (Readable & Writable) | undefined;
   #report = '';
+  #suspended = false;
+  /** The gate asked for the suspension, so it need not hear of it. */
+  #asked = false;
 
-  constructor({ options, command, environment, tapped }: Launch) {
+  constructor(
+    { options, command, environment, tapped, terminal }: Launch,
+    onSuspended: () => void,
+  ) {
     // Bubblewrap would die of a signal meant for the tool, so it ignores them and the tool does not.
     const signals = SIGNALS.join();
     const limits = ['/usr/bin/prlimit', `--nproc=${MAX_PROCESSES}`, '--core=0', '--'];
     // `nice` only stands between `env` and a command that has `=` in its name.
     const start = command[0]?.includes('=') ? ['/usr/bin/nice', '-n0', '--', ...command] : command;
-    const inner = [...limits, '/usr/bin/env', `--default-signal=${signals}`, '--', ...start];
+    const inner = [
+      ...(terminal ? IN_SESSION : []),
+      ...limits,
+      '/usr/bin/env',
+      `--default-signal=${signals}`,
+      '--',
+      ...start,
+    ];
     const files = [
       '--seccomp',
       SECCOMP_FD,
@@ -30,9 +60,13 @@ export class ToolProcess {
       '--args',
       OPTIONS_FD,
     ].map(String);
+    const streams = [0, ...(tapped ? OUTPUT_FDS : [1, 2])];
+    const setUp = ['pipe', 'pipe', 'pipe'] as const;
     const child = spawn('env', [`--ignore-signal=${signals}`, 'bwrap', ...files, '--', ...inner], {
       env: { PATH: SYSTEM_PATH },
-      stdio: [0, ...(tapped ? OUTPUT_FDS : [1, 2]), 'pipe', 'pipe', 'pipe'],
+      stdio: terminal
+        ? [TERMINAL_FD, TERMINAL_FD, TERMINAL_FD, ...setUp, ...streams, 'pipe']
+        : [...streams, ...setUp],
     });
     this.#bubblewrap = child;
     const pipes = child.stdio as unknown as (Readable & Writable)[];
@@ -47,6 +81,12 @@ export class ToolProcess {
     pipes[STATUS_FD]?.on('data', (text) => {
       this.#report += text;
     });
+    this.#job = pipes[JOB_FD]
+      ?.on('error', () => {})
+      .on('data', () => {
+        this.#suspended = true;
+        if (!this.#asked) onSuspended();
+      });
     this.exited = new Promise((resolve) => {
       child.once('error', () => resolve(null));
       child.once('close', (status, signal) => {
@@ -58,32 +98,39 @@ export class ToolProcess {
 
   /** Signals the tool itself. SIGKILL, or any signal before the tool has started, ends the sandbox. */
   signal(signal: NodeJS.Signals): void {
+    if (signal === 'SIGTSTP' || signal === 'SIGCONT') this.#asked = signal === 'SIGTSTP';
     const pid = signal === 'SIGKILL' ? undefined : this.#toolPid();
     try {
-      if (pid) process.kill(pid, signal);
-      else if (signal !== 'SIGWINCH') this.#bubblewrap.kill('SIGKILL');
+      if (signal === 'SIGCONT') this.#resume();
+      else if (pid) process.kill(signal === 'SIGTSTP' ? -pid : pid, signal);
+      else if (signal !== 'SIGTSTP') this.#bubblewrap.kill('SIGKILL');
     } catch {
       // It has already ended.
     }
   }
 
-  /** The second process of the sandbox's PID namespace. The first is bubblewrap's reaper. */
-  #toolPid(): number | undefined {
-    const reaper = /"child-pid": *(\d+)/.exec(this.#report)?.[1];
-    const isTool = (pid: string): boolean => {
-      try {
-        const status = readFileSync(`/proc/${pid}/status`, 'latin1');
-        return status.includes(`\nPPid:\t${reaper}\n`) && /\nNSpid:.*\t2\n/.test(status);
-      } catch {
-        return false;
-      }
-    };
-    return (
-      Number(
-        readdirSync('/proc')
-          .filter((name) => /^\d+$/.test(name))
-          .find(isTool),
-      ) || undefined
-    );
+  #resume(): void {
+    if (this.#suspended) this.#job?.write('\n');
+    this.#suspended = false;
   }
+
+  /** In the sandbox's PID namespace, bubblewrap's reaper is first, and then any session leader. */
+  #toolPid(): number | undefined {
+    const reaper = Number(/"child-pid": *(\d+)/.exec(this.#report)?.[1]);
+    const second = childOf(reaper, 2);
+    return this.#job && second ? childOf(second, 3) : second;
+  }
+}
+
+/** The process ID of the child that has the ID `inside` in the sandbox. */
+function childOf(parent: number, inside: number): number | undefined {
+  const wanted = new RegExp(`\\nPPid:\\t${parent}\\n.*\\nNSpid:[^\\n]*\\t${inside}\\n`, 's');
+  const isChild = (pid: string): boolean => {
+    try {
+      return /^\d+$/.test(pid) && wanted.test(readFileSync(`/proc/${pid}/status`, 'latin1'));
+    } catch {
+      return false;
+    }
+  };
+  return Number(readdirSync('/proc').find(isChild)) || undefined;
 }

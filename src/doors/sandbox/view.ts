@@ -55,6 +55,12 @@ export class View {
     return 'nothing';
   }
 
+  /** The host's folders and files that are in sight. */
+  get shown(): string[] {
+    const mounted = [...this.#layers.values()].filter(({ shows }) => shows !== 'nothing');
+    return mounted.map(({ path }) => path).filter((path) => real(path) === path);
+  }
+
   show(path: string, shows: 'read' | 'write'): void {
     this.#lay({ path, shows, options: [shows === 'write' ? '--bind' : '--ro-bind', path, path] });
   }

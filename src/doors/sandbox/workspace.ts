@@ -1,7 +1,15 @@
 // The folders that a person chooses to show a tool: one to write in, and others to read.
-import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import type { Engagement } from '../../gate/private-file.js';
+import { type Engagement, engagementAt, exists } from '../../gate/private-file.js';
 import { InputError } from '../../scope/input-error.js';
 import { homes, isWithin, real } from './paths.js';
 
@@ -18,11 +26,31 @@ export const ownFiles = (engagement: Engagement): string[] => [
   engagement.findings,
 ];
 
+/** What Remit writes beside those, where a person names no other place. */
+export const papers = ({ folder }: Engagement): string[] =>
+  ['amendment.yaml', 'report.html'].map((name) => join(folder, name));
+
+/** Whether a real path is among the files of an engagement above it, or of `own`. */
+export function belongsToEngagement(path: string, own?: Engagement): boolean {
+  const engagements = own ? [own] : [];
+  for (let at = path; at !== dirname(at); at = dirname(at))
+    if (exists(engagementAt(dirname(at)))) engagements.push(engagementAt(dirname(at)));
+  return engagements.flatMap(ownFiles).some((file) => isWithin(path, real(file) ?? file));
+}
+
+const isLink = (path: string): boolean =>
+  lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
+
 /** Why a tool must not be given this path, or null. */
 function objection(path: string, engagement: Engagement, writable: boolean): string | null {
   if (homes().includes(path)) return 'it is your home folder';
-  if (ownFiles(engagement).some((own) => isWithin(path, real(own) ?? own)))
-    return 'it belongs to the engagement';
+  if (belongsToEngagement(path, engagement))
+    return `it belongs to ${isWithin(path, real(engagement.folder) ?? '/') ? 'the' : 'an'} engagement`;
+  if (writable && path !== real(engagement.folder) && existsSync(engagementAt(path).private))
+    return 'it is another engagement';
+  // A link cannot be covered.
+  const link = writable && path === real(engagement.folder) && ownFiles(engagement).find(isLink);
+  if (link) return `its ${basename(link)} is a link, which a tool could replace`;
   const system = path === '/' || NEVER_SHOWN.some((folder) => isWithin(path, folder));
   return system || (writable && (NEVER_WRITTEN.includes(path) || PROGRAMS.test(path)))
     ? 'it belongs to the system'
@@ -72,23 +100,38 @@ export function homeFolder(engagement: Engagement, named: string): string {
   return path;
 }
 
-const mountsFile = (engagement: Engagement): string => join(engagement.private, 'mounts.json');
-
-/** The read-only mounts that this engagement remembers. */
-export function readMounts(engagement: Engagement): string[] {
-  const file = mountsFile(engagement);
+function readPaths(engagement: Engagement, name: string, flag: string): string[] {
+  const file = join(engagement.private, name);
   if (!existsSync(file)) return [];
   try {
     return (JSON.parse(readFileSync(file, 'utf8')) as string[]).map((path) => resolve(path));
   } catch {
-    throw new InputError(`${file} is damaged. Delete it, and name the folders again with --mount.`);
+    throw new InputError(`${file} is damaged. Delete it, and name the paths again with ${flag}.`);
   }
 }
 
-function writeMounts(engagement: Engagement, mounts: readonly string[]): void {
-  const draft = `${mountsFile(engagement)}.${process.pid}`;
-  writeFileSync(draft, JSON.stringify([...new Set(mounts)].sort(), null, 2));
-  renameSync(draft, mountsFile(engagement));
+function writePaths(engagement: Engagement, name: string, paths: readonly string[]): void {
+  const file = join(engagement.private, name);
+  writeFileSync(`${file}.${process.pid}`, JSON.stringify([...new Set(paths)].sort(), null, 2));
+  renameSync(`${file}.${process.pid}`, file);
+}
+
+/** The read-only mounts that this engagement remembers. */
+export const readMounts = (engagement: Engagement): string[] =>
+  readPaths(engagement, 'mounts.json', '--mount');
+
+const writeMounts = (engagement: Engagement, mounts: readonly string[]): void =>
+  writePaths(engagement, 'mounts.json', mounts);
+
+/** The `--hosts` files that have steered this engagement's gates. No tool may change one. */
+export const readHostsFiles = (engagement: Engagement): string[] =>
+  readPaths(engagement, 'hosts-files.json', '--hosts');
+
+export function rememberHostsFile(engagement: Engagement, named: string | undefined): void {
+  const path = named === undefined ? null : real(named);
+  if (!path || !existsSync(engagement.private)) return;
+  const known = readHostsFiles(engagement);
+  if (!known.includes(path)) writePaths(engagement, 'hosts-files.json', [...known, path]);
 }
 
 export function rememberMounts(engagement: Engagement, named: readonly string[]): void {

@@ -1,7 +1,7 @@
 // Puts a verified ROE and its authorizer list into a folder. What they replace is never lost.
 import { copyFileSync, existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { archivedRoe, type Engagement } from '../../authority/engagement.js';
+import { archivedRoe, authorizerLists, type Engagement } from '../../authority/engagement.js';
 import { readAuthorizers } from '../../authority/inspect.js';
 import { overwrite } from '../../authority/roe-edit.js';
 import { keepPublicKey } from '../../authority/signing.js';
@@ -44,7 +44,7 @@ function installList(engagement: Engagement, before: Standing, after: Standing):
   const [old, pinned] = [before.lists.at(-1), after.lists.at(-1)];
   const own = readAuthorizers(engagement).digest;
   if (!pinned || pinned.digest === old?.digest || pinned.digest === own) return [];
-  const path = engagement.authorizers.find(existsSync);
+  const [path] = authorizerLists(engagement);
   const copy = join(dirname(archivedRoe(engagement, '')), `replaced-${Date.now()}.authorizers`);
   // Even a list that is as it was pinned may have comments.
   if (path) copyFileSync(path, copy);

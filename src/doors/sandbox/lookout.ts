@@ -1,0 +1,161 @@
+// Searches every folder that a tool is shown for engagements and Unix sockets, which are then
+// covered. It goes on watching those folders, since a cover belongs to a file and not to its name.
+// It runs in the keeper, which has the tool's rights to files and is never suspended.
+import {
+  accessSync,
+  constants,
+  type Dirent,
+  lstatSync,
+  readdirSync,
+  type Stats,
+  watch,
+} from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { engagementAt } from '../../gate/private-file.js';
+import { boundSockets, real } from './paths.js';
+import { belongsToEngagement, ownFiles, papers } from './workspace.js';
+
+/** Installed packages are most of the system, so they are searched only this many folders down. */
+const BELOW_PACKAGES =
+  /^\/usr\/(?:local\/)?(?:s?bin|lib\w*|include|share|src)(?:\/[^/]+){3}|^\/(?:nix\/store|sys)\//;
+/** How often a folder is read again where the kernel has no more watches to give. */
+const REREAD_MS = 1000;
+/** A socket's file is made just before the kernel lists the socket. */
+const LISTED_AFTER_MS = 20;
+
+function statOf(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+function can(path: string, access: number): boolean {
+  try {
+    accessSync(path, access);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+const identity = ({ dev, ino }: Stats): string => `${dev}:${ino}`;
+
+export class Lookout {
+  readonly #shown: readonly string[];
+  /** The covered paths, and the files that were there. */
+  readonly #paths = new Set<string>();
+  readonly #files = new Set<string>();
+  readonly #unwatched = new Set<string>();
+  readonly #watched = new Map<string, { close(): void }>();
+  #onExposed: ((path: string) => void) | null = null;
+
+  /** `shown` and `covered` are real paths. `onExposed` hears of what is found after the first search. */
+  constructor(
+    shown: readonly string[],
+    covered: readonly string[],
+    onExposed: (path: string) => void,
+  ) {
+    this.#shown = shown;
+    for (const path of covered) this.#cover(path);
+    for (const path of shown) {
+      if (belongsToEngagement(path)) this.#cover(path);
+      else if (statOf(path)?.isDirectory()) this.#search(path);
+    }
+    this.#onExposed = onExposed;
+    setInterval(() => {
+      for (const folder of this.#unwatched) this.#search(folder);
+    }, REREAD_MS);
+  }
+
+  get covers(): string[] {
+    return [...this.#paths];
+  }
+
+  #cover(named: string): void {
+    const path = real(named);
+    const stat = path ? statOf(path) : undefined;
+    if (!path || !stat) return;
+    if (!this.#onExposed) {
+      this.#paths.add(path);
+      this.#files.add(identity(stat));
+    } else if (!this.#files.has(identity(stat))) this.#onExposed(path);
+  }
+
+  #search(folder: string): void {
+    if (BELOW_PACKAGES.test(folder) || this.#paths.has(folder)) return;
+    // The watch comes first, so that nothing falls between it and the listing.
+    this.#watch(folder);
+    let entries: Dirent[];
+    try {
+      entries = readdirSync(folder, { withFileTypes: true });
+    } catch {
+      // What cannot be searched cannot be shown: a tool could still open a name that it knows.
+      if (!this.#onExposed) this.#cover(real(folder) ?? dirname(folder));
+      return;
+    }
+    for (const { name } of entries) this.#recognise(folder, name);
+    if (this.#paths.has(folder)) {
+      this.#watched.get(folder)?.close();
+      return;
+    }
+    for (const entry of entries) {
+      if (entry.isSocket()) this.#socket(join(folder, entry.name));
+      else if (entry.isDirectory() && !this.#unwatched.has(join(folder, entry.name)))
+        this.#search(join(folder, entry.name));
+    }
+  }
+
+  /** An engagement is known by its files, so one that was copied or made by any release is found. */
+  #recognise(folder: string, name: string): void {
+    if (name === 'ledger.pem' && basename(folder) === 'keys') this.#cover(dirname(folder));
+    if (name !== '.remit' && name !== 'roe.yaml') return;
+    const engagement = engagementAt(folder);
+    if (name === '.remit' && !this.#shown.includes(folder)) this.#cover(folder);
+    for (const path of ownFiles(engagement)) this.#cover(path);
+    if (this.#onExposed) return;
+    for (const path of papers(engagement)) if (statOf(path)?.isFile()) this.#cover(path);
+  }
+
+  /** The tool's own sockets are in this network namespace, and the host's are in the gate's. */
+  #socket(path: string, again = true): void {
+    const listed = (pid: number): boolean =>
+      boundSockets(pid).some((each) =>
+        each.startsWith('/') ? real(each) === path : basename(each) === basename(path),
+      );
+    if (!this.#onExposed || (listed(process.ppid) && !listed(process.pid))) this.#cover(path);
+    else if (again) setTimeout(() => this.#socket(path, false), LISTED_AFTER_MS);
+  }
+
+  /** A folder that this user cannot write is the administrator's, and is not watched. */
+  #watch(folder: string): void {
+    if (!can(folder, constants.W_OK) && !this.#shown.includes(folder)) return;
+    try {
+      const watcher = watch(folder, (event, name) => {
+        if (event === 'rename' && name) this.#appeared(folder, name);
+      });
+      this.#watched.get(folder)?.close();
+      this.#watched.set(
+        folder,
+        watcher.on('error', () => this.#unwatched.add(folder)),
+      );
+    } catch {
+      this.#unwatched.add(folder);
+    }
+  }
+
+  #appeared(folder: string, name: string): void {
+    const path = join(folder, name);
+    const stat = statOf(path);
+    if (!stat) {
+      this.#watched.get(path)?.close();
+      this.#watched.delete(path);
+    } else if (stat.isSocket()) this.#socket(path);
+    else if (this.#paths.has(path)) this.#cover(path);
+    else {
+      this.#recognise(folder, name);
+      if (stat.isDirectory()) this.#search(path);
+    }
+  }
+}
