@@ -3,6 +3,7 @@ import { isStoreFault } from '../../ledger/store.js';
 import { counted } from '../../report/text.js';
 import { InputError, messageOf } from '../../scope/input-error.js';
 import { backUp } from '../../transfer/backup.js';
+import { isEncrypted } from '../../transfer/encryption.js';
 import { type Moved, moveStore } from '../../transfer/move.js';
 import { printableName, SQLITE } from '../../transfer/places.js';
 import { type Restored, restore as restoreBackup } from '../../transfer/restore.js';
@@ -135,6 +136,11 @@ export async function restore(
     filesOnly: flags.filesOnly,
     askPassphrase: async () => (await readPassphrases(['Passphrase'])).join(),
   });
+  if (!(await isEncrypted(file))) {
+    tell(
+      `${file} is not encrypted, so anyone could have read or forged it. Check the ledger with "remit verify --checkpoint FILE", and make a new backup.`,
+    );
+  }
   if (flags.json) printJson(result);
   else print(...restoredLines(engagement.folder, result));
   if (result.outcome === 'restored') {

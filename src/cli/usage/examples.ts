@@ -93,10 +93,10 @@ export const EXAMPLES: Readonly<Record<string, readonly string[]>> = {
 
   'store init': ['remit store init postgres://owner@db.example/remit'],
   'store grant': ['remit store grant gate --store postgres://owner@db.example/remit'],
-  'store invite': ['remit store invite --out acme.invite --passphrase'],
+  'store invite': ['remit store invite --out acme.invite'],
   'store move': ['remit store move postgres://gate@db.example/remit'],
   join: ['remit join acme.invite acme --signers ciso.pub'],
-  backup: ['remit backup --out ~/acme.backup --passphrase'],
+  backup: ['remit backup --out ~/acme.backup'],
   restore: ['remit restore ~/acme.backup -C ~/acme-again'],
   doctor: ['remit doctor'],
   demo: ['remit demo', 'remit demo agent'],
