@@ -10,7 +10,7 @@ import type { Ledger, Turn } from '../ledger/ledger.js';
 import { onServer } from '../ledger/location.js';
 import { graceStop } from '../ledger/standing.js';
 import { suspendBetweenTransactions } from '../ledger/suspension.js';
-import { closure, type Decision, type Facts, type Objection, refuse } from '../scope/decide.js';
+import { type Decision, type Facts, type Objection, refuse } from '../scope/decide.js';
 import type { Request } from '../scope/request.js';
 import { toolName } from '../scope/tool-name.js';
 import { Admissions } from './admissions.js';
@@ -22,7 +22,7 @@ import { Reminders } from './approvals/reminders.js';
 import { type Caller, factsFor, sentBy } from './caller.js';
 import { Duties } from './control/duties.js';
 import { Attendance } from './control/roll.js';
-import { clockFault, type Judgement, judge } from './judge.js';
+import { closureAt, type Judgement, judge } from './judge.js';
 import { Mandate, type Warrant } from './mandate/mandate.js';
 import { gateSays } from './messages.js';
 import type { Admission, Permit } from './permit.js';
@@ -229,7 +229,7 @@ export class Gate extends EventEmitter<Events> {
   get closure(): Objection | null {
     if (this.#recorder.fault) return ['unrecordable', this.#recorder.fault];
     const { now } = this;
-    return closure(this.#warrant.terms, this.#facts(now)) ?? clockFault(now, now - this.#clock);
+    return closureAt(this.#warrant.terms, this.#facts(now), now - this.#clock);
   }
 
   /** Why this gate is stopped, where the ledger may have no stop record yet. */

@@ -1,6 +1,13 @@
 // `decide`, with the facts that only a gate has: the clock's state, and the approvals that it holds.
 import { clockBehind } from '../ledger/clock.js';
-import { type Decision, decide, type Facts, type Objection, refuse } from '../scope/decide.js';
+import {
+  closure,
+  type Decision,
+  decide,
+  type Facts,
+  type Objection,
+  refuse,
+} from '../scope/decide.js';
 import type { Request } from '../scope/request.js';
 import type { Consent } from './approvals/grants.js';
 import type { Warrant } from './mandate/mandate.js';
@@ -11,6 +18,16 @@ export type Judgement = Decision & { readonly approval?: number | undefined };
 export function clockFault(lastRecord: number, behind: number): Objection | null {
   const message = clockBehind(lastRecord, behind);
   return message ? ['unrecordable', message] : null;
+}
+
+/** An amendment is no remedy for a window that only a wrong date has ended. */
+const endedByRecord = ([, message]: Objection): string =>
+  `By the ledger's dates the window has closed. ${message}`;
+
+/** What would refuse every request, with the clock so far `behind` the last record. */
+export function closureAt(terms: Warrant['terms'], facts: Facts, behind: number): Objection | null {
+  const [shut, fault] = [closure(terms, facts), clockFault(facts.now, behind)];
+  return fault && shut?.[0] === 'expired' ? ['expired', endedByRecord(fault)] : (shut ?? fault);
 }
 
 /** An approval is looked for only when it is all that the request lacks. */
@@ -26,9 +43,8 @@ export function judge(
   const decision = given ? decide(terms, request, { ...facts, approval: given.approval }) : unaided;
   const fault = clockFault(facts.now, behind);
   if (!decision.allowed) {
-    // An amendment is no remedy for a window that only a wrong date has ended.
     return fault && decision.reason === 'expired'
-      ? { ...decision, message: `By the ledger's dates the window has closed. ${fault[1]}` }
+      ? { ...decision, message: endedByRecord(fault) }
       : decision;
   }
   if (fault) return refuse(fault, decision.action, decision.rule);

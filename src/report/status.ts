@@ -172,7 +172,7 @@ export async function statusOf(gate: Gate): Promise<Status> {
     })),
     ...limitsOf(gate),
     blackout: schedule.blackout,
-    warnings: [...warnings.filter((each) => each !== message), ...schedule.warnings],
+    warnings: [...warnings.filter((each) => !message.includes(each)), ...schedule.warnings],
     roe_digest: last?.roe ?? null,
     assurance: last?.assurance ?? null,
     signer: last?.signer ?? null,
