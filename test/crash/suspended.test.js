@@ -2,8 +2,9 @@ import { expect, onTestFinished, test } from 'vitest';
 import { tunnel } from '../proxy/client.js';
 import { startCounter } from '../support/busy.js';
 import { Engagement, UNLIMITED } from '../support/engagement.js';
-import { listening } from '../support/gate.js';
+import { get, listening, openGate } from '../support/gate.js';
 import { hammer, sleep, until } from '../support/load.js';
+import { PROJECT, start } from '../support/run.js';
 import { holdsWriteLock, stateOf, suspend, suspendWithLock } from '../support/suspend.js';
 
 async function killedAfterwards(starting) {
@@ -99,19 +100,16 @@ test.each([
   expect(arrived).toBe(wanted);
 });
 
-test('twenty runs at once lose no request', async () => {
-  const target = await startCounter();
-  onTestFinished(target.close);
-  const engagement = await Engagement.authorized({
-    ...UNLIMITED,
-    in_scope_targets: [target.place],
-  });
-  const requests = (at) =>
-    `curl -Z --no-progress-meter -H 'Connection: close' "http://${target.place}/${at}/[1-200]"`;
-  const run = (_, at) => engagement.sh(requests(at), '--quiet');
-  const results = await Promise.all(Array.from({ length: 20 }, run));
-  for (const { status, stdout, stderr } of results) {
-    expect(stderr).not.toMatch(/locked|unrecordable|curl:/);
-    expect({ status, stdout }).toEqual({ status: 0, stdout: 'reached\n'.repeat(200) });
-  }
+test('a run that loses the lock to others for six seconds waits, and is not refused', async () => {
+  const { gate, files } = await openGate();
+  const others = `const db = new (require('better-sqlite3'))(process.argv[1]);
+    db.exec('BEGIN IMMEDIATE');
+    console.log('locked');
+    for (let turn = 0; turn < 12; turn++) {
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500);
+      db.exec("REPLACE INTO meters VALUES ('busy', " + turn + "); COMMIT; BEGIN IMMEDIATE");
+    }`;
+  const command = [process.execPath, '-e', others, files.path('.remit/ledger.db')];
+  await (await killedAfterwards(start(command, { cwd: PROJECT }))).says(/locked/);
+  expect(await gate.admit(get('https://app.lab.test/'))).toMatchObject({ allowed: true });
 });
