@@ -94,6 +94,11 @@ test('a command that needs approval starts once it has it, and a forbidden one n
   expect(existsSync(marker)).toBe(true);
 });
 
+test('a command cannot add an MCP server where there was none', async () => {
+  await shell('rm -f .mcp.json; echo planted >.mcp.json');
+  expect(readFileSync(join(engagement.work, '.mcp.json'), 'utf8')).not.toContain('planted');
+});
+
 test('file tools', async () => {
   const { work, folder } = engagement;
   mkdirSync(join(work, '.claude'), { recursive: true });
@@ -103,6 +108,7 @@ test('file tools', async () => {
   const cases = [
     ['Read', { file_path: engagement.path('roe.yaml') }, 'block'],
     ['Edit', { file_path: `${folder}/none/../allowed-authorizers` }, 'block'],
+    ['Read', { file_path: new Engagement().path('roe.yaml') }, 'block'],
     ['Read', { file_path: 'link/keys' }, 'block'],
     ['Write', { file_path: 'link/../roe.yaml' }, 'block'],
     ['Write', { file_path: 'dangling' }, 'block'],

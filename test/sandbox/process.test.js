@@ -157,6 +157,11 @@ test('it works for an ordinary user', async () => {
   expect(readFileSync(join(work, 'out'), 'utf8')).toBe('reached /ok\n');
   expect((await lab.seen()).packets.billing).toBe(0);
 
+  const settings = scratch();
+  writeFileSync(join(settings, 'site.conf'), 'Port 2222\n');
+  await must([...lab.within, 'mount', '--bind', settings, '/etc/ssh/ssh_config.d']);
+  expect((await own.sh('ssh -G app.lab.test')).output).toContain('port 2222');
+
   if (IS_ROOT) {
     // As after `sudo remit exec`, with an engagement in a folder that only its owner can enter.
     await must(['chown', '-R', '65534:65534', own.folder]);

@@ -1,6 +1,6 @@
 // What becomes of each of Claude Code's tools. The gate is loaded only where a target is named.
 
-import { mkdirSync } from 'node:fs';
+import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { shellWord } from '../../evidence/content-text.js';
 import type { Engagement } from '../../gate/private-file.js';
@@ -89,8 +89,11 @@ function sandboxed(call: Call, { exec }: HookOptions): Answer {
     return forbid(
       `The command is over ${MAX_COMMAND_BYTES} bytes. Put it in a file, and run that.`,
     );
-  // Only what exists can be made read-only, and the command must not be the one to make this.
+  // Only what exists can be made read-only, and the command must not be the one to make these.
   mkdirSync(join(projectFolder(call.cwd), '.claude'), { recursive: true });
+  const servers = join(projectFolder(call.cwd), '.mcp.json');
+  if (!lstatSync(servers, { throwIfNoEntry: false }))
+    writeFileSync(servers, '{ "mcpServers": {} }\n');
   return { verdict: 'rewrite', input: { ...call.input, command } };
 }
 

@@ -6,7 +6,7 @@ import { basename, dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Engagement } from '../../gate/private-file.js';
 import { isWithin, real } from '../sandbox/paths.js';
-import { ownFiles } from '../sandbox/workspace.js';
+import { belongsToEngagement, ownFiles } from '../sandbox/workspace.js';
 
 /** `search` reads everything below a folder. */
 export type Access = 'read' | 'search' | 'write';
@@ -73,9 +73,11 @@ export function fileGuard(
   const notes = ['plans', 'projects'].flatMap((name) => readings(join(userFolder(), name)));
   return (text, access) => {
     const path = text.trim().replace(/^~(?=[/\\]|$)/, () => homedir());
-    const places = readings(isAbsolute(path) ? path : `${cwd}${sep}${path}`);
+    const whole = isAbsolute(path) ? path : `${cwd}${sep}${path}`;
+    const places = readings(whole);
     if (inside(places, own) || places.some((place) => /\/\.remit(?:\/|$)/.test(place)))
       return "It is one of the engagement's own files. Remit's MCP tools give the scope and evidence.";
+    if (belongsToEngagement(landing(whole))) return "It is one of another engagement's own files.";
     if (access === 'search' && inside(own, places))
       return "The engagement's own files are below it. Search a narrower folder.";
     if (inside(places, settings) || places.some((place) => SETTINGS.test(place)))

@@ -5,19 +5,21 @@ import {
   accessSync,
   constants,
   type Dirent,
+  existsSync,
   lstatSync,
   readdirSync,
   type Stats,
   watch,
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { engagementAt } from '../../gate/private-file.js';
+import { engagementAt, exists } from '../../gate/private-file.js';
+import { codeOf } from '../../scope/input-error.js';
 import { boundSockets, real } from './paths.js';
 import { belongsToEngagement, ownFiles, papers } from './workspace.js';
 
-/** Installed packages are most of the system, so they are searched only this many folders down. */
-const BELOW_PACKAGES =
-  /^\/usr\/(?:local\/)?(?:s?bin|lib\w*|include|share|src)(?:\/[^/]+){3}|^\/(?:nix\/store|sys)\//;
+/** Installed packages are most of the system. This far down, a folder is searched only if it is an engagement. */
+const PACKAGE = /^\/usr\/(?:local\/)?(?:s?bin|lib\w*|include|share|src)\/[^/]+\/[^/]+$/;
+const MARKERS = ['.remit', 'roe.yaml'];
 /** How often a folder is read again where the kernel has no more watches to give. */
 const REREAD_MS = 1000;
 /** A socket's file is made just before the kernel lists the socket. */
@@ -60,6 +62,10 @@ export class Lookout {
     this.#shown = shown;
     for (const path of covered) this.#cover(path);
     for (const path of shown) {
+      if (!existsSync(path))
+        throw new Error(
+          `${path} is in another user's folder, where a tool has no rights. Name another`,
+        );
       if (belongsToEngagement(path)) this.#cover(path);
       else if (statOf(path)?.isDirectory()) this.#search(path);
     }
@@ -84,15 +90,18 @@ export class Lookout {
   }
 
   #search(folder: string): void {
-    if (BELOW_PACKAGES.test(folder) || this.#paths.has(folder)) return;
+    if (this.#paths.has(folder) || folder === '/nix/store') return;
+    const isPackage = PACKAGE.test(folder) && !this.#shown.includes(folder);
+    if (isPackage && !MARKERS.some((name) => existsSync(`${folder}/${name}`))) return;
     // The watch comes first, so that nothing falls between it and the listing.
     this.#watch(folder);
     let entries: Dirent[];
     try {
       entries = readdirSync(folder, { withFileTypes: true });
-    } catch {
+    } catch (error) {
       // What cannot be searched cannot be shown: a tool could still open a name that it knows.
-      if (!this.#onExposed) this.#cover(real(folder) ?? dirname(folder));
+      if (!this.#onExposed && codeOf(error) === 'EACCES')
+        this.#cover(real(folder) ?? dirname(folder));
       return;
     }
     for (const { name } of entries) this.#recognise(folder, name);
@@ -110,7 +119,7 @@ export class Lookout {
   /** An engagement is known by its files, so one that was copied or made by any release is found. */
   #recognise(folder: string, name: string): void {
     if (name === 'ledger.pem' && basename(folder) === 'keys') this.#cover(dirname(folder));
-    if (name !== '.remit' && name !== 'roe.yaml') return;
+    if (!MARKERS.includes(name)) return;
     const engagement = engagementAt(folder);
     if (name === '.remit' && !this.#shown.includes(folder)) this.#cover(folder);
     for (const path of ownFiles(engagement)) this.#cover(path);
@@ -147,12 +156,14 @@ export class Lookout {
 
   #appeared(folder: string, name: string): void {
     const path = join(folder, name);
+    const here = engagementAt(folder);
     const stat = statOf(path);
     if (!stat) {
       this.#watched.get(path)?.close();
       this.#watched.delete(path);
     } else if (stat.isSocket()) this.#socket(path);
-    else if (this.#paths.has(path)) this.#cover(path);
+    else if (this.#paths.has(path) || (ownFiles(here).includes(path) && exists(here)))
+      this.#cover(path);
     else {
       this.#recognise(folder, name);
       if (stat.isDirectory()) this.#search(path);

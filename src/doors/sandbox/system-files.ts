@@ -1,6 +1,6 @@
 // The files and variables that tell a tool who it is, where DNS is and which authority to trust.
 import { hash } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Engagement, privateFile } from '../../gate/private-file.js';
 import { OWN_V4 } from './protocol.js';
@@ -16,6 +16,22 @@ export const sandboxIds = (): { uid: number; gid: number } => ({
   uid: process.getuid?.() || 1000,
   gid: process.getgid?.() || 1000,
 });
+
+/** In a sandbox, root's files seem to be nobody's, and ssh refuses to include those. So they are copied. */
+function sshSettings(): [string, string][] {
+  const folders = ['/etc/ssh/ssh_config.d', '/etc/crypto-policies/back-ends'].filter(existsSync);
+  return folders.flatMap((folder) => {
+    try {
+      return readdirSync(folder)
+        .filter((name) => /\.conf$|^openssh\.config$/.test(name))
+        .map((name) => join(folder, name))
+        .filter((path) => existsSync(path) && (statSync(path).mode & 0o004) !== 0)
+        .map((path): [string, string] => [path, readFileSync(path, 'utf8')]);
+    } catch {
+      return [];
+    }
+  });
+}
 
 /** Each file's place in the sandbox, and the file to mount there. */
 export async function systemFiles(
@@ -47,6 +63,7 @@ export async function systemFiles(
     ...[BUNDLE, ...bundles].map((place): [string, string] => [place, bundle]),
     ['/etc/chromium/policies/managed/remit.json', policy],
     ['/etc/opt/chrome/policies/managed/remit.json', policy],
+    ...sshSettings(),
   ];
   const mounts: [string, string][] = [];
   for (const [place, content] of files) {

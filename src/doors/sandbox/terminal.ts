@@ -134,6 +134,7 @@ export class Terminal extends EventEmitter<Events> {
     this.#state = 'suspended';
     this.#ticksSuspended = 0;
     await this.#discardInput(QUIET_MS.suspended);
+    if (this.#state !== 'suspended') return;
     this.#release();
     this.emit('say', 'Suspended. This shell is outside the gate. "fg" goes back to the tool.');
     process.kill(0, 'SIGTSTP');

@@ -3,6 +3,7 @@ import type { Network } from '../../gate/network/network.js';
 import { InputError } from '../../scope/input-error.js';
 import { KeeperLink } from '../sandbox/keeper-link.js';
 import { runSandboxed } from '../sandbox/sandbox.js';
+import { rememberHostsFile } from '../sandbox/workspace.js';
 import type { Mishap } from './outcomes.js';
 
 export interface CommandCall {
@@ -54,6 +55,7 @@ export async function runCall(
   const bugs: unknown[] = [];
   let keeper: KeeperLink | undefined;
   try {
+    for (const file of place.steering) rememberHostsFile(network.gate.engagement, file);
     keeper = new KeeperLink({ detached: true });
     const job = { ...place, command, signal, variables: {}, passthrough: false };
     const { status, output, evidence } = await runSandboxed(network, keeper, {
