@@ -53,3 +53,41 @@ test('a flood waits outside the limit, and gets in when there is room', async ({
   });
   expect(beforeRoom).toBe(MAX_CLIENTS);
 });
+
+const burst = (port, count) => `
+import resource, select, socket
+resource.setrlimit(resource.RLIMIT_NOFILE, (${count + 100},) * 2)
+sockets, poll, served = {}, select.poll(), 0
+for _ in range(${count}):
+    each = socket.socket()
+    each.setblocking(False); each.connect_ex(("127.0.0.1", ${port}))
+    sockets[each.fileno()] = each
+    poll.register(each, select.POLLIN)
+for _ in range(${count}):
+    fd = poll.poll()[0][0]
+    poll.unregister(fd)
+    try: served += sockets[fd].recv(9) == b"hello"
+    except OSError: pass
+print(served)
+`;
+
+test('2,000 connections opened at once are 2,000 at the target', async ({ skip }) => {
+  skip(allowed < 5000, 'the limit on open files is too low');
+  let arrived = 0;
+  const server = createServer((socket) => {
+    arrived++;
+    socket
+      .on('error', () => {})
+      .resume()
+      .write('hello');
+  });
+  await once(server.listen({ port: 0, host: '127.0.0.1', backlog: 4096 }), 'listening');
+  onTestFinished(() => void server.close());
+  const engagement = await Engagement.authorized({
+    in_scope_targets: ['127.0.0.1'],
+    rules_of_engagement: { rate: { connects: '10000/s' } },
+  });
+  const tool = ['python3', '-c', burst(server.address().port, 2000)];
+  const { stdout } = await engagement.remit('exec', '--quiet', '--', ...tool);
+  expect([stdout, arrived]).toEqual(['2000\n', 2000]);
+});

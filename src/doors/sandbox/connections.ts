@@ -1,5 +1,6 @@
 // Turns each packet that the keeper holds into a request, and each accepted socket into a tunnel.
 import type { Server, Socket } from 'node:net';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Failure } from '../../gate/network/dialer.js';
 import type { Link } from '../../gate/network/link.js';
 import { isLink } from '../../gate/network/network.js';
@@ -15,6 +16,8 @@ import type { Attempt, Verdict } from './protocol.js';
 
 /** For the tool to complete a handshake that the gate has let go. A scanner may have moved on. */
 const UNCLAIMED_MS = 3000;
+/** The listener's backlog. Past it, the kernel would drop a SYN that has been dialled for. */
+const MAX_UNCLAIMED = 4096;
 const MAX_REMEMBERED_DATAGRAMS = 10_000;
 
 const VERDICTS: Record<Failure['failed'], Verdict> = {
@@ -35,6 +38,9 @@ export class Connections {
   readonly #dialled = new Map<string, Set<Link>>();
   readonly #datagrams = new Set<string>();
   readonly #clients = new Set<Socket>();
+  /** How many are being dialled, or are dialled and not yet accepted. */
+  #unclaimed = 0;
+  #accepted = 0;
 
   constructor(door: Door, pins: Pins, onBug: (error: unknown) => void, wholeAgent = false) {
     this.#wholeAgent = wholeAgent;
@@ -55,24 +61,27 @@ export class Connections {
       return 'refused';
     }
     // The tool's kernel sends the SYN again, and so waits for room.
-    if (this.#clients.size >= MAX_CLIENTS) return 'drop';
+    if (this.#unclaimed >= Math.min(MAX_UNCLAIMED, MAX_CLIENTS - this.#clients.size)) return 'drop';
+    this.#unclaimed++;
     const connection = await network.connect(this.#request(attempt, tunnelStage(this.#door)));
-    if (!isLink(connection))
+    if (!isLink(connection)) {
+      this.#unclaimed--;
       return 'failed' in connection ? VERDICTS[connection.failed] : 'refused';
+    }
     const links = this.#dialled.get(key) ?? new Set();
     this.#dialled.set(key, links.add(connection));
-    setTimeout(() => this.#claim(key, connection)?.socket.destroy(), UNCLAIMED_MS).unref();
+    void this.#expire(key, connection);
     return 'open';
   }
 
   serve(server: Server): void {
     server.on('error', this.#onBug).on('connection', (socket) => {
+      this.#accepted++;
       socket.allowHalfOpen = true;
       const client = new Reader(socket.setNoDelay());
       const place = originalDestination(socket);
       const link = place && this.#claim(`${place.address} ${place.port}`);
-      if (!place || !link || this.#clients.size >= MAX_CLIENTS) {
-        link?.socket.destroy();
+      if (!place || !link) {
         socket.destroy();
         return;
       }
@@ -103,10 +112,22 @@ export class Connections {
     for (const socket of this.#clients) socket.destroy();
   }
 
+  /** Node accepts one socket in each turn of its loop, so a link is kept while any may be queued. */
+  async #expire(key: string, link: Link): Promise<void> {
+    for (let accepted = -1; accepted !== this.#accepted; ) {
+      await sleep(UNCLAIMED_MS, null, { ref: false });
+      if (!this.#dialled.get(key)?.has(link)) return;
+      accepted = this.#accepted;
+      await nextTurn();
+    }
+    this.#claim(key, link)?.socket.destroy();
+  }
+
   #claim(key: string, wanted?: Link): Link | undefined {
     const links = this.#dialled.get(key);
     const link = wanted ?? links?.values().next().value;
     if (!link || !links?.delete(link)) return undefined;
+    this.#unclaimed--;
     if (links.size === 0) this.#dialled.delete(key);
     return link;
   }

@@ -2,6 +2,7 @@
 // The messages are those of linux/netfilter/nfnetlink_queue.h.
 import { read, readSync, writeSync } from 'node:fs';
 import { netlinkMessage, netlinkMessages, openNetlink, readNow } from './libc.js';
+import { parsePacket, TCP } from './packet.js';
 
 const NETLINK_NETFILTER = 12;
 const [PACKET, VERDICT, CONFIG] = [0x300, 0x301, 0x302];
@@ -15,6 +16,8 @@ const COPIED_BYTES = 128;
 const MAX_HELD = 4096;
 /** So that verdicts still go out during a flood. */
 const MAX_AT_ONCE = 64;
+/** Far more than the SYNs that can wait to be read or to be accepted. */
+const MAX_REMEMBERED = 16 * MAX_HELD;
 
 function words(...values: number[]): Buffer {
   const bytes = Buffer.alloc(values.length * 4);
@@ -37,6 +40,11 @@ function message(type: number, flags: number, attributes: [number, Buffer][]): B
 export class PacketQueue {
   readonly #fd = openNetlink(NETLINK_NETFILTER);
   readonly #buffer = Buffer.alloc(65_536);
+  /** The flow of each SYN that is held, by its ID. */
+  readonly #held = new Map<number, string>();
+  /** The mark that each flow's first SYN was given, or null while that is held. */
+  #marks = new Map<string, number | null>();
+  #olderMarks = new Map<string, number | null>();
 
   constructor() {
     const [BIND, COPY_PACKET] = [1, 2];
@@ -55,7 +63,7 @@ export class PacketQueue {
     }
   }
 
-  /** Calls back with each packet. Its bytes are good only during the call. */
+  /** Calls back with each packet but a repeated SYN. Its bytes are good only during the call. */
   listen(onPacket: (id: number, packet: Buffer) => void): void {
     read(this.#fd, this.#buffer, 0, this.#buffer.length, null, (error, count) => {
       // ENOBUFS says that packets were dropped, which their senders will repeat.
@@ -82,12 +90,36 @@ export class PacketQueue {
         at += (length + 3) & ~3;
       }
       const id = attributes.get(NFQA_PACKET_HDR)?.readUInt32BE();
-      if (id !== undefined) onPacket(id, attributes.get(NFQA_PAYLOAD) ?? Buffer.alloc(0));
+      const bytes = attributes.get(NFQA_PAYLOAD) ?? Buffer.alloc(0);
+      if (id !== undefined && !this.#settleRepeat(id, bytes)) onPacket(id, bytes);
     }
   }
 
-  /** Lets a packet go on with a mark, or with null drops it. */
+  /** A repeat may be read long after the first was let go, and must not be dialled for again. */
+  #settleRepeat(id: number, bytes: Buffer): boolean {
+    const packet = parsePacket(bytes);
+    if (packet?.protocol !== TCP) return false;
+    const mark = (this.#marks.has(packet.flow) ? this.#marks : this.#olderMarks).get(packet.flow);
+    if (mark !== undefined) {
+      this.release(id, mark);
+      return true;
+    }
+    if (this.#marks.size >= MAX_REMEMBERED)
+      [this.#olderMarks, this.#marks] = [this.#marks, new Map()];
+    this.#marks.set(packet.flow, null);
+    this.#held.set(id, packet.flow);
+    return false;
+  }
+
+  /** Lets a packet go on with a mark, or with null drops it. A dropped SYN may ask again. */
   release(id: number, mark: number | null): void {
+    const flow = this.#held.get(id);
+    if (flow !== undefined) {
+      this.#held.delete(id);
+      this.#olderMarks.delete(flow);
+      if (mark === null) this.#marks.delete(flow);
+      else this.#marks.set(flow, mark);
+    }
     const verdict = words(mark === null ? NF_DROP : NF_ACCEPT, id);
     const attributes: [number, Buffer][] = [
       [NFQA_VERDICT_HDR, verdict],
