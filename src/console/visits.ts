@@ -1,10 +1,9 @@
 // Puts on record who looked at the console and for how long, and how many were turned away.
 import type { Gate } from '../gate/gate.js';
+import { Tally } from '../gate/listen.js';
 
 /** A hidden tab may ask only once a minute. */
 const IDLE_MS = 150_000;
-/** So that whoever lacks the token cannot fill the ledger. */
-const REFUSALS_EVERY_MS = 600_000;
 
 interface Visit {
   readonly record: Promise<number | null>;
@@ -16,8 +15,9 @@ interface Visit {
 export class Visits {
   readonly #gate: Pick<Gate, 'note'>;
   readonly #open = new Map<string, Visit>();
-  #refused = { address: '', count: 0 };
-  #quiet: NodeJS.Timeout | undefined;
+  readonly #refused = new Tally<string>((address, count) =>
+    this.#gate.note({ type: 'console_refused', address, count }),
+  );
 
   constructor(gate: Pick<Gate, 'note'>) {
     this.#gate = gate;
@@ -38,16 +38,13 @@ export class Visits {
     if ((await visit.record) === null) await this.#leave(address);
   }
 
-  /** The first is recorded at once, and those after it are counted for a while. */
   refused(address: string): void {
-    this.#refused = { address, count: this.#refused.count + 1 };
-    if (!this.#quiet) void this.#recordRefused();
+    this.#refused.add(address);
   }
 
   async end(): Promise<void> {
     const left = [...this.#open.keys()].map((address) => this.#leave(address));
-    await Promise.all([...left, this.#recordRefused()]);
-    clearTimeout(this.#quiet);
+    await Promise.all([...left, this.#refused.end()]);
   }
 
   async #leave(address: string): Promise<void> {
@@ -57,15 +54,5 @@ export class Visits {
     clearTimeout(open.idle);
     const [visit, seconds] = [await open.record, Math.round((open.last - open.began) / 1000)];
     if (visit !== null) await this.#gate.note({ type: 'console_visit_end', visit, seconds });
-  }
-
-  async #recordRefused(): Promise<void> {
-    const { address, count } = this.#refused;
-    clearTimeout(this.#quiet);
-    this.#quiet = undefined;
-    if (count === 0) return;
-    this.#refused = { address, count: 0 };
-    this.#quiet = setTimeout(() => this.#recordRefused(), REFUSALS_EVERY_MS).unref();
-    await this.#gate.note({ type: 'console_refused', address, count });
   }
 }

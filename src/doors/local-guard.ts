@@ -1,16 +1,11 @@
 // Serves HTTP to programs on this machine: on loopback, behind a token, and on record as one of
 // Remit's own listeners, which no tool can reach as a target. The token travels in a header and never
 // in a cookie, since a browser sends a cookie to every port of 127.0.0.1, where a target may listen.
-import { hash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { createServer } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
 import type { Gate } from '../gate/gate.js';
-import { listenOnLoopback } from '../gate/listen.js';
+import { isToken, listenOnLoopback, recordListener } from '../gate/listen.js';
 import { requireEngagement } from '../gate/open-ledger.js';
-import { InputError } from '../scope/input-error.js';
-
-/** RFC 6750, 2.1. */
-const TOKEN = /^[\w.~+/-]{32,512}={0,2}$/;
 
 export interface LocalOptions {
   readonly service: 'mcp' | 'api' | 'console';
@@ -34,19 +29,6 @@ export interface LocalServer {
   close(): Promise<void>;
 }
 
-export const newToken = (): string => randomBytes(32).toString('base64url');
-
-/** The token in this environment variable, or else a new one. */
-export function tokenFrom(variable: string): string {
-  const token = process.env[variable] ?? newToken();
-  if (TOKEN.test(token)) return token;
-  throw new InputError(
-    `${variable} must be 32 to 512 letters, digits or - . _ ~ + /. Make one with "openssl rand -hex 32", or unset it for a new one.`,
-  );
-}
-
-const digest = (text: string): Buffer => hash('sha256', text, 'buffer');
-
 /** `Host` keeps out a name that was pointed at loopback, and `Origin` keeps out other pages. */
 function turnAway(
   { headers, url }: Request,
@@ -64,7 +46,7 @@ function turnAway(
     return Response.json({ error: 'Remit does not answer web pages.' }, { status: 403 });
   if (open?.includes(new URL(url).pathname)) return null;
   const [, given = ''] = /^bearer +(.*)$/i.exec(headers.get('authorization') ?? '') ?? [];
-  if (timingSafeEqual(digest(given), digest(token))) return null;
+  if (isToken(given, token)) return null;
   return Response.json(
     { error: 'Send the token in the header "Authorization: Bearer TOKEN".' },
     { status: 401, headers: { 'WWW-Authenticate': 'Bearer' } },
@@ -77,11 +59,10 @@ export async function serveLocally(gate: Gate, options: LocalOptions): Promise<L
   requireEngagement(gate.engagement);
   const server = createServer();
   const port = await listenOnLoopback(server, options.port);
-  const listener = { port, pid: process.pid, service };
-  if ((await gate.note({ type: 'listen', ...listener })) === null) {
+  const unlisten = await recordListener(gate, { port, service }).catch((error: unknown) => {
     server.close().closeAllConnections();
-    throw new InputError(`Nothing was started. ${gate.closure?.[1]}`);
-  }
+    throw error;
+  });
   const errorHandler = (error: unknown): Response => {
     // A request that is not even a URL is the sender's fault.
     const unreadable = error instanceof Error && error.name === 'RequestError';
@@ -104,7 +85,7 @@ export async function serveLocally(gate: Gate, options: LocalOptions): Promise<L
     port,
     async close() {
       server.close().closeAllConnections();
-      await gate.note({ type: 'unlisten', ...listener });
+      await unlisten();
     },
   };
 }

@@ -286,6 +286,7 @@ const IS_CONTROL: {
   console_visit: false,
   console_visit_end: false,
   console_refused: false,
+  proxy_refused: false,
   agent_end: false,
   known_good: false,
   health_check: false,

@@ -182,6 +182,7 @@ export function describe(record: LedgerRecord): string {
     case 'console_visit':
     case 'console_visit_end':
     case 'console_refused':
+    case 'proxy_refused':
       return describeOversight(record);
     case 'support':
       return `supporting host ${record.host} added by ${record.operator}: ${record.why}`;

@@ -20,6 +20,8 @@ test.each(['darwin', 'win32'])(
 
     const proxy = await engagement.proxy();
     await must(['curl', '-sf', '-x', proxy.url, target.url]);
+    const bare = await run(['curl', '-si', '-x', `127.0.0.1:${proxy.port}`, target.url]);
+    expect(bare.stdout).toMatch(/^HTTP\/1.1 407/);
     await proxy.end();
     const program = `const { openEngagement } = await import(${JSON.stringify(join(PROJECT, 'dist/index.js'))});
     await (await openEngagement(process.argv[1], { actor: 'person' })).fetch(process.argv[2]);`;

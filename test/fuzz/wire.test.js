@@ -10,7 +10,7 @@ import { Reader } from '../../src/doors/proxy/reader.js';
 import { readRequestHead } from '../../src/doors/proxy/request-head.js';
 import { readResponseHead } from '../../src/doors/proxy/response-head.js';
 import { sniff } from '../../src/doors/proxy/sniff.js';
-import { readSocksRequest } from '../../src/doors/proxy/socks.js';
+import { greet, readSocksRequest } from '../../src/doors/proxy/socks.js';
 import { bytesOf, fuzz, PATIENCE } from './fuzz.js';
 import { HTTP_PIECES } from './spellings.js';
 
@@ -47,7 +47,7 @@ test('SOCKS', PATIENCE, () =>
       '\x05\x01\x02\x01\x01u\x01p\x05\x01\0\x03\x0capp.lab.test\x01\xbb',
       `\x05\x02\0\x02\x05\x01\0\x04\x3f\xff${'\0'.repeat(13)}\x10\0\x50`,
     ],
-    readSocksRequest,
+    async (reader) => ((await greet(reader, null)) ? readSocksRequest(reader) : null),
   ),
 );
 

@@ -17,7 +17,10 @@ import { connectTo, dial, get, refusalIn } from './client.js';
 import { engage, website } from './site.js';
 
 const place = vi.hoisted(() => ({ address: '7f000001', port: 0 }));
-vi.mock('../../src/doors/sandbox/libc.js', () => ({ originalDestination: () => place }));
+vi.mock('../../src/doors/sandbox/libc.js', async (real) => ({
+  ...(await real()),
+  originalDestination: () => place,
+}));
 vi.mock('../../src/doors/proxy/limits.js', async (real) => ({
   ...(await real()),
   MAX_CLIENTS: 4,

@@ -1,8 +1,9 @@
 import { findEngagement } from '../../authority/engagement.js';
 import { apiApp } from '../../doors/api/app.js';
 import { describeApi } from '../../doors/api/openapi.js';
-import { serveLocally, tokenFrom } from '../../doors/local-guard.js';
+import { serveLocally } from '../../doors/local-guard.js';
 import { Toolbox } from '../../doors/toolbox/toolbox.js';
+import { tokenFrom } from '../../gate/listen.js';
 import { statusOf } from '../../report/status.js';
 import { stopAndReport, stopLines } from '../../report/stop.js';
 import { printableJson } from '../../report/text.js';

@@ -3,6 +3,7 @@ import { findEngagement } from '../../authority/engagement.js';
 import type { McpOptions } from '../../doors/mcp/client.js';
 import { workFolder } from '../../doors/sandbox/workspace.js';
 import { Gate } from '../../gate/gate.js';
+import { tokenFrom } from '../../gate/listen.js';
 import { jumpHostOf } from '../../gate/network/jump-host.js';
 import { Resolver, type ResolverOptions } from '../../gate/network/resolver.js';
 import { withStore } from '../../gate/open-ledger.js';
@@ -41,7 +42,7 @@ function optionsOf({ engagement: named, work, resolver, hosts, via }: Flags): Mc
 }
 
 async function overHttp(gate: Gate, options: McpOptions, flags: Flags, until: Promise<unknown>) {
-  const { serveLocally, tokenFrom } = await import('../../doors/local-guard.js');
+  const { serveLocally } = await import('../../doors/local-guard.js');
   const { MCP_PATH, Sessions } = await import('../../doors/mcp/http.js');
   const token = tokenFrom(TOKEN);
   const sessions = new Sessions(options);

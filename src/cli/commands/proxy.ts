@@ -2,6 +2,7 @@ import { findEngagement } from '../../authority/engagement.js';
 import { Certificates } from '../../doors/proxy/certificates.js';
 import { startProxy } from '../../doors/proxy/server.js';
 import type { Gate } from '../../gate/gate.js';
+import { tokenFrom } from '../../gate/listen.js';
 import { describeDecision } from '../../report/log.js';
 import { printableJson } from '../../report/text.js';
 import { InputError } from '../../scope/input-error.js';
@@ -10,9 +11,11 @@ import { type Common, type GateFlags, numberFlag } from '../options.js';
 import { EXIT, print, reportBug, tell } from '../output.js';
 
 const MAX_HOSTS_SHOWN = 1000;
+const VARIABLE = 'REMIT_PROXY_TOKEN';
 
 export async function proxy(flags: Common & GateFlags & { port: string }): Promise<number> {
   const wanted = numberFlag('--port', flags.port, 65_535);
+  const token = tokenFrom(VARIABLE);
   const engagement = findEngagement(flags.engagement);
   const door = await openDoor(engagement, 'proxy', flags);
   if (!door) return EXIT.no;
@@ -24,6 +27,7 @@ export async function proxy(flags: Common & GateFlags & { port: string }): Promi
       { network, certificates, passthrough: flags.passthrough ?? false },
       wanted,
       reportBug,
+      { token, onRefused },
     );
     const { via } = network.gate;
     if (via?.port === server.port && ['127.0.0.1', 'localhost'].includes(via.host)) {
@@ -34,11 +38,15 @@ export async function proxy(flags: Common & GateFlags & { port: string }): Promi
       for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, resolve);
     });
     const ca = await certificates.publish(engagement);
-    if (flags.json)
-      print(printableJson({ url: `http://127.0.0.1:${server.port}`, port: server.port, ca }));
+    const login = server.needsToken ? `remit:${encodeURIComponent(token)}@` : '';
+    const url = `http://${login}127.0.0.1:${server.port}`;
+    if (flags.json) print(printableJson({ url, port: server.port, ca }));
     else {
       print(
-        `Listening on http://127.0.0.1:${server.port} (HTTP, CONNECT and SOCKS5). Ctrl-C ends it.`,
+        `Listening on ${url} (HTTP, CONNECT and SOCKS5). Ctrl-C ends it.`,
+        ...(login
+          ? [`Each tool needs that user name and password. Set ${VARIABLE} to keep one password.`]
+          : []),
         flags.passthrough
           ? 'Connections are left unopened.'
           : `For HTTPS, have the tool trust ${ca}`,
@@ -53,6 +61,11 @@ export async function proxy(flags: Common & GateFlags & { port: string }): Promi
   }
   return status;
 }
+
+const onRefused = (uid: number | null): void =>
+  tell(
+    `Refused a connection${uid === null ? '' : ` from user ${uid}`} that did not give the proxy's password. To let it in, start the proxy with ${VARIABLE} set, and give it that password.`,
+  );
 
 /** Browsers do not show the answer to a refused CONNECT, so each host's first refusal is shown here. */
 function narrate(gate: Gate): void {

@@ -10,6 +10,8 @@ export const MAX_CLIENT_HELLO = 64 * 1024;
 export const READ_AHEAD = 64 * 1024;
 /** Open connections, at the proxy or in one sandbox. */
 export const MAX_CLIENTS = 8192;
+/** Of those at the proxy, how many may have yet to log in. */
+export const MAX_STRANGERS = 1024;
 
 /** For a request head, TLS handshake or SOCKS greeting to finish once it has begun. */
 export const HANDSHAKE_MS = 30_000;

@@ -63,3 +63,13 @@ export const notAProxyRequest = (manner: Manner): Buffer =>
     "This is Remit's proxy. Set this address as your tool's HTTP or SOCKS5 proxy.",
     manner,
   );
+
+export const loginRequired = (fromAll: boolean): Buffer =>
+  answer(
+    '407 Refused by Remit',
+    ['Remit-Error: login_required', 'Proxy-Authenticate: Basic realm="Remit"'],
+    fromAll
+      ? 'Give the user name and password that "remit proxy" printed when it started.'
+      : 'This proxy serves only the user who started it. To let another in, start it with REMIT_PROXY_TOKEN set, and give that as the proxy password.',
+    { closes: true },
+  );

@@ -1,5 +1,4 @@
 // One client of the proxy: SOCKS5, CONNECT, or plain HTTP requests in absolute form.
-import type { Socket } from 'node:net';
 import { reset } from '../../gate/network/link.js';
 import { isLink } from '../../gate/network/network.js';
 import type { Refusal } from '../../gate/permit.js';
@@ -9,9 +8,9 @@ import { decline, exchange } from './exchange.js';
 import { HANDSHAKE_MS } from './limits.js';
 import { type AbsoluteForm, absoluteForm, namesOf, pathOf, wireHost } from './outgoing.js';
 import { notAProxyRequest } from './own-answers.js';
-import { limitSilence, Reader } from './reader.js';
+import { limitSilence, type Reader } from './reader.js';
 import { type RequestHead, readRequestHead } from './request-head.js';
-import { readSocksRequest, SOCKS_VERSION, socksReply } from './socks.js';
+import { readSocksRequest, socksReply } from './socks.js';
 import { type Door, Tunnel, tunnelStage } from './tunnel.js';
 import { Upstream } from './upstream.js';
 
@@ -21,19 +20,16 @@ export class Session {
   /** The connection that the last plain request used, and the origin that it is to. */
   #kept: { origin: string; upstream: Upstream } | null = null;
 
-  constructor(door: Door, socket: Socket) {
+  constructor(door: Door, client: Reader) {
     this.#door = door;
-    this.#client = new Reader(socket);
+    this.#client = client;
   }
 
-  async run(): Promise<void> {
-    const client = this.#client;
+  /** The client has been admitted, and has had any SOCKS greeting. */
+  async run(protocol: 'socks' | 'http'): Promise<void> {
     try {
-      client.idle = true;
-      if (!(await client.some())) return client.finish();
-      client.idle = false;
-      if (client.data[0] === SOCKS_VERSION) return await this.#socks();
-      while (await this.#next());
+      if (protocol === 'socks') await this.#socks();
+      else while (await this.#next());
     } finally {
       this.#kept?.upstream.reader.finish();
     }

@@ -17,20 +17,26 @@ async function counted(client: Reader, skip: number): Promise<Buffer | null> {
   return (await client.fill(length)) ? client.take(length).subarray(skip + 1) : null;
 }
 
-async function greet(client: Reader): Promise<boolean> {
+/** With no `accepts`, no password is needed. Some tools insist on sending one all the same (RFC 1929). */
+export async function greet(
+  client: Reader,
+  accepts: ((password: string) => boolean) | null,
+): Promise<boolean> {
   const methods = await counted(client, 1);
-  const method = [NO_AUTHENTICATION, PASSWORD].find((each) => methods?.includes(each)) ?? NO_METHOD;
+  const wanted = accepts ? [PASSWORD] : [NO_AUTHENTICATION, PASSWORD];
+  const method = wanted.find((each) => methods?.includes(each)) ?? NO_METHOD;
   client.socket.write(Buffer.from([SOCKS_VERSION, method]));
   if (method !== PASSWORD) return method === NO_AUTHENTICATION;
-  // RFC 1929. Some tools insist on sending credentials; they grant nothing.
-  if (!(await counted(client, 1)) || !(await counted(client, 0))) return false;
-  client.socket.write(Buffer.from([1, 0]));
-  return true;
+  const password = (await counted(client, 1)) && (await counted(client, 0));
+  if (!password) return false;
+  const accepted = accepts?.(String(password)) ?? true;
+  client.socket.write(Buffer.from([1, accepted ? 0 : 1]));
+  return accepted;
 }
 
-/** Where the client wants to go. Null if it never says. */
+/** Where the client wants to go, once it is greeted. Null if it never says. */
 export async function readSocksRequest(client: Reader): Promise<Target | Malformed | null> {
-  if (!(await greet(client)) || !(await client.fill(4))) return null;
+  if (!(await client.fill(4))) return null;
   const [version, command, , type] = client.take(4);
   if (version !== SOCKS_VERSION || (type !== IPV4 && type !== IPV6 && type !== NAME)) {
     return unreadable('its SOCKS request is not valid');

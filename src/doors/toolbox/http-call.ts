@@ -8,6 +8,7 @@ import { text } from 'node:stream/consumers';
 import type { Visit } from '../../gate/network/visit.js';
 import { InputError, messageOf } from '../../scope/input-error.js';
 import { quote } from '../../scope/messages.js';
+import { Reader } from '../proxy/reader.js';
 import { Session } from '../proxy/session.js';
 import type { Door } from '../proxy/tunnel.js';
 import { type Denial, denial, type Mishap } from './outcomes.js';
@@ -95,7 +96,7 @@ export async function sendCall(door: Door, call: HttpCall): Promise<Streamed | D
   const onVisit = (each: Visit): void => {
     visit = each;
   };
-  const session = new Session({ ...door, onVisit }, far).run();
+  const session = new Session({ ...door, onVisit }, new Reader(far)).run('http');
   try {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       session.catch(reject);
