@@ -1,7 +1,13 @@
 // What a run needs from a person: approval before it starts, or host by host as it goes.
 
 import { wantsReason } from '../authority/run-reason.js';
-import { awaitAnswer, type Proposal, propose, type Wish } from '../gate/approvals/approvals.js';
+import {
+  awaitAnswer,
+  lapseOf,
+  type Proposal,
+  propose,
+  type Wish,
+} from '../gate/approvals/approvals.js';
 import { approvalSays } from '../gate/approvals/messages.js';
 import { checkWish } from '../gate/approvals/proposal.js';
 import type { Gate } from '../gate/gate.js';
@@ -22,7 +28,14 @@ export interface Clearance {
 
 const howToAnswer = (id: number): string => `A person answers with ${answerCommands(id)}.`;
 
-function objectionTo({ id, state, answer }: Proposal, waited: boolean): Objection | undefined {
+function objectionTo(proposal: Proposal, waited: boolean): Objection | undefined {
+  const {
+    id,
+    state,
+    answer,
+    changed_files: [changed],
+  } = proposal;
+  if (changed) return ['needs_approval', approvalSays.lapsed(id, changed)];
   if (state === 'approved') return undefined;
   if (state === 'rejected') return ['rejected', approvalSays.rejected(id, answer)];
   if (state === 'expired') return ['needs_approval', `Proposal ${id} expired, which is a no.`];
@@ -50,6 +63,8 @@ export async function clear(
   const gated = isGated(conduct, wish, targets);
   const objection = barred(conduct, wish);
   if (objection && upFront) return { objection };
+  // Each host's proposal will be for the programs as they are before the run starts.
+  if (gated && actor === 'agent') wish.cover?.(true);
   // An amendment can make a run need approval that began without.
   if (!gated || !command || (actor === 'agent' && targets.length === 0 && !upFront))
     return { byHost: true };
@@ -61,6 +76,8 @@ export async function clear(
   if (proposal.state === 'pending') {
     // An agent reads what its own command prints, and alerts are not for it.
     const around = actor === 'person' ? await readCircumstances(gate.engagement) : undefined;
+    const lapse = await lapseOf(gate.engagement, wish);
+    if (lapse) tell(lapse);
     tell('This needs approval.', ...proposalLines(proposal, around), howToAnswer(proposal.id));
     if (wait) {
       tell('Waiting for the answer. Ctrl-C leaves the proposal open.');

@@ -26,7 +26,7 @@ export interface OpenDoor {
 
 /** What is said of a run, should it need approval. */
 export interface Plan
-  extends Pick<Wish, 'targets' | 'command' | 'evidence' | 'setting' | 'lifetime'> {
+  extends Pick<Wish, 'targets' | 'command' | 'evidence' | 'setting' | 'lifetime' | 'cover'> {
   readonly wait?: boolean | undefined;
   readonly upFront?: boolean | undefined;
 }

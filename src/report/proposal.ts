@@ -2,7 +2,7 @@
 import { shellWord } from '../evidence/content-text.js';
 import type { Proposal } from '../gate/approvals/approvals.js';
 import type { Circumstances } from './circumstances.js';
-import { approversText, impactText } from './proposal-words.js';
+import { approversText, fileText, impactText } from './proposal-words.js';
 import { printable, table } from './text.js';
 
 /** A written backslash is doubled next to an escape, so that the two cannot be taken for each other. */
@@ -28,6 +28,8 @@ export function proposalLines(proposal: Proposal, around?: Circumstances): strin
     ...(request?.headers ?? []).map(([name, value]) => ['Header', `${name}: ${value}`]),
     request?.body && ['Body', request.body],
     ...proposal.setting.map((line) => ['With', line]),
+    ...proposal.files.map((file) => ['File', fileText(file)]),
+    ...proposal.changed_files.map((path) => ['CHANGED', path]),
     proposal.intact
       ? ['Evidence', proposal.evidence ?? '(no plan given)']
       : ['Details', 'MISSING OR ALTERED'],

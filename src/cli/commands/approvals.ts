@@ -50,6 +50,8 @@ export async function approve(flags: AnswerFlags, text: string): Promise<number>
   const shown = await readProposal(engagement, idOf(text));
   const { id, state, digest } = shown;
   (flags.json ? tell : print)(...proposalLines(shown, await readCircumstances(engagement)));
+  const [changed] = shown.changed_files;
+  if (changed) throw new InputError(approvalSays.lapsed(id, changed));
   if (state !== 'pending') throw new InputError(approvalSays.settled(id, state));
   const { key, only, reason: why } = flags;
   const narrowed = only ? `, and only for ${only.join(', ')}` : '';

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { findEngagement } from '../../authority/engagement.js';
+import { commandFiles } from '../../doors/command-files.js';
 import { adviceOn } from '../../doors/sandbox/advice.js';
 import { KeeperLink } from '../../doors/sandbox/keeper-link.js';
 import { becomeOwner } from '../../doors/sandbox/owner.js';
@@ -116,6 +117,10 @@ async function runTool(
     targets: flags.target ?? [],
     evidence: flags.evidence,
     setting: settingOf(flags, variables),
+    cover: commandFiles(engagement, () => {
+      const work = workFolder(engagement, flags.work).path;
+      return { command, work, home, variables, mounts: flags.mount };
+    }),
     lifetime: expiresIn === undefined ? undefined : numberFlag('--expires-in', expiresIn, 86_400),
     upFront: flags.toolCall,
     wait: flags.wait || (process.stdin.isTTY && process.stderr.isTTY),

@@ -1,5 +1,5 @@
 // Starts a run for a program that calls Remit: its gate, and whatever approval it needs.
-import { propose, type Wish } from '../../gate/approvals/approvals.js';
+import { lapseOf, propose, type Wish } from '../../gate/approvals/approvals.js';
 import { type Caller, Gate } from '../../gate/gate.js';
 import { Network } from '../../gate/network/network.js';
 import type { Resolver } from '../../gate/network/resolver.js';
@@ -23,11 +23,12 @@ async function ask(engagement: Engagement, wish: Wish): Promise<[number, Objecti
   if (state === 'approved') return [id, null];
   if (state === 'rejected')
     return [id, ['rejected', `Proposal ${id} was rejected: ${answer?.why}`]];
+  const lapse = wish.cover ? await lapseOf(engagement, wish) : null;
   return [
     id,
     [
       'needs_approval',
-      `Proposal ${id} waits for a person. Once it is approved, make the very same call again.`,
+      `${lapse ? `${lapse} ` : ''}Proposal ${id} waits for a person. Once it is approved, make the very same call again.`,
     ],
   ];
 }

@@ -15,6 +15,7 @@ import { isGated } from '../../scope/gating.js';
 import type { Actor, Request } from '../../scope/request.js';
 import { parseTarget } from '../../scope/target.js';
 import { toolIn } from '../../scope/tool-in.js';
+import { commandFiles } from '../command-files.js';
 import { Certificates } from '../proxy/certificates.js';
 import { noSandbox } from '../sandbox/platform.js';
 import { ownWorkFolder, workFolder } from '../sandbox/workspace.js';
@@ -242,7 +243,14 @@ export class Toolbox {
     // No approval could help with a target that the ROE refuses, so nobody is asked for one.
     const hopeless = gated && !objection && (await refusedAmong(this.gate, targets));
     if (hopeless) return denial(hopeless.reason, hopeless.message, hopeless.index);
-    const wish = gated ? { actor, tool, action, targets, command, evidence, setting } : undefined;
+    const cover = commandFiles(this.engagement, () => ({
+      command,
+      work: this.#work(),
+      variables: {},
+    }));
+    const wish = gated
+      ? { actor, tool, action, targets, command, evidence, setting, cover }
+      : undefined;
     return {
       ...this.#start(action, tool),
       command,

@@ -11,6 +11,7 @@ import {
 import type { Engagement } from '../../authority/engagement.js';
 import { reaches } from '../../authority/quorum.js';
 import { type Ledger, operatorName } from '../../ledger/ledger.js';
+import { canonicalJson } from '../../scope/canonical-json.js';
 import { InputError } from '../../scope/input-error.js';
 import { readStopFile } from '../control/stop-file.js';
 import {
@@ -22,6 +23,7 @@ import {
   signWith,
   unlock,
 } from './approver-key.js';
+import { firstDifference } from './covered-files.js';
 import { atDesk, type Desk, type Proposal } from './desk.js';
 import { approvalSays as say } from './messages.js';
 import {
@@ -40,6 +42,7 @@ export type { Proposal, ProposalState, Wish };
 
 const MAX_PENDING = 100;
 const POLL_MS = 100;
+const POLLS_BETWEEN_FILE_CHECKS = 20;
 
 export interface Answering {
   readonly why: string;
@@ -66,6 +69,8 @@ export const readProposal = (engagement: Engagement, id: number): Promise<Propos
  */
 export async function propose(engagement: Engagement, wish: Wish): Promise<Proposal> {
   checkWish(wish);
+  // The files are read now, and not while the ledger is locked.
+  wish.cover?.();
   return atDesk(engagement, async (desk) => {
     const { ledger } = desk;
     await desk.remind();
@@ -92,6 +97,20 @@ export async function propose(engagement: Engagement, wish: Wish): Promise<Propo
   });
 }
 
+/** Says why a command that was approved needs approval again, if a file that it names is the cause. */
+export const lapseOf = (engagement: Engagement, wish: Wish): Promise<string | null> =>
+  atDesk(engagement, async (desk) => {
+    for (const record of proposalsIn(desk.ledger.control).reverse()) {
+      if (record.expires < new Date(desk.ledger.now).toISOString()) continue;
+      if (desk.fate(record).state !== 'approved') continue;
+      const { command, files = [] } = (await readDetails(record, desk.ledger)) ?? {};
+      if (!command || canonicalJson(command) !== canonicalJson(wish.command ?? [])) continue;
+      const path = firstDifference(files, wish.cover?.().files ?? []);
+      if (path) return say.replaces(record.index, path);
+    }
+    return null;
+  });
+
 /** Gives the proposal once it is no longer pending, or still pending after a stop or `signal`. */
 export const awaitAnswer = (
   engagement: Engagement,
@@ -105,8 +124,10 @@ export const awaitAnswer = (
       const { stop, stopping, closed } = desk.warrant.standing;
       return Boolean(stop ?? stopping ?? closed ?? readStopFile(engagement));
     };
-    while (desk.fate(record).state === 'pending' && !over()) {
+    for (let polls = 1; desk.fate(record).state === 'pending' && !over(); polls++) {
       if (signal?.aborted) break;
+      if (polls % POLLS_BETWEEN_FILE_CHECKS === 0 && (await desk.show(record)).state !== 'pending')
+        break;
       await sleep(POLL_MS);
       await ledger.catchUp();
       if (mandate.stale) await mandate.reload();
@@ -159,7 +180,13 @@ async function sign(
   const quorum = desk.quorum(record);
   checkNarrowing(record, given);
   const only = given.length > 0 ? [...new Set(given)] : undefined;
-  if (!(await readDetails(record, ledger))) throw new InputError(say.unreadable(record.index));
+  const {
+    intact,
+    changed_files: [changed],
+  } = await desk.show(record);
+  if (!intact) throw new InputError(say.unreadable(record.index));
+  // The approver may have read the file as it is now.
+  if (changed) throw new InputError(say.lapsed(record.index, changed));
   if (quorum.able?.length === 0) throw new InputError(say.nobodyMay(quorum));
   if (!path && quorum.able) throw new InputError(say.keyNeeded(quorum.able));
   const signing: Signing = path

@@ -4,11 +4,13 @@ import type { Trust } from '../../authority/approvers.js';
 import type { Engagement } from '../../authority/engagement.js';
 import { type Quorum, quorumFor } from '../../authority/quorum.js';
 import type { Ledger } from '../../ledger/ledger.js';
+import { machineName } from '../../ledger/machine.js';
 import { type Impact, impactOf } from '../../scope/impact.js';
 import { InputError } from '../../scope/input-error.js';
 import type { Actor } from '../../scope/request.js';
 import { Mandate, type Warrant } from '../mandate/mandate.js';
 import { withLedger } from '../open-ledger.js';
+import { type CoveredFile, hasChanged } from './covered-files.js';
 import { approvalSays as say } from './messages.js';
 import {
   type ProposalRecord,
@@ -44,6 +46,10 @@ export interface Proposal {
   readonly evidence: string | null;
   readonly reason: string | null;
   readonly setting: readonly string[];
+  /** The files that it covers. */
+  readonly files: readonly CoveredFile[];
+  /** Those that have changed, which makes it `expired`. Only the proposer's machine can tell. */
+  readonly changed_files: readonly string[];
   /** False if the details are missing or altered. It cannot be approved then. */
   readonly intact: boolean;
   /** The run that asks to go to one more host. */
@@ -110,9 +116,12 @@ export class Desk {
     const { state, approvals, answer, use } = this.fate(record);
     const { action, needed, able } = this.quorum(record);
     const details = await readDetails(record, this.ledger);
+    const files = details?.files ?? [];
+    const open = (state === 'pending' || state === 'approved') && record.machine === machineName();
+    const changed = open ? files.filter(hasChanged).map(({ path }) => path) : [];
     return {
       id: record.index,
-      state,
+      state: changed.length > 0 ? 'expired' : state,
       actor: record.actor,
       tool: record.tool ?? null,
       action: record.action,
@@ -124,6 +133,8 @@ export class Desk {
       evidence: details?.evidence ?? null,
       reason: details?.reason ?? null,
       setting: details?.setting ?? [],
+      files,
+      changed_files: changed,
       intact: details !== null,
       run: record.run ?? null,
       proposed_by: record.operator,

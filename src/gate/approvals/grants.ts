@@ -8,6 +8,7 @@ import { isNote, parsePattern } from '../../scope/pattern.js';
 import type { Request } from '../../scope/request.js';
 import type { Target } from '../../scope/target.js';
 import type { Warrant } from '../mandate/mandate.js';
+import type { Cover } from './covered-files.js';
 import { approvalSays as say } from './messages.js';
 import {
   ambitOf,
@@ -27,6 +28,7 @@ interface Grant {
   readonly covers: (request: Request) => boolean;
   /** The method, where it is for one HTTP request. */
   readonly single: string | undefined;
+  readonly cover: Cover | undefined;
 }
 
 interface Asked {
@@ -35,7 +37,8 @@ interface Asked {
 }
 
 /** A run whose hosts are approved one by one, and what each proposal says of it. */
-export interface Asking extends Pick<Wish, 'command' | 'evidence' | 'setting' | 'lifetime'> {
+export interface Asking
+  extends Pick<Wish, 'command' | 'evidence' | 'setting' | 'lifetime' | 'cover'> {
   readonly run: number;
 }
 
@@ -90,6 +93,8 @@ export class Grants {
     if (fate.state === 'pending') return ['needs_approval', say.waits(id)];
     if (fate.state === 'rejected') return ['rejected', say.rejected(id, fate.answer)];
     if (fate.state !== 'approved') return ['needs_approval', say.settled(id, fate.state)];
+    const changed = wish.cover?.().changed(false);
+    if (changed) return ['needs_approval', say.lapsed(id, changed)];
     this.#spend(turn, proposal, fate, wish, run);
     return null;
   }
@@ -128,6 +133,9 @@ export class Grants {
   /** For a request that lacks approval or was rejected: proposes its host if need be, and says what comes next. */
   ask(request: Request, turn: Turn, warrant: Warrant): string | null {
     const { authorization } = warrant;
+    const covers = [...this.#held.map(({ cover }) => cover), this.#asking?.cover?.(true)];
+    const [changed] = covers.flatMap((cover) => cover?.changed(true) ?? []);
+    if (changed) return say.changedInRun(changed);
     if (!this.#asking || !authorization) return this.#uncovered(warrant, turn.now);
     for (const name of namesOf(request)) {
       const { id, state } = this.#askedFor(name.host, warrant, turn.now) ?? {};
@@ -148,9 +156,11 @@ export class Grants {
     );
     if (pending.length >= MAX_PENDING_HOSTS) return say.tooManyPending(MAX_PENDING_HOSTS);
     if (this.#asked.length >= MAX_HOST_PROPOSALS) return say.askedEnough(MAX_HOST_PROPOSALS);
-    const { run, ...about } = this.#asking;
+    const { run, cover: all, ...about } = this.#asking;
+    // It is for all that a run sends, and an agent edits the files that it was told of.
+    const cover = all && (() => all(true));
     const { actor = 'person', tool, action } = request;
-    const wish = { ...about, actor, tool, action, targets: [host] };
+    const wish = { ...about, cover, actor, tool, action, targets: [host] };
     const id = appendProposal(turn, this.#ledger, authorization, wish, run);
     this.#asked = [...this.#asked, { id, wish }];
     return say.waits(id);
@@ -169,7 +179,8 @@ export class Grants {
   #spend(turn: Turn, proposal: ProposalRecord, fate: Fate, wish: Wish, run?: number): void {
     const approval = fate.approval?.index as number;
     turn.append({ type: 'approval_used', proposal: proposal.index, approval, run });
-    const grant = { proposal, covers: coverageOf(ambitOf(wish)), single: wish.request?.method };
+    const covers = coverageOf(ambitOf(wish));
+    const grant = { proposal, covers, single: wish.request?.method, cover: wish.cover?.() };
     this.#held = [...this.#held, grant];
   }
 
@@ -180,7 +191,7 @@ export class Grants {
     admitting: boolean,
   ): number | undefined {
     for (const grant of this.#held) {
-      if (!grant.covers(request)) continue;
+      if (!grant.covers(request) || grant.cover?.changed(true)) continue;
       if (grant.single && !this.#isItsRequest(grant, request, admitting)) continue;
       // Asked again, since an amendment or a revocation ends an approval that is in use.
       const fate = this.#look(grant.proposal.index, warrant, now)?.[1];

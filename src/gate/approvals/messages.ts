@@ -34,6 +34,12 @@ export const approvalSays = {
   settled: (id: number, state: keyof typeof SETTLED): string => `Proposal ${id} ${SETTLED[state]}`,
   waits: (id: number): string => `Proposal ${id} waits for a person to approve it.`,
   different: (id: number): string => `Proposal ${id} is for something else.`,
+  lapsed: (id: number, path: string): string =>
+    `Proposal ${id} has lapsed, since ${path} has changed. Run the command again to ask anew.`,
+  replaces: (id: number, path: string): string =>
+    `The approval of proposal ${id} has lapsed, since ${path} has changed.`,
+  changedInRun: (path: string): string =>
+    `${path} changed during this run, so no approval covers the run any more. Start it again. If the command itself writes that file, remove the file first, or make it with a command of its own.`,
   notCovered: 'The approval that this run has does not cover this.',
   askedEnough: (most: number): string => `This run has made its ${most} proposals.`,
   changed: (id: number): string =>

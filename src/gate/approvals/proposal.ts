@@ -12,6 +12,7 @@ import type { Actor } from '../../scope/request.js';
 import { parseTarget } from '../../scope/target.js';
 import { toolName } from '../../scope/tool-name.js';
 import type { Warrant } from '../mandate/mandate.js';
+import type { Cover, CoveredFile } from './covered-files.js';
 import { approvalSays as say } from './messages.js';
 
 export const DEFAULT_LIFETIME_S = 900;
@@ -44,9 +45,13 @@ export interface Details {
   readonly reason?: string | undefined;
   /** Whatever else changes what the command does, one line each. */
   readonly setting?: readonly string[] | undefined;
+  /** The files that the command names. */
+  readonly files?: readonly CoveredFile[] | undefined;
 }
 
-export interface Wish extends Details {
+export interface Wish extends Omit<Details, 'files'> {
+  /** Gives the command's files as they were when it was first called. */
+  readonly cover?: ((programsOnly?: boolean) => Cover) | undefined;
   readonly actor: Actor;
   readonly tool?: string | undefined;
   readonly action?: string | undefined;
@@ -63,8 +68,8 @@ export const trustIn = ({ control }: Ledger, { authorization, standing }: Warran
   history: standing,
 });
 
-const detailsOf = ({ targets, command, request, evidence, reason, setting }: Details): string =>
-  canonicalJson({ targets, command, request, evidence, reason, setting });
+const detailsOf = ({ targets, command, request, evidence, reason, setting, cover }: Wish): string =>
+  canonicalJson({ targets, command, request, evidence, reason, setting, files: cover?.().files });
 
 /** A path can hold a token, so the record has the entry without it. */
 function withoutPath(target: string): string {
@@ -93,7 +98,7 @@ export function checkWish(wish: Wish): void {
   if (wish.tool && toolName(wish.tool) !== wish.tool) throw new InputError(say.notAName);
   limit('The evidence plan', wish.evidence, MAX_EVIDENCE);
   limit('The reason', wish.reason, MAX_REASON);
-  limit('The proposal', detailsOf(wish), MAX_DETAILS);
+  limit('The proposal', detailsOf({ ...wish, cover: undefined }), MAX_DETAILS);
 }
 
 function checkTargets(targets: readonly string[]): void {

@@ -1,5 +1,5 @@
 import type { Proposal } from '../../../gate/approvals/approvals.js';
-import { approversText, impactText } from '../../../report/proposal-words.js';
+import { approversText, fileText, impactText } from '../../../report/proposal-words.js';
 import type { Approvals as Waiting } from '../../approvals.js';
 import type { State } from '../../watch.js';
 import type { Action, Begin } from '../action-dialog.js';
@@ -47,6 +47,11 @@ function Particulars({ proposal, around }: { proposal: Proposal; around: Waiting
       {setting.length > 0 && (
         <Fact name="Setting">
           <Words words={setting} />
+        </Fact>
+      )}
+      {proposal.files.length > 0 && (
+        <Fact name="Files">
+          <Words words={proposal.files.map(fileText)} />
         </Fact>
       )}
       <Fact name="Evidence">{evidence ?? <span class="quiet">No plan was given.</span>}</Fact>
