@@ -174,6 +174,12 @@ export type ControlEvent =
   | { readonly type: 'close'; readonly report: string }
   | { readonly type: 'lift'; readonly host: string; readonly why: string }
   | { readonly type: 'cap_reached'; readonly cap: 'requests' | 'bytes'; readonly limit: number }
+  /** An excluded name was found at these addresses too, which are refused from here on. */
+  | {
+      readonly type: 'exclusion_moved';
+      readonly name: string;
+      readonly addresses: readonly string[];
+    }
   | {
       readonly type: 'support';
       readonly host: string;
@@ -263,6 +269,7 @@ const IS_CONTROL: {
   hold_lifted: true,
   cap_reached: true,
   support: true,
+  exclusion_moved: true,
   listen: true,
   unlisten: true,
   decision: false,

@@ -27,6 +27,8 @@ export interface Standing {
   readonly corrections: readonly Correction[];
   readonly closed: Of<'close'> | null;
   readonly capsReached: readonly Of<'cap_reached'>[];
+  /** By excluded name: where it was at the last authorization, and where it has been found since. */
+  readonly excludedAddresses: ReadonlyMap<string, readonly string[]>;
   readonly supporting: readonly Of<'support'>[];
   /** The ports of this machine on which a process of this engagement listens, and its ID. */
   readonly listeners: ReadonlyMap<number, number>;
@@ -61,6 +63,11 @@ export function standingOf(control: readonly LedgerRecord<ControlEvent>[]): Stan
     else distressed.set(record.host, { ...record, signal: record.signal ?? before?.signal });
   }
   const corrections = all('clock_correction');
+  const excludedAddresses = new Map(Object.entries(authorized.at(-1)?.excluded_addresses ?? {}));
+  for (const { index, name, addresses } of all('exclusion_moved')) {
+    if (index > (authorized.at(-1)?.index ?? -1))
+      excludedAddresses.set(name, [...(excludedAddresses.get(name) ?? []), ...addresses]);
+  }
   const revocations = all('revocation');
   return {
     authorized,
@@ -77,6 +84,7 @@ export function standingOf(control: readonly LedgerRecord<ControlEvent>[]): Stan
     corrections,
     closed: all('close')[0] ?? null,
     capsReached: all('cap_reached'),
+    excludedAddresses,
     supporting: all('support'),
     listeners,
     proxyPorts,

@@ -238,7 +238,6 @@ export class Replay {
     if (typeof authorization === 'string') return authorization;
     const { roe, terms } = authorization;
     const added = roe.operator_may_add_supporting_hosts === false ? [] : standing.supporting;
-    const excluded = standing.authorized.at(-1)?.excluded_addresses ?? {};
     // An approver whom a signed ROE names without a key is known by the client's keys alone.
     const client =
       this.#trusted !== 'pinned' && authorization.assurance === 'signed' && this.#trusted;
@@ -246,7 +245,10 @@ export class Replay {
       ? [{ digest: client.list.digest, lines: linesFor(client.list, standing) }]
       : standing.lists;
     return {
-      terms: { ...terms, scope: extendScope(terms.scope, excluded, added) },
+      terms: {
+        ...terms,
+        scope: extendScope(terms.scope, Object.fromEntries(standing.excludedAddresses), added),
+      },
       trust: { control: this.#control, authorization, history: { ...standing, lists } },
       facts: standingFacts(standing, terms.caps.bytes),
       stopping: standing.stopping,

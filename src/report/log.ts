@@ -122,6 +122,8 @@ export function describe(record: LedgerRecord): string {
       return `approver's key ${record.key} enrolled${record.passphrase ? ', with a passphrase' : ''}`;
     case 'exclusion_lookup':
       return `looked up ${counted(record.names.length, 'name')} of the ROE`;
+    case 'exclusion_moved':
+      return `the excluded ${record.name} is now also at ${record.addresses.join(', ')}`;
     case 'revocation':
       return `revoked ${record.revoked.join(', ')}: ${record.why}`;
     case 'stop':

@@ -1,11 +1,15 @@
 // What waits inside Remit, for a connection or for a pause to end, is judged again before it is written.
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { join } from 'node:path';
 import tls from 'node:tls';
 import { expect, onTestFinished, test } from 'vitest';
 import { Engagement, UNLIMITED } from '../support/engagement.js';
 import { listening } from '../support/gate.js';
 import { sleep, until } from '../support/load.js';
+import { scratch } from '../support/run.js';
 import { startTarget } from '../support/target.js';
 import { dial, fetchVia, get, opened, refusalIn, tunnel } from './client.js';
 import { certificate, http2Site, outcomeOf, sessionVia } from './http2-site.js';
@@ -173,4 +177,46 @@ test('a lookup that got no answer is not tried again after a stop', async () => 
   engagement.write('.remit/STOP', '');
   await answer;
   expect(asked).toEqual([...Array(4).fill('control'), 'stopped', 'stopped']);
+});
+
+test('a stop drops the rest of an upload that the tool has already finished sending', async () => {
+  const server = createServer({ allowHalfOpen: true, pauseOnConnect: true });
+  const { port, sockets } = await listening(undefined, server);
+  const place = `127.0.0.1:${port}`;
+  const engagement = await Engagement.authorized({ ...UNLIMITED, in_scope_targets: [place] });
+  const proxy = await proxyOf(engagement, '--passthrough');
+  // More than the target's kernel takes unread, and less than Remit's holds.
+  const upload = Buffer.alloc(600_000, 1);
+  for (const _ of ['control', 'stopped']) {
+    const { socket } = await tunnel(proxy, place);
+    await new Promise((resolve) => socket.end(upload, resolve));
+  }
+  const read = async (socket) => {
+    await new Promise((resolve) => socket.resume().on('end', resolve).on('close', resolve));
+    return socket.bytesRead;
+  };
+  await sleep(300);
+  expect(await read(sockets[0])).toBe(upload.length);
+  await engagement.must('stop', '--reason', 'outage');
+  expect(await read(sockets[1])).toBeLessThan(upload.length);
+});
+
+test('an excluded name that has moved inside an included range is refused at its new address', async () => {
+  const target = await startTarget(undefined, '127.0.0.4');
+  const hosts = join(scratch(), 'hosts');
+  const engagement = new Engagement({
+    in_scope_targets: ['127.0.0.0/29'],
+    out_of_scope_targets: ['pay.lab.test'],
+  });
+  engagement.sign();
+  writeFileSync(hosts, '127.0.0.3 pay.lab.test\n');
+  await engagement.must('authorize', '--hosts', hosts, ...engagement.dns);
+  const ask = async () => fetchVia(await proxyOf(engagement, '--hosts', hosts), target.place);
+  expect(await ask()).toContain('reached');
+
+  writeFileSync(hosts, '127.0.0.4 pay.lab.test\n');
+  expect(refusalIn(await ask())).toBe('out_of_scope');
+  expect(target.connections).toBe(1);
+  expect(await engagement.remit('check', target.url)).toMatchObject({ status: 1 });
+  expect(await engagement.remit('verify')).toMatchObject({ status: 0 });
 });

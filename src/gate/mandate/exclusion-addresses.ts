@@ -6,9 +6,7 @@ import type { Ledger } from '../../ledger/ledger.js';
 import { standingOf } from '../../ledger/standing.js';
 import type { Note } from '../../scope/messages.js';
 import type { Problem } from '../../scope/scope.js';
-import { addressIn, type Resolver } from '../network/resolver.js';
-
-const LOOKUPS_AT_ONCE = 32;
+import type { Resolver } from '../network/resolver.js';
 
 export async function resolveExclusions(
   { terms: { scope }, digest }: Authorization,
@@ -30,21 +28,14 @@ export async function resolveExclusions(
   if (names.size > 0)
     await ledger.record({ type: 'exclusion_lookup', roe: digest, names: [...names.keys()] });
 
-  const earlier = new Map(
-    Object.entries(standingOf(ledger.control).authorized.at(-1)?.excluded_addresses ?? {}),
-  );
+  const earlier = standingOf(ledger.control).excludedAddresses;
   const found = new Map<string, string[]>();
-  const queue = names.entries();
-  const worker = async (): Promise<void> => {
-    for (const [name, order] of queue) {
-      const { records, error = 'it has no address' } = await resolver.addresses(name);
-      const now = records.flatMap((record) => addressIn(record)?.text ?? []);
-      // A failed lookup must not lift what an earlier one found.
-      const addresses = now.length > 0 ? now : [...(earlier.get(name) ?? [])];
-      if (addresses.length > 0) found.set(name, addresses);
-      else warn(order, faults.unresolvedExclusion(name, error));
-    }
-  };
-  await Promise.all(Array.from({ length: LOOKUPS_AT_ONCE }, worker));
+  for (const [name, now] of await resolver.addressesOfAll([...names.keys()])) {
+    // A failed lookup must not lift what an earlier one found.
+    const addresses = now.addresses[0] ? now.addresses.map(({ text }) => text) : earlier.get(name);
+    const { error = 'it has no address' } = now;
+    if (addresses) found.set(name, [...addresses]);
+    else warn(names.get(name) as number, faults.unresolvedExclusion(name, error));
+  }
   return { addresses: Object.fromEntries(found), problems };
 }

@@ -122,6 +122,6 @@ function inForce(
     return refuse(about('roe.yaml', chainFaults.notAuthorized));
   const added =
     authorization.roe.operator_may_add_supporting_hosts === false ? [] : standing.supporting;
-  const scope = extendScope(terms.scope, current.excluded_addresses, added);
+  const scope = extendScope(terms.scope, Object.fromEntries(standing.excludedAddresses), added);
   return { terms: { ...terms, scope }, authorization };
 }

@@ -92,7 +92,7 @@ export class Link {
     const refusal = this.#refusalOf(permits) ?? this.#outrunsBandwidth();
     if (refusal) {
       reset(this.wire);
-      this.socket.destroy();
+      if (this.socket !== this.wire) this.socket.destroy();
       this.#secure?.destroy();
       this.onCut?.();
       this.#reportCut(this.permit, refusal);
@@ -164,7 +164,9 @@ export class Link {
 /** Closes with a TCP reset, which also drops what the kernel has yet to send. */
 export function reset(socket: Socket): void {
   if (socket.destroyed) return;
-  // Node would put a reset off until the connection is made, and cannot send one after a FIN.
-  if (socket.connecting || socket.writableEnded) socket.destroy();
+  // Node would put a reset off until the connection is made, and cannot send one while it sends a FIN.
+  if (socket.connecting) socket.destroy();
+  else if (socket.writableEnded && !socket.writableFinished && socket.writableLength === 0)
+    socket.once('finish', () => reset(socket));
   else socket.resetAndDestroy();
 }

@@ -5,11 +5,10 @@ import { reach } from '../../scope/reach.js';
 import type { Scope } from '../../scope/scope.js';
 import { addressTarget, parseAuthority, type Target } from '../../scope/target.js';
 import type { Gate } from '../gate.js';
-import { addressIn, type Resolver } from './resolver.js';
+import type { Resolver } from './resolver.js';
 
 /** Of the exclusions, and of the targets. */
 const MAX_NAMES = 250;
-const LOOKUPS_AT_ONCE = 32;
 const FRESH_MS = 600_000;
 /** One is enough to refuse by. */
 const MAX_GIVEN = 5;
@@ -61,15 +60,8 @@ export class Neighbours {
     // A failure to record closes the gate, which then refuses the connection.
     if (!names[0] || (await this.#gate.note({ type: 'exclusion_lookup', roe, names })) === null)
       return found;
-    const queue = names.values();
-    const worker = async (): Promise<void> => {
-      for (const name of queue) {
-        const { records } = await this.#resolver.addresses(name);
-        for (const { hex } of records.flatMap((record) => addressIn(record) ?? []))
-          found.set(hex, [...(found.get(hex) ?? []), name]);
-      }
-    };
-    await Promise.all(Array.from({ length: LOOKUPS_AT_ONCE }, worker));
+    for (const [name, { addresses }] of await this.#resolver.addressesOfAll(names))
+      for (const { hex } of addresses) found.set(hex, [...(found.get(hex) ?? []), name]);
     return found;
   }
 }

@@ -14,6 +14,7 @@ import type { Manner } from '../waiting-room.js';
 import { Answers } from './answers.js';
 import { Contacts } from './contacts.js';
 import { Dialer, type Failure } from './dialer.js';
+import { ExcludedNames } from './excluded-names.js';
 import type { Link } from './link.js';
 import { Neighbours } from './neighbours.js';
 import { Redirects } from './redirects.js';
@@ -55,6 +56,7 @@ export class Network extends EventEmitter<Events> {
   readonly #answers: Answers;
   readonly #byteCap: ByteCap;
   readonly #contacts: Contacts;
+  readonly #excludedNames: ExcludedNames;
   readonly #visits = new Visits();
   readonly #stallWatch = setInterval(() => {
     for (const visit of this.#visits) visit.checkForStall(performance.now());
@@ -72,6 +74,7 @@ export class Network extends EventEmitter<Events> {
     this.redirects = new Redirects(gate);
     this.#answers = new Answers(gate);
     this.#contacts = new Contacts(gate);
+    this.#excludedNames = new ExcludedNames(gate, resolver);
     this.#dialer = new Dialer(gate, (host, message) => this.emit('cut', host, message));
     this.#byteCap = new ByteCap(gate, this.#dialer);
     if (!checking) return;
@@ -125,6 +128,7 @@ export class Network extends EventEmitter<Events> {
    */
   async connect(purpose: Request, manner: Dialling = {}): Promise<Connection> {
     const { target } = purpose;
+    if (target.kind !== 'name') await this.#excludedNames.refresh();
     if (target.kind !== 'name' || purpose.answer) return this.#dial(purpose, manner);
 
     const lookup: Request = { ...purpose, stage: 'lookup' };

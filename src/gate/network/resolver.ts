@@ -29,6 +29,12 @@ export interface Resolution {
 
 export type MayAsk = () => Promise<boolean>;
 
+interface Found {
+  readonly addresses: readonly Address[];
+  readonly error: string | undefined;
+}
+
+const LOOKUPS_AT_ONCE = 32;
 const ATTEMPTS = 2;
 const MAX_CACHE_SECONDS = 60;
 const MAX_CACHED = 10_000;
@@ -116,6 +122,20 @@ export class Resolver {
     const records = both.flatMap((each) => each.records);
     const aliases = [...new Set(both.flatMap((each) => each.aliases))];
     return { ...both[0], ...(records.some(addressIn) && { status: 'NOERROR' }), records, aliases };
+  }
+
+  /** For names that the ROE spells out, a few at a time. */
+  async addressesOfAll(names: readonly string[]): Promise<Map<string, Found>> {
+    const found = new Map<string, Found>();
+    const queue = names.values();
+    const worker = async (): Promise<void> => {
+      for (const name of queue) {
+        const { records, error } = await this.addresses(name);
+        found.set(name, { addresses: records.flatMap((record) => addressIn(record) ?? []), error });
+      }
+    };
+    await Promise.all(Array.from({ length: LOOKUPS_AT_ONCE }, worker));
+    return found;
   }
 
   #cached(key: string): Promise<Resolution> | undefined {

@@ -1,0 +1,56 @@
+// An excluded name can move to another address inside an included range. So a run looks those names
+// up before it connects to a bare address, and records each new address, which all gates then refuse.
+import type { Scope } from '../../scope/scope.js';
+import type { Gate } from '../gate.js';
+import type { Resolver } from './resolver.js';
+
+const FRESH_MS = 60_000;
+
+/** The exactly named exclusions, where the scope lists addresses at which they could be reached. */
+export function excludedNamesIn({ included, excluded }: Scope): string[] {
+  if (!included.rules.some(({ hosts }) => hosts.kind === 'addresses')) return [];
+  const names = excluded.rules.flatMap(({ hosts }) =>
+    hosts.kind === 'name' && hosts.self && !hosts.name.includes('*') ? hosts.name : [],
+  );
+  return [...new Set(names)];
+}
+
+export class ExcludedNames {
+  readonly #gate: Gate;
+  readonly #resolver: Resolver;
+  #last: { readonly roe: string; until: number; readonly done: Promise<void> } | null = null;
+
+  constructor(gate: Gate, resolver: Resolver) {
+    this.#gate = gate;
+    this.#resolver = resolver;
+  }
+
+  /** Resolves when their addresses on record are no more than a minute old. */
+  async refresh(): Promise<void> {
+    const { authorization } = this.#gate.warrant;
+    if (!authorization || this.#gate.closure) return;
+    const { digest: roe, terms } = authorization;
+    if (this.#last?.roe !== roe || performance.now() > this.#last.until) {
+      const done = this.#lookUp(roe, excludedNamesIn(terms.scope)).then(() => {
+        last.until = performance.now() + FRESH_MS;
+      });
+      const last = { roe, until: Number.POSITIVE_INFINITY, done };
+      this.#last = last;
+    }
+    await this.#last.done;
+  }
+
+  async #lookUp(roe: string, names: string[]): Promise<void> {
+    const gate = this.#gate;
+    // A failure to record closes the gate, which then refuses the connection.
+    if (!names[0] || (await gate.note({ type: 'exclusion_lookup', roe, names })) === null) return;
+    const found = await this.#resolver.addressesOfAll(names);
+    await gate.transact([], (turn, { standing }) => {
+      for (const [name, { addresses: now }] of found) {
+        const known = standing.excludedAddresses.get(name) ?? [];
+        const addresses = now.map(({ text }) => text).filter((text) => !known.includes(text));
+        if (addresses.length > 0) turn.append({ type: 'exclusion_moved', name, addresses });
+      }
+    });
+  }
+}
