@@ -64,7 +64,7 @@ test('what is typed for a tool that is stopped, crashes or never starts is dropp
   const own = await Engagement.authorized(LAB_ROE, lab);
   const terminal = await terminalFor(own);
   await lab.seen();
-  await terminal.run(`remit exec -- sh -c 'echo u""p; read line; kill -SEGV $$'`);
+  await terminal.run(`remit exec -- sh -c 'echo u""p; read line; kill -SEGV $$' 2>/dev/null`);
   await terminal.shows('up');
   await terminal.type(`go\n${FORBIDDEN}\n`);
   await terminal.shows(LEFT);

@@ -82,7 +82,7 @@ export async function exec(flags: Flags, command: string[]): Promise<number> {
   requireSandbox();
   // The terminal behind a hook is the agent's own screen, and not its commands'.
   const terminal = Terminal.open(flags.toolCall);
-  terminal?.on('raw', setRawTerminal).on('say', (words) => tell(words));
+  terminal?.on('raw', setRawTerminal);
   let status: number = EXIT.execFailed;
   try {
     status = await runTool(flags, command, terminal);

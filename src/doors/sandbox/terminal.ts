@@ -35,8 +35,6 @@ interface Events {
   echo: [input: Buffer, shown: boolean];
   /** What the tool must be sent, to follow Remit into a suspension and out of it. */
   job: ['SIGTSTP' | 'SIGCONT'];
-  /** Words for the operator. */
-  say: [string];
 }
 
 export class Terminal extends EventEmitter<Events> {
@@ -136,7 +134,7 @@ export class Terminal extends EventEmitter<Events> {
     await this.#discardInput(QUIET_MS.suspended);
     if (this.#state !== 'suspended') return;
     this.#release();
-    this.emit('say', 'Suspended. This shell is outside the gate. "fg" goes back to the tool.');
+    await this.#say('Suspended. This shell is outside the gate. "fg" goes back to the tool.');
     process.kill(0, 'SIGTSTP');
   }
 
@@ -157,8 +155,7 @@ export class Terminal extends EventEmitter<Events> {
     this.#release();
     if (!hadKeyboard || (!typedAt() && (quiet || !started))) return;
     const dropped = this.#discarded ? ' Input that the tool did not read was dropped.' : '';
-    this.emit(
-      'say',
+    await this.#say(
       `You have left the gate: what you type now is not checked or recorded.${dropped}`,
     );
   }
@@ -205,6 +202,11 @@ export class Terminal extends EventEmitter<Events> {
       if (!input) break;
       this.#accept(input);
     }
+  }
+
+  /** On the terminal itself, since standard error may go elsewhere. */
+  #say(words: string): Promise<unknown> {
+    return tty.writeAll(this.outer, Buffer.from(`remit: ${words}\n`));
   }
 
   #mayRead(): boolean {

@@ -1,37 +1,19 @@
 // Passes a tool's output on as it comes, and keeps a bounded copy in memory.
-import { closeSync, fstatSync, write } from 'node:fs';
+import { closeSync, fstatSync } from 'node:fs';
 import { Socket } from 'node:net';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { isatty, ReadStream } from 'node:tty';
-import { promisify } from 'node:util';
 import { OutputTap } from '../../evidence/capture-output.js';
 import type { Body } from '../../evidence/content.js';
-import { codeOf } from '../../scope/input-error.js';
 import { EchoFilter } from './echo.js';
 import { cFunction, errno } from './native.js';
 import type { Terminal } from './terminal.js';
-import { readWaiting } from './tty.js';
+import { readWaiting, writeAll } from './tty.js';
 
-const RETRY_MS = 2;
 /** More than a pipe can hold, unless something in the sandbox is still writing. */
 const MAX_LEFT_OVER = 4 * 1024 * 1024;
 const O_CLOEXEC = 0x80000;
 
 const pipe2 = cFunction('int pipe2(void *, int)');
-const writeSome = promisify(write);
-
-/** Off the event loop, so that a slow reader holds up the tool and not the gate. False if it left. */
-async function writeAll(fd: number, bytes: Buffer): Promise<boolean> {
-  for (let at = 0; at < bytes.length; ) {
-    try {
-      at += (await writeSome(fd, bytes, at)).bytesWritten;
-    } catch (error) {
-      if (codeOf(error) !== 'EAGAIN') return false;
-      await sleep(RETRY_MS);
-    }
-  }
-  return true;
-}
 
 function sameFile(a: number, b: number): boolean {
   const [first, second] = [fstatSync(a, { bigint: true }), fstatSync(b, { bigint: true })];

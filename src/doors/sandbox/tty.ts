@@ -1,5 +1,7 @@
 // The terminal calls that Node does not offer: ioctl_tty(2), with the numbers of x86-64 and ARM64.
-import { constants, openSync, readSync } from 'node:fs';
+import { constants, openSync, readSync, write } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { codeOf } from '../../scope/input-error.js';
 import { cFunction } from './native.js';
 
@@ -102,4 +104,20 @@ export function readWaiting(fd: number): Buffer | null {
     if (codeOf(error) === 'EAGAIN' || codeOf(error) === 'EIO') return null;
     throw error;
   }
+}
+
+const RETRY_MS = 2;
+const writeSome = promisify(write);
+
+/** Off the event loop, so that a slow reader holds up the tool and not the gate. False if it left. */
+export async function writeAll(fd: number, bytes: Buffer): Promise<boolean> {
+  for (let at = 0; at < bytes.length; ) {
+    try {
+      at += (await writeSome(fd, bytes, at)).bytesWritten;
+    } catch (error) {
+      if (codeOf(error) !== 'EAGAIN') return false;
+      await sleep(RETRY_MS);
+    }
+  }
+  return true;
 }
