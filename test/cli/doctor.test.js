@@ -1,18 +1,21 @@
 // Each fault is real, and is made in namespaces of the test's own.
-import { chmodSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Engagement, NO_DNS } from '../support/engagement.js';
 import { startPostgres } from '../support/postgres.js';
 import { must, PROJECT, REMIT, run, scratch } from '../support/run.js';
 
-async function doctor({ after, cwd = scratch(), env } = {}) {
+async function doctor({ after, cwd = scratch(), env, node = process.execPath } = {}) {
   const apart = ['unshare', '--user', '--map-root-user', '--mount', 'sh', '-ec'];
   const within = after ? [...apart, `${after}; exec "$@"`, 'sh'] : [];
-  const { status, stdout, stderr } = await run([...within, ...REMIT, 'doctor', '--json'], {
-    cwd,
-    env,
-  });
+  const { status, stdout, stderr } = await run(
+    [...within, node, REMIT.at(-1), 'doctor', '--json'],
+    {
+      cwd,
+      env,
+    },
+  );
   expect(stdout, stderr).not.toBe('');
   const { ok, checks } = JSON.parse(stdout);
   const faults = checks.filter((each) => each.status === 'fault');
@@ -36,6 +39,16 @@ function clockAt(ms) {
 test('with no engagement, it starts a sandbox and finds no fault', async () => {
   const { fixes, of } = await doctor();
   expect([fixes, of('sandbox').status]).toEqual([{}, 'ok']);
+});
+
+test("a Node whose libraries are out of the sandbox's sight, as conda's are, is no fault", async () => {
+  const prefix = scratch();
+  const [node, library] = [join(prefix, 'node'), join(prefix, 'libextra.so')];
+  const [libm] = /\/\S+\/libm\.so\.6/.exec((await must(['ldd', process.execPath])).stdout);
+  copyFileSync(process.execPath, node);
+  copyFileSync(libm, library);
+  await must(['patchelf', '--add-needed', library, node]);
+  expect((await doctor({ node })).of('sandbox').status).toBe('ok');
 });
 
 test('each missing piece has its fix', async () => {

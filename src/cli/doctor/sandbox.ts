@@ -13,9 +13,11 @@ import { fault, type Outcome, ok } from './result.js';
 
 const PATIENCE_MS = 30_000;
 const APPARMOR = 'kernel.apparmor_restrict_unprivileged_userns';
-/** The sandbox has no route out. This ends well only if the keeper's verdict comes back. */
-const KNOCK =
-  "require('net').connect(9, '127.0.0.1').on('error', (e) => process.exit(+(e.code !== 'ECONNREFUSED')))";
+/**
+ * The sandbox has no route out. This ends well only if the keeper's verdict comes back.
+ * It does not use Node, whose libraries may be out of the sandbox's sight, as conda's are.
+ */
+const KNOCK = '(: </dev/tcp/127.0.0.1/9) 2>&1 | grep -q refused';
 
 const attempt = (program: string, ...args: string[]) =>
   spawnSync(program, args, { encoding: 'utf8', env: { PATH: SYSTEM_PATH }, timeout: PATIENCE_MS });
@@ -59,7 +61,7 @@ export function userNamespaces(): Outcome {
 async function knock(keeper: KeeperLink, folder: string): Promise<Outcome> {
   const work = join(folder, 'work');
   mkdirSync(work);
-  const job = { command: [process.execPath, '-e', KNOCK], work, variables: {} };
+  const job = { command: ['bash', '-c', KNOCK], work, variables: { LC_ALL: 'C' } };
   const launch = await planLaunch(engagementAt(folder), job, '', keeper, true);
   let held = false;
   keeper.on('attempt', ({ id }) => {
