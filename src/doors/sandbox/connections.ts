@@ -10,12 +10,12 @@ import { addressTarget, type Target } from '../../scope/target.js';
 import { MAX_CLIENTS } from '../proxy/limits.js';
 import { limitSilence, Reader } from '../proxy/reader.js';
 import { type Door, Tunnel, tunnelStage } from '../proxy/tunnel.js';
-import { originalDestination } from './libc.js';
+import { originalDestination, setBacklog } from './libc.js';
 import type { Pins } from './pins.js';
 import type { Attempt, Verdict } from './protocol.js';
 
-/** For the tool to complete a handshake that the gate has let go. A scanner may have moved on. */
-const UNCLAIMED_MS = 3000;
+/** A scanner may have moved on before its SYN is let go. Its link is looked at this often. */
+const UNCLAIMED_MS = 1500;
 /** The listener's backlog. Past it, the kernel would drop a SYN that has been dialled for. */
 const MAX_UNCLAIMED = 4096;
 const MAX_REMEMBERED_DATAGRAMS = 10_000;
@@ -75,6 +75,7 @@ export class Connections {
   }
 
   serve(server: Server): void {
+    setBacklog(server, MAX_UNCLAIMED);
     server.on('error', this.#onBug).on('connection', (socket) => {
       this.#accepted++;
       socket.allowHalfOpen = true;
@@ -112,13 +113,17 @@ export class Connections {
     for (const socket of this.#clients) socket.destroy();
   }
 
-  /** Node accepts one socket in each turn of its loop, so a link is kept while any may be queued. */
+  /**
+   * Drops a link that is unclaimed at two looks in a row with no socket queued. Node accepts one
+   * socket in each turn of its loop, and a first look may come before the keeper has the verdict.
+   */
   async #expire(key: string, link: Link): Promise<void> {
-    for (let accepted = -1; accepted !== this.#accepted; ) {
+    for (let idleLooks = 0; idleLooks < 2; ) {
       await sleep(UNCLAIMED_MS, null, { ref: false });
       if (!this.#dialled.get(key)?.has(link)) return;
-      accepted = this.#accepted;
+      const accepted = this.#accepted;
       await nextTurn();
+      idleLooks = accepted === this.#accepted ? idleLooks + 1 : 0;
     }
     this.#claim(key, link)?.socket.destroy();
   }

@@ -9,7 +9,7 @@ import { constants } from 'node:os';
 import { messageOf } from '../../scope/input-error.js';
 import { raiseFirewall, run } from './firewall.js';
 import { Lookout } from './lookout.js';
-import { type Packet, parsePacket, TCP } from './packet.js';
+import { parsePacket, TCP } from './packet.js';
 import {
   type Attempt,
   batched,
@@ -46,20 +46,14 @@ async function holdPackets(): Promise<void> {
   ]);
   const queue = new PacketQueue();
   const own = new OwnSockets();
-  const held = new Map<number, Packet>();
-  const flows = new Set<string>();
   const report = batched<Attempt>((attempts) => void tell({ type: 'attempts', attempts }));
   release = (id, verdict) => {
-    flows.delete(held.get(id)?.flow ?? '');
-    held.delete(id);
     queue.release(id, verdict === 'drop' ? null : MARKS[verdict]);
   };
   queue.listen((id, bytes) => {
     const packet = parsePacket(bytes);
-    if (!packet || flows.has(packet.flow)) return queue.release(id, null);
+    if (!packet) return queue.release(id, null);
     if (own.takes(packet)) return queue.release(id, MARKS.own);
-    held.set(id, packet);
-    flows.add(packet.flow);
     report({ id, tcp: packet.protocol === TCP, address: packet.address, port: packet.port });
   });
 }
@@ -68,7 +62,7 @@ async function handOver(listener: Listener, host: string, port: number): Promise
   const socket =
     listener === 'dns-udp'
       ? createSocket('udp4').bind(port, host)
-      : createServer().listen({ host, port, backlog: 4096 });
+      : createServer().listen({ host, port });
   await once(socket, 'listening');
   await tell({ type: 'listener', listener }, socket);
   socket.close();

@@ -1,10 +1,11 @@
 // The few socket calls that Node does not offer.
-import type { Socket } from 'node:net';
+import type { Server, Socket } from 'node:net';
 import { endianness } from 'node:os';
 import { cFunction, errno } from './native.js';
 
 const socket = cFunction('int socket(int, int, int)');
 const setsockopt = cFunction('int setsockopt(int, int, int, const void *, uint32_t)');
+const listen = cFunction('int listen(int, int)');
 const recv = cFunction('int recv(int, void *, size_t, int)');
 const getsockopt = cFunction('int getsockopt(int, int, int, void *, void *)');
 
@@ -46,9 +47,17 @@ export function* netlinkMessages(bytes: Buffer): Generator<{ type: number; paylo
   }
 }
 
+const fdOf = (socket: Server | Socket): number =>
+  (socket as unknown as { _handle: { fd: number } | null })._handle?.fd ?? -1;
+
+/** Node cuts the backlog of a listener that another process hands it to 511. */
+export function setBacklog(server: Server, backlog: number): void {
+  listen(fdOf(server), backlog);
+}
+
 /** Where a redirected connection was going: `Address.hex` and port. */
 export function originalDestination(connection: Socket): { address: string; port: number } | null {
-  const fd = (connection as unknown as { _handle: { fd: number } | null })._handle?.fd ?? -1;
+  const fd = fdOf(connection);
   const name = Buffer.alloc(28);
   for (const level of [SOL_IP, SOL_IPV6]) {
     if (getsockopt(fd, level, SO_ORIGINAL_DST, name, int(level === SOL_IP ? 16 : 28)) !== 0)
