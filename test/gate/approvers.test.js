@@ -45,7 +45,7 @@ const keysIn = (at) =>
 
 async function proposed(fields, wish = WISH) {
   const open = await inForce(fields);
-  return { ...open, ...(await propose(open.at, wish)) };
+  return { ...(await propose(open.at, wish)), ...open };
 }
 
 test('a person is shown all that was proposed, and then what became of it', async () => {

@@ -1,6 +1,7 @@
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { CAN_MOUNT, newDisk } from '../support/disk.js';
 import { Engagement, NO_DNS } from '../support/engagement.js';
 import { must, REMIT, run, scratch } from '../support/run.js';
 import { startTarget } from '../support/target.js';
@@ -45,3 +46,14 @@ test('a folder that is renamed, moved or given other permissions goes on', async
   await must(['chmod', '-R', 'go=', moved]);
   expect(await verdict(moved)).toMatchObject({ reason: 'ok' });
 });
+
+test.skipIf(!CAN_MOUNT)(
+  'a folder goes on when its disk is mounted anew as another device (skipped without root and loop devices)',
+  async () => {
+    const disk = await newDisk();
+    await Engagement.authorized({}, { folder: join(disk.folder, 'a') });
+    await must(['sync', '-f', disk.folder]);
+    const again = await disk.afterPowerCut();
+    expect(await verdict(join(again, 'a'))).toMatchObject({ reason: 'ok' });
+  },
+);
