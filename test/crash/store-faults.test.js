@@ -97,7 +97,8 @@ test.for([
     await must([...within, 'cp', '-r', engagement.folder, folder]);
     await must([...within, 'chmod', '-R', 'go=', folder]);
     engagement.command = [...within, ...REMIT, '-C', folder];
-    await engagement.must('resume', '--reason', 'it was copied', ...engagement.dns);
+    // Without this note, the copy passes for an original and does not start stopped.
+    await must([...within, 'rm', join(folder, '.remit/ledger.db-identity')]);
   });
   const filler = join(disk, 'filler');
   const fill = () => must([...within, 'sh', '-c', `! cat /dev/zero >>${filler}`]);
