@@ -121,3 +121,40 @@ test('the fixture names no real operator or machine', () => {
   const names = bundle.matchAll(/\\?"(?:operator|machine)\\?":\\?"([^"\\]*)/g);
   expect(new Set([...names].map(([, name]) => name))).toEqual(new Set(['tester', 'fixture']));
 });
+
+describe('format 2', () => {
+  const file = (name) => join(PROJECT, 'test/fixtures/format-2', name);
+  const root = '/hY4tcqMB0VE4oUe8I2sJgqd+0Kk3qgghF5HS2pTDy0=';
+
+  async function expectWhole({ text, json }) {
+    expect(await json('verify')).toMatchObject({ ok: true, replay: { failed: 0, approvals: 2 } });
+    expect((await json('finding', 'list')).findings.map(({ title }) => title)).toEqual([
+      'Admin page is open',
+      'A backup is readable',
+    ]);
+    const log = await text('log');
+    expect(log).toContain('the clock was an hour ahead');
+    expect(log).toContain('billing.acme.test is now also at 127.0.0.4');
+    const { items } = await json('evidence', 'list');
+    const login = items.find(({ summary }) => summary?.includes('/login'));
+    expect(await text('evidence', 'show', String(login.id))).toContain('page /login?next=home');
+  }
+
+  test('its bundle verifies with the key of its client', async () => {
+    const { json } = remitAt(scratch(), '2525-02-01');
+    const verdict = await json('verify', file('bundle.jsonl.gz'), '--signers', file('signers'));
+    expect(verdict).toMatchObject({ ok: true, own_keys: true, records: 138, root });
+  });
+
+  test('its folder opens', async () => {
+    const folder = scratch();
+    await must(['tar', '-xzf', file('engagement.tar.gz'), '--no-same-owner', '-C', folder]);
+    await expectWhole(remitAt(join(folder, 'acme'), '2525-02-01'));
+  });
+
+  test('its backup is restored', async () => {
+    const remit = remitAt(join(scratch(), 'restored'), '2525-02-01');
+    expect(await remit.json('restore', file('backup.pgp'))).toMatchObject({ root });
+    await expectWhole(remit);
+  });
+});

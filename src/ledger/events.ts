@@ -11,7 +11,7 @@ import type { RetentionTerms } from './retention.js';
 import type { ReachedEvent, SkipEvent } from './skip-events.js';
 import type { TargetEvent } from './target-events.js';
 
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 export const DOORS = [
   'check',

@@ -47,7 +47,7 @@ export interface Turn {
 
 export interface WriteOptions {
   readonly meters?: readonly string[] | undefined;
-  /** Syncs to disk, and signs a checkpoint. */
+  /** Signs a checkpoint, and syncs even a change of meters alone. Records are always synced. */
   readonly durable?: boolean | undefined;
   readonly checkpoint?: boolean | undefined;
   /** Dates the turn by the clock, even before the last record. Only a `clock_correction` may. */
@@ -291,7 +291,7 @@ export class Ledger {
     return counts;
   }
 
-  /** Appends one event, and gives its index. Control events are synced to disk. */
+  /** Appends one event, and gives its index. A control event gets a checkpoint. */
   record(event: LedgerEvent): Promise<number> {
     return this.write((turn) => turn.append(event), { durable: isControl(event) });
   }

@@ -11,12 +11,12 @@ import { z } from 'zod';
 import { InputError } from '../scope/input-error.js';
 import { Damaged, linesIn } from './lines.js';
 
-export const VERSION = 1;
+export const VERSION = 2;
 const MAX_ROES = 1000;
 const MAX_ROE_CHARACTERS = 128 * 1024 * 1024;
 
 const common = {
-  version: z.literal(VERSION),
+  version: z.literal([1, VERSION]),
   checkpoint: z.string().max(65_536),
   roes: z.int().min(0).max(MAX_ROES),
 };

@@ -2,7 +2,7 @@ type Variables = Record<string, string | undefined>;
 
 /** Each of Remit's variables is taken for a secret, but for those that are named here. */
 const SECRET =
-  /^(?:REMIT_(?!(?:ENGAGEMENT|OPERATOR|MACHINE|DURABILITY)$).*|PGPASSWORD|(?:ANTHROPIC|OPENAI)_API_KEY)$/i;
+  /^(?:REMIT_(?!(?:ENGAGEMENT|OPERATOR|MACHINE)$).*|PGPASSWORD|(?:ANTHROPIC|OPENAI)_API_KEY)$/i;
 
 /** What a child process may inherit: none of the tokens and passwords that Remit was given. */
 export const childEnvironment = (variables: Variables): Variables =>
