@@ -29,9 +29,9 @@ function personIsAsked({ toolbox: { gate } }: Session, call: Call): boolean {
   if (call.name === 'request') {
     const { url, action, method = 'GET' } = call;
     const about = { stage: 'request', method: method.toUpperCase(), action } as const;
-    return gate.review({ ...about, target: parseTarget(url) }).reason === 'needs_approval';
+    return gate.state.review({ ...about, target: parseTarget(url) }).reason === 'needs_approval';
   }
-  const conduct = gate.warrant.authorization?.terms.conduct;
+  const conduct = gate.state.warrant.authorization?.terms.conduct;
   return actionsIn(call).some((action) => conduct && needsApproval(conduct, 'agent', action));
 }
 
@@ -58,7 +58,7 @@ export async function withheld(
   const asked = personIsAsked(session, call);
   if (low) {
     const fate = asked ? 'It waits for approval' : 'It was not made';
-    await session.toolbox.gate.alert({
+    await session.toolbox.monitor.alerts.raise({
       kind: 'low_confidence',
       message: `The model's confidence in the ${call.name} of step ${step} is ${confidence}, and ${phase} needs more than ${threshold}. ${fate}.`,
       about: step,

@@ -59,9 +59,8 @@ export async function steer(
   if (text.length > MAX_WORDS)
     throw new InputError(`The ${kind} is longer than ${MAX_WORDS} characters. Shorten it.`);
   const words = await wordsFor(text);
-  const index = await ledger.write(
-    (turn) => appendWith(ledger, turn, { type: 'steer', kind }, { words }),
-    { durable: true },
+  const index = await ledger.write((turn) =>
+    appendWith(ledger, turn, { type: 'steer', kind }, { words }),
   );
   return { index, words };
 }

@@ -16,7 +16,7 @@ import { briefFor, standingOrders } from './context.js';
 import { appendWith, type Intent, Journal, MAX_WORDS, type Step, steer } from './journal.js';
 import { maskedLine } from './masked.js';
 import type { Model } from './models.js';
-import { isCall, type Move } from './moves.js';
+import { type Move } from './moves.js';
 import { ranked } from './orders.js';
 import { perform } from './perform.js';
 import { enter, PHASE } from './phases.js';
@@ -100,7 +100,7 @@ class Run {
   }
 
   get #proposing(): boolean {
-    const level = this.#session.toolbox.gate.warrant.authorization?.terms.conduct.level;
+    const level = this.#session.toolbox.gate.state.warrant.authorization?.terms.conduct.level;
     return Boolean(this.#options.proposeOnly) || level === 'L1';
   }
 
@@ -156,7 +156,7 @@ class Run {
     const { toolbox, ledger, journal, watch, patience, tell } = this.#session;
     const { actor } = this.#options;
     const [allowance, proposing] = [this.#allowance, this.#proposing];
-    const { authorization } = toolbox.gate.warrant;
+    const { authorization } = toolbox.gate.state.warrant;
     if (allowance.spent) throw allowance.spent;
     if (!authorization) throw new Ended('unauthorized', 'No ROE is in force.');
     let { node } = task;
@@ -190,7 +190,7 @@ class Run {
       (turn) =>
         this.#claim.holds(turn) &&
         appendWith(ledger, turn, { type: 'step', ...event }, { words, move, reasoning }),
-      { ...CLAIMS, durable: isCall(move) },
+      CLAIMS,
     );
     if (step === false) return undefined;
     tell({ event: 'step', step, ...about, reason: words, confidence, resumed: false });

@@ -38,7 +38,7 @@ export async function orderOf(ledger: Ledger, kind: Order['kind'], text: string)
 export const giveOrder = (ledger: Ledger, order: Order): Promise<number> =>
   order.kind === 'drop'
     ? dropNode(ledger, order.what)
-    : ledger.write((turn) => turn.append({ type: 'steer', ...order }), { durable: true });
+    : ledger.write((turn) => turn.append({ type: 'steer', ...order }));
 
 /** Cheaper than reading the graph, for a step that is under way. */
 export const wasDropped = async (ledger: Ledger, node: string): Promise<boolean> =>

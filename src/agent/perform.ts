@@ -61,7 +61,7 @@ async function hypothesize(
     // A bare host is worth a hypothesis if anything on it is in scope.
     const whole = target.kind !== 'malformed' && target.port === null;
     const request = { target, stage: whole ? 'lookup' : 'ask' } as const;
-    const outside = toolbox.gate.review(request).reason === 'out_of_scope';
+    const outside = toolbox.gate.state.review(request).reason === 'out_of_scope';
     const admission = outside ? await toolbox.gate.admit(request) : undefined;
     const refusal = admission?.allowed === false ? admission.message : undefined;
     const node = await addNode(ledger, { ...hypothesis, parent: parent?.id, refusal });

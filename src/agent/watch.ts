@@ -41,7 +41,7 @@ export class Watch {
   }
 
   get paused(): boolean {
-    const { pause, stop, closed } = this.#gate.warrant.standing;
+    const { pause, stop, closed } = this.#gate.state.warrant.standing;
     return Boolean(pause && !stop && !closed);
   }
 
@@ -95,7 +95,7 @@ export class Watch {
   /** A gentle stop lets the call that is under way finish, so `midCall` it waits out the grace. */
   async #look(midCall = false): Promise<void> {
     if (this.#outer?.aborted) this.#end.abort(new Ended('interrupted', 'It was interrupted.'));
-    const objection = await this.#gate.refresh().then(
+    const objection = await this.#gate.state.refresh().then(
       () => (midCall && this.#inGrace ? null : this.#objection()),
       (error: unknown): Objection => ['unrecordable', messageOf(error)],
     );
@@ -106,14 +106,14 @@ export class Watch {
   }
 
   get #inGrace(): boolean {
-    const { warrant, now } = this.#gate;
+    const { warrant, now } = this.#gate.state;
     const { stopping } = warrant.standing;
     return stopping !== null && now < Date.parse(stopping.until);
   }
 
   #objection(): Objection | null {
-    const conduct = this.#gate.warrant.authorization?.terms.conduct;
+    const conduct = this.#gate.state.warrant.authorization?.terms.conduct;
     if (conduct?.level === 'L0') return barred(conduct, { actor: 'agent' });
-    return this.paused ? null : this.#gate.closure;
+    return this.paused ? null : this.#gate.state.closure;
   }
 }

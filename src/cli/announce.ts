@@ -1,5 +1,6 @@
-import { countdownsAt } from '../gate/control/countdowns.js';
+import type { Run } from '../doors/run.js';
 import type { Gate } from '../gate/gate.js';
+import { countdownsAt } from '../monitor/countdowns.js';
 import { describeDistress } from '../report/log.js';
 import { quote } from '../scope/messages.js';
 import { tell } from './output.js';
@@ -8,8 +9,8 @@ import { tellOfAlerts } from './tell-of-alerts.js';
 const LOOK_AHEAD_EVERY_MS = 1000;
 
 /** Keeps the person at a running door informed. */
-export function announce(gate: Gate): void {
-  tellOfAlerts(gate, ['refusal', 'distress', 'window', 'long_pause']);
+export function announce({ gate, monitor }: Run): void {
+  tellOfAlerts(monitor, ['refusal', 'distress', 'window', 'long_pause']);
   explainHoldUps(gate);
   warnOfClosings(gate);
 }
@@ -18,7 +19,7 @@ export function announce(gate: Gate): void {
 function warnOfClosings(gate: Gate): void {
   const told = new Set<string>();
   const look = (): void => {
-    for (const { step, message } of countdownsAt(gate.warrant, gate.now)) {
+    for (const { step, message } of countdownsAt(gate.state.warrant, gate.state.now)) {
       if (!told.has(step)) tell(`Warning: ${message}`);
       told.add(step);
     }
@@ -32,7 +33,7 @@ function explainHoldUps(gate: Gate): void {
   let paused = false;
   const told = new Set<number>();
   const look = (): void => {
-    const { pause, stop, distressed } = gate.warrant.standing;
+    const { pause, stop, distressed } = gate.state.warrant.standing;
     if (pause && !paused)
       tell(`Paused: ${quote(pause.why)}. New traffic waits until "remit resume".`);
     if (!pause && paused && !stop) tell('Resumed.');
@@ -43,6 +44,6 @@ function explainHoldUps(gate: Gate): void {
       tell(`${describeDistress(record)}.`);
     }
   };
-  gate.on('change', look);
+  gate.state.events.on('change', look);
   look();
 }

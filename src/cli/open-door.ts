@@ -1,20 +1,18 @@
 import type { Engagement } from '../authority/engagement.js';
+import { Run } from '../doors/run.js';
 import { rememberHostsFile } from '../doors/sandbox/workspace.js';
-import type { Wish } from '../gate/approvals/approvals.js';
-import { Gate } from '../gate/gate.js';
-import { jumpHostOf, routed } from '../gate/network/jump-host.js';
-import { Network } from '../gate/network/network.js';
+import { jumpHostOf } from '../gate/network/jump-host.js';
+import type { Network } from '../gate/network/network.js';
 import { Resolver } from '../gate/network/resolver.js';
+import type { RunPlan } from '../gate/run.js';
 import type { Door } from '../ledger/events.js';
-import { Kept } from '../report/kept.js';
-import { Pace } from '../report/pace.js';
-import { Tally } from '../report/tally.js';
-import type { Objection } from '../scope/decide.js';
-import { toolIn } from '../scope/tool-in.js';
 import { announce } from './announce.js';
-import { announceProposals, clear } from './clearance.js';
+import { askAtTerminal, howToAnswer } from './ask-approval.js';
 import { callerOf, type GateFlags } from './options.js';
 import { EXIT, tell } from './output.js';
+import { Kept } from './summary/kept.js';
+import { Pace } from './summary/pace.js';
+import { Tally } from './summary/tally.js';
 
 export interface OpenDoor {
   readonly network: Network;
@@ -24,23 +22,9 @@ export interface OpenDoor {
   readonly kept: Kept;
 }
 
-/** What is said of a run, should it need approval. */
-export interface Plan
-  extends Pick<Wish, 'targets' | 'command' | 'evidence' | 'setting' | 'lifetime' | 'cover'> {
+export interface Plan extends RunPlan {
+  /** Waits for a person to answer, where the run needs approval. */
   readonly wait?: boolean | undefined;
-  readonly upFront?: boolean | undefined;
-}
-
-/** Records the start of the run, with whatever approval it needs. Gives what stands in its way. */
-async function begin(gate: Gate, flags: GateFlags, plan: Plan): Promise<Objection | null> {
-  const { wait = false, upFront, targets, ...about } = routed(plan, gate.via);
-  const wish = { ...about, targets, ...callerOf(flags) };
-  const { proposal, byHost, objection } = await clear(gate, wish, wait, upFront);
-  const refusal =
-    (await gate.begin(flags.passthrough ?? false, plan.command, objection)) ??
-    (proposal === undefined ? null : await gate.claim(proposal, wish));
-  if (!refusal && byHost) gate.askByHost(about);
-  return refusal;
 }
 
 /** Starts a run that carries traffic. Where the gate is closed, says why and gives null. */
@@ -48,48 +32,36 @@ export async function openDoor(
   engagement: Engagement,
   door: Door,
   flags: GateFlags,
-  plan: Plan = { targets: [] },
+  { wait = false, ...plan }: Plan = { targets: [] },
 ): Promise<OpenDoor | null> {
-  const resolver = new Resolver(flags);
-  const via = jumpHostOf(flags.via);
-  const gate = await Gate.open(engagement, { door, via, ...callerOf(flags) });
-  if (plan.command && flags.tool) {
-    // Only the ROE can say which of a shell's words is a forbidden tool, and a gate has one caller.
-    const conduct = gate.warrant.authorization?.terms.conduct;
-    const actor = flags.agent ? 'agent' : 'person';
-    const tool = toolIn([flags.tool, ...plan.command.slice(1)], conduct, actor);
-    if (tool !== flags.tool) {
-      await gate.close();
-      return openDoor(engagement, door, { ...flags, tool }, plan);
-    }
-  }
-  const closure = await begin(gate, flags, plan).catch(async (error: unknown) => {
-    await gate.close(EXIT.execFailed);
-    throw error;
+  const run = await Run.start(engagement, {
+    resolver: new Resolver(flags),
+    caller: { door, via: jumpHostOf(flags.via), ...callerOf(flags) },
+    plan: { ...plan, passthrough: flags.passthrough, byHost: true },
+    ask: askAtTerminal(engagement, wait),
+    failedStatus: EXIT.execFailed,
   });
-  if (closure) {
-    await gate.close(EXIT.execFailed);
-    tell(`Nothing was started [${closure[0]}]. ${closure[1]}`);
+  if ('objection' in run) {
+    tell(`Nothing was started [${run.objection[0]}]. ${run.objection[1]}`);
     return null;
   }
-  if (flags.passthrough && gate.warrant.authorization?.terms.requiredHeaders.length) {
+  const { state } = run.gate;
+  if (flags.passthrough && state.warrant.authorization?.terms.requiredHeaders.length) {
     tell('With --passthrough, Remit cannot add the required headers. Have the tool send them.');
   }
   rememberHostsFile(engagement, flags.hosts);
-  const network = new Network(gate, resolver);
-  const tally = new Tally(network);
-  const pace = new Pace();
-  gate.on('wait', (wait) => pace.note(wait));
-  announce(gate);
-  announceProposals(gate);
+  const [tally, pace] = [new Tally(state), new Pace()];
+  state.events
+    .on('outcome', (outcome) => pace.note(outcome))
+    .on('proposal', (id, host) => tell(`${host} needs approval. ${howToAnswer(id)}`));
+  announce(run);
   return {
-    network,
-    kept: new Kept(gate),
+    network: run.network,
+    kept: new Kept(state),
     async close(status, lastWords) {
-      await network.close();
-      await gate.close(status);
+      await run.close(status);
       await lastWords;
-      tell(...pace.lines(flags.tool));
+      tell(...pace.lines(state.caller.tool));
       return tally.lines();
     },
   };

@@ -1,11 +1,11 @@
-import type { Gate } from '../gate/gate.js';
+import type { Monitor } from '../monitor/monitor.js';
 import { alertLine } from '../report/alerts.js';
 import type { AlertKind } from '../scope/alert-kinds.js';
 import { tell } from './output.js';
 
 /** Prints each alert that this gate raises, but for kinds that the door has its own words for. */
-export function tellOfAlerts(gate: Gate, toldAlready: readonly AlertKind[] = []): void {
-  gate.on('alert', (alert) => {
+export function tellOfAlerts(monitor: Monitor, toldAlready: readonly AlertKind[] = []): void {
+  monitor.alerts.on('raised', (alert) => {
     if (alert.response !== 'tell' || !toldAlready.includes(alert.kind))
       tell(`ALERT ${alertLine(alert)}`);
   });

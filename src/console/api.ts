@@ -48,7 +48,7 @@ export interface ApiOptions extends ResolverOptions {
 
 export function api(watch: Watch, { resolver, hosts, key }: ApiOptions): Hono {
   const { gate, store } = watch;
-  const { engagement } = gate;
+  const { engagement } = gate.state;
   const app = new Hono();
   const post = <Shape extends z.ZodRawShape>(
     path: string,
@@ -118,8 +118,8 @@ export function api(watch: Watch, { resolver, hosts, key }: ApiOptions): Hono {
     liftHalt(engagement, body.host, body.reason),
   );
   post('/resume', { reason, lifts: z.int() }, async (body) => {
-    await gate.refresh();
-    const { standing } = gate.warrant;
+    await gate.state.refresh();
+    const { standing } = gate.state.warrant;
     if ((standing.stop ?? standing.pause)?.index !== body.lifts) {
       throw new InputError('Someone has stopped, paused or resumed since. Close this, and look.');
     }

@@ -1,3 +1,4 @@
+import { Reminders } from '../control/approvals/reminders.js';
 import { listProposals, type Proposal, readApprovers } from '../gate/approvals/approvals.js';
 import type { Gate } from '../gate/gate.js';
 import type { Warrant } from '../gate/mandate/mandate.js';
@@ -16,7 +17,7 @@ export interface Approvals {
 
 const FRESH_MS = 3000;
 
-async function read({ engagement }: Gate): Promise<Omit<Approvals, 'around'>> {
+async function read({ state: { engagement } }: Gate): Promise<Omit<Approvals, 'around'>> {
   const pending = (await listProposals(engagement)).filter(({ state }) => state === 'pending');
   if (pending.length === 0) return { pending, passphrase: false, approvers: [] };
   const { passphrase, approvers } = await readApprovers(engagement);
@@ -25,22 +26,29 @@ async function read({ engagement }: Gate): Promise<Omit<Approvals, 'around'>> {
 
 /** Reading them checks signatures, so it is done again only when the warrant has changed. */
 const known = new WeakMap<Warrant, Omit<Approvals, 'around'>>();
+const remindersOf = new WeakMap<Gate, Reminders>();
 const lately = new WeakMap<Gate, { readonly at: number; readonly around: Circumstances }>();
 
 /** An alert does not change the warrant, so these are read again by the clock. */
 async function circumstancesOf(gate: Gate): Promise<Circumstances> {
   const last = lately.get(gate);
   if (last && performance.now() - last.at < FRESH_MS) return last.around;
-  const around = await readCircumstances(gate.engagement);
+  const around = await readCircumstances(gate.state.engagement);
   lately.set(gate, { at: performance.now(), around });
   return around;
 }
 
 export async function approvalsOf(gate: Gate): Promise<Approvals> {
-  await gate.remind();
-  const { warrant } = gate;
+  const { state } = gate;
+  const reminders =
+    remindersOf.get(gate) ?? new Reminders((meters, work) => state.transact(meters, work));
+  remindersOf.set(gate, reminders);
+  if (state.usableLedger) await reminders.attend(state.usableLedger, state.warrant).catch(() => {});
+  const { warrant } = state;
   const approvals = known.get(warrant) ?? (await read(gate));
   known.set(warrant, approvals);
-  const pending = approvals.pending.filter(({ expires_at }) => Date.parse(expires_at) >= gate.now);
+  const pending = approvals.pending.filter(
+    ({ expires_at }) => Date.parse(expires_at) >= gate.state.now,
+  );
   return { ...approvals, pending, around: pending.length > 0 ? await circumstancesOf(gate) : null };
 }

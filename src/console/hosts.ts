@@ -2,7 +2,7 @@
 import { rateFor, SUPPORTING } from '../gate/budget/budget.js';
 import type { Warrant } from '../gate/mandate/mandate.js';
 import { SIGNS } from '../report/log.js';
-import { perSecond } from '../report/pace.js';
+import { perSecond } from '../report/text.js';
 import type { Reason } from '../scope/decide.js';
 import { type Counts, currentRate, quietHost, type Traffic } from './traffic.js';
 

@@ -21,10 +21,10 @@ const verdictOf = ({ allowed, reason, message, limits }: Verdict): Verdict => ({
 export async function askScope(gate: Gate, text: string): Promise<ScopeAnswer> {
   const request = { target: parseTarget(text) };
   const answer = verdictOf(await gate.admit(request));
-  const { terms, facts } = gate.warrant;
+  const { terms, facts } = gate.state.warrant;
   const afterResume =
     answer.reason === 'stopped'
-      ? verdictOf(decide(terms, request, { ...facts, stopped: undefined, now: gate.now }))
+      ? verdictOf(decide(terms, request, { ...facts, stopped: undefined, now: gate.state.now }))
       : null;
   return { ...answer, target: text.slice(0, 200), afterResume };
 }

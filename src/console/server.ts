@@ -1,9 +1,9 @@
 import { accessSync, constants, readFileSync } from 'node:fs';
 import { Hono } from 'hono';
 import type { Engagement } from '../authority/engagement.js';
+import { newToken } from '../doors/listen.js';
 import { serveLocally } from '../doors/local-guard.js';
 import { Gate } from '../gate/gate.js';
-import { newToken } from '../gate/listen.js';
 import { Resolver } from '../gate/network/resolver.js';
 import { withStore } from '../gate/open-ledger.js';
 import { InputError, messageOf } from '../scope/input-error.js';

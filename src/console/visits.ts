@@ -1,6 +1,7 @@
 // Puts on record who looked at the console and for how long, and how many were turned away.
+
+import { Tally } from '../doors/listen.js';
 import type { Gate } from '../gate/gate.js';
-import { Tally } from '../gate/listen.js';
 
 /** A hidden tab may ask only once a minute. */
 const IDLE_MS = 150_000;
@@ -13,13 +14,13 @@ interface Visit {
 }
 
 export class Visits {
-  readonly #gate: Pick<Gate, 'note'>;
+  readonly #gate: Gate;
   readonly #open = new Map<string, Visit>();
   readonly #refused = new Tally<string>((address, count) =>
-    this.#gate.note({ type: 'console_refused', address, count }),
+    this.#gate.state.record({ type: 'console_refused', address, count }),
   );
 
-  constructor(gate: Pick<Gate, 'note'>) {
+  constructor(gate: Gate) {
     this.#gate = gate;
   }
 
@@ -27,7 +28,7 @@ export class Visits {
   async admitted(address: string): Promise<void> {
     const now = performance.now();
     const visit = this.#open.get(address) ?? {
-      record: this.#gate.note({ type: 'console_visit', address }),
+      record: this.#gate.state.record({ type: 'console_visit', address }),
       began: now,
       last: now,
       idle: setTimeout(() => this.#leave(address), IDLE_MS).unref(),
@@ -53,6 +54,7 @@ export class Visits {
     this.#open.delete(address);
     clearTimeout(open.idle);
     const [visit, seconds] = [await open.record, Math.round((open.last - open.began) / 1000)];
-    if (visit !== null) await this.#gate.note({ type: 'console_visit_end', visit, seconds });
+    if (visit !== null)
+      await this.#gate.state.record({ type: 'console_visit_end', visit, seconds });
   }
 }

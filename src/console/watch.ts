@@ -78,7 +78,7 @@ export class Watch {
   }
 
   async stop(why: string): Promise<StopReport> {
-    this.#stopReport = await stopAndReport(this.gate.engagement, why);
+    this.#stopReport = await stopAndReport(this.gate.state.engagement, why);
     return this.#stopReport;
   }
 
@@ -87,12 +87,12 @@ export class Watch {
     try {
       await this.#catchUp();
       roll = await this.store.meter(ROLL_METER);
-      await this.gate.refresh();
+      await this.gate.state.refresh();
     } catch (error) {
       throw new InputError(`The ledger cannot be read (${messageOf(error)}). Run "remit verify".`);
     }
     const approvals = await approvalsOf(this.gate);
-    const { warrant, now } = this.gate;
+    const { warrant, now } = this.gate.state;
     const { stop, pause } = warrant.standing;
     const held = stop ?? pause;
     const { first, hosts } = this.#traffic;
@@ -117,7 +117,7 @@ export class Watch {
 
   async graph(): Promise<{ version: number; nodes: GraphNode[] }> {
     const version = this.#graphVersion;
-    return { version, nodes: await withLedger(this.gate.engagement, readGraph) };
+    return { version, nodes: await withLedger(this.gate.state.engagement, readGraph) };
   }
 
   #catchUp(): Promise<void> {

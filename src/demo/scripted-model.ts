@@ -1,7 +1,7 @@
 // A stand-in for a model: an OpenAI-compatible server on loopback whose replies come from a script.
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { listenOnLoopback } from '../gate/listen.js';
+import { listenOnLoopback } from '../doors/listen.js';
 import { SCRIPTED } from '../ledger/agent-events.js';
 import { messageOf } from '../scope/input-error.js';
 

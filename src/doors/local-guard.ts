@@ -4,8 +4,8 @@
 import { createServer } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
 import type { Gate } from '../gate/gate.js';
-import { isToken, listenOnLoopback, recordListener } from '../gate/listen.js';
 import { requireEngagement } from '../gate/open-ledger.js';
+import { isToken, listenOnLoopback, recordListener } from './listen.js';
 
 export interface LocalOptions {
   readonly service: 'mcp' | 'api' | 'console';
@@ -56,7 +56,7 @@ function turnAway(
 /** Nothing is answered before the port is on record. */
 export async function serveLocally(gate: Gate, options: LocalOptions): Promise<LocalServer> {
   const { service, fetch, onRefused, onBug } = options;
-  requireEngagement(gate.engagement);
+  requireEngagement(gate.state.engagement);
   const server = createServer();
   const port = await listenOnLoopback(server, options.port);
   const unlisten = await recordListener(gate, { port, service }).catch((error: unknown) => {

@@ -47,7 +47,7 @@ export async function addCleanup(
       appendVersion(ledger, turn, 'cleanup', added);
       return added;
     },
-    { meters: [COUNTER], durable: true },
+    { meters: [COUNTER] },
   );
 }
 
@@ -67,13 +67,11 @@ export async function settleCleanup(
     );
   });
   const noted = note === undefined ? {} : { note: await masked('--note', note) };
-  return ledger.write(
-    (turn) =>
-      [...new Set(entries)].map((entry) => {
-        const settled = { ...entry, ...noted, state, updated: turn.time };
-        appendVersion(ledger, turn, 'cleanup', settled);
-        return settled;
-      }),
-    { durable: true },
+  return ledger.write((turn) =>
+    [...new Set(entries)].map((entry) => {
+      const settled = { ...entry, ...noted, state, updated: turn.time };
+      appendVersion(ledger, turn, 'cleanup', settled);
+      return settled;
+    }),
   );
 }

@@ -23,19 +23,16 @@ export async function destroyItems(
     }
     if (await ledger.store.classOf(id)) items.push(id);
   }
-  await ledger.write(
-    (turn) => {
-      const { hold } = ledger.retention;
-      if (hold) {
-        throw new InputError(
-          `Nothing is destroyed under the legal hold of ${hold.time} (${hold.why}). "remit hold --lift" ends it.`,
-        );
-      }
-      if (items.length === 0) return;
-      turn.append({ type: 'destruction', cause: 'asked', why, count: items.length, items });
-    },
-    { durable: true },
-  );
+  await ledger.write((turn) => {
+    const { hold } = ledger.retention;
+    if (hold) {
+      throw new InputError(
+        `Nothing is destroyed under the legal hold of ${hold.time} (${hold.why}). "remit hold --lift" ends it.`,
+      );
+    }
+    if (items.length === 0) return;
+    turn.append({ type: 'destruction', cause: 'asked', why, count: items.length, items });
+  });
   await ledger.store.scrub();
   return items;
 }
@@ -79,7 +76,7 @@ export async function destroyOverdue(ledger: Ledger, why?: string): Promise<Dest
         counts[name] = count;
       }
     },
-    { durable: true, census: true },
+    { census: true },
   );
   await ledger.store.scrub();
   return { copied, counts };
@@ -92,13 +89,10 @@ export const placeHold = (ledger: Ledger, why: string): Promise<number> =>
 /** Gives the record's index, once all that fell due under the hold is destroyed. */
 export async function liftHold(ledger: Ledger, why: string): Promise<number> {
   requireSoundClock(ledger);
-  const index = await ledger.write(
-    (turn) => {
-      if (!ledger.retention.hold) throw new InputError('There is no legal hold to lift.');
-      return turn.append({ type: 'hold_lifted', why });
-    },
-    { durable: true },
-  );
+  const index = await ledger.write((turn) => {
+    if (!ledger.retention.hold) throw new InputError('There is no legal hold to lift.');
+    return turn.append({ type: 'hold_lifted', why });
+  });
   await destroyOverdue(ledger);
   return index;
 }

@@ -133,7 +133,7 @@ export async function reviseFindings<T extends object>(
         }
         return { result, changed: [...book.changed.values()] };
       },
-      { durable: true, meters: [METER] },
+      { meters: [METER] },
     );
     if (!done) continue;
     const grave = newlyGrave(findings, done.changed);

@@ -73,28 +73,22 @@ export class Vault {
     about: Pick<EvidenceEvent, 'class' | 'of' | 'host' | 'redacts'>,
   ): Promise<number> {
     const bytes = packContent(content);
-    const id = await this.ledger.write(
-      (turn) => {
-        this.#requireLiving(about.class);
-        const digest = this.ledger.keys.digestOfBytes(turn.next, bytes);
-        return turn.append({ type: 'evidence', kind: content.kind, ...about, digest }, bytes);
-      },
-      { durable: true },
-    );
+    const id = await this.ledger.write((turn) => {
+      this.#requireLiving(about.class);
+      const digest = this.ledger.keys.digestOfBytes(turn.next, bytes);
+      return turn.append({ type: 'evidence', kind: content.kind, ...about, digest }, bytes);
+    });
     this.#classes.set(id, about.class);
     return id;
   }
 
   async classify(id: number, to: EvidenceClass): Promise<void> {
     const event = { type: 'classification', item: id, class: to } as const;
-    await this.ledger.write(
-      (turn) => {
-        this.#requireLiving(this.classOf(id));
-        this.#requireLiving(to);
-        turn.append(event);
-      },
-      { durable: true },
-    );
+    await this.ledger.write((turn) => {
+      this.#requireLiving(this.classOf(id));
+      this.#requireLiving(to);
+      turn.append(event);
+    });
     this.#classes.set(id, to);
   }
 

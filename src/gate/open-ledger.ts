@@ -5,7 +5,7 @@ import { Ledger } from '../ledger/ledger.js';
 import { describeStore, hasLedger, onServer, openStore } from '../ledger/location.js';
 import { overdueWarning } from '../ledger/overdue.js';
 import { isStoreFault, type Store } from '../ledger/store.js';
-import { Notifier, type OnAlert } from '../notify/notifier.js';
+import { Notifier } from '../notify/notifier.js';
 import { InputError, messageOf } from '../scope/input-error.js';
 import { adoptAuthority } from './mandate/adoption.js';
 import { gateSays } from './messages.js';
@@ -19,7 +19,6 @@ export function requireEngagement(engagement: Engagement): void {
 interface Opening {
   /** Does not first take up what other machines have authorized. */
   readonly urgent?: boolean;
-  readonly onAlert?: OnAlert;
   /** Words a failure of the store. */
   readonly say?: typeof gateSays.unrecordable | undefined;
 }
@@ -27,13 +26,13 @@ interface Opening {
 /** The engagement's ledger, whose records reach its channels. */
 export async function openLedger(
   engagement: Engagement,
-  { urgent, onAlert }: Opening = {},
+  { urgent }: Opening = {},
 ): Promise<Ledger> {
   const ledger = await Ledger.open(engagement.private);
   try {
     // The channels are not told of this stop, since testing goes on in the original.
     await stopIfCopied(ledger, engagement.private);
-    ledger.watcher = new Notifier(ledger, engagement.private, onAlert);
+    ledger.watchers.push(new Notifier(ledger, engagement.private));
     if (urgent) return ledger;
     await ledger.mend();
     await adoptAuthority(engagement, ledger);

@@ -2,6 +2,7 @@ import type { Terms } from '../authority/terms.js';
 import type { Allowed, Refused } from '../scope/decide.js';
 import type { Request } from '../scope/request.js';
 import type { Target } from '../scope/target.js';
+import type { Warrant } from './mandate/mandate.js';
 
 declare const admitted: unique symbol;
 
@@ -9,6 +10,8 @@ declare const admitted: unique symbol;
 export interface Permit extends Allowed {
   readonly [admitted]: true;
   readonly request: Request & { readonly target: Target };
+  /** The snapshot under which it was given. */
+  readonly warrant: Warrant;
   /** The index of its record. */
   readonly index: number;
   readonly scopeRef: string;
@@ -21,16 +24,27 @@ export interface Refusal extends Refused {
   readonly index: number | null;
 }
 
+/** The gate allowed it, and the network did not. */
+export interface Failure {
+  readonly failed: 'closed' | 'silent' | 'unreachable' | 'unresolved' | 'tls' | 'jump_host';
+  readonly message: string;
+  /** The system's error, where it is `unreachable`. */
+  readonly code?: string;
+  /** The jump host may be to blame, so it says nothing of the target's health. */
+  readonly inconclusive?: true;
+}
+
 export type Admission = Permit | Refusal;
 
-/** For the sitting that has recorded `decision`. Spelt out, since a spread is slow on this path. */
+/** For the batch that has recorded `decision`. Spelt out, since a spread is slow on this path. */
 export function permitFor(
   { role, rule, limits, action, message }: Allowed,
   index: number,
   request: Request,
+  warrant: Warrant,
   scopeRef: string,
   headers: Permit['headers'],
 ): Permit {
   const verdict = { allowed: true, reason: 'ok', role, rule, limits, action, message };
-  return Object.assign(verdict, { index, request, scopeRef, headers }) as Permit;
+  return Object.assign(verdict, { index, request, warrant, scopeRef, headers }) as Permit;
 }

@@ -1,50 +1,39 @@
-// A gate's eye on the clock and on the store. Its timer never waits for the store, so a window
-// ends, and a lease lapses, on time.
+// Keeps a gate up to date while nothing is asked of it. Its timer never waits for the store, so a
+// window ends, and a lease lapses, on time.
 import type { Ledger } from '../ledger/ledger.js';
 import { StoreFault } from '../ledger/store.js';
+import type { Admissions } from './admission.js';
 import { Lease } from './lease.js';
 import { gateSays } from './messages.js';
-import type { Recorder } from './recorder.js';
+import type { GateState } from './state.js';
 
 const TICK_MS = 25;
 /** A database server announces control records, so it is asked less often than a file is. */
 const POLL_MS = 250;
-/** How long a gate carries on without an answer. Its slots last longer: see holdings.ts. */
+/** How long a gate carries on without an answer from its server. Its slots last longer. */
 const LEASE_MS = 3000;
 const RETRY_MS = 500;
 
-/** What a watch needs of its gate. */
-export interface Watched {
-  /** Acts on the time. Gives the milliseconds until the window ends. */
-  tick(): number;
-  /** Acts on the control records that have been read, and writes what is waiting. */
-  attend(ledger: Ledger): void;
-  /** Whether other gates are about to take this one's concurrency slots for free. */
-  losingSlots(): boolean;
-  /** One attempt to get the ledger back. It must not reject. */
-  retry(): Promise<void>;
-}
-
 export class Watch {
-  readonly #recorder: Recorder;
-  readonly #gate: Watched;
+  readonly #state: GateState;
+  readonly #admissions: Admissions;
   readonly #lease = new Lease(LEASE_MS);
   #timer: NodeJS.Timeout | undefined;
   #holdsProcess = false;
   #listening = false;
-  #looking = false;
+  #reading = false;
   #retrying = false;
-  #lookAt = 0;
+  #readAt = 0;
   #retryAt = 0;
 
-  constructor(recorder: Recorder, gate: Watched) {
-    this.#recorder = recorder;
-    this.#gate = gate;
+  constructor(state: GateState, admissions: Admissions) {
+    this.#state = state;
+    this.#admissions = admissions;
   }
 
   start(holdsProcess: boolean): void {
     this.#holdsProcess = holdsProcess;
-    this.#schedule(TICK_MS);
+    this.#schedule();
   }
 
   stop(): void {
@@ -52,62 +41,74 @@ export class Watch {
     this.#timer = undefined;
   }
 
-  /** The store has answered. */
-  renew(): void {
-    this.#lease.renew();
+  #tick(): void {
+    const state = this.#state;
+    this.#schedule();
+    if (!this.#admissions.closing) state.tick();
+    if (state.cutOff && !this.#retrying) this.#admissions.abandon();
+    if (state.fault) void this.#reopen();
+    const ledger = state.usableLedger;
+    if (!ledger) return;
+    if (ledger.store.server && (this.#lease.lapsed() || this.#admissions.losingSlots)) {
+      state.fail(new StoreFault(gateSays.leaseLapsed));
+      return;
+    }
+    if (ledger.store.server) this.#writeWhatIsDue(ledger);
+    void this.#readControl(ledger);
   }
 
-  #schedule(ms: number): void {
+  /** The next tick comes sooner if the window ends sooner. */
+  #schedule(): void {
+    const { warrant, now } = this.#state;
+    const untilEnd = 'window' in warrant.terms ? warrant.terms.window.end + 1 - now : 0;
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#tick(), ms);
+    this.#timer = setTimeout(
+      () => this.#tick(),
+      untilEnd > 0 ? Math.min(untilEnd, TICK_MS) : TICK_MS,
+    );
     if (!this.#holdsProcess) this.#timer.unref();
   }
 
-  #tick(): void {
-    const untilEnd = this.#gate.tick();
-    if (!this.#timer) return;
-    this.#schedule(untilEnd > 0 ? Math.min(untilEnd, TICK_MS) : TICK_MS);
-    const ledger = this.#recorder.ledger;
-    if (!ledger || this.#recorder.cutOff) {
-      void this.#retry();
-    } else if (ledger.store.server && (this.#lease.lapsed() || this.#gate.losingSlots())) {
-      this.#recorder.fail(new StoreFault(gateSays.leaseLapsed));
-    } else {
-      if (ledger.store.server) this.#gate.attend(ledger);
-      if (this.#recorder.fault) void this.#retry();
-      void this.#look(ledger);
-    }
-  }
-
-  async #retry(): Promise<void> {
-    this.#retryAt ||= performance.now() + RETRY_MS;
-    if (this.#retrying || performance.now() < this.#retryAt) return;
-    this.#retrying = true;
-    await this.#gate.retry();
-    this.#retrying = false;
-    this.#retryAt = 0;
-  }
-
-  async #look(ledger: Ledger): Promise<void> {
-    if (this.#looking || !this.#timer || performance.now() < this.#lookAt) return;
+  async #readControl(ledger: Ledger): Promise<void> {
+    if (this.#reading || !this.#timer || performance.now() < this.#readAt) return;
     const { store } = ledger;
-    this.#looking = true;
-    this.#lookAt = store.server ? performance.now() + POLL_MS : 0;
+    this.#reading = true;
+    this.#readAt = store.server ? performance.now() + POLL_MS : 0;
     try {
       if (!this.#listening) {
         await store.onControl?.(() => {
-          this.#lookAt = 0;
-          void this.#look(ledger);
+          this.#readAt = 0;
+          void this.#readControl(ledger);
         });
         this.#listening = true;
       }
+      const known = ledger.control.length;
       await ledger.catchUp();
-      this.renew();
-      if (this.#timer) this.#gate.attend(ledger);
+      this.#lease.renew();
+      if (this.#timer && ledger.control.length > known) this.#state.tick();
+      if (this.#timer) this.#writeWhatIsDue(ledger);
       await store.server?.readClock();
     } catch (error) {
-      if (this.#timer) this.#recorder.fail(error);
+      if (this.#timer) this.#state.fail(error);
     }
-    this.#looking = false;
+    this.#reading = false;
+  }
+
+  #writeWhatIsDue(ledger: Ledger): void {
+    if (this.#admissions.closing) return;
+    if (this.#state.outdated || this.#admissions.due) void this.#admissions.run();
+    void ledger.settle().catch((error: unknown) => this.#state.fail(error));
+  }
+
+  /** Only a whole transaction opens the gate again, and that first reads what it has missed. */
+  async #reopen(): Promise<void> {
+    this.#retryAt ||= performance.now() + RETRY_MS;
+    if (this.#retrying || performance.now() < this.#retryAt) return;
+    this.#retrying = true;
+    if (!this.#state.ledger) await this.#state.connect();
+    if (!this.#admissions.closing && this.#state.ledger) await this.#admissions.run();
+    this.#lease.renew();
+    this.#retrying = false;
+    this.#retryAt = 0;
   }
 }

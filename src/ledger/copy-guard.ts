@@ -63,7 +63,7 @@ export async function stopIfCopied(ledger: Ledger, privateFolder: string): Promi
   };
   if (copied && couldAdmit()) {
     const stop = { type: 'stop', why: WHY } as const;
-    await ledger.write((turn) => couldAdmit() && turn.append(stop), { durable: true });
+    await ledger.write((turn) => couldAdmit() && turn.append(stop));
   }
   if (!noted || copied || (here.born && !noted.born)) writeNote(path, here);
 }

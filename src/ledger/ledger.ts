@@ -47,8 +47,7 @@ export interface Turn {
 
 export interface WriteOptions {
   readonly meters?: readonly string[] | undefined;
-  /** Signs a checkpoint, and syncs even a change of meters alone. Records are always synced. */
-  readonly durable?: boolean | undefined;
+  /** Signs a checkpoint, as a write with a control record always does. */
   readonly checkpoint?: boolean | undefined;
   /** Dates the turn by the clock, even before the last record. Only a `clock_correction` may. */
   readonly byClock?: boolean | undefined;
@@ -65,7 +64,7 @@ export interface Committed {
 export interface Watcher {
   committed(records: readonly Committed[]): void;
   /** Resolves once it has no more use for the ledger. */
-  settled(): Promise<void>;
+  settled?(): Promise<void>;
 }
 
 export function operatorName(): string {
@@ -85,7 +84,7 @@ export class Ledger {
   readonly control: LedgerRecord<ControlEvent>[] = [];
   /** The time of the last record that this process knows of. */
   latest = 0;
-  watcher: Watcher | null = null;
+  readonly watchers: Watcher[] = [];
   readonly #operator = operatorName();
   readonly #machine = machineName();
   /** Every control record before this index is in `control`. */
@@ -114,7 +113,7 @@ export class Ledger {
       const key = ledger.keys.signer.verifierKey;
       if (empty) {
         const genesis = { type: 'genesis', format: FORMAT, key } as const;
-        await ledger.write((turn) => turn.next === 0 && turn.append(genesis), { durable: true });
+        await ledger.write((turn) => turn.next === 0 && turn.append(genesis));
       }
       await ledger.#readControl();
       ledger.latest = head.time;
@@ -192,7 +191,6 @@ export class Ledger {
     const intent = {
       controlFrom: this.#seen,
       meters: [FENCE, ...(options.meters ?? [])],
-      durable: options.durable,
       census: options.census,
     };
     let result: T | undefined;
@@ -254,8 +252,8 @@ export class Ledger {
       const { classes, destroy } = disposal.change;
       const { size } = tree;
       const overdue = rows.length > 0 && performance.now() - this.#signedAt >= CHECKPOINT_EVERY_MS;
-      const sign =
-        tampered || options.durable || options.checkpoint || overdue || destroy !== undefined;
+      const weighty = rows.some((row) => row.control) || destroy !== undefined;
+      const sign = weighty || options.checkpoint || overdue;
       const checkpoint = sign
         ? { size, note: this.keys.signer.sign(size, tree.root()) }
         : undefined;
@@ -265,7 +263,7 @@ export class Ledger {
         this.#unsigned = !sign && (this.#unsigned || rows.length > 0);
         if (sign) this.#signedAt = performance.now();
         if (destroy) this.#unscrubbed = true;
-        this.watcher?.committed(records);
+        for (const watcher of this.watchers) watcher.committed(records);
       };
       const next = { size, frontier: tree.pack(), last, time: now };
       return { rows, head: next, checkpoint, meters: changed, items, classes, destroy };
@@ -291,9 +289,9 @@ export class Ledger {
     return counts;
   }
 
-  /** Appends one event, and gives its index. A control event gets a checkpoint. */
+  /** Appends one event, and gives its index. */
   record(event: LedgerEvent): Promise<number> {
-    return this.write((turn) => turn.append(event), { durable: isControl(event) });
+    return this.write((turn) => turn.append(event));
   }
 
   /** What was attached to a record. Null if nothing was, or it is destroyed or locked. */
@@ -321,7 +319,7 @@ export class Ledger {
 
   async close(): Promise<void> {
     try {
-      await this.watcher?.settled();
+      for (const watcher of this.watchers) await watcher.settled?.();
       if (this.#unsigned) await this.checkpoint();
     } finally {
       await this.store.close();

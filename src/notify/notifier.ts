@@ -1,6 +1,5 @@
 // Hands what this process has committed to the channels that want it. It never throws: a channel is
 // no reason to close the gate.
-import type { AlertEvent } from '../ledger/alert-events.js';
 import type { DecisionEvent, LedgerEvent, LedgerRecord } from '../ledger/events.js';
 import type { Committed, Ledger, Watcher } from '../ledger/ledger.js';
 import type { AlertSeverity } from '../scope/alert-kinds.js';
@@ -56,19 +55,14 @@ const isAlerted = ({ type, index }: LedgerRecord, turn: readonly Committed[]): b
   type === 'distress' &&
   turn.some(({ event }) => event.type === 'alert' && !event.quiet && event.about === index);
 
-/** Hears of each alert that this process has raised. */
-export type OnAlert = (alert: LedgerRecord<AlertEvent>) => void;
-
 export class Notifier implements Watcher {
   readonly #ledger: Ledger;
   readonly #folder: string;
   readonly #uncounted: LedgerRecord<DecisionEvent>[] = [];
   #counting: Promise<unknown> = Promise.resolve();
   #unwantedUntil = 0;
-  readonly #onAlert: OnAlert | undefined;
 
-  constructor(ledger: Ledger, privateFolder: string, onAlert?: OnAlert) {
-    this.#onAlert = onAlert;
+  constructor(ledger: Ledger, privateFolder: string) {
     this.#ledger = ledger;
     this.#folder = privateFolder;
   }
@@ -82,7 +76,6 @@ export class Notifier implements Watcher {
         const record = JSON.parse(leaf) as LedgerRecord;
         this.#post(topic, record, isAlerted(record, records) ? 'alerts' : undefined);
       }
-      if (event.type === 'alert') queueMicrotask(() => this.#onAlert?.(JSON.parse(leaf)));
       if (event.type !== 'decision' || !isAlarming(event)) continue;
       wanted ??= this.#wantsRefusals();
       if (wanted && this.#uncounted.push(JSON.parse(leaf)) === 1) {

@@ -6,7 +6,7 @@ import { type Store, scanRows } from '../ledger/store.js';
 import type { Stage } from '../scope/request.js';
 import { short } from './log.js';
 import type { Range } from './log-entries.js';
-import { NOUNS } from './tally.js';
+import { NOUNS } from './stage-nouns.js';
 import { counted, duration } from './text.js';
 import { type Authorizations, type Decided, isTraffic } from './traffic-rows.js';
 

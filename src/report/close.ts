@@ -95,7 +95,7 @@ export async function closeEngagement(
     );
     flush(out);
     const event = { type: 'close', report: sha256 } as const;
-    await ledger.write((turn) => ledger.retention.closed ?? turn.append(event), { durable: true });
+    await ledger.write((turn) => ledger.retention.closed ?? turn.append(event));
   }
   copied.push(...(await destroyOverdue(ledger)).copied);
   const { closed, hold } = ledger.retention;

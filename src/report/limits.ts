@@ -3,8 +3,7 @@ import type { Rates } from '../authority/rates.js';
 import type { Terms } from '../authority/terms.js';
 import { cidrsOf } from '../scope/address.js';
 import { IMPACT_LEVELS, type ImpactLevel } from '../scope/impact.js';
-import { perSecond } from './pace.js';
-import { counted } from './text.js';
+import { counted, perSecond } from './text.js';
 
 /** Each is absent where there is no such limit. Rates are a second, and sizes in bytes. */
 export interface ImpactRates {

@@ -3,8 +3,7 @@ import type { DecisionEvent, DistressEvent, LedgerRecord, Signal } from '../ledg
 import type { CaptureEvent } from '../ledger/evidence-events.js';
 import { describeAgentRecord } from './agent-log.js';
 import { describeOversight } from './oversight-log.js';
-import { perSecond } from './pace.js';
-import { counted } from './text.js';
+import { counted, perSecond } from './text.js';
 import { describeVaultRecord } from './vault-log.js';
 
 export interface LogFilter {

@@ -18,10 +18,9 @@ import {
   optionalRates,
 } from './limits.js';
 import { describeDistress } from './log.js';
-import { perSecond } from './pace.js';
 import { type RetentionStatus, retentionRows, retentionStatus } from './retention.js';
 import { contactLine, contactOf } from './stop.js';
-import { counted, duration, table } from './text.js';
+import { counted, duration, perSecond, table } from './text.js';
 
 interface Act {
   readonly time: string;
@@ -81,7 +80,7 @@ export interface Status {
 const limit = (value: number): number | null => (Number.isFinite(value) ? value : null);
 
 function limitsOf({
-  warrant,
+  state: { warrant },
 }: Gate): Pick<Status, 'rate' | 'health' | 'deadlines' | 'caps' | 'caps_reached'> {
   if (!warrant.authorization)
     return { rate: null, health: null, deadlines: null, caps: null, caps_reached: [] };
@@ -108,7 +107,7 @@ function limitsOf({
   };
 }
 
-function scheduleOf({ warrant, now }: Gate): Pick<Status, 'blackout' | 'warnings'> {
+function scheduleOf({ state: { warrant, now } }: Gate): Pick<Status, 'blackout' | 'warnings'> {
   const terms = warrant.authorization?.terms;
   if (!terms) return { blackout: null, warnings: [] };
   const next = nextBlackout(terms.blackouts, Math.max(now, terms.window.start));
@@ -131,28 +130,38 @@ const tried = new WeakMap<Gate, { readonly at: number; readonly found: Promise<L
 function tryStore(gate: Gate): Promise<LedgerState> {
   const last = tried.get(gate);
   if (last && performance.now() - last.at < RETRY_STORE_MS) return last.found;
-  const found = ledgerState(gate.engagement);
+  const found = ledgerState(gate.state.engagement);
   tried.set(gate, { at: performance.now(), found });
   return found;
 }
 
+/** How many records the ledger has. Null where it cannot be read. */
+async function sizeOf({ state }: Gate): Promise<number | null> {
+  try {
+    return (await state.usableLedger?.store.head())?.size ?? (state.fault ? null : 0);
+  } catch (error) {
+    state.fail(error);
+    return null;
+  }
+}
+
 export async function statusOf(gate: Gate): Promise<Status> {
-  const records = await gate.size();
+  const records = await sizeOf(gate);
   const { fault, warnings } = records ? await tryStore(gate) : { fault: null, warnings: [] };
-  const { authorization, standing, facts } = gate.warrant;
+  const { authorization, standing, facts } = gate.state.warrant;
   const [state, message] =
-    gate.closure ??
+    gate.state.closure ??
     (fault ? (['unrecordable', fault] as const) : (['ok', 'The gate is open.'] as const));
   const schedule = scheduleOf(gate);
   const last = standing.authorized.at(-1);
   const roe = authorization?.roe ?? {};
   const { stop, pause } = standing;
-  const store = describeStore(gate.engagement.private);
+  const store = describeStore(gate.state.engagement.private);
   const notified =
     standing.stopsNotified.findLast((each) => each.stop === stop?.index)?.call ?? null;
   const added = roe.operator_may_add_supporting_hosts === false ? [] : standing.supporting;
   return {
-    folder: gate.engagement.folder,
+    folder: gate.state.engagement.folder,
     engagement_id: last?.engagement_id ?? null,
     state,
     message,
@@ -178,7 +187,8 @@ export async function statusOf(gate: Gate): Promise<Status> {
     signer: last?.signer ?? null,
     time_window: roe.time_window ?? null,
     seconds_left:
-      authorization && Math.max(0, Math.floor((authorization.terms.window.end - gate.now) / 1000)),
+      authorization &&
+      Math.max(0, Math.floor((authorization.terms.window.end - gate.state.now) / 1000)),
     in_scope: roe.in_scope_targets?.length ?? 0,
     out_of_scope: roe.out_of_scope_targets?.length ?? 0,
     supporting_hosts: [
@@ -188,11 +198,11 @@ export async function statusOf(gate: Gate): Promise<Status> {
     emergency_contact:
       authorization || !last
         ? (roe.emergency_contact ?? null)
-        : contactOf(gate.engagement, standing),
+        : contactOf(gate.state.engagement, standing),
     rules_not_enforced: roe.rules ?? [],
     proxy_ports: [...(facts.listeners ?? [])].filter((port) => standing.proxyPorts.has(port)),
     retention: retentionStatus(standing.retention),
-    store: store === gate.engagement.private ? null : store,
+    store: store === gate.state.engagement.private ? null : store,
     machine: machineName(),
     records,
   };

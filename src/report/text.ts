@@ -42,3 +42,6 @@ export function duration(milliseconds: number): string {
     ? counted(minutes, 'minute')
     : counted(Math.floor(milliseconds / 1000), 'second');
 }
+
+export const perSecond = (rate: number): string =>
+  rate >= 1 ? `${Number(rate.toFixed(1))}/s` : `${Number((rate * 60).toFixed(1))}/min`;

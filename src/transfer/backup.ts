@@ -41,7 +41,7 @@ async function moment(ledger: Ledger) {
       time: turn.time,
       meters: new Map(keys.map((key) => [key, turn.meter(key)])),
     }),
-    { meters: keys, durable: true },
+    { meters: keys },
   );
 }
 

@@ -74,9 +74,7 @@ async function settle(stage: Engagement, backup: Unpacked, copies: readonly Copy
     await ledger.store.scrub();
     const census = await ledger.census();
     const restricted = census.get('restricted') ?? 0;
-    await ledger.write((turn) => turn.append({ type: 'restore', as_of: backup.time, restricted }), {
-      durable: true,
-    });
+    await ledger.write((turn) => turn.append({ type: 'restore', as_of: backup.time, restricted }));
     return {
       restricted,
       destroyed: items.length,

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { Alerter } from '../../src/gate/alerts/alerter.js';
+import { Alerter } from '../../src/monitor/alerts/alerter.js';
 import {
   ALERT_SPAN_MS,
   alertMeter,
   JustAlerted,
   raiseAlert,
-} from '../../src/gate/alerts/alerts.js';
+} from '../../src/control/alerts.js';
 import {
   beforeNextWrite,
   gateAt,

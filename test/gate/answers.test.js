@@ -1,7 +1,7 @@
 // What is recorded of DNS answers and redirects, and which of them raise an alert.
 import { describe, expect, test } from 'vitest';
-import { Answers } from '../../src/gate/network/answers.js';
-import { isRedirect, Redirects } from '../../src/gate/network/redirects.js';
+import { Answers } from '../../src/monitor/dns-answers.js';
+import { isRedirect, Redirects } from '../../src/monitor/redirects.js';
 import { parseTarget } from '../../src/scope/target.js';
 import { get, heldClock, heldDate, openGate, recorded, unsynced } from '../support/gate.js';
 

@@ -6,7 +6,7 @@ import {
   heedsRetryAfter,
   observe,
   settle,
-} from '../../src/gate/distress/health.js';
+} from '../../src/monitor/distress/health.js';
 
 const WELL = { kind: 'answered', status: 200, ms: 100 };
 const ANSWERS = {

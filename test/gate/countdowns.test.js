@@ -1,7 +1,7 @@
 // The moments at which the clock alone raises an alert.
 import { expect, test } from 'vitest';
 import { compileTerms } from '../../src/authority/terms.js';
-import { countdownsAt, raiseCountdowns } from '../../src/gate/control/countdowns.js';
+import { countdownsAt, raiseCountdowns } from '../../src/monitor/countdowns.js';
 import { fromNow, roeWith } from '../support/engagement.js';
 import { gateAt, inForce, recorded, turnAt, unsynced } from '../support/gate.js';
 

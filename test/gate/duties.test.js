@@ -2,7 +2,7 @@
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { awaitsResume } from '../../src/gate/control/controls.js';
-import { LedgerCheck } from '../../src/gate/control/ledger-check.js';
+import { LedgerCheck } from '../../src/monitor/ledger-check.js';
 import { authorize } from '../../src/gate/mandate/authorize.js';
 import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';

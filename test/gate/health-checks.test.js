@@ -1,9 +1,9 @@
 // When the ROE's scheduled checks are made, and when a host is suspected of blocking.
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { suspectsBlock } from '../../src/gate/distress/blocking.js';
-import { freshHealth, observeCheck } from '../../src/gate/distress/health.js';
-import { HealthChecks } from '../../src/gate/distress/health-checks.js';
-import { Prober } from '../../src/gate/distress/prober.js';
+import { suspectsBlock } from '../../src/monitor/distress/blocking.js';
+import { freshHealth, observeCheck } from '../../src/monitor/distress/health.js';
+import { HealthChecks } from '../../src/monitor/distress/health-checks.js';
+import { Prober } from '../../src/monitor/distress/prober.js';
 import { Gate } from '../../src/gate/gate.js';
 import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';

@@ -6,7 +6,7 @@ import {
   lift,
   observe,
   settle,
-} from '../../dist/gate/distress/health.js';
+} from '../../dist/monitor/distress/health.js';
 
 const SEEDS = Array.from({ length: 40 }, (_, at) => at + 1);
 

@@ -5,7 +5,7 @@ import { metersFor } from '../../src/gate/budget/budget.js';
 import { Holdings } from '../../src/gate/budget/holdings.js';
 import { Purse } from '../../src/gate/budget/purse.js';
 import { resolveExclusions } from '../../src/gate/mandate/exclusion-addresses.js';
-import { WaitingRoom } from '../../src/gate/waiting-room.js';
+import { WaitingRoom } from '../../src/gate/budget/queue.js';
 import { standingOf } from '../../src/ledger/standing.js';
 import { roeWith, UNLIMITED } from '../support/engagement.js';
 import { append, get, heldClock, openGate, recorded, spyOn, turnAt } from '../support/gate.js';

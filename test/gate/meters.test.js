@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { Holdings } from '../../src/gate/budget/holdings.js';
 import { holdBack, Purse } from '../../src/gate/budget/purse.js';
 import { Lease } from '../../src/gate/lease.js';
-import { WaitingRoom } from '../../src/gate/waiting-room.js';
+import { WaitingRoom } from '../../src/gate/budget/queue.js';
 import { heldClock, turnAt } from '../support/gate.js';
 
 const charge = (more) => ({ meter: 'm', perSecond: Infinity, burst: 1, slots: Infinity, ...more });

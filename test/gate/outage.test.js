@@ -10,7 +10,7 @@ import { engagementAt } from '../../src/authority/engagement.js';
 import { Holdings } from '../../src/gate/budget/holdings.js';
 import { authorize } from '../../src/gate/mandate/authorize.js';
 import { peekWarrant } from '../../src/gate/mandate/peek.js';
-import { Recorder } from '../../src/gate/recorder.js';
+import { Recorder } from '../../src/gate/state.js';
 import { Watch } from '../../src/gate/watch.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { SqliteStore } from '../../src/ledger/sqlite-store.js';

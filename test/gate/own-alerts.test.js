@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { refusalAlert } from '../../src/gate/alerts/own-alerts.js';
+import { refusalAlert } from '../../src/monitor/alerts/own-alerts.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { gateAt, get, heldClock, inForce, openGate, recorded } from '../support/gate.js';
 

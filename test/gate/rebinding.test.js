@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Answers } from '../../src/gate/network/answers.js';
+import { Answers } from '../../src/monitor/dns-answers.js';
 import { parseTarget } from '../../src/scope/target.js';
 import { gateAt, inForce, recorded } from '../support/gate.js';
 

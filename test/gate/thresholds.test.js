@@ -8,7 +8,7 @@ import {
   lift,
   observe,
   settle,
-} from '../../src/gate/distress/health.js';
+} from '../../src/monitor/distress/health.js';
 
 const WELL = { kind: 'answered', status: 200, ms: 100 };
 const [ERROR, SLOW, THROTTLED] = [{ status: 500 }, { ms: 999 }, { status: 429 }].map((more) => ({

@@ -5,7 +5,7 @@ import { engagementAt } from '../../src/authority/engagement.js';
 import { ByteCap } from '../../src/gate/budget/byte-cap.js';
 import { pause } from '../../src/gate/control/controls.js';
 import { recordStop } from '../../src/gate/control/stop.js';
-import { mayCapture } from '../../src/gate/enclosures.js';
+import { mayCapture } from '../../src/gate/captures.js';
 import { refusedAmong } from '../../src/gate/hopeless.js';
 import { notableWait } from '../../src/gate/wait.js';
 import { Watch } from '../../src/gate/watch.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { engagementAt } from '../../dist/authority/engagement.js';
-import { alertMeter, raiseAlert } from '../../dist/gate/alerts/alerts.js';
+import { alertMeter, raiseAlert } from '../../dist/control/alerts.js';
 import { Gate } from '../../dist/gate/gate.js';
 import { engagementWith, raise, receiver } from './channels.js';
 

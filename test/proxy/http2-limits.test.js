@@ -6,7 +6,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vite
 import { Certificates } from '../../src/doors/proxy/certificates.js';
 import { IDLE_MS, MAX_FIELDS, MAX_STREAMS } from '../../src/doors/proxy/limits.js';
 import { startProxy } from '../../src/doors/proxy/server.js';
-import { statusOverHttp2 } from '../../src/gate/distress/probe-http2.js';
+import { statusOverHttp2 } from '../../src/monitor/distress/probe-http2.js';
 import { Gate } from '../../src/gate/gate.js';
 import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';

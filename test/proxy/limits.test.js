@@ -7,7 +7,7 @@ import { Certificates } from '../../src/doors/proxy/certificates.js';
 import { MAX_CLIENTS } from '../../src/doors/proxy/limits.js';
 import { startProxy } from '../../src/doors/proxy/server.js';
 import { Connections } from '../../src/doors/sandbox/connections.js';
-import { Pins } from '../../src/doors/sandbox/pins.js';
+import { Pins } from '../../src/gate/network/pins.js';
 import { Gate } from '../../src/gate/gate.js';
 import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';

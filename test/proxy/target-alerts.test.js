@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AUTHENTIC_DATA, CHECKING_DISABLED } from 'dns-packet';
 import { expect, test } from 'vitest';
-import { freshHealth, observeCheck } from '../../src/gate/distress/health.js';
+import { freshHealth, observeCheck } from '../../src/monitor/distress/health.js';
 import { recorded } from '../support/gate.js';
 import { a, nameServer } from '../support/name-server.js';
 import { startTarget } from '../support/target.js';

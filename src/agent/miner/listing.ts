@@ -1,6 +1,6 @@
 // The endpoints found so far, each with the gate's answer. It records each host as discovered.
 import type { Gate } from '../../gate/gate.js';
-import { recordDiscovery } from '../../gate/skips.js';
+import { recordDiscovery } from '../../monitor/skips.js';
 import type { Decision } from '../../scope/decide.js';
 import { registrableDomain } from '../../scope/domain.js';
 import { parseTarget } from '../../scope/target.js';
@@ -36,7 +36,7 @@ export class Listing {
   }
 
   #review(url: string): Decision {
-    return this.#gate.review({ target: parseTarget(asHttp(url)) });
+    return this.#gate.state.review({ target: parseTarget(asHttp(url)) });
   }
 
   /** Why the gate would refuse it, or null. To need approval is to be in scope. */

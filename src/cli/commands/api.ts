@@ -1,9 +1,9 @@
 import { findEngagement } from '../../authority/engagement.js';
 import { apiApp } from '../../doors/api/app.js';
 import { describeApi } from '../../doors/api/openapi.js';
+import { tokenFrom } from '../../doors/listen.js';
 import { serveLocally } from '../../doors/local-guard.js';
 import { Toolbox } from '../../doors/toolbox/toolbox.js';
-import { tokenFrom } from '../../gate/listen.js';
 import { statusOf } from '../../report/status.js';
 import { stopAndReport, stopLines } from '../../report/stop.js';
 import { printableJson } from '../../report/text.js';
@@ -49,7 +49,7 @@ export async function api(flags: Flags): Promise<number> {
   });
   const { gate } = toolbox;
   async function status(): Promise<object> {
-    await gate.refresh();
+    await gate.state.refresh();
     return statusOf(gate);
   }
   async function stop(why: string): Promise<object> {
@@ -69,9 +69,9 @@ export async function api(flags: Flags): Promise<number> {
     const interrupted = new Promise((resolve) => {
       for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, resolve);
     });
-    tellOfAlerts(gate);
+    tellOfAlerts(toolbox.monitor);
     announce(server.port, token, flags.json);
-    if (gate.closure) tell(`The gate is closed. ${gate.closure[1]}`);
+    if (gate.state.closure) tell(`The gate is closed. ${gate.state.closure[1]}`);
     await interrupted;
     await server.close();
   } finally {

@@ -6,8 +6,7 @@ import { Gate } from '../../gate/gate.js';
 import { type Authorized, authorize as putInForce } from '../../gate/mandate/authorize.js';
 import { describeCorrection } from '../../ledger/clock.js';
 import { describeDistress } from '../../report/log.js';
-import { perSecond } from '../../report/pace.js';
-import { counted, table } from '../../report/text.js';
+import { counted, perSecond, table } from '../../report/text.js';
 import type { Common, GateFlags } from '../options.js';
 import { EXIT, print, printJson, remarkLines, tell } from '../output.js';
 
@@ -47,7 +46,7 @@ export async function resume(flags: Flags & { reason: string; host?: string }): 
     if (each.state === 'halted') tell(`${describeDistress(each)}.`);
   const outcome = await putInForce(engagement, { resolver, hosts, resume: why });
   const gate = await Gate.open(engagement, { door: 'check' });
-  const shut = outcome.record.authorized ? gate.closure : null;
+  const shut = outcome.record.authorized ? gate.state.closure : null;
   await gate.close();
   const idle = `Nothing was stopped. ${shut ? 'Checked' : 'Authorized'}`;
   const status = showAuthorized(outcome, flags, why === undefined ? idle : 'Resumed');

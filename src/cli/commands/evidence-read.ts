@@ -117,7 +117,7 @@ export function show(flags: Common & { readonly masked?: boolean }, id: string):
     const original = contentOf(item);
     if (!flags.masked) {
       const reveal = { type: 'reveal', item: item.id } as const;
-      await vault.ledger.write((turn) => turn.append(reveal), { durable: true });
+      await vault.ledger.write((turn) => turn.append(reveal));
     }
     const content = flags.masked ? await redactContent(original) : original;
     if (flags.out !== undefined) {

@@ -1,7 +1,7 @@
 import { findEngagement } from '../../authority/engagement.js';
 import { partsOf } from '../../formats/narrow.js';
 import { readToolLine, type ToolLine } from '../../formats/tool-line.js';
-import { Repeats } from '../../gate/repeats.js';
+import { Repeats } from '../../monitor/repeats.js';
 import { counted, printableJson } from '../../report/text.js';
 import { type Decision, decide, type Objection } from '../../scope/decide.js';
 import { InputError } from '../../scope/input-error.js';
@@ -116,9 +116,9 @@ async function onRecord(flags: Flags): Promise<Judge> {
   const repeats = new Repeats(gate);
   return {
     seen: (identity, host) => repeats.seen(identity, host),
-    scope: () => ('scope' in gate.warrant.terms ? gate.warrant.terms.scope : null),
-    closure: () => gate.closure,
-    review: (request) => gate.review(request),
+    scope: () => ('scope' in gate.state.warrant.terms ? gate.state.warrant.terms.scope : null),
+    closure: () => gate.state.closure,
+    review: (request) => gate.state.review(request),
     admit: (request, once) => gate.admit(request, { once }),
     close: () => gate.close(),
   };

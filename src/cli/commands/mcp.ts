@@ -1,9 +1,9 @@
 import { createRequire } from 'node:module';
 import { findEngagement } from '../../authority/engagement.js';
+import { tokenFrom } from '../../doors/listen.js';
 import type { McpOptions } from '../../doors/mcp/client.js';
 import { workFolder } from '../../doors/sandbox/workspace.js';
 import { Gate } from '../../gate/gate.js';
-import { tokenFrom } from '../../gate/listen.js';
 import { jumpHostOf } from '../../gate/network/jump-host.js';
 import { Resolver, type ResolverOptions } from '../../gate/network/resolver.js';
 import { withStore } from '../../gate/open-ledger.js';
@@ -75,7 +75,8 @@ export async function mcp(flags: Flags): Promise<number> {
   });
   const gate = await Gate.open(options.engagement, { door: 'mcp', actor: 'agent' });
   try {
-    if (gate.closure) tell(`The gate is closed [${gate.closure[0]}]. ${gate.closure[1]}`);
+    if (gate.state.closure)
+      tell(`The gate is closed [${gate.state.closure[0]}]. ${gate.state.closure[1]}`);
     if (flags.port !== undefined) await overHttp(gate, options, flags, interrupted);
     else {
       if (process.stdin.isTTY)

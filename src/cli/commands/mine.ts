@@ -55,7 +55,7 @@ export async function mineSite(flags: Flags, urls: string[]): Promise<number> {
   const { actor, action } = callerOf(flags);
   const { resolver, hosts, via } = flags;
   const toolbox = await Toolbox.open(engagement, { door: 'mine', actor, resolver, hosts, via });
-  tellOfAlerts(toolbox.gate);
+  tellOfAlerts(toolbox.monitor);
   const wait = (proposal: number, url: string): Promise<unknown> => {
     tell(`Waiting for proposal ${proposal}: GET ${url}`);
     return awaitAnswer(engagement, proposal);
@@ -68,7 +68,7 @@ export async function mineSite(flags: Flags, urls: string[]): Promise<number> {
     });
     await printMany(lines(mined.endpoints, flags));
     tell(...summary(mined));
-    return mined.read.length > 0 && !toolbox.gate.closure ? EXIT.yes : EXIT.no;
+    return mined.read.length > 0 && !toolbox.gate.state.closure ? EXIT.yes : EXIT.no;
   } finally {
     await toolbox.close();
   }

@@ -1,8 +1,8 @@
 import { findEngagement } from '../../authority/engagement.js';
+import { tokenFrom } from '../../doors/listen.js';
 import { Certificates } from '../../doors/proxy/certificates.js';
 import { startProxy } from '../../doors/proxy/server.js';
 import type { Gate } from '../../gate/gate.js';
-import { tokenFrom } from '../../gate/listen.js';
 import { describeDecision } from '../../report/log.js';
 import { printableJson } from '../../report/text.js';
 import { InputError } from '../../scope/input-error.js';
@@ -29,7 +29,7 @@ export async function proxy(flags: Common & GateFlags & { port: string }): Promi
       reportBug,
       { token, onRefused },
     );
-    const { via } = network.gate;
+    const { via } = network.gate.state.caller;
     if (via?.port === server.port && ['127.0.0.1', 'localhost'].includes(via.host)) {
       await server.close();
       throw new InputError(`The jump host ${via.name} is this very proxy. Choose another --port.`);
@@ -70,8 +70,9 @@ const onRefused = (uid: number | null): void =>
 /** Browsers do not show the answer to a refused CONNECT, so each host's first refusal is shown here. */
 function narrate(gate: Gate): void {
   const shown = new Set<string>();
-  gate.on('decision', (event) => {
+  gate.state.events.on('outcome', ({ event }) => {
     if (
+      !event ||
       event.reason === 'ok' ||
       shown.size >= MAX_HOSTS_SHOWN ||
       shown.has(`${event.host} ${event.reason}`)
@@ -81,8 +82,8 @@ function narrate(gate: Gate): void {
     tell(describeDecision(event));
   });
   let last: string | undefined;
-  gate.on('change', () => {
-    const now = gate.closure?.[1];
+  gate.state.events.on('change', () => {
+    const now = gate.state.closure?.[1];
     if (now !== last)
       tell(now === undefined ? 'The gate is open again.' : `The gate is closed. ${now}`);
     last = now;

@@ -129,10 +129,10 @@ export async function run(flags: Flags, goal?: string): Promise<number> {
   const caller = { door: 'run', actor: 'agent' } as const;
   const toolbox = await Toolbox.open(engagement, { ...caller, resolver, hosts, via, work });
   try {
-    toolbox.gate.enrol(caller);
-    tellOfAlerts(toolbox.gate);
+    toolbox.monitor.start();
+    tellOfAlerts(toolbox.monitor);
     const { actor, reader } = settings;
-    const level = toolbox.gate.warrant.authorization?.terms.conduct.level ?? null;
+    const level = toolbox.gate.state.warrant.authorization?.terms.conduct.level ?? null;
     const place = ({ name, origin }: Model): string => `${name} at ${origin}`;
     show({ event: 'start', model: actor.name, reader: reader?.name ?? null, level }, [
       `Model: ${place(actor)}. Reader: ${reader ? place(reader) : 'none'}. Level: ${level ?? 'none'}${proposeOnly ? ', proposing only' : ''}.`,

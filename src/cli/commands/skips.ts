@@ -1,7 +1,7 @@
 import { findEngagement } from '../../authority/engagement.js';
 import { withLedger, withStore } from '../../gate/open-ledger.js';
-import { skipEvent } from '../../gate/skips.js';
 import { SKIP_REASONS } from '../../ledger/skip-events.js';
+import { skipEvent } from '../../monitor/skips.js';
 import { Coverage, type Fate, totalsLines } from '../../report/coverage.js';
 import { printableJson, table } from '../../report/text.js';
 import { REASONS } from '../../scope/decide.js';

@@ -118,11 +118,13 @@ async function refusal(
   isFetch = false,
 ): Promise<Answer | null> {
   if (texts.length === 0) return null;
-  const [{ Gate }, { parseTarget }] = await Promise.all([
+  const [{ Gate }, { Alerter }, { parseTarget }] = await Promise.all([
     import('../../gate/gate.js'),
+    import('../../monitor/alerts/alerter.js'),
     import('../../scope/target.js'),
   ]);
   const gate = await Gate.open(engagement, { door: 'hook', actor: 'agent', impatient: true });
+  const alerts = new Alerter(gate.state);
   try {
     const admissions = await Promise.all(
       texts.map((text) => {
@@ -143,5 +145,6 @@ async function refusal(
     return { verdict: 'block', reason: refused.reason, message: refused.message + next };
   } finally {
     await gate.close();
+    await alerts.confirmed;
   }
 }

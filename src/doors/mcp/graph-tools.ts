@@ -10,8 +10,8 @@ import {
   updateNode,
 } from '../../evidence/graph.js';
 import { Vault } from '../../evidence/vault.js';
-import { refusedAmong } from '../../gate/hopeless.js';
 import { withLedger } from '../../gate/open-ledger.js';
+import { outOfScope } from '../../gate/run.js';
 import { parseTarget } from '../../scope/target.js';
 import { shown } from './target-text.js';
 import { id, next, offset, pageOf, READS, RECORDS, refused, target, tool } from './tool.js';
@@ -74,7 +74,7 @@ export const addHypothesis = tool({
     // A bare host stays open while any part of it is in scope.
     const outside =
       answer.reason === 'out_of_scope' &&
-      (/[/*]/.test(given.target) || (await refusedAmong(toolbox.gate, [given.target])));
+      (/[/*]/.test(given.target) || (await outOfScope(toolbox.gate, [given.target])));
     const refusal = outside ? answer.message : undefined;
     const added = await withLedger(client.engagement, (ledger) =>
       addNode(ledger, { ...given, refusal }),

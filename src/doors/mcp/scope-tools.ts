@@ -44,8 +44,8 @@ export const status = tool({
   },
   async run({ offset }, client) {
     const { gate } = await client.toolbox();
-    await gate.refresh();
-    const roe = gate.warrant.authorization?.roe;
+    await gate.state.refresh();
+    const roe = gate.state.warrant.authorization?.roe;
     const included = pageOf(roe?.in_scope_targets ?? [], offset, ENTRIES_SHOWN);
     const excluded = pageOf(roe?.out_of_scope_targets ?? [], offset, ENTRIES_SHOWN);
     // The gate adds these itself, and their values may be secrets.

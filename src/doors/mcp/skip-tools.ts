@@ -1,7 +1,7 @@
 // Tools that account for the hosts which were found and not tested.
 import { z } from 'zod';
 import { maskText } from '../../evidence/secrets.js';
-import { skipEvent } from '../../gate/skips.js';
+import { skipEvent } from '../../monitor/skips.js';
 import { showText } from './target-text.js';
 import { next, offset, pageOf, READS, RECORDS, refused, target, tool } from './tool.js';
 
@@ -25,9 +25,9 @@ export const addSkip = tool({
     const toolbox = await client.toolbox();
     const answer = await toolbox.check(target);
     if (!answer.allowed && answer.reason !== 'needs_approval') return refused(answer);
-    const record = await toolbox.gate.note(event);
+    const record = await toolbox.gate.state.record(event);
     if (record !== null) return { outcome: 'ok', record };
-    return { outcome: 'refused', reason: 'unrecordable', message: toolbox.gate.closure?.[1] };
+    return { outcome: 'refused', reason: 'unrecordable', message: toolbox.gate.state.closure?.[1] };
   },
 });
 

@@ -189,9 +189,9 @@ export const awaitApproval = tool({
       awaitAnswer(client.engagement, proposal, { signal }),
     );
     const { gate } = await client.toolbox();
-    await gate.refresh();
-    const { stop, closed } = gate.warrant.standing;
-    const [reason, message] = ((stop ?? closed) && gate.closure) || [];
+    await gate.state.refresh();
+    const { stop, closed } = gate.state.warrant.standing;
+    const [reason, message] = ((stop ?? closed) && gate.state.closure) || [];
     return reason ? { outcome: 'refused', reason, message, proposal } : answerOf(answer);
   },
 });

@@ -2,7 +2,7 @@
 // is, and any that gives the token as its proxy password.
 import { statSync } from 'node:fs';
 import type { Gate } from '../../gate/gate.js';
-import { isToken, Tally } from '../../gate/listen.js';
+import { isToken, Tally } from '../listen.js';
 import { HANDSHAKE_MS, MAX_REQUEST_HEAD, MAX_STRANGERS } from './limits.js';
 import { loginRequired } from './own-answers.js';
 import type { Reader } from './reader.js';
@@ -10,7 +10,7 @@ import { SocketOwners } from './socket-owner.js';
 import { greet, SOCKS_VERSION } from './socks.js';
 
 /** Each of these can read the engagement's keys anyway, or started the proxy through `sudo`. */
-function operatorsOf({ engagement }: Gate): Set<number | undefined> {
+function operatorsOf({ state: { engagement } }: Gate): Set<number | undefined> {
   const [own, { SUDO_UID }] = [process.geteuid?.(), process.env];
   const sudoer = own === 0 && SUDO_UID ? Number(SUDO_UID) : own;
   return new Set([0, own, sudoer, statSync(engagement.private).uid]);
@@ -40,7 +40,7 @@ export class Access {
     this.#owners = SocketOwners.open(port);
     this.#refused = new Tally((uid, count) => {
       onRefused?.(uid);
-      return gate.note({ type: 'proxy_refused', uid, count });
+      return gate.state.record({ type: 'proxy_refused', uid, count });
     });
   }
 

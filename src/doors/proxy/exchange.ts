@@ -2,9 +2,8 @@
 import type { BodyTap } from '../../evidence/capture-body.js';
 import { HttpCapture } from '../../evidence/capture-http.js';
 import type { Gate } from '../../gate/gate.js';
-import type { Failure } from '../../gate/network/dialer.js';
-import type { Visit } from '../../gate/network/visit.js';
-import type { Permit, Refusal } from '../../gate/permit.js';
+import type { Visit } from '../../gate/network/active-request.js';
+import type { Failure, Permit, Refusal } from '../../gate/permit.js';
 import type { Request } from '../../scope/request.js';
 import { type Malformed, unreadable } from '../../scope/target.js';
 import { type Copied, copyBody } from './body.js';
@@ -56,14 +55,13 @@ export async function exchange(
   abandoned = client.impatience(),
 ): Promise<boolean> {
   const upload = typeof head.framing === 'number' ? head.framing : undefined;
-  const permit = await network.gate.admit(request, { abandoned, upload });
-  if (!permit.allowed) return decline(client, head, permit);
-  const visit = network.visit(permit);
+  const visit = await network.send(request, { abandoned, upload });
+  if ('reason' in visit) return decline(client, head, visit);
   onVisit?.(visit);
   try {
     const trouble = upstream.ready
       ? null
-      : ((await upstream.renew()) ?? (await network.recheck(permit)));
+      : ((await upstream.renew()) ?? (await network.recheck(visit.permit)));
     if (trouble) return await decline(client, head, trouble);
     return await relay(network.gate, client, upstream, head, visit, proxied, abandoned);
   } finally {
@@ -108,7 +106,7 @@ async function relay(
     if (copied !== 'whole') return;
     const plain = head.framing === 0 && head.upgrade === null;
     const line = plain ? outgoing.slice(0, outgoing.indexOf(' HTTP/')) : undefined;
-    visit.sent({ protocol: tls ? 'https' : 'http', link, line });
+    visit.sent({ protocol: tls ? 'https' : 'http', connection: link.permit, line });
     if (await client.some()) return;
     visit.givenUp();
     if (client.broken) return upstream.close();
@@ -137,7 +135,7 @@ async function relay(
     response = await readResponseHead(target, head.method);
   }
   if (response) visit.answered(response);
-  else if (gate.review(permit.request).allowed) visit.dropped();
+  else visit.dropped();
   if (response?.location)
     visit.redirected(urlOf(head, permit.request.target, tls), response.location);
   if (response && capture) {

@@ -6,11 +6,9 @@ import {
   type ServerHttp2Stream,
 } from 'node:http2';
 import { HttpCapture } from '../../evidence/capture-http.js';
-import type { Failure } from '../../gate/network/dialer.js';
+import type { Visit } from '../../gate/network/active-request.js';
 import type { Link } from '../../gate/network/link.js';
-import { isRedirect } from '../../gate/network/redirects.js';
-import type { Visit } from '../../gate/network/visit.js';
-import type { Refusal } from '../../gate/permit.js';
+import type { Failure, Refusal } from '../../gate/permit.js';
 import { codeOf } from '../../scope/input-error.js';
 import type { Request } from '../../scope/request.js';
 import type { Malformed } from '../../scope/target.js';
@@ -32,6 +30,7 @@ import { ANY_PACE, keepPace } from './http2-patience.js';
 import { BODY_PACE } from './limits.js';
 import { pathOf, urlOf } from './outgoing.js';
 import type { RequestHead } from './request-head.js';
+import { isRedirect } from './response-head.js';
 import type { Door } from './tunnel.js';
 
 const { NGHTTP2_CANCEL, NGHTTP2_FLAG_END_STREAM, NGHTTP2_INTERNAL_ERROR, NGHTTP2_REFUSED_STREAM } =
@@ -87,25 +86,24 @@ export class StreamExchange {
     const abandoned = (): boolean =>
       isOver(tool) || session.closed || session.destroyed || link.socket.destroyed;
     const upload = tool.endAfterHeaders ? 0 : Number(valueIn(fields, 'content-length') ?? 0);
-    const permit = await door.network.gate.admit(asked, { abandoned, upload });
+    const visit = await door.network.send(asked, { abandoned, upload });
     if (abandoned()) {
-      if (permit.allowed) door.network.gate.release(permit);
+      if (!('reason' in visit)) visit.finish();
       // This code tells the tool that it may safely try again on a new connection.
       return tool.close(NGHTTP2_REFUSED_STREAM);
     }
-    if (!permit.allowed) return declineStream(tool, fields, permit);
-    const visit = door.network.visit(permit);
+    if ('reason' in visit) return declineStream(tool, fields, visit);
     door.onVisit?.(visit);
     try {
       await this.#relay(head as RequestHead, visit);
     } finally {
-      link.endStream(permit);
+      link.endStream(visit.permit);
       visit.finish();
     }
   }
 
   async #relay(head: RequestHead, visit: Visit): Promise<void> {
-    const { door, link, session } = this.#carrier;
+    const { link, session } = this.#carrier;
     const { permit, maxBody } = visit;
     const tool = this.#tool;
     const fields = withRequired(this.#fields, permit);
@@ -133,7 +131,11 @@ export class StreamExchange {
     link.beginStream(permit, cut);
 
     if (endStream) {
-      visit.sent({ protocol: 'h2', link, line: `${head.method} ${valueIn(fields, ':path')}` });
+      visit.sent({
+        protocol: 'h2',
+        connection: link.permit,
+        line: `${head.method} ${valueIn(fields, ':path')}`,
+      });
     } else {
       this.#upload.limit(visit.maxUpload, () => {
         void visit.overflowed();
@@ -148,7 +150,7 @@ export class StreamExchange {
       tool.once('end', () => {
         if (tool.aborted || tool.destroyed || tool.rstCode) return;
         this.#upload.finish('end');
-        visit.sent({ protocol: 'h2', link });
+        visit.sent({ protocol: 'h2', connection: link.permit });
       });
     }
     tool.once('close', () => {
@@ -160,11 +162,7 @@ export class StreamExchange {
 
     if (await this.#relayResponse(head, target, visit, capture, cut)) return;
     // A target that refuses a stream has not looked at it, which is how it winds a connection down.
-    if (
-      target.rstCode !== NGHTTP2_REFUSED_STREAM &&
-      door.network.gate.review(permit.request).allowed
-    )
-      visit.dropped();
+    if (target.rstCode !== NGHTTP2_REFUSED_STREAM) visit.dropped();
     const lost = session.destroyed && target.rstCode === NGHTTP2_CANCEL;
     if (!tool.headersSent || !tool.writableEnded)
       tool.close((!lost && target.rstCode) || NGHTTP2_INTERNAL_ERROR);

@@ -1,7 +1,6 @@
 // The answers that Remit gives in a target's place. Each has a `Remit-` header, which no relayed
 // response can have.
-import type { Failure } from '../../gate/network/dialer.js';
-import type { Refusal } from '../../gate/permit.js';
+import type { Failure, Refusal } from '../../gate/permit.js';
 
 interface Manner {
   readonly method?: string | undefined;

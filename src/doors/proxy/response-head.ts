@@ -1,6 +1,5 @@
 // Reads the head of a target's response. Targets are odd, so this is lenient: what it cannot frame
 // is relayed until the connection closes, and no further request follows it.
-import { isRedirect } from '../../gate/network/redirects.js';
 import type { Framing } from './body.js';
 import { disowned } from './disown.js';
 import { MAX_RESPONSE_HEAD } from './limits.js';
@@ -86,3 +85,5 @@ function parse(target: Reader, end: number, method: string): ResponseHead {
     endless: typeof framing !== 'number' && /\ncontent-type:[ \t]*text\/event-stream/i.test(text),
   };
 }
+
+export const isRedirect = (status: number): boolean => status >= 300 && status < 400;

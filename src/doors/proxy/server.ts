@@ -1,5 +1,5 @@
 import { createServer, type Socket } from 'node:net';
-import { listenOnLoopback, newToken, recordListener } from '../../gate/listen.js';
+import { listenOnLoopback, newToken, recordListener } from '../listen.js';
 import { Access } from './access.js';
 import { MAX_CLIENTS } from './limits.js';
 import { Reader } from './reader.js';

@@ -2,10 +2,10 @@
 // Whatever the tool then says is opened where it can be, and judged again.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TLSSocket } from 'node:tls';
+import type { Visit } from '../../gate/network/active-request.js';
 import { type Link, reset } from '../../gate/network/link.js';
 import type { Network } from '../../gate/network/network.js';
 import { isUnopened } from '../../gate/network/unopened.js';
-import type { Visit } from '../../gate/network/visit.js';
 import type { Admission, Refusal } from '../../gate/permit.js';
 import type { Answer, Request, Stage } from '../../scope/request.js';
 import { type Malformed, type Target, unreadable } from '../../scope/target.js';
@@ -141,14 +141,14 @@ export class Tunnel {
     this.#serverName = name;
     if (name && this.#door.neighbours && !this.#door.passthrough) {
       const unopened = this.#request('passthrough', []);
-      const decision = gate.review(unopened);
+      const decision = gate.state.review(unopened);
       if (decision.allowed && decision.role === 'supporting') return this.#serveUnopened(unopened);
     }
     const request = this.#request(tunnelStage(this.#door), []);
     const known = !name || sameName(name, this.#destination);
     // An opened connection's requests each record the server name, so only a refusal is recorded here.
     const admission =
-      known || (!this.#door.passthrough && gate.review(request).allowed)
+      known || (!this.#door.passthrough && gate.state.review(request).allowed)
         ? null
         : await this.#admit(request);
     if (admission && !admission.allowed) {
@@ -167,7 +167,7 @@ export class Tunnel {
       await this.#refuse(unreadable('it offers only protocols that hide their requests'));
       return;
     }
-    const named = gate.review(request);
+    const named = gate.state.review(request);
     const failure = await this.#upstream.secure({
       role: named.allowed ? named.role : undefined,
       serverName: name?.kind === 'name' ? name.host : null,

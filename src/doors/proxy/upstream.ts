@@ -1,10 +1,9 @@
 // The gate's side of one client connection: a link to the target, with TLS where that was opened.
 import type { TLSSocket } from 'node:tls';
-import type { Failure } from '../../gate/network/dialer.js';
 import type { Link } from '../../gate/network/link.js';
 import { isLink, type Network } from '../../gate/network/network.js';
 import { lenientTls } from '../../gate/network/tls-context.js';
-import type { Permit, Refusal } from '../../gate/permit.js';
+import type { Failure, Permit, Refusal } from '../../gate/permit.js';
 import { codeOf } from '../../scope/input-error.js';
 import { HANDSHAKE_MS } from './limits.js';
 import { Reader } from './reader.js';
@@ -70,7 +69,8 @@ export class Upstream {
     if (why !== null) return this.#fail(failure(why));
     const host = offer.serverName ?? target.host;
     const untrusted = socket.authorized ? null : String(socket.authorizationError);
-    this.#network.noteTls({
+    this.#network.gate.state.events.emit('tls', {
+      type: 'tls',
       host,
       port: target.port as number,
       version: socket.getProtocol() ?? 'unknown',
@@ -86,7 +86,7 @@ export class Upstream {
 
   #fail(failure: Failure): Failure {
     this.close();
-    this.#network.emit('failure', this.link.permit.request.target.host, failure);
+    this.#network.gate.state.events.emit('failure', this.link.permit.request.target.host, failure);
     return failure;
   }
 

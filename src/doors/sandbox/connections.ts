@@ -1,17 +1,18 @@
 // Turns each packet that the keeper holds into a request, and each accepted socket into a tunnel.
 import type { Server, Socket } from 'node:net';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import type { Failure } from '../../gate/network/dialer.js';
 import type { Link } from '../../gate/network/link.js';
+import { Neighbours } from '../../gate/network/neighbours.js';
 import { isLink } from '../../gate/network/network.js';
-import { type Address, addressOf } from '../../scope/address.js';
+import type { Pins } from '../../gate/network/pins.js';
+import type { Failure } from '../../gate/permit.js';
+import { addressOf } from '../../scope/address.js';
 import type { Request, Stage } from '../../scope/request.js';
-import { addressTarget, type Target } from '../../scope/target.js';
+import type { Target } from '../../scope/target.js';
 import { MAX_CLIENTS } from '../proxy/limits.js';
 import { limitSilence, Reader } from '../proxy/reader.js';
 import { type Door, Tunnel, tunnelStage } from '../proxy/tunnel.js';
 import { originalDestination, setBacklog } from './libc.js';
-import type { Pins } from './pins.js';
 import type { Attempt, Verdict } from './protocol.js';
 
 /** A scanner may have moved on before its SYN is let go. Its link is looked at this often. */
@@ -33,7 +34,7 @@ export class Connections {
   readonly #door: Door;
   readonly #pins: Pins;
   readonly #onBug: (error: unknown) => void;
-  readonly #wholeAgent: boolean;
+  readonly #neighbours: Neighbours | undefined;
   /** Dialled and not yet accepted, by address and port. Any one serves any SYN to the same place. */
   readonly #dialled = new Map<string, Set<Link>>();
   readonly #datagrams = new Set<string>();
@@ -43,7 +44,8 @@ export class Connections {
   #accepted = 0;
 
   constructor(door: Door, pins: Pins, onBug: (error: unknown) => void, wholeAgent = false) {
-    this.#wholeAgent = wholeAgent;
+    const { gate, resolver } = door.network;
+    this.#neighbours = wholeAgent ? new Neighbours(gate.state, resolver) : undefined;
     this.#door = door;
     this.#pins = pins;
     this.#onBug = onBug;
@@ -87,18 +89,13 @@ export class Connections {
         return;
       }
       this.#clients.add(socket.once('close', () => this.#clients.delete(socket)));
-      const excludedHere = (): Target | undefined =>
-        this.#named(addressOf(place.address), place.port, 'connect').find((request) =>
-          this.#isExcluded(request),
-        )?.target;
-      const neighbours = (): Promise<Target[]> => {
-        const address = addressOf(place.address);
-        const lookedUp = this.#pins.at(address).map(({ name }) => name.host);
-        return this.#door.network.neighbours.at(address, place.port, lookedUp);
-      };
-      const door = { ...this.#door, excludedHere };
+      const address = addressOf(place.address);
+      const excludedHere = (): Target | undefined => this.#pins.excludedAt(address, place.port);
+      const others = this.#neighbours;
+      const neighbours =
+        others && (() => others.at(address, place.port, this.#pins.namesAt(address)));
       limitSilence(client, link.socket);
-      new Tunnel(this.#wholeAgent ? { ...door, neighbours } : door, client, link)
+      new Tunnel({ ...this.#door, excludedHere, neighbours }, client, link)
         .run()
         .catch(this.#onBug);
     });
@@ -137,42 +134,7 @@ export class Connections {
     return link;
   }
 
-  /**
-   * A packet names only an address. It is asked for under a name that the tool looked up, or bare:
-   * an excluded name first, since an exclusion always wins, then a target, then a supporting host,
-   * and failing those, the name that best explains the refusal.
-   */
-  #request({ address: hex, port }: Attempt, stage: Stage): Request {
-    const address = addressOf(hex);
-    const bare: Request = { target: addressTarget(address, port), stage };
-    const named = this.#named(address, port, stage);
-    const lookedUp = named.filter(({ target }) => target.host !== 'localhost');
-    const { gate } = this.#door.network;
-    // HTTP and TLS will say which name they mean. Until then, the latest lookup is the likeliest.
-    const meant = stage === 'connect' ? lookedUp.slice(0, 1) : lookedUp;
-    const excluded = meant.find((request) => this.#isExcluded(request));
-    if (excluded) return excluded;
-    let supporting: Request | undefined;
-    for (const request of [
-      ...lookedUp,
-      bare,
-      ...named.filter((each) => !lookedUp.includes(each)),
-    ]) {
-      const decision = gate.review(request);
-      if (decision.allowed && decision.role === 'target') return request;
-      if (decision.allowed) supporting ??= request;
-    }
-    return supporting ?? lookedUp[0] ?? bare;
-  }
-
-  #named(address: Address, port: number | null, stage: Stage): (Request & { target: Target })[] {
-    return this.#pins
-      .at(address)
-      .map(({ name, answer }) => ({ target: { ...name, port }, stage, answer }));
-  }
-
-  #isExcluded(request: Request): boolean {
-    const { reason, rule } = this.#door.network.gate.review(request);
-    return reason === 'out_of_scope' && rule !== null;
+  #request({ address, port }: Attempt, stage: Stage): Request {
+    return this.#pins.requestFor(addressOf(address), port, stage);
   }
 }

@@ -3,11 +3,11 @@ import type { Socket as UdpSocket } from 'node:dgram';
 import type { Server } from 'node:net';
 import dns, { type DecodedPacket, type Answer as DnsRecord, type RecordType } from 'dns-packet';
 import type { Network } from '../../gate/network/network.js';
+import type { Pins } from '../../gate/network/pins.js';
 import { addressIn } from '../../gate/network/resolver.js';
 import { type Target, unreadable } from '../../scope/target.js';
 import { wireHost } from '../proxy/outgoing.js';
 import { Reader } from '../proxy/reader.js';
-import type { Pins } from './pins.js';
 
 const CODES = { NOERROR: 0, FORMERR: 1, SERVFAIL: 2, NXDOMAIN: 3, REFUSED: 5 } as const;
 /** SVCB and HTTPS records carry unchecked addresses, and keys that hide the server name. */

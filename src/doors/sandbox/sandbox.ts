@@ -5,6 +5,8 @@ import { commandEnclosure } from '../../evidence/capture-output.js';
 import type { Body } from '../../evidence/content.js';
 import type { Gate } from '../../gate/gate.js';
 import type { Network } from '../../gate/network/network.js';
+import { Pins } from '../../gate/network/pins.js';
+import type { Cuttable } from '../../gate/state.js';
 import { InputError } from '../../scope/input-error.js';
 import { refusals } from '../../scope/messages.js';
 import { Certificates } from '../proxy/certificates.js';
@@ -13,7 +15,6 @@ import { Connections } from './connections.js';
 import type { KeeperLink } from './keeper-link.js';
 import { type Job, planLaunch } from './launch.js';
 import { NameServer } from './name-server.js';
-import { Pins } from './pins.js';
 import { batched, SIGNALS, type Verdict } from './protocol.js';
 
 /** For what a tool sent just before it ended to reach the target. */
@@ -46,8 +47,8 @@ export async function runSandboxed(
   options: SandboxOptions,
 ): Promise<Outcome> {
   const { gate } = network;
-  const certificates = await Certificates.open(gate.engagement);
-  const pins = new Pins();
+  const certificates = await Certificates.open(gate.state.engagement);
+  const pins = new Pins(gate.state);
   const pinned: Door['pinned'] = (name, address) => pins.answerFor(name, address);
   const connections = new Connections(
     { network, certificates, passthrough: options.passthrough, pinned },
@@ -62,12 +63,14 @@ export async function runSandboxed(
     ended ??= why;
     keeper.tell({ type: 'signal', signal: 'SIGKILL' });
   };
-  const onChange = (): void => {
-    // A broken ROE is the first reason for a refusal, and must not hide a stop.
-    const { stop, closed } = gate.warrant.standing;
-    const why = stop?.why ?? gate.stoppedUnrecorded;
-    if (why !== undefined) end(refusals.stopped(why));
-    if (closed) end(`The engagement was closed for good at ${closed.time}.`);
+  const tool: Cuttable = {
+    kind: 'tool',
+    cutIfRefused() {
+      const { stopped, warrant } = gate.state;
+      const { closed } = warrant.standing;
+      if (stopped !== undefined) end(refusals.stopped(stopped));
+      if (closed) end(`The engagement was closed for good at ${closed.time}.`);
+    },
   };
   keeper.on('exposed', (path) =>
     end(
@@ -79,13 +82,11 @@ export async function runSandboxed(
     if (!terminal?.signal(signal)) keeper.tell({ type: 'signal', signal });
   };
   const kill = (): void => forward('SIGKILL');
-  const capturing = gate.warrant.authorization?.terms.evidence.capture ?? false;
+  const capturing = gate.state.warrant.authorization?.terms.evidence.capture ?? false;
   const tapped = capturing || detached;
-  gate.roll.tools++;
-  void keeper.finished.catch(() => {}).then(() => gate.roll.tools--);
   try {
     const launch = await planLaunch(
-      gate.engagement,
+      gate.state.engagement,
       options,
       certificates.authority,
       keeper,
@@ -113,9 +114,10 @@ export async function runSandboxed(
     keeper.tell(launch);
     options.signal?.addEventListener('abort', kill);
     if (options.signal?.aborted) kill();
-    gate.on('change', onChange);
-    onChange();
+    gate.state.open.add(tool);
+    tool.cutIfRefused();
     const status = await keeper.finished.catch(() => NO_STATUS);
+    gate.state.open.delete(tool);
     void output.close();
     terminal?.end();
     const { body } = output;
@@ -128,7 +130,6 @@ export async function runSandboxed(
   } finally {
     for (const signal of SIGNALS) process.off(signal, forward);
     options.signal?.removeEventListener('abort', kill);
-    gate.off('change', onChange);
     connections.close();
   }
 }
@@ -139,6 +140,6 @@ function keep(
   status: number,
   output: Body,
 ): Promise<number | null> | null {
-  if (gate.run === undefined) return null;
-  return gate.enclose(commandEnclosure(gate.run, command, status, output));
+  if (gate.state.run === undefined) return null;
+  return gate.capture(commandEnclosure(gate.state.run, command, status, output));
 }

@@ -46,7 +46,9 @@ export async function runCall(
 ): Promise<Ran | Mishap> {
   const reached = new Set<string>();
   const refusals = new Map<string, Ran['refusals'][number]>();
-  network.gate.on('decision', ({ host, reason, stage }) => {
+  network.gate.state.events.on('outcome', ({ event }) => {
+    if (!event) return;
+    const { host, reason, stage } = event;
     if (reason !== 'ok' && refusals.size < MAX_HOSTS)
       refusals.set(`${host} ${reason}`, { host, reason });
     if (reason === 'ok' && host && stage !== 'lookup' && reached.size < MAX_HOSTS)
@@ -55,7 +57,7 @@ export async function runCall(
   const bugs: unknown[] = [];
   let keeper: KeeperLink | undefined;
   try {
-    for (const file of place.steering) rememberHostsFile(network.gate.engagement, file);
+    for (const file of place.steering) rememberHostsFile(network.gate.state.engagement, file);
     keeper = new KeeperLink({ detached: true });
     const job = { ...place, command, signal, variables: {}, passthrough: false };
     const { status, output, evidence } = await runSandboxed(network, keeper, {

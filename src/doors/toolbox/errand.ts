@@ -1,9 +1,11 @@
 // Decisions and approvals for what an agent's program will do by itself, outside the gate. The
 // answers are advisory: Remit records them, and carries none of the traffic.
 import { type Proposal, propose, type Wish } from '../../gate/approvals/approvals.js';
-import { type Caller, Gate } from '../../gate/gate.js';
+import type { Caller } from '../../gate/caller.js';
+import { Gate } from '../../gate/gate.js';
 import type { Admission, Refusal } from '../../gate/permit.js';
 import type { Engagement } from '../../gate/private-file.js';
+import { spendApproval } from '../../gate/run.js';
 import type { Reason } from '../../scope/decide.js';
 import { InputError } from '../../scope/input-error.js';
 import type { Request } from '../../scope/request.js';
@@ -67,28 +69,26 @@ export class ErrandGate {
   }
 
   get needsApproval(): boolean {
-    return this.#requests.some((each) => this.#gate.review(each).reason === 'needs_approval');
+    return this.#requests.some((each) => this.#gate.state.review(each).reason === 'needs_approval');
   }
 
   /** The first recorded refusal that no approval could lift. */
   async obstacle(): Promise<Verdict | null> {
     for (const [at, request] of this.#requests.entries()) {
-      const { allowed, reason } = this.#gate.review(request);
-      if (allowed || reason === 'needs_approval') continue;
-      const admission = await this.#gate.admit(request);
-      if (!admission.allowed) return this.#verdict(admission, at);
+      const refusal = await this.#gate.refusalOf(request, (reason) => reason !== 'needs_approval');
+      if (refusal) return this.#verdict(refusal, at);
     }
     return null;
   }
 
   propose(): Promise<Proposal> {
-    return propose(this.#gate.engagement, this.#wish());
+    return propose(this.#gate.state.engagement, this.#wish());
   }
 
   /** Decides on each target, first spending the approval of `proposal` if one is named. */
   async decide(proposal?: number): Promise<Verdict[]> {
     const objection =
-      proposal === undefined ? null : await this.#gate.claim(proposal, this.#wish());
+      proposal === undefined ? null : await spendApproval(this.#gate.state, proposal, this.#wish());
     const unapproved = (refusal: Refusal): Refusal =>
       objection && refusal.reason === 'needs_approval'
         ? { ...refusal, reason: objection[0], message: objection[1] }

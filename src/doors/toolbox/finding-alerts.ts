@@ -1,7 +1,8 @@
 // Tells people of grave findings, for every door that files one.
+
+import { alertMeter, raiseAlert } from '../../control/alerts.js';
 import type { Finding } from '../../evidence/finding.js';
 import type { Vault } from '../../evidence/vault.js';
-import { alertMeter, raiseAlert } from '../../gate/alerts/alerts.js';
 import { Mandate } from '../../gate/mandate/mandate.js';
 import type { Engagement } from '../../gate/private-file.js';
 
@@ -35,7 +36,7 @@ export async function alertGrave<Change extends { readonly grave: readonly Findi
           warrant = { ...warrant, terms: { ...warrant.terms, onAlert: {} } };
       }
     },
-    { durable: true, meters: [alertMeter('finding')] },
+    { meters: [alertMeter('finding')] },
   );
   return change;
 }

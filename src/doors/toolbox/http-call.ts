@@ -5,7 +5,7 @@ import type { Socket } from 'node:net';
 import { unescape as percentDecoded } from 'node:querystring';
 import { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import type { Visit } from '../../gate/network/visit.js';
+import type { Visit } from '../../gate/network/active-request.js';
 import { InputError, messageOf } from '../../scope/input-error.js';
 import { quote } from '../../scope/messages.js';
 import { Reader } from '../proxy/reader.js';

@@ -3,27 +3,26 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Proposal, propose } from '../../gate/approvals/approvals.js';
-import { type Caller, Gate } from '../../gate/gate.js';
-import { refusedAmong } from '../../gate/hopeless.js';
-import { jumpHostOf, routed } from '../../gate/network/jump-host.js';
-import { Network } from '../../gate/network/network.js';
+import type { Caller } from '../../gate/caller.js';
+import { Gate } from '../../gate/gate.js';
+import { jumpHostOf } from '../../gate/network/jump-host.js';
 import { Resolver, type ResolverOptions } from '../../gate/network/resolver.js';
 import type { Admission } from '../../gate/permit.js';
 import type { Engagement } from '../../gate/private-file.js';
-import { barred } from '../../scope/decide.js';
-import { isGated } from '../../scope/gating.js';
+import { type RunPlan, type RunRefusal, requirementOf } from '../../gate/run.js';
+import { Monitor } from '../../monitor/monitor.js';
 import type { Actor, Request } from '../../scope/request.js';
 import { parseTarget } from '../../scope/target.js';
-import { toolIn } from '../../scope/tool-in.js';
 import { commandFiles } from '../command-files.js';
 import { Certificates } from '../proxy/certificates.js';
+import { Run } from '../run.js';
 import { noSandbox } from '../sandbox/platform.js';
 import { ownWorkFolder, workFolder } from '../sandbox/workspace.js';
+import { askByProposal } from './ask.js';
 import { type CommandCall, checkCommand, type Ran, runCall } from './command-call.js';
 import { checkCall, type HttpCall, type Streamed, sendCall } from './http-call.js';
 import { type Denial, denial, type Mishap } from './outcomes.js';
-import { requestWish } from './request-wish.js';
-import { endRun, type Start, startRun } from './runs.js';
+import { requestPlan } from './request-plan.js';
 import { screenAnswer, screenOutput } from './unkept.js';
 
 export interface ToolboxOptions extends ResolverOptions {
@@ -52,22 +51,27 @@ const PAUSE_POLL_MS = 100;
 const checkEither = (call: HttpCall | CommandCall): void =>
   'url' in call ? checkCall(call) : checkCommand(call);
 
+const denialOf = ({ objection, record = null, proposal }: RunRefusal): Denial =>
+  denial(objection[0], objection[1], record, proposal);
+
 export class Toolbox {
   readonly engagement: Engagement;
   /** For questions, and for what is in force. It carries no traffic. */
   readonly gate: Gate;
+  readonly monitor: Monitor;
   readonly #options: ToolboxOptions;
   readonly #resolver: Resolver;
   /** Requests that need no approval share one run for each action. */
-  readonly #shared = new Map<string, Promise<Network | Denial>>();
-  readonly #own = new Map<Network, Promise<void> | null>();
+  readonly #shared = new Map<string, Promise<Run | Denial>>();
+  readonly #own = new Set<Run>();
   readonly #calls = new Map<AbortController, Promise<unknown>>();
   #closed: Promise<void> | undefined;
   #certificates: Promise<Certificates> | undefined;
 
   private constructor(gate: Gate, resolver: Resolver, options: ToolboxOptions) {
-    this.engagement = gate.engagement;
+    this.engagement = gate.state.engagement;
     this.gate = gate;
+    this.monitor = new Monitor(gate);
     this.#resolver = resolver;
     this.#options = options;
   }
@@ -115,27 +119,28 @@ export class Toolbox {
       whole: response.complete && length <= maxBytes,
       evidence: await evidence,
     };
-    await screenAnswer(this.gate, this.#options.actor, call, answer);
+    await screenAnswer(this, this.#options.actor, call, answer);
     return answer;
   }
 
   stream(call: HttpCall): Promise<Streamed | Denial | Mishap> {
     return this.#attend(call, async (signal) => {
-      const start = await this.#planRequest(call);
-      if ('outcome' in start) return start;
+      const plan = await this.#planRequest(call);
+      if ('outcome' in plan) return plan;
       const key = call.action ?? '';
-      const alone = start.wish || (!this.#shared.has(key) && this.#shared.size >= MAX_SHARED_RUNS);
+      const alone =
+        plan.request || (!this.#shared.has(key) && this.#shared.size >= MAX_SHARED_RUNS);
       const certificates = await this.#openCertificates();
-      const network = await (alone ? startRun(start) : this.#sharedRun(start));
-      if (!(network instanceof Network)) return network;
-      if (alone) this.#own.set(network, null);
-      const door = { network, certificates, passthrough: false };
+      const run = await (alone ? this.#start(call, plan) : this.#sharedRun(call, plan));
+      if ('outcome' in run) return run;
+      if (alone) this.#own.add(run);
+      const door = { network: run.network, certificates, passthrough: false };
       const sent = await sendCall(door, { ...call, signal });
-      if (alone)
-        void Promise.resolve(sent.outcome === 'answered' && sent.evidence).then(() =>
-          this.#end(network),
-        );
-      return sent;
+      const captured = Promise.resolve(sent.outcome === 'answered' ? sent.evidence : null);
+      if (alone) void captured.then(() => this.#end(run));
+      // An alert about the answer may pause testing, and must do so before the caller acts on it.
+      const evidence = captured.then((id) => run.monitor.alerts.recorded.then(() => id));
+      return sent.outcome === 'answered' ? { ...sent, evidence } : sent;
     });
   }
 
@@ -144,22 +149,20 @@ export class Toolbox {
     return this.#attend(call, async (signal) => {
       const lacking = noSandbox();
       if (lacking) return { outcome: 'failed', message: lacking } as const;
-      const start = await this.#planCommand(call);
-      if ('outcome' in start) return start;
-      const network = await startRun(start);
-      if (!(network instanceof Network)) return network;
-      this.#own.set(network, null);
+      const run = await this.#start(call, this.#planCommand(call));
+      if ('outcome' in run) return run;
+      this.#own.add(run);
       const { hosts } = this.#options;
       let status = 1;
       try {
         const place = { work: this.#work(), steering: hosts === undefined ? [] : [hosts] };
-        const ran = await runCall(network, { ...call, signal }, place);
+        const ran = await runCall(run.network, { ...call, signal }, place);
         if (ran.outcome !== 'ran') return ran;
         status = ran.status;
-        await screenOutput(this.gate, this.#options.actor, call, ran);
+        await screenOutput(this, this.#options.actor, call, ran);
         return ran;
       } finally {
-        await this.#end(network, status);
+        await this.#end(run, status);
       }
     });
   }
@@ -167,12 +170,12 @@ export class Toolbox {
   /** Asks a person about a call, and does not make it. Null where it needs no approval. */
   async propose(call: HttpCall | CommandCall): Promise<Proposal | Denial | null> {
     checkEither(call);
-    await this.gate.refresh();
-    const start = await ('url' in call ? this.#planRequest(call) : this.#planCommand(call));
-    if ('outcome' in start) return start;
-    const objection = this.gate.closure ?? start.objection;
-    if (objection) return denial(objection[0], objection[1]);
-    return start.wish ? propose(this.engagement, start.wish) : null;
+    await this.gate.state.refresh();
+    const plan = 'url' in call ? await this.#planRequest(call) : this.#planCommand(call);
+    if ('outcome' in plan) return plan;
+    const { wish, refusal, approval } = await requirementOf(this.gate, plan, this.#callerOf(call));
+    if (refusal) return denialOf(refusal);
+    return approval ? propose(this.engagement, wish) : null;
   }
 
   /** Cancels what is under way, and ends every run. */
@@ -186,9 +189,10 @@ export class Toolbox {
     await Promise.allSettled(this.#calls.values());
     const shared = await Promise.all(this.#shared.values());
     await Promise.all([
-      ...shared.map((run) => run instanceof Network && endRun(run)),
-      ...[...this.#own.keys()].map((run) => this.#end(run)),
+      ...shared.map((run) => run instanceof Run && run.close()),
+      ...[...this.#own].map((run) => this.#end(run)),
     ]);
+    await this.monitor.close();
     await this.gate.close();
   }
 
@@ -206,7 +210,7 @@ export class Toolbox {
     call.signal?.addEventListener('abort', () => cancel.abort(), { once: true, signal });
     const attending = this.#untilResumed(signal).then(async () => {
       if (!signal.aborted) return work(signal);
-      const { closure } = this.gate;
+      const { closure } = this.gate.state;
       if (closure) return denial(closure[0], closure[1]);
       return { outcome: 'failed', message: 'It was cancelled. Nothing was sent.' } as const;
     });
@@ -214,49 +218,22 @@ export class Toolbox {
     return attending.finally(() => this.#calls.delete(cancel));
   }
 
-  async #planRequest(call: HttpCall): Promise<Start | Denial> {
+  async #planRequest(call: HttpCall): Promise<RunPlan | Denial> {
     const { action, method = 'GET' } = call;
     const target = parseTarget(call.url);
     const request: Request = { target, stage: 'request', method: method.toUpperCase(), action };
-    const { allowed, reason } = this.gate.review(request);
-    if (!allowed && reason !== 'needs_approval') {
-      const admission = await this.gate.admit(request);
-      if (!admission.allowed) return denial(admission.reason, admission.message, admission.index);
-      this.gate.release(admission);
-    }
-    const { actor } = this.#options;
-    const wish = reason === 'needs_approval' ? requestWish(actor, call, request) : undefined;
-    return { ...this.#start(action), wish: wish && routed(wish, this.gate.via) };
+    const { allowed, reason } = this.gate.state.review(request);
+    if (reason === 'needs_approval') return requestPlan(call, request);
+    const refusal = allowed ? null : await this.gate.refusalOf(request);
+    return refusal ? denial(refusal.reason, refusal.message, refusal.index) : { targets: [] };
   }
 
-  async #planCommand(call: CommandCall): Promise<Start | Denial> {
-    const { command, action, targets = [], evidence } = call;
-    const { actor } = this.#options;
-    const conduct = this.gate.warrant.authorization?.terms.conduct;
-    const tool = toolIn(command, conduct, actor);
+  #planCommand({ command, targets = [], evidence }: CommandCall): RunPlan {
     // With no ROE in force, the folder may be no engagement, so nothing is made in it.
-    const setting = conduct ? [`--work ${this.#work()}`] : [];
-    const gated = conduct && isGated(conduct, { actor, action, tool }, targets);
-    const objection = conduct
-      ? barred(conduct, { actor, action, tool, command })
-      : this.gate.closure;
-    // No approval could help with a target that the ROE refuses, so nobody is asked for one.
-    const hopeless = gated && !objection && (await refusedAmong(this.gate, targets));
-    if (hopeless) return denial(hopeless.reason, hopeless.message, hopeless.index);
-    const cover = commandFiles(this.engagement, () => ({
-      command,
-      work: this.#work(),
-      variables: {},
-    }));
-    const wish = gated
-      ? { actor, tool, action, targets, command, evidence, setting, cover }
-      : undefined;
-    return {
-      ...this.#start(action, tool),
-      command,
-      wish: wish && routed(wish, this.gate.via),
-      objection,
-    };
+    const setting = this.gate.state.warrant.authorization ? [`--work ${this.#work()}`] : [];
+    const job = () => ({ command, work: this.#work(), variables: {} });
+    const cover = commandFiles(this.engagement, job);
+    return { command, targets, evidence, setting, cover, upFront: true };
   }
 
   #work(): string {
@@ -275,39 +252,43 @@ export class Toolbox {
 
   async #untilResumed(signal: AbortSignal): Promise<void> {
     for (; ; await sleep(PAUSE_POLL_MS)) {
-      await this.gate.refresh();
-      const { pause, stop } = this.gate.warrant.standing;
+      await this.gate.state.refresh();
+      const { pause, stop } = this.gate.state.warrant.standing;
       if (!pause || stop || signal.aborted) return;
     }
   }
 
-  #start(action: string | undefined, tool?: string): Start {
-    const { door, actor } = this.#options;
-    return {
-      engagement: this.engagement,
-      resolver: this.#resolver,
-      caller: { door, actor, action, tool, via: this.gate.via },
-    };
+  #callerOf({ action }: HttpCall | CommandCall): Caller {
+    const { door, actor, via } = this.gate.state.caller;
+    return { door, actor, action, via };
   }
 
-  async #sharedRun(start: Start): Promise<Network | Denial> {
-    const key = start.caller.action ?? '';
-    const starting = this.#shared.get(key) ?? startRun(start);
+  async #start(call: HttpCall | CommandCall, plan: RunPlan): Promise<Run | Denial> {
+    const run = await Run.start(this.engagement, {
+      caller: this.#callerOf(call),
+      resolver: this.#resolver,
+      plan,
+      ask: askByProposal(this.engagement),
+      failedStatus: 1,
+    });
+    return run instanceof Run ? run : denialOf(run);
+  }
+
+  async #sharedRun(call: HttpCall, plan: RunPlan): Promise<Run | Denial> {
+    const key = call.action ?? '';
+    const starting = this.#shared.get(key) ?? this.#start(call, plan);
     this.#shared.set(key, starting);
-    let run: Network | Denial | undefined;
+    let run: Run | Denial | undefined;
     try {
       run = await starting;
       return run;
     } finally {
-      if (!(run instanceof Network)) this.#shared.delete(key);
+      if (!(run instanceof Run)) this.#shared.delete(key);
     }
   }
 
-  async #end(network: Network, status = 0): Promise<void> {
-    if (!this.#own.has(network)) return;
-    const ending = this.#own.get(network) ?? endRun(network, status);
-    this.#own.set(network, ending);
-    await ending;
-    this.#own.delete(network);
+  async #end(run: Run, status = 0): Promise<void> {
+    await run.close(status);
+    this.#own.delete(run);
   }
 }

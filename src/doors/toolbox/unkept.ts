@@ -1,17 +1,16 @@
 // A caller of the toolbox may read more than the capture keeps. That part is screened here.
 import { rawHead } from '../../evidence/head.js';
 import { type Received, screen } from '../../evidence/screen.js';
-import { alertsOf } from '../../gate/alerts/sign-alerts.js';
-import type { Gate } from '../../gate/gate.js';
+import { alertsOf } from '../../monitor/alerts/sign-alerts.js';
 import type { Actor } from '../../scope/request.js';
 import { parseTarget, type Target } from '../../scope/target.js';
 import type { CommandCall, Ran } from './command-call.js';
 import type { HttpCall } from './http-call.js';
-import type { Answered } from './toolbox.js';
+import type { Answered, Toolbox } from './toolbox.js';
 
 /** `kept` is how much of the body the capture has screened, or null where there is no capture. */
 async function screenUnkept(
-  gate: Gate,
+  toolbox: Pick<Toolbox, 'gate' | 'monitor'>,
   actor: Actor,
   host: string | null,
   received: Received,
@@ -22,11 +21,11 @@ async function screenUnkept(
   const all = signsIn(received.body);
   const told = kept === null || all.length === 0 ? [] : signsIn(received.body.subarray(0, kept));
   const news = all.filter(({ name }) => !told.some((sign) => sign.name === name));
-  await Promise.all(alertsOf(news, host, null).map((alert) => gate.alert(alert)));
+  await Promise.all(alertsOf(news, host, null).map((alert) => toolbox.monitor.alerts.raise(alert)));
 }
 
 export function screenAnswer(
-  gate: Gate,
+  toolbox: Pick<Toolbox, 'gate' | 'monitor'>,
   actor: Actor,
   call: HttpCall,
   answer: Answered,
@@ -34,16 +33,16 @@ export function screenAnswer(
   const { host } = parseTarget(call.url) as Target;
   const sent = (): string => [call.url, ...Object.values(call.headers ?? {}), call.body].join(' ');
   const received = { head: rawHead('', answer.headers), body: answer.body, sent };
-  const { maxBody = null } = gate.warrant.authorization?.terms.evidence ?? {};
-  return screenUnkept(gate, actor, host, received, answer.evidence === null ? null : maxBody);
+  const { maxBody = null } = toolbox.gate.state.warrant.authorization?.terms.evidence ?? {};
+  return screenUnkept(toolbox, actor, host, received, answer.evidence === null ? null : maxBody);
 }
 
 export async function screenOutput(
-  gate: Gate,
+  toolbox: Pick<Toolbox, 'gate' | 'monitor'>,
   actor: Actor,
   call: CommandCall,
   ran: Ran,
 ): Promise<void> {
   const received = { head: '', body: ran.output, sent: () => call.command.join(' ') };
-  if (ran.evidence === null) await screenUnkept(gate, actor, null, received, null);
+  if (ran.evidence === null) await screenUnkept(toolbox, actor, null, received, null);
 }

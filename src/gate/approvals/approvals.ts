@@ -74,24 +74,21 @@ export async function propose(engagement: Engagement, wish: Wish): Promise<Propo
   return atDesk(engagement, async (desk) => {
     const { ledger } = desk;
     await desk.remind();
-    const outcome = await ledger.write(
-      (turn): number | string => {
-        const { authorization, terms } = desk.warrant;
-        if (!authorization) return 'unauthorized' in terms ? terms.unauthorized : say.windowOver;
-        const live = proposalsIn(ledger.control)
-          .filter(({ roe, expires }) => roe === authorization.digest && expires >= turn.time)
-          .map((record) => ({ record, state: desk.fate(record, turn.now).state }));
-        const same = live.find(
-          ({ record, state }) =>
-            state !== 'used' && record.run === undefined && proposes(record, wish, ledger),
-        );
-        if (same) return same.record.index;
-        if (live.filter(({ state }) => state === 'pending').length >= MAX_PENDING)
-          return say.tooManyPending(MAX_PENDING);
-        return appendProposal(turn, ledger, authorization, wish);
-      },
-      { durable: true },
-    );
+    const outcome = await ledger.write((turn): number | string => {
+      const { authorization, terms } = desk.warrant;
+      if (!authorization) return 'unauthorized' in terms ? terms.unauthorized : say.windowOver;
+      const live = proposalsIn(ledger.control)
+        .filter(({ roe, expires }) => roe === authorization.digest && expires >= turn.time)
+        .map((record) => ({ record, state: desk.fate(record, turn.now).state }));
+      const same = live.find(
+        ({ record, state }) =>
+          state !== 'used' && record.run === undefined && proposes(record, wish, ledger),
+      );
+      if (same) return same.record.index;
+      if (live.filter(({ state }) => state === 'pending').length >= MAX_PENDING)
+        return say.tooManyPending(MAX_PENDING);
+      return appendProposal(turn, ledger, authorization, wish);
+    });
     if (typeof outcome === 'string') throw new InputError(outcome);
     return desk.show(desk.find(outcome));
   });
@@ -163,7 +160,6 @@ export async function answerProposal(
         : ({ type: 'rejection', who: operatorName() } as const);
     const outcome = await desk.ledger.write(
       (turn) => objection(turn.now) ?? turn.append({ ...answer, proposal: id, why }),
-      { durable: true },
     );
     if (typeof outcome === 'string') throw new InputError(outcome);
     return desk.show(record);

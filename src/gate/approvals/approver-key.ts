@@ -115,7 +115,6 @@ async function recordEnrolment(
     (turn) =>
       enrolledKeys(ledger.control).at(-1) === last &&
       turn.append({ type: 'approver', ...enrolment, signature }),
-    { durable: true },
   );
   return index !== false;
 }

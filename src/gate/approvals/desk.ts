@@ -3,6 +3,7 @@ import { type Fate, fateOf, type ProposalState, proposalDigest } from '../../aut
 import type { Trust } from '../../authority/approvers.js';
 import type { Engagement } from '../../authority/engagement.js';
 import { type Quorum, quorumFor } from '../../authority/quorum.js';
+import { Reminders } from '../../control/approvals/reminders.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { machineName } from '../../ledger/machine.js';
 import { type Impact, impactOf } from '../../scope/impact.js';
@@ -19,7 +20,6 @@ import {
   readDetails,
   trustIn,
 } from './proposal.js';
-import { Reminders } from './reminders.js';
 
 export interface Answer {
   readonly who: string;
@@ -74,7 +74,7 @@ export class Desk {
   readonly ledger: Ledger;
   readonly mandate: Mandate;
   readonly #reminders = new Reminders((meters, work) =>
-    this.ledger.write((turn) => work(turn, this.warrant), { meters, durable: true }),
+    this.ledger.write((turn) => work(turn, this.warrant), { meters }),
   );
 
   constructor(ledger: Ledger, mandate: Mandate) {

@@ -2,14 +2,14 @@
 import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Gate } from '../gate.js';
+import type { GateState } from '../state.js';
 
 const METER = 'bandwidth';
 const SLICE_MS = 50;
 /** A meter further ahead than this means that the clock was set back. */
 const MAX_AHEAD_MS = 10_000;
 
-export function bandwidthOf({ terms }: Gate['warrant']): number {
+export function bandwidthOf({ terms }: GateState['warrant']): number {
   return 'rates' in terms ? terms.rates.bandwidth : Number.POSITIVE_INFINITY;
 }
 
@@ -19,13 +19,13 @@ interface Taker {
 }
 
 export class Bandwidth {
-  readonly #gate: Gate;
+  readonly #state: GateState;
   readonly #waiting: Taker[] = [];
   /** Bytes that were drawn from the meter, and have yet to pass. */
   #credit = 0;
 
-  constructor(gate: Gate) {
-    this.#gate = gate;
+  constructor(state: GateState) {
+    this.#state = state;
   }
 
   /**
@@ -111,7 +111,7 @@ export class Bandwidth {
 
   async #draw(): Promise<number> {
     let [bytes, waitMs] = [0, 0];
-    const drawn = await this.#gate.transact([METER], (turn, warrant) => {
+    const drawn = await this.#state.transact([METER], (turn, warrant) => {
       const limit = Math.min(bandwidthOf(warrant), Number.MAX_SAFE_INTEGER);
       const due = Math.min(Number(turn.meter(METER) ?? 0), turn.now + MAX_AHEAD_MS);
       // Credit for a late timer keeps the rate from falling short.

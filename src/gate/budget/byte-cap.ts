@@ -1,32 +1,32 @@
-import type { Gate } from '../gate.js';
 import type { Dialer } from '../network/dialer.js';
+import type { GateState } from '../state.js';
 import { CAP_METERS } from './budget.js';
 
 const COUNT_EVERY_MS = 25;
 
 /** Adds what this gate's connections carry to the engagement's total, while the ROE caps that. */
 export class ByteCap {
-  readonly #gate: Gate;
+  readonly #state: GateState;
   readonly #dialer: Dialer;
   #timer: NodeJS.Timeout | undefined;
   /** Bytes whose transaction failed. They go with the next count. */
   #unsaved = 0;
 
-  constructor(gate: Gate, dialer: Dialer) {
-    this.#gate = gate;
+  constructor(state: GateState, dialer: Dialer) {
+    this.#state = state;
     this.#dialer = dialer;
-    gate.on('change', this.#follow);
+    state.events.on('change', this.#follow);
     this.#follow();
   }
 
   close(): Promise<void> {
-    this.#gate.off('change', this.#follow);
+    this.#state.events.off('change', this.#follow);
     clearInterval(this.#timer);
     return this.#count();
   }
 
   get #limit(): number {
-    const { terms } = this.#gate.warrant;
+    const { terms } = this.#state.warrant;
     return 'caps' in terms ? terms.caps.bytes : Number.POSITIVE_INFINITY;
   }
 
@@ -45,7 +45,7 @@ export class ByteCap {
     const bytes = this.#unsaved + this.#dialer.takeByteCount();
     this.#unsaved = 0;
     if (bytes === 0) return;
-    const saved = await this.#gate.transact([CAP_METERS.bytes], (turn, { facts }) => {
+    const saved = await this.#state.transact([CAP_METERS.bytes], (turn, { facts }) => {
       const total = Number(turn.meter(CAP_METERS.bytes) ?? 0) + bytes;
       turn.setMeter(CAP_METERS.bytes, String(total));
       if (total >= limit && !facts.exhausted)

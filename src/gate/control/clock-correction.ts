@@ -46,7 +46,7 @@ export function correctClock(engagement: Engagement, why: string): Promise<Corre
         turn.append({ type: 'clock_correction', from: new Date(ledger.latest).toISOString(), why });
         for (const key of meters) turn.setMeter(key, broughtBack(turn.meter(key) ?? '', turn.now));
       },
-      { meters, durable: true, byClock: true },
+      { meters, byClock: true },
     );
     return correctionsIn(ledger.control).at(-1) ?? null;
   });

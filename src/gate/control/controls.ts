@@ -30,7 +30,7 @@ export const recordPause = (engagement: Engagement, why: string): Promise<Hold> 
         const index = turn.append({ type: 'pause', why });
         return { engagement, type: 'pause', index, roll: rollIn(turn) };
       },
-      { meters: [ROLL_METER], durable: true },
+      { meters: [ROLL_METER] },
     ),
   );
 

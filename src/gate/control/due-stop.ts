@@ -6,15 +6,12 @@ import { graceStop, standingOf } from '../../ledger/standing.js';
 import { readStopFile, removeStopFile } from './stop-file.js';
 
 export async function recordDueStop(engagement: Engagement, ledger: Ledger): Promise<void> {
-  const byFile = await ledger.write(
-    (turn) => {
-      const { stop, stopping } = standingOf(ledger.control);
-      const inFile = readStopFile(engagement);
-      const why = inFile ?? graceStop(stopping, turn.now, 0);
-      if (!stop && why !== undefined) turn.append({ type: 'stop', why });
-      return inFile !== undefined;
-    },
-    { durable: true },
-  );
+  const byFile = await ledger.write((turn) => {
+    const { stop, stopping } = standingOf(ledger.control);
+    const inFile = readStopFile(engagement);
+    const why = inFile ?? graceStop(stopping, turn.now, 0);
+    if (!stop && why !== undefined) turn.append({ type: 'stop', why });
+    return inFile !== undefined;
+  });
   if (byFile) removeStopFile(engagement);
 }

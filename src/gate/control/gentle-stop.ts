@@ -27,7 +27,7 @@ export async function stopGently(
           const until = new Date(Math.min(turn.now + graceMs, earlier)).toISOString();
           return { index: turn.append({ type: 'stopping', why, until }), until, roll };
         },
-        { meters: [ROLL_METER], durable: true },
+        { meters: [ROLL_METER] },
       ),
     { urgent: true },
     // The ordinary stop has its own ways round a store that fails.

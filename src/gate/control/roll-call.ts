@@ -1,6 +1,7 @@
 // Confirms a stop or a pause: every door that was running must answer for itself, or have ended.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Engagement } from '../../authority/engagement.js';
+import { recordAlert } from '../../control/alerts.js';
 import { machineName } from '../../ledger/machine.js';
 import type { Store } from '../../ledger/store.js';
 import { Woken } from '../../ledger/suspension.js';
@@ -105,19 +106,16 @@ export const stateOf = ({ connections, tools }: Unconfirmed): string =>
     : `still has open: connections ${connections}, tools ${tools}`;
 
 async function raiseUnstopped(hold: Hold, doors: readonly Unconfirmed[]): Promise<void> {
-  const { Gate } = await import('../gate.js');
   const named = doors
     .slice(0, 10)
     .map((each) => `${each.door} (process ${each.pid} on ${each.machine}) ${stateOf(each)}`);
   const others = doors.length > named.length ? `; and ${doors.length - named.length} more` : '';
-  const gate = await Gate.open(hold.engagement, { door: 'check' });
-  await gate.alert({
+  await recordAlert(hold.engagement, {
     kind: 'unstopped',
     message: `The ${hold.type} is not confirmed: ${named.join('; ')}${others}.`,
     about: hold.index,
     subject: String(hold.index),
   });
-  await gate.close();
 }
 
 /** Waits for the doors' answers, and raises `unstopped` about any that is lacking. */

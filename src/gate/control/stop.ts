@@ -58,7 +58,7 @@ async function record(
   const write = async (ledger: Ledger): Promise<Stopped> => {
     for (let attempt = 1; ; attempt++) {
       try {
-        const options = { meters: [ROLL_METER], durable: true };
+        const options = { meters: [ROLL_METER] };
         const roll = await ledger.write((turn) => work(turn, ledger, byFile), options);
         clearTimeout(timer);
         if (byFile) removeStopFile(engagement);

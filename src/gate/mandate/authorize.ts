@@ -70,26 +70,23 @@ function authorizeFile(
       await archiveShared(engagement, [{ authorization, text: draft.file.text }]);
     }
     const errors = remarks.filter(isError);
-    const [index, time] = await ledger.write(
-      (turn) => {
-        if (!authorization || !draft) {
-          const refused = { roe: draft?.digest ?? null, errors: errors.length };
-          return [turn.append({ type: 'authorization_refused', ...refused }), turn.time] as const;
-        }
-        const { text } = draft.file;
-        const index = putInForce(
-          ledger,
-          turn,
-          check,
-          { authorization, text },
-          excluded,
-          options.resume,
-        );
-        if (path !== engagement.roe) installRoe(engagement, text, check.standing);
-        return [index, turn.time] as const;
-      },
-      { durable: true },
-    );
+    const [index, time] = await ledger.write((turn) => {
+      if (!authorization || !draft) {
+        const refused = { roe: draft?.digest ?? null, errors: errors.length };
+        return [turn.append({ type: 'authorization_refused', ...refused }), turn.time] as const;
+      }
+      const { text } = draft.file;
+      const index = putInForce(
+        ledger,
+        turn,
+        check,
+        { authorization, text },
+        excluded,
+        options.resume,
+      );
+      if (path !== engagement.roe) installRoe(engagement, text, check.standing);
+      return [index, turn.time] as const;
+    });
     if (authorization) {
       rmSync(engagement.cosignatures, { force: true });
       saveAnchor(engagement, anchorAt(ledger.control, index));

@@ -2,25 +2,14 @@
 
 import { connect } from 'node:net';
 import type { Address } from '../../scope/address.js';
-import type { Refused } from '../../scope/decide.js';
 import { codeOf } from '../../scope/input-error.js';
 import { Bandwidth } from '../budget/bandwidth.js';
 import type { Gate } from '../gate.js';
-import type { Permit } from '../permit.js';
+import type { Failure, Permit } from '../permit.js';
 import type { JumpHost } from './jump-host.js';
 import { askFor, hello, type Told } from './jump-talk.js';
 import { Link } from './link.js';
 import { bytesOn } from './unopened.js';
-
-/** The gate allowed it, and the network did not. */
-export interface Failure {
-  readonly failed: 'closed' | 'silent' | 'unreachable' | 'unresolved' | 'tls' | 'jump_host';
-  readonly message: string;
-  /** The system's error, where it is `unreachable`. */
-  readonly code?: string;
-  /** The jump host may be to blame, so it says nothing of the target's health. */
-  readonly inconclusive?: true;
-}
 
 const HELLO_TIMEOUT_MS = 3000;
 
@@ -28,7 +17,6 @@ export class Dialer {
   readonly #gate: Gate;
   readonly #bandwidth: Bandwidth;
   readonly #links = new Set<Link>();
-  readonly #onCut: (host: string, message: string) => void;
 
   /** The records of streams' ends that are being written. */
   readonly #endings = new Set<Promise<void>>();
@@ -36,14 +24,9 @@ export class Dialer {
   #bytesOfClosed = 0;
   #greeting: Promise<boolean> | null = null;
 
-  constructor(gate: Gate, onCut: (host: string, message: string) => void) {
+  constructor(gate: Gate) {
     this.#gate = gate;
-    this.#onCut = onCut;
-    this.#bandwidth = new Bandwidth(gate);
-    gate.roll.links = this.#links;
-    gate.on('change', () => {
-      for (const link of this.#links) link.cutIfRefused();
-    });
+    this.#bandwidth = new Bandwidth(gate.state);
   }
 
   /** Dials the address and port that the permit was given for. */
@@ -52,11 +35,13 @@ export class Dialer {
     const address = target.address ?? answer?.address;
     const { port } = target;
     if (!address || port === null) throw new Error('a permit to connect names no address or port');
-    const { via } = this.#gate;
+    const { caller, open } = this.#gate.state;
+    const { via } = caller;
     const first = via ? { host: via.host, port: via.port } : { host: address.text, port };
     const socket = connect({ ...first, noDelay: true, allowHalfOpen: true });
-    const link = new Link(socket, permit, this.#gate, this.#noteCut);
+    const link = new Link(socket, permit, this.#gate);
     this.#links.add(link);
+    open.add(link);
     return new Promise((resolve) => {
       let code = '';
       let asking: Promise<Told> | undefined;
@@ -80,6 +65,7 @@ export class Dialer {
       socket.once('close', async () => {
         clearTimeout(timer);
         this.#links.delete(link);
+        open.delete(link);
         this.#end(link);
         this.#bytesOfClosed += link.takeByteCount();
         const place = `${target.host}:${port}`;
@@ -135,12 +121,6 @@ export class Dialer {
     this.#endings.add(ending);
     void ending.then(() => this.#endings.delete(ending));
   }
-
-  readonly #noteCut = ({ request }: Permit, { reason, message }: Refused): void => {
-    const { host, port } = request.target;
-    this.#onCut(host, message);
-    void this.#gate.note({ type: 'cut', host, port: port as number, reason, message });
-  };
 }
 
 function failureOf(code: string, place: string): Failure {

@@ -1,7 +1,7 @@
 // An excluded name can move to another address inside an included range. So a run looks those names
 // up before it connects to a bare address, and records each new address, which all gates then refuse.
 import type { Scope } from '../../scope/scope.js';
-import type { Gate } from '../gate.js';
+import type { GateState } from '../state.js';
 import type { Resolver } from './resolver.js';
 
 const FRESH_MS = 60_000;
@@ -16,19 +16,19 @@ export function excludedNamesIn({ included, excluded }: Scope): string[] {
 }
 
 export class ExcludedNames {
-  readonly #gate: Gate;
+  readonly #state: GateState;
   readonly #resolver: Resolver;
   #last: { readonly roe: string; until: number; readonly done: Promise<void> } | null = null;
 
-  constructor(gate: Gate, resolver: Resolver) {
-    this.#gate = gate;
+  constructor(state: GateState, resolver: Resolver) {
+    this.#state = state;
     this.#resolver = resolver;
   }
 
   /** Resolves when their addresses on record are no more than a minute old. */
   async refresh(): Promise<void> {
-    const { authorization } = this.#gate.warrant;
-    if (!authorization || this.#gate.closure) return;
+    const { authorization } = this.#state.warrant;
+    if (!authorization || this.#state.closure) return;
     const { digest: roe, terms } = authorization;
     if (this.#last?.roe !== roe || performance.now() > this.#last.until) {
       const done = this.#lookUp(roe, excludedNamesIn(terms.scope)).then(() => {
@@ -41,11 +41,12 @@ export class ExcludedNames {
   }
 
   async #lookUp(roe: string, names: string[]): Promise<void> {
-    const gate = this.#gate;
+    const state = this.#state;
     // A failure to record closes the gate, which then refuses the connection.
-    if (!names[0] || (await gate.note({ type: 'exclusion_lookup', roe, names })) === null) return;
+    if (!names[0] || (await state.record({ type: 'exclusion_lookup', roe, names })) === null)
+      return;
     const found = await this.#resolver.addressesOfAll(names);
-    await gate.transact([], (turn, { standing }) => {
+    await state.transact([], (turn, { standing }) => {
       for (const [name, { addresses: now }] of found) {
         const known = standing.excludedAddresses.get(name) ?? [];
         const addresses = now.map(({ text }) => text).filter((text) => !known.includes(text));

@@ -6,12 +6,14 @@ import { type Refused, refuse } from '../../scope/decide.js';
 import { bandwidthOf } from '../budget/bandwidth.js';
 import type { Gate } from '../gate.js';
 import type { Permit } from '../permit.js';
+import type { Cuttable, GateState } from '../state.js';
 import { type Bytes, bytesOn, isUnopened, Unopened } from './unopened.js';
 import { fitValve, isHeld } from './valve.js';
 
 const NO_BYTES: Bytes = { sent: 0, received: 0 };
 
-export class Link {
+export class Link implements Cuttable {
+  readonly kind = 'connection';
   /** What doors talk through: `wire`, or under a limit on bandwidth a stand-in for it. */
   socket: Socket;
   readonly wire: Socket;
@@ -25,8 +27,7 @@ export class Link {
   dialMs = 0;
   readonly began = performance.now();
 
-  readonly #gate: Gate;
-  readonly #reportCut: (permit: Permit, refusal: Refused) => void;
+  readonly #state: GateState;
   #secure: TLSSocket | null = null;
   #counted = 0;
   #carrying: Permit | null = null;
@@ -34,21 +35,15 @@ export class Link {
   readonly #streams = new Map<Permit, () => void>();
   /** Streams that have ended, and may still have bytes in the buffer. */
   #endedStreams: Permit[] = [];
-  /** The warrant under which all permits were last judged, and the permits that have come since. */
-  #judgedUnder: Gate['warrant'] | null = null;
-  #unjudged: Permit[] = [];
+  /** The snapshot under which all that it carries is known to be allowed. */
+  #allowedUnder: Permit['warrant'] | null;
 
-  constructor(
-    socket: Socket,
-    permit: Permit,
-    gate: Gate,
-    reportCut: (permit: Permit, refusal: Refused) => void,
-  ) {
+  constructor(socket: Socket, permit: Permit, gate: Gate) {
     this.socket = socket;
     this.wire = socket;
     this.permit = permit;
-    this.#gate = gate;
-    this.#reportCut = reportCut;
+    this.#state = gate.state;
+    this.#allowedUnder = permit.warrant;
     this.unopened = new Unopened(gate);
     if (isUnopened(permit)) this.unopened.hold(permit);
     fitValve(socket, this.#beforeWrite);
@@ -57,13 +52,13 @@ export class Link {
   /** What the connection carries from now on: an HTTP/1 request, or an unopened stream. */
   carry(permit: Permit): void {
     this.#carrying = permit;
-    this.#unjudged.push(permit);
+    if (permit.warrant !== this.#allowedUnder) this.#allowedUnder = null;
     if (isUnopened(permit)) this.unopened.hold(permit);
   }
 
   beginStream(permit: Permit, cut: () => void): void {
     this.#streams.set(permit, cut);
-    this.#unjudged.push(permit);
+    if (permit.warrant !== this.#allowedUnder) this.#allowedUnder = null;
   }
 
   endStream(permit: Permit): void {
@@ -84,8 +79,7 @@ export class Link {
   /** Judges all that the connection carries as things now stand, and cuts what is refused. */
   cutIfRefused(): void {
     if (this.socket.destroyed) return;
-    this.#judgedUnder = this.#gate.warrant;
-    this.#unjudged = [];
+    this.#allowedUnder = this.#state.warrant;
     // One stream's bytes cannot be taken out of the buffer again, so they take the connection with them.
     const buffered = this.#hasUnwritten ? [...this.#streams.keys(), ...this.#endedStreams] : [];
     const permits = [this.permit, this.#carrying ?? this.permit, ...buffered];
@@ -113,7 +107,7 @@ export class Link {
   }
 
   get needsThrottle(): boolean {
-    return this.permit.role === 'target' && Number.isFinite(bandwidthOf(this.#gate.warrant));
+    return this.permit.role === 'target' && Number.isFinite(bandwidthOf(this.#state.warrant));
   }
 
   /** To and from the host itself. */
@@ -131,14 +125,11 @@ export class Link {
     return this.#counted - before;
   }
 
-  /** A decision changes only with the warrant or with the time, which closes the whole gate. */
   readonly #beforeWrite = (): Promise<unknown> | null => {
-    const gate = this.#gate;
-    const wait = gate.hold();
-    if (wait) return wait;
-    const changed = this.#judgedUnder !== gate.warrant || gate.closure !== null;
-    if (changed || this.#refusalOf(this.#unjudged.splice(0))) this.cutIfRefused();
-    return null;
+    const state = this.#state;
+    const wait = state.hold();
+    if (!wait && (this.#allowedUnder !== state.warrant || state.closure)) this.cutIfRefused();
+    return wait;
   };
 
   get #hasUnwritten(): boolean {
@@ -146,11 +137,17 @@ export class Link {
   }
 
   #refusalOf(permits: readonly Permit[]): Refused | null {
-    for (const { request } of permits) {
-      const decision = this.#gate.review(request);
-      if (!decision.allowed) return decision;
+    for (const permit of permits) {
+      const refusal = this.#state.lapsed(permit);
+      if (refusal) return refusal;
     }
     return null;
+  }
+
+  #reportCut({ request }: Permit, { reason, message }: Refused): void {
+    const { host, port } = request.target;
+    this.#state.events.emit('cut', host, message);
+    void this.#state.record({ type: 'cut', host, port: port as number, reason, message });
   }
 
   /** An amendment that brings in a limit on bandwidth cannot slow what is open already. */

@@ -4,7 +4,7 @@ import type { Address } from '../../scope/address.js';
 import { reach } from '../../scope/reach.js';
 import type { Scope } from '../../scope/scope.js';
 import { addressTarget, parseAuthority, type Target } from '../../scope/target.js';
-import type { Gate } from '../gate.js';
+import type { GateState } from '../state.js';
 import type { Resolver } from './resolver.js';
 
 /** Of the exclusions, and of the targets. */
@@ -23,18 +23,18 @@ const exactNames = ({ rules }: Scope['included']): string[] =>
     .slice(0, MAX_NAMES);
 
 export class Neighbours {
-  readonly #gate: Gate;
+  readonly #state: GateState;
   readonly #resolver: Resolver;
   #survey: { scope: Scope; until: number; names: Promise<NamesByAddress> } | null = null;
 
-  constructor(gate: Gate, resolver: Resolver) {
-    this.#gate = gate;
+  constructor(state: GateState, resolver: Resolver) {
+    this.#state = state;
     this.#resolver = resolver;
   }
 
   /** `lookedUp` are the names that have led a tool there, which covers wildcard entries. */
   async at(address: Address, port: number, lookedUp: readonly string[]): Promise<Target[]> {
-    const { authorization } = this.#gate.warrant;
+    const { authorization } = this.#state.warrant;
     if (!authorization) return [];
     const { scope } = authorization.terms;
     const now = performance.now();
@@ -58,7 +58,7 @@ export class Neighbours {
     const found: NamesByAddress = new Map();
     const names = [...new Set([scope.excluded, scope.included].flatMap(exactNames))];
     // A failure to record closes the gate, which then refuses the connection.
-    if (!names[0] || (await this.#gate.note({ type: 'exclusion_lookup', roe, names })) === null)
+    if (!names[0] || (await this.#state.record({ type: 'exclusion_lookup', roe, names })) === null)
       return found;
     for (const [name, { addresses }] of await this.#resolver.addressesOfAll(names))
       for (const { hex } of addresses) found.set(hex, [...(found.get(hex) ?? []), name]);

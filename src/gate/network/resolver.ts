@@ -110,18 +110,25 @@ export class Resolver {
   /** Both families together, IPv4 first. */
   async addresses(
     name: string,
-    onEach?: (type: RecordType, family: Resolution) => Promise<void>,
+    onEach?: (type: RecordType, family: Resolution) => void,
     mayAsk?: MayAsk,
   ): Promise<Resolution> {
     const family = async (type: RecordType): Promise<Resolution> => {
       const resolution = await this.resolve(name, type, mayAsk);
-      await onEach?.(type, resolution);
+      onEach?.(type, resolution);
       return resolution;
     };
     const both = await Promise.all([family('A'), family('AAAA')]);
     const records = both.flatMap((each) => each.records);
     const aliases = [...new Set(both.flatMap((each) => each.aliases))];
     return { ...both[0], ...(records.some(addressIn) && { status: 'NOERROR' }), records, aliases };
+  }
+
+  /** Whether this answer, with what is already known, shows a name to have no address. It sends nothing. */
+  async showsNoAddress(name: string, type: RecordType, answer: Resolution): Promise<boolean> {
+    if ((type !== 'A' && type !== 'AAAA') || answer.records.some(addressIn)) return false;
+    if (!this.knows(name, 'A') || !this.knows(name, 'AAAA')) return answer.status !== 'NOERROR';
+    return !(await this.addresses(name)).records.some(addressIn);
   }
 
   /** For names that the ROE spells out, a few at a time. */

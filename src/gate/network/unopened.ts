@@ -46,7 +46,7 @@ export class Unopened {
     if (!this.#permit || sent + received <= 0) return;
     const { index: of, request } = this.#permit;
     const [host, port] = [request.target.host, request.target.port as number];
-    await this.#gate.note({
+    await this.#gate.state.record({
       type: 'stream_end',
       of,
       host,

@@ -2,8 +2,7 @@
 import { describeCorrection } from '../../ledger/clock.js';
 import type { LedgerRecord } from '../../ledger/events.js';
 import { SIGNS } from '../log.js';
-import { perSecond } from '../pace.js';
-import { counted } from '../text.js';
+import { counted, perSecond } from '../text.js';
 import { type Listed, list, listed, Rows } from './bounded.js';
 
 export interface Happening {

@@ -8,8 +8,7 @@ import type { AuthorizationEvent, LedgerRecord } from '../../ledger/events.js';
 import { FLOOR } from '../../scope/actions.js';
 import type { RuleIndex } from '../../scope/rule-index.js';
 import { healthLimits, healthLine, optionalRateRows, optionalRates } from '../limits.js';
-import { perSecond } from '../pace.js';
-import { counted } from '../text.js';
+import { counted, perSecond } from '../text.js';
 
 export interface Link {
   readonly record: number;

@@ -1,5 +1,4 @@
-import { perSecond } from '../../../report/pace.js';
-import { counted } from '../../../report/text.js';
+import { counted, perSecond } from '../../../report/text.js';
 import type { State } from '../../watch.js';
 import { clock, fullTime, span, whole } from '../format.js';
 import { Contact, Fact, Panel } from '../parts.js';

@@ -1,0 +1,49 @@
+// Puts a run to a person at the terminal.
+import type { Engagement } from '../authority/engagement.js';
+import { awaitAnswer, lapseOf, type Proposal, propose } from '../gate/approvals/approvals.js';
+import { approvalSays } from '../gate/approvals/messages.js';
+import type { Ask } from '../gate/run.js';
+import { readCircumstances } from '../report/circumstances.js';
+import { proposalLines } from '../report/proposal.js';
+import { answerCommands } from '../report/proposal-words.js';
+import type { Objection } from '../scope/decide.js';
+import { tell } from './output.js';
+
+export const howToAnswer = (id: number): string => `A person answers with ${answerCommands(id)}.`;
+
+function objectionTo(proposal: Proposal, waited: boolean): Objection | null {
+  const { id, state, answer, changed_files } = proposal;
+  if (changed_files[0]) return ['needs_approval', approvalSays.lapsed(id, changed_files[0])];
+  if (state === 'approved') return null;
+  if (state === 'rejected') return ['rejected', approvalSays.rejected(id, answer)];
+  if (state === 'expired') return ['needs_approval', `Proposal ${id} expired, which is a no.`];
+  if (state === 'used') return ['needs_approval', `Another run used the approval of ${id}.`];
+  return waited
+    ? ['stopped', `The engagement was stopped or closed while proposal ${id} waited.`]
+    : ['needs_approval', `Once proposal ${id} is approved, run the very same command again.`];
+}
+
+export const askAtTerminal =
+  (engagement: Engagement, wait: boolean): Ask =>
+  async (wish) => {
+    let proposal = await propose(engagement, wish);
+    if (proposal.state === 'pending') {
+      // An agent reads what its own command prints, and alerts are not for it.
+      const around = wish.actor === 'person' ? await readCircumstances(engagement) : undefined;
+      const lapse = await lapseOf(engagement, wish);
+      if (lapse) tell(lapse);
+      tell('This needs approval.', ...proposalLines(proposal, around), howToAnswer(proposal.id));
+      if (wait) {
+        tell('Waiting for the answer. Ctrl-C leaves the proposal open.');
+        proposal = await awaitAnswer(engagement, proposal.id);
+      }
+    }
+    if (proposal.state === 'approved') {
+      const { id, approvals } = proposal;
+      tell(
+        `Proposal ${id} was approved by ${approvals.map(({ who }) => who).join(' and ')}.`,
+        ...approvals.flatMap((each) => (each.only ? approvalSays.narrowed(each.only, each) : [])),
+      );
+    }
+    return [proposal.id, objectionTo(proposal, wait)];
+  };

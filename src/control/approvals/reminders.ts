@@ -1,0 +1,102 @@
+// The `unanswered` alert, at half of a proposal's time and at its end. There is no daemon, so
+// whichever process is there raises it: a gate with a run, one that waits or proposes, the console.
+import { fateOf } from '../../authority/approval.js';
+import { quorumFor } from '../../authority/quorum.js';
+import { type ProposalRecord, proposalsIn, trustIn } from '../../gate/approvals/proposal.js';
+import type { Warrant } from '../../gate/mandate/mandate.js';
+import type { Ledger, Turn } from '../../ledger/ledger.js';
+import { alertMeter, raiseAlert } from '../alerts.js';
+
+/** Holds the time up to which people have been told. */
+const TOLD = 'reminded';
+/** An alert that was held back, as one of too many, is tried again after this. */
+const RETRY_MS = 30_000;
+const MAX_NAMED = 10;
+
+type Transact = (
+  meters: readonly string[],
+  work: (turn: Turn, warrant: Warrant) => void,
+) => Promise<unknown>;
+
+const halfTime = ({ time, expires }: ProposalRecord): number =>
+  (Date.parse(time) + Date.parse(expires)) / 2;
+const endTime = ({ expires }: ProposalRecord): number => Date.parse(expires) + 1;
+
+/** The proposals under the ROE in force that end after `since`, and that lack an answer. */
+function unanswered(ledger: Ledger, warrant: Warrant, since: number): ProposalRecord[] {
+  const used = new Set(
+    ledger.control.flatMap((record) => (record.type === 'approval_used' ? record.proposal : [])),
+  );
+  return proposalsIn(ledger.control).filter(
+    (record) =>
+      record.roe === warrant.authorization?.digest &&
+      endTime(record) > since &&
+      !used.has(record.index) &&
+      fateOf(record, trustIn(ledger, warrant), Date.parse(record.time)).state === 'pending',
+  );
+}
+
+function named(records: readonly ProposalRecord[], one: string, many: string): string {
+  const ids = records.slice(0, MAX_NAMED).map(({ index }) => index);
+  const more = records.length > MAX_NAMED ? ` and ${records.length - MAX_NAMED} more` : '';
+  return ids.length === 1 ? `Proposal ${ids} ${one}` : `Proposals ${ids.join(', ')}${more} ${many}`;
+}
+
+/** False if the alert was held back. All that is due goes into one. */
+function remind(turn: Turn, ledger: Ledger, warrant: Warrant): boolean {
+  const since = Number(turn.meter(TOLD) ?? 0);
+  const open = unanswered(ledger, warrant, since);
+  const over = open.filter((record) => endTime(record) <= turn.now);
+  const late = open.filter(
+    (record) => !over.includes(record) && halfTime(record) > since && halfTime(record) <= turn.now,
+  );
+  const [first] = [...late, ...over];
+  if (!first || !warrant.authorization) return true;
+  const { roe } = warrant.authorization;
+  const able = [...new Set(late.flatMap((record) => quorumFor(roe, record).able ?? []))];
+  const message = [
+    late.length > 0 &&
+      `${named(late, 'is', 'are')} not approved at half-time, and silence is a no after ${first.expires}.`,
+    able.length > 0 && `Who can approve: ${able.slice(0, MAX_NAMED).join(', ')}.`,
+    over.length > 0 && `${named(over, 'has', 'have')} expired without approval, which is a no.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+  const alert = { kind: 'unanswered', message, about: first.index, subject: turn.time } as const;
+  if (raiseAlert(turn, warrant, alert) === null) return false;
+  turn.setMeter(TOLD, String(turn.now));
+  return true;
+}
+
+export class Reminders {
+  readonly #transact: Transact;
+  #warrant: Warrant | null = null;
+  #lookAt = 0;
+  #busy = false;
+
+  constructor(transact: Transact) {
+    this.#transact = transact;
+  }
+
+  /** Raises what is due. It may be called on every tick. */
+  async attend(ledger: Ledger, warrant: Warrant): Promise<void> {
+    const { now } = ledger;
+    if (this.#busy || (warrant === this.#warrant && now < this.#lookAt)) return;
+    this.#warrant = warrant;
+    this.#lookAt = Number.POSITIVE_INFINITY;
+    if (!ledger.control.some(({ type }) => type === 'proposal')) return;
+    this.#busy = true;
+    try {
+      const since = Number((await ledger.store.meter(TOLD)) ?? 0);
+      this.#lookAt = unanswered(ledger, warrant, since)
+        .flatMap((record) => [halfTime(record), endTime(record)])
+        .reduce((soonest, time) => (time > since ? Math.min(soonest, time) : soonest), Infinity);
+      if (now < this.#lookAt) return;
+      await this.#transact([TOLD, alertMeter('unanswered')], (turn, latest) => {
+        if (!remind(turn, ledger, latest)) this.#lookAt = now + RETRY_MS;
+      });
+    } finally {
+      this.#busy = false;
+    }
+  }
+}

@@ -1,0 +1,65 @@
+import type { Request } from '../../scope/request.js';
+import type { Admission } from '../permit.js';
+
+export interface Manner {
+  /** Whether whoever asked has gone away. It lets a request that waits leave the queue. */
+  readonly abandoned?: (() => boolean) | undefined;
+  /** Goes before all who wait. It is for finding out whether a host is well. */
+  readonly urgent?: boolean | undefined;
+  /** The length that a request gives for its body. */
+  readonly upload?: number | undefined;
+  /** A name for what is asked. Each refusal of one name is recorded once in the engagement. */
+  readonly once?: string | undefined;
+}
+
+export interface Applicant extends Manner {
+  readonly request: Request;
+  /** When it began to wait for budget. */
+  since: number;
+  readonly settle: (admission: Admission) => void;
+}
+
+/** Requests that are allowed and wait for budget, in one queue for each budget. */
+export class WaitingRoom {
+  readonly #lanes = new Map<string, Applicant[]>();
+  size = 0;
+
+  has(lane: string): boolean {
+    return this.#lanes.has(lane);
+  }
+
+  add(lane: string, applicant: Applicant): void {
+    const queue = this.#lanes.get(lane) ?? [];
+    this.#lanes.set(lane, queue);
+    if (applicant.urgent) queue.unshift(applicant);
+    else queue.push(applicant);
+    this.size++;
+  }
+
+  /** The first of each queue. Those behind it draw on the same budgets. */
+  fronts(): Applicant[] {
+    return [...this.#lanes.values()].map((queue) => queue[0] as Applicant);
+  }
+
+  /**
+   * Offers each queue's first to `serve` until it declines. A queue that was served goes to the
+   * back, so that hosts take turns at a total that they share.
+   */
+  serve(serve: (applicant: Applicant) => boolean): void {
+    for (const [lane, queue] of [...this.#lanes]) {
+      const before = queue.length;
+      while (queue[0] && serve(queue[0])) queue.shift();
+      if (queue.length === before) continue;
+      this.size -= before - queue.length;
+      this.#lanes.delete(lane);
+      if (queue.length > 0) this.#lanes.set(lane, queue);
+    }
+  }
+
+  empty(): Applicant[] {
+    const all = [...this.#lanes.values()].flat();
+    this.#lanes.clear();
+    this.size = 0;
+    return all;
+  }
+}

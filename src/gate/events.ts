@@ -1,0 +1,71 @@
+// What a gate tells those who watch it: the monitor, and the terminal. No guarantee depends on
+// anyone listening.
+import type { RecordType } from 'dns-packet';
+import type { DecisionEvent, TlsEvent } from '../ledger/events.js';
+import type { Enclosure } from '../ledger/evidence-events.js';
+import type { Committed } from '../ledger/ledger.js';
+import type { Target } from '../scope/target.js';
+import type { Charge } from './budget/budget.js';
+import type { Applicant } from './budget/queue.js';
+import type { Resolution } from './network/resolver.js';
+import type { Admission, Failure, Permit } from './permit.js';
+
+export interface Outcome {
+  readonly applicant: Applicant;
+  readonly admission: Admission;
+  /** Null where an earlier record stands for this one. */
+  readonly event: DecisionEvent | null;
+  readonly charges: readonly Charge[];
+}
+
+/** How a request went out. */
+export interface Sent {
+  readonly protocol: 'http' | 'https' | 'h2';
+  /** The permit of its connection. */
+  readonly connection: Permit;
+  /** Its method and URL, if it has no body. */
+  readonly line?: string | undefined;
+}
+
+export type RequestEnd =
+  | { readonly kind: 'answered'; readonly status: number; readonly retryAfter?: string | undefined }
+  /** The tool gave up, the host closed the connection, or Remit ended it. */
+  | { readonly kind: 'silent' | 'reset' | 'ended' };
+
+export interface Dial {
+  readonly permit: Permit;
+  /** Null once it has connected. */
+  readonly failure: Promise<Failure | null>;
+  /** The name has other addresses to try, so a failure says nothing yet about the host. */
+  readonly othersLeft: boolean;
+}
+
+export interface GateEvents {
+  /** The snapshot or the closure is different. What it refuses has already been cut. */
+  change: [];
+  /** This gate has written these records. */
+  committed: [readonly Committed[]];
+  /** A batch of decisions took this many milliseconds, from asking for the lock to the disk. */
+  batch: [ms: number];
+  outcome: [Outcome];
+  /** This run has asked to go to one more host. */
+  proposal: [id: number, host: string];
+  /** The ID comes once it is committed, and is null where it is not kept. */
+  capture: [Enclosure, id: Promise<number | null>];
+  /** One answer from DNS. */
+  resolved: [name: Target, type: RecordType, Resolution];
+  /** Where a target's name leads. `unresolved` says why, if that is nowhere. */
+  located: [host: string, aliases: readonly string[], unresolved?: string | undefined];
+  dial: [Dial];
+  tls: [TlsEvent];
+  /** A failure that the tool cannot see the cause of. */
+  failure: [host: string, Failure];
+  /** All of a request has gone. The wait for an answer is the host's from here on. */
+  sent: [Permit, Sent | undefined];
+  /** Once for each request. */
+  concluded: [Permit, RequestEnd];
+  redirect: [Permit, url: string, location: string];
+  cut: [host: string, message: string];
+  /** The run is about to close its connections. */
+  closing: [];
+}

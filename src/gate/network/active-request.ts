@@ -1,0 +1,103 @@
+// One admitted HTTP request, from its first byte to its last. It holds a slot and a capture.
+import type { Enclosure } from '../../ledger/evidence-events.js';
+import { refuse } from '../../scope/decide.js';
+import { maxUploadFor, tooLarge } from '../budget/budget.js';
+import type { RequestEnd, Sent } from '../events.js';
+import type { Gate } from '../gate.js';
+import type { Permit, Refusal } from '../permit.js';
+
+/** What a door has noted of the exchange so far. */
+export interface Recording {
+  enclosure(of: number, host: string): Enclosure;
+}
+
+export class Visit {
+  readonly permit: Permit;
+  recording: Recording | null = null;
+  /** The ID of its capture, once that is committed. Null where none is kept. */
+  readonly captured: Promise<number | null>;
+  #settle: ((id: Promise<number | null> | null) => void) | null = null;
+  readonly #gate: Gate;
+  #concluded = false;
+
+  constructor(gate: Gate, permit: Permit) {
+    this.#gate = gate;
+    this.permit = permit;
+    this.captured = new Promise((settle) => {
+      this.#settle = settle;
+    });
+  }
+
+  /** How much of each body to keep, or null if this exchange is not to be captured. */
+  get maxBody(): number | null {
+    const rules = this.#gate.state.warrant.authorization?.terms.evidence;
+    return rules?.capture && this.permit.role === 'target' ? rules.maxBody : null;
+  }
+
+  get maxUpload(): number {
+    const { role, request } = this.permit;
+    return role === 'target'
+      ? maxUploadFor(request, this.#gate.state.warrant)
+      : Number.POSITIVE_INFINITY;
+  }
+
+  /** Records that a body of no stated length was cut at `maxUpload`. The host is not to blame. */
+  async overflowed(): Promise<Refusal> {
+    const { request, action, rule } = this.permit;
+    const { host, port } = request.target;
+    const [reason, message] = ['over_budget', tooLarge(this.maxUpload)] as const;
+    this.#conclude({ kind: 'ended' });
+    const cut = { type: 'cut', host, port: port ?? 0, reason, message } as const;
+    return {
+      ...refuse([reason, message], action, rule),
+      index: await this.#gate.state.record(cut),
+    };
+  }
+
+  /** All of the request has gone. */
+  sent(how?: Sent): void {
+    if (!this.#concluded) this.#gate.state.events.emit('sent', this.permit, how);
+  }
+
+  answered({ status, retryAfter }: { status: number; retryAfter?: string | undefined }): void {
+    this.#conclude({ kind: 'answered', status, retryAfter });
+  }
+
+  /** The answer to `url` was a 3xx with this `Location`. */
+  redirected(url: string, location: string): void {
+    this.#gate.state.events.emit('redirect', this.permit, url, location);
+  }
+
+  /** The tool has gone before an answer came. */
+  givenUp(): void {
+    this.#conclude({ kind: 'silent' });
+  }
+
+  /** The connection closed with no answer. That is the host's doing unless the gate cut it. */
+  dropped(): void {
+    this.#conclude({ kind: this.#gate.state.lapsed(this.permit) ? 'ended' : 'reset' });
+  }
+
+  /** Frees the slot. It may be called more than once. */
+  end(): void {
+    this.#conclude({ kind: 'ended' });
+    this.#gate.release(this.permit);
+  }
+
+  /** The last byte has passed, or no more will. It may be called more than once. */
+  finish(): void {
+    const { index, request } = this.permit;
+    this.#settle?.(
+      this.recording && this.#gate.capture(this.recording.enclosure(index, request.target.host)),
+    );
+    this.#settle = null;
+    this.recording = null;
+    this.end();
+  }
+
+  #conclude(end: RequestEnd): void {
+    if (this.#concluded) return;
+    this.#concluded = true;
+    this.#gate.state.events.emit('concluded', this.permit, end);
+  }
+}

@@ -1,0 +1,156 @@
+// What a run may do, put together in one place for every door: its tool, its action, and the
+// approval that it needs before it starts or host by host as it goes.
+import { wantsReason } from '../authority/run-reason.js';
+import { suspendBetweenTransactions } from '../ledger/suspension.js';
+import { barred, type Objection } from '../scope/decide.js';
+import { isGated } from '../scope/gating.js';
+import { parseTarget } from '../scope/target.js';
+import { toolIn } from '../scope/tool-in.js';
+import { toolName } from '../scope/tool-name.js';
+import { checkWish, type Wish } from './approvals/proposal.js';
+import type { Gate } from './gate.js';
+import { gateSays } from './messages.js';
+import { routed } from './network/jump-host.js';
+import type { Refusal } from './permit.js';
+import type { GateState } from './state.js';
+
+/** What is said of a run, should it need approval. With `request`, it is for that one request. */
+export interface RunPlan extends Omit<Wish, 'actor' | 'tool' | 'action' | 'reason'> {
+  readonly passthrough?: boolean | undefined;
+  /** It is one step of an agent, and is refused or approved as a whole before it starts. */
+  readonly upFront?: boolean | undefined;
+  /** A host that lacks approval while it runs is proposed. */
+  readonly byHost?: boolean | undefined;
+}
+
+export interface RunRefusal {
+  readonly objection: Objection;
+  /** The index of a refused target's record. */
+  readonly record?: number | null | undefined;
+  readonly proposal?: number | undefined;
+}
+
+export interface Requirement {
+  readonly wish: Wish;
+  readonly refusal?: RunRefusal | undefined;
+  /** Whether a person must approve `wish` before the run starts. */
+  readonly approval?: boolean;
+}
+
+/** A door's way to put a run to a person. Gives the proposal, and why the run may not yet start. */
+export type Ask = (wish: Wish) => Promise<[proposal: number, Objection | null]>;
+
+export async function requirementOf(
+  gate: Gate,
+  { passthrough: _, upFront, byHost: __, ...about }: RunPlan,
+  caller = gate.state.caller,
+): Promise<Requirement> {
+  const { authorization } = gate.state.warrant;
+  const conduct = authorization?.terms.conduct;
+  const { door, actor = 'person', action, reason, via } = caller;
+  const { command, targets } = about;
+  // Only the ROE can say which of a shell's words is a forbidden tool.
+  const tool = command
+    ? toolIn([caller.tool ?? command[0] ?? '', ...command.slice(1)], conduct, actor)
+    : caller.tool;
+  const wish = routed({ ...about, actor, tool, action, reason }, via);
+  checkWish(wish);
+  const refused = (objection: Objection): Requirement => ({ wish, refusal: { objection } });
+
+  const { closure } = gate.state;
+  if (closure) return refused(closure);
+  if (!authorization || !conduct) return { wish };
+  const unexplained = wantsReason(authorization.roe, { door, actor, why: reason });
+  if (unexplained) return refused(['forbidden', unexplained]);
+  if (!command) return { wish, approval: wish.request !== undefined };
+
+  const gated = isGated(conduct, wish, targets);
+  const approval = gated && (upFront || actor === 'person' || targets.length > 0);
+  const objection = barred(conduct, wish);
+  if (objection && (upFront || approval)) return refused(objection);
+  // Each host's proposal will be for the programs as they are before the run starts.
+  if (gated && actor === 'agent') wish.cover?.(true);
+  const outside = approval ? await outOfScope(gate, targets) : null;
+  if (!outside) return { wish, approval };
+  return { wish, refusal: { objection: [outside.reason, outside.message], record: outside.index } };
+}
+
+/** Records the start of a run, spends its approval, and starts the gate's watch. */
+export async function beginRun(gate: Gate, plan: RunPlan, ask: Ask): Promise<RunRefusal | null> {
+  const { state } = gate;
+  const { wish, refusal, approval } = await requirementOf(gate, plan);
+  state.caller = { ...state.caller, tool: wish.tool };
+  const [proposal, unanswered] = approval ? await ask(wish) : [];
+  const run = await recordRun(state, plan, refusal?.objection ?? unanswered);
+  const objection = state.closure ?? refusal?.objection ?? unanswered;
+  if (objection) return { ...refusal, objection, proposal };
+
+  state.run = run ?? undefined;
+  // A program that only imported Remit keeps its own signals, and must be able to end.
+  const ownProcess = state.caller.door !== 'library';
+  gate.watch(ownProcess);
+  if (ownProcess) suspendBetweenTransactions();
+  const unspent = proposal === undefined ? null : await spendApproval(state, proposal, wish);
+  if (unspent) return { objection: unspent, proposal };
+  // An amendment can make a run need approval that began without.
+  if (plan.byHost && (!approval || wish.actor === 'agent') && run !== null) {
+    const { command, evidence, setting, lifetime, cover } = wish;
+    state.grants?.askByHost({ command, evidence, setting, lifetime, cover, run });
+  }
+  return null;
+}
+
+/**
+ * Spends the approval of proposal `id`, which must propose exactly `wish`. What it covers is then
+ * allowed at this gate until it closes. Gives what stands in the way.
+ */
+export async function spendApproval(
+  state: GateState,
+  id: number,
+  wish: Wish,
+): Promise<Objection | null> {
+  const { grants } = state;
+  let objection: Objection | null = null;
+  let undo = (): void => {};
+  const committed =
+    grants &&
+    (await state.transact([], (turn, warrant) => {
+      undo = grants.mark();
+      objection = grants.claim(turn, warrant, id, wish, state.run);
+    }));
+  if (committed) return objection;
+  undo();
+  return state.closure ?? ['unrecordable', gateSays.closing];
+}
+
+function recordRun(
+  state: GateState,
+  { command, passthrough = false }: RunPlan,
+  objection: Objection | null | undefined,
+): Promise<number | null> {
+  const { door, actor = 'person', tool, reason, via } = state.caller;
+  return state.record((digest) => ({
+    type: 'run',
+    door,
+    actor,
+    tool: tool && toolName(tool),
+    command_digest: command && digest(JSON.stringify(command)),
+    passthrough,
+    why: reason,
+    via: via?.name,
+    refused: (state.closure ?? objection)?.[0],
+  }));
+}
+
+/** No approval could help with a target that is out of scope, so nobody is asked for one. */
+export async function outOfScope(gate: Gate, targets: readonly string[]): Promise<Refusal | null> {
+  for (const target of targets.map(parseTarget)) {
+    // A wildcard or a range of addresses is not one target. Its hosts are judged on the wire.
+    if (target.kind === 'malformed' || target.host.includes('*')) continue;
+    if (target.kind === 'name' && /^[\d.]+-[\d.]+$/.test(target.host)) continue;
+    const request = { target, stage: 'lookup' } as const;
+    const refusal = await gate.refusalOf(request, (reason) => reason === 'out_of_scope');
+    if (refusal) return refusal;
+  }
+  return null;
+}

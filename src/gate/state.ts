@@ -1,0 +1,318 @@
+// What a gate goes by at this moment: the signed ROE, the control records, the clock, and whether
+// the ledger can be written. Whenever any of those changes, `#enforce` cuts what is now refused.
+import { EventEmitter } from 'node:events';
+import { type Engagement, exists } from '../authority/engagement.js';
+import type { LedgerEvent } from '../ledger/events.js';
+import type { Ledger, Turn } from '../ledger/ledger.js';
+import { graceStop } from '../ledger/standing.js';
+import { HUNG_UP } from '../ledger/store.js';
+import {
+  type Decision,
+  type Facts,
+  type Objection,
+  type Refused,
+  refuse,
+} from '../scope/decide.js';
+import { codeOf } from '../scope/input-error.js';
+import type { Request } from '../scope/request.js';
+import { Grants } from './approvals/grants.js';
+import { type Caller, factsFor, sentBy } from './caller.js';
+import type { GateEvents } from './events.js';
+import { closureAt, type Judgement, judge } from './judge.js';
+import { Mandate, type Warrant } from './mandate/mandate.js';
+import { gateSays } from './messages.js';
+import { openLedger } from './open-ledger.js';
+import type { Permit } from './permit.js';
+import { Pulse } from './pulse.js';
+import { StopSwitch } from './stop-switch.js';
+
+/** Something that stays open only while the gate would still allow it. */
+export interface Cuttable {
+  readonly kind: 'connection' | 'tool';
+  cutIfRefused(): void;
+}
+
+/** An event, or a way to make one with digests under its own record's key. */
+export type Recordable = LedgerEvent | ((digest: (value: string) => string) => LedgerEvent);
+
+export class GateState {
+  readonly engagement: Engagement;
+  caller: Caller;
+  readonly events = new EventEmitter<GateEvents>();
+  /** Every open connection to a target, and every running tool. */
+  readonly open = new Set<Cuttable>();
+  warrant!: Warrant;
+  ledger: Ledger | null = null;
+  /** The approvals that this gate has spent. Null where there is no ledger. */
+  grants: Grants | null = null;
+  /** Why the last attempt to use the ledger failed. */
+  fault: string | null = null;
+  /** The index of this gate's `run` record, once it has begun. */
+  run: number | undefined;
+  /** Stops this gate for good, whatever the ledger says. */
+  stoppedHere: string | undefined;
+  readonly #mandate: Mandate;
+  readonly #stopSwitch: StopSwitch;
+  readonly #pulse = new Pulse();
+  readonly #writes = new Set<Promise<unknown>>();
+  /** The records of cuts that were made while the ledger could not be written. */
+  readonly #unrecordedCuts: LedgerEvent[] = [];
+  readonly #heldWrites: (() => void)[] = [];
+  #catchingUp: Promise<unknown> | null = null;
+  #lastClosure: string | undefined;
+  #closed = false;
+
+  private constructor(engagement: Engagement, caller: Caller) {
+    this.engagement = engagement;
+    this.caller = caller;
+    this.#mandate = new Mandate(engagement);
+    this.#stopSwitch = new StopSwitch(engagement);
+  }
+
+  static async open(engagement: Engagement, caller: Caller): Promise<GateState> {
+    const state = new GateState(engagement, caller);
+    if (exists(engagement)) await state.connect();
+    await state.#mandate.reload();
+    state.warrant = state.#latest;
+    state.#stopSwitch.read();
+    return state;
+  }
+
+  // Deciding
+
+  /** The time to decide by: the store's, and never before the last record. */
+  get now(): number {
+    return this.ledger?.now ?? Date.now();
+  }
+
+  /** What would refuse every request now, or null. */
+  get closure(): Objection | null {
+    if (this.fault) return ['unrecordable', this.fault];
+    const { now } = this;
+    return closureAt(this.warrant.terms, this.#facts(now), now - this.#clock);
+  }
+
+  /** Why the engagement is stopped. A broken ROE or ledger comes first in `closure`, and hides this. */
+  get stopped(): string | undefined {
+    const { stop, stopping } = this.warrant.standing;
+    return stop?.why ?? this.#switchedOff ?? graceStop(stopping, this.now, this.run);
+  }
+
+  /** The decision as things stand, with no record and no permit. */
+  review(request: Request): Decision {
+    const decision = this.judge(sentBy(this.caller, request));
+    if (!this.fault) return decision;
+    // With no ledger, it is not known whether the ROE was authorized.
+    const stands = !decision.allowed && (this.ledger || decision.reason === 'malformed_target');
+    return stands ? decision : refuse(['unrecordable', this.fault], decision.action);
+  }
+
+  /** `decide`, with this gate's facts. In a transaction, the request is being admitted. */
+  judge(request: Request, turn?: Turn): Judgement {
+    // A gate with no run has no watch to do this.
+    if (this.run === undefined) this.#stopSwitch.readIfDue();
+    const { warrant } = this;
+    const now = turn?.now ?? this.now;
+    return judge(warrant.terms, request, this.#facts(now), turn?.behind ?? now - this.#clock, () =>
+      this.grants?.consent(request, warrant, now, turn !== undefined),
+    );
+  }
+
+  /** Why a permit would no longer be given. Only a new snapshot, or a closure, can make it so. */
+  lapsed({ request, warrant }: Permit): Refused | null {
+    if (warrant === this.warrant && !this.closure) return null;
+    const decision = this.review(request);
+    return decision.allowed ? null : decision;
+  }
+
+  /**
+   * To be asked before any write to a target. Null means that `lapsed` can be relied on now. In a
+   * pause, or where this gate may have missed a record, it gives a promise: wait, and ask again.
+   */
+  hold(): Promise<unknown> | null {
+    if (this.#catchingUp) return this.#catchingUp;
+    const behind = this.#pulse.missed || this.#latest !== this.warrant;
+    if ((!behind && !this.warrant.standing.pause) || this.closure) return null;
+    if (!behind || this.#closed) return new Promise<void>((go) => this.#heldWrites.push(go));
+    this.#pulse.reset();
+    this.#stopSwitch.read();
+    this.#catchingUp = this.transact([], () => {}).then(() => {
+      this.#catchingUp = null;
+    });
+    return this.#catchingUp;
+  }
+
+  // Keeping up to date
+
+  /** Whether the ROE's files or the control records have changed since `warrant` was made. */
+  get outdated(): boolean {
+    return this.#mandate.stale || this.#latest !== this.warrant;
+  }
+
+  /** Catches up without taking the lock, for a gate that has begun no run. */
+  async refresh(): Promise<void> {
+    try {
+      await this.usableLedger?.catchUp();
+    } catch (error) {
+      if (!this.ledger?.store.server) throw error;
+      this.fail(error);
+    }
+    await this.#heedStopSwitch();
+    if (this.#mandate.stale) await this.#mandate.reload();
+    this.#adopt(this.#latest);
+  }
+
+  /** Acts on all that needs no lock: the time, the stop file, and a stop record that has been read. */
+  tick(): void {
+    this.#pulse.beat();
+    void this.#heedStopSwitch();
+    if (this.#latest.standing.stop && !this.#mandate.stale) this.#adopt(this.#latest);
+    const closure = this.stopped === undefined ? this.closure?.[0] : 'stopped';
+    if (closure !== this.#lastClosure) this.#enforce();
+    this.#lastClosure = closure;
+  }
+
+  #adopt(warrant: Warrant): void {
+    if (warrant === this.warrant) return;
+    this.warrant = warrant;
+    // This may be inside a transaction, and a cut writes a record of its own.
+    queueMicrotask(() => this.#enforce());
+  }
+
+  /** This is what cuts connections and ends tools after a stop, an amendment or a failure. */
+  #enforce(): void {
+    for (const each of this.open) each.cutIfRefused();
+    for (const go of this.#heldWrites.splice(0)) go();
+    this.events.emit('change');
+  }
+
+  // Recording
+
+  /** The database server is lost. Until the watch has it back, nothing else waits for it. */
+  get cutOff(): boolean {
+    return this.fault !== null && this.ledger?.store.server !== undefined;
+  }
+
+  get usableLedger(): Ledger | null {
+    return this.#closed || this.cutOff ? null : this.ledger;
+  }
+
+  /** Records something other than a decision. Null if that failed, which closes the gate. */
+  async record(event: Recordable): Promise<number | null> {
+    let index: number | null = null;
+    const written = await this.transact([], (turn) => {
+      const digest = (value: string): string =>
+        (this.ledger as Ledger).keys.digest(turn.next, value);
+      index = turn.append(typeof event === 'function' ? event(digest) : event);
+    });
+    if (written) return index;
+    if (typeof event !== 'function' && event.type === 'cut') this.#unrecordedCuts.push(event);
+    return null;
+  }
+
+  /**
+   * Runs `work` under the ledger's lock, with these meters and with every control record read. False
+   * if that failed, which closes the gate until a later transaction succeeds. Only with `evenIfCutOff`
+   * is a lost server tried.
+   */
+  transact(
+    meters: readonly string[],
+    work: (turn: Turn, warrant: Warrant) => void,
+    evenIfCutOff = false,
+  ): Promise<boolean> {
+    const { ledger } = this;
+    if (!ledger || this.#closed || (this.cutOff && !evenIfCutOff)) return Promise.resolve(false);
+    const writing = this.#write(ledger, meters, work).finally(() => this.#writes.delete(writing));
+    this.#writes.add(writing);
+    return writing;
+  }
+
+  async #write(
+    ledger: Ledger,
+    meters: readonly string[],
+    work: (turn: Turn, warrant: Warrant) => void,
+  ): Promise<boolean> {
+    let [done, recovering] = [false, false];
+    let cuts: LedgerEvent[] = [];
+    const attempt = (turn: Turn): void => {
+      // Checked under the lock, where an amendment swaps the file and its record together.
+      if (this.#mandate.stale) return;
+      this.#adopt(this.#latest);
+      recovering = this.fault !== null;
+      // A transaction that writes nothing would succeed on a full disk.
+      if (recovering) turn.setMeter('recovered', turn.time);
+      cuts = this.#unrecordedCuts.splice(0);
+      for (const cut of cuts) turn.append(cut);
+      work(turn, this.warrant);
+      done = true;
+    };
+    try {
+      for (await ledger.write(attempt, { meters }); !done; await ledger.write(attempt, { meters }))
+        await this.#mandate.reload();
+    } catch (error) {
+      this.#unrecordedCuts.unshift(...cuts);
+      this.fail(error);
+      return false;
+    }
+    if (this.#latest !== this.warrant && !this.#mandate.stale) this.#adopt(this.#latest);
+    if (recovering && this.fault) {
+      this.fault = null;
+      this.#enforce();
+    }
+    return true;
+  }
+
+  /** Closes the gate because the ledger cannot be used. Hanging up fails all that waits for a server. */
+  fail(error: unknown): void {
+    const first = this.fault === null;
+    if (!first && codeOf(error) === HUNG_UP) return;
+    this.fault = gateSays.unrecordable(this.engagement.private, error);
+    if (!first) return;
+    this.ledger?.store.server?.hangUp();
+    if (!this.#closed) this.#enforce();
+  }
+
+  /** Opens the ledger, or notes why it cannot be. */
+  async connect(): Promise<void> {
+    try {
+      const ledger = await openLedger(this.engagement);
+      if (this.#closed) return await ledger.close();
+      ledger.watchers.push({ committed: (records) => this.events.emit('committed', records) });
+      this.ledger = ledger;
+      this.grants = new Grants(ledger);
+      this.#mandate.follow(ledger);
+    } catch (error) {
+      this.fault = gateSays.unrecordable(this.engagement.private, error);
+    }
+  }
+
+  /** Finishes the transactions that are under way, and signs a checkpoint. */
+  async close(): Promise<void> {
+    while (this.#writes.size > 0) await Promise.all(this.#writes);
+    this.#closed = true;
+    await (this.cutOff ? this.ledger?.store : this.ledger)?.close().catch(() => {});
+  }
+
+  async #heedStopSwitch(): Promise<void> {
+    this.#stopSwitch.read();
+    const due = this.#stopSwitch.inFile ?? graceStop(this.warrant.standing.stopping, this.now, 0);
+    const ledger = this.usableLedger;
+    if (due !== undefined && ledger) await this.#stopSwitch.record(ledger);
+  }
+
+  get #latest(): Warrant {
+    return this.#mandate.warrant(this.ledger?.control ?? []);
+  }
+
+  get #switchedOff(): string | undefined {
+    return this.stoppedHere ?? this.#stopSwitch.inFile;
+  }
+
+  get #clock(): number {
+    return this.ledger?.clock ?? Date.now();
+  }
+
+  #facts(now: number): Facts {
+    return factsFor(this.caller, this.warrant, now, this.run, this.#switchedOff);
+  }
+}

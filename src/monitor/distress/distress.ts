@@ -1,0 +1,289 @@
+// Feeds what this gate sees of each host to the controller, whose state all gates share in a
+// meter, and records its verdicts. Every gate then goes by those records.
+import type { HealthCheck } from '../../authority/health-terms.js';
+import { alertMeter, raiseAlert } from '../../control/alerts.js';
+import { hostMeter, rateFor } from '../../gate/budget/budget.js';
+import { holdBack } from '../../gate/budget/purse.js';
+import type { Warrant } from '../../gate/mandate/mandate.js';
+import type { Network } from '../../gate/network/network.js';
+import type { Turn } from '../../ledger/ledger.js';
+import type { Alerter } from '../alerts/alerter.js';
+import { isTurnedAway, type Refusals, suspectsBlock } from './blocking.js';
+import {
+  confirmation,
+  faultIn,
+  freshHealth,
+  type Health,
+  heedsRetryAfter,
+  lift,
+  type Outcome,
+  observe,
+  observeCheck,
+  type Pulse,
+  type Sample,
+  settle,
+  slowAfterMs,
+  usualMsOf,
+  type Verdict,
+} from './health.js';
+import type { Probe } from './probe.js';
+import type { Prober } from './prober.js';
+import { noteRoot, type Route, rootOf, type Service, weighFailedRoot } from './service.js';
+
+const FLUSH_MS = 100;
+const MAX_PORTS = 32;
+/** How often a check must be turned away for the host to count as blocking. */
+const BLOCK_TRIES = 2;
+/** How much longer than a slow answer takes a check is waited for. */
+const SPARE_MS = 2000;
+
+export interface Sighting extends Sample {
+  readonly port: number;
+  /** A failure to connect. It counts only on a port that has served HTTP. */
+  readonly connecting?: boolean | undefined;
+  readonly route?: Route | undefined;
+  /** Whether the request was for `/`. */
+  readonly root?: boolean | undefined;
+}
+
+interface Chart {
+  readonly health: Health;
+  readonly ports: number[];
+  service?: Service;
+  refusals?: Refusals;
+  /** By the name of each scheduled check. */
+  pulses?: Record<string, Pulse>;
+}
+
+/** What a host is checked by. `service` is there where that is its root. */
+interface Check {
+  readonly probe: Probe;
+  readonly usualMs: number;
+  readonly service?: Service;
+}
+
+export const checkName = ({ host, port, url }: HealthCheck): string => url ?? `${host}:${port}`;
+const chartMeter = (host: string): string => `health ${host}`;
+
+export class Distress {
+  readonly #prober: Prober;
+  readonly #alerts: Alerter;
+  readonly #network: Network;
+  #pending = new Map<string, { sighting: Sighting; at: number }[]>();
+  readonly #tasks = new Set<Promise<void>>();
+  #timer: NodeJS.Timeout | undefined;
+  #closing = false;
+
+  constructor(network: Network, prober: Prober, alerts: Alerter) {
+    this.#prober = prober;
+    this.#alerts = alerts;
+    this.#network = network;
+  }
+
+  report(host: string, sighting: Sighting): void {
+    if (
+      sighting.kind !== 'answered' &&
+      !sighting.connecting &&
+      this.#network.gate.state.caller.via
+    ) {
+      void this.#network
+        .routeIsUp()
+        .then((up) => up && !this.#closing && this.#add(host, sighting));
+    } else this.#add(host, sighting);
+  }
+
+  #add(host: string, sighting: Sighting): void {
+    const seen = this.#pending.get(host) ?? [];
+    this.#pending.set(host, seen);
+    seen.push({ sighting, at: performance.now() });
+    if (sighting.retryAfterMs !== undefined) this.#flush();
+    else this.#timer ??= setTimeout(() => this.#flush(), FLUSH_MS).unref();
+  }
+
+  /** Records the outcome of a scheduled check, and what follows from it. */
+  checked(check: HealthCheck, sample: Sample): Promise<void> {
+    const [{ host, port }, name] = [check, checkName(check)];
+    return this.#withCharts([host], (_, chart, turn, warrant) => {
+      if (!('health' in warrant.terms)) return;
+      const pulse = chart.pulses?.[name] ?? { firstMs: [], failures: 0 };
+      chart.pulses = { ...chart.pulses, [name]: pulse };
+      const { signal, verdict } = observeCheck(chart.health, pulse, sample, {
+        now: turn.now,
+        allowed: signedRate(warrant),
+        haltAfter: warrant.terms.health.haltAfter,
+      });
+      const { ms, status } = sample;
+      turn.append({
+        type: 'health_check',
+        host,
+        port,
+        ms: Math.round(ms),
+        status,
+        signal: signal ?? undefined,
+      });
+      record(turn, warrant, host, chart.health, verdict);
+    });
+  }
+
+  /** Hands in what was seen, and finishes a confirmation that it calls for. */
+  async close(): Promise<void> {
+    if (this.#closing) return;
+    this.#closing = true;
+    this.#flush();
+    while (this.#tasks.size > 0) await Promise.all(this.#tasks);
+  }
+
+  #flush(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    const batch = this.#pending;
+    if (batch.size === 0) return;
+    this.#pending = new Map();
+    const doubted: [string, Chart][] = [];
+    const suspected: [string, Chart][] = [];
+    const work = this.#withCharts([...batch.keys()], (host, chart, turn, warrant) => {
+      const flushedAt = performance.now();
+      for (const { sighting, at } of batch.get(host) ?? []) {
+        const now = turn.now - (flushedAt - at);
+        const verdict = this.#take(host, chart, sighting, turn, () =>
+          observe(chart.health, sighting, now, signedRate(warrant)),
+        );
+        if (verdict?.next === 'confirm') doubted.push([host, chart]);
+        else record(turn, warrant, host, chart.health, verdict);
+        if (!chart.service?.served || sighting.status === undefined) continue;
+        chart.refusals ??= { answers: 0, turnedAway: 0, askedAt: 0 };
+        if (suspectsBlock(chart.refusals, sighting.status, now)) suspected.push([host, chart]);
+      }
+    }).then(async () => {
+      await Promise.all([
+        ...doubted.map(([host, chart]) => this.#confirm(host, chart)),
+        ...suspected.map(([host, chart]) => this.#confirmBlock(host, chart)),
+      ]);
+      this.#tasks.delete(work);
+    });
+    this.#tasks.add(work);
+  }
+
+  #take(
+    host: string,
+    chart: Chart,
+    sighting: Sighting,
+    turn: Turn,
+    judge: () => Verdict | null,
+  ): Verdict | null {
+    const { health, ports } = chart;
+    const { port, route, status = 0, retryAfterMs } = sighting;
+    if (sighting.connecting && !ports.includes(port)) return null;
+    if (status > 0 && !ports.includes(port) && ports.length < MAX_PORTS) ports.push(port);
+    const served = status > 0 && status < 400;
+    if (route && status > 0 && (!chart.service || (served && !chart.service.served))) {
+      if (chart.service?.port === port) chart.service.served = served;
+      else chart.service = { ...route, port, served };
+    }
+    // An answer in a time of trouble is not how the root usually answers.
+    const calm = health.strikes === 0 && !health.window?.run.all && !chart.refusals?.turnedAway;
+    if (sighting.root && calm && chart.service?.port === port) noteRoot(chart.service, sighting);
+    const verdict = judge();
+    if (retryAfterMs && heedsRetryAfter(health)) holdBack(turn, hostMeter(host), retryAfterMs);
+    return verdict;
+  }
+
+  /** A URL that the ROE names for the host, or else its root. Null where neither may be asked for. */
+  async #checkFor(host: string, { health, service, pulses }: Chart): Promise<Check | null> {
+    const { terms } = this.#network.gate.state.warrant;
+    const named = 'health' in terms ? terms.health.checks : [];
+    const checks: Check[] = named
+      .filter((check) => check.host === host && check.url !== null)
+      .map((probe) => ({ probe, usualMs: usualMsOf(pulses?.[checkName(probe)]) }));
+    if (service)
+      checks.push({ probe: rootOf(host, service), usualMs: service.root?.ms ?? 0, service });
+    for (const check of checks) {
+      if (await this.#prober.allows(check.probe))
+        return { ...check, usualMs: Math.max(check.usualMs, health.usualMs) };
+    }
+    return null;
+  }
+
+  async #confirm(host: string, seen: Chart): Promise<void> {
+    const check = await this.#checkFor(host, seen);
+    const outcome = check ? await this.#make(check, seen.health) : 'unchecked';
+    await this.#withCharts([host], (_, { health, service }, turn, warrant) => {
+      if (service && check?.service?.root) service.root ??= check.service.root;
+      // A check that could not be sent now proves nothing. The next spike asks again.
+      if (outcome === null) health.doubt = null;
+      else
+        record(turn, warrant, host, health, settle(health, outcome, turn.now, signedRate(warrant)));
+    });
+  }
+
+  async #make({ probe, usualMs, service }: Check, seen: Health): Promise<Outcome | null> {
+    const health = { ...seen, usualMs };
+    for (const answers: Sample[] = []; ; ) {
+      const answer = await this.#prober.send(probe, slowAfterMs(health) + SPARE_MS);
+      if (!answer) return null;
+      answers.push(answer);
+      const outcome = confirmation(health, answers);
+      if (outcome === 'failed' && service) return weighFailedRoot(service, health, answers);
+      if (outcome === 'passed' && service && !faultIn(answer, health)) noteRoot(service, answer);
+      if (outcome) return outcome;
+    }
+  }
+
+  async #confirmBlock(host: string, chart: Chart): Promise<void> {
+    const check = await this.#checkFor(host, chart);
+    if (!check || isTurnedAway(check.service?.root?.status)) return;
+    const patienceMs = slowAfterMs({ ...chart.health, usualMs: check.usualMs }) + SPARE_MS;
+    for (let tries = 0; tries < BLOCK_TRIES; tries++) {
+      if (!isTurnedAway((await this.#prober.send(check.probe, patienceMs))?.status)) return;
+    }
+    const message = `${host} now turns most requests away, and Remit's own health check too. A firewall or a lock-out may be hiding results`;
+    await this.#alerts.raise({ kind: 'blocked', host, message });
+  }
+
+  async #withCharts(
+    hosts: readonly string[],
+    work: (host: string, chart: Chart, turn: Turn, warrant: Warrant) => void,
+  ): Promise<void> {
+    const meters = hosts.flatMap((host) => [chartMeter(host), hostMeter(host)]);
+    meters.push(alertMeter('distress'));
+    await this.#network.gate.state.transact(meters, (turn, warrant) => {
+      if (!('rates' in warrant.terms)) return;
+      for (const host of hosts) {
+        const stored = turn.meter(chartMeter(host));
+        const chart: Chart = stored
+          ? (JSON.parse(stored) as Chart)
+          : { health: freshHealth(), ports: [] };
+        const { health } = chart;
+        health.slowFactor = warrant.terms.health.slowFactor;
+        if (health.level === 'halted' && !warrant.facts.halted?.has(host)) lift(health, turn.now);
+        if (health.level === 'slowed') health.rate = Math.min(health.rate, rateFor(host, warrant));
+        work(host, chart, turn, warrant);
+        if (stored || health.window || chart.ports.length > 0 || chart.pulses)
+          turn.setMeter(chartMeter(host), JSON.stringify(chart));
+      }
+    });
+  }
+}
+
+const signedRate = ({ terms }: Warrant): number => ('rates' in terms ? terms.rates.perHost : 0);
+
+function record(
+  turn: Turn,
+  warrant: Warrant,
+  host: string,
+  health: Health,
+  verdict: Verdict | null,
+): void {
+  if (!verdict || verdict.next === 'confirm') return;
+  health.rate = Number(health.rate.toPrecision(3));
+  const about = turn.append({
+    type: 'distress',
+    host,
+    state: verdict.next,
+    signal: 'signal' in verdict ? verdict.signal : undefined,
+    rate: verdict.next === 'recovered' ? undefined : health.rate,
+  });
+  if (verdict.next !== 'halted') return;
+  const message = `${host} showed distress (${verdict.signal}) and is halted`;
+  raiseAlert(turn, warrant, { kind: 'distress', host, about, message, subject: String(about) });
+}

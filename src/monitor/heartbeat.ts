@@ -1,0 +1,70 @@
+// Keeps this run on the list of those that are running, and there answers to a stop or a pause.
+import { randomUUID } from 'node:crypto';
+import { type Answer, type Entry, ROLL_METER, rollIn } from '../gate/control/roll.js';
+import type { GateState } from '../gate/state.js';
+import { operatorName } from '../ledger/ledger.js';
+import { machineName } from '../ledger/machine.js';
+
+const RENEW_MS = 5000;
+const LOOK_MS = 50;
+
+export class Heartbeat {
+  /** The gates whose connections and tools count as this run's. */
+  readonly gates: GateState[];
+  readonly #state: GateState;
+  readonly #own: Pick<Entry, 'id' | 'run'>;
+  readonly #timers: NodeJS.Timeout[];
+  #said = 'null';
+  #writing: Promise<unknown> | null = null;
+
+  constructor(state: GateState) {
+    const { door, tool = null, actor = 'person' } = state.caller;
+    const since = new Date(state.now).toISOString();
+    const [operator, machine] = [operatorName(), machineName()];
+    const run = { door, tool, actor, operator, since, machine, pid: process.pid };
+    this.gates = [state];
+    this.#state = state;
+    this.#own = { id: randomUUID(), run };
+    const look = (): void => {
+      if (JSON.stringify(this.#answer) !== this.#said) this.#renew();
+    };
+    this.#timers = [
+      setInterval(() => this.#renew(), RENEW_MS).unref(),
+      setInterval(look, LOOK_MS).unref(),
+    ];
+    this.#renew();
+  }
+
+  /** Where the store has failed, the entry is left to lapse. */
+  async close(): Promise<void> {
+    for (const timer of this.#timers) clearInterval(timer);
+    if (this.#state.fault) return;
+    await this.#writing;
+    await this.#replace(() => []);
+  }
+
+  get #answer(): Answer | null {
+    const { stop, pause } = this.#state.warrant.standing;
+    if (!stop && !pause) return null;
+    const open = this.gates.flatMap((gate) => [...gate.open]);
+    const tools = open.filter(({ kind }) => kind === 'tool').length;
+    const heard = Math.max(stop?.index ?? 0, pause?.index ?? 0);
+    return { heard, connections: open.length - tools, tools };
+  }
+
+  #renew(): void {
+    if (this.#writing) return;
+    const answer = this.#answer;
+    this.#said = JSON.stringify(answer);
+    this.#writing = this.#replace((renewed) => [{ ...this.#own, renewed, answer }]).then(() => {
+      this.#writing = null;
+    });
+  }
+
+  #replace(entries: (now: number) => Entry[]): Promise<boolean> {
+    return this.#state.transact([ROLL_METER], (turn) => {
+      const others = rollIn(turn).filter(({ id }) => id !== this.#own.id);
+      turn.setMeter(ROLL_METER, JSON.stringify([...others, ...entries(turn.now)]));
+    });
+  }
+}

@@ -1,0 +1,73 @@
+// Raises the `integrity` alert when the ROE or the ledger is changed under a running gate.
+import { alertMeter, raiseAlert } from '../control/alerts.js';
+import type { Warrant } from '../gate/mandate/mandate.js';
+import { withLedger } from '../gate/open-ledger.js';
+import type { GateState } from '../gate/state.js';
+import type { Alerter } from './alerts/alerter.js';
+import { LedgerCheck } from './ledger-check.js';
+
+export class Integrity {
+  readonly #state: GateState;
+  readonly #alerts: Alerter;
+  readonly #check = new LedgerCheck();
+  #checking = false;
+  #toldOfBreak = false;
+  /** The last snapshot with an ROE in force, until the loss of that has been told. */
+  #sound: Warrant | null = null;
+
+  constructor(state: GateState, alerts: Alerter) {
+    this.#state = state;
+    this.#alerts = alerts;
+  }
+
+  checkRoe(): void {
+    const { warrant, fault } = this.#state;
+    const sound = this.#sound;
+    if (warrant.authorization) this.#sound = warrant;
+    if (warrant.authorization || !sound || fault) return;
+    this.#sound = null;
+    const message =
+      'The ROE or its list of authorizers was changed, or no longer verifies, while testing ran. Nothing is sent. "remit status" says what is wrong.';
+    void this.#state.transact([alertMeter('integrity')], (turn, latest) => {
+      const { authorization, standing, facts } = latest;
+      // A revocation or the close is an operator's own act, and is on record.
+      if (authorization || standing.closed) return;
+      if (standing.revoked.size > sound.standing.revoked.size) return;
+      // Only the ROE that was signed can say what this alert does.
+      const alert = { kind: 'integrity', message, subject: 'roe' } as const;
+      raiseAlert(turn, { ...sound, standing, facts }, alert);
+    });
+  }
+
+  async checkLedger(readPage = true): Promise<void> {
+    const store = this.#state.usableLedger?.store;
+    if (!store || this.#checking || this.#state.stoppedHere) return;
+    this.#checking = true;
+    try {
+      const lost = await this.#check.lost(store);
+      if (lost !== null) return await this.#giveUpLedger(lost);
+      const about = readPage && !this.#toldOfBreak ? await this.#check.broken(store) : null;
+      if (about === null) return;
+      this.#toldOfBreak = true;
+      const message = `The ledger was changed at record ${about} or the next. Run "remit verify".`;
+      await this.#alerts.raise({ kind: 'integrity', message, about, subject: 'chain' });
+    } catch {
+      // A store that cannot be read closes the gate by itself.
+    } finally {
+      this.#checking = false;
+    }
+  }
+
+  /** This gate's place in the ledger means nothing now, so it could miss a stop. It stays stopped. */
+  async #giveUpLedger(index: number): Promise<void> {
+    const { engagement, warrant } = this.#state;
+    this.#state.stoppedHere = `the ledger has lost record ${index}: run remit verify, and start this process again`;
+    const message = `The ledger was cut short or rewritten: record ${index} is no longer what a running gate saw. That gate has stopped. Run "remit verify".`;
+    const alert = { kind: 'integrity', message, subject: 'lost' } as const;
+    await withLedger(engagement, (fresh) =>
+      fresh.write((turn) => raiseAlert(turn, warrant, alert), {
+        meters: [alertMeter('integrity')],
+      }),
+    );
+  }
+}
