@@ -1,5 +1,5 @@
 // Decisions a second against a small and a large scope. Each includes parsing the target's text.
-import { compileTerms } from '../dist/authority/terms.js';
+import { compileTerms } from '../dist/policy/roe/terms.js';
 import { decide, parseTarget } from '../dist/index.js';
 import { interleave, printTable, spread, whole } from './rounds.js';
 

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { SqliteStore } from '../dist/ledger/sqlite-store.js';
+import { SqliteStore } from '../dist/ledger/sqlite/store.js';
 
 const BATCH = 10_000;
 const leaf = 'x'.repeat(250);

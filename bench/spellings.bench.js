@@ -1,7 +1,7 @@
 // How much of real bounty scopes imports with no review. `REVIEW=1` also prints the rest.
 import { existsSync, readFileSync } from 'node:fs';
-import { assignFates } from '../dist/formats/fates.js';
-import { readPlatform } from '../dist/formats/platforms.js';
+import { assignFates } from '../dist/authoring/import/fates.js';
+import { readPlatform } from '../dist/authoring/import/platforms.js';
 
 const DATA = new URL('../../shared/data/scopes/', import.meta.url);
 const PLATFORMS = ['hackerone', 'bugcrowd', 'intigriti', 'yeswehack', 'federacy'];

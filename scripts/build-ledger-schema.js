@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { API, ModuleKind, SymbolFlags, TypeFlags } from 'typescript/sync';
 
-const SOURCE = resolve('src/ledger/events.ts');
+const SOURCE = resolve('src/records/events.ts');
 const PRIMITIVES = [
   [TypeFlags.String | TypeFlags.TemplateLiteral, 'string'],
   [TypeFlags.Number, 'number'],

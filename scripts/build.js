@@ -17,5 +17,5 @@ await import('./build-console.js');
 await import('./build-command.js');
 chmodSync('dist/cli/main.cjs', 0o755);
 
-const { roeJsonSchema } = await import('../dist/authority/json-schema.js');
+const { roeJsonSchema } = await import('../dist/authoring/json-schema.js');
 writeFileSync('dist/roe.schema.json', roeJsonSchema());

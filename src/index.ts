@@ -1,23 +1,23 @@
 // The library. The gate and the store are loaded only when an engagement is opened.
-import { Draft } from './authority/draft.js';
-import { findEngagement } from './authority/engagement.js';
-import { inOneLine, type Remark } from './authority/remark.js';
-import { plainLines } from './authority/text-file.js';
+import { Draft } from './policy/roe/draft.js';
+import { findEngagement } from './base/engagement.js';
+import { inOneLine, type Remark } from './policy/roe/diagnostic.js';
+import { plainLines } from './base/text-file.js';
 import type { OpenOptions, Remit } from './doors/library/handle.js';
-import type { Policy } from './scope/decide.js';
-import { InputError } from './scope/input-error.js';
+import type { Policy } from './policy/scope/decide.js';
+import { InputError } from './base/errors.js';
 
 export type { GuardedFetch, GuardedInit, GuardedResponse } from './doors/library/fetch.js';
 export type { ToolGuard } from './doors/library/guard-tool.js';
 export type { CheckOptions, OpenOptions, Remit } from './doors/library/handle.js';
 export { isToolRefusal, RefusedError, type ToolRefusal } from './doors/library/refusal.js';
-export type { Verdict } from './doors/toolbox/errand.js';
+export type { Verdict } from './doors/toolbox/advice.js';
 export { untrusted } from './doors/toolbox/untrusted.js';
-export type { Proposal } from './gate/approvals/approvals.js';
-export { verifyConsistency, verifyInclusion } from './ledger/merkle.js';
-export { type Decision, decide, type Facts, REASONS, type Reason } from './scope/decide.js';
-export type { Request } from './scope/request.js';
-export { type Malformed, parseTarget, type Target } from './scope/target.js';
+export type { Proposal } from './control/approvals/approvals.js';
+export { verifyConsistency, verifyInclusion } from './records/merkle.js';
+export { type Decision, decide, type Facts, REASONS, type Reason } from './policy/scope/decide.js';
+export type { Request } from './policy/scope/request.js';
+export { type Malformed, parseTarget, type Target } from './policy/scope/target.js';
 export { InputError, type Policy, type Remark };
 
 /**

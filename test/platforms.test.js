@@ -1,7 +1,7 @@
 // Names from the corpus are only ever given to `decide`, which resolves nothing.
 import { expect, test } from 'vitest';
-import { assignFates } from '../src/formats/fates.js';
-import { readPlatform } from '../src/formats/platforms.js';
+import { assignFates } from '../src/authoring/import/fates.js';
+import { readPlatform } from '../src/authoring/import/platforms.js';
 import { ask, policyOf } from './support/policy.js';
 import { testWithShared } from './support/shared.js';
 

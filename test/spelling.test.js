@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { interpret } from '../src/formats/spelling.js';
-import { isNote, parsePattern } from '../src/scope/pattern.js';
+import { interpret } from '../src/authoring/import/spelling.js';
+import { isNote, parsePattern } from '../src/policy/scope/pattern.js';
 
 /** The fate, then each entry that applies, with its ports after `@`. */
 function reading(side, entry) {

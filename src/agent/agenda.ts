@@ -1,6 +1,6 @@
 // What is due next. It follows from the graph and the journal alone, so any run can take it up.
-import type { GraphNode } from '../evidence/graph.js';
-import type { Phase } from '../ledger/agent-events.js';
+import type { GraphNode } from '../casework/evidence/graph.js';
+import type { Phase } from '../records/agent-events.js';
 import type { Journal, Step } from './journal.js';
 import type { MoveName } from './moves.js';
 

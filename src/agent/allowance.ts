@@ -1,6 +1,6 @@
 // What one run may spend. None of it is the model's to judge.
 import { hash } from 'node:crypto';
-import type { Tokens } from '../ledger/agent-events.js';
+import type { Tokens } from '../records/agent-events.js';
 import type { Move } from './moves.js';
 import type { Result } from './session.js';
 import { Ended } from './watch.js';

@@ -2,12 +2,12 @@
 import type { Ran } from '../doors/toolbox/command-call.js';
 import type { Denial, Mishap } from '../doors/toolbox/outcomes.js';
 import type { Answered } from '../doors/toolbox/toolbox.js';
-import type { Content } from '../evidence/content.js';
-import { parseHead } from '../evidence/head.js';
-import { suspectOf } from '../evidence/screen.js';
-import { maskText } from '../evidence/secrets.js';
-import { Vault } from '../evidence/vault.js';
-import { awaitAnswer } from '../gate/approvals/approvals.js';
+import type { Content } from '../casework/evidence/content.js';
+import { parseHead } from '../casework/evidence/head.js';
+import { suspectOf } from '../casework/evidence/screen.js';
+import { maskText } from '../casework/evidence/secrets.js';
+import { Vault } from '../casework/evidence/vault.js';
+import { awaitAnswer } from '../control/approvals/approvals.js';
 import { MAX_SEEN } from './context.js';
 import type { Intent } from './journal.js';
 import {

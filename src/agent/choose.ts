@@ -1,7 +1,7 @@
 // Asks the acting model for one move, and its reasoning.
 import { tool } from 'ai';
 import type { z } from 'zod';
-import type { Tokens } from '../ledger/agent-events.js';
+import type { Tokens } from '../records/agent-events.js';
 import { ask, type Patience, type Question } from './ask.js';
 import { maskedLine } from './masked.js';
 import type { Model } from './models.js';

@@ -2,9 +2,9 @@
 // each run renews, and a claim ends with its process.
 
 import { randomUUID } from 'node:crypto';
-import { isRunning } from '../gate/mandate/mandate.js';
+import { isRunning } from '../ledger/authority/policy-loader.js';
 import type { Ledger, Turn } from '../ledger/ledger.js';
-import { machineName } from '../ledger/machine.js';
+import { machineName } from '../base/machine.js';
 
 export const CLAIMS = { meters: ['agent claims'] } as const;
 const [METER] = CLAIMS.meters;

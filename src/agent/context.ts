@@ -2,10 +2,10 @@
 // It describes the process only: what to try is the model's to say.
 
 import { untrusted } from '../doors/toolbox/untrusted.js';
-import { type GraphNode, lineageOf, NODE_STATES } from '../evidence/graph.js';
-import type { Warrant } from '../gate/mandate/mandate.js';
-import type { Phase } from '../ledger/agent-events.js';
-import { isOneLevel } from '../scope/pattern.js';
+import { type GraphNode, lineageOf, NODE_STATES } from '../casework/evidence/graph.js';
+import type { Warrant } from '../ledger/authority/policy-loader.js';
+import type { Phase } from '../records/agent-events.js';
+import { isOneLevel } from '../policy/scope/pattern.js';
 import type { Task } from './agenda.js';
 import type { Journal, Note } from './journal.js';
 import { abridged } from './masked.js';

@@ -1,8 +1,8 @@
 // Keeps the agent from making, unasked, a call that its own model doubts. A model can claim any
 // number, so this catches an honest doubt and guarantees nothing. The gate judges what passes it.
-import type { TestPhase } from '../ledger/agent-events.js';
-import { needsApproval } from '../scope/actions.js';
-import { parseTarget } from '../scope/target.js';
+import type { TestPhase } from '../records/agent-events.js';
+import { needsApproval } from '../policy/scope/actions.js';
+import { parseTarget } from '../policy/scope/target.js';
 import type { Intent } from './journal.js';
 import { type Call, isCall } from './moves.js';
 import { actionsIn } from './phases.js';

@@ -1,10 +1,10 @@
 // The steps of every run, read from the ledger. With the graph, this is all the loop's memory.
-import { maskText } from '../evidence/secrets.js';
-import type { AgentEvent, StepEndEvent, StepEvent } from '../ledger/agent-events.js';
-import type { LedgerRecord } from '../ledger/events.js';
+import { maskText } from '../casework/evidence/secrets.js';
+import type { AgentEvent, StepEndEvent, StepEvent } from '../records/agent-events.js';
+import type { LedgerRecord } from '../records/events.js';
 import type { Ledger, Turn } from '../ledger/ledger.js';
 import { scanRows } from '../ledger/store.js';
-import { InputError } from '../scope/input-error.js';
+import { InputError } from '../base/errors.js';
 import type { Move } from './moves.js';
 import type { Order } from './orders.js';
 import type { Reasoning } from './reasoning.js';

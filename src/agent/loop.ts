@@ -2,11 +2,11 @@
 // recorded, carried out and ended, in that order, and the loop keeps nothing that a kill could lose.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Toolbox } from '../doors/toolbox/toolbox.js';
-import { type GraphNode, readGraph, updateNode } from '../evidence/graph.js';
-import { withLedger } from '../gate/open-ledger.js';
-import type { EndCause } from '../ledger/agent-events.js';
+import { type GraphNode, readGraph, updateNode } from '../casework/evidence/graph.js';
+import { withLedger } from '../ledger/open.js';
+import type { EndCause } from '../records/agent-events.js';
 import type { Ledger } from '../ledger/ledger.js';
-import { InputError } from '../scope/input-error.js';
+import { InputError } from '../base/errors.js';
 import { groundwork, phaseOf, REPORT, type Task, taskOn } from './agenda.js';
 import { Allowance, type Limits } from './allowance.js';
 import { ModelError } from './ask.js';

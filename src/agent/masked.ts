@@ -3,11 +3,11 @@
 
 import type { Ran } from '../doors/toolbox/command-call.js';
 import type { Answered } from '../doors/toolbox/toolbox.js';
-import { type Content, wholeBody } from '../evidence/content.js';
-import { contentText, shellWord } from '../evidence/content-text.js';
-import { rawHead } from '../evidence/head.js';
-import { redactContent } from '../evidence/redact.js';
-import { maskCommand, maskText } from '../evidence/secrets.js';
+import { type Content, wholeBody } from '../casework/evidence/content.js';
+import { contentText, shellWord } from '../casework/evidence/content-text.js';
+import { rawHead } from '../casework/evidence/head.js';
+import { redactContent } from '../casework/evidence/redact.js';
+import { maskCommand, maskText } from '../casework/evidence/secrets.js';
 import type { Call, MoveOf } from './moves.js';
 
 /** The start and the end of a long text. */

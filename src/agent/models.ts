@@ -1,7 +1,7 @@
 // Turns `provider:name` into a model. Its key stays in this process, and goes to one origin.
 import type { LanguageModel } from 'ai';
-import { InputError } from '../scope/input-error.js';
-import { quote } from '../scope/messages.js';
+import { InputError } from '../base/errors.js';
+import { quote } from '../policy/scope/messages.js';
 
 export interface Model {
   /** `provider:name`, as it is recorded. */

@@ -1,6 +1,6 @@
 // All that the acting model can ask for. Nothing here signs, approves, resumes or changes scope.
 import { z } from 'zod';
-import { SEVERITIES } from '../evidence/finding.js';
+import { SEVERITIES } from '../casework/evidence/finding.js';
 
 const reason = z.string().max(2000).describe('Why this step, in a sentence. It is recorded.');
 const action = z

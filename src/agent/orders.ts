@@ -1,13 +1,13 @@
 // The operator's orders on what is tested first, last or not at all. The agenda follows them,
 // whatever the model would choose.
-import { readFindings, SEVERITIES, type Severity } from '../evidence/finding.js';
-import { dropNode, findNode, type GraphNode, lineageOf, readGraph } from '../evidence/graph.js';
-import type { OrderEvent } from '../ledger/agent-events.js';
+import { readFindings, SEVERITIES, type Severity } from '../casework/evidence/finding.js';
+import { dropNode, findNode, type GraphNode, lineageOf, readGraph } from '../casework/evidence/graph.js';
+import type { OrderEvent } from '../records/agent-events.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { recordsOfType } from '../ledger/records.js';
-import { InputError } from '../scope/input-error.js';
-import { quote } from '../scope/messages.js';
-import { parseTarget } from '../scope/target.js';
+import { InputError } from '../base/errors.js';
+import { quote } from '../policy/scope/messages.js';
+import { parseTarget } from '../policy/scope/target.js';
 import type { Task } from './agenda.js';
 
 export type Order = Omit<OrderEvent, 'type'>;

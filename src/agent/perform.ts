@@ -1,10 +1,10 @@
 // Carries out a move. A change to the graph or the findings can be made twice with no harm, so a
 // step that was never ended is simply carried out again.
 import { alertGrave } from '../doors/toolbox/finding-alerts.js';
-import { addFinding } from '../evidence/finding-add.js';
-import { addNode, type GraphNode, type NodeChange, updateNode } from '../evidence/graph.js';
-import { InputError } from '../scope/input-error.js';
-import { parseTarget } from '../scope/target.js';
+import { addFinding } from '../casework/evidence/finding-add.js';
+import { addNode, type GraphNode, type NodeChange, updateNode } from '../casework/evidence/graph.js';
+import { InputError } from '../base/errors.js';
+import { parseTarget } from '../policy/scope/target.js';
 import { makeCall, PROPOSED, resumeCall } from './call.js';
 import { withheld } from './doubt.js';
 import { callText, maskedLine } from './masked.js';

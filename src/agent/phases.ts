@@ -1,9 +1,9 @@
 // Which phase of a test a move belongs to, and the record of each change of phase.
-import { type GraphNode, lineageOf } from '../evidence/graph.js';
-import type { PhaseEvent, TestPhase } from '../ledger/agent-events.js';
+import { type GraphNode, lineageOf } from '../casework/evidence/graph.js';
+import type { PhaseEvent, TestPhase } from '../records/agent-events.js';
 import type { Turn } from '../ledger/ledger.js';
-import { actionsOf, KNOWN_ACTIONS, strictness } from '../scope/actions.js';
-import { toolIn } from '../scope/tool-in.js';
+import { actionsOf, KNOWN_ACTIONS, strictness } from '../policy/scope/actions.js';
+import { toolIn } from '../policy/scope/tool-in.js';
 import type { Intent, Journal } from './journal.js';
 import { type Call, isCall, type Move } from './moves.js';
 

@@ -1,7 +1,7 @@
 // The reader sees what a target wrote, has no tools, and can say only these fields.
 import { z } from 'zod';
 import { untrusted } from '../doors/toolbox/untrusted.js';
-import type { Tokens } from '../ledger/agent-events.js';
+import type { Tokens } from '../records/agent-events.js';
 import { ask, type Patience } from './ask.js';
 import { abridged } from './masked.js';
 import type { Model } from './models.js';

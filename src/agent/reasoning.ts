@@ -1,6 +1,6 @@
 // What a model must say of each choice. It is the model's own account, which nothing checks.
 import { z } from 'zod';
-import { CATEGORIES } from '../ledger/agent-events.js';
+import { CATEGORIES } from '../records/agent-events.js';
 import { maskedLine } from './masked.js';
 
 const MAX_TEXT = 300;

@@ -1,7 +1,7 @@
 // What became of a call whose run died. Nothing is sent unrecorded, so the ledger can tell.
-import { readProposal } from '../gate/approvals/approvals.js';
-import type { Engagement } from '../gate/private-file.js';
-import type { LedgerRecord } from '../ledger/events.js';
+import { readProposal } from '../control/approvals/approvals.js';
+import type { Engagement } from '../ledger/private-file.js';
+import type { LedgerRecord } from '../records/events.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { scanRows } from '../ledger/store.js';
 import type { Call } from './moves.js';

@@ -1,9 +1,9 @@
 // Ends or holds a run from outside the model: a stop, a pause, the window's end, or a signal.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Gate } from '../gate/gate.js';
-import type { EndCause } from '../ledger/agent-events.js';
-import { barred, type Objection } from '../scope/decide.js';
-import { messageOf } from '../scope/input-error.js';
+import type { EndCause } from '../records/agent-events.js';
+import { barred, type Objection } from '../policy/scope/decide.js';
+import { messageOf } from '../base/errors.js';
 
 export const LOOK_MS = 200;
 

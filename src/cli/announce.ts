@@ -1,8 +1,8 @@
 import type { Run } from '../doors/run.js';
 import type { Gate } from '../gate/gate.js';
 import { countdownsAt } from '../monitor/countdowns.js';
-import { describeDistress } from '../report/log.js';
-import { quote } from '../scope/messages.js';
+import { describeDistress } from '../casework/report/log.js';
+import { quote } from '../policy/scope/messages.js';
 import { tell } from './output.js';
 import { tellOfAlerts } from './tell-of-alerts.js';
 

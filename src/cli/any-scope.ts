@@ -1,7 +1,7 @@
-import { Draft } from '../authority/draft.js';
-import { readText } from '../authority/text-file.js';
-import type { Imported } from '../formats/import.js';
-import { InputError } from '../scope/input-error.js';
+import { Draft } from '../policy/roe/draft.js';
+import { readText } from '../base/text-file.js';
+import type { Imported } from '../authoring/import/import.js';
+import { InputError } from '../base/errors.js';
 import { printRemarks } from './output.js';
 
 export interface AnyScope {
@@ -15,7 +15,7 @@ export async function readScope(path: string, purpose: string): Promise<AnyScope
   const text = /\.ya?ml$/i.test(path) ? readText(path) : '';
   const read = /^\{?"?in_scope_targets"?:/m.test(text)
     ? { draft: new Draft(path, text), imported: null }
-    : await (await import('../formats/import.js')).readAnyScope(path);
+    : await (await import('../authoring/import/import.js')).readAnyScope(path);
   return { ...read, draft: understood(read.draft, purpose) };
 }
 

@@ -1,12 +1,12 @@
 // Puts a run to a person at the terminal.
-import type { Engagement } from '../authority/engagement.js';
-import { awaitAnswer, lapseOf, type Proposal, propose } from '../gate/approvals/approvals.js';
-import { approvalSays } from '../gate/approvals/messages.js';
+import type { Engagement } from '../base/engagement.js';
+import { awaitAnswer, lapseOf, type Proposal, propose } from '../control/approvals/approvals.js';
+import { approvalSays } from '../control/approvals/messages.js';
 import type { Ask } from '../gate/run.js';
-import { readCircumstances } from '../report/circumstances.js';
-import { proposalLines } from '../report/proposal.js';
-import { answerCommands } from '../report/proposal-words.js';
-import type { Objection } from '../scope/decide.js';
+import { readCircumstances } from '../casework/report/circumstances.js';
+import { proposalLines } from '../casework/report/proposal.js';
+import { answerCommands } from '../casework/report/proposal-words.js';
+import type { Objection } from '../policy/scope/decide.js';
 import { tell } from './output.js';
 
 export const howToAnswer = (id: number): string => `A person answers with ${answerCommands(id)}.`;

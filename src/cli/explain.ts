@@ -1,10 +1,10 @@
 // `remit check --explain`: where the entries behind a decision are written, and what is allowed nearby.
-import type { Decision } from '../scope/decide.js';
-import { type NearMiss, NearMisses } from '../scope/near-misses.js';
-import { hasPort } from '../scope/ports.js';
-import { keyOf } from '../scope/reach.js';
-import type { Rule } from '../scope/rule.js';
-import { parseTarget } from '../scope/target.js';
+import type { Decision } from '../policy/scope/decide.js';
+import { type NearMiss, NearMisses } from '../policy/scope/near-misses.js';
+import { hasPort } from '../policy/scope/ports.js';
+import { keyOf } from '../policy/scope/reach.js';
+import type { Rule } from '../policy/scope/rule.js';
+import { parseTarget } from '../policy/scope/target.js';
 import type { AnyScope } from './any-scope.js';
 
 const KEYS = { included: 'in_scope_targets', excluded: 'out_of_scope_targets' } as const;

@@ -1,5 +1,5 @@
-import { encodingOf } from '../authority/text-file.js';
-import { MAX_TARGET_LENGTH } from '../scope/url-parts.js';
+import { encodingOf } from '../base/text-file.js';
+import { MAX_TARGET_LENGTH } from '../policy/scope/url-parts.js';
 
 /** Standard input's lines that are not blank, trimmed, in batches as they arrive. */
 export async function* inputLines(): AsyncGenerator<string[]> {

@@ -1,7 +1,7 @@
 // The flags of `remit log` that choose a time, and those that cannot go together.
-import type { LogFilter } from '../report/log.js';
-import { InputError } from '../scope/input-error.js';
-import { quote } from '../scope/messages.js';
+import type { LogFilter } from '../casework/report/log.js';
+import { InputError } from '../base/errors.js';
+import { quote } from '../policy/scope/messages.js';
 import { type Common, timeFlag } from './options.js';
 
 type Valued = 'target' | 'reason' | 'tool' | 'door' | 'type' | 'since' | 'until' | 'tail';

@@ -1,11 +1,11 @@
-import type { Engagement } from '../authority/engagement.js';
+import type { Engagement } from '../base/engagement.js';
 import { Run } from '../doors/run.js';
 import { rememberHostsFile } from '../doors/sandbox/workspace.js';
 import { jumpHostOf } from '../gate/network/jump-host.js';
 import type { Network } from '../gate/network/network.js';
 import { Resolver } from '../gate/network/resolver.js';
 import type { RunPlan } from '../gate/run.js';
-import type { Door } from '../ledger/events.js';
+import type { Door } from '../records/events.js';
 import { announce } from './announce.js';
 import { askAtTerminal, howToAnswer } from './ask-approval.js';
 import { callerOf, type GateFlags } from './options.js';

@@ -1,8 +1,8 @@
-import { findEngagement } from '../authority/engagement.js';
-import { Vault } from '../evidence/vault.js';
-import { withLedger } from '../gate/open-ledger.js';
-import { InputError } from '../scope/input-error.js';
-import { quote } from '../scope/messages.js';
+import { findEngagement } from '../base/engagement.js';
+import { Vault } from '../casework/evidence/vault.js';
+import { withLedger } from '../ledger/open.js';
+import { InputError } from '../base/errors.js';
+import { quote } from '../policy/scope/messages.js';
 import type { Common } from './options.js';
 
 export const withVault = <T>(flags: Common, work: (vault: Vault) => Promise<T>): Promise<T> =>

@@ -1,7 +1,7 @@
 // Flags that mean the same in every command.
-import { InputError } from '../scope/input-error.js';
-import { quote } from '../scope/messages.js';
-import { parseMoment } from '../scope/window.js';
+import { InputError } from '../base/errors.js';
+import { quote } from '../policy/scope/messages.js';
+import { parseMoment } from '../policy/scope/window.js';
 
 export interface Common {
   /** `-C DIR`. */

@@ -9,9 +9,9 @@ import {
   statSync,
 } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
-import { type Engagement, engagementAt, findEngagement } from '../authority/engagement.js';
-import { causeOf, InputError } from '../scope/input-error.js';
-import { quote } from '../scope/messages.js';
+import { type Engagement, engagementAt, findEngagement } from '../base/engagement.js';
+import { causeOf, InputError } from '../base/errors.js';
+import { quote } from '../policy/scope/messages.js';
 
 /** Whether this existing file is the ROE, the authorizers or part of the store of any engagement. */
 function isEngagements(path: string): boolean {

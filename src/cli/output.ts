@@ -1,9 +1,9 @@
 // All that commands print goes through here, so that text from elsewhere stays text.
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { placeOf, type Remark } from '../authority/remark.js';
-import { printable, printableJson } from '../report/text.js';
-import { causeOf, codeOf, InputError } from '../scope/input-error.js';
+import { placeOf, type Remark } from '../policy/roe/diagnostic.js';
+import { printable, printableJson } from '../base/text.js';
+import { causeOf, codeOf, InputError } from '../base/errors.js';
 
 export const EXIT = { yes: 0, no: 1, usage: 2, execFailed: 125 } as const;
 

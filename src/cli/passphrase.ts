@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import { Writable } from 'node:stream';
-import { InputError } from '../scope/input-error.js';
-import { MIN_PASSPHRASE } from '../transfer/encryption.js';
+import { InputError } from '../base/errors.js';
+import { MIN_PASSPHRASE } from '../ledger/transfer/encryption.js';
 
 /** One answer to each prompt: typed unseen at a terminal, or else a line each of standard input. */
 export async function readPassphrases(prompts: readonly string[]): Promise<string[]> {

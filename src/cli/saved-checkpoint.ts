@@ -1,5 +1,5 @@
-import { readText } from '../authority/text-file.js';
-import type { SavedCheckpoint } from '../proof/verify-ledger.js';
+import { readText } from '../base/text-file.js';
+import type { SavedCheckpoint } from '../verify/verify-ledger.js';
 
 /** A checkpoint as mail or an editor may have left it, or the one in an authorization record. */
 export function readCheckpoint(name: string): SavedCheckpoint {

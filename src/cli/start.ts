@@ -1,5 +1,5 @@
 import { CommanderError } from 'commander';
-import { causeOf, codeOf, InputError, messageOf } from '../scope/input-error.js';
+import { causeOf, codeOf, InputError, messageOf } from '../base/errors.js';
 import type { Program } from './assemble.js';
 import { EXIT, reportBug, tell } from './output.js';
 

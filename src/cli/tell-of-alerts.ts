@@ -1,6 +1,6 @@
 import type { Monitor } from '../monitor/monitor.js';
-import { alertLine } from '../report/alerts.js';
-import type { AlertKind } from '../scope/alert-kinds.js';
+import { alertLine } from '../casework/report/alerts.js';
+import type { AlertKind } from '../policy/scope/alert-kinds.js';
 import { tell } from './output.js';
 
 /** Prints each alert that this gate raises, but for kinds that the door has its own words for. */

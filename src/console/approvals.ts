@@ -1,8 +1,8 @@
 import { Reminders } from '../control/approvals/reminders.js';
-import { listProposals, type Proposal, readApprovers } from '../gate/approvals/approvals.js';
+import { listProposals, type Proposal, readApprovers } from '../control/approvals/approvals.js';
 import type { Gate } from '../gate/gate.js';
-import type { Warrant } from '../gate/mandate/mandate.js';
-import { type Circumstances, readCircumstances } from '../report/circumstances.js';
+import type { Warrant } from '../ledger/authority/policy-loader.js';
+import { type Circumstances, readCircumstances } from '../casework/report/circumstances.js';
 
 export interface Approvals {
   /** The oldest first. */

@@ -1,6 +1,6 @@
 // What the ROE in force lets testing reach, and what it lets an agent do unasked.
-import type { Warrant } from '../gate/mandate/mandate.js';
-import type { Level } from '../scope/actions.js';
+import type { Warrant } from '../ledger/authority/policy-loader.js';
+import type { Level } from '../policy/scope/actions.js';
 
 const MAX_ENTRIES = 50;
 

@@ -1,9 +1,9 @@
 // Joins each host's traffic to its health and its budget.
 import { rateFor, SUPPORTING } from '../gate/budget/budget.js';
-import type { Warrant } from '../gate/mandate/mandate.js';
-import { SIGNS } from '../report/log.js';
-import { perSecond } from '../report/text.js';
-import type { Reason } from '../scope/decide.js';
+import type { Warrant } from '../ledger/authority/policy-loader.js';
+import { SIGNS } from '../casework/report/log.js';
+import { perSecond } from '../base/text.js';
+import type { Reason } from '../policy/scope/decide.js';
 import { type Counts, currentRate, quietHost, type Traffic } from './traffic.js';
 
 const MAX_ROWS = 200;

@@ -1,6 +1,6 @@
 import type { Gate } from '../gate/gate.js';
-import { type Decision, decide } from '../scope/decide.js';
-import { parseTarget } from '../scope/target.js';
+import { type Decision, decide } from '../policy/scope/decide.js';
+import { parseTarget } from '../policy/scope/target.js';
 
 export type Verdict = Pick<Decision, 'allowed' | 'reason' | 'message' | 'limits'>;
 

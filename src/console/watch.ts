@@ -1,15 +1,15 @@
 // Reads the end of the ledger, follows it, and says how things stand.
 import { setImmediate as yieldTurn } from 'node:timers/promises';
-import { type GraphNode, readGraph } from '../evidence/graph.js';
-import { ROLL_METER, type Running, rollOf } from '../gate/control/roll.js';
+import { type GraphNode, readGraph } from '../casework/evidence/graph.js';
+import { ROLL_METER, type Running, rollOf } from '../control/roll.js';
 import type { Gate } from '../gate/gate.js';
-import { withLedger } from '../gate/open-ledger.js';
-import type { LedgerRecord } from '../ledger/events.js';
+import { withLedger } from '../ledger/open.js';
+import type { LedgerRecord } from '../records/events.js';
 import type { Store } from '../ledger/store.js';
-import { type Alerts, readAlerts } from '../report/alerts.js';
-import { type Status, statusOf } from '../report/status.js';
-import { type StopReport, stopAndReport } from '../report/stop.js';
-import { InputError, messageOf } from '../scope/input-error.js';
+import { type Alerts, readAlerts } from '../casework/report/alerts.js';
+import { type Status, statusOf } from '../casework/report/status.js';
+import { type StopReport, stopAndReport } from '../casework/report/stop.js';
+import { InputError, messageOf } from '../base/errors.js';
 import { type Approvals, approvalsOf } from './approvals.js';
 import { type Bounds, boundsOf } from './bounds.js';
 import { type HostRow, hostRows } from './hosts.js';

@@ -1,10 +1,10 @@
 // Records an alert and, in the same turn, the pause or stop that the ROE attaches to its kind.
 
-import type { Engagement } from '../authority/engagement.js';
-import { Mandate, type Warrant } from '../gate/mandate/mandate.js';
-import { withLedger } from '../gate/open-ledger.js';
+import type { Engagement } from '../base/engagement.js';
+import { Mandate, type Warrant } from '../ledger/authority/policy-loader.js';
+import { withLedger } from '../ledger/open.js';
 import type { Turn } from '../ledger/ledger.js';
-import { ALERTS, type AlertKind, type AlertResponse } from '../scope/alert-kinds.js';
+import { ALERTS, type AlertKind, type AlertResponse } from '../policy/scope/alert-kinds.js';
 
 /** Within a span an alert is not repeated, and one kind is told at most `MAX_IN_SPAN` times. */
 export const ALERT_SPAN_MS = 10 * 60_000;

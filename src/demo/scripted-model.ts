@@ -2,8 +2,8 @@
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { listenOnLoopback } from '../doors/listen.js';
-import { SCRIPTED } from '../ledger/agent-events.js';
-import { messageOf } from '../scope/input-error.js';
+import { SCRIPTED } from '../records/agent-events.js';
+import { messageOf } from '../base/errors.js';
 
 /** One request, with the brief of `remit run` taken apart for a script's convenience. */
 export interface Asked {

@@ -4,8 +4,8 @@ import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import { childEnvironment } from '../scope/child-environment.js';
-import { InputError } from '../scope/input-error.js';
+import { childEnvironment } from '../base/child-environment.js';
+import { InputError } from '../base/errors.js';
 
 const MAIN = fileURLToPath(new URL('../cli/main.cjs', import.meta.url));
 

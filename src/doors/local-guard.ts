@@ -4,7 +4,7 @@
 import { createServer } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
 import type { Gate } from '../gate/gate.js';
-import { requireEngagement } from '../gate/open-ledger.js';
+import { requireEngagement } from '../ledger/open.js';
 import { isToken, listenOnLoopback, recordListener } from './listen.js';
 
 export interface LocalOptions {

@@ -1,5 +1,5 @@
 // One run that carries traffic: its gate, its way out, and the monitor that watches them.
-import type { Engagement } from '../authority/engagement.js';
+import type { Engagement } from '../base/engagement.js';
 import type { Caller } from '../gate/caller.js';
 import { Gate } from '../gate/gate.js';
 import { Network } from '../gate/network/network.js';

@@ -1,17 +1,17 @@
 // Turns requests into permits and refusals. All that arrives in one turn of the event loop is decided
 // in one transaction, which first reads the control records. So nothing is admitted after a stop
 // record, and nothing is admitted unrecorded.
-import type { Enclosure } from '../ledger/evidence-events.js';
-import { refuse } from '../scope/decide.js';
+import type { Enclosure } from '../records/evidence-events.js';
+import { refuse } from '../policy/scope/decide.js';
 import { metersFor } from './budget/budget.js';
-import { Holdings } from './budget/holdings.js';
-import { Purse } from './budget/purse.js';
+import { Holdings } from './budget/held-slots.js';
+import { Purse } from './budget/rate-limiter.js';
 import { type Applicant, WaitingRoom } from './budget/queue.js';
 import { Enclosures, mayCapture } from './captures.js';
 import { Sitting } from './decision-batch.js';
 import type { Outcome } from './events.js';
-import type { Warrant } from './mandate/mandate.js';
-import { gateSays } from './messages.js';
+import type { Warrant } from '../ledger/authority/policy-loader.js';
+import { gateSays } from '../ledger/messages.js';
 import type { Permit } from './permit.js';
 import type { GateState } from './state.js';
 

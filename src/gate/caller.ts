@@ -1,8 +1,8 @@
-import type { Door } from '../ledger/events.js';
-import { graceStop } from '../ledger/standing.js';
-import type { Facts } from '../scope/decide.js';
-import type { Actor, Request } from '../scope/request.js';
-import type { Warrant } from './mandate/mandate.js';
+import type { Door } from '../records/events.js';
+import { graceStop } from '../records/control-state.js';
+import type { Facts } from '../policy/scope/decide.js';
+import type { Actor, Request } from '../policy/scope/request.js';
+import type { Warrant } from '../ledger/authority/policy-loader.js';
 import type { JumpHost } from './network/jump-host.js';
 
 /** Who comes through this gate. */

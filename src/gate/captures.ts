@@ -1,8 +1,8 @@
 // Captures that wait for the gate's next transaction.
-import type { Enclosure } from '../ledger/evidence-events.js';
+import type { Enclosure } from '../records/evidence-events.js';
 import type { LedgerKeys } from '../ledger/keys.js';
 import type { Turn } from '../ledger/ledger.js';
-import type { Warrant } from './mandate/mandate.js';
+import type { Warrant } from '../ledger/authority/policy-loader.js';
 
 /**
  * Whether restricted evidence may be written now. Once it is due to be gone, none is added.

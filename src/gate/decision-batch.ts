@@ -1,7 +1,7 @@
 import type { Turn } from '../ledger/ledger.js';
-import { type Allowed, refuse } from '../scope/decide.js';
-import type { Request } from '../scope/request.js';
-import type { Grants } from './approvals/grants.js';
+import { type Allowed, refuse } from '../policy/scope/decide.js';
+import type { Request } from '../policy/scope/request.js';
+import type { Grants } from './grants.js';
 import {
   CAP_METERS,
   type Charge,
@@ -10,13 +10,13 @@ import {
   maxUploadFor,
   tooLarge,
 } from './budget/budget.js';
-import type { Purse } from './budget/purse.js';
+import type { Purse } from './budget/rate-limiter.js';
 import type { Applicant, WaitingRoom } from './budget/queue.js';
 import { mayCapture } from './captures.js';
 import { decisionEvent, type Origin } from './decision-event.js';
 import type { Outcome } from './events.js';
 import type { Judgement } from './judge.js';
-import { gateSays } from './messages.js';
+import { gateSays } from '../ledger/messages.js';
 import { permitFor } from './permit.js';
 import type { GateState } from './state.js';
 

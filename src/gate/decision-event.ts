@@ -1,14 +1,14 @@
-import type { DecisionEvent, Door } from '../ledger/events.js';
+import type { DecisionEvent, Door } from '../records/events.js';
 import type { LedgerKeys } from '../ledger/keys.js';
 import type { Turn } from '../ledger/ledger.js';
-import { criticalityOf } from '../scope/criticality.js';
-import { registrableDomain } from '../scope/domain.js';
-import type { Request } from '../scope/request.js';
-import type { Malformed, Target } from '../scope/target.js';
-import { recordedPath } from '../scope/telling-path.js';
-import { toolName } from '../scope/tool-name.js';
+import { criticalityOf } from '../policy/scope/criticality.js';
+import { registrableDomain } from '../policy/scope/domain.js';
+import type { Request } from '../policy/scope/request.js';
+import type { Malformed, Target } from '../policy/scope/target.js';
+import { recordedPath } from '../policy/scope/telling-path.js';
+import { toolName } from '../policy/scope/tool-name.js';
 import type { Judgement } from './judge.js';
-import type { Warrant } from './mandate/mandate.js';
+import type { Warrant } from '../ledger/authority/policy-loader.js';
 
 /** Text that a tool chose is kept no longer than a DNS name can be. */
 const MAX_TEXT = 255;

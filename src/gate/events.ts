@@ -1,10 +1,10 @@
 // What a gate tells those who watch it: the monitor, and the terminal. No guarantee depends on
 // anyone listening.
 import type { RecordType } from 'dns-packet';
-import type { DecisionEvent, TlsEvent } from '../ledger/events.js';
-import type { Enclosure } from '../ledger/evidence-events.js';
+import type { DecisionEvent, TlsEvent } from '../records/events.js';
+import type { Enclosure } from '../records/evidence-events.js';
 import type { Committed } from '../ledger/ledger.js';
-import type { Target } from '../scope/target.js';
+import type { Target } from '../policy/scope/target.js';
 import type { Charge } from './budget/budget.js';
 import type { Applicant } from './budget/queue.js';
 import type { Resolution } from './network/resolver.js';

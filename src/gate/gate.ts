@@ -1,8 +1,8 @@
 // The one gate: only `admit` makes a permit. What carries traffic on a permit is network/network.ts.
-import { type Engagement, exists } from '../authority/engagement.js';
-import type { Enclosure } from '../ledger/evidence-events.js';
+import { type Engagement, exists } from '../base/engagement.js';
+import type { Enclosure } from '../records/evidence-events.js';
 import { onServer } from '../ledger/location.js';
-import type { Request } from '../scope/request.js';
+import type { Request } from '../policy/scope/request.js';
 import { Admissions } from './admission.js';
 import type { Manner } from './budget/queue.js';
 import { type Caller, sentBy } from './caller.js';

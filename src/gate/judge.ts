@@ -1,5 +1,5 @@
 // `decide`, with the facts that only a gate has: the clock's state, and the approvals that it holds.
-import { clockBehind } from '../ledger/clock.js';
+import { clockBehind } from '../records/clock.js';
 import {
   closure,
   type Decision,
@@ -7,10 +7,10 @@ import {
   type Facts,
   type Objection,
   refuse,
-} from '../scope/decide.js';
-import type { Request } from '../scope/request.js';
-import type { Consent } from './approvals/grants.js';
-import type { Warrant } from './mandate/mandate.js';
+} from '../policy/scope/decide.js';
+import type { Request } from '../policy/scope/request.js';
+import type { Consent } from './grants.js';
+import type { Warrant } from '../ledger/authority/policy-loader.js';
 
 /** `approval` is the index of the approval without which it would have been refused. */
 export type Judgement = Decision & { readonly approval?: number | undefined };

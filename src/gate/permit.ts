@@ -1,8 +1,8 @@
-import type { Terms } from '../authority/terms.js';
-import type { Allowed, Refused } from '../scope/decide.js';
-import type { Request } from '../scope/request.js';
-import type { Target } from '../scope/target.js';
-import type { Warrant } from './mandate/mandate.js';
+import type { Terms } from '../policy/roe/terms.js';
+import type { Allowed, Refused } from '../policy/scope/decide.js';
+import type { Request } from '../policy/scope/request.js';
+import type { Target } from '../policy/scope/target.js';
+import type { Warrant } from '../ledger/authority/policy-loader.js';
 
 declare const admitted: unique symbol;
 

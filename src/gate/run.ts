@@ -1,15 +1,15 @@
 // What a run may do, put together in one place for every door: its tool, its action, and the
 // approval that it needs before it starts or host by host as it goes.
-import { wantsReason } from '../authority/run-reason.js';
-import { suspendBetweenTransactions } from '../ledger/suspension.js';
-import { barred, type Objection } from '../scope/decide.js';
-import { isGated } from '../scope/gating.js';
-import { parseTarget } from '../scope/target.js';
-import { toolIn } from '../scope/tool-in.js';
-import { toolName } from '../scope/tool-name.js';
-import { checkWish, type Wish } from './approvals/proposal.js';
+import { wantsReason } from '../policy/roe/run-reason.js';
+import { suspendBetweenTransactions } from '../base/suspension.js';
+import { barred, type Objection } from '../policy/scope/decide.js';
+import { isGated } from '../policy/scope/gating.js';
+import { parseTarget } from '../policy/scope/target.js';
+import { toolIn } from '../policy/scope/tool-in.js';
+import { toolName } from '../policy/scope/tool-name.js';
+import { checkWish, type Wish } from '../control/approvals/proposal.js';
 import type { Gate } from './gate.js';
-import { gateSays } from './messages.js';
+import { gateSays } from '../ledger/messages.js';
 import { routed } from './network/jump-host.js';
 import type { Refusal } from './permit.js';
 import type { GateState } from './state.js';

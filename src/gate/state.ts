@@ -1,10 +1,10 @@
 // What a gate goes by at this moment: the signed ROE, the control records, the clock, and whether
 // the ledger can be written. Whenever any of those changes, `#enforce` cuts what is now refused.
 import { EventEmitter } from 'node:events';
-import { type Engagement, exists } from '../authority/engagement.js';
-import type { LedgerEvent } from '../ledger/events.js';
+import { type Engagement, exists } from '../base/engagement.js';
+import type { LedgerEvent } from '../records/events.js';
 import type { Ledger, Turn } from '../ledger/ledger.js';
-import { graceStop } from '../ledger/standing.js';
+import { graceStop } from '../records/control-state.js';
 import { HUNG_UP } from '../ledger/store.js';
 import {
   type Decision,
@@ -12,16 +12,16 @@ import {
   type Objection,
   type Refused,
   refuse,
-} from '../scope/decide.js';
-import { codeOf } from '../scope/input-error.js';
-import type { Request } from '../scope/request.js';
-import { Grants } from './approvals/grants.js';
+} from '../policy/scope/decide.js';
+import { codeOf } from '../base/errors.js';
+import type { Request } from '../policy/scope/request.js';
+import { Grants } from './grants.js';
 import { type Caller, factsFor, sentBy } from './caller.js';
 import type { GateEvents } from './events.js';
 import { closureAt, type Judgement, judge } from './judge.js';
-import { Mandate, type Warrant } from './mandate/mandate.js';
-import { gateSays } from './messages.js';
-import { openLedger } from './open-ledger.js';
+import { Mandate, type Warrant } from '../ledger/authority/policy-loader.js';
+import { gateSays } from '../ledger/messages.js';
+import { openLedger } from '../ledger/open.js';
 import type { Permit } from './permit.js';
 import { Pulse } from './pulse.js';
 import { StopSwitch } from './stop-switch.js';

@@ -4,7 +4,7 @@ import type { Ledger } from '../ledger/ledger.js';
 import { StoreFault } from '../ledger/store.js';
 import type { Admissions } from './admission.js';
 import { Lease } from './lease.js';
-import { gateSays } from './messages.js';
+import { gateSays } from '../ledger/messages.js';
 import type { GateState } from './state.js';
 
 const TICK_MS = 25;

@@ -7,8 +7,8 @@
 import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import type { Ledger } from './ledger.js';
 import { sqlitePath } from './location.js';
-import { replaceFile } from './replace-file.js';
-import { standingOf } from './standing.js';
+import { replaceFile } from '../base/replace-file.js';
+import { standingOf } from '../records/control-state.js';
 
 const WHY =
   'this folder is a copy, and lacks any later stop, revocation or use of a cap in its original';

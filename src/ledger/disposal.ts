@@ -1,6 +1,6 @@
 // What one transaction does to the vault: the classes that it sets, and the items that it destroys.
-import type { LedgerEvent } from './events.js';
-import { classAtBirth } from './retention.js';
+import type { LedgerEvent } from '../records/events.js';
+import { classAtBirth } from '../records/retention.js';
 import type { Change } from './store.js';
 
 export class Disposal {

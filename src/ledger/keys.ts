@@ -1,8 +1,8 @@
 import { createPrivateKey, generateKeyPairSync, hash, randomBytes } from 'node:crypto';
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { codeOf } from '../scope/input-error.js';
-import { CheckpointSigner } from './checkpoint.js';
+import { codeOf } from '../base/errors.js';
+import { CheckpointSigner } from '../records/checkpoint.js';
 
 /** Writes a private file unless it exists. Of two processes that race, both read the winner's. */
 export function keepFirst(path: string, content: string): string {

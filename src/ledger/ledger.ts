@@ -9,14 +9,14 @@ import {
   isControl,
   type LedgerEvent,
   type LedgerRecord,
-} from './events.js';
+} from '../records/events.js';
 import { FENCE, refuseIfFenced } from './fence.js';
 import { LedgerKeys } from './keys.js';
-import { leafOf } from './leaf.js';
+import { leafOf } from '../records/leaf.js';
 import { openStore } from './location.js';
-import { machineName } from './machine.js';
-import { Frontier } from './merkle.js';
-import { overdueAt, type Perishable, type Retention, retentionOf } from './retention.js';
+import { machineName } from '../base/machine.js';
+import { Frontier } from '../records/merkle.js';
+import { overdueAt, type Perishable, type Retention, retentionOf } from '../records/retention.js';
 import { seal, unseal } from './seal.js';
 import { type Item, type Row, type Store, StoreFault, scanRows } from './store.js';
 import { tamperingEvents } from './tampering.js';

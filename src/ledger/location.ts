@@ -3,8 +3,8 @@
 import { createPrivateKey } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { InputError } from '../scope/input-error.js';
-import { CheckpointSigner } from './checkpoint.js';
+import { InputError } from '../base/errors.js';
+import { CheckpointSigner } from '../records/checkpoint.js';
 import { keepFirst, LedgerKeys } from './keys.js';
 import { type Store, StoreFault } from './store.js';
 
@@ -117,7 +117,7 @@ export async function openStore(privateFolder: string): Promise<Store> {
       lastSeen,
     });
   if (url === undefined)
-    return (await import('./sqlite-store.js')).SqliteStore.open(sqlitePath(privateFolder));
+    return (await import('./sqlite/store.js')).SqliteStore.open(sqlitePath(privateFolder));
   if (existsSync(sqlitePath(privateFolder))) {
     throw new StoreFault(
       'it is kept in SQLite, and another store was named. "remit store move" takes it there',

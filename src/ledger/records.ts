@@ -1,5 +1,5 @@
 // Reads records out of a store, parsed.
-import type { LedgerEvent, LedgerRecord } from './events.js';
+import type { LedgerEvent, LedgerRecord } from '../records/events.js';
 import { type Store, scanRows } from './store.js';
 
 export async function readRecord(store: Store, index: number): Promise<LedgerRecord | null> {

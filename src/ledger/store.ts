@@ -1,5 +1,5 @@
 // What a database must do to hold a ledger. It keeps bytes and takes turns; it judges nothing.
-import { codeOf } from '../scope/input-error.js';
+import { codeOf } from '../base/errors.js';
 
 /** A store could not do what was asked. The message holds no password. */
 export class StoreFault extends Error {

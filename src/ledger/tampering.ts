@@ -1,5 +1,5 @@
-import type { ControlEvent, LedgerEvent, LedgerRecord } from './events.js';
-import { standingOf } from './standing.js';
+import type { ControlEvent, LedgerEvent, LedgerRecord } from '../records/events.js';
+import { standingOf } from '../records/control-state.js';
 
 /** The records of what a store has found, from index `next`. Gates stop until a person resumes. */
 export function tamperingEvents(

@@ -3,7 +3,7 @@
 import type { Dial } from '../gate/events.js';
 import type { Permit } from '../gate/permit.js';
 import type { GateState } from '../gate/state.js';
-import type { ReachedEvent, SkipEvent } from '../ledger/skip-events.js';
+import type { ReachedEvent, SkipEvent } from '../records/skip-events.js';
 
 /** Names that a parked domain is made an alias of, or of a name below. */
 const PARKING = [

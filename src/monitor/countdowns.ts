@@ -1,9 +1,9 @@
 // The alerts that the clock alone brings about. Each is raised once, by whichever gate is running.
 
 import { alertMeter, raiseAlert } from '../control/alerts.js';
-import type { Warrant } from '../gate/mandate/mandate.js';
+import type { Warrant } from '../ledger/authority/policy-loader.js';
 import type { Turn } from '../ledger/ledger.js';
-import { nextBlackout } from '../scope/window.js';
+import { nextBlackout } from '../policy/scope/window.js';
 
 const MINUTE_MS = 60_000;
 const BEFORE_END_MINUTES = [5, 30, 60];

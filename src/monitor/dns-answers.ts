@@ -2,13 +2,13 @@
 import { crc32 } from 'node:zlib';
 import type { RecordType } from 'dns-packet';
 import { alertMeter, raiseAlert } from '../control/alerts.js';
-import type { Warrant } from '../gate/mandate/mandate.js';
+import type { Warrant } from '../ledger/authority/policy-loader.js';
 import { addressIn, type Resolution } from '../gate/network/resolver.js';
 import type { GateState } from '../gate/state.js';
 import type { Turn } from '../ledger/ledger.js';
-import { isV6 } from '../scope/address.js';
-import { registrableDomain } from '../scope/domain.js';
-import type { Target } from '../scope/target.js';
+import { isV6 } from '../policy/scope/address.js';
+import { registrableDomain } from '../policy/scope/domain.js';
+import type { Target } from '../policy/scope/target.js';
 
 const MAX_ADDRESSES = 32;
 const MAX_REMEMBERED = 10_000;

@@ -1,9 +1,9 @@
 // Keeps this run on the list of those that are running, and there answers to a stop or a pause.
 import { randomUUID } from 'node:crypto';
-import { type Answer, type Entry, ROLL_METER, rollIn } from '../gate/control/roll.js';
+import { type Answer, type Entry, ROLL_METER, rollIn } from '../control/roll.js';
 import type { GateState } from '../gate/state.js';
 import { operatorName } from '../ledger/ledger.js';
-import { machineName } from '../ledger/machine.js';
+import { machineName } from '../base/machine.js';
 
 const RENEW_MS = 5000;
 const LOOK_MS = 50;

@@ -1,7 +1,7 @@
 // Raises the `integrity` alert when the ROE or the ledger is changed under a running gate.
 import { alertMeter, raiseAlert } from '../control/alerts.js';
-import type { Warrant } from '../gate/mandate/mandate.js';
-import { withLedger } from '../gate/open-ledger.js';
+import type { Warrant } from '../ledger/authority/policy-loader.js';
+import { withLedger } from '../ledger/open.js';
 import type { GateState } from '../gate/state.js';
 import type { Alerter } from './alerts/alerter.js';
 import { LedgerCheck } from './ledger-check.js';

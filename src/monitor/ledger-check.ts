@@ -1,6 +1,6 @@
 // A running gate's check that its ledger only grows. Each look costs one page of records, so it
 // goes round a long ledger slowly: `remit verify` is the whole check.
-import { leafHash } from '../ledger/merkle.js';
+import { leafHash } from '../records/merkle.js';
 import type { Row, Store } from '../ledger/store.js';
 
 const PAGE = 250;

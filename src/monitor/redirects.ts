@@ -3,7 +3,7 @@
 
 import type { Permit } from '../gate/permit.js';
 import type { GateState } from '../gate/state.js';
-import { parseTarget } from '../scope/target.js';
+import { parseTarget } from '../policy/scope/target.js';
 import type { Alerter } from './alerts/alerter.js';
 
 const MAX_HOPS = 10;

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { findEngagement } from '../../dist/authority/engagement.js';
-import { readFindings } from '../../dist/evidence/finding.js';
-import { answerProposal } from '../../dist/gate/approvals/approvals.js';
-import { withLedger } from '../../dist/gate/open-ledger.js';
+import { findEngagement } from '../../dist/base/engagement.js';
+import { readFindings } from '../../dist/casework/evidence/finding.js';
+import { answerProposal } from '../../dist/control/approvals/approvals.js';
+import { withLedger } from '../../dist/ledger/open.js';
 import { engagementAt, move, runScript, scriptedModel, shapeOf, survey } from '../support/agent.js';
 import { jsonLines } from '../support/run.js';
 import { startTarget } from '../support/target.js';

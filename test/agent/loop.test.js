@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { findEngagement } from '../../dist/authority/engagement.js';
-import { answerProposal } from '../../dist/gate/approvals/approvals.js';
+import { findEngagement } from '../../dist/base/engagement.js';
+import { answerProposal } from '../../dist/control/approvals/approvals.js';
 import { engagementAt, move, runScript, scriptedModel, shapeOf, survey } from '../support/agent.js';
 import { startTarget } from '../support/target.js';
 

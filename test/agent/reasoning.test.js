@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { findEngagement } from '../../dist/authority/engagement.js';
-import { answerProposal } from '../../dist/gate/approvals/approvals.js';
+import { findEngagement } from '../../dist/base/engagement.js';
+import { answerProposal } from '../../dist/control/approvals/approvals.js';
 import { engagementAt, move, runScript, shapeOf, survey } from '../support/agent.js';
 import { jsonLines } from '../support/run.js';
 import { startTarget } from '../support/target.js';

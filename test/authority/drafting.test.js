@@ -1,8 +1,8 @@
 import { readFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Draft } from '../../dist/authority/draft.js';
-import { TYPES } from '../../dist/authority/schema.js';
+import { Draft } from '../../dist/policy/roe/draft.js';
+import { TYPES } from '../../dist/policy/roe/schema.js';
 import { Engagement } from '../support/engagement.js';
 import { must, REMIT, run, scratch } from '../support/run.js';
 

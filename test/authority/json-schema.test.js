@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import Ajv from 'ajv';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { DESCRIPTIONS } from '../../dist/authority/key-descriptions.js';
-import { TYPES } from '../../dist/authority/schema.js';
-import { readShape } from '../../dist/authority/shape.js';
-import { roeTemplate } from '../../dist/authority/templates.js';
+import { DESCRIPTIONS } from '../../dist/authoring/key-descriptions.js';
+import { TYPES } from '../../dist/policy/roe/schema.js';
+import { readShape } from '../../dist/policy/roe/shape.js';
+import { roeTemplate } from '../../dist/authoring/templates.js';
 import { must, PROJECT, REMIT } from '../support/run.js';
 
 const read = (...path) => readFileSync(join(PROJECT, ...path), 'utf8');

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { maskText } from '../../src/evidence/secrets.js';
+import { maskText } from '../../src/casework/evidence/secrets.js';
 import { Engagement, NO_DNS } from '../support/engagement.js';
 import { must, run } from '../support/run.js';
 

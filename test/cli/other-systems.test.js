@@ -80,7 +80,7 @@ test.each(['darwin', 'win32'])(
 );
 
 test('on Windows, paths are read as Windows reads them', async () => {
-  const { isOwnFile } = await import('../../dist/transfer/own-files.js');
+  const { isOwnFile } = await import('../../dist/ledger/transfer/own-files.js');
   const { isWithin } = await import('../../dist/doors/sandbox/paths.js');
   const { platform } = process;
   Object.defineProperty(process, 'platform', { value: 'win32' });

@@ -1,8 +1,8 @@
 // The page in real Chromium. Any script error, breach of policy or outside request fails a test.
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { findEngagement } from '../../dist/authority/engagement.js';
-import { propose, protectKey, readProposal } from '../../dist/gate/approvals/approvals.js';
+import { findEngagement } from '../../dist/base/engagement.js';
+import { propose, protectKey, readProposal } from '../../dist/control/approvals/approvals.js';
 import { raise } from '../notify/channels.js';
 import { CHROMIUM, NO_CHROMIUM } from '../support/chromium.js';
 import { Engagement } from '../support/engagement.js';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { readBurp } from '../../src/formats/burp.js';
-import { readZap } from '../../src/formats/zap.js';
+import { readBurp } from '../../src/authoring/import/burp.js';
+import { readZap } from '../../src/authoring/import/zap.js';
 
 const r = String.raw;
 const file = (text, encoding) => ({ name: 'scope', bytes: Buffer.from(text, encoding) });

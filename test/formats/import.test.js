@@ -2,8 +2,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Draft } from '../../dist/authority/draft.js';
-import { draftText, importScope, readAnyDraft } from '../../dist/formats/import.js';
+import { Draft } from '../../dist/policy/roe/draft.js';
+import { draftText, importScope, readAnyDraft } from '../../dist/authoring/import/import.js';
 import { decide, parseTarget } from '../../dist/index.js';
 import { jsonLines, REMIT, run, scratch } from '../support/run.js';
 

@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { zipSync } from 'fflate';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { readShortJson } from '../../dist/formats/short-json.js';
-import { readTable } from '../../dist/formats/table.js';
-import { readXlsx } from '../../dist/formats/xlsx.js';
+import { readShortJson } from '../../dist/authoring/import/short-json.js';
+import { readTable } from '../../dist/authoring/import/table.js';
+import { readXlsx } from '../../dist/authoring/import/xlsx.js';
 import { must, PROJECT, scratch } from '../support/run.js';
 
 const file = (name, text) => ({ name, bytes: Buffer.from(text) });

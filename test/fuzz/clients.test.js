@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
-import { parseTarget } from '../../src/scope/target.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
 import { startLab } from '../support/lab.js';
 import { ask, policyOf } from '../support/policy.js';
 import { must, scratch } from '../support/run.js';

@@ -1,7 +1,7 @@
 // Seeded mutation fuzzing. FUZZ_SEED picks other inputs, and FUZZ_SECONDS runs each test that long
 // in place of its fixed number of rounds.
 import { expect } from 'vitest';
-import { InputError } from '../../src/scope/input-error.js';
+import { InputError } from '../../src/base/errors.js';
 
 export const SEED = Number(process.env.FUZZ_SEED ?? 1);
 export const SECONDS = Number(process.env.FUZZ_SECONDS ?? 0);

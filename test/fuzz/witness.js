@@ -7,7 +7,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import dns from 'dns-packet';
 import { originalDestination } from '../../dist/doors/sandbox/libc.js';
-import { addressOf, hostOf } from '../../dist/scope/address.js';
+import { addressOf, hostOf } from '../../dist/policy/scope/address.js';
 import { must, run } from '../support/run.js';
 
 const MARK = '192.0.2.1';

@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { Answers } from '../../src/monitor/dns-answers.js';
 import { isRedirect, Redirects } from '../../src/monitor/redirects.js';
-import { parseTarget } from '../../src/scope/target.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
 import { get, heldClock, heldDate, openGate, recorded, unsynced } from '../support/gate.js';
 
 describe('DNS', () => {

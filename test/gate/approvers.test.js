@@ -2,7 +2,7 @@
 import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { sshFingerprint } from '../../src/authority/sshsig.js';
+import { sshFingerprint } from '../../src/policy/signatures/sshsig.js';
 import {
   addApprover,
   answerProposal,
@@ -13,15 +13,15 @@ import {
   protectKey,
   readApprovers,
   readProposal,
-} from '../../src/gate/approvals/approvals.js';
-import { keyPath, signWith } from '../../src/gate/approvals/approver-key.js';
-import { appendProposal, checkWish } from '../../src/gate/approvals/proposal.js';
-import { revoke } from '../../src/gate/control/controls.js';
-import { recordStop } from '../../src/gate/control/stop.js';
-import { peekWarrant } from '../../src/gate/mandate/peek.js';
-import { withLedger } from '../../src/gate/open-ledger.js';
+} from '../../src/control/approvals/approvals.js';
+import { keyPath, signWith } from '../../src/control/approvals/approver-key.js';
+import { appendProposal, checkWish } from '../../src/control/approvals/proposal.js';
+import { revoke } from '../../src/control/controls.js';
+import { recordStop } from '../../src/control/stop.js';
+import { peekWarrant } from '../../src/ledger/authority/peek.js';
+import { withLedger } from '../../src/ledger/open.js';
 import { Ledger, operatorName } from '../../src/ledger/ledger.js';
-import { InputError } from '../../src/scope/input-error.js';
+import { InputError } from '../../src/base/errors.js';
 import { CISO, sshKey } from '../support/engagement.js';
 import {
   amend,

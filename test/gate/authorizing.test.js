@@ -3,12 +3,12 @@ import { hash } from 'node:crypto';
 import fs, { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { archivedRoe, engagementAt } from '../../src/authority/engagement.js';
-import { pause, readStanding, revoke } from '../../src/gate/control/controls.js';
-import { recordStop } from '../../src/gate/control/stop.js';
-import { saveRecord } from '../../src/gate/mandate/authorization-record.js';
-import { authorize } from '../../src/gate/mandate/authorize.js';
-import { peekWarrant } from '../../src/gate/mandate/peek.js';
+import { archivedRoe, engagementAt } from '../../src/base/engagement.js';
+import { pause, readStanding, revoke } from '../../src/control/controls.js';
+import { recordStop } from '../../src/control/stop.js';
+import { saveRecord } from '../../src/ledger/authority/authorization-record.js';
+import { authorize } from '../../src/authoring/authorize/authorize.js';
+import { peekWarrant } from '../../src/ledger/authority/peek.js';
 import { operatorName } from '../../src/ledger/ledger.js';
 import { CISO, Engagement, fromNow, sshKey } from '../support/engagement.js';
 import {

@@ -2,24 +2,24 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { engagementAt } from '../../src/authority/engagement.js';
+import { engagementAt } from '../../src/base/engagement.js';
 import {
   addSupportingHost,
   liftHalt,
   readStanding,
   roeToRevoke,
   signerToRevoke,
-} from '../../src/gate/control/controls.js';
-import { Attendance, rollOf } from '../../src/gate/control/roll.js';
-import { recordNotified, recordStop } from '../../src/gate/control/stop.js';
-import { isRunning } from '../../src/gate/mandate/mandate.js';
-import { DamagedStore, withLedger, withStore } from '../../src/gate/open-ledger.js';
-import { privateFile } from '../../src/gate/private-file.js';
+} from '../../src/control/controls.js';
+import { Attendance, rollOf } from '../../src/control/roll.js';
+import { recordNotified, recordStop } from '../../src/control/stop.js';
+import { isRunning } from '../../src/ledger/authority/policy-loader.js';
+import { DamagedStore, withLedger, withStore } from '../../src/ledger/open.js';
+import { privateFile } from '../../src/ledger/private-file.js';
 import { Repeats } from '../../src/monitor/repeats.js';
 import { recordDiscovery, skipEvent } from '../../src/monitor/skips.js';
 import { Ledger, operatorName } from '../../src/ledger/ledger.js';
-import { machineName } from '../../src/ledger/machine.js';
-import { SqliteStore } from '../../src/ledger/sqlite-store.js';
+import { machineName } from '../../src/base/machine.js';
+import { SqliteStore } from '../../src/ledger/sqlite/store.js';
 import { StoreFault } from '../../src/ledger/store.js';
 import { CISO, Engagement, fromNow, sshKey } from '../support/engagement.js';
 import {

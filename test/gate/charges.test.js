@@ -1,8 +1,8 @@
 // Which meters a request draws on, under limits by subnet, range and impact.
 import { expect, test } from 'vitest';
-import { compileTerms } from '../../src/authority/terms.js';
+import { compileTerms } from '../../src/policy/roe/terms.js';
 import { chargesFor, laneFor } from '../../src/gate/budget/budget.js';
-import { parseAddress } from '../../src/scope/address.js';
+import { parseAddress } from '../../src/policy/scope/address.js';
 import { roeWith } from '../support/engagement.js';
 import { get, openNetwork } from '../support/gate.js';
 

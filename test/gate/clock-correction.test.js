@@ -2,9 +2,9 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { answerProposal, propose, readProposal } from '../../src/gate/approvals/approvals.js';
-import { correctClock } from '../../src/gate/control/clock-correction.js';
-import { withLedger } from '../../src/gate/open-ledger.js';
+import { answerProposal, propose, readProposal } from '../../src/control/approvals/approvals.js';
+import { correctClock } from '../../src/control/clock-correction.js';
+import { withLedger } from '../../src/ledger/open.js';
 import { Engagement, fromNow } from '../support/engagement.js';
 import { heldDate, inForce } from '../support/gate.js';
 import { getThrough, until } from '../support/load.js';

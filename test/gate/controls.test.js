@@ -1,6 +1,6 @@
 // What an operator can and cannot change, as a gate then sees it.
 import { expect, test } from 'vitest';
-import { engagementAt } from '../../src/authority/engagement.js';
+import { engagementAt } from '../../src/base/engagement.js';
 import {
   addSupportingHost,
   liftHalt,
@@ -8,9 +8,9 @@ import {
   revoke,
   roeToRevoke,
   signerToRevoke,
-} from '../../src/gate/control/controls.js';
-import { recordNotified, recordStop } from '../../src/gate/control/stop.js';
-import { authorize } from '../../src/gate/mandate/authorize.js';
+} from '../../src/control/controls.js';
+import { recordNotified, recordStop } from '../../src/control/stop.js';
+import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { CISO, Engagement, fromNow, sshKey } from '../support/engagement.js';
 import { append, gateAt, get, inForce, OFFLINE, openGate, recorded } from '../support/gate.js';
 

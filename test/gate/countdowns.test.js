@@ -1,6 +1,6 @@
 // The moments at which the clock alone raises an alert.
 import { expect, test } from 'vitest';
-import { compileTerms } from '../../src/authority/terms.js';
+import { compileTerms } from '../../src/policy/roe/terms.js';
 import { countdownsAt, raiseCountdowns } from '../../src/monitor/countdowns.js';
 import { fromNow, roeWith } from '../support/engagement.js';
 import { gateAt, inForce, recorded, turnAt, unsynced } from '../support/gate.js';

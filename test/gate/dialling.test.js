@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { connect, createServer, Socket } from 'node:net';
 import { setImmediate as turn } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
-import { recordStop } from '../../src/gate/control/stop.js';
+import { recordStop } from '../../src/control/stop.js';
 import { Distress } from '../../src/monitor/distress/distress.js';
 import { listenOnLoopback } from '../../src/doors/listen.js';
 import { Contacts } from '../../src/monitor/contacts.js';
@@ -11,8 +11,8 @@ import { Dialer } from '../../src/gate/network/dialer.js';
 import { JumpHost } from '../../src/gate/network/jump-host.js';
 import { reset } from '../../src/gate/network/link.js';
 import { isLink } from '../../src/gate/network/network.js';
-import { parseAddress } from '../../src/scope/address.js';
-import { parseTarget } from '../../src/scope/target.js';
+import { parseAddress } from '../../src/policy/scope/address.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
 import { UNLIMITED } from '../support/engagement.js';
 import {
   amend,

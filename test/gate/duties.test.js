@@ -1,12 +1,12 @@
 // What the clock and a change behind its back make a running gate do.
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { awaitsResume } from '../../src/gate/control/controls.js';
+import { awaitsResume } from '../../src/control/controls.js';
 import { LedgerCheck } from '../../src/monitor/ledger-check.js';
-import { authorize } from '../../src/gate/mandate/authorize.js';
+import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';
-import { withLedger, withStore } from '../../src/gate/open-ledger.js';
+import { withLedger, withStore } from '../../src/ledger/open.js';
 import { fromNow } from '../support/engagement.js';
 import {
   append,

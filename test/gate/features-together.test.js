@@ -2,12 +2,12 @@
 import { writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { Draft } from '../../src/authority/draft.js';
-import { screen } from '../../src/evidence/screen.js';
-import { awaitAnswer, propose } from '../../src/gate/approvals/approvals.js';
-import { stopGently } from '../../src/gate/control/gentle-stop.js';
-import { recordStop } from '../../src/gate/control/stop.js';
-import { stopFile } from '../../src/gate/control/stop-file.js';
+import { Draft } from '../../src/policy/roe/draft.js';
+import { screen } from '../../src/casework/evidence/screen.js';
+import { awaitAnswer, propose } from '../../src/control/approvals/approvals.js';
+import { stopGently } from '../../src/control/gentle-stop.js';
+import { recordStop } from '../../src/control/stop.js';
+import { stopFile } from '../../src/control/stop-file.js';
 import { fromNow, roeWith } from '../support/engagement.js';
 import { append, inForce, listening, openGate, openNetwork, recorded } from '../support/gate.js';
 import { sleep } from '../support/load.js';

@@ -1,11 +1,11 @@
 // What an approval lets through a gate, and what it does not.
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { answerProposal, listProposals, propose } from '../../src/gate/approvals/approvals.js';
-import { checkNarrowing, checkWish } from '../../src/gate/approvals/proposal.js';
-import { revoke } from '../../src/gate/control/controls.js';
-import { recordStop } from '../../src/gate/control/stop.js';
+import { answerProposal, listProposals, propose } from '../../src/control/approvals/approvals.js';
+import { checkNarrowing, checkWish } from '../../src/control/approvals/proposal.js';
+import { revoke } from '../../src/control/controls.js';
+import { recordStop } from '../../src/control/stop.js';
 import { Ledger } from '../../src/ledger/ledger.js';
-import { parseTarget } from '../../src/scope/target.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
 import { UNLIMITED } from '../support/engagement.js';
 import { failCommits, gateAt, get, heldDate, openGate, recorded } from '../support/gate.js';
 

@@ -2,9 +2,9 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
-import { findEngagement } from '../../src/authority/engagement.js';
+import { findEngagement } from '../../src/base/engagement.js';
 import { Gate } from '../../src/gate/gate.js';
-import { parseTarget } from '../../src/scope/target.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
 import { Engagement, fromNow, NO_DNS } from '../support/engagement.js';
 import { sleep, until } from '../support/load.js';
 import { startPostgres } from '../support/postgres.js';

@@ -1,12 +1,12 @@
 // What the meters and the records are spared, and the edges of what they keep.
 import { expect, test } from 'vitest';
-import { compileTerms } from '../../src/authority/terms.js';
+import { compileTerms } from '../../src/policy/roe/terms.js';
 import { metersFor } from '../../src/gate/budget/budget.js';
-import { Holdings } from '../../src/gate/budget/holdings.js';
-import { Purse } from '../../src/gate/budget/purse.js';
-import { resolveExclusions } from '../../src/gate/mandate/exclusion-addresses.js';
+import { Holdings } from '../../src/gate/budget/held-slots.js';
+import { Purse } from '../../src/gate/budget/rate-limiter.js';
+import { resolveExclusions } from '../../src/authoring/authorize/exclusion-addresses.js';
 import { WaitingRoom } from '../../src/gate/budget/queue.js';
-import { standingOf } from '../../src/ledger/standing.js';
+import { standingOf } from '../../src/records/control-state.js';
 import { roeWith, UNLIMITED } from '../support/engagement.js';
 import { append, get, heldClock, openGate, recorded, spyOn, turnAt } from '../support/gate.js';
 

@@ -1,7 +1,7 @@
 // Rates, slots, leases and queues, on a clock that the test turns.
 import { expect, test } from 'vitest';
-import { Holdings } from '../../src/gate/budget/holdings.js';
-import { holdBack, Purse } from '../../src/gate/budget/purse.js';
+import { Holdings } from '../../src/gate/budget/held-slots.js';
+import { holdBack, Purse } from '../../src/gate/budget/rate-limiter.js';
 import { Lease } from '../../src/gate/lease.js';
 import { WaitingRoom } from '../../src/gate/budget/queue.js';
 import { heldClock, turnAt } from '../support/gate.js';

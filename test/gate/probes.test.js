@@ -4,15 +4,15 @@ import { createSecureServer } from 'node:http2';
 import { setImmediate as turn } from 'node:timers/promises';
 import { createServer as createTlsServer } from 'node:tls';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { liftHalt, pause } from '../../src/gate/control/controls.js';
+import { liftHalt, pause } from '../../src/control/controls.js';
 import { Absence } from '../../src/monitor/distress/absence.js';
 import { Distress } from '../../src/monitor/distress/distress.js';
 import { sendProbe } from '../../src/monitor/distress/probe.js';
 import { JumpHost } from '../../src/gate/network/jump-host.js';
 import { Network } from '../../src/gate/network/network.js';
 import { Visit } from '../../src/gate/network/active-request.js';
-import { withStore } from '../../src/gate/open-ledger.js';
-import { parseAddress } from '../../src/scope/address.js';
+import { withStore } from '../../src/ledger/open.js';
+import { parseAddress } from '../../src/policy/scope/address.js';
 import { selfSigned } from '../support/certificate.js';
 import { UNLIMITED } from '../support/engagement.js';
 import {

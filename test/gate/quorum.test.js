@@ -2,15 +2,15 @@
 import { readFileSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { approvalPayload } from '../../src/authority/approval.js';
-import { Draft } from '../../src/authority/draft.js';
+import { approvalPayload } from '../../src/policy/signatures/approval.js';
+import { Draft } from '../../src/policy/roe/draft.js';
 import {
   answerProposal,
   awaitAnswer,
   propose,
   readProposal,
-} from '../../src/gate/approvals/approvals.js';
-import { withLedger } from '../../src/gate/open-ledger.js';
+} from '../../src/control/approvals/approvals.js';
+import { withLedger } from '../../src/ledger/open.js';
 import { bundleOf, at as folderOf, forge, verifyText } from '../proof/proof.js';
 import { Engagement, roeWith, sshKey, sshSign } from '../support/engagement.js';
 import { append, gateAt, get, inForce, recorded } from '../support/gate.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Answers } from '../../src/monitor/dns-answers.js';
-import { parseTarget } from '../../src/scope/target.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
 import { gateAt, inForce, recorded } from '../support/gate.js';
 
 const [GOOD, BAD] = [

@@ -1,6 +1,6 @@
 // When people are told that a proposal has gone unanswered.
 import { expect, test } from 'vitest';
-import { answerProposal, propose } from '../../src/gate/approvals/approvals.js';
+import { answerProposal, propose } from '../../src/control/approvals/approvals.js';
 import { amend, gateAt, heldDate, inForce, recorded } from '../support/gate.js';
 
 const wish = (n, lifetime = 600) => ({ actor: 'agent', targets: [`${n}.lab.test`], lifetime });

@@ -1,15 +1,15 @@
 // One transaction's decisions, with real terms, on a clock that the test turns.
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { compileTerms } from '../../src/authority/terms.js';
+import { compileTerms } from '../../src/policy/roe/terms.js';
 import { chargesFor, metersFor } from '../../src/gate/budget/budget.js';
-import { Holdings } from '../../src/gate/budget/holdings.js';
-import { Purse } from '../../src/gate/budget/purse.js';
+import { Holdings } from '../../src/gate/budget/held-slots.js';
+import { Purse } from '../../src/gate/budget/rate-limiter.js';
 import { judge } from '../../src/gate/judge.js';
 import { Sitting } from '../../src/gate/decision-batch.js';
 import { WaitingRoom } from '../../src/gate/budget/queue.js';
-import { standingOf } from '../../src/ledger/standing.js';
-import { parseAddress } from '../../src/scope/address.js';
-import { parseTarget } from '../../src/scope/target.js';
+import { standingOf } from '../../src/records/control-state.js';
+import { parseAddress } from '../../src/policy/scope/address.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
 import { roeWith } from '../support/engagement.js';
 import { get, heldClock, turnAt } from '../support/gate.js';
 

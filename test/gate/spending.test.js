@@ -1,8 +1,8 @@
 // Approvals at a gate that holds several, asks for many, or has fallen behind its engagement.
 import { expect, test } from 'vitest';
-import { answerProposal, propose } from '../../src/gate/approvals/approvals.js';
-import { recordStop } from '../../src/gate/control/stop.js';
-import { parseTarget } from '../../src/scope/target.js';
+import { answerProposal, propose } from '../../src/control/approvals/approvals.js';
+import { recordStop } from '../../src/control/stop.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
 import { UNLIMITED } from '../support/engagement.js';
 import { amend, beforeNextWrite, get, openGate, recorded, spyOn } from '../support/gate.js';
 

@@ -1,9 +1,9 @@
 // The two stops that hold before they are on record: the file, and a grace that is over.
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
-import { awaitsResume } from '../../src/gate/control/controls.js';
-import { recordNotified, recordStop } from '../../src/gate/control/stop.js';
-import { readStopFile, stopFile, writeStopFile } from '../../src/gate/control/stop-file.js';
+import { awaitsResume } from '../../src/control/controls.js';
+import { recordNotified, recordStop } from '../../src/control/stop.js';
+import { readStopFile, stopFile, writeStopFile } from '../../src/control/stop-file.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { fromNow } from '../support/engagement.js';
 import {

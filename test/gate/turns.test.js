@@ -1,10 +1,10 @@
 // When a gate takes a turn at its ledger, what it announces, and what it finishes before it closes.
 import { setImmediate as turn } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
-import { engagementAt } from '../../src/authority/engagement.js';
+import { engagementAt } from '../../src/base/engagement.js';
 import { ByteCap } from '../../src/gate/budget/byte-cap.js';
-import { pause } from '../../src/gate/control/controls.js';
-import { recordStop } from '../../src/gate/control/stop.js';
+import { pause } from '../../src/control/controls.js';
+import { recordStop } from '../../src/control/stop.js';
 import { mayCapture } from '../../src/gate/captures.js';
 import { refusedAmong } from '../../src/gate/hopeless.js';
 import { notableWait } from '../../src/gate/wait.js';

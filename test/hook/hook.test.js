@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
-import { engagementAt } from '../../dist/authority/engagement.js';
+import { engagementAt } from '../../dist/base/engagement.js';
 import { answerCall } from '../../dist/doors/hook/answer.js';
 import { Engagement } from '../support/engagement.js';
 import { REMIT, run, scratch } from '../support/run.js';

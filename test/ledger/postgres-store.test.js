@@ -2,7 +2,7 @@ import { generateKeyPairSync } from 'node:crypto';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { CheckpointSigner } from '../../src/ledger/checkpoint.js';
+import { CheckpointSigner } from '../../src/records/checkpoint.js';
 import { openPostgres } from '../../src/ledger/location.js';
 import { PostgresStore } from '../../src/ledger/postgres/postgres-store.js';
 import { Engagement } from '../support/engagement.js';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
-import { SqliteStore } from '../../src/ledger/sqlite-store.js';
+import { SqliteStore } from '../../src/ledger/sqlite/store.js';
 import { scratch } from '../support/run.js';
 import { storeContract } from './store-contract.js';
 

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { beforeAll, expect, test } from 'vitest';
 import { LedgerKeys } from '../../src/ledger/keys.js';
-import { Frontier, leafHash } from '../../src/ledger/merkle.js';
-import { SqliteStore } from '../../src/ledger/sqlite-store.js';
-import { verifyLedger } from '../../src/proof/verify-ledger.js';
+import { Frontier, leafHash } from '../../src/records/merkle.js';
+import { SqliteStore } from '../../src/ledger/sqlite/store.js';
+import { verifyLedger } from '../../src/verify/verify-ledger.js';
 import { Engagement } from '../support/engagement.js';
 import { REMIT, run, scratch } from '../support/run.js';
 

@@ -1,9 +1,9 @@
 // Engagements whose senders end with the test, and things to tell them of.
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { engagementAt } from '../../dist/authority/engagement.js';
+import { engagementAt } from '../../dist/base/engagement.js';
 import { Gate } from '../../dist/gate/gate.js';
-import { channelsOf, removeChannel } from '../../dist/notify/channels.js';
+import { channelsOf, removeChannel } from '../../dist/monitor/notify/channels.js';
 import { Engagement } from '../support/engagement.js';
 import { startTarget } from '../support/target.js';
 

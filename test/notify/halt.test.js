@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { engagementAt } from '../../dist/authority/engagement.js';
+import { engagementAt } from '../../dist/base/engagement.js';
 import { alertMeter, raiseAlert } from '../../dist/control/alerts.js';
 import { Gate } from '../../dist/gate/gate.js';
 import { engagementWith, raise, receiver } from './channels.js';

@@ -1,17 +1,17 @@
 // What the ledger, the status, the terminal and the report say of alerts and their delivery.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { engagementAt } from '../../dist/authority/engagement.js';
+import { engagementAt } from '../../dist/base/engagement.js';
 import { tellOfAlerts } from '../../dist/cli/tell-of-alerts.js';
 import { Gate } from '../../dist/gate/gate.js';
-import { withLedger, withStore } from '../../dist/gate/open-ledger.js';
+import { withLedger, withStore } from '../../dist/ledger/open.js';
 import { recordsOfType } from '../../dist/ledger/records.js';
-import { channelsOf, saveChannel } from '../../dist/notify/channels.js';
-import { Outbox } from '../../dist/notify/outbox.js';
-import { recordReceipts } from '../../dist/notify/receipts.js';
-import { readAlerts } from '../../dist/report/alerts.js';
-import { moveStore } from '../../dist/transfer/move.js';
-import { newMove, setFence } from '../../dist/transfer/places.js';
+import { channelsOf, saveChannel } from '../../dist/monitor/notify/channels.js';
+import { Outbox } from '../../dist/monitor/notify/outbox.js';
+import { recordReceipts } from '../../dist/monitor/notify/receipts.js';
+import { readAlerts } from '../../dist/casework/report/alerts.js';
+import { moveStore } from '../../dist/ledger/transfer/move.js';
+import { newMove, setFence } from '../../dist/ledger/transfer/places.js';
 import { append } from '../support/fill-ledger.js';
 import { until } from '../support/load.js';
 import { PASSWORD, startPostgres } from '../support/postgres.js';

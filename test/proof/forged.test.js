@@ -1,10 +1,10 @@
 // Ledgers that the operator's own key has signed, each with one thing that no gate would allow.
 import { beforeAll, expect, test } from 'vitest';
-import { answerProposal, propose } from '../../src/gate/approvals/approvals.js';
+import { answerProposal, propose } from '../../src/control/approvals/approvals.js';
 import { Gate } from '../../src/gate/gate.js';
-import { withLedger } from '../../src/gate/open-ledger.js';
-import { proofText } from '../../src/proof/pack.js';
-import { parseTarget } from '../../src/scope/target.js';
+import { withLedger } from '../../src/ledger/open.js';
+import { proofText } from '../../src/casework/bundle.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
 import { CISO, Engagement, fromNow, sshKey } from '../support/engagement.js';
 import { REMIT, run, scratch } from '../support/run.js';
 import { at, bundleOf, forge, packing, putInForce, saved, verifyText } from './proof.js';

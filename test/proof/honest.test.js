@@ -1,11 +1,11 @@
 // Whatever the real gate admits, the replay admits.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { answerProposal, propose } from '../../src/gate/approvals/approvals.js';
+import { answerProposal, propose } from '../../src/control/approvals/approvals.js';
 import { Gate } from '../../src/gate/gate.js';
-import { withLedger } from '../../src/gate/open-ledger.js';
-import { parseAddress } from '../../src/scope/address.js';
-import { parseTarget } from '../../src/scope/target.js';
+import { withLedger } from '../../src/ledger/open.js';
+import { parseAddress } from '../../src/policy/scope/address.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
 import { Engagement, UNLIMITED } from '../support/engagement.js';
 import { at, bundleOf, putInForce, verifyText } from './proof.js';
 

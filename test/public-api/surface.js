@@ -6,7 +6,7 @@ import { buildProgram } from '../../dist/cli/program.js';
 import { describeApi } from '../../dist/doors/api/openapi.js';
 import { TOOLS } from '../../dist/doors/mcp/server.js';
 import { COMMON } from '../../dist/doors/mcp/tool.js';
-import { RECORD_TYPES } from '../../dist/ledger/events.js';
+import { RECORD_TYPES } from '../../dist/records/events.js';
 import { PROJECT } from '../support/run.js';
 import { libraryLines } from './library.js';
 

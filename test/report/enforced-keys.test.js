@@ -1,13 +1,13 @@
 // Every key that the gate enforces is shown, and is classed when it changes.
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { Draft } from '../../src/authority/draft.js';
-import { roeSchema } from '../../src/authority/schema.js';
-import { standingOf } from '../../src/ledger/standing.js';
-import { rulesOf } from '../../src/report/model/mandate.js';
-import { diffRoes } from '../../src/report/roe-diff.js';
-import { statusLines, statusOf } from '../../src/report/status.js';
-import { ALERTS } from '../../src/scope/alert-kinds.js';
+import { Draft } from '../../src/policy/roe/draft.js';
+import { roeSchema } from '../../src/policy/roe/schema.js';
+import { standingOf } from '../../src/records/control-state.js';
+import { rulesOf } from '../../src/casework/report/model/mandate.js';
+import { diffRoes } from '../../src/authoring/diff/roe-diff.js';
+import { statusLines, statusOf } from '../../src/casework/report/status.js';
+import { ALERTS } from '../../src/policy/scope/alert-kinds.js';
 import { roeWith } from '../support/engagement.js';
 
 const each = (keys, values) => Object.fromEntries(keys.map((key) => [key, values]));

@@ -1,11 +1,11 @@
 // The attack graph as it is drawn: in the terminal, the report and the console.
 import { chromium } from 'playwright-core';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { findEngagement } from '../../dist/authority/engagement.js';
-import { addNode, updateNode } from '../../dist/evidence/graph.js';
-import { withLedger } from '../../dist/gate/open-ledger.js';
-import { layOut } from '../../dist/report/graph-layout.js';
-import { graphLines } from '../../dist/report/graph-text.js';
+import { findEngagement } from '../../dist/base/engagement.js';
+import { addNode, updateNode } from '../../dist/casework/evidence/graph.js';
+import { withLedger } from '../../dist/ledger/open.js';
+import { layOut } from '../../dist/casework/report/graph-layout.js';
+import { graphLines } from '../../dist/casework/report/graph-text.js';
 import { startConsole } from '../console/console.js';
 import { CHROMIUM, NO_CHROMIUM } from '../support/chromium.js';
 import { Engagement } from '../support/engagement.js';

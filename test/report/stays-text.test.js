@@ -2,9 +2,9 @@
 import { parse } from 'csv-parse/sync';
 import { chromium } from 'playwright-core';
 import { beforeAll, expect, test } from 'vitest';
-import { csvLine } from '../../dist/report/csv.js';
-import { gatherReport } from '../../dist/report/model/report.js';
-import { FORMATS, RENDERERS } from '../../dist/report/write.js';
+import { csvLine } from '../../dist/casework/report/csv.js';
+import { gatherReport } from '../../dist/casework/report/model/report.js';
+import { FORMATS, RENDERERS } from '../../dist/casework/report/write.js';
 import { CHROMIUM } from '../support/chromium.js';
 import { inLedger, reported } from './reported.js';
 import { sarifErrors } from './sarif-schema.js';

@@ -1,11 +1,11 @@
 // What a person is told: which mistake an entry has, which rule decided, and what is allowed nearby.
 import { expect, test } from 'vitest';
-import { parseAddress } from '../../src/scope/address.js';
-import { coveringExclusion, lintScope } from '../../src/scope/lint.js';
-import { NearMisses } from '../../src/scope/near-misses.js';
-import { mentionedHosts, parsePattern, piecesOf } from '../../src/scope/pattern.js';
-import { compileScope, extendScope } from '../../src/scope/scope.js';
-import { parseTarget } from '../../src/scope/target.js';
+import { parseAddress } from '../../src/policy/scope/address.js';
+import { coveringExclusion, lintScope } from '../../src/policy/scope/lint.js';
+import { NearMisses } from '../../src/policy/scope/near-misses.js';
+import { mentionedHosts, parsePattern, piecesOf } from '../../src/policy/scope/pattern.js';
+import { compileScope, extendScope } from '../../src/policy/scope/scope.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
 import { ask, policyOf } from '../support/policy.js';
 
 const lists = (in_scope_targets, out_of_scope_targets = [], more) => ({

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Draft } from '../../dist/authority/draft.js';
-import { inBlackout, nextBlackout } from '../../dist/scope/window.js';
+import { Draft } from '../../dist/policy/roe/draft.js';
+import { inBlackout, nextBlackout } from '../../dist/policy/scope/window.js';
 
 const draftWith = (...blackouts) =>
   new Draft('roe.yaml', JSON.stringify({ rules_of_engagement: { blackouts } }));

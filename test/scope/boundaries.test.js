@@ -1,18 +1,18 @@
 // The last value on each side of a rule about time, class, alias or spelling.
 import { describe, expect, test } from 'vitest';
-import { parseAddress } from '../../src/scope/address.js';
-import { canonicalJson } from '../../src/scope/canonical-json.js';
-import { criticalityOf } from '../../src/scope/criticality.js';
-import { barred } from '../../src/scope/decide.js';
-import { hasOneOwner, isHostName } from '../../src/scope/domain.js';
-import { isGated } from '../../src/scope/gating.js';
-import { fragilePorts, overlappingRanges } from '../../src/scope/hints.js';
-import { compileScope } from '../../src/scope/scope.js';
-import { parseTarget } from '../../src/scope/target.js';
-import { toolIn } from '../../src/scope/tool-in.js';
-import { splitUrl } from '../../src/scope/url-parts.js';
-import { parseMoment } from '../../src/scope/window.js';
-import { instantOf, zoneNamed } from '../../src/scope/zone.js';
+import { parseAddress } from '../../src/policy/scope/address.js';
+import { canonicalJson } from '../../src/base/canonical-json.js';
+import { criticalityOf } from '../../src/policy/scope/criticality.js';
+import { barred } from '../../src/policy/scope/decide.js';
+import { hasOneOwner, isHostName } from '../../src/policy/scope/domain.js';
+import { isGated } from '../../src/policy/scope/gating.js';
+import { fragilePorts, overlappingRanges } from '../../src/policy/scope/hints.js';
+import { compileScope } from '../../src/policy/scope/scope.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
+import { toolIn } from '../../src/policy/scope/tool-in.js';
+import { splitUrl } from '../../src/policy/scope/url-parts.js';
+import { parseMoment } from '../../src/policy/scope/window.js';
+import { instantOf, zoneNamed } from '../../src/policy/scope/zone.js';
 import { ask, policyOf } from '../support/policy.js';
 
 const SCOPE = { in_scope_targets: ['*.acme.test'] };

@@ -1,17 +1,17 @@
 // The ROE's keys that narrow by a class of action, tool or host, and by depth or alias.
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { Draft } from '../../src/authority/draft.js';
-import { exportScope } from '../../src/formats/export/export.js';
-import { diffRoes } from '../../src/report/roe-diff.js';
-import { KNOWN_ACTIONS } from '../../src/scope/actions.js';
-import { parseAddress } from '../../src/scope/address.js';
-import { criticalityOf } from '../../src/scope/criticality.js';
-import { barred } from '../../src/scope/decide.js';
-import { isGated } from '../../src/scope/gating.js';
-import { IMPACTS } from '../../src/scope/impact.js';
-import { parseTarget } from '../../src/scope/target.js';
-import { toolIn } from '../../src/scope/tool-in.js';
+import { Draft } from '../../src/policy/roe/draft.js';
+import { exportScope } from '../../src/authoring/export/export.js';
+import { diffRoes } from '../../src/authoring/diff/roe-diff.js';
+import { KNOWN_ACTIONS } from '../../src/policy/scope/actions.js';
+import { parseAddress } from '../../src/policy/scope/address.js';
+import { criticalityOf } from '../../src/policy/scope/criticality.js';
+import { barred } from '../../src/policy/scope/decide.js';
+import { isGated } from '../../src/policy/scope/gating.js';
+import { IMPACTS } from '../../src/policy/scope/impact.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
+import { toolIn } from '../../src/policy/scope/tool-in.js';
 import { ask, policyOf } from '../support/policy.js';
 
 const SCOPE = { in_scope_targets: ['*.acme.test', '192.0.2.0/24'] };

@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { Draft } from '../../src/authority/draft.js';
-import { diffRoes } from '../../src/report/roe-diff.js';
-import { parseAddress } from '../../src/scope/address.js';
-import { parseTarget } from '../../src/scope/target.js';
-import { toolIn } from '../../src/scope/tool-in.js';
-import { parseMoment } from '../../src/scope/window.js';
+import { Draft } from '../../src/policy/roe/draft.js';
+import { diffRoes } from '../../src/authoring/diff/roe-diff.js';
+import { parseAddress } from '../../src/policy/scope/address.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
+import { toolIn } from '../../src/policy/scope/tool-in.js';
+import { parseMoment } from '../../src/policy/scope/window.js';
 import { ask, policyOf } from '../support/policy.js';
 
 const roeWith = (rules) => ({

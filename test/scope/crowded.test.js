@@ -1,12 +1,12 @@
 // Rules that share a host, a hash or the ends of a label are still told apart.
 import { expect, test } from 'vitest';
-import { parseAddress, parseRange } from '../../src/scope/address.js';
-import { decide } from '../../src/scope/decide.js';
-import { parsePattern } from '../../src/scope/pattern.js';
-import { narrower } from '../../src/scope/reach.js';
-import { compileScope } from '../../src/scope/scope.js';
-import { parseTarget } from '../../src/scope/target.js';
-import { recordedPath } from '../../src/scope/telling-path.js';
+import { parseAddress, parseRange } from '../../src/policy/scope/address.js';
+import { decide } from '../../src/policy/scope/decide.js';
+import { parsePattern } from '../../src/policy/scope/pattern.js';
+import { narrower } from '../../src/policy/scope/reach.js';
+import { compileScope } from '../../src/policy/scope/scope.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
+import { recordedPath } from '../../src/policy/scope/telling-path.js';
 import { ask, policyOf } from '../support/policy.js';
 
 const scoped = (included, excluded = []) =>

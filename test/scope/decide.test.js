@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { parseAddress } from '../../src/scope/address.js';
-import { decide } from '../../src/scope/decide.js';
-import { extendScope } from '../../src/scope/scope.js';
-import { parseTarget } from '../../src/scope/target.js';
-import { tellingPath } from '../../src/scope/telling-path.js';
+import { parseAddress } from '../../src/policy/scope/address.js';
+import { decide } from '../../src/policy/scope/decide.js';
+import { extendScope } from '../../src/policy/scope/scope.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
+import { tellingPath } from '../../src/policy/scope/telling-path.js';
 import { ask, policyOf } from '../support/policy.js';
 
 const at = (text) => ({ now: Date.parse(text) });

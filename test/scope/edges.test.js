@@ -1,16 +1,16 @@
 // Requests that go by several names, rules or facts at once, and the words that describe them.
 import { expect, test } from 'vitest';
-import { actionsOf, foldAction } from '../../src/scope/actions.js';
-import { isLoopback, parseAddress } from '../../src/scope/address.js';
-import { childEnvironment } from '../../src/scope/child-environment.js';
-import { barred, closure, decide } from '../../src/scope/decide.js';
-import { NearMisses } from '../../src/scope/near-misses.js';
-import { extendScope } from '../../src/scope/scope.js';
-import { parseAuthority, parseTarget } from '../../src/scope/target.js';
-import { recordedPath } from '../../src/scope/telling-path.js';
-import { toolIn } from '../../src/scope/tool-in.js';
-import { toolName } from '../../src/scope/tool-name.js';
-import { nextBlackout, oneOff, parseMoment } from '../../src/scope/window.js';
+import { actionsOf, foldAction } from '../../src/policy/scope/actions.js';
+import { isLoopback, parseAddress } from '../../src/policy/scope/address.js';
+import { childEnvironment } from '../../src/base/child-environment.js';
+import { barred, closure, decide } from '../../src/policy/scope/decide.js';
+import { NearMisses } from '../../src/policy/scope/near-misses.js';
+import { extendScope } from '../../src/policy/scope/scope.js';
+import { parseAuthority, parseTarget } from '../../src/policy/scope/target.js';
+import { recordedPath } from '../../src/policy/scope/telling-path.js';
+import { toolIn } from '../../src/policy/scope/tool-in.js';
+import { toolName } from '../../src/policy/scope/tool-name.js';
+import { nextBlackout, oneOff, parseMoment } from '../../src/policy/scope/window.js';
 import { ask, policyOf } from '../support/policy.js';
 
 const scoped = (included, excluded = [], more) =>

@@ -1,10 +1,10 @@
 // How entries are read: what is an error, what lint says, and what an entry then allows.
 import { expect, test } from 'vitest';
-import { lintScope } from '../../src/scope/lint.js';
-import { reachNetwork } from '../../src/scope/network.js';
-import { reach } from '../../src/scope/reach.js';
-import { compileScope } from '../../src/scope/scope.js';
-import { parseTarget } from '../../src/scope/target.js';
+import { lintScope } from '../../src/policy/scope/lint.js';
+import { reachNetwork } from '../../src/policy/scope/network.js';
+import { reach } from '../../src/policy/scope/reach.js';
+import { compileScope } from '../../src/policy/scope/scope.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
 
 const lists = (included, excluded, more) => ({
   in_scope_targets: included,

@@ -1,11 +1,11 @@
 // Names, entries and requests that are one small step from something that is allowed.
 import { expect, test } from 'vitest';
-import { parseAddress } from '../../src/scope/address.js';
-import { decide } from '../../src/scope/decide.js';
-import { readingsOf } from '../../src/scope/path.js';
-import { compileScope } from '../../src/scope/scope.js';
-import { parseTarget } from '../../src/scope/target.js';
-import { recordedPath } from '../../src/scope/telling-path.js';
+import { parseAddress } from '../../src/policy/scope/address.js';
+import { decide } from '../../src/policy/scope/decide.js';
+import { readingsOf } from '../../src/policy/scope/path.js';
+import { compileScope } from '../../src/policy/scope/scope.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
+import { recordedPath } from '../../src/policy/scope/telling-path.js';
 import { ask, policyOf } from '../support/policy.js';
 
 const scoped = (included, excluded = [], more) =>

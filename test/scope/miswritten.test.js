@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { decide } from '../../dist/scope/decide.js';
-import { compileScope } from '../../dist/scope/scope.js';
-import { parseTarget } from '../../dist/scope/target.js';
+import { decide } from '../../dist/policy/scope/decide.js';
+import { compileScope } from '../../dist/policy/scope/scope.js';
+import { parseTarget } from '../../dist/policy/scope/target.js';
 import { policyOf } from '../support/policy.js';
 
 function excluding(exclusion) {

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseAddress } from '../../src/scope/address.js';
-import { decide } from '../../src/scope/decide.js';
-import { coveringExclusion } from '../../src/scope/lint.js';
-import { compileScope } from '../../src/scope/scope.js';
-import { parseTarget } from '../../src/scope/target.js';
+import { parseAddress } from '../../src/policy/scope/address.js';
+import { decide } from '../../src/policy/scope/decide.js';
+import { coveringExclusion } from '../../src/policy/scope/lint.js';
+import { compileScope } from '../../src/policy/scope/scope.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
 import { policyOf } from '../support/policy.js';
 
 const RUNS = { seed: 20_260_601, numRuns: 400 };

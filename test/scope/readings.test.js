@@ -1,17 +1,17 @@
 // Where clients and servers read one text in different ways, every reading is judged.
 import { expect, test } from 'vitest';
-import { foldTool, KNOWN_ACTIONS } from '../../src/scope/actions.js';
-import { parseRange } from '../../src/scope/address.js';
-import { canonicalJson } from '../../src/scope/canonical-json.js';
-import { barred, decide } from '../../src/scope/decide.js';
-import { hasOneOwner } from '../../src/scope/domain.js';
-import { causeOf, codeOf } from '../../src/scope/input-error.js';
-import { readingsOf } from '../../src/scope/path.js';
-import { parseAuthority, parseTarget, unreadable } from '../../src/scope/target.js';
-import { recordedPath, tellingPath } from '../../src/scope/telling-path.js';
-import { splitUrl } from '../../src/scope/url-parts.js';
-import { nextBlackout, recurring } from '../../src/scope/window.js';
-import { zoneNamed } from '../../src/scope/zone.js';
+import { foldTool, KNOWN_ACTIONS } from '../../src/policy/scope/actions.js';
+import { parseRange } from '../../src/policy/scope/address.js';
+import { canonicalJson } from '../../src/base/canonical-json.js';
+import { barred, decide } from '../../src/policy/scope/decide.js';
+import { hasOneOwner } from '../../src/policy/scope/domain.js';
+import { causeOf, codeOf } from '../../src/base/errors.js';
+import { readingsOf } from '../../src/policy/scope/path.js';
+import { parseAuthority, parseTarget, unreadable } from '../../src/policy/scope/target.js';
+import { recordedPath, tellingPath } from '../../src/policy/scope/telling-path.js';
+import { splitUrl } from '../../src/policy/scope/url-parts.js';
+import { nextBlackout, recurring } from '../../src/policy/scope/window.js';
+import { zoneNamed } from '../../src/policy/scope/zone.js';
 import { ask, policyOf } from '../support/policy.js';
 
 const scoped = (included, excluded = [], more) =>

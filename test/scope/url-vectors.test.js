@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { registrableDomain } from '../../dist/scope/domain.js';
-import { parseTarget } from '../../dist/scope/target.js';
+import { registrableDomain } from '../../dist/policy/scope/domain.js';
+import { parseTarget } from '../../dist/policy/scope/target.js';
 import { testWithShared } from '../support/shared.js';
 
 const PORTS = { 'http:': 80, 'https:': 443, 'ws:': 80, 'wss:': 443, 'ftp:': 21 };

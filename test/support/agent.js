@@ -2,7 +2,7 @@
 import { onTestFinished } from 'vitest';
 import { runAgent } from '../../dist/agent/loop.js';
 import { openModel } from '../../dist/agent/models.js';
-import { findEngagement } from '../../dist/authority/engagement.js';
+import { findEngagement } from '../../dist/base/engagement.js';
 import { NO_REASONING, startScriptedModel } from '../../dist/demo/scripted-model.js';
 import { Toolbox } from '../../dist/doors/toolbox/toolbox.js';
 import { Engagement, UNLIMITED } from './engagement.js';

@@ -1,6 +1,6 @@
 // Fills a ledger with records, without the traffic.
-import { findEngagement } from '../../dist/authority/engagement.js';
-import { withLedger } from '../../dist/gate/open-ledger.js';
+import { findEngagement } from '../../dist/base/engagement.js';
+import { withLedger } from '../../dist/ledger/open.js';
 
 export const decision = (fields) => ({
   type: 'decision',

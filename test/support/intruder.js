@@ -1,8 +1,8 @@
 // Someone who reaches a team's database, and has none of an engagement's keys.
 import canonicalize from 'canonicalize';
 import pg from 'pg';
-import { filedAs, isControl } from '../../src/ledger/events.js';
-import { Frontier } from '../../src/ledger/merkle.js';
+import { filedAs, isControl } from '../../src/records/events.js';
+import { Frontier } from '../../src/records/merkle.js';
 
 /** Runs one statement, and gives its rows. */
 export async function ask(url, text, ...values) {

@@ -1,5 +1,5 @@
-import { engagementAt } from '../../dist/authority/engagement.js';
-import { withLedger } from '../../dist/gate/open-ledger.js';
+import { engagementAt } from '../../dist/base/engagement.js';
+import { withLedger } from '../../dist/ledger/open.js';
 import { scanRows } from '../../dist/ledger/store.js';
 
 /**

@@ -1,7 +1,7 @@
 import { cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { parseAuthorizers } from '../../dist/authority/authorizers.js';
+import { parseAuthorizers } from '../../dist/policy/signatures/authorizers.js';
 import { inviteText, readInvite } from '../../dist/cli/team/invite-file.js';
 import { Ledger } from '../../dist/ledger/ledger.js';
 import { seal } from '../../dist/ledger/seal.js';

@@ -1,11 +1,11 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { findEngagement } from '../../dist/authority/engagement.js';
+import { findEngagement } from '../../dist/base/engagement.js';
 import { Toolbox } from '../../dist/doors/toolbox/toolbox.js';
 import { untrusted } from '../../dist/doors/toolbox/untrusted.js';
-import { addNode, readGraph, updateNode } from '../../dist/evidence/graph.js';
-import { answerProposal } from '../../dist/gate/approvals/approvals.js';
-import { withLedger } from '../../dist/gate/open-ledger.js';
-import { toolIn } from '../../dist/scope/tool-in.js';
+import { addNode, readGraph, updateNode } from '../../dist/casework/evidence/graph.js';
+import { answerProposal } from '../../dist/control/approvals/approvals.js';
+import { withLedger } from '../../dist/ledger/open.js';
+import { toolIn } from '../../dist/policy/scope/tool-in.js';
 import { Engagement } from '../support/engagement.js';
 import { startTarget } from '../support/target.js';
 

@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { engagementAt } from '../../dist/authority/engagement.js';
-import { writeArchive } from '../../dist/transfer/archive.js';
-import { isEncrypted } from '../../dist/transfer/encryption.js';
-import { restore } from '../../dist/transfer/restore.js';
+import { engagementAt } from '../../dist/base/engagement.js';
+import { writeArchive } from '../../dist/ledger/transfer/archive.js';
+import { isEncrypted } from '../../dist/ledger/transfer/encryption.js';
+import { restore } from '../../dist/ledger/transfer/restore.js';
 import { Engagement } from '../support/engagement.js';
 import { REMIT, run, scratch } from '../support/run.js';
 

@@ -2,7 +2,7 @@
 
 import { brotliDecompressSync, unzipSync } from 'node:zlib';
 import type { Toolbox } from '../../doors/toolbox/toolbox.js';
-import { headerValues } from '../../evidence/head.js';
+import { headerValues } from '../../casework/evidence/head.js';
 import { LIMITS } from './limits.js';
 
 export interface Unread {

@@ -1,9 +1,9 @@
 // The endpoints found so far, each with the gate's answer. It records each host as discovered.
 import type { Gate } from '../../gate/gate.js';
 import { recordDiscovery } from '../../monitor/skips.js';
-import type { Decision } from '../../scope/decide.js';
-import { registrableDomain } from '../../scope/domain.js';
-import { parseTarget } from '../../scope/target.js';
+import type { Decision } from '../../policy/scope/decide.js';
+import { registrableDomain } from '../../policy/scope/domain.js';
+import { parseTarget } from '../../policy/scope/target.js';
 import type { Place } from './attribute.js';
 import { LIMITS } from './limits.js';
 import type { Sighting } from './sightings.js';

@@ -1,6 +1,6 @@
 // The process that parses what a target wrote. A native parser that overflows its stack takes its
 // whole process down, so this one holds nothing else.
-import { messageOf } from '../../scope/input-error.js';
+import { messageOf } from '../../base/errors.js';
 import { readMarkup, readSourceMap } from './documents.js';
 import { Linked, type Page } from './linked.js';
 import { sightingsIn } from './sightings.js';

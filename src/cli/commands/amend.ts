@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
-import { Draft } from '../../authority/draft.js';
-import { archivedRoe, type Engagement, findEngagement } from '../../authority/engagement.js';
-import { withKey } from '../../authority/roe-edit.js';
-import type { Data } from '../../authority/roe-file.js';
-import { readText } from '../../authority/text-file.js';
-import { readStanding } from '../../gate/control/controls.js';
-import { InputError } from '../../scope/input-error.js';
+import { Draft } from '../../policy/roe/draft.js';
+import { archivedRoe, type Engagement, findEngagement } from '../../base/engagement.js';
+import { withKey } from '../../policy/roe/roe-edit.js';
+import type { Data } from '../../policy/roe/roe-file.js';
+import { readText } from '../../base/text-file.js';
+import { readStanding } from '../../control/controls.js';
+import { InputError } from '../../base/errors.js';
 import { type Common, timeFlag } from '../options.js';
 import { defaultOut } from '../out-flag.js';
 import { EXIT, emit, print, printJson } from '../output.js';

@@ -1,4 +1,4 @@
-import { type Engagement, findEngagement } from '../../authority/engagement.js';
+import { type Engagement, findEngagement } from '../../base/engagement.js';
 import {
   addApprover,
   answerProposal,
@@ -7,14 +7,14 @@ import {
   protectKey,
   readApprovers,
   readProposal,
-} from '../../gate/approvals/approvals.js';
-import { approvalSays } from '../../gate/approvals/messages.js';
-import { readSigners } from '../../proof/signers.js';
-import { readCircumstances } from '../../report/circumstances.js';
-import { proposalLines, proposalTable } from '../../report/proposal.js';
-import { approversText } from '../../report/proposal-words.js';
-import { InputError } from '../../scope/input-error.js';
-import { quote } from '../../scope/messages.js';
+} from '../../control/approvals/approvals.js';
+import { approvalSays } from '../../control/approvals/messages.js';
+import { readSigners } from '../../verify/signers.js';
+import { readCircumstances } from '../../casework/report/circumstances.js';
+import { proposalLines, proposalTable } from '../../casework/report/proposal.js';
+import { approversText } from '../../casework/report/proposal-words.js';
+import { InputError } from '../../base/errors.js';
+import { quote } from '../../policy/scope/messages.js';
 import type { Common } from '../options.js';
 import { confirm, EXIT, print, printJson, tell } from '../output.js';
 import { askForNewPassphrase, readPassphrases } from '../passphrase.js';

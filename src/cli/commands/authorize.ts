@@ -1,12 +1,12 @@
 import { relative } from 'node:path';
-import { findEngagement } from '../../authority/engagement.js';
-import { correctClock } from '../../gate/control/clock-correction.js';
-import { awaitsResume, liftHalt, readStanding } from '../../gate/control/controls.js';
+import { findEngagement } from '../../base/engagement.js';
+import { correctClock } from '../../control/clock-correction.js';
+import { awaitsResume, liftHalt, readStanding } from '../../control/controls.js';
 import { Gate } from '../../gate/gate.js';
-import { type Authorized, authorize as putInForce } from '../../gate/mandate/authorize.js';
-import { describeCorrection } from '../../ledger/clock.js';
-import { describeDistress } from '../../report/log.js';
-import { counted, perSecond, table } from '../../report/text.js';
+import { type Authorized, authorize as putInForce } from '../../authoring/authorize/authorize.js';
+import { describeCorrection } from '../../records/clock.js';
+import { describeDistress } from '../../casework/report/log.js';
+import { counted, perSecond, table } from '../../base/text.js';
 import type { Common, GateFlags } from '../options.js';
 import { EXIT, print, printJson, remarkLines, tell } from '../output.js';
 

@@ -1,5 +1,5 @@
-import { findEngagement } from '../../authority/engagement.js';
-import { readAuthorizers } from '../../authority/inspect.js';
+import { findEngagement } from '../../base/engagement.js';
+import { readAuthorizers } from '../../policy/signatures/inspect.js';
 import {
   areOnePerson,
   changePayload,
@@ -7,12 +7,12 @@ import {
   keyHolders,
   linesOf,
   saveCosignatures,
-} from '../../authority/list-change.js';
-import { isError } from '../../authority/remark.js';
-import { AUTHORIZERS_NAMESPACE } from '../../authority/signature.js';
-import { obtainSignature, operatorKey } from '../../authority/signing.js';
-import { readStanding } from '../../gate/control/controls.js';
-import { InputError } from '../../scope/input-error.js';
+} from '../../policy/signatures/list-change.js';
+import { isError } from '../../policy/roe/diagnostic.js';
+import { AUTHORIZERS_NAMESPACE } from '../../policy/signatures/signature.js';
+import { obtainSignature, operatorKey } from '../../policy/signatures/signing.js';
+import { readStanding } from '../../control/controls.js';
+import { InputError } from '../../base/errors.js';
 import { EXIT, emit, print, printRemarks, tell } from '../output.js';
 import { checkOut, checkSigningFlags, type SigningFlags } from '../signing-flags.js';
 

@@ -1,6 +1,6 @@
-import { findEngagement } from '../../authority/engagement.js';
+import { findEngagement } from '../../base/engagement.js';
 import { Certificates } from '../../doors/proxy/certificates.js';
-import { requireEngagement } from '../../gate/open-ledger.js';
+import { requireEngagement } from '../../ledger/open.js';
 import type { Common } from '../options.js';
 import { EXIT, emit } from '../output.js';
 

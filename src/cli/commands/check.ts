@@ -1,18 +1,18 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
-import { Draft } from '../../authority/draft.js';
-import { findEngagement } from '../../authority/engagement.js';
-import { readText } from '../../authority/text-file.js';
-import { printableJson } from '../../report/text.js';
+import { Draft } from '../../policy/roe/draft.js';
+import { findEngagement } from '../../base/engagement.js';
+import { readText } from '../../base/text-file.js';
+import { printableJson } from '../../base/text.js';
 import {
   type Decision,
   decide,
   type Facts,
   type Policy,
   type Unauthorized,
-} from '../../scope/decide.js';
-import { InputError } from '../../scope/input-error.js';
-import { parseTarget } from '../../scope/target.js';
+} from '../../policy/scope/decide.js';
+import { InputError } from '../../base/errors.js';
+import { parseTarget } from '../../policy/scope/target.js';
 import { type AnyScope, readScope } from '../any-scope.js';
 import { Explainer, explanationLines, UNEXPLAINED } from '../explain.js';
 import { inputLines } from '../input-lines.js';
@@ -89,7 +89,7 @@ async function whatIf(flags: Flags, source: AnyScope | null): Promise<Judge> {
   let inForce: { terms: Policy | Unauthorized; facts?: Omit<Facts, 'now'> };
   if (source) inForce = { terms: source.draft.terms };
   else
-    inForce = await (await import('../../gate/mandate/peek.js')).peekWarrant(
+    inForce = await (await import('../../ledger/authority/peek.js')).peekWarrant(
       findEngagement(flags.engagement),
     );
   const caller = callerOf(flags);

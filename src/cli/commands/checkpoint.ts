@@ -1,6 +1,6 @@
-import { findEngagement } from '../../authority/engagement.js';
-import { withLedger } from '../../gate/open-ledger.js';
-import { counted } from '../../report/text.js';
+import { findEngagement } from '../../base/engagement.js';
+import { withLedger } from '../../ledger/open.js';
+import { counted } from '../../base/text.js';
 import type { Common } from '../options.js';
 import { EXIT, emit, print } from '../output.js';
 

@@ -1,8 +1,8 @@
-import { findEngagement } from '../../authority/engagement.js';
-import { withLedger } from '../../gate/open-ledger.js';
-import { type Closed, type ClosePlan, closeEngagement, planClose } from '../../report/close.js';
-import { cleanupLines } from '../../report/retention.js';
-import { counted } from '../../report/text.js';
+import { findEngagement } from '../../base/engagement.js';
+import { withLedger } from '../../ledger/open.js';
+import { type Closed, type ClosePlan, closeEngagement, planClose } from '../../casework/report/close.js';
+import { cleanupLines } from '../../casework/report/retention.js';
+import { counted } from '../../base/text.js';
 import type { Common } from '../options.js';
 import { confirmDestruction, EXIT, print, printJson, tell } from '../output.js';
 import { withProgress } from '../progress.js';

@@ -1,4 +1,4 @@
-import { changeLines, diffRoes } from '../../report/roe-diff.js';
+import { changeLines, diffRoes } from '../../authoring/diff/roe-diff.js';
 import { readScope } from '../any-scope.js';
 import type { Common } from '../options.js';
 import { EXIT, printJson, printMany, tell } from '../output.js';

@@ -1,9 +1,9 @@
-import { findEngagement } from '../../authority/engagement.js';
-import { type DisclosureChange, dueOf, MAX_DAYS, PRESETS } from '../../evidence/disclosure.js';
-import { type Finding, readFindings } from '../../evidence/finding.js';
-import { withLedger } from '../../gate/open-ledger.js';
-import { counted, table } from '../../report/text.js';
-import { InputError } from '../../scope/input-error.js';
+import { findEngagement } from '../../base/engagement.js';
+import { type DisclosureChange, dueOf, MAX_DAYS, PRESETS } from '../../casework/evidence/disclosure.js';
+import { type Finding, readFindings } from '../../casework/evidence/finding.js';
+import { withLedger } from '../../ledger/open.js';
+import { counted, table } from '../../base/text.js';
+import { InputError } from '../../base/errors.js';
 import { type Common, numberFlag, oneOf } from '../options.js';
 import { EXIT, print, printJson, printMany, tell } from '../output.js';
 
@@ -53,7 +53,7 @@ export async function due(flags: Flags): Promise<number> {
 }
 
 async function record(flags: Flags, id: string, change: DisclosureChange): Promise<number> {
-  const { recordDisclosure } = await import('../../evidence/finding-publish.js');
+  const { recordDisclosure } = await import('../../casework/evidence/finding-publish.js');
   const engagement = findEngagement(flags.engagement);
   const { finding, notes } = await withLedger(engagement, (ledger) =>
     recordDisclosure(engagement, ledger, id, change),

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { findEngagement } from '../../authority/engagement.js';
+import { findEngagement } from '../../base/engagement.js';
 import { commandFiles } from '../../doors/command-files.js';
 import { adviceOn } from '../../doors/sandbox/advice.js';
 import { KeeperLink } from '../../doors/sandbox/keeper-link.js';
@@ -9,10 +9,10 @@ import { becomeOwner } from '../../doors/sandbox/owner.js';
 import { requireSandbox } from '../../doors/sandbox/platform.js';
 import { Terminal } from '../../doors/sandbox/terminal.js';
 import { homeFolder, rememberMounts, workFolder } from '../../doors/sandbox/workspace.js';
-import { foldTool } from '../../scope/actions.js';
-import { InputError } from '../../scope/input-error.js';
-import { quote } from '../../scope/messages.js';
-import { toolName } from '../../scope/tool-name.js';
+import { foldTool } from '../../policy/scope/actions.js';
+import { InputError } from '../../base/errors.js';
+import { quote } from '../../policy/scope/messages.js';
+import { toolName } from '../../policy/scope/tool-name.js';
 import { type Common, type GateFlags, numberFlag } from '../options.js';
 import { EXIT, reportBug, setRawTerminal, tell } from '../output.js';
 

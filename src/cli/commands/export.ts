@@ -1,12 +1,12 @@
 import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { findEngagement } from '../../authority/engagement.js';
-import { blocksUse } from '../../authority/lint.js';
-import { EXPORT_FORMATS, exportScope } from '../../formats/export/export.js';
-import type { Subject } from '../../formats/export/writer.js';
-import { closure } from '../../scope/decide.js';
-import { InputError } from '../../scope/input-error.js';
-import { quote } from '../../scope/messages.js';
+import { findEngagement } from '../../base/engagement.js';
+import { blocksUse } from '../../policy/roe/lint.js';
+import { EXPORT_FORMATS, exportScope } from '../../authoring/export/export.js';
+import type { Subject } from '../../authoring/export/writer.js';
+import { closure } from '../../policy/scope/decide.js';
+import { InputError } from '../../base/errors.js';
+import { quote } from '../../policy/scope/messages.js';
 import type { Common } from '../options.js';
 import { EXIT, emit, printRemarks, tell } from '../output.js';
 
@@ -54,7 +54,7 @@ function requireDistinct(paths: readonly (string | undefined)[]): void {
 }
 
 async function inForce(flags: Flags): Promise<Subject | null> {
-  const { peekWarrant } = await import('../../gate/mandate/peek.js');
+  const { peekWarrant } = await import('../../ledger/authority/peek.js');
   const { terms, authorization, facts } = await peekWarrant(findEngagement(flags.engagement));
   const [reason, message] = closure(terms, { ...facts, now: Date.now() }) ?? [];
   if (message) tell(message);
@@ -66,7 +66,7 @@ async function inForce(flags: Flags): Promise<Subject | null> {
 }
 
 async function drafted(path: string): Promise<Subject | null> {
-  const { readAnyDraft } = await import('../../formats/import.js');
+  const { readAnyDraft } = await import('../../authoring/import/import.js');
   const draft = await readAnyDraft(path);
   if (draft.unreadable.length > 0) {
     printRemarks(draft.unreadable);

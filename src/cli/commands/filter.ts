@@ -1,13 +1,13 @@
-import { findEngagement } from '../../authority/engagement.js';
-import { partsOf } from '../../formats/narrow.js';
-import { readToolLine, type ToolLine } from '../../formats/tool-line.js';
+import { findEngagement } from '../../base/engagement.js';
+import { partsOf } from '../../authoring/import/narrow.js';
+import { readToolLine, type ToolLine } from '../../authoring/import/tool-line.js';
 import { Repeats } from '../../monitor/repeats.js';
-import { counted, printableJson } from '../../report/text.js';
-import { type Decision, decide, type Objection } from '../../scope/decide.js';
-import { InputError } from '../../scope/input-error.js';
-import type { Request } from '../../scope/request.js';
-import type { Scope } from '../../scope/scope.js';
-import { parseTarget } from '../../scope/target.js';
+import { counted, printableJson } from '../../base/text.js';
+import { type Decision, decide, type Objection } from '../../policy/scope/decide.js';
+import { InputError } from '../../base/errors.js';
+import type { Request } from '../../policy/scope/request.js';
+import type { Scope } from '../../policy/scope/scope.js';
+import { parseTarget } from '../../policy/scope/target.js';
 import { inputLines } from '../input-lines.js';
 import { type CallerFlags, type Common, callerOf } from '../options.js';
 import { EXIT, printMany, printRemarks, tell } from '../output.js';
@@ -125,7 +125,7 @@ async function onRecord(flags: Flags): Promise<Judge> {
 }
 
 async function whatIf(path: string, flags: Flags): Promise<Judge> {
-  const draft = await (await import('../../formats/import.js')).readAnyDraft(path);
+  const draft = await (await import('../../authoring/import/import.js')).readAnyDraft(path);
   if (draft.unreadable.length > 0) {
     printRemarks(draft.unreadable);
     throw new InputError(`Part of ${path} was not understood, so it cannot be asked.`);

@@ -1,15 +1,15 @@
-import { findEngagement } from '../../authority/engagement.js';
-import { type Finding, readFindings, SEVERITIES, STATUSES } from '../../evidence/finding.js';
-import { findingById } from '../../evidence/finding-book.js';
+import { findEngagement } from '../../base/engagement.js';
+import { type Finding, readFindings, SEVERITIES, STATUSES } from '../../casework/evidence/finding.js';
+import { findingById } from '../../casework/evidence/finding-book.js';
 import {
   type Advisory,
   factsOf,
   findingMarkdown,
   OBSERVATION,
   SECTIONS,
-} from '../../evidence/finding-markdown.js';
-import { withLedger } from '../../gate/open-ledger.js';
-import { counted, printableJson, table } from '../../report/text.js';
+} from '../../casework/evidence/finding-markdown.js';
+import { withLedger } from '../../ledger/open.js';
+import { counted, printableJson, table } from '../../base/text.js';
 import { type Common, oneOf } from '../options.js';
 import { EXIT, emit, print, printJson, printMany, tell } from '../output.js';
 
@@ -82,7 +82,7 @@ export function exportOne(flags: Flags, id: string): Promise<number> {
     const finding = findingById(await readFindings(ledger), id);
     let copy: Finding | Advisory = finding;
     if (flags.public) {
-      const { advisoryOf } = await import('../../evidence/finding-publish.js');
+      const { advisoryOf } = await import('../../casework/evidence/finding-publish.js');
       const made = await advisoryOf(ledger, finding, Date.now());
       if ('refused' in made) {
         tell(made.refused);

@@ -1,13 +1,13 @@
 import { basename } from 'node:path';
-import { findEngagement } from '../../authority/engagement.js';
+import { findEngagement } from '../../base/engagement.js';
 import { alertGrave } from '../../doors/toolbox/finding-alerts.js';
-import { addFinding, editFinding } from '../../evidence/finding-add.js';
-import { importFindings } from '../../evidence/finding-import.js';
-import type { FindingInput } from '../../evidence/finding-input.js';
-import { withLedger } from '../../gate/open-ledger.js';
-import { counted, table } from '../../report/text.js';
-import { InputError } from '../../scope/input-error.js';
-import { quote } from '../../scope/messages.js';
+import { addFinding, editFinding } from '../../casework/evidence/finding-add.js';
+import { importFindings } from '../../casework/evidence/finding-import.js';
+import type { FindingInput } from '../../casework/evidence/finding-input.js';
+import { withLedger } from '../../ledger/open.js';
+import { counted, table } from '../../base/text.js';
+import { InputError } from '../../base/errors.js';
+import { quote } from '../../policy/scope/messages.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson, printMany, tell } from '../output.js';
 import { ratingOf } from './finding-read.js';
@@ -69,7 +69,7 @@ export async function edit(flags: Flags, id: string): Promise<number> {
 }
 
 export async function importFile(flags: Common, path: string): Promise<number> {
-  const { readResults } = await import('../../formats/results/read.js');
+  const { readResults } = await import('../../casework/results/read.js');
   const results = readResults(path);
   const engagement = findEngagement(flags.engagement);
   const { outcomes, notes } = await withLedger(engagement, (ledger) =>

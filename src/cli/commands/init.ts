@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { engagementAt } from '../../authority/engagement.js';
-import { TYPES } from '../../authority/schema.js';
-import { AUTHORIZERS_TEMPLATE, roeTemplate } from '../../authority/templates.js';
-import { InputError } from '../../scope/input-error.js';
-import { quote } from '../../scope/messages.js';
+import { engagementAt } from '../../base/engagement.js';
+import { TYPES } from '../../policy/roe/schema.js';
+import { AUTHORIZERS_TEMPLATE, roeTemplate } from '../../authoring/templates.js';
+import { InputError } from '../../base/errors.js';
+import { quote } from '../../policy/scope/messages.js';
 import { EXIT, print, printJson } from '../output.js';
 import type { BountyFlags } from './renew.js';
 

@@ -1,11 +1,11 @@
 import { basename } from 'node:path';
-import { Draft } from '../../authority/draft.js';
-import { findEngagement } from '../../authority/engagement.js';
-import { readAuthorizers } from '../../authority/inspect.js';
-import { isError, type Remark } from '../../authority/remark.js';
-import { readText } from '../../authority/text-file.js';
-import { requireEngagement } from '../../gate/open-ledger.js';
-import { counted } from '../../report/text.js';
+import { Draft } from '../../policy/roe/draft.js';
+import { findEngagement } from '../../base/engagement.js';
+import { readAuthorizers } from '../../policy/signatures/inspect.js';
+import { isError, type Remark } from '../../policy/roe/diagnostic.js';
+import { readText } from '../../base/text-file.js';
+import { requireEngagement } from '../../ledger/open.js';
+import { counted } from '../../base/text.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson, remarkLines } from '../output.js';
 

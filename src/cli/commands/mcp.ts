@@ -1,16 +1,16 @@
 import { createRequire } from 'node:module';
-import { findEngagement } from '../../authority/engagement.js';
+import { findEngagement } from '../../base/engagement.js';
 import { tokenFrom } from '../../doors/listen.js';
 import type { McpOptions } from '../../doors/mcp/client.js';
 import { workFolder } from '../../doors/sandbox/workspace.js';
 import { Gate } from '../../gate/gate.js';
 import { jumpHostOf } from '../../gate/network/jump-host.js';
 import { Resolver, type ResolverOptions } from '../../gate/network/resolver.js';
-import { withStore } from '../../gate/open-ledger.js';
-import { Coverage } from '../../report/coverage.js';
-import { statusOf } from '../../report/status.js';
-import { printableJson } from '../../report/text.js';
-import { InputError } from '../../scope/input-error.js';
+import { withStore } from '../../ledger/open.js';
+import { Coverage } from '../../casework/report/coverage.js';
+import { statusOf } from '../../casework/report/status.js';
+import { printableJson } from '../../base/text.js';
+import { InputError } from '../../base/errors.js';
 import { type Common, numberFlag } from '../options.js';
 import { EXIT, print, reportBug, tell } from '../output.js';
 

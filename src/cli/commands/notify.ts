@@ -1,6 +1,6 @@
 // No message here repeats an argument: a URL, which is a secret, may have been typed in any place.
-import { findEngagement } from '../../authority/engagement.js';
-import { requireEngagement, withLedger } from '../../gate/open-ledger.js';
+import { findEngagement } from '../../base/engagement.js';
+import { requireEngagement, withLedger } from '../../ledger/open.js';
 import {
   type Channel,
   channelsOf,
@@ -8,10 +8,10 @@ import {
   removeChannel,
   type Settings,
   saveChannel,
-} from '../../notify/channels.js';
-import { engagementId } from '../../notify/notifier.js';
-import { deliveryOf, Outbox } from '../../notify/outbox.js';
-import { InputError } from '../../scope/input-error.js';
+} from '../../monitor/notify/channels.js';
+import { engagementId } from '../../monitor/notify/notifier.js';
+import { deliveryOf, Outbox } from '../../monitor/notify/outbox.js';
+import { InputError } from '../../base/errors.js';
 import { type ChannelFlags, channelSettings } from '../channel-settings.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson, tell } from '../output.js';
@@ -102,8 +102,8 @@ export function remove(flags: Common, id: string): number {
 
 export async function test(flags: Common, id?: string): Promise<number> {
   const channels = chosen(flags, id);
-  const { tryOnce } = await import('../../notify/delivery.js');
-  const { recordDeliveries } = await import('../../notify/receipts.js');
+  const { tryOnce } = await import('../../monitor/notify/delivery.js');
+  const { recordDeliveries } = await import('../../monitor/notify/receipts.js');
   const subject = { type: 'test', index: null, time: new Date().toISOString() } as const;
   const results = await withLedger(findEngagement(flags.engagement), (ledger) => {
     const notice = { engagement: engagementId(ledger), subject };

@@ -1,11 +1,11 @@
-import { findEngagement } from '../../authority/engagement.js';
-import { embargo } from '../../evidence/disclosure.js';
-import { readFindings } from '../../evidence/finding.js';
-import { withLedger } from '../../gate/open-ledger.js';
+import { findEngagement } from '../../base/engagement.js';
+import { embargo } from '../../casework/evidence/disclosure.js';
+import { readFindings } from '../../casework/evidence/finding.js';
+import { withLedger } from '../../ledger/open.js';
 import type { Ledger } from '../../ledger/ledger.js';
-import { gatherReport, isCounted, type Report } from '../../report/model/report.js';
-import { counted } from '../../report/text.js';
-import { FORMATS, type Format, RENDERERS, writeReport } from '../../report/write.js';
+import { gatherReport, isCounted, type Report } from '../../casework/report/model/report.js';
+import { counted } from '../../base/text.js';
+import { FORMATS, type Format, RENDERERS, writeReport } from '../../casework/report/write.js';
 import { type Common, oneOf } from '../options.js';
 import { defaultOut } from '../out-flag.js';
 import { EXIT, emit, print, printJson, tell } from '../output.js';

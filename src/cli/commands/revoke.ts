@@ -1,11 +1,11 @@
-import { findEngagement } from '../../authority/engagement.js';
+import { findEngagement } from '../../base/engagement.js';
 import {
   readStanding,
   revoke as record,
   roeToRevoke,
   signerToRevoke,
-} from '../../gate/control/controls.js';
-import { InputError } from '../../scope/input-error.js';
+} from '../../control/controls.js';
+import { InputError } from '../../base/errors.js';
 import type { Common } from '../options.js';
 import { confirm, EXIT, print, printJson, tell } from '../output.js';
 

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { roeJsonSchema } from '../../authority/json-schema.js';
+import { roeJsonSchema } from '../../authoring/json-schema.js';
 import { EXIT, emit } from '../output.js';
 
 /** The build writes it, from the records' types. */

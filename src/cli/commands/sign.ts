@@ -1,24 +1,24 @@
 import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import { attestTo } from '../../authority/attestation.js';
-import { cosignersOf, ownCosigner } from '../../authority/cosigners.js';
-import { Draft, payloadOf } from '../../authority/draft.js';
+import { attestTo } from '../../authoring/authorize/attestation.js';
+import { cosignersOf, ownCosigner } from '../../policy/signatures/cosigners.js';
+import { Draft, payloadOf } from '../../policy/roe/draft.js';
 import {
   archivedRoe,
   type Engagement,
   exists,
   findEngagement,
-} from '../../authority/engagement.js';
-import { isError } from '../../authority/remark.js';
-import { overwrite, withKey } from '../../authority/roe-edit.js';
-import { type Data, isData } from '../../authority/roe-file.js';
-import { checkSignature, isSeal, ROE_NAMESPACE } from '../../authority/signature.js';
-import { keepPublicKey, obtainSignature, operatorKey } from '../../authority/signing.js';
-import { readText } from '../../authority/text-file.js';
+} from '../../base/engagement.js';
+import { isError } from '../../policy/roe/diagnostic.js';
+import { overwrite, withKey } from '../../policy/roe/roe-edit.js';
+import { type Data, isData } from '../../policy/roe/roe-file.js';
+import { checkSignature, isSeal, ROE_NAMESPACE } from '../../policy/signatures/signature.js';
+import { keepPublicKey, obtainSignature, operatorKey } from '../../policy/signatures/signing.js';
+import { readText } from '../../base/text-file.js';
 import { isWithin } from '../../doors/sandbox/paths.js';
-import { requireEngagement } from '../../gate/open-ledger.js';
+import { requireEngagement } from '../../ledger/open.js';
 import { operatorName } from '../../ledger/ledger.js';
-import { InputError } from '../../scope/input-error.js';
+import { InputError } from '../../base/errors.js';
 import { cosign, nextStep, refuseCosignersKey } from '../cosign.js';
 import { EXIT, emit, print, printRemarks, tell } from '../output.js';
 import { checkOut, checkSigningFlags, type SigningFlags } from '../signing-flags.js';

@@ -4,11 +4,11 @@ import {
   type Engagement,
   enclosingEngagements,
   findEngagement,
-} from '../../authority/engagement.js';
-import type { Hold } from '../../gate/control/roll-call.js';
-import { recordNotified, recordStop } from '../../gate/control/stop.js';
-import { printableJson } from '../../report/text.js';
-import { InputError, messageOf } from '../../scope/input-error.js';
+} from '../../base/engagement.js';
+import type { Hold } from '../../control/roll-call.js';
+import { recordNotified, recordStop } from '../../control/stop.js';
+import { printableJson } from '../../base/text.js';
+import { InputError, messageOf } from '../../base/errors.js';
 import { type Common, numberFlag } from '../options.js';
 import { EXIT, print, tell } from '../output.js';
 
@@ -50,8 +50,8 @@ const forEach = async <In, Out>(all: readonly In[], work: (each: In) => Promise<
 /** Waits for the doors' answers and prints them, in JSON as part of `about`. */
 async function showConfirmed(hold: Hold | null, about: object, json?: boolean): Promise<boolean> {
   const [{ confirm }, { confirmationLines }] = await Promise.all([
-    import('../../gate/control/roll-call.js'),
-    import('../../report/stop.js'),
+    import('../../control/roll-call.js'),
+    import('../../casework/report/stop.js'),
   ]);
   const outcome =
     hold &&
@@ -81,10 +81,10 @@ export async function stop(flags: Flags): Promise<number> {
   const stops = await forEach(engagements, async (engagement) => {
     if (call) return recordNotified(engagement, call, reason);
     if (seconds === 0) return recordStop(engagement, why, tell);
-    const { stopGently } = await import('../../gate/control/gentle-stop.js');
+    const { stopGently } = await import('../../control/gentle-stop.js');
     return stopGently(engagement, why, seconds * 1000, tell);
   });
-  const { holdOf, reportStop, stopLines } = await import('../../report/stop.js');
+  const { holdOf, reportStop, stopLines } = await import('../../casework/report/stop.js');
   const confirmed = await inTurn(stops, async (stopped) => {
     const report = await reportStop(stopped);
     if (!json) print(...stopLines(report));
@@ -94,7 +94,7 @@ export async function stop(flags: Flags): Promise<number> {
 }
 
 export async function pause(flags: Common & { reason: string }): Promise<number> {
-  const { recordPause } = await import('../../gate/control/controls.js');
+  const { recordPause } = await import('../../control/controls.js');
   const engagements = toStop(flags.engagement);
   const holds = await forEach(engagements, (engagement) => recordPause(engagement, flags.reason));
   const confirmed = await inTurn(holds, (hold) => {

@@ -1,6 +1,6 @@
-import { findEngagement } from '../../authority/engagement.js';
-import { addSupportingHost } from '../../gate/control/controls.js';
-import { InputError } from '../../scope/input-error.js';
+import { findEngagement } from '../../base/engagement.js';
+import { addSupportingHost } from '../../control/controls.js';
+import { InputError } from '../../base/errors.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson } from '../output.js';
 

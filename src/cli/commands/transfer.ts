@@ -1,17 +1,17 @@
-import { type Engagement, findEngagement } from '../../authority/engagement.js';
+import { type Engagement, findEngagement } from '../../base/engagement.js';
 import { isStoreFault } from '../../ledger/store.js';
-import { counted } from '../../report/text.js';
-import { InputError, messageOf } from '../../scope/input-error.js';
-import { backUp } from '../../transfer/backup.js';
-import { isEncrypted } from '../../transfer/encryption.js';
-import { type Moved, moveStore } from '../../transfer/move.js';
-import { printableName, SQLITE } from '../../transfer/places.js';
-import { type Restored, restore as restoreBackup } from '../../transfer/restore.js';
+import { counted } from '../../base/text.js';
+import { InputError, messageOf } from '../../base/errors.js';
+import { backUp } from '../../ledger/transfer/backup.js';
+import { isEncrypted } from '../../ledger/transfer/encryption.js';
+import { type Moved, moveStore } from '../../ledger/transfer/move.js';
+import { printableName, SQLITE } from '../../ledger/transfer/places.js';
+import { type Restored, restore as restoreBackup } from '../../ledger/transfer/restore.js';
 import {
   backupPassphrase,
   passphraseFile,
   savedPassphrase,
-} from '../../transfer/saved-passphrase.js';
+} from '../../ledger/transfer/saved-passphrase.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson, tell } from '../output.js';
 import { askForNewPassphrase, readPassphrases } from '../passphrase.js';

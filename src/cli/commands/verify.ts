@@ -1,10 +1,10 @@
-import { findEngagement } from '../../authority/engagement.js';
-import { catchUpWithTeam, DamagedStore, withStore } from '../../gate/open-ledger.js';
-import { Damaged } from '../../proof/lines.js';
-import { shelfOf } from '../../proof/pack.js';
-import { readSigners } from '../../proof/signers.js';
-import { type Verdict, verifyFile, verifyStore } from '../../proof/verify.js';
-import { wordingOf } from '../../report/verdict.js';
+import { findEngagement } from '../../base/engagement.js';
+import { catchUpWithTeam, DamagedStore, withStore } from '../../ledger/open.js';
+import { Damaged } from '../../verify/lines.js';
+import { shelfOf } from '../../casework/bundle.js';
+import { readSigners } from '../../verify/signers.js';
+import { type Verdict, verifyFile, verifyStore } from '../../verify/verify.js';
+import { wordingOf } from '../../casework/report/verdict.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson, tell } from '../output.js';
 import { withProgress } from '../progress.js';

@@ -1,8 +1,8 @@
 // What Remit needs on every system.
 import { spawnSync } from 'node:child_process';
 import { createRequire } from 'node:module';
-import { childEnvironment } from '../../scope/child-environment.js';
-import { messageOf } from '../../scope/input-error.js';
+import { childEnvironment } from '../../base/child-environment.js';
+import { messageOf } from '../../base/errors.js';
 import { fault, type Outcome, ok } from './result.js';
 
 const require = createRequire(import.meta.url);

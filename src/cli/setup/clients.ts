@@ -2,7 +2,7 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { isObject } from '../../doors/hook/call.js';
-import { shellWord } from '../../evidence/content-text.js';
+import { shellWord } from '../../casework/evidence/content-text.js';
 import { editJson, listAt, objectAt } from './json-file.js';
 import { setTomlKeys } from './toml-file.js';
 

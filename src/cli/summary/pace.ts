@@ -1,6 +1,6 @@
 // Says when waiting for budget may have made a tool time out, and what rate to give that tool.
 import type { Outcome } from '../../gate/events.js';
-import { counted, perSecond } from '../../report/text.js';
+import { counted, perSecond } from '../../base/text.js';
 
 /** Common timeouts are 5 to 10 seconds for a request, and about one for a scanner's connection. */
 const RISKY_MS = { request: 4000, connect: 500 } as const;

@@ -1,10 +1,10 @@
 // The few lines that say, when a run ends, what was allowed and refused.
 import type { GateState } from '../../gate/state.js';
-import type { DecisionEvent } from '../../ledger/events.js';
-import { NOUNS } from '../../report/stage-nouns.js';
-import { counted, table } from '../../report/text.js';
-import { refusals } from '../../scope/messages.js';
-import type { Stage } from '../../scope/request.js';
+import type { DecisionEvent } from '../../records/events.js';
+import { NOUNS } from '../../casework/report/stage-nouns.js';
+import { counted, table } from '../../base/text.js';
+import { refusals } from '../../policy/scope/messages.js';
+import type { Stage } from '../../policy/scope/request.js';
 
 const MAX_HOSTS_SHOWN = 8;
 const MAX_HOSTS_KEPT = 10_000;

@@ -2,9 +2,9 @@
 // and have no expiry.
 import { createPrivateKey } from 'node:crypto';
 import { z } from 'zod';
-import { readText } from '../../authority/text-file.js';
-import { InputError } from '../../scope/input-error.js';
-import { encryptionOptions } from '../../transfer/encryption.js';
+import { readText } from '../../base/text-file.js';
+import { InputError } from '../../base/errors.js';
+import { encryptionOptions } from '../../ledger/transfer/encryption.js';
 
 export const INVITE_VERSION = 2;
 export const INVITE_LIFE_MS = 72 * 3_600_000;

@@ -1,21 +1,21 @@
 // What a machine checks before it joins. It trusts the invite and its own keys, and not the database.
 import { createPrivateKey } from 'node:crypto';
-import { trustsKey } from '../../authority/authorizers.js';
-import { revocationOf } from '../../authority/history.js';
-import { ROE_NAMESPACE } from '../../authority/signature.js';
-import { anchorAt } from '../../gate/mandate/anchor.js';
+import { trustsKey } from '../../policy/signatures/authorizers.js';
+import { revocationOf } from '../../policy/signatures/history.js';
+import { ROE_NAMESPACE } from '../../policy/signatures/signature.js';
+import { anchorAt } from '../../ledger/authority/anchor.js';
 import {
   type SharedRoe,
   type Source,
   verifyAuthority,
-} from '../../gate/mandate/shared-authority.js';
-import { CheckpointSigner } from '../../ledger/checkpoint.js';
-import { type ControlEvent, isControl, type LedgerRecord } from '../../ledger/events.js';
+} from '../../ledger/authority/shared-authority.js';
+import { CheckpointSigner } from '../../records/checkpoint.js';
+import { type ControlEvent, isControl, type LedgerRecord } from '../../records/events.js';
 import { unseal } from '../../ledger/seal.js';
-import { standingOf } from '../../ledger/standing.js';
+import { standingOf } from '../../records/control-state.js';
 import type { Store } from '../../ledger/store.js';
-import type { Signers } from '../../proof/signers.js';
-import { sourceOf, verifyTree } from '../../proof/verify-ledger.js';
+import type { Signers } from '../../verify/signers.js';
+import { sourceOf, verifyTree } from '../../verify/verify-ledger.js';
 import type { Invite } from './invite-file.js';
 
 export interface Vetted {

@@ -1,6 +1,6 @@
 // Commander's command, with Remit's help and Remit's words for a mistake on the command line.
 import { Command, CommanderError, type ErrorOptions, type HelpContext } from 'commander';
-import { quote } from '../../scope/messages.js';
+import { quote } from '../../policy/scope/messages.js';
 import { EXIT, tell } from '../output.js';
 import { EXAMPLES } from './examples.js';
 import { overview } from './overview.js';

@@ -1,8 +1,8 @@
 // The pieces that every panel is made of.
 import type { ComponentChildren } from 'preact';
 import { useId } from 'preact/hooks';
-import type { Status } from '../../report/status.js';
-import type { AlertSeverity } from '../../scope/alert-kinds.js';
+import type { Status } from '../../casework/report/status.js';
+import type { AlertSeverity } from '../../policy/scope/alert-kinds.js';
 
 export type Tone = 'good' | 'warn' | 'bad' | 'plain';
 

@@ -1,5 +1,5 @@
 // After a stop: whom to call, and what to tell them.
-import type { StopReport } from '../../report/stop.js';
+import type { StopReport } from '../../casework/report/stop.js';
 import type { State } from '../watch.js';
 import type { Action, Begin } from './action-dialog.js';
 import { clock, whole } from './format.js';

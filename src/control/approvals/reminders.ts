@@ -1,9 +1,9 @@
 // The `unanswered` alert, at half of a proposal's time and at its end. There is no daemon, so
 // whichever process is there raises it: a gate with a run, one that waits or proposes, the console.
-import { fateOf } from '../../authority/approval.js';
-import { quorumFor } from '../../authority/quorum.js';
-import { type ProposalRecord, proposalsIn, trustIn } from '../../gate/approvals/proposal.js';
-import type { Warrant } from '../../gate/mandate/mandate.js';
+import { fateOf } from '../../policy/signatures/approval.js';
+import { quorumFor } from '../../policy/roe/quorum.js';
+import { type ProposalRecord, proposalsIn, trustIn } from './proposal.js';
+import type { Warrant } from '../../ledger/authority/policy-loader.js';
 import type { Ledger, Turn } from '../../ledger/ledger.js';
 import { alertMeter, raiseAlert } from '../alerts.js';
 

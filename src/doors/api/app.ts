@@ -1,7 +1,7 @@
 // Turns HTTP into calls of the routes. Who may call is settled before this, by `serveLocally`.
 import { type Context, Hono } from 'hono';
 import type { z } from 'zod';
-import { InputError, messageOf } from '../../scope/input-error.js';
+import { InputError, messageOf } from '../../base/errors.js';
 import { describeApi } from './openapi.js';
 import { ROUTES, type Route, type Services } from './routes.js';
 import { Id, MAX_INPUT, Wait } from './schemas.js';

@@ -1,10 +1,10 @@
 // Every route of the API. All act for an agent, and none approves, resumes or changes the scope.
 import type { z } from 'zod';
-import { addToDecision } from '../../evidence/add-to-decision.js';
-import { wholeBody } from '../../evidence/content.js';
-import { awaitAnswer } from '../../gate/approvals/approvals.js';
-import { withLedger } from '../../gate/open-ledger.js';
-import { ErrandGate, verdictOf } from '../toolbox/errand.js';
+import { addToDecision } from '../../casework/evidence/add-to-decision.js';
+import { wholeBody } from '../../casework/evidence/content.js';
+import { awaitAnswer } from '../../control/approvals/approvals.js';
+import { withLedger } from '../../ledger/open.js';
+import { ErrandGate, verdictOf } from '../toolbox/advice.js';
 import type { Toolbox } from '../toolbox/toolbox.js';
 import * as is from './schemas.js';
 import { send } from './send.js';

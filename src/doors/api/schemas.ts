@@ -1,7 +1,7 @@
 // What the API takes and gives. These check the input, and make the OpenAPI description.
 import { z } from 'zod';
-import { MAX_LIFETIME_S } from '../../gate/approvals/proposal.js';
-import { REASONS } from '../../scope/decide.js';
+import { MAX_LIFETIME_S } from '../../control/approvals/proposal.js';
+import { REASONS } from '../../policy/scope/decide.js';
 
 export const MAX_INPUT = 4 * 1024 * 1024;
 const MAX_ANSWER = 16 * 1024 * 1024;

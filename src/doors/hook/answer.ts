@@ -2,10 +2,10 @@
 
 import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { shellWord } from '../../evidence/content-text.js';
-import type { Engagement } from '../../gate/private-file.js';
-import type { Refused } from '../../scope/decide.js';
-import { quote } from '../../scope/messages.js';
+import { shellWord } from '../../casework/evidence/content-text.js';
+import type { Engagement } from '../../ledger/private-file.js';
+import type { Refused } from '../../policy/scope/decide.js';
+import { quote } from '../../policy/scope/messages.js';
 import { noSandbox } from '../sandbox/platform.js';
 import { type Call, textIn, unusable } from './call.js';
 import { type Access, fileGuard, hostControls, projectFolder } from './guarded-files.js';
@@ -121,7 +121,7 @@ async function refusal(
   const [{ Gate }, { Alerter }, { parseTarget }] = await Promise.all([
     import('../../gate/gate.js'),
     import('../../monitor/alerts/alerter.js'),
-    import('../../scope/target.js'),
+    import('../../policy/scope/target.js'),
   ]);
   const gate = await Gate.open(engagement, { door: 'hook', actor: 'agent', impatient: true });
   const alerts = new Alerter(gate.state);

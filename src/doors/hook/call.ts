@@ -1,6 +1,6 @@
 // One tool call, as Claude Code's PreToolUse hook is given it: code.claude.com/docs/en/hooks.
 import { isAbsolute } from 'node:path';
-import { InputError } from '../../scope/input-error.js';
+import { InputError } from '../../base/errors.js';
 
 const MAX_MIB = 8;
 

@@ -4,7 +4,7 @@ import { readlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { Engagement } from '../../gate/private-file.js';
+import type { Engagement } from '../../ledger/private-file.js';
 import { isWithin, real } from '../sandbox/paths.js';
 import { belongsToEngagement, ownFiles } from '../sandbox/workspace.js';
 

@@ -1,9 +1,9 @@
 // Wraps a tool of the AI SDK, so that its targets are judged before it runs.
 import type { Tool, ToolExecutionOptions } from 'ai';
-import type { Engagement } from '../../gate/private-file.js';
-import { canonicalJson } from '../../scope/canonical-json.js';
-import { InputError } from '../../scope/input-error.js';
-import { type Errand, ErrandGate, type Verdict } from '../toolbox/errand.js';
+import type { Engagement } from '../../ledger/private-file.js';
+import { canonicalJson } from '../../base/canonical-json.js';
+import { InputError } from '../../base/errors.js';
+import { type Errand, ErrandGate, type Verdict } from '../toolbox/advice.js';
 import { isToolRefusal, type ToolRefusal } from './refusal.js';
 
 export interface ToolGuard<Input> {

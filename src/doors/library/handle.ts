@@ -1,10 +1,10 @@
 // An engagement, opened by a program.
 import type { Tool } from 'ai';
-import { awaitAnswer, type Proposal } from '../../gate/approvals/approvals.js';
-import type { Engagement } from '../../gate/private-file.js';
-import { InputError } from '../../scope/input-error.js';
-import type { Actor } from '../../scope/request.js';
-import { type Verdict, verdictOf } from '../toolbox/errand.js';
+import { awaitAnswer, type Proposal } from '../../control/approvals/approvals.js';
+import type { Engagement } from '../../ledger/private-file.js';
+import { InputError } from '../../base/errors.js';
+import type { Actor } from '../../policy/scope/request.js';
+import { type Verdict, verdictOf } from '../toolbox/advice.js';
 import { Toolbox } from '../toolbox/toolbox.js';
 import { fetchThrough, type GuardedFetch } from './fetch.js';
 import { guardTool, type ToolGuard } from './guard-tool.js';

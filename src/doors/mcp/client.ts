@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import type { Gate } from '../../gate/gate.js';
 import type { ResolverOptions } from '../../gate/network/resolver.js';
-import type { Engagement } from '../../gate/private-file.js';
+import type { Engagement } from '../../ledger/private-file.js';
 import { Toolbox } from '../toolbox/toolbox.js';
 
 export interface HostFate {

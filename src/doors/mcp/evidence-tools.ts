@@ -1,15 +1,15 @@
 // Tools for what testing leaves behind: evidence and findings.
 import { z } from 'zod';
-import { itemRecords, summaryOf } from '../../evidence/catalogue.js';
-import { type Finding, readFindings, SEVERITIES } from '../../evidence/finding.js';
-import { addFinding } from '../../evidence/finding-add.js';
-import { findingById } from '../../evidence/finding-book.js';
-import { PROSE } from '../../evidence/finding-input.js';
-import { MCP_SOURCE } from '../../evidence/finding-merge.js';
-import { contentOf } from '../../evidence/redact.js';
-import { suspectOf } from '../../evidence/screen.js';
-import { type Evidence, Vault } from '../../evidence/vault.js';
-import { withLedger } from '../../gate/open-ledger.js';
+import { itemRecords, summaryOf } from '../../casework/evidence/catalogue.js';
+import { type Finding, readFindings, SEVERITIES } from '../../casework/evidence/finding.js';
+import { addFinding } from '../../casework/evidence/finding-add.js';
+import { findingById } from '../../casework/evidence/finding-book.js';
+import { PROSE } from '../../casework/evidence/finding-input.js';
+import { MCP_SOURCE } from '../../casework/evidence/finding-merge.js';
+import { contentOf } from '../../casework/evidence/redact.js';
+import { suspectOf } from '../../casework/evidence/screen.js';
+import { type Evidence, Vault } from '../../casework/evidence/vault.js';
+import { withLedger } from '../../ledger/open.js';
 import { alertGrave } from '../toolbox/finding-alerts.js';
 import { MAX_SHOWN, maskedText, shown } from './target-text.js';
 import { id, next, offset, pageOf, READS, RECORDS, target, tool } from './tool.js';

@@ -1,18 +1,18 @@
 // Tools for the attack graph, which is an agent's memory from one conversation to the next.
 import { z } from 'zod';
-import { readFindings } from '../../evidence/finding.js';
-import { findingById } from '../../evidence/finding-book.js';
+import { readFindings } from '../../casework/evidence/finding.js';
+import { findingById } from '../../casework/evidence/finding-book.js';
 import {
   addNode,
   type GraphNode,
   NODE_STATES,
   readGraph,
   updateNode,
-} from '../../evidence/graph.js';
-import { Vault } from '../../evidence/vault.js';
-import { withLedger } from '../../gate/open-ledger.js';
+} from '../../casework/evidence/graph.js';
+import { Vault } from '../../casework/evidence/vault.js';
+import { withLedger } from '../../ledger/open.js';
 import { outOfScope } from '../../gate/run.js';
-import { parseTarget } from '../../scope/target.js';
+import { parseTarget } from '../../policy/scope/target.js';
 import { shown } from './target-text.js';
 import { id, next, offset, pageOf, READS, RECORDS, refused, target, tool } from './tool.js';
 

@@ -1,9 +1,9 @@
 // Tools about what may be done: status, check, and the stop.
 import { z } from 'zod';
-import { maskText } from '../../evidence/secrets.js';
-import { confirmStop } from '../../gate/control/roll-call.js';
-import { recordStop } from '../../gate/control/stop.js';
-import { REASONS } from '../../scope/decide.js';
+import { maskText } from '../../casework/evidence/secrets.js';
+import { confirmStop } from '../../control/roll-call.js';
+import { recordStop } from '../../control/stop.js';
+import { REASONS } from '../../policy/scope/decide.js';
 import { action, next, offset, pageOf, READS, RECORDS, target, tool } from './tool.js';
 
 const ENTRIES_SHOWN = 200;

@@ -3,7 +3,7 @@
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
-import { InputError } from '../../scope/input-error.js';
+import { InputError } from '../../base/errors.js';
 import type { Client } from './client.js';
 import { addFindingTool, readEvidence, readFindingsTool } from './evidence-tools.js';
 import { addHypothesis, readGraphTool, updateHypothesis } from './graph-tools.js';

@@ -1,6 +1,6 @@
 // Tools that account for the hosts which were found and not tested.
 import { z } from 'zod';
-import { maskText } from '../../evidence/secrets.js';
+import { maskText } from '../../casework/evidence/secrets.js';
 import { skipEvent } from '../../monitor/skips.js';
 import { showText } from './target-text.js';
 import { next, offset, pageOf, READS, RECORDS, refused, target, tool } from './tool.js';

@@ -1,11 +1,11 @@
 // Whatever a target may have written reaches a model through here: masked, then capped, then wrapped.
-import { type Content, type HttpContent, type Message, wholeBody } from '../../evidence/content.js';
-import { contentText } from '../../evidence/content-text.js';
-import { formatHead } from '../../evidence/head.js';
-import { redactContent } from '../../evidence/redact.js';
-import { suspectIn } from '../../evidence/screen/suspect.js';
-import { suspectOf } from '../../evidence/screen.js';
-import { maskText } from '../../evidence/secrets.js';
+import { type Content, type HttpContent, type Message, wholeBody } from '../../casework/evidence/content.js';
+import { contentText } from '../../casework/evidence/content-text.js';
+import { formatHead } from '../../casework/evidence/head.js';
+import { redactContent } from '../../casework/evidence/redact.js';
+import { suspectIn } from '../../casework/evidence/screen/suspect.js';
+import { suspectOf } from '../../casework/evidence/screen.js';
+import { maskText } from '../../casework/evidence/secrets.js';
 import type { CommandCall, Ran } from '../toolbox/command-call.js';
 import type { HttpCall } from '../toolbox/http-call.js';
 import type { Answered } from '../toolbox/toolbox.js';

@@ -1,7 +1,7 @@
 // The shape of a tool, and of what every tool answers.
 import type { ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
-import { REASONS } from '../../scope/decide.js';
+import { REASONS } from '../../policy/scope/decide.js';
 import type { Client } from './client.js';
 
 export const COMMON = {

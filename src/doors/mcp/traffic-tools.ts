@@ -1,8 +1,8 @@
 // Tools that reach targets, and the approvals that they may need.
 import { z } from 'zod';
-import { awaitAnswer, type Proposal } from '../../gate/approvals/approvals.js';
-import { InputError } from '../../scope/input-error.js';
-import { parseTarget } from '../../scope/target.js';
+import { awaitAnswer, type Proposal } from '../../control/approvals/approvals.js';
+import { InputError } from '../../base/errors.js';
+import { parseTarget } from '../../policy/scope/target.js';
 import type { Denial, Mishap } from '../toolbox/outcomes.js';
 import { showOutput, showResponse, showText } from './target-text.js';
 import { action, type Common, id, READS, RECORDS, SENDS, target, tool } from './tool.js';

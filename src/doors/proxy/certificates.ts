@@ -1,8 +1,8 @@
 // The engagement's certificate authority, which only the sandbox, or a user who chooses to, trusts.
 import { readFileSync } from 'node:fs';
 import { createSecureContext, DEFAULT_CIPHERS, type SecureContext } from 'node:tls';
-import { type Engagement, privateFile } from '../../gate/private-file.js';
-import type { Target } from '../../scope/target.js';
+import { type Engagement, privateFile } from '../../ledger/private-file.js';
+import type { Target } from '../../policy/scope/target.js';
 
 const MAX_CACHED = 1000;
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/;

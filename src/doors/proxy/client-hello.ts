@@ -1,6 +1,6 @@
 // Reads the server name and application protocols from a TLS ClientHello (RFC 8446 section 4.1.2,
 // RFC 6066 section 3, RFC 7301), which may span several records.
-import { type Malformed, unreadable } from '../../scope/target.js';
+import { type Malformed, unreadable } from '../../policy/scope/target.js';
 import { HANDSHAKE_MS, MAX_CLIENT_HELLO } from './limits.js';
 import type { Reader } from './reader.js';
 

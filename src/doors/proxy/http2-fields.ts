@@ -1,8 +1,8 @@
 // The fields of an HTTP/2 message: what a request names, and what the other side is sent.
 import { type OutgoingHttpHeaders, sensitiveHeaders } from 'node:http2';
-import { formatHead, parseHead } from '../../evidence/head.js';
+import { formatHead, parseHead } from '../../casework/evidence/head.js';
 import type { Failure, Permit, Refusal } from '../../gate/permit.js';
-import { type Malformed, unreadable } from '../../scope/target.js';
+import { type Malformed, unreadable } from '../../policy/scope/target.js';
 import { MAX_REQUEST_HEAD } from './limits.js';
 import { ownAnswer } from './own-answers.js';
 import { parseRequestHead, type RequestHead } from './request-head.js';

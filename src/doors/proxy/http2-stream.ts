@@ -5,13 +5,13 @@ import {
   constants,
   type ServerHttp2Stream,
 } from 'node:http2';
-import { HttpCapture } from '../../evidence/capture-http.js';
+import { HttpCapture } from '../../casework/evidence/capture-http.js';
 import type { Visit } from '../../gate/network/active-request.js';
 import type { Link } from '../../gate/network/link.js';
 import type { Failure, Refusal } from '../../gate/permit.js';
-import { codeOf } from '../../scope/input-error.js';
-import type { Request } from '../../scope/request.js';
-import type { Malformed } from '../../scope/target.js';
+import { codeOf } from '../../base/errors.js';
+import type { Request } from '../../policy/scope/request.js';
+import type { Malformed } from '../../policy/scope/target.js';
 import {
   disownedFields,
   type Fields,

@@ -2,8 +2,8 @@
 import { reset } from '../../gate/network/link.js';
 import { isLink } from '../../gate/network/network.js';
 import type { Refusal } from '../../gate/permit.js';
-import type { Request } from '../../scope/request.js';
-import { type Malformed, type Target, unreadable } from '../../scope/target.js';
+import type { Request } from '../../policy/scope/request.js';
+import { type Malformed, type Target, unreadable } from '../../policy/scope/target.js';
 import { decline, exchange } from './exchange.js';
 import { HANDSHAKE_MS } from './limits.js';
 import { type AbsoluteForm, absoluteForm, namesOf, pathOf, wireHost } from './outgoing.js';

@@ -4,7 +4,7 @@ import type { Link } from '../../gate/network/link.js';
 import { isLink, type Network } from '../../gate/network/network.js';
 import { lenientTls } from '../../gate/network/tls-context.js';
 import type { Failure, Permit, Refusal } from '../../gate/permit.js';
-import { codeOf } from '../../scope/input-error.js';
+import { codeOf } from '../../base/errors.js';
 import { HANDSHAKE_MS } from './limits.js';
 import { Reader } from './reader.js';
 

@@ -1,4 +1,4 @@
-import { foldTool } from '../../scope/actions.js';
+import { foldTool } from '../../policy/scope/actions.js';
 
 const RAW_TOOLS =
   /^(?:ping6?|fping|arping|traceroute6?|tracepath|mtr|masscan|zmap|hping3|nping|arp-scan|netdiscover|tcpdump|tshark)$/;

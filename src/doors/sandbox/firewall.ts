@@ -1,7 +1,7 @@
 // Sets up the sandbox's network namespace. It has no interface but loopback, so these rules decide
 // only what a tool sees: if one is wrong or missing, nothing gets out.
 import { execFile } from 'node:child_process';
-import { codeOf } from '../../scope/input-error.js';
+import { codeOf } from '../../base/errors.js';
 import { MARKS, OWN_V4, OWN_V6, REDIRECT_PORT } from './protocol.js';
 
 const PACKAGES: Record<string, string> = {

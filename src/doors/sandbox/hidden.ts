@@ -1,7 +1,7 @@
 // What must stay out of a tool's sight, even inside a folder that it is shown. The keeper's lookout
 // finds the rest: other engagements, and sockets.
 import { existsSync, lstatSync, mkdirSync, writeFileSync } from 'node:fs';
-import type { Engagement } from '../../gate/private-file.js';
+import type { Engagement } from '../../ledger/private-file.js';
 import { boundSockets, homes, real, walk } from './paths.js';
 import { ownFiles } from './workspace.js';
 

@@ -3,7 +3,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { EventEmitter } from 'node:events';
 import { fileURLToPath } from 'node:url';
-import { codeOf, InputError } from '../../scope/input-error.js';
+import { codeOf, InputError } from '../../base/errors.js';
 import { requireSandbox } from './platform.js';
 import {
   type Attempt,

@@ -6,7 +6,7 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer, type Server } from 'node:net';
 import { constants } from 'node:os';
-import { messageOf } from '../../scope/input-error.js';
+import { messageOf } from '../../base/errors.js';
 import { raiseFirewall, run } from './firewall.js';
 import { Lookout } from './lookout.js';
 import { parsePacket, TCP } from './packet.js';

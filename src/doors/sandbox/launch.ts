@@ -1,7 +1,7 @@
 // Everything that bubblewrap is told about one command.
 import { accessSync, constants, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { Engagement } from '../../gate/private-file.js';
+import type { Engagement } from '../../ledger/private-file.js';
 import { hiddenPaths, systemSecrets } from './hidden.js';
 import type { KeeperLink } from './keeper-link.js';
 import { real } from './paths.js';

@@ -5,7 +5,7 @@ import dns, { type DecodedPacket, type Answer as DnsRecord, type RecordType } fr
 import type { Network } from '../../gate/network/network.js';
 import type { Pins } from '../../gate/network/pins.js';
 import { addressIn } from '../../gate/network/resolver.js';
-import { type Target, unreadable } from '../../scope/target.js';
+import { type Target, unreadable } from '../../policy/scope/target.js';
 import { wireHost } from '../proxy/outgoing.js';
 import { Reader } from '../proxy/reader.js';
 

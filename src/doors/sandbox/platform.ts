@@ -1,4 +1,4 @@
-import { InputError } from '../../scope/input-error.js';
+import { InputError } from '../../base/errors.js';
 
 /** Why this system has no sandbox, and what to use instead. Null on Linux. */
 export const noSandbox = (): string | null =>

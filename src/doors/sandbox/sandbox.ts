@@ -1,14 +1,14 @@
 // Runs one command with the gate as its only network.
 import type { Socket as UdpSocket } from 'node:dgram';
 import type { Server } from 'node:net';
-import { commandEnclosure } from '../../evidence/capture-output.js';
-import type { Body } from '../../evidence/content.js';
+import { commandEnclosure } from '../../casework/evidence/capture-output.js';
+import type { Body } from '../../casework/evidence/content.js';
 import type { Gate } from '../../gate/gate.js';
 import type { Network } from '../../gate/network/network.js';
 import { Pins } from '../../gate/network/pins.js';
 import type { Cuttable } from '../../gate/state.js';
-import { InputError } from '../../scope/input-error.js';
-import { refusals } from '../../scope/messages.js';
+import { InputError } from '../../base/errors.js';
+import { refusals } from '../../policy/scope/messages.js';
 import { Certificates } from '../proxy/certificates.js';
 import type { Door } from '../proxy/tunnel.js';
 import { Connections } from './connections.js';

@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Engagement, privateFile } from '../../gate/private-file.js';
+import { type Engagement, privateFile } from '../../ledger/private-file.js';
 import { OWN_V4 } from './protocol.js';
 
 export const HOME = '/home/remit';

@@ -5,7 +5,7 @@ import { fstatSync, writeSync } from 'node:fs';
 import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isatty } from 'node:tty';
-import { InputError, messageOf } from '../../scope/input-error.js';
+import { InputError, messageOf } from '../../base/errors.js';
 import * as tty from './tty.js';
 
 /** No event tells of `fg`, or of new modes on either side, so the relay looks this often. */

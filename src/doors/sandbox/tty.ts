@@ -2,7 +2,7 @@
 import { constants, openSync, readSync, write } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { codeOf } from '../../scope/input-error.js';
+import { codeOf } from '../../base/errors.js';
 import { cFunction } from './native.js';
 
 const ioctl = cFunction('int ioctl(int, unsigned long, void *)');

@@ -1,6 +1,6 @@
 // Puts a program's call to a person. The program is told to make the same call again.
-import type { Engagement } from '../../authority/engagement.js';
-import { lapseOf, propose } from '../../gate/approvals/approvals.js';
+import type { Engagement } from '../../base/engagement.js';
+import { lapseOf, propose } from '../../control/approvals/approvals.js';
 import type { Ask } from '../../gate/run.js';
 
 export const askByProposal =

@@ -1,6 +1,6 @@
 // Runs one command in the sandbox for a program that wants its output as data.
 import type { Network } from '../../gate/network/network.js';
-import { InputError } from '../../scope/input-error.js';
+import { InputError } from '../../base/errors.js';
 import { KeeperLink } from '../sandbox/keeper-link.js';
 import { runSandboxed } from '../sandbox/sandbox.js';
 import { rememberHostsFile } from '../sandbox/workspace.js';

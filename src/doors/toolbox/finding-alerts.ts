@@ -1,10 +1,10 @@
 // Tells people of grave findings, for every door that files one.
 
 import { alertMeter, raiseAlert } from '../../control/alerts.js';
-import type { Finding } from '../../evidence/finding.js';
-import type { Vault } from '../../evidence/vault.js';
-import { Mandate } from '../../gate/mandate/mandate.js';
-import type { Engagement } from '../../gate/private-file.js';
+import type { Finding } from '../../casework/evidence/finding.js';
+import type { Vault } from '../../casework/evidence/vault.js';
+import { Mandate } from '../../ledger/authority/policy-loader.js';
+import type { Engagement } from '../../ledger/private-file.js';
 
 /** Raises an alert for each finding that a change has made high or critical, and gives the change. */
 export async function alertGrave<Change extends { readonly grave: readonly Finding[] }>(

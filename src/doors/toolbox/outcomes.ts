@@ -1,5 +1,5 @@
 // What a call to the toolbox comes to. A refusal is a value.
-import type { Refused } from '../../scope/decide.js';
+import type { Refused } from '../../policy/scope/decide.js';
 
 export interface Denial {
   readonly outcome: 'refused';

@@ -1,7 +1,7 @@
 // What a person is asked to approve for one HTTP request.
 import { hash } from 'node:crypto';
 import type { RunPlan } from '../../gate/run.js';
-import type { Request } from '../../scope/request.js';
+import type { Request } from '../../policy/scope/request.js';
 import type { HttpCall } from './http-call.js';
 
 export function requestPlan(

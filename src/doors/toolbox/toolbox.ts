@@ -2,17 +2,17 @@
 // library and Remit's own agent all act through this, and it holds no policy.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Proposal, propose } from '../../gate/approvals/approvals.js';
+import { type Proposal, propose } from '../../control/approvals/approvals.js';
 import type { Caller } from '../../gate/caller.js';
 import { Gate } from '../../gate/gate.js';
 import { jumpHostOf } from '../../gate/network/jump-host.js';
 import { Resolver, type ResolverOptions } from '../../gate/network/resolver.js';
 import type { Admission } from '../../gate/permit.js';
-import type { Engagement } from '../../gate/private-file.js';
+import type { Engagement } from '../../ledger/private-file.js';
 import { type RunPlan, type RunRefusal, requirementOf } from '../../gate/run.js';
 import { Monitor } from '../../monitor/monitor.js';
-import type { Actor, Request } from '../../scope/request.js';
-import { parseTarget } from '../../scope/target.js';
+import type { Actor, Request } from '../../policy/scope/request.js';
+import { parseTarget } from '../../policy/scope/target.js';
 import { commandFiles } from '../command-files.js';
 import { Certificates } from '../proxy/certificates.js';
 import { Run } from '../run.js';

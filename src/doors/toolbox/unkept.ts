@@ -1,9 +1,9 @@
 // A caller of the toolbox may read more than the capture keeps. That part is screened here.
-import { rawHead } from '../../evidence/head.js';
-import { type Received, screen } from '../../evidence/screen.js';
+import { rawHead } from '../../casework/evidence/head.js';
+import { type Received, screen } from '../../casework/evidence/screen.js';
 import { alertsOf } from '../../monitor/alerts/sign-alerts.js';
-import type { Actor } from '../../scope/request.js';
-import { parseTarget, type Target } from '../../scope/target.js';
+import type { Actor } from '../../policy/scope/request.js';
+import { parseTarget, type Target } from '../../policy/scope/target.js';
 import type { CommandCall, Ran } from './command-call.js';
 import type { HttpCall } from './http-call.js';
 import type { Answered, Toolbox } from './toolbox.js';

@@ -1,11 +1,11 @@
 // Which budgets a request draws on. Every process shares them through the store's meters.
-import type { Layers } from '../../authority/rates.js';
-import { actionsOf } from '../../scope/actions.js';
-import { contains, embeddedV4 } from '../../scope/address.js';
-import { IMPACT_LEVELS, type ImpactLevel, impactOf } from '../../scope/impact.js';
-import type { Role } from '../../scope/reach.js';
-import type { Request } from '../../scope/request.js';
-import type { Warrant } from '../mandate/mandate.js';
+import type { Layers } from '../../policy/roe/rates.js';
+import { actionsOf } from '../../policy/scope/actions.js';
+import { contains, embeddedV4 } from '../../policy/scope/address.js';
+import { IMPACT_LEVELS, type ImpactLevel, impactOf } from '../../policy/scope/impact.js';
+import type { Role } from '../../policy/scope/reach.js';
+import type { Request } from '../../policy/scope/request.js';
+import type { Warrant } from '../../ledger/authority/policy-loader.js';
 
 /** Ordinary web use: enough for a page and its assets, and too little to test with. */
 export const SUPPORTING = { perSecond: 10, burst: 30, slots: Number.POSITIVE_INFINITY } as const;

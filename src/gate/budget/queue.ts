@@ -1,4 +1,4 @@
-import type { Request } from '../../scope/request.js';
+import type { Request } from '../../policy/scope/request.js';
 import type { Admission } from '../permit.js';
 
 export interface Manner {

@@ -1,6 +1,6 @@
 // One admitted HTTP request, from its first byte to its last. It holds a slot and a capture.
-import type { Enclosure } from '../../ledger/evidence-events.js';
-import { refuse } from '../../scope/decide.js';
+import type { Enclosure } from '../../records/evidence-events.js';
+import { refuse } from '../../policy/scope/decide.js';
 import { maxUploadFor, tooLarge } from '../budget/budget.js';
 import type { RequestEnd, Sent } from '../events.js';
 import type { Gate } from '../gate.js';

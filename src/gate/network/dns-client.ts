@@ -2,7 +2,7 @@ import { randomInt } from 'node:crypto';
 import { createSocket } from 'node:dgram';
 import { connect } from 'node:net';
 import dns, { type DecodedPacket, type RecordType } from 'dns-packet';
-import { type Address, isV6 } from '../../scope/address.js';
+import { type Address, isV6 } from '../../policy/scope/address.js';
 
 export interface DnsServer {
   readonly address: Address;

@@ -1,6 +1,6 @@
 // An excluded name can move to another address inside an included range. So a run looks those names
 // up before it connects to a bare address, and records each new address, which all gates then refuse.
-import type { Scope } from '../../scope/scope.js';
+import type { Scope } from '../../policy/scope/scope.js';
 import type { GateState } from '../state.js';
 import type { Resolver } from './resolver.js';
 

@@ -1,8 +1,8 @@
-import { readText } from '../../authority/text-file.js';
-import { type Address, parseAddress } from '../../scope/address.js';
-import { InputError } from '../../scope/input-error.js';
-import { quote } from '../../scope/messages.js';
-import { parseAuthority } from '../../scope/target.js';
+import { readText } from '../../base/text-file.js';
+import { type Address, parseAddress } from '../../policy/scope/address.js';
+import { InputError } from '../../base/errors.js';
+import { quote } from '../../policy/scope/messages.js';
+import { parseAuthority } from '../../policy/scope/target.js';
 
 export type Hosts = ReadonlyMap<string, readonly Address[]>;
 

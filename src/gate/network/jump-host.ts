@@ -1,5 +1,5 @@
 // The SOCKS5 or HTTP proxy that a run's connections leave through.
-import { InputError } from '../../scope/input-error.js';
+import { InputError } from '../../base/errors.js';
 
 export interface Login {
   readonly user: Buffer;

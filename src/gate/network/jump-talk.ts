@@ -1,7 +1,7 @@
 // Asks a jump host for a connection: SOCKS5 (RFC 1928, 1929) or CONNECT (RFC 9110 section 9.3.6).
 // It is given an address and a port, and never a name. None of its own words are repeated.
 import type { Socket } from 'node:net';
-import { type Address, isV6 } from '../../scope/address.js';
+import { type Address, isV6 } from '../../policy/scope/address.js';
 import type { JumpHost, Login } from './jump-host.js';
 
 /** What came of asking: a tunnel, the target's error as the system names it, or a fault. */

@@ -2,7 +2,7 @@
 // it stays open only while its permits would still be given.
 import type { Socket } from 'node:net';
 import tls, { type ConnectionOptions, type TLSSocket } from 'node:tls';
-import { type Refused, refuse } from '../../scope/decide.js';
+import { type Refused, refuse } from '../../policy/scope/decide.js';
 import { bandwidthOf } from '../budget/bandwidth.js';
 import type { Gate } from '../gate.js';
 import type { Permit } from '../permit.js';

@@ -1,9 +1,9 @@
 // Which targets and excluded names are served at an address. A connection there that is left
 // unopened could reach any of them, by its `Host` header.
-import type { Address } from '../../scope/address.js';
-import { reach } from '../../scope/reach.js';
-import type { Scope } from '../../scope/scope.js';
-import { addressTarget, parseAuthority, type Target } from '../../scope/target.js';
+import type { Address } from '../../policy/scope/address.js';
+import { reach } from '../../policy/scope/reach.js';
+import type { Scope } from '../../policy/scope/scope.js';
+import { addressTarget, parseAuthority, type Target } from '../../policy/scope/target.js';
 import type { GateState } from '../state.js';
 import type { Resolver } from './resolver.js';
 

@@ -1,8 +1,8 @@
 // What doors have instead of the network. Each lookup, connection and request is admitted here first.
 // A new protocol is one more method of this class, and one more `Stage` in `decide`.
 import type { Answer as DnsRecord, RecordType } from 'dns-packet';
-import type { Answer, Request } from '../../scope/request.js';
-import type { Malformed, Target } from '../../scope/target.js';
+import type { Answer, Request } from '../../policy/scope/request.js';
+import type { Malformed, Target } from '../../policy/scope/target.js';
 import { ByteCap } from '../budget/byte-cap.js';
 import type { Manner } from '../budget/queue.js';
 import type { Gate } from '../gate.js';

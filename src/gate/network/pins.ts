@@ -1,8 +1,8 @@
 // A packet names an address and no host. This keeps the names that a sandboxed tool looked up, and
 // says under which of them a connection to an address is judged.
-import { type Address, parseAddress } from '../../scope/address.js';
-import type { Answer, Request, Stage } from '../../scope/request.js';
-import { addressTarget, parseAuthority, type Target } from '../../scope/target.js';
+import { type Address, parseAddress } from '../../policy/scope/address.js';
+import type { Answer, Request, Stage } from '../../policy/scope/request.js';
+import { addressTarget, parseAuthority, type Target } from '../../policy/scope/target.js';
 import type { GateState } from '../state.js';
 
 const MAX_NAMES_PER_ADDRESS = 256;

@@ -1,7 +1,7 @@
 // A team's ledger as far as holders of its keys wrote it. The database is not trusted: what has
 // been added since is never shown, and the next turn that appends sets it aside.
-import type { CheckpointSigner } from '../checkpoint.js';
-import { RECORD_TYPES } from '../events.js';
+import type { CheckpointSigner } from '../../records/checkpoint.js';
+import { RECORD_TYPES } from '../../records/events.js';
 import {
   type Change,
   type Head,

@@ -2,7 +2,7 @@
 import type { Socket } from 'node:net';
 import pg from 'pg';
 import pgpass from 'pgpass';
-import { messageOf } from '../../scope/input-error.js';
+import { messageOf } from '../../base/errors.js';
 import { StoreFault } from '../store.js';
 import { routeTo } from './tls.js';
 

@@ -1,7 +1,7 @@
 // A database that is rolled back holds only genuine records, and may have lost a stop. So each
 // folder notes the digest of the last control record that it has seen.
 import { readFileSync, writeFileSync } from 'node:fs';
-import { replaceFile } from '../replace-file.js';
+import { replaceFile } from '../../base/replace-file.js';
 
 export class LastSeen {
   /** What was noted before this process began, until the ledger is found to have it. */

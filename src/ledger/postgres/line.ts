@@ -2,7 +2,7 @@
 // rely on a setting or a lock that outlasts its transaction: behind a pooler, the next transaction
 // runs in another session.
 import pg from 'pg';
-import { codeOf, messageOf } from '../../scope/input-error.js';
+import { codeOf, messageOf } from '../../base/errors.js';
 import { HUNG_UP, StoreFault } from '../store.js';
 import { connect } from './connect.js';
 

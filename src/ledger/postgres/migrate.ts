@@ -1,4 +1,4 @@
-import { codeOf } from '../../scope/input-error.js';
+import { codeOf } from '../../base/errors.js';
 import { StoreFault } from '../store.js';
 import type { Line, Query } from './line.js';
 import { FUNCTIONS, MIGRATIONS } from './schema.js';

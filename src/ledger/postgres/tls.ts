@@ -7,9 +7,9 @@ import { isIP } from 'node:net';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { ConnectionOptions, PeerCertificate } from 'node:tls';
-import { isLoopback, parseAddress } from '../../scope/address.js';
-import { causeOf } from '../../scope/input-error.js';
-import { quote } from '../../scope/messages.js';
+import { isLoopback, parseAddress } from '../../policy/scope/address.js';
+import { causeOf } from '../../base/errors.js';
+import { quote } from '../../policy/scope/messages.js';
 import { StoreFault } from '../store.js';
 
 /** For each `sslmode`, whether its first attempt uses TLS, and whether any second one does. */

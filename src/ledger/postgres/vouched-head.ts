@@ -2,9 +2,9 @@
 // meter with the ledger's head and a digest of all its control records, under an HMAC. So nobody
 // else can add a record, or change, move or hide a control record, without that showing.
 import { createHmac, hash, timingSafeEqual } from 'node:crypto';
-import { type CheckpointSigner, openCheckpoint } from '../checkpoint.js';
-import { isControl, type LedgerRecord } from '../events.js';
-import { Frontier } from '../merkle.js';
+import { type CheckpointSigner, openCheckpoint } from '../../records/checkpoint.js';
+import { isControl, type LedgerRecord } from '../../records/events.js';
+import { Frontier } from '../../records/merkle.js';
 import { type Head, type Row, type Store, scanRows } from '../store.js';
 
 export const VOUCHER = 'voucher';

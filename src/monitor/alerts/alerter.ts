@@ -8,9 +8,9 @@ import {
   responseTo,
 } from '../../control/alerts.js';
 import type { GateState } from '../../gate/state.js';
-import type { AlertEvent } from '../../ledger/alert-events.js';
-import type { LedgerRecord } from '../../ledger/events.js';
-import type { Enclosure } from '../../ledger/evidence-events.js';
+import type { AlertEvent } from '../../records/alert-events.js';
+import type { LedgerRecord } from '../../records/events.js';
+import type { Enclosure } from '../../records/evidence-events.js';
 import { refusalAlert, TurnTimes } from './own-alerts.js';
 import { alertsOf, SignsSeen } from './sign-alerts.js';
 
@@ -71,7 +71,7 @@ export class Alerter extends EventEmitter<{ raised: [LedgerRecord<AlertEvent>] }
     queueMicrotask(() => this.emit('raised', alert));
     if (alert.response !== 'stop') return;
     this.confirmed = this.confirmed
-      .then(() => import('../../gate/control/roll-call.js'))
+      .then(() => import('../../control/roll-call.js'))
       .then(({ confirmStop }) => confirmStop(this.#state.engagement, alert.index + 1))
       .catch(() => {});
   }

@@ -1,7 +1,7 @@
 // The alerts that a gate raises from its own decisions.
 
 import type { Alert } from '../../control/alerts.js';
-import type { DecisionEvent } from '../../ledger/events.js';
+import type { DecisionEvent } from '../../records/events.js';
 
 const SLOW_MS = 100;
 /** One slow turn is a busy machine. This many in a row are a slow store. */

@@ -1,10 +1,10 @@
 // Feeds what this gate sees of each host to the controller, whose state all gates share in a
 // meter, and records its verdicts. Every gate then goes by those records.
-import type { HealthCheck } from '../../authority/health-terms.js';
+import type { HealthCheck } from '../../policy/roe/health-terms.js';
 import { alertMeter, raiseAlert } from '../../control/alerts.js';
 import { hostMeter, rateFor } from '../../gate/budget/budget.js';
-import { holdBack } from '../../gate/budget/purse.js';
-import type { Warrant } from '../../gate/mandate/mandate.js';
+import { holdBack } from '../../gate/budget/rate-limiter.js';
+import type { Warrant } from '../../ledger/authority/policy-loader.js';
 import type { Network } from '../../gate/network/network.js';
 import type { Turn } from '../../ledger/ledger.js';
 import type { Alerter } from '../alerts/alerter.js';

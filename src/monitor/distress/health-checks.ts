@@ -1,7 +1,7 @@
 // Makes the ROE's scheduled checks while any run is under way. A meter says when each is due, so
 // that all gates together make it once.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { HealthCheck } from '../../authority/health-terms.js';
+import type { HealthCheck } from '../../policy/roe/health-terms.js';
 import type { GateState } from '../../gate/state.js';
 import { checkName, type Distress } from './distress.js';
 import type { Prober } from './prober.js';

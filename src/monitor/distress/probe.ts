@@ -1,12 +1,12 @@
 // One request of Remit's own, made from a URL and the ROE alone. It passes the gate like any other.
 import type { Socket } from 'node:net';
 import type { TLSSocket } from 'node:tls';
-import type { HealthCheck } from '../../authority/health-terms.js';
+import type { HealthCheck } from '../../policy/roe/health-terms.js';
 import { isLink, type Network } from '../../gate/network/network.js';
 import { lenientTls } from '../../gate/network/tls-context.js';
-import { parseAddress } from '../../scope/address.js';
-import type { Request } from '../../scope/request.js';
-import { parseAuthority, parseTarget, type Target } from '../../scope/target.js';
+import { parseAddress } from '../../policy/scope/address.js';
+import type { Request } from '../../policy/scope/request.js';
+import { parseAuthority, parseTarget, type Target } from '../../policy/scope/target.js';
 import type { Sample } from './health.js';
 
 export interface Probe extends HealthCheck {

@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
-import type { Alerts as All, ShownAlert } from '../../../report/alerts.js';
-import { counted } from '../../../report/text.js';
-import { ALERT_SEVERITIES, type AlertSeverity } from '../../../scope/alert-kinds.js';
+import type { Alerts as All, ShownAlert } from '../../../casework/report/alerts.js';
+import { counted } from '../../../base/text.js';
+import { ALERT_SEVERITIES, type AlertSeverity } from '../../../policy/scope/alert-kinds.js';
 import type { Action, Begin } from '../action-dialog.js';
 import { clock, inWords } from '../format.js';
 import { Badge, Choice, Panel, SEVERITY_TONES } from '../parts.js';

@@ -1,4 +1,4 @@
-import { counted, perSecond } from '../../../report/text.js';
+import { counted, perSecond } from '../../../base/text.js';
 import type { State } from '../../watch.js';
 import { clock, fullTime, span, whole } from '../format.js';
 import { Contact, Fact, Panel } from '../parts.js';

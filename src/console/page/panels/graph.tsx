@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useState } from 'preact/hooks';
-import type { GraphNode, NodeState } from '../../../evidence/graph.js';
+import type { GraphNode, NodeState } from '../../../casework/evidence/graph.js';
 import {
   countStates,
   type GraphRow,
@@ -7,7 +7,7 @@ import {
   notesOf,
   pathsTo,
   STATES,
-} from '../../../report/graph-layout.js';
+} from '../../../casework/report/graph-layout.js';
 import { ask, type Failure } from '../client.js';
 import { whole } from '../format.js';
 import { Badge, Choice, Panel, type Tone } from '../parts.js';

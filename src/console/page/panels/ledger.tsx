@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
-import { counted } from '../../../report/text.js';
-import { ALERT_SEVERITIES } from '../../../scope/alert-kinds.js';
+import { counted } from '../../../base/text.js';
+import { ALERT_SEVERITIES } from '../../../policy/scope/alert-kinds.js';
 import type { Found, Query } from '../../search.js';
 import { clock, inWords, whole } from '../format.js';
 import { Badge, Choice, Fact, Panel, SEVERITY_TONES, type Tone } from '../parts.js';

@@ -1,0 +1,169 @@
+import { chmodSync, rmSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { Draft } from '../../policy/roe/draft.js';
+import type { Engagement } from '../../base/engagement.js';
+import { linesOf } from '../../policy/signatures/list-change.js';
+import { permanentExclusions } from '../../policy/roe/permanent.js';
+import { isError } from '../../policy/roe/diagnostic.js';
+import { requireSoundClock } from '../../records/clock.js';
+import { type Ledger, operatorName, type Turn } from '../../ledger/ledger.js';
+import { type Standing, standingOf } from '../../records/control-state.js';
+import { InputError } from '../../base/errors.js';
+import { gateSays } from '../../ledger/messages.js';
+import { Resolver, type ResolverOptions } from '../../gate/network/resolver.js';
+import { withLedger } from '../../ledger/open.js';
+import { adoptAuthority } from '../../ledger/authority/adoption.js';
+import { anchorAt, saveAnchor } from '../../ledger/authority/anchor.js';
+import { type Check, checkAll } from './check.js';
+import { type AuthorizationRecord, factsOf, saveRecord } from '../../ledger/authority/authorization-record.js';
+import { resolveExclusions } from './exclusion-addresses.js';
+import { archiveShared, installRoe } from '../../ledger/authority/install.js';
+import { retentionTerms } from '../../ledger/authority/retention-terms.js';
+import { packPapers, type SharedRoe } from '../../ledger/authority/shared-authority.js';
+import { asSoleLedger } from './sole-ledger.js';
+
+export interface AuthorizeOptions extends ResolverOptions {
+  /** A signed amendment kept beside the ROE. If it passes, it becomes `roe.yaml`. */
+  readonly file?: string | undefined;
+  /** Lifts the stop in the same transaction, for this reason. */
+  readonly resume?: string | undefined;
+}
+
+export interface Authorized {
+  readonly record: AuthorizationRecord;
+  /** Where the record was written. */
+  readonly path: string;
+  readonly stopped: boolean;
+}
+
+/** Checks the whole chain of authority, records the outcome, and on success puts the ROE in force. */
+export function authorize(
+  engagement: Engagement,
+  options: AuthorizeOptions = {},
+): Promise<Authorized> {
+  const path = resolve(options.file ?? engagement.roe);
+  return asSoleLedger(engagement, path, () => authorizeFile(engagement, path, options));
+}
+
+function authorizeFile(
+  engagement: Engagement,
+  path: string,
+  options: AuthorizeOptions,
+): Promise<Authorized> {
+  const resolver = new Resolver(options);
+  return withLedger(engagement, async (ledger) => {
+    const { fault, displaced } = await adoptAuthority(engagement, ledger);
+    if (fault) throw new InputError(fault);
+    if (displaced.length > 0) throw new InputError(gateSays.overtaken);
+    requireSoundClock(ledger);
+    // Gates go by a database's clock, and a signature was dated by a machine's.
+    const now = Math.max(Date.now(), ledger.now);
+    const check = await checkAll(engagement, path, standingOf(ledger.control), now);
+    const { inspection, remarks, authorization } = check;
+    const draft =
+      inspection.draft instanceof Draft && inspection.draft.file.data ? inspection.draft : null;
+    let excluded: Record<string, string[]> = {};
+    if (authorization && draft) {
+      const { addresses, problems } = await resolveExclusions(authorization, resolver, ledger);
+      excluded = addresses;
+      remarks.push(...problems.map((problem) => draft.file.locate(problem)));
+      await archiveShared(engagement, [{ authorization, text: draft.file.text }]);
+    }
+    const errors = remarks.filter(isError);
+    const [index, time] = await ledger.write((turn) => {
+      if (!authorization || !draft) {
+        const refused = { roe: draft?.digest ?? null, errors: errors.length };
+        return [turn.append({ type: 'authorization_refused', ...refused }), turn.time] as const;
+      }
+      const { text } = draft.file;
+      const index = putInForce(
+        ledger,
+        turn,
+        check,
+        { authorization, text },
+        excluded,
+        options.resume,
+      );
+      if (path !== engagement.roe) installRoe(engagement, text, check.standing);
+      return [index, turn.time] as const;
+    });
+    if (authorization) {
+      rmSync(engagement.cosignatures, { force: true });
+      saveAnchor(engagement, anchorAt(ledger.control, index));
+    }
+    chmodSync(engagement.private, 0o700);
+
+    const record: AuthorizationRecord = {
+      authorized: authorization !== null,
+      checked_at: time,
+      operator: operatorName(),
+      ...factsOf(inspection, draft),
+      assurance: authorization?.assurance ?? null,
+      excluded_addresses: excluded,
+      errors,
+      warnings: remarks.filter((remark) => !isError(remark)),
+      ledger_index: index,
+      checkpoint: await ledger.checkpoint(),
+    };
+    return {
+      record,
+      path: saveRecord(engagement, record),
+      stopped: standingOf(ledger.control).stop !== null,
+    };
+  });
+}
+
+function putInForce(
+  ledger: Ledger,
+  turn: Turn,
+  { standing, inspection: { list }, consent }: Check,
+  { authorization, text }: Pick<SharedRoe, 'authorization' | 'text'>,
+  excluded: Record<string, string[]>,
+  resume: string | undefined,
+): number {
+  const { digest, roe, assurance, signer, seal, terms } = authorization;
+  const marks = (each: Standing): string =>
+    [
+      each.authorized.at(-1)?.roe,
+      each.lists.at(-1)?.digest,
+      each.revoked.size,
+      each.closed?.time,
+      resume && each.stop?.index,
+      resume && each.pause?.index,
+      resume && each.stopping?.index,
+    ].join();
+  const latest = standingOf(ledger.control);
+  if (marks(latest) !== marks(standing)) {
+    throw new InputError(
+      'Someone authorized, revoked or stopped while this was checked. Run it again.',
+    );
+  }
+  if (latest.lists.at(-1)?.digest !== list.digest) {
+    turn.append(
+      {
+        type: 'authorizers',
+        digest: list.digest,
+        lines: linesOf(list),
+        signatures: consent?.counted ?? [],
+      },
+      consent?.keys.length ? packPapers({ keys: consent.keys }) : undefined,
+    );
+  }
+  const index = turn.append(
+    {
+      type: 'authorization',
+      roe: digest,
+      engagement_id: roe.engagement_id as string,
+      assurance,
+      signer,
+      key: seal.key,
+      authorizers: list.digest,
+      excluded_addresses: excluded,
+      permanent: permanentExclusions(roe),
+      retention: retentionTerms(terms),
+    },
+    packPapers({ text, keys: seal.publicKey ? [seal.publicKey] : [] }),
+  );
+  if (resume !== undefined) turn.append({ type: 'resume', why: resume });
+  return index;
+}

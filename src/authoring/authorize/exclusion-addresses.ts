@@ -1,0 +1,41 @@
+// Where the scope lists addresses, an excluded name could be reached by its address. So the exactly
+// named exclusions are resolved at authorization, and the gate refuses those addresses when bare.
+import { chainFaults as faults } from '../../policy/roe/messages.js';
+import type { Authorization } from '../../policy/signatures/verify.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import { standingOf } from '../../records/control-state.js';
+import type { Note } from '../../policy/scope/messages.js';
+import type { Problem } from '../../policy/scope/scope.js';
+import type { Resolver } from '../../gate/network/resolver.js';
+
+export async function resolveExclusions(
+  { terms: { scope }, digest }: Authorization,
+  resolver: Resolver,
+  ledger: Ledger,
+): Promise<{ addresses: Record<string, string[]>; problems: Problem[] }> {
+  const problems: Problem[] = [];
+  const warn = (order: number, note: Note): void => {
+    problems.push({ ...note, severity: 'warning', at: ['out_of_scope_targets', order] });
+  };
+  const names = new Map<string, number>();
+  if (scope.included.rules.some(({ hosts }) => hosts.kind === 'addresses')) {
+    for (const { hosts, text, order } of scope.excluded.rules) {
+      if (hosts.kind !== 'name') continue;
+      if (!hosts.self || hosts.name.includes('*')) warn(order, faults.wildcardExclusion(text));
+      else names.set(hosts.name, order);
+    }
+  }
+  if (names.size > 0)
+    await ledger.record({ type: 'exclusion_lookup', roe: digest, names: [...names.keys()] });
+
+  const earlier = standingOf(ledger.control).excludedAddresses;
+  const found = new Map<string, string[]>();
+  for (const [name, now] of await resolver.addressesOfAll([...names.keys()])) {
+    // A failed lookup must not lift what an earlier one found.
+    const addresses = now.addresses[0] ? now.addresses.map(({ text }) => text) : earlier.get(name);
+    const { error = 'it has no address' } = now;
+    if (addresses) found.set(name, [...addresses]);
+    else warn(names.get(name) as number, faults.unresolvedExclusion(name, error));
+  }
+  return { addresses: Object.fromEntries(found), problems };
+}

@@ -1,0 +1,158 @@
+// Gives each source entry its one fate, and builds the lists of the draft from them.
+
+import { quote } from '../../policy/scope/messages.js';
+import { isNote, parsePattern, type Side } from '../../policy/scope/pattern.js';
+import { compileScope, type EntryFields, type Scope } from '../../policy/scope/scope.js';
+import { carveOutsOf, isSweptIn } from './carve-outs.js';
+import { type Listed, settleContradictions } from './contradictions.js';
+import type { Reading, SourceEntry } from './source.js';
+import { interpret } from './spelling.js';
+
+export interface Fate {
+  /** Where a person finds the entry, such as `scope.csv:12`. */
+  readonly source: string;
+  readonly side: Side;
+  readonly text: string;
+  readonly fate: Reading['fate'];
+  /** What the draft holds for it. */
+  readonly entries: readonly EntryFields[];
+  /** An asset's. */
+  readonly kind?: string;
+  readonly reason?: string;
+  /** Whether it stops `sign` and `authorize`. */
+  readonly blocks?: boolean;
+}
+
+export interface Review {
+  readonly text: string;
+  readonly side: Side;
+  readonly reason: string;
+  readonly source: string;
+  readonly meanwhile?: readonly string[];
+  readonly blocks?: boolean;
+}
+
+export interface Lists {
+  readonly in_scope_targets: readonly EntryFields[];
+  readonly out_of_scope_targets: readonly EntryFields[];
+  readonly non_network_assets: readonly { asset: string; kind: string; side: Side }[];
+  readonly rules: readonly string[];
+  readonly needs_review: readonly Review[];
+}
+
+interface Placed {
+  readonly entry: SourceEntry;
+  readonly reading: Reading;
+}
+
+const STRENGTH = { provisional: 0, doubtful: 1, read: 2 } as const;
+
+/** One side of the scope. Entries that mean the same are listed once, however they are spelt. */
+class SideList {
+  readonly #byMeaning = new Map<string, Listed>();
+
+  get all(): Listed[] {
+    return [...this.#byMeaning.values()];
+  }
+
+  add(fields: EntryFields, entry: SourceEntry, standing: Listed['standing']): Listed {
+    const { host, ports, depth, methods, resolves_to, except } = fields;
+    const pattern = parsePattern(host, entry.side, ports);
+    const place = isNote(pattern) ? [host, ports] : [pattern.hosts, pattern.ports, pattern.path];
+    const key = JSON.stringify([place, depth, methods, resolves_to, except]);
+    const exact = entry.meaning !== undefined;
+    const notes = entry.notes ? { [entry.side === 'in' ? 'notes' : 'reason']: entry.notes } : {};
+    const listed = this.#byMeaning.get(key) ?? { fields: { ...fields, ...notes }, standing, exact };
+    // Of two that mean the same, the surer inclusion counts, and the less sure exclusion.
+    const surer = STRENGTH[standing] > STRENGTH[listed.standing];
+    if (surer === (entry.side === 'in')) listed.standing = standing;
+    listed.exact ||= exact;
+    this.#byMeaning.set(key, listed);
+    return listed;
+  }
+}
+
+/** Excludes what remarks take out of the inclusions, and gives the reason to review each. */
+function carveOut(
+  placed: readonly Placed[],
+  sides: Record<Side, SideList>,
+): Map<SourceEntry, string> {
+  const reasons = new Map<SourceEntry, string>();
+  let scope: Scope | undefined;
+  for (const { entry, reading } of placed) {
+    const places = carveOutsOf(entry, reading).filter((place) => {
+      scope ??= compileScope({
+        in_scope_targets: sides.in.all.map(({ fields }) => fields),
+        out_of_scope_targets: sides.out.all.map(({ fields }) => fields),
+      });
+      return isSweptIn(scope, place);
+    });
+    if (places.length === 0) continue;
+    const notes = `named in a remark on ${quote(entry.text)}`;
+    for (const place of places) sides.out.add(place, { ...entry, side: 'out', notes }, 'read');
+    const names = [...new Set(places.map(({ host }) => quote(host)))].join(', ');
+    reasons.set(
+      entry,
+      `It seems to take out ${names}, so that is excluded. Confirm that this is meant.`,
+    );
+  }
+  return reasons;
+}
+
+export function assignFates(entries: readonly SourceEntry[]): { fates: Fate[]; lists: Lists } {
+  const sides = { in: new SideList(), out: new SideList() };
+  const placed = entries.map((entry) => {
+    const reading = interpret(entry);
+    const add = (list: readonly EntryFields[], standing: Listed['standing']): Listed[] =>
+      list.map((fields) => sides[entry.side].add(fields, entry, standing));
+    let listed: Listed[] = [];
+    if (reading.fate === 'converted') listed = add(reading.entries, 'read');
+    if (reading.fate === 'needs_review') {
+      listed = add(reading.meanwhile, reading.blocks ? 'provisional' : 'doubtful');
+    }
+    return { entry, reading, listed };
+  });
+  const carved = carveOut(placed, sides);
+  const contradictions = settleContradictions(sides.in.all, sides.out.all);
+  const kept = (list: readonly Listed[]): EntryFields[] =>
+    list.filter((each) => contradictions.get(each)?.kept ?? true).map(({ fields }) => fields);
+
+  const fates = placed.map(({ entry, reading, listed }): Fate => {
+    const { where, side, text } = entry;
+    const fate = { source: where, side, text, fate: reading.fate, entries: kept(listed) };
+    if (reading.fate === 'asset') return { ...fate, kind: reading.kind };
+    const doubt = reading.fate === 'needs_review' ? reading : null;
+    const reasons = [
+      doubt?.reason,
+      carved.get(entry),
+      ...listed.map((each) => contradictions.get(each)?.reason),
+    ];
+    const reason = [...new Set(reasons)].filter(Boolean).join(' ');
+    if (!doubt && reason === '') return fate;
+    return { ...fate, fate: 'needs_review', reason, blocks: doubt?.blocks ?? false };
+  });
+  const having = (wanted: Fate['fate']): Fate[] => fates.filter(({ fate }) => fate === wanted);
+  const lists: Lists = {
+    in_scope_targets: kept(sides.in.all),
+    out_of_scope_targets: kept(sides.out.all),
+    non_network_assets: having('asset').map(({ text, kind = 'other', side }) => ({
+      asset: text,
+      kind,
+      side,
+    })),
+    rules: having('rule').map(({ text }) => `Out of scope: ${text}`),
+    needs_review: having('needs_review').map(reviewOf),
+  };
+  return { fates, lists };
+}
+
+function reviewOf({ text, side, reason = '', source, entries, blocks }: Fate): Review {
+  return {
+    text,
+    side,
+    reason,
+    source,
+    ...(entries.length > 0 && { meanwhile: entries.map(({ host }) => host) }),
+    ...(side === 'out' && { blocks: blocks === true }),
+  };
+}

@@ -1,0 +1,57 @@
+// What a reader makes of another tool's scope file, before any entry is interpreted.
+import type { EntryFields } from '../../policy/scope/scope.js';
+
+/** One row, line or item of a source. Each gets exactly one fate. */
+export interface SourceEntry {
+  readonly side: 'in' | 'out';
+  /** As written. */
+  readonly text: string;
+  /** Where a person finds it, such as `scope.csv:12`. */
+  readonly where: string;
+  /** The source's own word for its type. Often wrong. */
+  readonly type?: string | undefined;
+  /** A second field that may hold the real pattern, such as Bugcrowd's `name`. */
+  readonly name?: string | undefined;
+  /** A column of ports, as written. */
+  readonly ports?: string | undefined;
+  readonly notes?: string | undefined;
+  /** From a format with a syntax of its own: what the entry means. `text` is then not read. */
+  readonly meaning?: readonly EntryFields[] | undefined;
+  /** Why a person must look at it. With `meaning`, that applies meanwhile. */
+  readonly doubt?: string | undefined;
+}
+
+export interface Source {
+  /** Such as `csv` or `hackerone`. */
+  readonly format: string;
+  readonly entries: readonly SourceEntry[];
+  /** Other keys of an ROE that the source gives, such as `time_window`. */
+  readonly fields?: Readonly<Record<string, unknown>> | undefined;
+  /** The bounty programme that the file describes. */
+  readonly programme?: { readonly name: string; readonly url?: string | undefined } | undefined;
+  /** What the person should be told, such as a hidden sheet or an assumption that was made. */
+  readonly notices?: readonly string[] | undefined;
+}
+
+export interface SourceFile {
+  readonly name: string;
+  readonly bytes: Buffer;
+}
+
+/** Gives null for a file of another format, and throws `InputError` for a faulty one of its own. */
+export type Reader = (file: SourceFile) => Source | null | Promise<Source | null>;
+
+/** What one source entry was taken to mean. */
+export type Reading =
+  | { readonly fate: 'converted'; readonly entries: readonly EntryFields[] }
+  /** A mobile app, source code or hardware. It opens no network path. */
+  | { readonly fate: 'asset'; readonly kind: string }
+  /** An exclusion that is plain prose. */
+  | { readonly fate: 'rule' }
+  /** `meanwhile` applies until a person decides. `blocks` stops `sign` and `authorize` until then. */
+  | {
+      readonly fate: 'needs_review';
+      readonly reason: string;
+      readonly meanwhile: readonly EntryFields[];
+      readonly blocks: boolean;
+    };

@@ -1,0 +1,154 @@
+// Writes a bundle, or the proof of one record. Neither reads an attachment or a private key.
+import { existsSync } from 'node:fs';
+import { Draft } from '../policy/roe/draft.js';
+import { archivedRoe, type Engagement } from '../base/engagement.js';
+import { checkSignature, isSeal, ROE_NAMESPACE } from '../policy/signatures/signature.js';
+import { readText } from '../base/text-file.js';
+import { type Checkpoint, openCheckpoint } from '../records/checkpoint.js';
+import type { LedgerRecord } from '../records/events.js';
+import { InclusionPaths, leafHash, verifyInclusion } from '../records/merkle.js';
+import { readRecord, recordsOfType } from '../ledger/records.js';
+import { type Row, type Store, scanRows } from '../ledger/store.js';
+import { InputError } from '../base/errors.js';
+import { opening, type PackedRoe, type RoeShelf, VERSION } from '../verify/format.js';
+import { keyIn } from '../verify/verify-ledger.js';
+
+export interface Packing {
+  readonly store: Store;
+  readonly shelf: RoeShelf;
+  /** A checkpoint of this ledger. Nothing later than it is packed. */
+  readonly note: string;
+  readonly progress?: ((done: number, total: number) => void) | undefined;
+}
+
+/** The ROEs that an engagement has archived. */
+export const shelfOf =
+  (engagement: Engagement): RoeShelf =>
+  async (roe) => {
+    const path = archivedRoe(engagement, roe);
+    if (!/^[0-9a-f]{64}$/.test(roe) || !existsSync(path)) return undefined;
+    const text = readText(path);
+    if (!text.includes('PGP')) return { roe, text };
+    const draft = new Draft(path, text);
+    const signature = draft.roe.signature_block?.signature ?? '';
+    const seal = await checkSignature(signature, draft.payload, ROE_NAMESPACE, engagement, false);
+    return { roe, text, public_key: (isSeal(seal) && seal.publicKey) || undefined };
+  };
+
+async function checkpointOf({ store, note }: Packing): Promise<Checkpoint> {
+  const [first] = await store.rows({ from: 0, limit: 1 });
+  const checkpoint = openCheckpoint(note, keyIn(first?.leaf) ?? '');
+  if (typeof checkpoint !== 'string') return checkpoint;
+  throw new InputError(
+    'That is not a checkpoint of this ledger. Use one that "remit checkpoint" wrote.',
+  );
+}
+
+async function roesOf(records: readonly LedgerRecord[], shelf: RoeShelf): Promise<PackedRoe[]> {
+  const roes: PackedRoe[] = [];
+  for (const digest of new Set(
+    records.flatMap((each) => (each.type === 'authorization' ? each.roe : [])),
+  )) {
+    const packed = await shelf(digest);
+    if (!packed)
+      throw new InputError(`.remit/roes/${digest}.yaml is missing. Restore it from a backup.`);
+    roes.push(packed);
+  }
+  return roes;
+}
+
+async function* covered({ store, progress }: Packing, size: number): AsyncGenerator<Row[]> {
+  let done = 0;
+  for await (const rows of scanRows(store, 0)) {
+    const page = rows.filter(({ index }) => index < size);
+    yield page;
+    done += page.length;
+    progress?.(done, size);
+    if (page.length < rows.length) return;
+  }
+}
+
+/** A bundle's text, a piece at a time. */
+export async function* bundleText(packing: Packing): AsyncGenerator<string> {
+  const { store, shelf, note } = packing;
+  const { size } = await checkpointOf(packing);
+  const authorized = await recordsOfType(store, 'authorization');
+  const roes = await roesOf(
+    authorized.filter(({ index }) => index < size),
+    shelf,
+  );
+  yield opening(
+    { format: 'remit-bundle', version: VERSION, checkpoint: note, roes: roes.length },
+    roes,
+  );
+  for await (const rows of covered(packing, size))
+    yield rows.map(({ leaf }) => `${leaf}\n`).join('');
+}
+
+/** The records that this one rests on: its authority, and any added host or approval that it used. */
+async function groundsOf(store: Store, record: LedgerRecord): Promise<LedgerRecord[]> {
+  const earlier = async <Type extends LedgerRecord['type']>(...types: Type[]) =>
+    (await recordsOfType(store, ...types)).filter(({ index }) => index <= record.index);
+  const grounds: LedgerRecord[] = [record, ...(await earlier('genesis', 'clock_correction'))];
+  const authorization = (await earlier('authorization')).at(-1);
+  const lists = (await earlier('authorizers')).filter(
+    ({ index }) => index < (authorization?.index ?? 0),
+  );
+  if (authorization) grounds.push(authorization, ...lists.slice(-1));
+  const source =
+    record.type === 'capture' && record.of < record.index && (await readRecord(store, record.of));
+  if (source) return [...grounds, ...(await groundsOf(store, source))];
+  if (record.type !== 'decision') return grounds;
+  const bare = (name: string | null): string | undefined => name?.replace(/:\d+$/, '');
+  const names = [record.host, ...(record.also ?? [])].map(bare);
+  grounds.push(...(await earlier('support')).filter(({ host }) => names.includes(bare(host))));
+  if (record.approval === undefined) return grounds;
+  const answers = await earlier('approval', 'approval_used');
+  const wanted = new Set(
+    answers
+      .filter(
+        (each) => each.index === record.approval || (record.also && each.type === 'approval_used'),
+      )
+      .map(({ proposal }) => proposal),
+  );
+  return [
+    ...grounds,
+    ...(await earlier('approver')),
+    ...(await earlier('proposal')).filter(({ index }) => wanted.has(index)),
+    ...answers.filter(({ proposal }) => wanted.has(proposal)),
+  ];
+}
+
+/** The proof of one record. */
+export async function proofText(packing: Packing, index: number): Promise<string> {
+  const { store, shelf, note } = packing;
+  const { size, root } = await checkpointOf(packing);
+  const record = index < size ? await readRecord(store, index) : null;
+  if (!record)
+    throw new InputError(
+      `The checkpoint covers records 0 to ${size - 1}, and not ${index}. "remit log" lists them.`,
+    );
+  const grounds = await groundsOf(store, record);
+  const wanted = new Set(grounds.map((each) => each.index));
+  const paths = new InclusionPaths([...wanted], size);
+  const rows: Row[] = [];
+  for await (const page of covered(packing, size)) {
+    for (const row of page) {
+      paths.append(leafHash(row.leaf));
+      if (wanted.has(row.index)) rows.push(row);
+    }
+  }
+  const inclusion: Record<number, string[]> = {};
+  for (const { index: at, leaf } of rows) {
+    if (!verifyInclusion(at, size, leafHash(leaf), paths.of(at), root))
+      throw new InputError(
+        'The ledger does not agree with the checkpoint. "remit verify" says where.',
+      );
+    inclusion[at] = paths.of(at).map((node) => node.toString('base64'));
+  }
+  const roes = await roesOf(grounds, shelf);
+  const head = { version: VERSION, checkpoint: note, roes: roes.length, index, inclusion } as const;
+  return (
+    opening({ format: 'remit-proof', ...head }, roes) + rows.map(({ leaf }) => `${leaf}\n`).join('')
+  );
+}

@@ -1,0 +1,49 @@
+// One HTTP exchange, noted as it passes.
+import type { Enclosure } from '../../records/evidence-events.js';
+import { BodyTap } from './capture-body.js';
+import { packContent } from './content.js';
+import { screen } from './screen.js';
+
+export class HttpCapture {
+  readonly requestBody: BodyTap;
+  readonly responseBody: BodyTap;
+  /** Whether the response was relayed to its end. */
+  whole = false;
+  readonly #url: string;
+  readonly #head: string;
+  readonly #started = Date.now();
+  #response: { head: string; status: number } | null = null;
+
+  constructor(url: string, head: string, maxBody: number) {
+    this.#url = url;
+    this.#head = head;
+    this.requestBody = new BodyTap(maxBody);
+    this.responseBody = new BodyTap(maxBody);
+  }
+
+  /** An answer that is not HTTP has status 0 and no head, and is all body. */
+  answered(status: number, head: string): void {
+    this.#response = { status, head };
+  }
+
+  enclosure(of: number, host: string): Enclosure {
+    const response = this.#response;
+    const [asked, answered] = [this.requestBody.body, this.responseBody.body];
+    const bytes = packContent({
+      kind: 'http',
+      url: this.#url,
+      started: new Date(this.#started).toISOString(),
+      ms: Math.max(Date.now() - this.#started, 0),
+      cutShort: this.whole ? undefined : true,
+      request: { head: this.#head, body: asked },
+      response: response && { head: response.head, body: answered },
+    });
+    const sent = (): string => this.#head + asked.kept;
+    return {
+      about: { kind: 'http', of, host, status: response?.status || undefined },
+      bytes,
+      screen: (forAgent) =>
+        screen({ head: response?.head ?? '', body: answered.kept, sent }, forAgent),
+    };
+  }
+}

@@ -1,0 +1,59 @@
+// Finds records of evidence, and decisions to tie it to, without opening any item.
+import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
+import { readRecord, recordsOfType } from '../../ledger/records.js';
+import { type Store, scanRows } from '../../ledger/store.js';
+import type { Content } from './content.js';
+import { shellWord } from './content-text.js';
+import { parseHead } from './head.js';
+import { redactContent } from './redact.js';
+import type { ItemRecord, Vault } from './vault.js';
+
+/** The records below `before`, newest first, among those whose text has `hint`. */
+async function* newest(store: Store, before: number, hint: RegExp): AsyncGenerator<LedgerRecord> {
+  for await (const rows of scanRows(store, before - 1, { backwards: true })) {
+    for (const { leaf } of rows) if (hint.test(leaf)) yield JSON.parse(leaf) as LedgerRecord;
+  }
+}
+
+/** Newest first. With `handled`, only what a person added, redacted or classified, which is filed. */
+export async function* itemRecords(
+  vault: Vault,
+  before: number,
+  handled: boolean,
+): AsyncGenerator<ItemRecord> {
+  const { store } = vault.ledger;
+  if (handled) {
+    const records = await recordsOfType(store, 'evidence', 'classification');
+    const ids = new Set(records.map((one) => (one.type === 'evidence' ? one.index : one.item)));
+    for (const id of [...ids].sort((a, b) => b - a)) {
+      if (id < before) yield (await readRecord(store, id)) as ItemRecord;
+    }
+    return;
+  }
+  for await (const record of newest(store, before, /"type":"(?:capture|evidence)"/)) {
+    if (record.type === 'capture' || record.type === 'evidence') yield record;
+  }
+}
+
+/** The last decision that let traffic go to a host in scope; or else the last answer that it may. */
+export async function allowedDecision(
+  store: Store,
+  host: string,
+): Promise<LedgerRecord<DecisionEvent> | null> {
+  let advised: LedgerRecord<DecisionEvent> | null = null;
+  for await (const record of newest(store, (await store.head()).size, /"scope_ref"/)) {
+    if (record.type !== 'decision' || record.host !== host) continue;
+    if (record.reason !== 'ok' || record.role === 'supporting') continue;
+    if (!record.advisory) return record;
+    advised ??= record;
+  }
+  return advised;
+}
+
+/** One masked line. The whole item is scanned, as a secret in the line may be known only from the rest. */
+export async function summaryOf(content: Content): Promise<string> {
+  const masked = await redactContent(content);
+  if (masked.kind === 'command') return masked.command.map(shellWord).join(' ');
+  if (masked.kind === 'file') return [masked.name, masked.note].filter(Boolean).join(': ');
+  return `${parseHead(masked.request.head).start[0]} ${masked.url}`;
+}

@@ -1,0 +1,77 @@
+// The register of what a test left on its targets.
+import type { Ledger } from '../../ledger/ledger.js';
+import { recordsOfType } from '../../ledger/records.js';
+import { InputError } from '../../base/errors.js';
+import { quote } from '../../policy/scope/messages.js';
+import { parseTarget } from '../../policy/scope/target.js';
+import { type CleanupEntry, readCleanup } from './cleanup-entry.js';
+import { maskText } from './secrets.js';
+import { appendVersion } from './versions.js';
+
+const MAX_TEXT = 2000;
+const COUNTER = 'cleanup entries';
+
+function masked(what: string, text: string): Promise<string> {
+  if (!text.trim() || text.length > MAX_TEXT) {
+    throw new InputError(`${what} must be 1 to ${MAX_TEXT} characters. Nothing was recorded.`);
+  }
+  return maskText(text.trim());
+}
+
+export async function addCleanup(
+  ledger: Ledger,
+  entry: Pick<CleanupEntry, 'host' | 'kind' | 'what'>,
+): Promise<CleanupEntry> {
+  const target = parseTarget(entry.host);
+  if (target.kind === 'malformed') {
+    throw new InputError(
+      `${quote(entry.host)} is not a host. Write: remit cleanup add app.acme.example "what was left".`,
+    );
+  }
+  const what = await masked('What was left', entry.what);
+  const known = new Set((await recordsOfType(ledger.store, 'cleanup')).map(({ id }) => id)).size;
+  return ledger.write(
+    (turn) => {
+      // The meter numbers those that were added at the same moment.
+      const number = Math.max(known, Number(turn.meter(COUNTER) ?? 0)) + 1;
+      turn.setMeter(COUNTER, String(number));
+      const added: CleanupEntry = {
+        id: `C-${number}`,
+        host: target.host,
+        kind: entry.kind,
+        what,
+        state: 'open',
+        created: turn.time,
+        updated: turn.time,
+      };
+      appendVersion(ledger, turn, 'cleanup', added);
+      return added;
+    },
+    { meters: [COUNTER] },
+  );
+}
+
+/** Settles all of these entries, or none. */
+export async function settleCleanup(
+  ledger: Ledger,
+  ids: readonly string[],
+  state: 'removed' | 'handed_over',
+  note?: string,
+): Promise<CleanupEntry[]> {
+  const all = await readCleanup(ledger);
+  const entries = ids.map((id) => {
+    const found = all.find((each) => each.id === `C-${id.replace(/^c-?/i, '')}`);
+    if (found) return found;
+    throw new InputError(
+      `There is no entry ${quote(id)}, so nothing was changed. "remit cleanup list" shows them.`,
+    );
+  });
+  const noted = note === undefined ? {} : { note: await masked('--note', note) };
+  return ledger.write((turn) =>
+    [...new Set(entries)].map((entry) => {
+      const settled = { ...entry, ...noted, state, updated: turn.time };
+      appendVersion(ledger, turn, 'cleanup', settled);
+      return settled;
+    }),
+  );
+}

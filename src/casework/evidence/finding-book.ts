@@ -1,0 +1,161 @@
+// Changes findings in one transaction, however many processes are at it.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Engagement } from '../../base/engagement.js';
+import type { Ledger, Turn } from '../../ledger/ledger.js';
+import { recordsOfType } from '../../ledger/records.js';
+import { InputError, messageOf } from '../../base/errors.js';
+import { quote } from '../../policy/scope/messages.js';
+import { type Finding, type Proof, readFindings, SEVERITIES } from './finding.js';
+import type { Fields, Place } from './finding-input.js';
+import { findingMarkdown } from './finding-markdown.js';
+import { isDuplicate, likenesses, merge } from './finding-merge.js';
+import { appendVersion } from './versions.js';
+
+/** Holds the index of the newest version of any finding. */
+const METER = 'findings';
+
+export interface Entry {
+  readonly kind: Finding['kind'];
+  readonly place: Place;
+  readonly fields: Fields & { readonly title: string };
+}
+
+export interface Filed {
+  readonly fate: 'added' | 'merged' | 'observation';
+  readonly finding: Finding;
+}
+
+export function findingById(findings: Iterable<Finding>, id: string): Finding {
+  const wanted = id
+    .toUpperCase()
+    .replace(/^([FO])?-?0*(\d+)$/, (_, kind, n) => `${kind ?? 'F'}-${n}`);
+  for (const finding of findings) if (finding.id === wanted) return finding;
+  throw new InputError(
+    `There is no finding ${quote(id)}. "remit finding list" shows what there is.`,
+  );
+}
+
+/** The findings as they stand during one turn at the ledger. */
+export class Book {
+  readonly turn: Turn;
+  readonly changed = new Map<string, Finding>();
+  readonly #all = new Map<string, Finding>();
+  readonly #alike = new Map<string, Map<string, Finding>>();
+  readonly #last = { finding: 0, observation: 0 };
+
+  constructor(findings: readonly Finding[], turn: Turn) {
+    this.turn = turn;
+    for (const finding of findings) this.#hold(finding);
+  }
+
+  get(id: string): Finding {
+    return findingById(this.#all.values(), id);
+  }
+
+  put(finding: Finding): Finding {
+    const version = { ...finding, updated: this.turn.time };
+    this.#hold(version);
+    this.changed.set(version.id, version);
+    return version;
+  }
+
+  /** Adds an entry, or merges it into its duplicate. */
+  file({ kind, place, fields }: Entry, proofs: readonly Proof[]): Filed {
+    const next: Finding = {
+      id: `${kind === 'finding' ? 'F' : 'O'}-${this.#last[kind] + 1}`,
+      kind,
+      host: place.target.host,
+      locations: [place.location],
+      severity: 'info',
+      status: 'open',
+      ...fields,
+      proofs,
+      created: this.turn.time,
+      updated: this.turn.time,
+    };
+    const old = likenesses(next)
+      .flatMap((key) => [...(this.#alike.get(key)?.values() ?? [])])
+      .find((each) => isDuplicate(each, next));
+    let version = next;
+    if (old) {
+      // A scanner that repeats itself does not undo the rating that a person gave since.
+      const repeat = !!next.source && next.source === old.source && old.created !== next.created;
+      const rated = fields.severity ? next : { ...next, severity: old.severity };
+      version = { ...merge(old, rated, repeat), status: fields.status ?? old.status };
+    }
+    const fate = kind === 'observation' ? kind : old ? 'merged' : 'added';
+    return { fate, finding: this.put(version) };
+  }
+
+  #hold(finding: Finding): void {
+    const { id, kind } = finding;
+    const before = this.#all.get(id);
+    for (const key of before ? likenesses(before) : []) this.#alike.get(key)?.delete(id);
+    this.#all.set(id, finding);
+    for (const key of likenesses(finding)) {
+      this.#alike.set(key, (this.#alike.get(key) ?? new Map()).set(id, finding));
+    }
+    this.#last[kind] = Math.max(this.#last[kind], Number(id.slice(2)));
+  }
+}
+
+/** Those that are high or critical, and were not rated so gravely before. The gravest come first. */
+function newlyGrave(before: readonly Finding[], changed: readonly Finding[]): Finding[] {
+  const rank = ({ severity }: Pick<Finding, 'severity'>): number => SEVERITIES.indexOf(severity);
+  const least = rank({ severity: 'medium' });
+  const earlier = new Map(before.map((each) => [each.id, rank(each)]));
+  return changed
+    .filter((each) => each.status !== 'false_positive')
+    .filter((each) => rank(each) < Math.min(least, earlier.get(each.id) ?? least))
+    .sort((a, b) => rank(a) - rank(b));
+}
+
+/**
+ * Runs `work` on the newest findings, stores what it changed, and rewrites their files in
+ * `findings/`. The notes say what could not be written there.
+ */
+export async function reviseFindings<T extends object>(
+  engagement: Engagement,
+  ledger: Ledger,
+  work: (book: Book) => T,
+): Promise<T & { notes: string[]; grave: Finding[] }> {
+  for (;;) {
+    const seen = (await recordsOfType(ledger.store, 'finding')).at(-1)?.index ?? 0;
+    const findings = await readFindings(ledger);
+    const done = await ledger.write(
+      (turn) => {
+        if (Number(turn.meter(METER) ?? 0) > seen) return null;
+        const book = new Book(findings, turn);
+        const result = work(book);
+        for (const version of book.changed.values()) {
+          turn.setMeter(METER, String(appendVersion(ledger, turn, 'finding', version)));
+        }
+        return { result, changed: [...book.changed.values()] };
+      },
+      { meters: [METER] },
+    );
+    if (!done) continue;
+    const grave = newlyGrave(findings, done.changed);
+    return { ...done.result, grave, notes: writeExports(engagement, done.changed) };
+  }
+}
+
+/** Where the readable copy of a finding is kept. */
+export const exportPath = ({ findings }: Engagement, { kind, id }: Finding): string =>
+  join(findings, kind === 'observation' ? 'observations' : '', `${id}.md`);
+
+export function writeExports(engagement: Engagement, findings: readonly Finding[]): string[] {
+  try {
+    for (const finding of findings) {
+      const path = exportPath(engagement, finding);
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, findingMarkdown(finding));
+    }
+    return [];
+  } catch (error) {
+    return [
+      `It is recorded, but its copy in ${engagement.findings} was not written: ${messageOf(error)}.`,
+    ];
+  }
+}

@@ -1,0 +1,99 @@
+// Checks and masks what a person, a model or a scanner says of a finding.
+import { isHostName } from '../../policy/scope/domain.js';
+import { InputError } from '../../base/errors.js';
+import { quote } from '../../policy/scope/messages.js';
+import { parseTarget, type Target } from '../../policy/scope/target.js';
+import { type Finding, SEVERITIES, STATUSES } from './finding.js';
+import { parseCwe, scoreCvss, severityOf } from './finding-rating.js';
+import { maskText } from './secrets.js';
+
+export const PROSE = ['description', 'steps', 'impact', 'fix'] as const;
+export const MAX_PROSE = 65_536;
+const MAX_TITLE = 300;
+const MAX_LOCATION = 8192;
+
+export interface FindingInput {
+  readonly title?: string | undefined;
+  /** A host, `host:port` or URL. */
+  readonly target?: string | undefined;
+  readonly evidence?: readonly number[] | undefined;
+  readonly cwe?: string | number | undefined;
+  readonly cvss?: string | undefined;
+  /** By default, the band of the CVSS score. */
+  readonly severity?: string | undefined;
+  readonly description?: string | undefined;
+  readonly steps?: string | undefined;
+  readonly impact?: string | undefined;
+  readonly fix?: string | undefined;
+  readonly status?: string | undefined;
+  readonly source?: string | undefined;
+}
+
+type Field = 'title' | 'cwe' | 'cvss' | 'severity' | 'status' | 'source' | (typeof PROSE)[number];
+export type Fields = { -readonly [Name in Field]?: Finding[Name] };
+
+export interface Place {
+  readonly target: Target;
+  /** As it was written, masked. */
+  readonly location: string;
+}
+
+/** Masks text, and remembers in which fields it found something. */
+export class Masker {
+  readonly fields = new Set<string>();
+  readonly #known = new Map<string, string>();
+
+  async text(field: string, text: string, limit = MAX_PROSE): Promise<string> {
+    if (text.length > limit) {
+      throw new InputError(
+        `The ${field} is longer than ${limit} characters. Shorten it, and keep the rest as evidence.`,
+      );
+    }
+    const plain = text.toWellFormed().replace(/\r\n?/g, '\n').trim();
+    const masked = this.#known.get(plain) ?? (await maskText(plain));
+    this.#known.set(plain, masked);
+    if (masked !== plain) this.fields.add(field);
+    return masked;
+  }
+}
+
+export function choice<Word extends string>(
+  name: string,
+  text: string,
+  known: readonly Word[],
+): Word {
+  const word = text.trim().toLowerCase().replace(/[ -]/g, '_');
+  const found = known.find((each) => each === word.replace('informational', 'info'));
+  if (found) return found;
+  throw new InputError(`The ${name} ${quote(text)} is not one of: ${known.join(', ')}.`);
+}
+
+/** Only the fields that were given. Empty text gives a field whose value is undefined. */
+export async function readFields(input: FindingInput, masker: Masker): Promise<Fields> {
+  const { title, cwe, cvss, severity, status, source } = input;
+  const fields: Fields = {};
+  if (title !== undefined) {
+    fields.title = (await masker.text('title', title, MAX_TITLE)).replace(/\s+/g, ' ');
+    if (!fields.title) throw new InputError('The title is empty. Say in a line what is wrong.');
+  }
+  if (cwe !== undefined) fields.cwe = cwe === '' ? undefined : parseCwe(cwe);
+  if (cvss !== undefined) fields.cvss = cvss === '' ? undefined : scoreCvss(cvss);
+  if (fields.cvss) fields.severity = severityOf(fields.cvss.score);
+  if (severity !== undefined) fields.severity = choice('severity', severity, SEVERITIES);
+  if (status !== undefined) fields.status = choice('status', status, STATUSES);
+  if (source !== undefined) fields.source = await masker.text('source', source, 2 * MAX_TITLE);
+  for (const name of PROSE) {
+    const text = input[name];
+    if (text !== undefined) fields[name] = (await masker.text(name, text)) || undefined;
+  }
+  return fields;
+}
+
+export async function readPlace(text: string, masker: Masker): Promise<Place> {
+  const location = await masker.text('target', text, MAX_LOCATION);
+  const target = parseTarget(text.trim());
+  if (target.kind === 'address' || (target.kind === 'name' && isHostName(target.host))) {
+    return { target, location };
+  }
+  throw new InputError(`${quote(location)} is not one host. Write a name, an address or a URL.`);
+}

@@ -1,0 +1,42 @@
+// The redacted copies that keep findings proven once their restricted evidence is destroyed.
+import type { Ledger } from '../../ledger/ledger.js';
+import { recordsOfType } from '../../ledger/records.js';
+import { readFindings } from './finding.js';
+import { redactedCopy } from './redact.js';
+import { Vault } from './vault.js';
+
+/** Findings' proofs that are to be copied, and those that are gone with no copy. */
+export interface UncopiedProofs {
+  readonly to_copy: number[];
+  readonly lost: number[];
+}
+
+/** Locked items count as there. */
+export async function uncopiedProofs(ledger: Ledger): Promise<UncopiedProofs> {
+  const { store } = ledger;
+  const copied = new Set<number>();
+  for (const { index, redacts } of await recordsOfType(store, 'evidence')) {
+    if (redacts === undefined) continue;
+    const held = await store.classOf(index);
+    if (held && held !== 'restricted') copied.add(redacts);
+  }
+  const cited = (await readFindings(ledger)).flatMap(({ proofs }) => proofs);
+  const proofs: UncopiedProofs = { to_copy: [], lost: [] };
+  for (const id of new Set(cited.map(({ evidence }) => evidence))) {
+    if (copied.has(id)) continue;
+    const held = await store.classOf(id);
+    if (!held) proofs.lost.push(id);
+    else if (held === 'restricted') proofs.to_copy.push(id);
+  }
+  return proofs;
+}
+
+/** Gives the proofs that had no redacted copy, and now have one. */
+export function copyProofs(ledger: Ledger): Promise<number[]> {
+  return ledger.unlocked(async () => {
+    const vault = await Vault.open(ledger);
+    const { to_copy: ids } = await uncopiedProofs(ledger);
+    for (const id of ids) await redactedCopy(vault, id);
+    return ids;
+  });
+}

@@ -1,0 +1,84 @@
+// Looks through what a target sent, or a command printed, for what a person should hear of at once.
+// It runs for every capture, so an ordinary body costs one pass over its bytes and no more.
+import type { Sign } from '../../records/evidence-events.js';
+import type { Content, Message } from './content.js';
+import { expandedStart } from './decode.js';
+import { headerValues, parseHead } from './head.js';
+import { cueFinder } from './screen/cues.js';
+import { type IsNew, RULES } from './screen/rules.js';
+import { isMistyped, suspectIn } from './screen/suspect.js';
+
+const MAX_SCREENED = 1024 * 1024;
+/** Only so much of what the tester sent is searched for echoes. */
+const MAX_SENT = 32 * 1024;
+/** So many values that are no echo settle it, and the rest are not searched for. */
+const MAX_NEW = 200;
+const MISTYPED = 'wrong content type';
+const NONE: readonly Sign[] = [];
+
+const cuesIn = cueFinder(RULES.map(({ cues }) => cues));
+const AT = '@'.charCodeAt(0);
+const AT_RULES = RULES.reduce((bits, { at }, n) => (at ? bits | (1 << n) : bits), 0);
+const CODED = /\n(?:content-encoding:|transfer-encoding:[^\n]*,)/i;
+
+export interface Received {
+  /** Empty for a command's output. */
+  readonly head: string;
+  /** Still in its Content-Encoding. */
+  readonly body: Buffer;
+  /** The request or the command. A value that only comes back from there is no sign. */
+  sent(): string;
+}
+
+/** Decompressed, and out of UTF-16. */
+function readable(head: string, body: Buffer): Buffer {
+  const coded = body[0] === 0x1f || CODED.test(head);
+  let bytes = coded ? expandedStart(body, parseHead(head), MAX_SCREENED) : body;
+  if (bytes.length > MAX_SCREENED) bytes = bytes.subarray(0, MAX_SCREENED);
+  if (bytes[0] === 0xff && bytes[1] === 0xfe) return Buffer.from(bytes.toString('utf16le', 2));
+  return bytes;
+}
+
+function suspectNames(head: string, text: string): string[] {
+  const [type = ''] = headerValues(parseHead(head), 'content-type');
+  return [...suspectIn(`${head}\n${text}`), ...(isMistyped(type, text) ? [MISTYPED] : [])];
+}
+
+/** The signs that an item is meant to steer a model. Give it unmasked: a token may be one. */
+export function suspectOf(content: Content): string[] {
+  if (content.kind === 'http' && !content.response) return [];
+  const { head, body } =
+    content.kind === 'http'
+      ? (content.response as Message)
+      : { head: '', body: content.kind === 'file' ? content.body : content.output };
+  return suspectNames(head, readable(head, body.kept).toString());
+}
+
+function echoTest(received: Received): IsNew {
+  const echoes = new Set<string>();
+  let sent: string | undefined;
+  let fresh = 0;
+  return (value) => {
+    if (echoes.has(value)) return false;
+    if (fresh >= MAX_NEW) return true;
+    sent ??= received.sent().slice(0, MAX_SENT);
+    const echoed = sent.includes(value) || sent.includes(encodeURIComponent(value.toWellFormed()));
+    if (echoed) echoes.add(value);
+    else fresh++;
+    return !echoed;
+  };
+}
+
+export function screen(received: Received, forAgent: boolean): readonly Sign[] {
+  const bytes = readable(received.head, received.body);
+  const cued = cuesIn(bytes) | (bytes.includes(AT) ? AT_RULES : 0);
+  if (cued === 0 && !forAgent) return NONE;
+  const text = bytes.toString();
+  const isNew = echoTest(received);
+  const signs: Sign[] = RULES.filter((rule, n) => cued & (1 << n) && rule.holds(text, isNew)).map(
+    ({ kind, name }) => ({ kind, name }),
+  );
+  for (const name of forAgent ? suspectNames(received.head, text) : [])
+    signs.push({ kind: 'suspect_text', name });
+  return signs;
+}

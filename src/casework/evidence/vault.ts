@@ -1,0 +1,101 @@
+// Reads and adds items of evidence.
+import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
+import type { CaptureEvent, EvidenceClass, EvidenceEvent } from '../../records/evidence-events.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import { readRecord, recordsOfType } from '../../ledger/records.js';
+import { InputError } from '../../base/errors.js';
+import { type Content, packContent, unpackContent } from './content.js';
+
+export type ItemRecord = LedgerRecord<CaptureEvent | EvidenceEvent>;
+
+export interface Evidence {
+  readonly id: number;
+  readonly record: ItemRecord;
+  readonly class: EvidenceClass;
+  /** The decision that allowed it, where it came from one request or connection. */
+  readonly decision: LedgerRecord<DecisionEvent> | null;
+  /** Null once it is destroyed, and while it is locked. */
+  readonly content: Content | null;
+  /** It is still stored, and past its date. */
+  readonly locked: boolean;
+}
+
+export class Vault {
+  readonly ledger: Ledger;
+  readonly #classes: Map<number, EvidenceClass>;
+
+  private constructor(ledger: Ledger, classes: Map<number, EvidenceClass>) {
+    this.ledger = ledger;
+    this.#classes = classes;
+  }
+
+  static async open(ledger: Ledger): Promise<Vault> {
+    const classes = new Map<number, EvidenceClass>();
+    for (const record of await recordsOfType(ledger.store, 'evidence', 'classification')) {
+      classes.set(record.type === 'evidence' ? record.index : record.item, record.class);
+    }
+    return new Vault(ledger, classes);
+  }
+
+  /** What nobody has classified is restricted. */
+  classOf(id: number): EvidenceClass {
+    return this.#classes.get(id) ?? 'restricted';
+  }
+
+  async get(id: number): Promise<Evidence> {
+    const { store } = this.ledger;
+    const record = await readRecord(store, id);
+    if (record?.type !== 'capture' && record?.type !== 'evidence') {
+      throw new InputError(
+        `There is no evidence ${id}. "remit evidence list" shows what there is.`,
+      );
+    }
+    const source = record.of === undefined ? null : await readRecord(store, record.of);
+    const bytes = await this.ledger.attachment(id);
+    if (bytes && this.ledger.keys.digestOfBytes(id, bytes) !== record.digest) {
+      throw new InputError(
+        `Evidence ${id} does not match the digest in its record, so it was altered. Restore the engagement from a backup.`,
+      );
+    }
+    return {
+      id,
+      record,
+      class: this.classOf(id),
+      decision: source?.type === 'decision' ? source : null,
+      content: bytes && unpackContent(bytes),
+      locked: !bytes && (await store.classOf(id)) !== null,
+    };
+  }
+
+  /** Gives the new item's ID. */
+  async add(
+    content: Content,
+    about: Pick<EvidenceEvent, 'class' | 'of' | 'host' | 'redacts'>,
+  ): Promise<number> {
+    const bytes = packContent(content);
+    const id = await this.ledger.write((turn) => {
+      this.#requireLiving(about.class);
+      const digest = this.ledger.keys.digestOfBytes(turn.next, bytes);
+      return turn.append({ type: 'evidence', kind: content.kind, ...about, digest }, bytes);
+    });
+    this.#classes.set(id, about.class);
+    return id;
+  }
+
+  async classify(id: number, to: EvidenceClass): Promise<void> {
+    const event = { type: 'classification', item: id, class: to } as const;
+    await this.ledger.write((turn) => {
+      this.#requireLiving(this.classOf(id));
+      this.#requireLiving(to);
+      turn.append(event);
+    });
+    this.#classes.set(id, to);
+  }
+
+  #requireLiving(wanted: EvidenceClass): void {
+    if (!this.ledger.locked.some((due) => due === wanted)) return;
+    throw new InputError(
+      `The time for ${wanted} evidence is over, so nothing was changed. "remit status" shows the dates.`,
+    );
+  }
+}

@@ -1,0 +1,23 @@
+// Things that are edited: each change appends a whole new version, as an attachment that is kept.
+import type { Ledger, Turn } from '../../ledger/ledger.js';
+import { recordsOfType } from '../../ledger/records.js';
+
+type Versioned = 'finding' | 'cleanup' | 'node';
+
+export async function latestVersions<T>(ledger: Ledger, type: Versioned): Promise<T[]> {
+  const records = await recordsOfType(ledger.store, type);
+  const latest = new Map(records.map(({ id, index }) => [id, index]));
+  const versions = await Promise.all([...latest.values()].map((index) => ledger.attachment(index)));
+  return versions.flatMap((bytes) => (bytes ? [JSON.parse(bytes.toString()) as T] : []));
+}
+
+export function appendVersion(
+  ledger: Ledger,
+  turn: Turn,
+  type: Versioned,
+  version: { readonly id: string },
+): number {
+  const bytes = Buffer.from(JSON.stringify(version));
+  const digest = ledger.keys.digestOfBytes(turn.next, bytes);
+  return turn.append({ type, id: version.id, digest }, bytes);
+}

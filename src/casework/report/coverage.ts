@@ -1,0 +1,166 @@
+// What became of every discovered target: a fold over the ledger. Its memory grows with the number
+// of hosts, and not of records. docs/report.md gives the rules.
+import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
+import type { SkipEvent, SkipReason } from '../../records/skip-events.js';
+import { type Store, scanRows } from '../../ledger/store.js';
+import type { Reason } from '../../policy/scope/decide.js';
+
+export interface Fate {
+  readonly host: string;
+  readonly state: 'tested' | 'skipped' | 'pending';
+  /** Null unless it was skipped. */
+  readonly reason: Reason | SkipReason | null;
+  readonly note: string | null;
+  /** This stands for a host's repeats. The host has an entry of its own. */
+  readonly repeat?: true;
+  /** The record that settled it. */
+  readonly index: number;
+  readonly time: string;
+}
+
+export interface Totals {
+  discovered: number;
+  tested: number;
+  skipped: number;
+  pending: number;
+  readonly reasons: Record<string, number>;
+  /** Questions that named no host. They are outside the sum. */
+  readonly malformed: number;
+}
+
+/** What a fate rests on. A weaker ground never replaces a stronger. */
+const GROUND = { decision: 0, dead: 1, parked: 2, judgement: 3, traffic: 4 } as const;
+
+interface Entry {
+  fate: Fate;
+  ground: number;
+  /** The ROE under which some part of it was last allowed. */
+  allowedUnder?: string | null;
+}
+
+const withoutPort = (name: string): string => name.replace(/^(\[.*\]|[^:]*):\d+$/, '$1');
+
+/** A refusal has no role, so only its message tells. */
+const isSupporting = ({ role, host, message }: DecisionEvent): boolean =>
+  role === 'supporting' || (message?.startsWith(`${host} is a supporting host`) ?? false);
+
+export class Coverage {
+  readonly #entries = new Map<string, Entry>();
+  readonly #repeats = new Map<string, Fate>();
+  readonly #supporting = new Set<string>();
+  #malformed = 0;
+
+  static async of(store: Store): Promise<Coverage> {
+    const coverage = new Coverage();
+    for await (const rows of scanRows(store, 0)) {
+      for (const { leaf } of rows) coverage.add(JSON.parse(leaf) as LedgerRecord);
+    }
+    return coverage;
+  }
+
+  /** Takes every record, in order. */
+  add(record: LedgerRecord): void {
+    if (record.type === 'decision') this.#decided(record);
+    else if (record.type === 'skip') this.#skipped(record);
+    else if (record.type === 'support') this.#supporting.add(withoutPort(record.host));
+    else if (record.type === 'reached') this.#settle(record.host, GROUND.traffic, record, 'tested');
+  }
+
+  isSupporting(host: string): boolean {
+    const entry = this.#entries.get(host);
+    const target = entry?.allowedUnder !== undefined || entry?.fate.state === 'tested';
+    return this.#supporting.has(host) && !target;
+  }
+
+  fateOf(host: string): Fate | undefined {
+    return this.isSupporting(host) ? undefined : this.#entries.get(host)?.fate;
+  }
+
+  /** Hosts in the order of their discovery, and then the repeats. */
+  *fates(): Generator<Fate> {
+    for (const [host, { fate }] of this.#entries) if (!this.isSupporting(host)) yield fate;
+    yield* this.#repeats.values();
+  }
+
+  totals(): Totals {
+    const counts = { discovered: 0, tested: 0, skipped: 0, pending: 0 };
+    const totals: Totals = { ...counts, reasons: {}, malformed: this.#malformed };
+    for (const { state, reason } of this.fates()) {
+      totals.discovered++;
+      totals[state]++;
+      if (reason) totals.reasons[reason] = (totals.reasons[reason] ?? 0) + 1;
+    }
+    return totals;
+  }
+
+  #decided(record: LedgerRecord<DecisionEvent>): void {
+    const { host, stage, reason, also } = record;
+    if (host === null) this.#malformed++;
+    // A reverse lookup asks about an address that is counted already.
+    else if (stage === 'lookup' && host.endsWith('.arpa') && reason !== 'ok') return;
+    else if (isSupporting(record)) this.#supporting.add(host);
+    else {
+      for (const name of [host, ...(also ?? []).map(withoutPort)]) {
+        if (name === '?') continue;
+        if (reason === 'ok') this.#allowed(name, record);
+        else this.#refused(name, record);
+      }
+    }
+  }
+
+  #allowed(host: string, record: LedgerRecord<DecisionEvent>): void {
+    // These two are admitted only on a connection that is open.
+    const carried = record.stage === 'request' || record.stage === 'stream';
+    const entry = carried
+      ? this.#settle(host, GROUND.traffic, record, 'tested')
+      : this.#settle(host, GROUND.decision, record, 'pending');
+    entry.allowedUnder = record.roe;
+  }
+
+  #refused(host: string, record: LedgerRecord<DecisionEvent>): void {
+    const { reason, address, aliases, stage, roe, message } = record;
+    // One port, path or protocol is refused. The rest of the host is still to be tested.
+    const part = stage === 'datagram' || (reason === 'out_of_scope' && !address && !aliases);
+    if (part && this.#entries.get(host)?.allowedUnder === roe) return;
+    this.#settle(host, GROUND.decision, record, 'skipped', reason, message);
+  }
+
+  #skipped(record: LedgerRecord<SkipEvent>): void {
+    const { host, reason, by, note, index, time } = record;
+    if (record.repeat) {
+      const about = 'Repeats were dropped. The first line passed.';
+      const fate = { host, state: 'skipped', reason, note: about, index, time } as const;
+      this.#repeats.set(host, { ...fate, repeat: true });
+      return;
+    }
+    const ground = by !== 'remit' || reason === 'duplicate' ? GROUND.judgement : GROUND[reason];
+    this.#settle(host, ground, record, 'skipped', reason, note);
+  }
+
+  #settle(
+    host: string,
+    ground: number,
+    { index, time }: LedgerRecord,
+    state: Fate['state'],
+    reason: Fate['reason'] = null,
+    note: string | null = null,
+  ): Entry {
+    const known = this.#entries.get(host);
+    if (known && (known.ground > ground || known.ground === GROUND.traffic)) return known;
+    const fate = { host, state, reason, note, index, time };
+    const entry = Object.assign(known ?? {}, { fate, ground });
+    this.#entries.set(host, entry);
+    return entry;
+  }
+}
+
+export function totalsLines(totals: Totals): string[] {
+  const n = (count: number): string => count.toLocaleString('en');
+  const { discovered, tested, skipped, pending, malformed } = totals;
+  const reasons = Object.entries(totals.reasons).map(([why, count]) => `${n(count)} ${why}`);
+  return [
+    ...(malformed > 0 ? [`Not counted, as they name no host: ${n(malformed)} malformed.`] : []),
+    ...(skipped > 0 ? [`Skipped: ${reasons.join(', ')}.`] : []),
+    `${n(discovered)} discovered = ${n(tested)} tested + ${n(skipped)} skipped + ${n(pending)} pending`,
+  ];
+}

@@ -1,0 +1,110 @@
+// What was and was not touched: `Coverage` over a bounded number of hosts, and the scope's entries.
+import type { DecisionEvent, LedgerRecord } from '../../../records/events.js';
+import { parseAddress } from '../../../policy/scope/address.js';
+import type { Rule } from '../../../policy/scope/rule.js';
+import type { RuleIndex } from '../../../policy/scope/rule-index.js';
+import { Coverage, type Fate, type Totals } from '../coverage.js';
+import { type Listed, list, listed } from './bounded.js';
+
+export interface Reach {
+  readonly totals: Totals;
+  /** Records about hosts past the limits. Where this is above 0, the totals are lower bounds. */
+  readonly uncounted_records: number;
+  readonly tested: Listed<Fate>;
+  readonly pending: Listed<Fate>;
+  readonly skipped: Listed<Fate>;
+  /** How many entries the scope has, and those to which nothing was sent. */
+  readonly entries: number;
+  readonly untouched: readonly string[];
+}
+
+/** How many hosts are followed, by how they first appear. No kind can crowd out another. */
+const ROOM = { traffic: 70_000, allowed: 10_000, refused: 10_000, skip: 10_000 };
+const MAX_REMEMBERED = 10_000;
+
+const withoutPort = (name: string): string => name.replace(/:\d+$/, '');
+
+export class ReachFold {
+  readonly #coverage = new Coverage();
+  readonly #followed = new Set<string>();
+  readonly #room = { ...ROOM };
+  readonly #included: RuleIndex;
+  readonly #untouched: Set<Rule>;
+  readonly #credited = new Set<string>();
+  #uncounted = 0;
+
+  constructor(included: RuleIndex) {
+    this.#included = included;
+    this.#untouched = new Set(included.rules);
+  }
+
+  add(record: LedgerRecord): void {
+    if (record.type === 'decision') this.#decided(record);
+    else if (record.type === 'support') this.#coverage.add(record);
+    else if (record.type === 'skip' || record.type === 'reached') {
+      const kind = record.type === 'skip' ? 'skip' : 'traffic';
+      if (this.#follows(record.host, kind)) this.#coverage.add(record);
+      else this.#uncounted++;
+    }
+  }
+
+  result(): Reach {
+    const lists = { tested: listed<Fate>(), pending: listed<Fate>(), skipped: listed<Fate>() };
+    for (const fate of this.#coverage.fates()) list(lists[fate.state], fate);
+    return {
+      totals: this.#coverage.totals(),
+      uncounted_records: this.#uncounted,
+      ...lists,
+      entries: this.#included.rules.length,
+      untouched: [...this.#untouched].map(entryText),
+    };
+  }
+
+  #follows(host: string, kind: keyof typeof ROOM): boolean {
+    if (this.#followed.has(host)) return true;
+    if (this.#room[kind] === 0) return false;
+    this.#room[kind]--;
+    this.#followed.add(host);
+    return true;
+  }
+
+  #decided(record: LedgerRecord<DecisionEvent>): void {
+    const { host, reason, stage, advisory, role } = record;
+    const sent = reason === 'ok' && !advisory && stage !== 'lookup';
+    if (sent && role === 'target' && this.#untouched.size > 0) this.#credit(record);
+    const carried = stage === 'request' || stage === 'stream';
+    const kind = reason !== 'ok' ? 'refused' : carried ? 'traffic' : 'allowed';
+    if (host !== null && !this.#follows(host, kind)) {
+      this.#uncounted++;
+      return;
+    }
+    const also = record.also?.filter((name) => this.#follows(withoutPort(name), kind));
+    if (also?.length !== record.also?.length) this.#uncounted++;
+    this.#coverage.add(also ? { ...record, also } : record);
+  }
+
+  /** Entries may overlap, so each one that covers the host and port was touched. */
+  #credit({ host, address, port, rule, stage }: DecisionEvent): void {
+    const key = `${host} ${address} ${port} ${stage} ${rule}`;
+    if (this.#credited.has(key)) return;
+    if (this.#credited.size >= MAX_REMEMBERED) this.#credited.clear();
+    this.#credited.add(key);
+    for (const name of [host, address]) {
+      if (!name) continue;
+      const hex = parseAddress(name.replace(/^\[|\]$/g, ''))?.hex;
+      const found = this.#included.find({ kind: hex ? 'address' : 'name', value: hex ?? name });
+      for (const each of found) {
+        const onPort = each.ports?.some(([low, high]) => port && low <= port && port <= high);
+        // The ledger does not keep whole paths, so a path's entry needs a request of its own.
+        const onPath = !each.path || (stage === 'request' && each.text === rule);
+        if ((onPort ?? true) && onPath) this.#untouched.delete(each);
+      }
+    }
+  }
+}
+
+function entryText({ text, ports }: Rule): string {
+  if (!ports || /:\d+$|\/\D|\/$/.test(text)) return text;
+  const ranges = ports.map(([low, high]) => (low === high ? low : `${low}-${high}`));
+  return `${text} (port ${ranges.join(', ')})`;
+}

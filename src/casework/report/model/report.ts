@@ -1,0 +1,157 @@
+// All that a report says, gathered in one pass over the ledger. It is also the JSON format.
+import type { Engagement } from '../../../base/engagement.js';
+import { type CleanupEntry, readCleanup } from '../../evidence/cleanup-entry.js';
+import { publishable } from '../../evidence/disclosure.js';
+import { type Finding, readFindings, SEVERITIES, type Severity } from '../../evidence/finding.js';
+import { signedDraft } from '../../evidence/last-roe.js';
+import { correctionsIn, madeBy } from '../../../records/clock.js';
+import type { LedgerRecord } from '../../../records/events.js';
+import type { Ledger } from '../../../ledger/ledger.js';
+import { standingOf } from '../../../records/control-state.js';
+import { scanRows } from '../../../ledger/store.js';
+import { InputError } from '../../../base/errors.js';
+import { type Reported, withExhibits } from './exhibits.js';
+import { type Happenings, HappeningsFold } from './happenings.js';
+import { type Hypotheses, hypothesesOf } from './hypotheses.js';
+import { type Link, linkOf, type Rules, rulesOf } from './mandate.js';
+import { masked } from './masked.js';
+import { type Oversight, OversightFold } from './oversight.js';
+import { type Reach, ReachFold } from './reach.js';
+import { type Refusals, type Traffic, TrafficFold } from './traffic.js';
+
+/** What only the client may read. */
+export interface Account extends Happenings, Oversight {
+  readonly id: string;
+  readonly type: string | null;
+  readonly client: string | null;
+  readonly authorizer: string;
+  readonly window: { readonly start: string; readonly end: string };
+  readonly closed: string | null;
+  readonly authorizations: readonly Link[];
+  readonly rules: Rules;
+  readonly coverage: Reach;
+  readonly graph: Hypotheses;
+  readonly traffic: Traffic;
+  readonly refusals: Refusals;
+  readonly observations: readonly Reported[];
+  readonly false_positives: readonly Pick<Finding, 'id' | 'title' | 'host'>[];
+  readonly cleanup: readonly CleanupEntry[];
+  /** The records that this account covers, and the signed note over them. */
+  readonly records: number;
+  readonly checkpoint: string;
+}
+
+export interface Report {
+  readonly format: 1;
+  readonly generated: string;
+  readonly severities: Readonly<Record<Severity, number>>;
+  readonly findings: readonly Reported[];
+  /** Null in a public report. */
+  readonly engagement: Account | null;
+}
+
+export interface GatherOptions {
+  readonly public?: boolean | undefined;
+  readonly progress?: ((done: number, total: number) => void) | undefined;
+}
+
+export const isCounted = ({ kind, status }: Finding): boolean =>
+  kind === 'finding' && status !== 'false_positive';
+
+export async function gatherReport(
+  engagement: Engagement,
+  ledger: Ledger,
+  options: GatherOptions = {},
+): Promise<Report> {
+  const now = Date.now();
+  const all = await readFindings(ledger);
+  const counted = all.filter(isCounted);
+  const findings = options.public
+    ? await published(ledger, counted, now)
+    : await withExhibits(ledger, counted, ['public', 'redacted']);
+  const count = (level: Severity): number => findings.filter((f) => f.severity === level).length;
+  return masked({
+    format: 1,
+    generated: new Date(now).toISOString(),
+    severities: Object.fromEntries(SEVERITIES.map((each) => [each, count(each)])) as never,
+    findings,
+    engagement: options.public ? null : await accountOf(engagement, ledger, all, options),
+  });
+}
+
+/** With nothing of the ROE, and no trace of evidence that is not public. */
+async function published(ledger: Ledger, findings: Finding[], now: number): Promise<Reported[]> {
+  const due = findings.filter((finding) => publishable(finding, now));
+  return (await withExhibits(ledger, due, ['public'])).map((finding) => ({
+    ...finding,
+    proofs: finding.proofs
+      .filter(({ shown }) => shown)
+      .map((proof) => ({ ...proof, record: null, scope_ref: null, roe: null, rule: null })),
+  }));
+}
+
+async function accountOf(
+  engagement: Engagement,
+  ledger: Ledger,
+  findings: readonly Finding[],
+  { progress }: GatherOptions,
+): Promise<Account> {
+  const checkpoint = await ledger.checkpoint();
+  const records = Number(checkpoint.split('\n')[1]);
+  const { authorized } = standingOf(ledger.control);
+  const latest = authorized.at(-1);
+  if (!latest) {
+    throw new InputError('Nothing was ever authorized here. "remit authorize" comes first.');
+  }
+  const draft = signedDraft(engagement, latest.roe);
+  const { roe, terms } = draft;
+
+  const reach = new ReachFold(terms.scope.included);
+  const traffic = new TrafficFold();
+  const happenings = new HappeningsFold();
+  const oversight = new OversightFold();
+  const corrections = correctionsIn(ledger.control);
+  for await (const rows of scanRows(ledger.store, 0)) {
+    const covered = rows.filter(({ index }) => index < records);
+    for (const { leaf } of covered) {
+      const record = JSON.parse(leaf) as LedgerRecord;
+      for (const fold of [reach, happenings, oversight]) fold.add(record);
+      // One wrong date must not stretch the timeline.
+      const time = madeBy(record, corrections);
+      traffic.add(time === record.time ? record : { ...record, time });
+    }
+    progress?.((covered.at(-1)?.index ?? records - 1) + 1, records);
+    if (covered.length < rows.length) break;
+  }
+
+  const { name, role, email, organization } = roe.authorizer ?? {};
+  const iso = (time: number): string => new Date(time).toISOString();
+  const observations = findings.filter(({ kind }) => kind === 'observation');
+  return {
+    id: latest.engagement_id,
+    type: roe.type ?? null,
+    client: organization ?? roe.asset_owner?.organization ?? null,
+    authorizer: [name, role, email].filter(Boolean).join(', '),
+    window: { start: iso(terms.window.start), end: iso(terms.window.end) },
+    closed: ledger.control.find(({ type }) => type === 'close')?.time ?? null,
+    authorizations: authorized.map((event) => linkOf(engagement, event)),
+    rules: rulesOf(draft),
+    coverage: reach.result(),
+    graph: await hypothesesOf(ledger),
+    traffic: traffic.traffic(),
+    refusals: traffic.refusals(),
+    ...happenings.result(),
+    ...oversight.result(),
+    observations: await withExhibits(
+      ledger,
+      observations.filter(({ status }) => status !== 'false_positive'),
+      ['public', 'redacted'],
+    ),
+    false_positives: findings
+      .filter(({ status }) => status === 'false_positive')
+      .map(({ id, title, host }) => ({ id, title, host })),
+    cleanup: await readCleanup(ledger),
+    records,
+    checkpoint,
+  };
+}

@@ -1,0 +1,11 @@
+import type { Stage } from '../../policy/scope/request.js';
+
+export const NOUNS: Record<Stage, string> = {
+  request: 'request',
+  connect: 'connection',
+  passthrough: 'unopened connection',
+  stream: 'non-HTTP stream',
+  lookup: 'lookup',
+  datagram: 'UDP or ICMP destination',
+  ask: 'question',
+};

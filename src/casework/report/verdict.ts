@@ -1,0 +1,155 @@
+// What a verification found, in sentences for the client, with what it does not prove.
+import { describeCorrection } from '../../records/clock.js';
+import type { LedgerRecord } from '../../records/events.js';
+import type { RoeSummary } from '../../verify/authority-chain.js';
+import type { Replayed, SetBack } from '../../verify/replay.js';
+import type { Verdict } from '../../verify/verify.js';
+import { counted } from '../../base/text.js';
+
+export interface Wording {
+  readonly statement: string[];
+  readonly not_proved: string[];
+}
+
+const NOUNS = { ledger: 'The ledger', bundle: 'The bundle', record: 'The proof' };
+const MAX_HOSTS = 50;
+
+export function wordingOf(verdict: Verdict): Wording {
+  const { subject, ok, replay, faults, records, root, record } = verdict;
+  if (!ok || !replay) {
+    const more = (replay?.failed ?? 0) - faults.length;
+    const lines = [
+      ...faults.map(({ message }) => message),
+      ...(more > 0 ? [`… and ${more} more.`] : []),
+    ];
+    const statement = [`${NOUNS[subject]} does not verify.`, ...lines.map((line) => `  ${line}`)];
+    if (replay && replay.admitted > 0) statement.push(share(replay));
+    return { statement, not_proved: [] };
+  }
+  const statement = [
+    record
+      ? `The proof verifies: record ${record.index} is one of ${counted(records, 'record')}, root ${root}`
+      : `${NOUNS[subject]} verifies: ${counted(records, 'record')}, root ${root}`,
+    ...replay.roes.map((roe) => authority(roe, verdict.own_keys)),
+    ...operatorsOwn(replay),
+    ...replay.clock_corrections.flatMap(setBack),
+    ...replay.integrity_alerts.map(
+      ({ index, message }) => `Record ${index} is an alert: ${message}`,
+    ),
+    ...coverage(verdict),
+    record ? describe(record) : conclusion(replay),
+  ];
+  return { statement, not_proved: limits(verdict, replay) };
+}
+
+/** Rounded down, so that only all of them make 100%. */
+function share({ within, admitted }: Replayed): string {
+  const percent = Math.floor((within * 1000) / admitted) / 10;
+  const [part, all] = [within, admitted].map((count) => count.toLocaleString('en'));
+  return `Within the ROE: ${percent}% of the lookups, connections and requests that Remit let through (${part} of ${all}).`;
+}
+
+function authority(roe: RoeSummary, ownKeys: boolean): string {
+  const name = `ROE ${roe.digest.slice(0, 12)} of ${roe.engagement_id}, in force from ${roe.time},`;
+  if (roe.attests) {
+    return `${name} is not signed by the client. It is the word of the operator, ${roe.signer}, that it says what ${roe.attests.file} says. That document's SHA-256 is ${roe.attests.sha256}.`;
+  }
+  const source = ownKeys ? 'a key that you supplied' : "a key on the engagement's own list";
+  return `${name} was signed by ${roe.signer} with ${source} (${roe.key}).`;
+}
+
+function operatorsOwn({
+  added_hosts: hosts,
+  approvals,
+  operator_approvals: own,
+}: Replayed): string[] {
+  const lines: string[] = [];
+  if (hosts.length > 0) {
+    lines.push(
+      `The operator added ${counted(hosts.length, 'supporting host')} that no ROE lists, for ordinary web use:`,
+      ...hosts
+        .slice(0, MAX_HOSTS)
+        .map(({ host, index, why }) => `  ${host} (record ${index}): ${why}`),
+    );
+    if (hosts.length > MAX_HOSTS) lines.push('  … --json lists the rest.');
+  }
+  if (approvals > 0) {
+    const whose =
+      own > 0
+        ? `${own} by the operator's own key, as the ROE names no approver`
+        : 'by approvers whom the ROE names';
+    lines.push(`Requests rested on ${counted(approvals, 'signed approval')}, ${whose}.`);
+  }
+  return lines;
+}
+
+function setBack(correction: SetBack): string[] {
+  const { index, operator, why, time, reopened, admitted_after: after } = correction;
+  return [
+    `The clock was corrected by ${operator} (record ${index}): ${describeCorrection(correction)}. The reason given: ${why}`,
+    `  It is the operator's word that the clock had been ahead. If so, earlier records dated after ${time} were made before it.`,
+    ...(reopened
+      ? [
+          `  This REOPENED THE WINDOW, which had ended by the earlier date. If that date was true, what Remit let through afterwards (${after.toLocaleString('en')} in all) was outside the window. Compare the ledger with your own logs.`,
+        ]
+      : []),
+  ];
+}
+
+function coverage({ records, signed, witnessed }: Verdict): string[] {
+  const lines: string[] = [];
+  if (signed < records) {
+    lines.push(
+      `No checkpoint covers the last ${counted(records - signed, 'record')} yet: a gate is running, or was killed.`,
+    );
+  }
+  if (witnessed > 0)
+    lines.push(
+      `The first ${counted(witnessed, 'record')} are as they were when the saved checkpoint was made.`,
+    );
+  return lines;
+}
+
+function conclusion({ admitted, advised, refused, from, to, closed }: Replayed): string {
+  const allowed =
+    admitted === 0
+      ? 'Remit carried no traffic'
+      : `every lookup, connection and request that Remit let through (${admitted.toLocaleString('en')} in all) was within the ROE in force at that moment`;
+  const advice =
+    advised > 0 ? ` It rightly said yes to ${counted(advised, 'question')} about scope.` : '';
+  const end = closed ? ' The engagement was closed.' : '';
+  return `From ${from} to ${to}, ${allowed}.${advice} It recorded ${counted(refused, 'refusal')}.${end}`;
+}
+
+function describe(record: LedgerRecord): string {
+  if (record.type !== 'decision')
+    return `It is a record of the type "${record.type}", made at ${record.time}.`;
+  const { host, port, path = '', method, action, time, reason, advisory } = record;
+  const what = `${method ? `${method} ` : ''}${host ?? 'a malformed target'}${port ? `:${port}` : ''}${path} (${action})`;
+  if (reason !== 'ok') return `At ${time}, Remit refused ${what}: ${reason}.`;
+  return `At ${time}, Remit ${advisory ? 'said yes to a question about' : 'let through'} ${what}, and the ROE allows that.`;
+}
+
+function limits({ subject, witnessed, records, own_keys }: Verdict, replay: Replayed): string[] {
+  const { roes, unopened, closed } = replay;
+  const alone = subject === 'record';
+  const lines = [
+    'That no traffic was sent around Remit. Compare the ledger with your own logs.',
+    witnessed === 0 &&
+      'That the ledger was never rewritten. The operator holds its key, so this shows only that it is consistent. To rule out a rewrite, give a checkpoint that the client kept: --checkpoint FILE',
+    witnessed > 0 &&
+      witnessed < records &&
+      `That the last ${counted(records - witnessed, 'record')} were never rewritten: the saved checkpoint is older.`,
+    alone &&
+      'That no stop, revocation or amendment came before this record. Only the whole bundle shows that.',
+    !alone && !closed && 'That nothing happened later: the engagement has not been closed.',
+    roes.some(({ attests }) => attests) &&
+      'That the client agreed to an attested ROE. Compare it, and the SHA-256, with your own copy of the document.',
+    !own_keys &&
+      roes.some(({ attests }) => !attests) &&
+      "That the signer's key is the client's. Give the client's own copy: --signers FILE",
+    "That times, DNS answers and declared actions are true. They come from the operator's machine.",
+    `What requests held${unopened > 0 ? `, what passed in ${counted(unopened, 'unopened connection')}` : ''}, or that rate limits and rules written in prose were kept.`,
+  ];
+  return lines.filter((line) => line !== false);
+}

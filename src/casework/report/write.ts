@@ -1,0 +1,82 @@
+import { hash } from 'node:crypto';
+import { existsSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import { extname, resolve, sep } from 'node:path';
+import type { Engagement } from '../../base/engagement.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import { causeOf, InputError } from '../../base/errors.js';
+import { type GatherOptions, gatherReport, type Report } from './model/report.js';
+import { renderCsv } from './render/csv.js';
+import { renderHtml } from './render/html.js';
+import { renderMarkdown } from './render/markdown.js';
+import { renderSarif } from './render/sarif.js';
+import { printableJson } from '../../base/text.js';
+
+export const RENDERERS = {
+  html: renderHtml,
+  markdown: renderMarkdown,
+  json: (report: Report): string => `${printableJson(report, 2)}\n`,
+  sarif: renderSarif,
+  csv: renderCsv,
+} as const;
+
+export type Format = keyof typeof RENDERERS;
+
+export const FORMATS = Object.keys(RENDERERS) as Format[];
+
+export function formatOf(out: string): Format {
+  const ending = extname(out.toLowerCase().replace(/\.sarif\.json$/, '.sarif')).slice(1);
+  const name = ending === 'md' ? 'markdown' : ending === 'htm' ? 'html' : ending;
+  const format = FORMATS.find((each) => each === name);
+  if (format) return format;
+  throw new InputError(
+    ending === 'pdf'
+      ? 'For a PDF, write the report as .html, and print it from a browser.'
+      : `The name ${out} does not say which format is meant. End it in .html, .md, .json, .sarif or .csv.`,
+  );
+}
+
+export interface WriteOptions extends GatherOptions {
+  /** By default, what the file's name says. */
+  readonly format?: Format | undefined;
+  readonly out: string;
+}
+
+export interface Written {
+  readonly path: string;
+  readonly sha256: string;
+  readonly report: Report;
+}
+
+/** A report replaces an earlier one, but never the one submitted, or a file of the engagement's. */
+function requireReplaceable(engagement: Engagement, ledger: Ledger, path: string): void {
+  const real = (each: string): string => (existsSync(each) ? realpathSync(each) : each);
+  const own = [engagement.roe, ...engagement.authorizers].map(real);
+  if (own.includes(real(path)) || real(path).startsWith(real(engagement.private) + sep)) {
+    throw new InputError(`${path} belongs to the engagement. Choose another name with --out.`);
+  }
+  const close = ledger.control.find((record) => record.type === 'close');
+  if (!close || !statSync(path, { throwIfNoEntry: false })?.isFile()) return;
+  if (hash('sha256', readFileSync(path)) === close.report) {
+    throw new InputError(`${path} is the report that was submitted. Choose another with --out.`);
+  }
+}
+
+export async function writeReport(
+  engagement: Engagement,
+  ledger: Ledger,
+  options: WriteOptions,
+): Promise<Written> {
+  const path = resolve(options.out);
+  const render = RENDERERS[options.format ?? formatOf(options.out)];
+  requireReplaceable(engagement, ledger, path);
+  const report = await gatherReport(engagement, ledger, options);
+  const text = render(report);
+  try {
+    writeFileSync(path, text, { mode: options.public ? 0o644 : 0o600 });
+  } catch (error) {
+    throw new InputError(
+      `Cannot write ${path}: ${causeOf(error)}. Choose another name with --out.`,
+    );
+  }
+  return { path, sha256: hash('sha256', text), report };
+}

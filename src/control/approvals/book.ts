@@ -1,0 +1,163 @@
+// Where proposals are looked at: a ledger, what is in force, and each proposal as a person sees it.
+import { type Fate, fateOf, type ProposalState, proposalDigest } from '../../policy/signatures/approval.js';
+import type { Trust } from '../../policy/signatures/approvers.js';
+import type { Engagement } from '../../base/engagement.js';
+import { type Quorum, quorumFor } from '../../policy/roe/quorum.js';
+import { Reminders } from './reminders.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import { machineName } from '../../base/machine.js';
+import { type Impact, impactOf } from '../../policy/scope/impact.js';
+import { InputError } from '../../base/errors.js';
+import type { Actor } from '../../policy/scope/request.js';
+import { Mandate, type Warrant } from '../../ledger/authority/policy-loader.js';
+import { withLedger } from '../../ledger/open.js';
+import { type CoveredFile, hasChanged } from './covered-files.js';
+import { approvalSays as say } from './messages.js';
+import {
+  type ProposalRecord,
+  type ProposedRequest,
+  proposalsIn,
+  readDetails,
+  trustIn,
+} from './proposal.js';
+
+export interface Answer {
+  readonly who: string;
+  readonly why: string;
+  readonly at: string;
+}
+
+/** A proposal as a person is shown it. All its text comes from whoever proposed. */
+export interface Proposal {
+  /** The index of its record. */
+  readonly id: number;
+  readonly state: ProposalState;
+  readonly actor: Actor;
+  readonly tool: string | null;
+  readonly action: string;
+  /** The milder action, where the caller's word and the tool's profile differ. */
+  readonly second_action: string | null;
+  /** Of the graver action. */
+  readonly impact: Impact;
+  /** None means whatever the ROE has in scope. */
+  readonly targets: readonly string[];
+  readonly command: readonly string[] | null;
+  readonly request: ProposedRequest | null;
+  readonly evidence: string | null;
+  readonly reason: string | null;
+  readonly setting: readonly string[];
+  /** The files that it covers. */
+  readonly files: readonly CoveredFile[];
+  /** Those that have changed, which makes it `expired`. Only the proposer's machine can tell. */
+  readonly changed_files: readonly string[];
+  /** False if the details are missing or altered. It cannot be approved then. */
+  readonly intact: boolean;
+  /** The run that asks to go to one more host. */
+  readonly run: number | null;
+  readonly proposed_by: string;
+  readonly proposed_at: string;
+  readonly expires_at: string;
+  /** The emails of those who may approve it, or null where enrolled keys do. */
+  readonly approvers: readonly string[] | null;
+  readonly approvals_needed: number;
+  /** Those that count so far, each with the targets to which it narrows the proposal. */
+  readonly approvals: readonly (Answer & { readonly only: readonly string[] | null })[];
+  /** The rejection, or the approval that made them enough. */
+  readonly answer: Answer | null;
+  readonly used_at: string | null;
+  /** Of all that is proposed. Give it to `answerProposal`, to answer only what was shown. */
+  readonly digest: string;
+}
+
+/** The ledger, with what is in force as of its latest control record. */
+export class Desk {
+  readonly ledger: Ledger;
+  readonly mandate: Mandate;
+  readonly #reminders = new Reminders((meters, work) =>
+    this.ledger.write((turn) => work(turn, this.warrant), { meters }),
+  );
+
+  constructor(ledger: Ledger, mandate: Mandate) {
+    this.ledger = ledger;
+    this.mandate = mandate;
+  }
+
+  get warrant(): Warrant {
+    return this.mandate.warrant(this.ledger.control);
+  }
+
+  get trust(): Trust {
+    return trustIn(this.ledger, this.warrant);
+  }
+
+  get approvers(): string[] {
+    return this.warrant.authorization?.roe.approvers?.map(({ email }) => email) ?? [];
+  }
+
+  find(id: number): ProposalRecord {
+    const record = proposalsIn(this.ledger.control).find(({ index }) => index === id);
+    if (!record) throw new InputError(say.unknown(id));
+    return record;
+  }
+
+  fate(record: ProposalRecord, now = this.ledger.now): Fate {
+    return fateOf(record, this.trust, now);
+  }
+
+  quorum(record: ProposalRecord): Quorum {
+    return quorumFor(this.warrant.authorization?.roe ?? {}, record);
+  }
+
+  remind(): Promise<void> {
+    return this.#reminders.attend(this.ledger, this.warrant);
+  }
+
+  async show(record: ProposalRecord): Promise<Proposal> {
+    const { state, approvals, answer, use } = this.fate(record);
+    const { action, needed, able } = this.quorum(record);
+    const details = await readDetails(record, this.ledger);
+    const files = details?.files ?? [];
+    const open = (state === 'pending' || state === 'approved') && record.machine === machineName();
+    const changed = open ? files.filter(hasChanged).map(({ path }) => path) : [];
+    return {
+      id: record.index,
+      state: changed.length > 0 ? 'expired' : state,
+      actor: record.actor,
+      tool: record.tool ?? null,
+      action: record.action,
+      second_action: record.second_action ?? null,
+      impact: impactOf(action),
+      targets: details?.targets ?? record.targets,
+      command: details?.command ?? null,
+      request: details?.request ?? null,
+      evidence: details?.evidence ?? null,
+      reason: details?.reason ?? null,
+      setting: details?.setting ?? [],
+      files,
+      changed_files: changed,
+      intact: details !== null,
+      run: record.run ?? null,
+      proposed_by: record.operator,
+      proposed_at: record.time,
+      expires_at: record.expires,
+      approvers: able,
+      approvals_needed: needed,
+      approvals: [...approvals].map(([name, { who, why, time, only }]) => ({
+        who: able ? name : who,
+        why,
+        at: time,
+        only: only ?? null,
+      })),
+      answer: answer && { who: answer.who, why: answer.why, at: answer.time },
+      used_at: use?.time ?? null,
+      digest: proposalDigest(record),
+    };
+  }
+}
+
+export const atDesk = <T>(engagement: Engagement, work: (desk: Desk) => Promise<T>): Promise<T> =>
+  withLedger(engagement, async (ledger) => {
+    const mandate = new Mandate(engagement).follow(ledger);
+    await mandate.reload();
+    return work(new Desk(ledger, mandate));
+  });

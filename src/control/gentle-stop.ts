@@ -1,0 +1,55 @@
+// A stop with a grace period. Its record holds the deadline, so it needs no process to complete it.
+import type { Engagement } from '../base/engagement.js';
+import { standingOf } from '../records/control-state.js';
+import type { Store } from '../ledger/store.js';
+import { InputError } from '../base/errors.js';
+import { withLedger } from '../ledger/open.js';
+import { ROLL_METER, rollIn } from './roll.js';
+import { awaitEnd } from './roll-call.js';
+import { recordStop, type Stopped } from './stop.js';
+
+/** Lets what is running go on for `graceMs`, or until it has ended, and then stops. */
+export async function stopGently(
+  engagement: Engagement,
+  why: string,
+  graceMs: number,
+  say: (message: string) => void,
+): Promise<Stopped> {
+  const stopping = await withLedger(
+    engagement,
+    (ledger) =>
+      ledger.write(
+        (turn) => {
+          const { stop, stopping } = standingOf(ledger.control);
+          const roll = rollIn(turn);
+          if (stop || roll.length === 0) return null;
+          const earlier = stopping ? Date.parse(stopping.until) : Number.POSITIVE_INFINITY;
+          const until = new Date(Math.min(turn.now + graceMs, earlier)).toISOString();
+          return { index: turn.append({ type: 'stopping', why, until }), until, roll };
+        },
+        { meters: [ROLL_METER] },
+      ),
+    { urgent: true },
+    // The ordinary stop has its own ways round a store that fails.
+  ).catch(() => null);
+  if (!stopping) return recordStop(engagement, why, say);
+
+  const { index, until, roll } = stopping;
+  say(
+    `Stopping ${engagement.folder}. Nothing new starts, and what runs has until ${until}, even if this command is ended. "remit stop" stops it now.`,
+  );
+  const overtaken = async (store: Store): Promise<boolean> => {
+    for (const filed of ['stop', 'resume'])
+      if ((await store.rows({ from: index, limit: 1, filed })).length > 0) return true;
+    return false;
+  };
+  await awaitEnd(engagement, roll, Date.parse(until), overtaken).catch(() => {});
+  const stopped = await recordStop(engagement, why, say, ({ stop, stopping }) => {
+    if (stop || stopping) return stop === null;
+    throw new InputError(`NOT STOPPED: ${engagement.folder} was resumed during the grace period.`);
+  });
+  // Those that have ended were running too. They left the roll, and have not fallen silent.
+  const [still, renewed] = [stopped.roll ?? [], Date.parse(stopped.stop.time)];
+  const ended = roll.filter(({ id }) => !still.some((door) => door.id === id));
+  return { ...stopped, roll: [...ended.map((door) => ({ ...door, renewed })), ...still] };
+}

@@ -1,0 +1,116 @@
+// The stop, and the call that follows it. It needs no ROE, and imports little so as to start fast.
+
+import type { Engagement } from '../base/engagement.js';
+import type { Ledger, Turn } from '../ledger/ledger.js';
+import { graceStop, type Standing, standingOf } from '../records/control-state.js';
+import { codeOf, InputError } from '../base/errors.js';
+import { adoptAuthority } from '../ledger/authority/adoption.js';
+import { gateSays } from '../ledger/messages.js';
+import { withLedger } from '../ledger/open.js';
+import { stopSays } from './messages.js';
+import { type Entry, ROLL_METER, rollIn } from './roll.js';
+import { readStopFile, removeStopFile, writeStopFile } from './stop-file.js';
+
+/** How many times over a stop waits as long for the write lock as any other record does. */
+const ATTEMPTS = 12;
+/** How long it waits for the store before it writes the stop file as well. */
+const PATIENCE_MS = 2000;
+/** In SQLite, and in PostgreSQL. */
+const LOCK_IS_BUSY = /^(?:SQLITE_BUSY|55P03)/;
+
+export interface Stopped {
+  readonly engagement: Engagement;
+  /** The latest stop, which a resume may have lifted since. */
+  readonly stop: NonNullable<Standing['stop']>;
+  readonly standing: Standing;
+  /** What was running as the stop was recorded. Null where this call made no stop. */
+  readonly roll: readonly Entry[] | null;
+}
+
+const latestStop = (ledger: Ledger): Standing['stop'] =>
+  standingOf(ledger.control.filter(({ type }) => type === 'stop')).stop;
+
+function appendStop(turn: Turn, why: string): Entry[] {
+  turn.append({ type: 'stop', why });
+  return rollIn(turn);
+}
+
+type Work = (turn: Turn, ledger: Ledger, byFile: boolean) => Stopped['roll'];
+
+/** With `why` it is a stop, and falls back on the stop file where the store is slow or broken. */
+async function record(
+  engagement: Engagement,
+  why: string | undefined,
+  work: Work,
+  onWait?: (message: string) => void,
+): Promise<Stopped> {
+  let byFile = false;
+  const fallBack = (): boolean => {
+    byFile ||= why !== undefined && writeStopFile(engagement, why);
+    return byFile;
+  };
+  const timer = setTimeout(() => {
+    if (why !== undefined)
+      onWait?.(fallBack() ? stopSays.waiting(engagement) : stopSays.waitingUnstopped);
+  }, PATIENCE_MS);
+  const say = (folder: string, error: unknown): string =>
+    fallBack() ? stopSays.byFile(engagement, error) : gateSays.stopUnrecorded(folder, error);
+  const write = async (ledger: Ledger): Promise<Stopped> => {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        const options = { meters: [ROLL_METER] };
+        const roll = await ledger.write((turn) => work(turn, ledger, byFile), options);
+        clearTimeout(timer);
+        if (byFile) removeStopFile(engagement);
+        // An amendment may name another emergency contact. The stop stands either way.
+        await adoptAuthority(engagement, ledger).catch(() => {});
+        const stop = latestStop(ledger) as Stopped['stop'];
+        return { engagement, stop, standing: standingOf(ledger.control), roll };
+      } catch (error) {
+        if (!LOCK_IS_BUSY.test(codeOf(error)) || attempt === ATTEMPTS) throw error;
+      }
+    }
+  };
+  const opening = { urgent: true, say: why === undefined ? undefined : say };
+  return withLedger(engagement, write, opening).finally(() => clearTimeout(timer));
+}
+
+/**
+ * Stops every gate of the engagement. `onWait` is told if the store is slow. `wanted` is asked under
+ * the lock, and may say no only where a stop is in force.
+ */
+export function recordStop(
+  engagement: Engagement,
+  why: string,
+  onWait?: (message: string) => void,
+  wanted?: (standing: Standing) => boolean,
+): Promise<Stopped> {
+  const work: Work = (turn, { control }, byFile) => {
+    // A gate may have recorded the stop file first.
+    const needed = byFile ? !standingOf(control).stop : (wanted?.(standingOf(control)) ?? true);
+    return needed ? appendStop(turn, why) : rollIn(turn);
+  };
+  return record(engagement, why, work, onWait);
+}
+
+/** Records who was told of the latest stop. With `why`, first stops an engagement that is running. */
+export function recordNotified(
+  engagement: Engagement,
+  call: string,
+  why?: string,
+): Promise<Stopped> {
+  return record(engagement, why, (turn, ledger) => {
+    const standing = standingOf(ledger.control);
+    const reason = why ?? readStopFile(engagement) ?? graceStop(standing.stopping, turn.now, 0);
+    const stopsNow = reason !== undefined && standing.stop === null;
+    const stop = stopsNow ? turn.next : latestStop(ledger)?.index;
+    if (stop === undefined) {
+      throw new InputError(
+        `${engagement.folder} has never been stopped, so nothing was recorded. To stop it too, add --reason.`,
+      );
+    }
+    const roll = stopsNow ? appendStop(turn, reason) : null;
+    turn.append({ type: 'stop_notified', stop, call });
+    return roll;
+  });
+}

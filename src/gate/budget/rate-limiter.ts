@@ -1,0 +1,140 @@
+// One transaction's dealings with the meters that all gates share.
+import type { Turn } from '../../ledger/ledger.js';
+import type { Charge } from './budget.js';
+import { type Holdings, LEASE_MS } from './held-slots.js';
+
+/** A timer fires late. Credit for this much lateness keeps the rate from falling short. */
+const LATENESS_MS = 50;
+/** Waiters who came this close together are equals, and either may go first. */
+const TIE_MS = 50;
+/** How long past its turn a gate keeps its place in line. */
+const PLACE_MS = 200;
+/** How often to look again for what another gate has to give up. */
+const POLL_MS = 4;
+export const MAX_RETRY_AFTER_MS = 30_000;
+
+/** By gate: a value, and the time at which it lapses. */
+type Claims = Record<string, [value: number, until: number]>;
+
+interface Meter {
+  /** When the next event is due (the generic cell rate algorithm). */
+  due?: number;
+  /** What the host asked for with Retry-After. */
+  notBefore?: number;
+  /** Slots held. */
+  held?: Claims;
+  /** When each gate's first waiter came, so that no process starves another. */
+  line?: Claims;
+}
+
+const read = (turn: Turn, key: string): Meter => JSON.parse(turn.meter(key) || '{}') as Meter;
+
+/** Holds a host's requests back for as long as it asked, within a limit. */
+export function holdBack(turn: Turn, key: string, milliseconds: number): void {
+  const notBefore = turn.now + Math.min(milliseconds, MAX_RETRY_AFTER_MS);
+  turn.setMeter(key, JSON.stringify({ ...read(turn, key), notBefore }));
+}
+
+interface OpenMeter {
+  due: number;
+  readonly notBefore: number;
+  readonly held: Claims;
+  readonly line: Claims;
+  readonly heldByOthers: number;
+  readonly firstOther: number;
+  own: number;
+}
+
+export class Purse {
+  readonly #turn: Turn;
+  readonly #holdings: Holdings;
+  readonly #meters = new Map<string, OpenMeter>();
+
+  /** The meters in `touched` get this gate's holdings, whether or not anything is spent. */
+  constructor(turn: Turn, holdings: Holdings, touched: readonly string[]) {
+    this.#turn = turn;
+    this.#holdings = holdings;
+    for (const key of touched) this.#open(key);
+  }
+
+  /**
+   * Takes from every budget and gives 0, or takes from none and gives the milliseconds to wait.
+   * `waited` is how long the request has been in line.
+   */
+  spend(charges: readonly Charge[], waited: number): number {
+    const { now } = this.#turn;
+    const since = now - waited;
+    for (const charge of charges) {
+      const meter = this.#open(charge.meter);
+      const wait = this.#waitAt(meter, charge, since);
+      if (wait <= 0) continue;
+      const [earlier = since] = meter.line[this.#holdings.id] ?? [];
+      // A gate looks again within a second, however long the wait.
+      const until = now + Math.min(wait, 1000) + PLACE_MS;
+      meter.line[this.#holdings.id] = [Math.floor(Math.min(since, earlier)), Math.ceil(until)];
+      return wait;
+    }
+    for (const { meter: key, perSecond, slots } of charges) {
+      const meter = this.#open(key);
+      if (Number.isFinite(slots)) meter.own++;
+      if (Number.isFinite(perSecond)) {
+        meter.due = Math.max(meter.due, now - Math.min(waited, LATENESS_MS)) + 1000 / perSecond;
+      }
+    }
+    return 0;
+  }
+
+  save(): void {
+    const { now } = this.#turn;
+    const unlessEmpty = (claims: Claims): Claims | undefined =>
+      Object.keys(claims).length > 0 ? claims : undefined;
+    for (const [key, { due, notBefore, held, line, own }] of this.#meters) {
+      if (own > 0) held[this.#holdings.id] = [own, now + LEASE_MS];
+      const value = JSON.stringify({
+        due: due > now - LATENESS_MS ? due : undefined,
+        notBefore: notBefore > now ? notBefore : undefined,
+        held: unlessEmpty(held),
+        line: unlessEmpty(line),
+      });
+      // A meter that has come to rest is deleted.
+      const text = value === '{}' ? '' : value;
+      if (text !== (this.#turn.meter(key) ?? '')) this.#turn.setMeter(key, text);
+    }
+  }
+
+  #waitAt(meter: OpenMeter, { perSecond, burst, slots }: Charge, since: number): number {
+    const { now } = this.#turn;
+    const interval = 1000 / perSecond;
+    // Further ahead than a whole burst means that the clock was set back, or the rate raised.
+    meter.due = Math.min(meter.due, now + burst * interval);
+    const wait = Math.max(meter.due - (burst - 1) * interval, meter.notBefore) - now;
+    if (wait > 0) return wait;
+    if (meter.firstOther < since - TIE_MS) return POLL_MS;
+    if (meter.own + meter.heldByOthers < slots) return 0;
+    // This gate hears at once of its own releases.
+    return meter.heldByOthers > 0 ? POLL_MS : PLACE_MS / 2;
+  }
+
+  #open(key: string): OpenMeter {
+    const known = this.#meters.get(key);
+    if (known) return known;
+    const { now } = this.#turn;
+    const others = (claims: Claims = {}): Claims =>
+      Object.fromEntries(
+        Object.entries(claims).filter(([id, [, until]]) => id !== this.#holdings.id && until > now),
+      );
+    const stored = read(this.#turn, key);
+    const [held, line] = [others(stored.held), others(stored.line)];
+    const meter = {
+      due: stored.due ?? 0,
+      notBefore: stored.notBefore ?? 0,
+      held,
+      line,
+      heldByOthers: Object.values(held).reduce((sum, [count]) => sum + count, 0),
+      firstOther: Math.min(...Object.values(line).map(([since]) => since)),
+      own: this.#holdings.count(key),
+    };
+    this.#meters.set(key, meter);
+    return meter;
+  }
+}

@@ -1,0 +1,138 @@
+// What a channel is told. Each field is picked by name, so nothing that a record gains later leaks.
+import { alertSentence, nextStep } from '../../casework/report/alerts.js';
+import { describeDistress } from '../../casework/report/log.js';
+import { answerCommands } from '../../casework/report/proposal-words.js';
+import { printable } from '../../base/text.js';
+import type { Settings } from './channels.js';
+import type { Notice } from './outbox.js';
+import { severityOf } from './severity.js';
+
+const MAX_TARGETS = 10;
+const MAX_PROSE = 300;
+const MAX_SUBJECT = 160;
+/** Slack takes 3,000 characters in a block, and escaping can make five of one. */
+const MAX_SLACK_TEXT = 600;
+
+const clip = (text: string, length: number): string =>
+  text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text;
+
+/** What a person typed, less the credentials, path and query of any URL in it. */
+const prose = (text: string): string =>
+  clip(text, MAX_PROSE).replace(/\S+/g, (word) =>
+    word
+      .replace(/\/\/[^/?#]*@/, '//')
+      .replace(/^((?:[^/?#]*:\/\/)?[^/?#]*)([/?]|(?<=\w)#).+$/, (whole, head: string, mark) =>
+        /^[^/]*:\/\/[^/?#]*.?$/.test(whole) ? whole : `${head}${mark}…`,
+      ),
+  );
+
+function tell(subject: Notice['subject']): [text: string, details: object] {
+  switch (subject.type) {
+    case 'proposal': {
+      const { index, actor, action, expires } = subject;
+      const tool = subject.tool && prose(subject.tool);
+      const targets = subject.targets.slice(0, MAX_TARGETS);
+      const more = subject.targets.length - targets.length;
+      const on = `${targets.join(', ') || 'all that is in scope'}${more > 0 ? ` and ${more} more` : ''}`;
+      return [
+        `Proposal ${index} waits for approval until ${expires}: ${prose(action)}${tool ? ` with ${tool}` : ''} on ${on}`,
+        { proposal: index, actor, action: prose(action), tool, targets, expires },
+      ];
+    }
+    case 'approval':
+    case 'rejection': {
+      const { proposal, who } = subject;
+      const why = prose(subject.why);
+      if (subject.type === 'rejection')
+        return [`Proposal ${proposal} was rejected by ${who}: ${why}`, { proposal, who, why }];
+      // The ROE may want a second approval, so this does not say that the proposal is approved.
+      const only = subject.only?.slice(0, MAX_TARGETS);
+      const narrowed = only ? `, only for ${only.join(', ')}` : '';
+      return [
+        `Proposal ${proposal} has the approval of ${who}${narrowed}: ${why}`,
+        { proposal, who, why, only },
+      ];
+    }
+    case 'stop':
+    case 'pause':
+    case 'resume': {
+      const [who, why] = [subject.operator, prose(subject.why)];
+      const verb = { stop: 'STOPPED', pause: 'PAUSED', resume: 'Resumed' }[subject.type];
+      return [`${verb} by ${who}: ${why}`, { who, why }];
+    }
+    case 'distress': {
+      const { host, state, signal, rate } = subject;
+      return [describeDistress(subject), { host, state, signal, rate }];
+    }
+    case 'lift': {
+      const [host, who, why] = [subject.host, subject.operator, prose(subject.why)];
+      return [`The halt on ${host} was lifted by ${who}: ${why}`, { host, who, why }];
+    }
+    case 'cap_reached': {
+      const { cap, limit } = subject;
+      return [`The cap of ${limit.toLocaleString('en')} ${cap} was reached`, { cap, limit }];
+    }
+    case 'alert': {
+      const { kind, host, about, response } = subject;
+      return [alertSentence(subject), { kind, host, about, response }];
+    }
+    case 'refusal_burst': {
+      const { count, seconds, host, reason } = subject;
+      return [
+        `${count} refusals within ${seconds} seconds, the latest for ${host ?? 'a malformed target'} [${reason}]. See "remit log --refused"`,
+        { count, seconds, host, reason },
+      ];
+    }
+    default:
+      return ['This is a test of the channel', {}];
+  }
+}
+
+/** Slack's three control characters: https://api.slack.com/docs/message-formatting */
+const escapeSlack = (text: string): string =>
+  text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+
+/** What the reader should do, if anything. */
+function stepFor(subject: Notice['subject']): string | null {
+  if (subject.type === 'alert') return nextStep(subject.kind);
+  if (subject.type === 'stop') return 'Call the emergency contact, if nobody has.';
+  if (subject.type !== 'proposal') return null;
+  return `Read it with "remit approvals", then answer with ${answerCommands(subject.index)}.`;
+}
+
+function fieldsOf({ engagement, subject }: Notice) {
+  const [sentence, details] = tell(subject);
+  const text = printable(`${engagement ?? 'Remit'}: ${sentence}`);
+  const { type: event, index: record, time } = subject;
+  const [severity, next_step] = [severityOf(subject), stepFor(subject)];
+  return { event, severity, engagement, record, time, text, next_step, ...details };
+}
+
+export function letterFor(notice: Notice): { subject: string; text: string } {
+  const { text, next_step: step, ...facts } = fieldsOf(notice);
+  const mark = [facts.severity?.toUpperCase() ?? 'TEST', step && 'action needed'].filter(Boolean);
+  const lines = Object.entries(facts)
+    .filter(([, value]) => value !== null && value !== undefined)
+    .map(([name, value]) => printable(`${name}: ${value}`));
+  return {
+    // A mail reader would decode "=?…?=" in a header: RFC 2047.
+    subject: `[${mark.join(', ')}] ${clip(text, MAX_SUBJECT).replaceAll('=?', '= ?')}`,
+    text: `${[text, step && `What to do: ${step}`, lines.join('\n')].filter(Boolean).join('\n\n')}\n`,
+  };
+}
+
+export function messageFor(notice: Notice, format: Settings['format']): object {
+  const fields = fieldsOf(notice);
+  if (format !== 'slack') return fields;
+  const { severity, text, next_step: step } = fields;
+  const line = `${severity ? `[${severity}] ` : ''}${text}${step ? `\n${step}` : ''}`;
+  const escaped = escapeSlack(clip(line, MAX_SLACK_TEXT));
+  return {
+    text: escaped,
+    // Slack makes no links, mentions or markup of plain_text.
+    blocks: [{ type: 'section', text: { type: 'plain_text', text: escaped, emoji: false } }],
+    mrkdwn: false,
+    unfurl_links: false,
+    unfurl_media: false,
+  };
+}

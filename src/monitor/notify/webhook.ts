@@ -1,0 +1,42 @@
+// Posts one notice to a webhook.
+import { request as http } from 'node:http';
+import { request as https } from 'node:https';
+import { codeOf } from '../../base/errors.js';
+import { type Attempt, NO_ANSWER, TIMEOUT_MS } from './attempt.js';
+import type { Settings } from './channels.js';
+import { messageFor } from './message.js';
+import type { Notice } from './outbox.js';
+
+const MAX_RETRY_AFTER_MS = 60_000;
+/** Too Many Requests, Bad Gateway and Service Unavailable. */
+const DOWN = [429, 502, 503];
+
+function outcomeOf(status: number, retryAfter = ''): Attempt {
+  if (status >= 200 && status < 300) return { error: null };
+  if (status < 400) return { error: `HTTP ${status}, and redirects are not followed` };
+  const asked = Number(retryAfter) * 1000 || Date.parse(retryAfter) - Date.now() || 0;
+  const passing = status >= 500 || status === 408 || status === 429;
+  const waitMs = passing ? Math.min(asked, MAX_RETRY_AFTER_MS) : undefined;
+  return { error: `HTTP ${status}`, waitMs, down: DOWN.includes(status) };
+}
+
+export function post({ url, format }: Settings, notice: Notice): Promise<Attempt> {
+  return new Promise((resolve) => {
+    const headers = { 'content-type': 'application/json', 'user-agent': 'remit' };
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
+    const request = url.startsWith('https:') ? https : http;
+    let sent = false;
+    request(url, { method: 'POST', headers, signal, agent: false }, (response) => {
+      resolve(outcomeOf(response.statusCode ?? 500, response.headers['retry-after']));
+      response.destroy();
+    })
+      .on('error', (failure) => {
+        const error = signal.aborted ? NO_ANSWER : codeOf(failure);
+        resolve({ error: error || 'no connection', waitMs: 0, down: !sent });
+      })
+      .on('finish', () => {
+        sent = true;
+      })
+      .end(JSON.stringify(messageFor(notice, format)));
+  });
+}

@@ -1,0 +1,193 @@
+// What has become of a proposal, and what its approval covers. Pure, so that a verifier can ask
+// again later.
+//
+// An approval is an SSHSIG, in the namespace "remit-approval", over the canonical JSON of
+//
+//   {ledger: its verifier key, roe: digest, proposal: index, digest: of that record, expires: time,
+//    only: the targets to which the approver narrowed it, if any}
+//
+// so it counts for one proposal, as it was shown, in one ledger. Anyone who can write the ledger's
+// file can append a record, so an `approval` record without such a signature is passed over.
+import { hash } from 'node:crypto';
+import { actionsOf } from '../scope/actions.js';
+import { canonicalJson } from '../../base/canonical-json.js';
+import { reach } from '../scope/reach.js';
+import type { Actor, Request } from '../scope/request.js';
+import { compileScope } from '../scope/scope.js';
+import type { Target } from '../scope/target.js';
+import {
+  APPROVAL_NAMESPACE,
+  approverWith,
+  type Entry,
+  ledgerKeyOf,
+  signerOf,
+  type Trust,
+} from './approvers.js';
+import { quorumFor, reaches } from '../roe/quorum.js';
+import type { Roe } from '../roe/schema.js';
+
+/** Who may do what, and where. */
+export interface Ambit {
+  readonly actor: Actor;
+  readonly tool?: string | undefined;
+  readonly action: string;
+  readonly second_action?: string | undefined;
+  /** Scope entries. None means whatever the ROE has in scope. */
+  readonly targets: readonly string[];
+}
+
+export interface Proposed extends Ambit, Entry {
+  readonly roe: string;
+  readonly expires: string;
+}
+
+export interface Answered extends Entry {
+  readonly proposal: number;
+  readonly who: string;
+  readonly why: string;
+  readonly only?: readonly string[] | undefined;
+}
+
+export type ProposalState = 'pending' | 'approved' | 'rejected' | 'expired' | 'used';
+
+export interface Fate {
+  readonly state: ProposalState;
+  /** The approvals that count under the ROE in force, by who made each. They may be too few. */
+  readonly approvals: ReadonlyMap<string, Answered>;
+  /** The one that made them enough. */
+  readonly approval: Answered | null;
+  /** The record that says who answered, and why. */
+  readonly answer: Answered | null;
+  readonly use: Entry | null;
+}
+
+/** Over the whole record, which holds a digest of the command and the evidence plan. */
+export const proposalDigest = (proposal: Proposed): string =>
+  hash('sha256', canonicalJson(proposal));
+
+export const approvalPayload = (
+  control: readonly Entry[],
+  proposal: Proposed,
+  only?: readonly string[],
+): string =>
+  canonicalJson({
+    ledger: ledgerKeyOf(control),
+    roe: proposal.roe,
+    proposal: proposal.index,
+    digest: proposalDigest(proposal),
+    expires: proposal.expires,
+    only,
+  });
+
+/** The seconds that the ROE lets a proposal last, if it sets a limit. */
+export function longestLife({ rules_of_engagement: rules }: Roe): number | undefined {
+  return rules?.approval_minutes && rules.approval_minutes * 60;
+}
+
+type Signed = { readonly record: Answered; readonly key: string };
+
+/** The first approval of each person who may give it, until there are enough. */
+function tally(
+  proposal: Proposed,
+  signed: readonly Signed[],
+  trust: Trust,
+  roe: Roe,
+  before: number | undefined,
+): Pick<Fate, 'approvals' | 'approval'> {
+  const { impact, needed, able } = quorumFor(roe, proposal);
+  const approvals = new Map<string, Answered>();
+  for (const { record, key } of needed > 1 && !able ? [] : signed) {
+    const approver = approverWith(trust, key, Date.parse(record.time), before);
+    if (!approver || !reaches(approver.ceiling, impact) || approvals.has(approver.name)) continue;
+    approvals.set(approver.name, record);
+    if (approvals.size === needed) return { approvals, approval: record };
+  }
+  return { approvals, approval: null };
+}
+
+const NONE = { approvals: new Map<string, Answered>(), approval: null } as const;
+
+/**
+ * Whether a correction of the clock before the record at `before` has ended it. One that had expired
+ * is not revived, and one that the wrong clock dated would otherwise outlive its time.
+ */
+const endedByCorrection = (proposal: Proposed, { control }: Trust, before = Infinity): boolean =>
+  (control as readonly (Entry & { from: string })[]).some(
+    ({ type, index, from, time }) =>
+      type === 'clock_correction' &&
+      index > proposal.index &&
+      index < before &&
+      (proposal.expires < from || proposal.time > time),
+  );
+
+export function fateOf(proposal: Proposed, trust: Trust, now: number): Fate {
+  const about = (trust.control as readonly Answered[]).filter(
+    (record) => record.proposal === proposal.index && record.index > proposal.index,
+  );
+  const use = about.find(({ type }) => type === 'approval_used') ?? null;
+  const answers = about.filter(({ index }) => !use || index < use.index);
+  const rejection = answers.find(({ type }) => type === 'rejection');
+  if (rejection) return { state: 'rejected', ...NONE, answer: rejection, use: null };
+
+  const end = Date.parse(proposal.expires);
+  const { digest, roe = {} } = trust.authorization ?? {};
+  const life = (end - Date.parse(proposal.time)) / 1000;
+  const current =
+    proposal.roe === digest &&
+    life <= (longestLife(roe) ?? life) &&
+    !endedByCorrection(proposal, trust, use?.index);
+  const signed = answers.flatMap((record) => {
+    if (record.type !== 'approval' || !(Date.parse(record.time) <= end)) return [];
+    const payload = approvalPayload(trust.control, proposal, record.only);
+    const key = signerOf(record as Answered & { signature: string }, payload, APPROVAL_NAMESPACE);
+    return key ? [{ record, key }] : [];
+  });
+  const counted = current ? tally(proposal, signed, trust, roe, use?.index) : NONE;
+  const { approval } = counted;
+  if (use) {
+    const inTime = Date.parse(use.time) <= end;
+    const named = (use as Entry & { approval?: number }).approval;
+    const answer = signed.find(({ record }) => record.index === named)?.record ?? null;
+    return { state: 'used', ...(inTime ? counted : NONE), answer, use };
+  }
+  if (!current || !(now <= end)) return { state: 'expired', ...NONE, answer: approval, use };
+  return { state: approval ? 'approved' : 'pending', ...counted, answer: approval, use };
+}
+
+/** Gives the test of whether all of a request's names are among some scope entries. None means any. */
+export function among(targets: readonly string[]): (request: Request) => boolean {
+  const scope = compileScope({ in_scope_targets: targets });
+  return ({ target, also = [], stage = 'ask' }) =>
+    targets.length === 0 ||
+    [target, ...also].every(
+      (name) => name.kind !== 'malformed' && reach(scope, name as Target, stage).role !== null,
+    );
+}
+
+const narrowings = new WeakMap<Answered, (request: Request) => boolean>();
+
+/** The index of the approval for a request that the proposal covers, unless an approver left it out. */
+export function approvalFor({ approvals, approval }: Fate, request: Request): number | undefined {
+  for (const record of approvals.values()) {
+    if (!record.only) continue;
+    const covers = narrowings.get(record) ?? among(record.only);
+    narrowings.set(record, covers);
+    if (!covers(request)) return undefined;
+  }
+  return approval?.index;
+}
+
+/**
+ * Gives the test of whether a request is within an ambit. It only narrows: the request has been
+ * judged against the ROE already, and that is where addresses and exclusions count.
+ */
+export function coverageOf(ambit: Ambit): (request: Request) => boolean {
+  const covers = among(ambit.targets);
+  const named = (action: string): boolean =>
+    action === ambit.action || action === ambit.second_action;
+  return (request) =>
+    (request.actor ?? 'person') === ambit.actor &&
+    request.tool === ambit.tool &&
+    actionsOf(request.action, request.tool).every(named) &&
+    covers(request);
+}

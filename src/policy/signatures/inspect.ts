@@ -1,0 +1,71 @@
+// Reads all that a verification needs from an engagement's files. This is the slow, asynchronous
+// half; verify.ts is the pure one.
+import { existsSync, statSync } from 'node:fs';
+import { basename } from 'node:path';
+import { InputError } from '../../base/errors.js';
+import type { Note } from '../scope/messages.js';
+import { type AuthorizerList, parseAuthorizers } from './authorizers.js';
+import { Draft } from '../roe/draft.js';
+import { authorizerLists, type Engagement } from '../../base/engagement.js';
+import { fileFaults as faults, signatureFaults } from '../roe/messages.js';
+import { type Remark, remarkOn } from '../roe/diagnostic.js';
+import { checkSignature, ROE_NAMESPACE, type Seal } from './signature.js';
+import { readText } from '../../base/text-file.js';
+
+export interface Inspection {
+  readonly draft: Draft | Remark;
+  readonly list: AuthorizerList;
+  readonly seal: Seal | Note;
+}
+
+const MAX_LIST_BYTES = 1024 * 1024;
+
+/** Reads a file, or says why it could not be. */
+function load<T>(path: string, missing: Note, parse: () => T): T | Remark {
+  if (!existsSync(path)) return remarkOn(basename(path), 'error', missing);
+  try {
+    return parse();
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return remarkOn(basename(path), 'error', { message: 'cannot be read', fix: error.message });
+  }
+}
+
+export function readAuthorizers(engagement: Engagement): AuthorizerList {
+  const [path = engagement.authorizers[0], other] = authorizerLists(engagement);
+  const name = basename(path);
+  const list = other
+    ? remarkOn(name, 'error', faults.twoLists)
+    : load(path, faults.noList, () => parseAuthorizers(name, readText(path, MAX_LIST_BYTES)));
+  return 'entries' in list ? list : { entries: [], digest: '', remarks: [list] };
+}
+
+export async function inspect(
+  engagement: Engagement,
+  { path = engagement.roe, fresh = false } = {},
+): Promise<Inspection> {
+  const draft = load(
+    path,
+    faults.noRoe(engagement.folder),
+    () => new Draft(basename(path), readText(path)),
+  );
+  const signature = draft instanceof Draft && draft.roe.signature_block?.signature;
+  const seal = signature
+    ? await checkSignature(signature, draft.payload, ROE_NAMESPACE, engagement, fresh)
+    : signatureFaults.unsigned;
+  return { draft, list: readAuthorizers(engagement), seal };
+}
+
+/** A value that changes whenever a file that `inspect` reads does. */
+export function fileStamp({ roe, authorizers }: Engagement): string {
+  let stamp = '';
+  for (const path of [roe, ...authorizers]) {
+    try {
+      const stat = statSync(path, { throwIfNoEntry: false });
+      stamp += stat ? `${stat.ino}:${stat.size}:${stat.ctimeMs} ` : '- ';
+    } catch {
+      stamp += '? ';
+    }
+  }
+  return stamp;
+}

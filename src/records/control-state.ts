@@ -1,0 +1,120 @@
+import type { Facts } from '../policy/scope/decide.js';
+import { type Correction, madeBy } from './clock.js';
+import type { AuthorizationEvent, ControlEvent, DistressEvent, LedgerRecord } from './events.js';
+import { machineName } from '../base/machine.js';
+import { type Retention, retentionOf } from './retention.js';
+
+type Of<Type> = LedgerRecord<ControlEvent & { type: Type }>;
+
+/** Where an engagement stands: a projection of its control records. */
+export interface Standing {
+  readonly lists: readonly Of<'authorizers'>[];
+  /** ROE digests, emails and key fingerprints, each with the reason given. */
+  readonly revoked: ReadonlyMap<string, string>;
+  readonly authorized: readonly LedgerRecord<AuthorizationEvent>[];
+  readonly stop: Of<'stop'> | null;
+  /** A gentle stop that no stop or resume has yet followed. */
+  readonly stopping: Of<'stopping'> | null;
+  readonly retention: Retention;
+  readonly stopsNotified: readonly Of<'stop_notified'>[];
+  readonly pause: Of<'pause'> | null;
+  /** When that pause began. Pausing again does not move it. */
+  readonly pausedSince: number | null;
+  /** When testing was last resumed, or the ROE in force was first authorized, if that is later. */
+  readonly resumed: number | undefined;
+  /** Each host that is slowed or halted. A halt that was lifted shows as `slowed`. */
+  readonly distressed: ReadonlyMap<string, LedgerRecord<DistressEvent>>;
+  readonly corrections: readonly Correction[];
+  readonly closed: Of<'close'> | null;
+  readonly capsReached: readonly Of<'cap_reached'>[];
+  /** By excluded name: where it was at the last authorization, and where it has been found since. */
+  readonly excludedAddresses: ReadonlyMap<string, readonly string[]>;
+  readonly supporting: readonly Of<'support'>[];
+  /** The ports of this machine on which a process of this engagement listens, and its ID. */
+  readonly listeners: ReadonlyMap<number, number>;
+  /** The ports that a proxy was the last to open. */
+  readonly proxyPorts: ReadonlySet<number>;
+}
+
+export function standingOf(control: readonly LedgerRecord<ControlEvent>[]): Standing {
+  const all = <Type extends ControlEvent['type']>(...types: Type[]): Of<Type>[] =>
+    control.filter((record): record is Of<Type> => (types as string[]).includes(record.type));
+  const latest = all('stop', 'resume').at(-1);
+  const listeners = new Map<number, number>();
+  const proxyPorts = new Set<number>();
+  for (const { type, port, pid, service, machine } of all('listen', 'unlisten')) {
+    if (machine !== machineName()) continue;
+    if (type === 'listen') proxyPorts[service ? 'delete' : 'add'](port);
+    if (type === 'listen') listeners.set(port, pid);
+    else if (listeners.get(port) === pid) listeners.delete(port);
+  }
+  const resume = all('resume').at(-1);
+  const pauses = all('pause').filter(({ index }) => index > (resume?.index ?? -1));
+  const ending = all('stopping', 'stop', 'resume').at(-1);
+  const authorized = all('authorization');
+  const inForce = authorized.find(({ roe }) => roe === authorized.at(-1)?.roe);
+  const released = resume && resume.index > (inForce?.index ?? -1) ? resume : inForce;
+  const distressed = new Map<string, LedgerRecord<DistressEvent>>();
+  for (const record of all('distress', 'lift')) {
+    const before = distressed.get(record.host);
+    if (record.type === 'lift') {
+      if (before) distressed.set(record.host, { ...before, state: 'slowed' });
+    } else if (record.state === 'recovered') distressed.delete(record.host);
+    else distressed.set(record.host, { ...record, signal: record.signal ?? before?.signal });
+  }
+  const corrections = all('clock_correction');
+  const excludedAddresses = new Map(Object.entries(authorized.at(-1)?.excluded_addresses ?? {}));
+  for (const { index, name, addresses } of all('exclusion_moved')) {
+    if (index > (authorized.at(-1)?.index ?? -1))
+      excludedAddresses.set(name, [...(excludedAddresses.get(name) ?? []), ...addresses]);
+  }
+  const revocations = all('revocation');
+  return {
+    authorized,
+    lists: all('authorizers'),
+    revoked: new Map(revocations.flatMap(({ revoked, why }) => revoked.map((name) => [name, why]))),
+    stop: latest?.type === 'stop' ? (latest as Of<'stop'>) : null,
+    stopping: ending?.type === 'stopping' && latest?.type !== 'stop' ? ending : null,
+    retention: retentionOf(control),
+    stopsNotified: all('stop_notified'),
+    pause: pauses.at(-1) ?? null,
+    pausedSince: pauses[0] ? Date.parse(madeBy(pauses[0], corrections)) : null,
+    resumed: released && Date.parse(madeBy(released, corrections)),
+    distressed,
+    corrections,
+    closed: all('close')[0] ?? null,
+    capsReached: all('cap_reached'),
+    excludedAddresses,
+    supporting: all('support'),
+    listeners,
+    proxyPorts,
+  };
+}
+
+/**
+ * A gentle stop's reason, unless the run whose record has this index is within its grace. So for
+ * run 0, it is given only once the grace is over for all.
+ */
+export function graceStop(
+  stopping: Standing['stopping'],
+  now: number,
+  run: number | undefined,
+): string | undefined {
+  if (!stopping) return undefined;
+  const { why, until, index } = stopping;
+  if (!(now < Date.parse(until))) return why;
+  return run !== undefined && run < index
+    ? undefined
+    : `what is running has until ${until}: ${why}`;
+}
+
+/** What `decide` must know of a standing, under an ROE with this cap on bytes. */
+export function standingFacts(standing: Standing, byteCap: number): Omit<Facts, 'now'> {
+  const halted = [...standing.distressed.values()].filter(({ state }) => state === 'halted');
+  return {
+    stopped: standing.stop?.why,
+    resumed: standing.resumed,
+    halted: new Map(halted.map(({ host, signal = '' }) => [host, signal])),
+    exhausted: standing.capsReached.some(({ cap, limit }) => cap === 'bytes' && limit >= byteCap),
+  };
+}

@@ -1,0 +1,317 @@
+// Decides every admitted request again, by the ROE and the control records that came before it.
+import type { Trust } from '../policy/signatures/approvers.js';
+import { type AuthorizerList, parseAuthorizers } from '../policy/signatures/authorizers.js';
+import { wantsReason } from '../policy/roe/run-reason.js';
+import type { Terms } from '../policy/roe/terms.js';
+import type { Correction } from '../records/clock.js';
+import {
+  type ControlEvent,
+  type DecisionEvent,
+  FORMAT,
+  isControl,
+  type LedgerRecord,
+  RECORD_TYPES,
+} from '../records/events.js';
+import { graceStop, type Standing, standingFacts, standingOf } from '../records/control-state.js';
+import { decide, type Facts } from '../policy/scope/decide.js';
+import { isHostName } from '../policy/scope/domain.js';
+import { InputError } from '../base/errors.js';
+import { extendScope } from '../policy/scope/scope.js';
+import { parseAuthority } from '../policy/scope/target.js';
+import { AuthorityChain, type RoeSummary, type Trusted } from './authority-chain.js';
+import { type Fault, MAX_FAULTS } from './faults.js';
+import type { RoeShelf } from './format.js';
+import { Marks } from './marks.js';
+import { recordedRequest } from './recorded-request.js';
+import { SpentApprovals } from './spent-approvals.js';
+
+type Decided = LedgerRecord<DecisionEvent>;
+
+/** A correction of the clock, which is the operator's word. */
+export interface SetBack extends Pick<Correction, 'index' | 'from' | 'time' | 'operator' | 'why'> {
+  /** Whether the window had ended by the earlier date, and had not by the corrected one. */
+  readonly reopened: boolean;
+  /** How many lookups, connections and requests were let through after it. */
+  admitted_after: number;
+}
+
+export interface Replayed {
+  readonly roes: readonly RoeSummary[];
+  /** Allowed lookups, connections and requests that Remit carried. */
+  readonly admitted: number;
+  /** Those of them that the replay found within the ROE. */
+  readonly within: number;
+  /** Questions that were answered with yes, where Remit carried nothing. */
+  readonly advised: number;
+  readonly refused: number;
+  /** Records that failed the replay. Only the first are listed as faults. */
+  readonly failed: number;
+  readonly approvals: number;
+  /** Those of them made with a key that the operator enrolled, since the ROE named no approver. */
+  readonly operator_approvals: number;
+  readonly added_hosts: readonly { index: number; host: string; why: string }[];
+  readonly clock_corrections: readonly SetBack[];
+  /** Each time that a gate found the ROE or the ledger tampered with. */
+  readonly integrity_alerts: readonly { index: number; message: string }[];
+  /** Connections that were carried without being read. */
+  readonly unopened: number;
+  readonly from: string | null;
+  readonly to: string | null;
+  readonly closed: boolean;
+}
+
+interface Force {
+  readonly terms: Terms;
+  readonly trust: Trust & { authorization: NonNullable<Trust['authorization']> };
+  readonly facts: Omit<Facts, 'now'>;
+  readonly stopping: Standing['stopping'];
+}
+
+const TYPES = new Set(RECORD_TYPES);
+/** Control records that no verdict here depends on. */
+const IDLE = new Set(['listen', 'unlisten', 'stop_notified']);
+
+export class Replay {
+  readonly faults: Fault[] = [];
+  readonly #trusted: Trusted;
+  readonly #chain: AuthorityChain;
+  readonly #control: LedgerRecord<ControlEvent>[] = [];
+  readonly #approvals = new SpentApprovals();
+  readonly #operatorApprovals = new Set<number | undefined>();
+  readonly #setBacks: SetBack[] = [];
+  readonly #integrityAlerts: { index: number; message: string }[] = [];
+  readonly #carried = new Marks();
+  readonly #runs = new Marks();
+  readonly #counts = { admitted: 0, within: 0, advised: 0, refused: 0, failed: 0, unopened: 0 };
+  /** What requests are judged by, or why none may pass. Null once a control record outdates it. */
+  #force: Force | string | null = null;
+  /** The last authorization failed, and that one fault stands for all that followed it. */
+  #baseless = false;
+  #towardsCap = 0;
+  #from: string | null = null;
+  #to: string | null = null;
+  #now = Number.NEGATIVE_INFINITY;
+
+  constructor(shelf: RoeShelf, trusted: Trusted) {
+    this.#trusted = trusted;
+    this.#chain = new AuthorityChain(shelf, trusted);
+  }
+
+  /** Takes records in order. It gives a promise only where there is something to wait for. */
+  follow(record: LedgerRecord): Promise<void> | undefined {
+    try {
+      this.#keepTime(record);
+      if (record.type === 'authorization')
+        return this.#authorize(record).catch((error) => this.#unreadable(record, error));
+      if (record.type === 'decision') this.#decision(record);
+      else this.#other(record);
+    } catch (error) {
+      this.#unreadable(record, error);
+    }
+    return undefined;
+  }
+
+  get summary(): Replayed {
+    const added = this.#control.filter((record) => record.type === 'support');
+    return {
+      roes: this.#chain.roes,
+      ...this.#counts,
+      approvals: this.#approvals.relied.size,
+      operator_approvals: this.#operatorApprovals.size,
+      added_hosts: added.map(({ index, host, why }) => ({ index, host, why })),
+      clock_corrections: this.#setBacks,
+      integrity_alerts: this.#integrityAlerts,
+      from: this.#from,
+      to: this.#to,
+      closed: this.#control.some(({ type }) => type === 'close'),
+    };
+  }
+
+  #keepTime(record: LedgerRecord): void {
+    if (record.type === 'clock_correction') this.#setBack(record);
+    if (record.time === this.#to) return;
+    const now = Date.parse(record.time);
+    // Any other spelling could be read differently by another program. This throws on no time.
+    if (new Date(now).toISOString() !== record.time) throw new RangeError('not a time');
+    if (now < this.#now)
+      this.#fail('time', record, `is dated ${record.time}, before the record that it follows.`);
+    this.#now = now;
+    this.#from ??= record.time;
+    this.#to = record.time;
+  }
+
+  /** The one place where time may go back. It must not understate how far. */
+  #setBack(record: Correction): void {
+    const { index, from, time, operator, why } = record;
+    if (new Date(from).toISOString() !== from) throw new RangeError('not a time');
+    if (Date.parse(from) < this.#now || from <= time)
+      this.#fail('time', record, 'misstates the time from which it set the clock back.');
+    const authorization = this.#chain.inForce(standingOf(this.#control));
+    const end = typeof authorization === 'string' ? Number.NaN : authorization.terms.window.end;
+    const reopened = Date.parse(time) <= end && end < Date.parse(from);
+    this.#setBacks.push({ index, from, time, operator, why, reopened, admitted_after: 0 });
+    this.#now = Date.parse(time);
+    if (this.#from && time < this.#from) this.#from = time;
+  }
+
+  async #authorize(record: LedgerRecord & { type: 'authorization' }): Promise<void> {
+    this.#force = null;
+    this.#baseless = true;
+    const fault = await this.#chain.follow(record, standingOf(this.#control));
+    this.#control.push(record);
+    this.#baseless = fault !== null;
+    if (fault)
+      this.#fail(
+        'authority',
+        record,
+        `puts ROE ${record.roe.slice(0, 12)} in force, but ${fault}.`,
+      );
+  }
+
+  #other(record: LedgerRecord): void {
+    if (record.type === 'genesis' && record.format > FORMAT)
+      throw new InputError('The ledger was written by a newer Remit. Upgrade to verify it.');
+    if (!TYPES.has(record.type)) {
+      this.#fail('unreadable', record, 'is of a type that this Remit does not know. Upgrade.');
+    } else if (record.type === 'alert' && record.kind === 'integrity') {
+      this.#integrityAlerts.push({ index: record.index, message: record.message });
+    } else if (record.type === 'run') {
+      if (!record.refused) this.#run(record);
+    } else if (record.type === 'capture') {
+      if (!(record.kind === 'command' ? this.#runs : this.#carried).has(record.of))
+        this.#fail(
+          'capture',
+          record,
+          `is a capture of record ${record.of}, which allowed nothing.`,
+        );
+    } else if (record.type === 'support' && !isOneHost(record.host)) {
+      this.#fail('replay', record, `adds ${record.host} as a supporting host: it is not one host.`);
+    } else if (isControl(record) && !IDLE.has(record.type)) {
+      // Throws here, and not at some later request, if the record is misshapen.
+      standingOf([record]);
+      this.#approvals.note(record);
+      this.#control.push(record);
+      this.#force = null;
+    }
+  }
+
+  #run(record: LedgerRecord & { type: 'run' }): void {
+    this.#runs.add(record.index);
+    if (this.#baseless) return;
+    this.#force ??= this.#forceOf(standingOf(this.#control));
+    // A run may begin during a pause, so the ROE is asked for even where nothing may pass.
+    const authorization =
+      typeof this.#force === 'string'
+        ? this.#chain.inForce(standingOf(this.#control))
+        : this.#force.trust.authorization;
+    if (typeof authorization !== 'string' && wantsReason(authorization.roe, record))
+      this.#fail('replay', record, 'starts a run without the reason that the ROE requires.');
+  }
+
+  #decision(record: Decided): void {
+    const { reason, role, scope_ref, stage } = record;
+    if (reason !== 'ok' && role === undefined && scope_ref === undefined) {
+      this.#counts.refused++;
+      return;
+    }
+    this.#counts[stage === 'ask' ? 'advised' : 'admitted']++;
+    if (stage !== 'ask') {
+      this.#carried.add(record.index);
+      for (const each of this.#setBacks) each.admitted_after++;
+    }
+    if (stage === 'passthrough' || stage === 'stream') this.#counts.unopened++;
+    if (this.#baseless) return;
+    this.#force ??= this.#forceOf(standingOf(this.#control));
+    const why =
+      typeof this.#force === 'string' ? this.#force : this.#objection(record, this.#force);
+    if (why === null && stage !== 'ask') this.#counts.within++;
+    if (why === null) return;
+    const place = `${record.host}${record.port ? `:${record.port}` : ''}${record.path ?? ''}`;
+    this.#fail('replay', record, `allowed ${place} at ${record.time}, and should not have. ${why}`);
+  }
+
+  #forceOf(standing: Standing): Force | string {
+    if (standing.closed) return `The engagement was closed by record ${standing.closed.index}.`;
+    if (standing.stop) return `Testing was stopped by record ${standing.stop.index}.`;
+    if (standing.pause) return `Testing was paused by record ${standing.pause.index}.`;
+    const authorization = this.#chain.inForce(standing);
+    if (typeof authorization === 'string') return authorization;
+    const { roe, terms } = authorization;
+    const added = roe.operator_may_add_supporting_hosts === false ? [] : standing.supporting;
+    // An approver whom a signed ROE names without a key is known by the client's keys alone.
+    const client =
+      this.#trusted !== 'pinned' && authorization.assurance === 'signed' && this.#trusted;
+    const lists = client
+      ? [{ digest: client.list.digest, lines: linesFor(client.list, standing) }]
+      : standing.lists;
+    return {
+      terms: {
+        ...terms,
+        scope: extendScope(terms.scope, Object.fromEntries(standing.excludedAddresses), added),
+      },
+      trust: { control: this.#control, authorization, history: { ...standing, lists } },
+      facts: standingFacts(standing, terms.caps.bytes),
+      stopping: standing.stopping,
+    };
+  }
+
+  #objection(record: Decided, { terms, trust, facts, stopping }: Force): string | null {
+    if (graceStop(stopping, this.#now, record.run) !== undefined)
+      return `Testing was stopping by record ${stopping?.index}, and it had no grace.`;
+    const request = recordedRequest(record, () => [
+      ...this.#approvals.words,
+      ...terms.conduct.preapproved,
+      ...terms.scope.included.rules.flatMap(({ hosts }) => ('id' in hosts ? hosts.id : [])),
+    ]);
+    if (!request) return 'Remit writes no such record.';
+    if (record.roe !== trust.authorization.digest) return 'It names an ROE that was not in force.';
+    const claims = record.approval !== undefined;
+    if (claims && !this.#approvals.standBehind(record, request, trust))
+      return `It rests on record ${record.approval}, which is no approval of it by a trusted key.`;
+    if (claims && !trust.authorization.roe.approvers?.length)
+      this.#operatorApprovals.add(record.approval);
+    const approval = claims ? 'approved' : undefined;
+    const decision = decide(terms, request, { ...facts, now: this.#now, approval });
+    if (!decision.allowed) return `The ROE refuses it (${decision.reason}): ${decision.message}`;
+    const { reason, role, stage, advisory = false, host, scope_ref: ref } = record;
+    if (reason !== 'ok' || role !== decision.role || advisory !== (stage === 'ask'))
+      return 'It misstates what was decided.';
+    const action = record.action.endsWith('…') ? record.action.slice(0, -2) : `${record.action}::`;
+    const refers = host?.endsWith('…') || ref?.startsWith(`${host}::${action}`);
+    if (!refers || !ref?.endsWith(`::${record.time}`))
+      return 'Its scope_ref is for another request.';
+    const cap = terms.caps.requests;
+    const counts = role === 'target' && stage === 'request' && Number.isFinite(cap);
+    return counts && ++this.#towardsCap > cap
+      ? `The ROE's cap of ${cap} requests was spent.`
+      : null;
+  }
+
+  #unreadable(record: LedgerRecord, error: unknown): void {
+    if (error instanceof InputError) throw error;
+    this.#fail('unreadable', record, 'is not one that Remit writes.');
+  }
+
+  #fail(kind: Fault['kind'], { index }: LedgerRecord, text: string): void {
+    if (this.faults.at(-1)?.first !== index) this.#counts.failed++;
+    if (this.faults.length >= MAX_FAULTS) return;
+    const message = `Record ${index} ${text}`.slice(0, 2000);
+    this.faults.push({ kind, first: index, last: index, message });
+  }
+}
+
+/** A key that the client gave bare is anyone's, so the ledger's list says which approver it is. */
+function linesFor({ entries }: AuthorizerList, { lists }: Standing): string[] {
+  const pinned = parseAuthorizers('', lists.at(-1)?.lines.join('\n') ?? '').entries;
+  return entries
+    .flatMap((entry) => {
+      const named = pinned.filter(({ key }) => key === entry.key);
+      return entry.principals.join() === '*' && named.length > 0 ? named : entry;
+    })
+    .map(({ line }) => line);
+}
+
+function isOneHost(text: string): boolean {
+  const target = parseAuthority(text, null);
+  return target.kind !== 'malformed' && (target.address !== null || isHostName(target.host));
+}

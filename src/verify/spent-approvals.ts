@@ -1,0 +1,61 @@
+// The approvals that a ledger shows as spent, and whether one stands behind a request.
+import { approvalFor, coverageOf, type Fate, fateOf } from '../policy/signatures/approval.js';
+import type { Trust } from '../policy/signatures/approvers.js';
+import type { DecisionEvent, LedgerRecord, ProposalEvent } from '../records/events.js';
+import type { Request } from '../policy/scope/request.js';
+
+interface Spent {
+  readonly proposal: LedgerRecord<ProposalEvent>;
+  readonly covers: (request: Request) => boolean;
+  /** The index of the `approval_used` record. */
+  readonly use: number;
+  /** The one run that holds it. One that was spent before its run began learns this at first use. */
+  run: number | undefined;
+  known?: { readonly trust: Trust; readonly fate: Fate };
+}
+
+export class SpentApprovals {
+  /** The approvals that some request rested on. */
+  readonly relied = new Set<number>();
+  readonly #proposals = new Map<number, LedgerRecord<ProposalEvent>>();
+  readonly #spent: Spent[] = [];
+
+  note(record: LedgerRecord): void {
+    if (record.type === 'proposal') this.#proposals.set(record.index, record);
+    if (record.type !== 'approval_used') return;
+    const proposal = this.#proposals.get(record.proposal);
+    // A second use hands nothing to anyone.
+    this.#proposals.delete(record.proposal);
+    if (proposal)
+      this.#spent.push({
+        proposal,
+        covers: coverageOf(proposal),
+        use: record.index,
+        run: record.run,
+      });
+  }
+
+  get words(): string[] {
+    return this.#spent.flatMap(({ proposal: { action, tool = '' } }) => [action, tool]);
+  }
+
+  /** Whether each name of the request is covered, the first by the approval that the record names. */
+  standBehind(record: LedgerRecord<DecisionEvent>, request: Request, trust: Trust): boolean {
+    const { run, approval } = record;
+    const [first, ...others] = [request.target, ...(request.also ?? [])].map((target, at) =>
+      this.#spent.findLast((spent) => {
+        const held = spent.run === undefined ? (run ?? Infinity) > spent.use : spent.run === run;
+        const alone = { ...request, target, also: [] };
+        if (!held || !spent.covers(alone)) return false;
+        if (spent.known?.trust !== trust)
+          spent.known = { trust, fate: fateOf(spent.proposal, trust, Date.parse(record.time)) };
+        const index = approvalFor(spent.known.fate, alone);
+        return index !== undefined && (at > 0 || index === approval);
+      }),
+    );
+    if (!first || others.includes(undefined)) return false;
+    first.run = run;
+    this.relied.add(approval as number);
+    return true;
+  }
+}
