@@ -1,6 +1,7 @@
 // Decisions a second against a small and a large scope. Each includes parsing the target's text.
-import { compileTerms } from '../dist/policy/roe/terms.js';
+
 import { decide, parseTarget } from '../dist/index.js';
+import { compileTerms } from '../dist/policy/roe/terms.js';
 import { interleave, printTable, spread, whole } from './rounds.js';
 
 /** Entries in the scope, and how many of them are asked about. */

@@ -1,30 +1,34 @@
 // The library. The gate and the store are loaded only when an engagement is opened.
-import { Draft } from './policy/roe/draft.js';
+
 import { findEngagement } from './base/engagement.js';
-import { inOneLine, type Remark } from './policy/roe/diagnostic.js';
+import { InputError } from './base/errors.js';
 import { plainLines } from './base/text-file.js';
 import type { OpenOptions, Remit } from './doors/library/handle.js';
+import { type Diagnostic, inOneLine } from './policy/roe/diagnostic.js';
+import { Draft } from './policy/roe/draft.js';
 import type { Policy } from './policy/scope/decide.js';
-import { InputError } from './base/errors.js';
 
+export type { Proposal } from './control/approvals/approvals.js';
 export type { GuardedFetch, GuardedInit, GuardedResponse } from './doors/library/fetch.js';
 export type { ToolGuard } from './doors/library/guard-tool.js';
 export type { CheckOptions, OpenOptions, Remit } from './doors/library/handle.js';
 export { isToolRefusal, RefusedError, type ToolRefusal } from './doors/library/refusal.js';
 export type { Verdict } from './doors/toolbox/advice.js';
 export { untrusted } from './doors/toolbox/untrusted.js';
-export type { Proposal } from './control/approvals/approvals.js';
-export { verifyConsistency, verifyInclusion } from './records/merkle.js';
 export { type Decision, decide, type Facts, REASONS, type Reason } from './policy/scope/decide.js';
 export type { Request } from './policy/scope/request.js';
 export { type Malformed, parseTarget, type Target } from './policy/scope/target.js';
-export { InputError, type Policy, type Remark };
+export { verifyConsistency, verifyInclusion } from './records/merkle.js';
+export { type Diagnostic, InputError, type Policy };
 
 /**
  * Compiles an ROE's text for `decide`, without verifying its signature, as `check --roe` does.
  * Throws an `InputError` if any part of it is not understood.
  */
-export function readDraft(text: string, name = 'roe.yaml'): { policy: Policy; remarks: Remark[] } {
+export function readDraft(
+  text: string,
+  name = 'roe.yaml',
+): { policy: Policy; remarks: Diagnostic[] } {
   const draft = new Draft(name, plainLines(text));
   if (draft.unreadable.length > 0) throw new InputError(draft.unreadable.map(inOneLine).join('\n'));
   return { policy: draft.terms, remarks: draft.faults() };

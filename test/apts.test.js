@@ -24,7 +24,7 @@ const [first, higher] = page.split('## Tiers 2 and 3').map((part) =>
   part
     .match(/^\| [A-Z]{2}-\d{3} .*/gm)
     .map(cellsOf)
-    .map(([, id, , standing, text]) => ({ id, standing, text })),
+    .map(([, id, , controlState, text]) => ({ id, controlState, text })),
 );
 
 test('every cited test exists', () => {
@@ -43,7 +43,9 @@ test('each requirement of Tier 1 has one row, and each claim a test', () => {
     numbers.map((number) => `${domain}-${String(number).padStart(3, '0')}`),
   );
   expect(first.map(({ id }) => id)).toEqual(ids);
-  const claims = [...first, ...higher].filter(({ standing }) => /^(met|partly)$/.test(standing));
+  const claims = [...first, ...higher].filter(({ controlState }) =>
+    /^(met|partly)$/.test(controlState),
+  );
   expect(claims.filter(({ text }) => !text.match(CITATION))).toEqual([]);
 });
 
@@ -51,6 +53,6 @@ test('the counts are those of the rows', () => {
   const stated = page.match(/^\| (met|partly|operator|not met) .*/gm).map(cellsOf);
   for (const [at, rows] of [first, higher].entries()) {
     const standings = stated.flatMap((cells) => Array(Number(cells[3 + at])).fill(cells[1]));
-    expect(standings.sort()).toEqual(rows.map(({ standing }) => standing).sort());
+    expect(standings.sort()).toEqual(rows.map(({ controlState }) => controlState).sort());
   }
 });

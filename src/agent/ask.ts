@@ -1,9 +1,9 @@
 // One question to a model, asked again while the provider's fault may pass.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { APICallError, generateText, type ToolSet } from 'ai';
+import { messageOf } from '../base/errors.js';
 import { maskText } from '../casework/evidence/secrets.js';
 import type { Tokens } from '../records/agent-events.js';
-import { messageOf } from '../base/errors.js';
 import type { Model } from './models.js';
 
 export interface Patience {

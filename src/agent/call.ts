@@ -1,13 +1,14 @@
 // Makes a call through the toolbox, waits for whatever approval it needs, and has the result read.
-import type { Ran } from '../doors/toolbox/command-call.js';
-import type { Denial, Mishap } from '../doors/toolbox/outcomes.js';
-import type { Answered } from '../doors/toolbox/toolbox.js';
+
 import type { Content } from '../casework/evidence/content.js';
 import { parseHead } from '../casework/evidence/head.js';
 import { suspectOf } from '../casework/evidence/screen.js';
 import { maskText } from '../casework/evidence/secrets.js';
 import { Vault } from '../casework/evidence/vault.js';
 import { awaitAnswer } from '../control/approvals/approvals.js';
+import type { Ran } from '../doors/toolbox/command-call.js';
+import type { CallFailure, CallRefusal } from '../doors/toolbox/outcomes.js';
+import type { Answered } from '../doors/toolbox/toolbox.js';
 import { MAX_SEEN } from './context.js';
 import type { Intent } from './journal.js';
 import {
@@ -34,11 +35,14 @@ const EVIDENCE = 'The call and its answer, in the vault.';
 const LOST = 'It was approved and begun, and its result was lost. It will not be made again.';
 const INTERRUPTED = 'The run was interrupted. It may or may not have reached the target.';
 
-async function send(session: Session, call: Call): Promise<Answered | Ran | Denial | Mishap> {
+async function send(
+  session: Session,
+  call: Call,
+): Promise<Answered | Ran | CallRefusal | CallFailure> {
   const { toolbox, watch, commandMs } = session;
   for (;;) {
     await watch.proceed();
-    const sent = await watch.within<Answered | Ran | Denial | Mishap>(
+    const sent = await watch.within<Answered | Ran | CallRefusal | CallFailure>(
       call.name === 'request' ? REQUEST_MS : commandMs,
       (signal) =>
         call.name === 'request'

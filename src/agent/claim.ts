@@ -2,9 +2,9 @@
 // each run renews, and a claim ends with its process.
 
 import { randomUUID } from 'node:crypto';
-import { isRunning } from '../ledger/authority/policy-loader.js';
-import type { Ledger, Turn } from '../ledger/ledger.js';
 import { machineName } from '../base/machine.js';
+import { isRunning } from '../ledger/authority/policy-loader.js';
+import type { Ledger, Transaction } from '../ledger/ledger.js';
 
 export const CLAIMS = { meters: ['agent claims'] } as const;
 const [METER] = CLAIMS.meters;
@@ -36,19 +36,19 @@ export class Claim {
    * keeps the one that it has. Undefined if none is free.
    */
   take(...ranks: (readonly (string | null)[])[]): Promise<string | null | undefined> {
-    return this.#ledger.write((turn) => {
-      const others = this.#others(turn);
+    return this.#ledger.write((tx) => {
+      const others = this.#others(tx);
       const isFree = (node: string | null): boolean => !others.some((held) => held.node === node);
       const free = ranks.find((rank) => rank.some(isFree))?.filter(isFree) ?? [];
       if (!free.some((node) => node === this.#node)) this.#node = free[0];
-      this.#save(turn, others);
+      this.#save(tx, others);
       return this.#node;
     }, CLAIMS);
   }
 
   /** False if the claim lapsed, and another run took the node. The turn must have `CLAIMS`. */
-  holds(turn: Turn): boolean {
-    return !this.#others(turn).some(({ node }) => node === this.#node);
+  holds(tx: Transaction): boolean {
+    return !this.#others(tx).some(({ node }) => node === this.#node);
   }
 
   async release(): Promise<void> {
@@ -57,23 +57,23 @@ export class Claim {
   }
 
   #renew(): Promise<void> {
-    return this.#ledger.write((turn) => {
-      if (this.holds(turn)) this.#save(turn, this.#others(turn));
+    return this.#ledger.write((tx) => {
+      if (this.holds(tx)) this.#save(tx, this.#others(tx));
     }, CLAIMS);
   }
 
-  #others(turn: Turn): Held[] {
-    return (JSON.parse(turn.meter(METER) ?? '[]') as Held[]).filter(
+  #others(tx: Transaction): Held[] {
+    return (JSON.parse(tx.meter(METER) ?? '[]') as Held[]).filter(
       ({ run, machine, pid, renewed }) =>
         run !== this.#own.run &&
-        turn.now - renewed < LAPSE_MS &&
+        tx.now - renewed < LAPSE_MS &&
         (machine !== this.#own.machine || isRunning(pid)),
     );
   }
 
-  #save(turn: Turn, others: readonly Held[]): void {
+  #save(tx: Transaction, others: readonly Held[]): void {
     const node = this.#node;
-    const own = node === undefined ? [] : [{ ...this.#own, node, renewed: turn.now }];
-    turn.setMeter(METER, JSON.stringify([...others, ...own]));
+    const own = node === undefined ? [] : [{ ...this.#own, node, renewed: tx.now }];
+    tx.setMeter(METER, JSON.stringify([...others, ...own]));
   }
 }

@@ -1,11 +1,11 @@
 // What the acting model is told. It is built afresh for each step, and all but the client's rules has a limit.
 // It describes the process only: what to try is the model's to say.
 
-import { untrusted } from '../doors/toolbox/untrusted.js';
 import { type GraphNode, lineageOf, NODE_STATES } from '../casework/evidence/graph.js';
-import type { Warrant } from '../ledger/authority/policy-loader.js';
-import type { Phase } from '../records/agent-events.js';
+import { untrusted } from '../doors/toolbox/untrusted.js';
+import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import { isOneLevel } from '../policy/scope/pattern.js';
+import type { Phase } from '../records/agent-events.js';
 import type { Task } from './agenda.js';
 import type { Journal, Note } from './journal.js';
 import { abridged } from './masked.js';
@@ -52,7 +52,10 @@ function entries(rules: readonly { readonly text: string }[]): string {
   return `${listed.join(', ') || 'nothing listed'}${more > 0 ? `, and ${more} more` : ''}`;
 }
 
-export function standingOrders({ roe, terms }: NonNullable<Warrant['authorization']>): string {
+export function standingOrders({
+  roe,
+  terms,
+}: NonNullable<PolicySnapshot['authorization']>): string {
   const { scope, conduct } = terms;
   const forbidden = [...conduct.forbidden, ...conduct.forbiddenTools].map((text) => ({ text }));
   const rules = (roe.rules ?? []).map((rule) => `- ${rule}`).join('\n');

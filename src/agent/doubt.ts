@@ -1,8 +1,9 @@
 // Keeps the agent from making, unasked, a call that its own model doubts. A model can claim any
 // number, so this catches an honest doubt and guarantees nothing. The gate judges what passes it.
-import type { TestPhase } from '../records/agent-events.js';
+
 import { needsApproval } from '../policy/scope/actions.js';
 import { parseTarget } from '../policy/scope/target.js';
+import type { TestPhase } from '../records/agent-events.js';
 import type { Intent } from './journal.js';
 import { type Call, isCall } from './moves.js';
 import { actionsIn } from './phases.js';
@@ -31,7 +32,7 @@ function personIsAsked({ toolbox: { gate } }: Session, call: Call): boolean {
     const about = { stage: 'request', method: method.toUpperCase(), action } as const;
     return gate.state.review({ ...about, target: parseTarget(url) }).reason === 'needs_approval';
   }
-  const conduct = gate.state.warrant.authorization?.terms.conduct;
+  const conduct = gate.state.snapshot.authorization?.terms.conduct;
   return actionsIn(call).some((action) => conduct && needsApproval(conduct, 'agent', action));
 }
 

@@ -1,10 +1,11 @@
 // The steps of every run, read from the ledger. With the graph, this is all the loop's memory.
+
+import { InputError } from '../base/errors.js';
 import { maskText } from '../casework/evidence/secrets.js';
+import type { Ledger, Transaction } from '../ledger/ledger.js';
+import { scanRows } from '../ledger/store.js';
 import type { AgentEvent, StepEndEvent, StepEvent } from '../records/agent-events.js';
 import type { LedgerRecord } from '../records/events.js';
-import type { Ledger, Turn } from '../ledger/ledger.js';
-import { scanRows } from '../ledger/store.js';
-import { InputError } from '../base/errors.js';
 import type { Move } from './moves.js';
 import type { Order } from './orders.js';
 import type { Reasoning } from './reasoning.js';
@@ -39,12 +40,12 @@ type Unsealed<Event> = Event extends { digest: string } ? Omit<Event, 'digest'> 
 
 export function appendWith(
   ledger: Ledger,
-  turn: Turn,
+  tx: Transaction,
   event: Unsealed<AgentEvent>,
   attached: Intent | Note | Pick<Intent, 'words'>,
 ): number {
   const bytes = Buffer.from(JSON.stringify(attached));
-  return turn.append({ ...event, digest: ledger.keys.digestOfBytes(turn.next, bytes) }, bytes);
+  return tx.append({ ...event, digest: ledger.keys.digestOfBytes(tx.next, bytes) }, bytes);
 }
 
 const wordsFor = (text: string): Promise<string> => maskText(text.trim().toWellFormed());
@@ -59,8 +60,8 @@ export async function steer(
   if (text.length > MAX_WORDS)
     throw new InputError(`The ${kind} is longer than ${MAX_WORDS} characters. Shorten it.`);
   const words = await wordsFor(text);
-  const index = await ledger.write((turn) =>
-    appendWith(ledger, turn, { type: 'steer', kind }, { words }),
+  const index = await ledger.write((tx) =>
+    appendWith(ledger, tx, { type: 'steer', kind }, { words }),
   );
   return { index, words };
 }

@@ -1,12 +1,12 @@
 // Remit's own agent: recon, hypothesis, attempt, evidence, triage, report. Each step is chosen,
 // recorded, carried out and ended, in that order, and the loop keeps nothing that a kill could lose.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Toolbox } from '../doors/toolbox/toolbox.js';
+import { InputError } from '../base/errors.js';
 import { type GraphNode, readGraph, updateNode } from '../casework/evidence/graph.js';
+import type { Toolbox } from '../doors/toolbox/toolbox.js';
+import type { Ledger } from '../ledger/ledger.js';
 import { withLedger } from '../ledger/open.js';
 import type { EndCause } from '../records/agent-events.js';
-import type { Ledger } from '../ledger/ledger.js';
-import { InputError } from '../base/errors.js';
 import { groundwork, phaseOf, REPORT, type Task, taskOn } from './agenda.js';
 import { Allowance, type Limits } from './allowance.js';
 import { ModelError } from './ask.js';
@@ -16,7 +16,7 @@ import { briefFor, standingOrders } from './context.js';
 import { appendWith, type Intent, Journal, MAX_WORDS, type Step, steer } from './journal.js';
 import { maskedLine } from './masked.js';
 import type { Model } from './models.js';
-import { type Move } from './moves.js';
+import type { Move } from './moves.js';
 import { ranked } from './orders.js';
 import { perform } from './perform.js';
 import { enter, PHASE } from './phases.js';
@@ -92,15 +92,15 @@ class Run {
 
   #recordEnd(cause: EndCause): Promise<void> {
     const { steps, tokens } = this.#allowance;
-    return this.#session.ledger.write((turn) => {
+    return this.#session.ledger.write((tx) => {
       if (cause !== 'exhausted' && cause !== 'findings')
-        enter(turn, { to: 'aborted', why: `the run ended [${cause}]` }, null);
-      turn.append({ type: 'agent_end', cause, steps, tokens });
+        enter(tx, { to: 'aborted', why: `the run ended [${cause}]` }, null);
+      tx.append({ type: 'agent_end', cause, steps, tokens });
     }, PHASE);
   }
 
   get #proposing(): boolean {
-    const level = this.#session.toolbox.gate.state.warrant.authorization?.terms.conduct.level;
+    const level = this.#session.toolbox.gate.state.snapshot.authorization?.terms.conduct.level;
     return Boolean(this.#options.proposeOnly) || level === 'L1';
   }
 
@@ -114,13 +114,14 @@ class Run {
     let barren: string | undefined;
     for (;;) {
       const { task, graph } = await this.#nextTask();
-      const standing = `${graph.length} ${journal.steered}`;
+      const controlState = `${graph.length} ${journal.steered}`;
       if (task.unended) await this.#resume(task, task.unended, graph);
       else if (this.#allowance.enoughFindings)
         return this.#report(graph, new Ended('findings', 'It has as many findings as were asked.'));
-      else if (!task.node && barren === standing)
+      else if (!task.node && barren === controlState)
         return this.#report(graph, new Ended('exhausted', 'No hypothesis is left to test.'));
-      else if ((await this.#step(task, graph)) === 'hypothesize' && !task.node) barren = standing;
+      else if ((await this.#step(task, graph)) === 'hypothesize' && !task.node)
+        barren = controlState;
     }
   }
 
@@ -156,7 +157,7 @@ class Run {
     const { toolbox, ledger, journal, watch, patience, tell } = this.#session;
     const { actor } = this.#options;
     const [allowance, proposing] = [this.#allowance, this.#proposing];
-    const { authorization } = toolbox.gate.state.warrant;
+    const { authorization } = toolbox.gate.state.snapshot;
     if (allowance.spent) throw allowance.spent;
     if (!authorization) throw new Ended('unauthorized', 'No ROE is in force.');
     let { node } = task;
@@ -187,9 +188,9 @@ class Run {
       tokens,
     };
     const step = await ledger.write(
-      (turn) =>
-        this.#claim.holds(turn) &&
-        appendWith(ledger, turn, { type: 'step', ...event }, { words, move, reasoning }),
+      (tx) =>
+        this.#claim.holds(tx) &&
+        appendWith(ledger, tx, { type: 'step', ...event }, { words, move, reasoning }),
       CLAIMS,
     );
     if (step === false) return undefined;
@@ -241,7 +242,7 @@ class Run {
     const { ledger, tell } = this.#session;
     const { outcome, evidence, reader, ...note } = result;
     const event = { type: 'step_end', step, outcome, evidence, reader } as const;
-    await ledger.write((turn) => appendWith(ledger, turn, event, note));
+    await ledger.write((tx) => appendWith(ledger, tx, event, note));
     if (reader) this.#allowance.spend(reader.tokens);
     this.#allowance.note(move, result);
     tell({ event: 'result', step, outcome, ...note });

@@ -1,13 +1,20 @@
 // The operator's orders on what is tested first, last or not at all. The agenda follows them,
 // whatever the model would choose.
+
+import { InputError } from '../base/errors.js';
 import { readFindings, SEVERITIES, type Severity } from '../casework/evidence/finding.js';
-import { dropNode, findNode, type GraphNode, lineageOf, readGraph } from '../casework/evidence/graph.js';
-import type { OrderEvent } from '../records/agent-events.js';
+import {
+  dropNode,
+  findNode,
+  type GraphNode,
+  lineageOf,
+  readGraph,
+} from '../casework/evidence/graph.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { recordsOfType } from '../ledger/records.js';
-import { InputError } from '../base/errors.js';
 import { quote } from '../policy/scope/messages.js';
 import { parseTarget } from '../policy/scope/target.js';
+import type { OrderEvent } from '../records/agent-events.js';
 import type { Task } from './agenda.js';
 
 export type Order = Omit<OrderEvent, 'type'>;
@@ -38,7 +45,7 @@ export async function orderOf(ledger: Ledger, kind: Order['kind'], text: string)
 export const giveOrder = (ledger: Ledger, order: Order): Promise<number> =>
   order.kind === 'drop'
     ? dropNode(ledger, order.what)
-    : ledger.write((turn) => turn.append({ type: 'steer', ...order }));
+    : ledger.write((tx) => tx.append({ type: 'steer', ...order }));
 
 /** Cheaper than reading the graph, for a step that is under way. */
 export const wasDropped = async (ledger: Ledger, node: string): Promise<boolean> =>

@@ -1,9 +1,15 @@
 // Carries out a move. A change to the graph or the findings can be made twice with no harm, so a
 // step that was never ended is simply carried out again.
-import { alertGrave } from '../doors/toolbox/finding-alerts.js';
-import { addFinding } from '../casework/evidence/finding-add.js';
-import { addNode, type GraphNode, type NodeChange, updateNode } from '../casework/evidence/graph.js';
+
 import { InputError } from '../base/errors.js';
+import { addFinding } from '../casework/evidence/finding-add.js';
+import {
+  addNode,
+  type GraphNode,
+  type NodeChange,
+  updateNode,
+} from '../casework/evidence/graph.js';
+import { alertGrave } from '../doors/toolbox/finding-alerts.js';
 import { parseTarget } from '../policy/scope/target.js';
 import { makeCall, PROPOSED, resumeCall } from './call.js';
 import { withheld } from './doubt.js';
@@ -117,7 +123,7 @@ async function begin(session: Session, move: Move, doing: Doing): Promise<string
     const doubt = await withheld(session, move, claimed);
     if (doubt) return doubt;
   }
-  await ledger.write((turn) => enter(turn, place, step), PHASE);
+  await ledger.write((tx) => enter(tx, place, step), PHASE);
   return null;
 }
 

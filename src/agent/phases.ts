@@ -1,9 +1,9 @@
 // Which phase of a test a move belongs to, and the record of each change of phase.
 import { type GraphNode, lineageOf } from '../casework/evidence/graph.js';
-import type { PhaseEvent, TestPhase } from '../records/agent-events.js';
-import type { Turn } from '../ledger/ledger.js';
+import type { Transaction } from '../ledger/ledger.js';
 import { actionsOf, KNOWN_ACTIONS, strictness } from '../policy/scope/actions.js';
 import { toolIn } from '../policy/scope/tool-in.js';
+import type { PhaseEvent, TestPhase } from '../records/agent-events.js';
 import type { Intent, Journal } from './journal.js';
 import { type Call, isCall, type Move } from './moves.js';
 
@@ -54,9 +54,9 @@ export async function placeOf(
 }
 
 /** Records the change, if it is one. The turn must have `PHASE`. */
-export function enter(turn: Turn, { to, why }: Placed, step: number | null): void {
-  const from = (turn.meter(METER) ?? 'initialization') as TestPhase;
+export function enter(tx: Transaction, { to, why }: Placed, step: number | null): void {
+  const from = (tx.meter(METER) ?? 'initialization') as TestPhase;
   if (from === to) return;
-  turn.append({ type: 'phase', from, to, step, why });
-  turn.setMeter(METER, to);
+  tx.append({ type: 'phase', from, to, step, why });
+  tx.setMeter(METER, to);
 }

@@ -1,9 +1,9 @@
 // What became of a call whose run died. Nothing is sent unrecorded, so the ledger can tell.
 import { readProposal } from '../control/approvals/approvals.js';
-import type { Engagement } from '../ledger/private-file.js';
-import type { LedgerRecord } from '../records/events.js';
 import type { Ledger } from '../ledger/ledger.js';
+import type { Engagement } from '../ledger/private-file.js';
 import { scanRows } from '../ledger/store.js';
+import type { LedgerRecord } from '../records/events.js';
 import type { Call } from './moves.js';
 
 export type Fate =

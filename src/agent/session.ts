@@ -1,8 +1,9 @@
 // What the parts of one run share.
-import type { Toolbox } from '../doors/toolbox/toolbox.js';
+
 import type { GraphNode } from '../casework/evidence/graph.js';
-import type { Phase, StepEndEvent } from '../records/agent-events.js';
+import type { Toolbox } from '../doors/toolbox/toolbox.js';
 import type { Ledger } from '../ledger/ledger.js';
+import type { Phase, StepEndEvent } from '../records/agent-events.js';
 import type { Patience } from './ask.js';
 import type { Journal, Note } from './journal.js';
 import type { Model } from './models.js';

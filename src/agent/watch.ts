@@ -1,9 +1,9 @@
 // Ends or holds a run from outside the model: a stop, a pause, the window's end, or a signal.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Gate } from '../gate/gate.js';
-import type { EndCause } from '../records/agent-events.js';
-import { barred, type Objection } from '../policy/scope/decide.js';
 import { messageOf } from '../base/errors.js';
+import type { Gate } from '../gate/gate.js';
+import { barred, type Objection } from '../policy/scope/decide.js';
+import type { EndCause } from '../records/agent-events.js';
 
 export const LOOK_MS = 200;
 
@@ -31,7 +31,7 @@ export class Watch {
   readonly #end = new AbortController();
   readonly signal: AbortSignal = this.#end.signal;
   /** Cancels the calls of one step, while the run goes on. */
-  #errand: { readonly isOff: () => Promise<boolean>; readonly cancel: AbortController } | undefined;
+  #asked: { readonly isOff: () => Promise<boolean>; readonly cancel: AbortController } | undefined;
   readonly #timer = setInterval(() => this.#look(true), LOOK_MS);
 
   constructor(gate: Gate, outer: AbortSignal | undefined, say: (message: string) => void) {
@@ -41,7 +41,7 @@ export class Watch {
   }
 
   get paused(): boolean {
-    const { pause, stop, closed } = this.#gate.state.warrant.standing;
+    const { pause, stop, closed } = this.#gate.state.snapshot.controlState;
     return Boolean(pause && !stop && !closed);
   }
 
@@ -58,11 +58,11 @@ export class Watch {
 
   /** While `work` runs, what it does `within` a limit also ends as soon as `isOff`. */
   async unless<T>(isOff: () => Promise<boolean>, work: () => Promise<T>): Promise<T> {
-    this.#errand = { isOff, cancel: new AbortController() };
+    this.#asked = { isOff, cancel: new AbortController() };
     try {
       return await work();
     } finally {
-      this.#errand = undefined;
+      this.#asked = undefined;
     }
   }
 
@@ -72,7 +72,7 @@ export class Watch {
     const limit = new AbortController();
     const abort = (): void => limit.abort();
     const timer = setTimeout(abort, ms);
-    const ends = [this.signal, this.#errand?.cancel.signal];
+    const ends = [this.signal, this.#asked?.cancel.signal];
     for (const end of ends) end?.addEventListener('abort', abort);
     if (ends.some((end) => end?.aborted)) abort();
     try {
@@ -100,19 +100,19 @@ export class Watch {
       (error: unknown): Objection => ['unrecordable', messageOf(error)],
     );
     if (objection) this.#end.abort(new Ended(CAUSES[objection[0]] ?? 'unauthorized', objection[1]));
-    const errand = this.#errand;
+    const asked = this.#asked;
     // Where the ledger cannot say, the call is not made.
-    if (await errand?.isOff().catch(() => true)) errand?.cancel.abort();
+    if (await asked?.isOff().catch(() => true)) asked?.cancel.abort();
   }
 
   get #inGrace(): boolean {
-    const { warrant, now } = this.#gate.state;
-    const { stopping } = warrant.standing;
+    const { snapshot, now } = this.#gate.state;
+    const { stopping } = snapshot.controlState;
     return stopping !== null && now < Date.parse(stopping.until);
   }
 
   #objection(): Objection | null {
-    const conduct = this.#gate.state.warrant.authorization?.terms.conduct;
+    const conduct = this.#gate.state.snapshot.authorization?.terms.conduct;
     if (conduct?.level === 'L0') return barred(conduct, { actor: 'agent' });
     return this.paused ? null : this.#gate.state.closure;
   }

@@ -1,9 +1,9 @@
 // The ROE's schema as a JSON Schema for editors, in draft 7, which they all read. It describes what
 // may be written, where the zod schema sees only what shape.ts has tidied.
 import { z } from 'zod';
-import { DESCRIPTIONS } from './key-descriptions.js';
 import { roeSchema } from '../policy/roe/schema.js';
 import { LIMITS } from '../policy/roe/shape.js';
+import { DESCRIPTIONS } from './key-descriptions.js';
 
 type Schema = z.core.JSONSchema.BaseSchema;
 

@@ -1,15 +1,15 @@
 // Writes a bundle, or the proof of one record. Neither reads an attachment or a private key.
 import { existsSync } from 'node:fs';
-import { Draft } from '../policy/roe/draft.js';
 import { archivedRoe, type Engagement } from '../base/engagement.js';
-import { checkSignature, isSeal, ROE_NAMESPACE } from '../policy/signatures/signature.js';
+import { InputError } from '../base/errors.js';
 import { readText } from '../base/text-file.js';
+import { readRecord, recordsOfType } from '../ledger/records.js';
+import { type Row, type Store, scanRows } from '../ledger/store.js';
+import { Draft } from '../policy/roe/draft.js';
+import { checkSignature, isSeal, ROE_NAMESPACE } from '../policy/signatures/signature.js';
 import { type Checkpoint, openCheckpoint } from '../records/checkpoint.js';
 import type { LedgerRecord } from '../records/events.js';
 import { InclusionPaths, leafHash, verifyInclusion } from '../records/merkle.js';
-import { readRecord, recordsOfType } from '../ledger/records.js';
-import { type Row, type Store, scanRows } from '../ledger/store.js';
-import { InputError } from '../base/errors.js';
 import { opening, type PackedRoe, type RoeShelf, VERSION } from '../verify/format.js';
 import { keyIn } from '../verify/verify-ledger.js';
 

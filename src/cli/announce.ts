@@ -1,7 +1,7 @@
+import { describeDistress } from '../casework/report/log.js';
 import type { Run } from '../doors/run.js';
 import type { Gate } from '../gate/gate.js';
 import { countdownsAt } from '../monitor/countdowns.js';
-import { describeDistress } from '../casework/report/log.js';
 import { quote } from '../policy/scope/messages.js';
 import { tell } from './output.js';
 import { tellOfAlerts } from './tell-of-alerts.js';
@@ -19,7 +19,7 @@ export function announce({ gate, monitor }: Run): void {
 function warnOfClosings(gate: Gate): void {
   const told = new Set<string>();
   const look = (): void => {
-    for (const { step, message } of countdownsAt(gate.state.warrant, gate.state.now)) {
+    for (const { step, message } of countdownsAt(gate.state.snapshot, gate.state.now)) {
       if (!told.has(step)) tell(`Warning: ${message}`);
       told.add(step);
     }
@@ -33,7 +33,7 @@ function explainHoldUps(gate: Gate): void {
   let paused = false;
   const told = new Set<number>();
   const look = (): void => {
-    const { pause, stop, distressed } = gate.state.warrant.standing;
+    const { pause, stop, distressed } = gate.state.snapshot.controlState;
     if (pause && !paused)
       tell(`Paused: ${quote(pause.why)}. New traffic waits until "remit resume".`);
     if (!pause && paused && !stop) tell('Resumed.');

@@ -1,8 +1,8 @@
-import { Draft } from '../policy/roe/draft.js';
-import { readText } from '../base/text-file.js';
 import type { Imported } from '../authoring/import/import.js';
 import { InputError } from '../base/errors.js';
-import { printRemarks } from './output.js';
+import { readText } from '../base/text-file.js';
+import { Draft } from '../policy/roe/draft.js';
+import { printDiagnostics } from './output.js';
 
 export interface AnyScope {
   readonly draft: Draft;
@@ -21,7 +21,7 @@ export async function readScope(path: string, purpose: string): Promise<AnyScope
 
 export function understood(draft: Draft, purpose: string): Draft {
   if (draft.unreadable.length === 0) return draft;
-  printRemarks(draft.unreadable);
+  printDiagnostics(draft.unreadable);
   throw new InputError(
     `Part of ${draft.file.name} was not understood, so it cannot be ${purpose}.`,
   );

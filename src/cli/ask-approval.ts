@@ -1,11 +1,11 @@
 // Puts a run to a person at the terminal.
 import type { Engagement } from '../base/engagement.js';
-import { awaitAnswer, lapseOf, type Proposal, propose } from '../control/approvals/approvals.js';
-import { approvalSays } from '../control/approvals/messages.js';
-import type { Ask } from '../gate/run.js';
 import { readCircumstances } from '../casework/report/circumstances.js';
 import { proposalLines } from '../casework/report/proposal.js';
 import { answerCommands } from '../casework/report/proposal-words.js';
+import { awaitAnswer, lapseOf, type Proposal, propose } from '../control/approvals/approvals.js';
+import { approvalSays } from '../control/approvals/messages.js';
+import type { Ask } from '../gate/run.js';
 import type { Objection } from '../policy/scope/decide.js';
 import { tell } from './output.js';
 
@@ -25,12 +25,12 @@ function objectionTo(proposal: Proposal, waited: boolean): Objection | null {
 
 export const askAtTerminal =
   (engagement: Engagement, wait: boolean): Ask =>
-  async (wish) => {
-    let proposal = await propose(engagement, wish);
+  async (input) => {
+    let proposal = await propose(engagement, input);
     if (proposal.state === 'pending') {
       // An agent reads what its own command prints, and alerts are not for it.
-      const around = wish.actor === 'person' ? await readCircumstances(engagement) : undefined;
-      const lapse = await lapseOf(engagement, wish);
+      const around = input.actor === 'person' ? await readCircumstances(engagement) : undefined;
+      const lapse = await lapseOf(engagement, input);
       if (lapse) tell(lapse);
       tell('This needs approval.', ...proposalLines(proposal, around), howToAnswer(proposal.id));
       if (wait) {

@@ -1,8 +1,9 @@
 // Reads what `notify add` was given. No message here repeats an argument: a URL, which is a
 // secret, may have been typed in any place.
+
+import { InputError } from '../base/errors.js';
 import { FORMATS, type Mail, type Settings, TOPICS } from '../monitor/notify/channels.js';
 import { ALERT_SEVERITIES } from '../policy/scope/alert-kinds.js';
-import { InputError } from '../base/errors.js';
 import { inputLines } from './input-lines.js';
 import { readPassphrases } from './passphrase.js';
 

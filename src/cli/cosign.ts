@@ -1,16 +1,21 @@
 // `remit sign` for one of the ROE's `cosigners`. It adds a signature, and changes no signed byte.
 import { basename } from 'node:path';
-import { signerOf } from '../policy/signatures/approvers.js';
-import { cosignaturesOf, cosignersOf, cosignerWith } from '../policy/signatures/cosigners.js';
-import type { Draft } from '../policy/roe/draft.js';
 import type { Engagement } from '../base/engagement.js';
-import { readAuthorizers } from '../policy/signatures/inspect.js';
+import { InputError } from '../base/errors.js';
+import { readText } from '../base/text-file.js';
+import type { Draft } from '../policy/roe/draft.js';
 import { overwrite, withKey } from '../policy/roe/roe-edit.js';
 import type { Data } from '../policy/roe/roe-file.js';
-import { checkSignature, isSeal, ROE_NAMESPACE, signaturesIn } from '../policy/signatures/signature.js';
+import { signerOf } from '../policy/signatures/approvers.js';
+import { cosignaturesOf, cosignersOf, cosignerWith } from '../policy/signatures/cosigners.js';
+import { readAuthorizers } from '../policy/signatures/inspect.js';
+import {
+  checkSignature,
+  isSeal,
+  ROE_NAMESPACE,
+  signaturesIn,
+} from '../policy/signatures/signature.js';
 import { obtainSignature } from '../policy/signatures/signing.js';
-import { readText } from '../base/text-file.js';
-import { InputError } from '../base/errors.js';
 import { EXIT, emit, print, tell } from './output.js';
 import type { SigningFlags } from './signing-flags.js';
 

@@ -1,6 +1,7 @@
 // The flags of `remit log` that choose a time, and those that cannot go together.
-import type { LogFilter } from '../casework/report/log.js';
+
 import { InputError } from '../base/errors.js';
+import type { LogFilter } from '../casework/report/log.js';
 import { quote } from '../policy/scope/messages.js';
 import { type Common, timeFlag } from './options.js';
 

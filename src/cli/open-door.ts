@@ -46,7 +46,7 @@ export async function openDoor(
     return null;
   }
   const { state } = run.gate;
-  if (flags.passthrough && state.warrant.authorization?.terms.requiredHeaders.length) {
+  if (flags.passthrough && state.snapshot.authorization?.terms.requiredHeaders.length) {
     tell('With --passthrough, Remit cannot add the required headers. Have the tool send them.');
   }
   rememberHostsFile(engagement, flags.hosts);

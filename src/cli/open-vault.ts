@@ -1,7 +1,7 @@
 import { findEngagement } from '../base/engagement.js';
+import { InputError } from '../base/errors.js';
 import { Vault } from '../casework/evidence/vault.js';
 import { withLedger } from '../ledger/open.js';
-import { InputError } from '../base/errors.js';
 import { quote } from '../policy/scope/messages.js';
 import type { Common } from './options.js';
 

@@ -1,9 +1,9 @@
 // All that commands print goes through here, so that text from elsewhere stays text.
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { placeOf, type Remark } from '../policy/roe/diagnostic.js';
-import { printable, printableJson } from '../base/text.js';
 import { causeOf, codeOf, InputError } from '../base/errors.js';
+import { printable, printableJson } from '../base/text.js';
+import { type Diagnostic, placeOf } from '../policy/roe/diagnostic.js';
 
 export const EXIT = { yes: 0, no: 1, usage: 2, execFailed: 125 } as const;
 
@@ -39,8 +39,8 @@ export function tell(...lines: string[]): void {
 const MAX_REMARKS = 200;
 
 export function remarkLines(
-  remarks: readonly Remark[],
-  as?: Remark['severity'] | 'note',
+  remarks: readonly Diagnostic[],
+  as?: Diagnostic['severity'] | 'note',
 ): string[] {
   const lines = remarks
     .slice(0, MAX_REMARKS)
@@ -52,7 +52,10 @@ export function remarkLines(
   return more > 0 ? [...lines, `… and ${more} more. "remit lint --json" lists them all.`] : lines;
 }
 
-export function printRemarks(remarks: readonly Remark[], as?: Remark['severity']): void {
+export function printDiagnostics(
+  remarks: readonly Diagnostic[],
+  as?: Diagnostic['severity'],
+): void {
   process.stderr.write(block(remarkLines(remarks, as)));
 }
 

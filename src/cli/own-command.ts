@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type Engagement, exists, findEngagement } from '../base/engagement.js';
-import { jumpHostOf } from '../gate/network/jump-host.js';
 import { InputError } from '../base/errors.js';
+import { jumpHostOf } from '../gate/network/jump-host.js';
 import type { Common, GateFlags } from './options.js';
 
 export function existingEngagement({ engagement: named }: Common): Engagement {

@@ -1,10 +1,10 @@
 // What `renew` keeps between runs. It is all in `.remit/`, where no sandboxed tool can write.
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Engagement } from '../base/engagement.js';
-import { readText } from '../base/text-file.js';
 import type { Imported } from '../authoring/import/import.js';
+import type { Engagement } from '../base/engagement.js';
 import { InputError } from '../base/errors.js';
+import { readText } from '../base/text-file.js';
 
 /** The import that a draft or an ROE was made from. How they differ is the hunter's own work. */
 export interface Basis extends Pick<Imported, 'roe' | 'programme'> {

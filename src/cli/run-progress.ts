@@ -1,8 +1,8 @@
 // How a run of the agent reads in a terminal. Each entry is one line, whatever a target wrote.
 import type { Ending } from '../agent/loop.js';
 import type { Progress } from '../agent/session.js';
-import { answerCommands } from '../casework/report/proposal-words.js';
 import { counted } from '../base/text.js';
+import { answerCommands } from '../casework/report/proposal-words.js';
 
 const MAX_SEEN = 160;
 const INDENT = ' '.repeat(7);

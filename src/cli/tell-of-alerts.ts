@@ -1,5 +1,5 @@
-import type { Monitor } from '../monitor/monitor.js';
 import { alertLine } from '../casework/report/alerts.js';
+import type { Monitor } from '../monitor/monitor.js';
 import type { AlertKind } from '../policy/scope/alert-kinds.js';
 import { tell } from './output.js';
 

@@ -3,16 +3,16 @@ import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { z } from 'zod';
-import { inOneLine } from '../policy/roe/diagnostic.js';
+import { authorize } from '../authoring/authorize/authorize.js';
+import { InputError } from '../base/errors.js';
+import { printable } from '../base/text.js';
 import { answerProposal } from '../control/approvals/approvals.js';
 import { liftHalt, pause } from '../control/controls.js';
 import { recordNotified } from '../control/stop.js';
-import { authorize } from '../authoring/authorize/authorize.js';
 import type { ResolverOptions } from '../gate/network/resolver.js';
 import { withLedger } from '../ledger/open.js';
-import { printable } from '../base/text.js';
+import { inOneLine } from '../policy/roe/diagnostic.js';
 import { ALERT_SEVERITIES } from '../policy/scope/alert-kinds.js';
-import { InputError } from '../base/errors.js';
 import { askScope } from './scope-question.js';
 import { search } from './search.js';
 import type { Watch } from './watch.js';
@@ -119,8 +119,8 @@ export function api(watch: Watch, { resolver, hosts, key }: ApiOptions): Hono {
   );
   post('/resume', { reason, lifts: z.int() }, async (body) => {
     await gate.state.refresh();
-    const { standing } = gate.state.warrant;
-    if ((standing.stop ?? standing.pause)?.index !== body.lifts) {
+    const { controlState } = gate.state.snapshot;
+    if ((controlState.stop ?? controlState.pause)?.index !== body.lifts) {
       throw new InputError('Someone has stopped, paused or resumed since. Close this, and look.');
     }
     const { record } = await authorize(engagement, { resolver, hosts, resume: body.reason });

@@ -1,8 +1,8 @@
-import { Reminders } from '../control/approvals/reminders.js';
-import { listProposals, type Proposal, readApprovers } from '../control/approvals/approvals.js';
-import type { Gate } from '../gate/gate.js';
-import type { Warrant } from '../ledger/authority/policy-loader.js';
 import { type Circumstances, readCircumstances } from '../casework/report/circumstances.js';
+import { listProposals, type Proposal, readApprovers } from '../control/approvals/approvals.js';
+import { Reminders } from '../control/approvals/reminders.js';
+import type { Gate } from '../gate/gate.js';
+import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 
 export interface Approvals {
   /** The oldest first. */
@@ -24,12 +24,12 @@ async function read({ state: { engagement } }: Gate): Promise<Omit<Approvals, 'a
   return { pending, passphrase, approvers };
 }
 
-/** Reading them checks signatures, so it is done again only when the warrant has changed. */
-const known = new WeakMap<Warrant, Omit<Approvals, 'around'>>();
+/** Reading them checks signatures, so it is done again only when the snapshot has changed. */
+const known = new WeakMap<PolicySnapshot, Omit<Approvals, 'around'>>();
 const remindersOf = new WeakMap<Gate, Reminders>();
 const lately = new WeakMap<Gate, { readonly at: number; readonly around: Circumstances }>();
 
-/** An alert does not change the warrant, so these are read again by the clock. */
+/** An alert does not change the snapshot, so these are read again by the clock. */
 async function circumstancesOf(gate: Gate): Promise<Circumstances> {
   const last = lately.get(gate);
   if (last && performance.now() - last.at < FRESH_MS) return last.around;
@@ -43,10 +43,11 @@ export async function approvalsOf(gate: Gate): Promise<Approvals> {
   const reminders =
     remindersOf.get(gate) ?? new Reminders((meters, work) => state.transact(meters, work));
   remindersOf.set(gate, reminders);
-  if (state.usableLedger) await reminders.attend(state.usableLedger, state.warrant).catch(() => {});
-  const { warrant } = state;
-  const approvals = known.get(warrant) ?? (await read(gate));
-  known.set(warrant, approvals);
+  if (state.usableLedger)
+    await reminders.attend(state.usableLedger, state.snapshot).catch(() => {});
+  const { snapshot } = state;
+  const approvals = known.get(snapshot) ?? (await read(gate));
+  known.set(snapshot, approvals);
   const pending = approvals.pending.filter(
     ({ expires_at }) => Date.parse(expires_at) >= gate.state.now,
   );

@@ -1,5 +1,5 @@
 // What the ROE in force lets testing reach, and what it lets an agent do unasked.
-import type { Warrant } from '../ledger/authority/policy-loader.js';
+import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import type { Level } from '../policy/scope/actions.js';
 
 const MAX_ENTRIES = 50;
@@ -16,7 +16,7 @@ export interface Bounds {
 const first = (entries: readonly { host: string }[] = []): string[] =>
   entries.slice(0, MAX_ENTRIES).map(({ host }) => host);
 
-export function boundsOf({ authorization }: Warrant): Bounds | null {
+export function boundsOf({ authorization }: PolicySnapshot): Bounds | null {
   if (!authorization) return null;
   const { roe, terms } = authorization;
   return {

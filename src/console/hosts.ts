@@ -1,8 +1,9 @@
 // Joins each host's traffic to its health and its budget.
-import { rateFor, SUPPORTING } from '../gate/budget/budget.js';
-import type { Warrant } from '../ledger/authority/policy-loader.js';
-import { SIGNS } from '../casework/report/log.js';
+
 import { perSecond } from '../base/text.js';
+import { SIGNS } from '../casework/report/log.js';
+import { rateFor, SUPPORTING } from '../gate/budget/budget.js';
+import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import type { Reason } from '../policy/scope/decide.js';
 import { type Counts, currentRate, quietHost, type Traffic } from './traffic.js';
 
@@ -22,8 +23,8 @@ export interface HostRow extends Counts {
 }
 
 /** Hosts in distress first, then the active ones, each by name so that rows keep their place. */
-export function hostRows(traffic: Traffic, warrant: Warrant, now: number): HostRow[] {
-  const { distressed } = warrant.standing;
+export function hostRows(traffic: Traffic, snapshot: PolicySnapshot, now: number): HostRow[] {
+  const { distressed } = snapshot.controlState;
   const seen = (host: string) => traffic.hosts.get(host) ?? quietHost();
   const rank = (host: string): number => {
     const distress = distressed.get(host);
@@ -40,7 +41,7 @@ export function hostRows(traffic: Traffic, warrant: Warrant, now: number): HostR
       const { state = 'recovered', signal } = distressed.get(host) ?? {};
       const usual = supporting ? 'supporting' : allowed > 0 ? 'well' : 'untouched';
       const health = state === 'recovered' ? usual : state;
-      const limit = supporting ? SUPPORTING.perSecond : rateFor(host, warrant);
+      const limit = supporting ? SUPPORTING.perSecond : rateFor(host, snapshot);
       const limited = health !== 'halted' && health !== 'untouched' && limit > 0;
       return {
         host,

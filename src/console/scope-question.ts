@@ -2,15 +2,15 @@ import type { Gate } from '../gate/gate.js';
 import { type Decision, decide } from '../policy/scope/decide.js';
 import { parseTarget } from '../policy/scope/target.js';
 
-export type Verdict = Pick<Decision, 'allowed' | 'reason' | 'message' | 'limits'>;
+export type ShownDecision = Pick<Decision, 'allowed' | 'reason' | 'message' | 'limits'>;
 
-export interface ScopeAnswer extends Verdict {
+export interface ScopeAnswer extends ShownDecision {
   readonly target: string;
   /** During a stop or a pause, which refuses everything: the answer once it is lifted. */
-  readonly afterResume: Verdict | null;
+  readonly afterResume: ShownDecision | null;
 }
 
-const verdictOf = ({ allowed, reason, message, limits }: Verdict): Verdict => ({
+const verdictOf = ({ allowed, reason, message, limits }: ShownDecision): ShownDecision => ({
   allowed,
   reason,
   message,
@@ -21,7 +21,7 @@ const verdictOf = ({ allowed, reason, message, limits }: Verdict): Verdict => ({
 export async function askScope(gate: Gate, text: string): Promise<ScopeAnswer> {
   const request = { target: parseTarget(text) };
   const answer = verdictOf(await gate.admit(request));
-  const { terms, facts } = gate.state.warrant;
+  const { terms, facts } = gate.state.snapshot;
   const afterResume =
     answer.reason === 'stopped'
       ? verdictOf(decide(terms, request, { ...facts, stopped: undefined, now: gate.state.now }))

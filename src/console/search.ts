@@ -1,14 +1,14 @@
 // Searches the ledger from the newest record back, one bounded step at a time.
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import type { Engagement } from '../base/engagement.js';
-import type { LedgerRecord } from '../records/events.js';
-import type { Store } from '../ledger/store.js';
-import { isAtLeast, severityOf } from '../monitor/notify/severity.js';
+import { printable } from '../base/text.js';
 import { describe, matches } from '../casework/report/log.js';
 import { isHttpCapture } from '../casework/report/log-entries.js';
 import { targetFilter } from '../casework/report/target-filter.js';
-import { printable } from '../base/text.js';
+import type { Store } from '../ledger/store.js';
+import { isAtLeast, severityOf } from '../monitor/notify/severity.js';
 import type { AlertSeverity } from '../policy/scope/alert-kinds.js';
+import type { LedgerRecord } from '../records/events.js';
 
 /** A search shows its first matches early. */
 const MAX_FOUND = { feed: 100, search: 25 };

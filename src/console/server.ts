@@ -1,12 +1,12 @@
 import { accessSync, constants, readFileSync } from 'node:fs';
 import { Hono } from 'hono';
 import type { Engagement } from '../base/engagement.js';
+import { InputError, messageOf } from '../base/errors.js';
 import { newToken } from '../doors/listen.js';
 import { serveLocally } from '../doors/local-guard.js';
 import { Gate } from '../gate/gate.js';
 import { Resolver } from '../gate/network/resolver.js';
 import { withStore } from '../ledger/open.js';
-import { InputError, messageOf } from '../base/errors.js';
 import { type ApiOptions, api, reply } from './api.js';
 import { HEADERS } from './headers.js';
 import { Visits } from './visits.js';

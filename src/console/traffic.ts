@@ -1,6 +1,7 @@
 // Counts decisions over time and by host, in bounded memory.
-import type { LedgerRecord } from '../records/events.js';
+
 import type { Reason } from '../policy/scope/decide.js';
+import type { LedgerRecord } from '../records/events.js';
 
 /** Five minutes, an hour and twelve hours. */
 const STEPS_MS = [5000, 60_000, 720_000];

@@ -1,15 +1,15 @@
 // Reads the end of the ledger, follows it, and says how things stand.
 import { setImmediate as yieldTurn } from 'node:timers/promises';
+import { InputError, messageOf } from '../base/errors.js';
 import { type GraphNode, readGraph } from '../casework/evidence/graph.js';
-import { ROLL_METER, type Running, rollOf } from '../control/roll.js';
-import type { Gate } from '../gate/gate.js';
-import { withLedger } from '../ledger/open.js';
-import type { LedgerRecord } from '../records/events.js';
-import type { Store } from '../ledger/store.js';
 import { type Alerts, readAlerts } from '../casework/report/alerts.js';
 import { type Status, statusOf } from '../casework/report/status.js';
 import { type StopReport, stopAndReport } from '../casework/report/stop.js';
-import { InputError, messageOf } from '../base/errors.js';
+import { ROLL_METER, type Running, rollOf } from '../control/roll.js';
+import type { Gate } from '../gate/gate.js';
+import { withLedger } from '../ledger/open.js';
+import type { Store } from '../ledger/store.js';
+import type { LedgerRecord } from '../records/events.js';
 import { type Approvals, approvalsOf } from './approvals.js';
 import { type Bounds, boundsOf } from './bounds.js';
 import { type HostRow, hostRows } from './hosts.js';
@@ -92,21 +92,21 @@ export class Watch {
       throw new InputError(`The ledger cannot be read (${messageOf(error)}). Run "remit verify".`);
     }
     const approvals = await approvalsOf(this.gate);
-    const { warrant, now } = this.gate.state;
-    const { stop, pause } = warrant.standing;
+    const { snapshot, now } = this.gate.state;
+    const { stop, pause } = snapshot.controlState;
     const held = stop ?? pause;
     const { first, hosts } = this.#traffic;
-    const rows = hostRows(this.#traffic, warrant, now);
+    const rows = hostRows(this.#traffic, snapshot, now);
     return {
       now,
       status: await statusOf(this.gate),
-      window: warrant.authorization?.terms.window ?? null,
+      window: snapshot.authorization?.terms.window ?? null,
       hold: held && { ...held, type: stop ? 'stop' : 'pause' },
       stopReport: this.#stopReport?.index === stop?.index ? this.#stopReport : null,
       approvals,
       alerts: this.#alerts,
       running: rollOf(roll, now).map(({ run }) => run),
-      bounds: boundsOf(warrant),
+      bounds: boundsOf(snapshot),
       countedFrom: first && first.index > 0 ? first.time : null,
       series: this.#traffic.series(now),
       hosts: rows,

@@ -1,9 +1,9 @@
 // Records an alert and, in the same turn, the pause or stop that the ROE attaches to its kind.
 
 import type { Engagement } from '../base/engagement.js';
-import { Mandate, type Warrant } from '../ledger/authority/policy-loader.js';
+import { PolicyLoader, type PolicySnapshot } from '../ledger/authority/policy-loader.js';
+import type { Transaction } from '../ledger/ledger.js';
 import { withLedger } from '../ledger/open.js';
-import type { Turn } from '../ledger/ledger.js';
 import { ALERTS, type AlertKind, type AlertResponse } from '../policy/scope/alert-kinds.js';
 
 /** Within a span an alert is not repeated, and one kind is told at most `MAX_IN_SPAN` times. */
@@ -32,39 +32,42 @@ const isGrave = (kind: AlertKind): boolean => ['high', 'critical'].includes(ALER
 export const alertMeter = (kind: AlertKind): string => `alerts ${kind}`;
 
 /** A pause or stop that is in force already is not recorded again. */
-export function responseTo(kind: AlertKind, { terms, standing }: Warrant): AlertResponse {
+export function responseTo(
+  kind: AlertKind,
+  { terms, controlState }: PolicySnapshot,
+): AlertResponse {
   const wanted = 'onAlert' in terms ? terms.onAlert[kind] : undefined;
-  if (!wanted || standing.stop || standing.closed) return 'tell';
-  return wanted === 'pause' && standing.pause ? 'tell' : wanted;
+  if (!wanted || controlState.stop || controlState.closed) return 'tell';
+  return wanted === 'pause' && controlState.pause ? 'tell' : wanted;
 }
 
 /**
  * The turn must have asked for `alertMeter(kind)`. Gives the record's index, or null where the
  * alert repeats an earlier one. So whoever resumes after an alert has answered it for that span.
  */
-export function raiseAlert(turn: Turn, warrant: Warrant, alert: Alert): number | null {
+export function raiseAlert(tx: Transaction, snapshot: PolicySnapshot, alert: Alert): number | null {
   const { kind, message, host = null, about = null, subject = host ?? '' } = alert;
-  const all = JSON.parse(turn.meter(alertMeter(kind)) ?? '[]') as Raised[];
-  const recent = all.filter(([, time]) => turn.now - time < ALERT_SPAN_MS);
-  const response = responseTo(kind, warrant);
+  const all = JSON.parse(tx.meter(alertMeter(kind)) ?? '[]') as Raised[];
+  const recent = all.filter(([, time]) => tx.now - time < ALERT_SPAN_MS);
+  const response = responseTo(kind, snapshot);
   if (recent.some(([earlier]) => earlier === subject)) return null;
   const told = recent.filter(([, , quiet]) => !quiet);
   const quiet = response === 'tell' && told.length >= MAX_IN_SPAN;
   if (quiet && !isGrave(kind)) return null;
   const untold = recent.filter(([, , quiet]) => quiet).slice(-MAX_QUIET_KEPT);
-  turn.setMeter(alertMeter(kind), JSON.stringify([...told, ...untold, [subject, turn.now, quiet]]));
+  tx.setMeter(alertMeter(kind), JSON.stringify([...told, ...untold, [subject, tx.now, quiet]]));
   const event = { kind, severity: ALERTS[kind], host, about, message, response };
-  const index = turn.append({ type: 'alert', ...event, ...(quiet && { quiet }) });
-  if (response !== 'tell') turn.append({ type: response, why: `alert ${index}: ${message}` });
+  const index = tx.append({ type: 'alert', ...event, ...(quiet && { quiet }) });
+  if (response !== 'tell') tx.append({ type: response, why: `alert ${index}: ${message}` });
   return index;
 }
 
 /** For a process that has no gate. */
 export function recordAlert(engagement: Engagement, alert: Alert): Promise<number | null> {
   return withLedger(engagement, async (ledger) => {
-    const mandate = new Mandate(engagement).follow(ledger);
-    await mandate.reload();
-    return ledger.write((turn) => raiseAlert(turn, mandate.warrant(ledger.control), alert), {
+    const loader = new PolicyLoader(engagement).follow(ledger);
+    await loader.reload();
+    return ledger.write((tx) => raiseAlert(tx, loader.snapshot(ledger.control), alert), {
       meters: [alertMeter(alert.kind)],
     });
   });

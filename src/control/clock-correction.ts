@@ -1,8 +1,8 @@
 // Recovery from a clock that ran ahead, and left records dated in the future.
 import type { Engagement } from '../base/engagement.js';
-import { type Correction, correctionsIn, MAX_CLOCK_STEP_MS } from '../records/clock.js';
 import { CAP_METERS } from '../gate/budget/budget.js';
 import { withLedger } from '../ledger/open.js';
+import { type Correction, correctionsIn, MAX_CLOCK_STEP_MS } from '../records/clock.js';
 
 /** September 2001. Of the numbers in meters, only times and a count of bytes can be larger. */
 const EARLIEST_TIME = 1e12;
@@ -40,11 +40,11 @@ export function correctClock(engagement: Engagement, why: string): Promise<Corre
       above = page.at(-1)?.[0];
     }
     await ledger.write(
-      (turn) => {
+      (tx) => {
         // Someone else may have corrected it meanwhile.
-        if (ledger.latest <= turn.now) return;
-        turn.append({ type: 'clock_correction', from: new Date(ledger.latest).toISOString(), why });
-        for (const key of meters) turn.setMeter(key, broughtBack(turn.meter(key) ?? '', turn.now));
+        if (ledger.latest <= tx.now) return;
+        tx.append({ type: 'clock_correction', from: new Date(ledger.latest).toISOString(), why });
+        for (const key of meters) tx.setMeter(key, broughtBack(tx.meter(key) ?? '', tx.now));
       },
       { meters, byClock: true },
     );

@@ -1,34 +1,35 @@
 // What an operator can do to a running engagement. None of it needs an ROE that can be read,
 // except adding a supporting host.
-import { parseAuthorizers } from '../policy/signatures/authorizers.js';
+
 import type { Engagement } from '../base/engagement.js';
-import { type Standing, standingOf } from '../records/control-state.js';
+import { InputError } from '../base/errors.js';
+import { PolicyLoader } from '../ledger/authority/policy-loader.js';
+import { withLedger } from '../ledger/open.js';
 import { parseRange } from '../policy/scope/address.js';
 import { endedSince } from '../policy/scope/after-blackout.js';
 import { isHostName } from '../policy/scope/domain.js';
-import { InputError } from '../base/errors.js';
 import { coveringExclusion } from '../policy/scope/lint.js';
 import { quote } from '../policy/scope/messages.js';
 import { keyOf } from '../policy/scope/reach.js';
 import { compileScope } from '../policy/scope/scope.js';
 import { parseAuthority, parseTarget } from '../policy/scope/target.js';
-import { Mandate } from '../ledger/authority/policy-loader.js';
-import { withLedger } from '../ledger/open.js';
+import { parseAuthorizers } from '../policy/signatures/authorizers.js';
+import { type ControlState, controlStateOf } from '../records/control-state.js';
 import { recordDueStop } from './due-stop.js';
 import { ROLL_METER, rollIn } from './roll.js';
 import { confirm, type Hold } from './roll-call.js';
 import { readStopFile, stopFile } from './stop-file.js';
 
-export const readStanding = (engagement: Engagement): Promise<Standing> =>
-  withLedger(engagement, async (ledger) => standingOf(ledger.control));
+export const readControlState = (engagement: Engagement): Promise<ControlState> =>
+  withLedger(engagement, async (ledger) => controlStateOf(ledger.control));
 
 /** Holds new traffic at every gate. */
 export const recordPause = (engagement: Engagement, why: string): Promise<Hold> =>
   withLedger(engagement, (ledger) =>
     ledger.write(
-      (turn): Hold => {
-        const index = turn.append({ type: 'pause', why });
-        return { engagement, type: 'pause', index, roll: rollIn(turn) };
+      (tx): Hold => {
+        const index = tx.append({ type: 'pause', why });
+        return { engagement, type: 'pause', index, roll: rollIn(tx) };
       },
       { meters: [ROLL_METER] },
     ),
@@ -47,11 +48,11 @@ export function awaitsResume(engagement: Engagement): Promise<boolean> {
     await recordDueStop(engagement, ledger);
     if (readStopFile(engagement) !== undefined)
       throw new InputError(`Not resumed: ${stopFile(engagement)} cannot be removed. Delete it.`);
-    const { stop, pause, stopping, resumed } = standingOf(ledger.control);
+    const { stop, pause, stopping, resumed } = controlStateOf(ledger.control);
     if (stop || pause || stopping) return true;
-    const mandate = new Mandate(engagement).follow(ledger);
-    await mandate.reload();
-    const terms = mandate.warrant(ledger.control).authorization?.terms;
+    const loader = new PolicyLoader(engagement).follow(ledger);
+    await loader.reload();
+    const terms = loader.snapshot(ledger.control).authorization?.terms;
     if (!terms?.waitAfterBlackout || resumed === undefined) return false;
     const since = Math.max(resumed, terms.window.start);
     return endedSince(terms.blackouts, since, ledger.now) !== null;
@@ -69,7 +70,7 @@ export function liftHalt(
   return withLedger(engagement, async (ledger) => {
     const { closed } = ledger.retention;
     if (closed) throw new InputError(`This engagement was closed for good at ${closed.time}.`);
-    const halted = [...standingOf(ledger.control).distressed.values()].filter(
+    const halted = [...controlStateOf(ledger.control).distressed.values()].filter(
       ({ state }) => state === 'halted',
     );
     const halt = halted.find((each) => each.host === host);
@@ -92,10 +93,10 @@ export const revoke = (
   withLedger(engagement, (ledger) => ledger.record({ type: 'revocation', revoked, why }));
 
 /** The digest of the ROE in force, or of an earlier one that starts with `prefix`. */
-export function roeToRevoke(standing: Standing, prefix?: string): string {
+export function roeToRevoke(controlState: ControlState, prefix?: string): string {
   const wanted = prefix?.toLowerCase().replace(/^sha256:/, '');
   if (wanted !== undefined && /^[0-9a-f]{64}$/.test(wanted)) return wanted;
-  const digests = standing.authorized.map(({ roe }) => roe);
+  const digests = controlState.authorized.map(({ roe }) => roe);
   const found = digests.findLast(
     (digest) => wanted === undefined || (wanted.length >= 8 && digest.startsWith(wanted)),
   );
@@ -108,7 +109,7 @@ export function roeToRevoke(standing: Standing, prefix?: string): string {
 }
 
 /** A key's fingerprint; or a person's email, with every key that has been theirs here. */
-export function signerToRevoke(standing: Standing, text: string): string[] {
+export function signerToRevoke(controlState: ControlState, text: string): string[] {
   if (/^SHA256:[A-Za-z0-9+/]{43}$/.test(text)) return [text];
   const [entry] = parseAuthorizers('', text).entries;
   if (entry?.key) return [entry.key];
@@ -116,11 +117,11 @@ export function signerToRevoke(standing: Standing, text: string): string[] {
   if (!email) throw new InputError(`${quote(text)} is not an email or a key fingerprint.`);
   const listed = parseAuthorizers(
     '',
-    standing.lists.flatMap(({ lines }) => lines).join('\n'),
+    controlState.lists.flatMap(({ lines }) => lines).join('\n'),
   ).entries;
   const keys = [
     ...listed.filter(({ principals }) => principals.includes(email)),
-    ...standing.authorized.filter(({ signer }) => signer === email),
+    ...controlState.authorized.filter(({ signer }) => signer === email),
   ].flatMap(({ key }) => key ?? []);
   return [...new Set([email, ...keys])];
 }
@@ -149,9 +150,9 @@ export function addSupportingHost(
   }
   const host = target.port === null ? target.host : `${target.host}:${target.port}`;
   return withLedger(engagement, async (ledger) => {
-    const mandate = new Mandate(engagement).follow(ledger);
-    await mandate.reload();
-    const { authorization, terms } = mandate.warrant(ledger.control);
+    const loader = new PolicyLoader(engagement).follow(ledger);
+    await loader.reload();
+    const { authorization, terms } = loader.snapshot(ledger.control);
     if (!authorization || !('scope' in terms)) {
       throw new InputError('unauthorized' in terms ? terms.unauthorized : 'The window has closed.');
     }

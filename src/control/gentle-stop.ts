@@ -1,9 +1,9 @@
 // A stop with a grace period. Its record holds the deadline, so it needs no process to complete it.
 import type { Engagement } from '../base/engagement.js';
-import { standingOf } from '../records/control-state.js';
-import type { Store } from '../ledger/store.js';
 import { InputError } from '../base/errors.js';
 import { withLedger } from '../ledger/open.js';
+import type { Store } from '../ledger/store.js';
+import { controlStateOf } from '../records/control-state.js';
 import { ROLL_METER, rollIn } from './roll.js';
 import { awaitEnd } from './roll-call.js';
 import { recordStop, type Stopped } from './stop.js';
@@ -19,13 +19,13 @@ export async function stopGently(
     engagement,
     (ledger) =>
       ledger.write(
-        (turn) => {
-          const { stop, stopping } = standingOf(ledger.control);
-          const roll = rollIn(turn);
+        (tx) => {
+          const { stop, stopping } = controlStateOf(ledger.control);
+          const roll = rollIn(tx);
           if (stop || roll.length === 0) return null;
           const earlier = stopping ? Date.parse(stopping.until) : Number.POSITIVE_INFINITY;
-          const until = new Date(Math.min(turn.now + graceMs, earlier)).toISOString();
-          return { index: turn.append({ type: 'stopping', why, until }), until, roll };
+          const until = new Date(Math.min(tx.now + graceMs, earlier)).toISOString();
+          return { index: tx.append({ type: 'stopping', why, until }), until, roll };
         },
         { meters: [ROLL_METER] },
       ),

@@ -1,7 +1,7 @@
 import type { Engagement } from '../base/engagement.js';
+import { messageOf } from '../base/errors.js';
 import { Fenced } from '../ledger/fence.js';
 import { describeStore } from '../ledger/location.js';
-import { messageOf } from '../base/errors.js';
 import { fileFix } from '../ledger/messages.js';
 import { stopFile } from './stop-file.js';
 

@@ -1,11 +1,11 @@
 // Confirms a stop or a pause: every door that was running must answer for itself, or have ended.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Engagement } from '../base/engagement.js';
-import { recordAlert } from './alerts.js';
 import { machineName } from '../base/machine.js';
-import type { Store } from '../ledger/store.js';
 import { Woken } from '../base/suspension.js';
 import { withStore } from '../ledger/open.js';
+import type { Store } from '../ledger/store.js';
+import { recordAlert } from './alerts.js';
 import { type Entry, LAPSE_MS, ROLL_METER, type Running, rollOf } from './roll.js';
 
 const POLL_MS = 40;

@@ -1,11 +1,11 @@
 // The doors that are running now, and what each has made of a stop or pause. A killed run writes no
 // last record, so this is a meter that each door renews, and no projection of the ledger.
 
-import type { Door } from '../records/events.js';
-import type { Turn } from '../ledger/ledger.js';
-import { machineName } from '../base/machine.js';
 import { codeOf } from '../base/errors.js';
+import { machineName } from '../base/machine.js';
+import type { Transaction } from '../ledger/ledger.js';
 import type { Actor } from '../policy/scope/request.js';
+import type { Door } from '../records/events.js';
 
 export const ROLL_METER = 'roll';
 /** For a process on another machine, which may have been killed. */
@@ -60,4 +60,4 @@ export function rollOf(meter: string | null | undefined, now: number): Entry[] {
 }
 
 /** The turn must have asked for `ROLL_METER`. */
-export const rollIn = (turn: Turn): Entry[] => rollOf(turn.meter(ROLL_METER), turn.now);
+export const rollIn = (tx: Transaction): Entry[] => rollOf(tx.meter(ROLL_METER), tx.now);

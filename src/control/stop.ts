@@ -1,12 +1,12 @@
 // The stop, and the call that follows it. It needs no ROE, and imports little so as to start fast.
 
 import type { Engagement } from '../base/engagement.js';
-import type { Ledger, Turn } from '../ledger/ledger.js';
-import { graceStop, type Standing, standingOf } from '../records/control-state.js';
 import { codeOf, InputError } from '../base/errors.js';
 import { adoptAuthority } from '../ledger/authority/adoption.js';
+import type { Ledger, Transaction } from '../ledger/ledger.js';
 import { gateSays } from '../ledger/messages.js';
 import { withLedger } from '../ledger/open.js';
+import { type ControlState, controlStateOf, graceStop } from '../records/control-state.js';
 import { stopSays } from './messages.js';
 import { type Entry, ROLL_METER, rollIn } from './roll.js';
 import { readStopFile, removeStopFile, writeStopFile } from './stop-file.js';
@@ -21,21 +21,21 @@ const LOCK_IS_BUSY = /^(?:SQLITE_BUSY|55P03)/;
 export interface Stopped {
   readonly engagement: Engagement;
   /** The latest stop, which a resume may have lifted since. */
-  readonly stop: NonNullable<Standing['stop']>;
-  readonly standing: Standing;
+  readonly stop: NonNullable<ControlState['stop']>;
+  readonly controlState: ControlState;
   /** What was running as the stop was recorded. Null where this call made no stop. */
   readonly roll: readonly Entry[] | null;
 }
 
-const latestStop = (ledger: Ledger): Standing['stop'] =>
-  standingOf(ledger.control.filter(({ type }) => type === 'stop')).stop;
+const latestStop = (ledger: Ledger): ControlState['stop'] =>
+  controlStateOf(ledger.control.filter(({ type }) => type === 'stop')).stop;
 
-function appendStop(turn: Turn, why: string): Entry[] {
-  turn.append({ type: 'stop', why });
-  return rollIn(turn);
+function appendStop(tx: Transaction, why: string): Entry[] {
+  tx.append({ type: 'stop', why });
+  return rollIn(tx);
 }
 
-type Work = (turn: Turn, ledger: Ledger, byFile: boolean) => Stopped['roll'];
+type Work = (tx: Transaction, ledger: Ledger, byFile: boolean) => Stopped['roll'];
 
 /** With `why` it is a stop, and falls back on the stop file where the store is slow or broken. */
 async function record(
@@ -59,13 +59,13 @@ async function record(
     for (let attempt = 1; ; attempt++) {
       try {
         const options = { meters: [ROLL_METER] };
-        const roll = await ledger.write((turn) => work(turn, ledger, byFile), options);
+        const roll = await ledger.write((tx) => work(tx, ledger, byFile), options);
         clearTimeout(timer);
         if (byFile) removeStopFile(engagement);
         // An amendment may name another emergency contact. The stop stands either way.
         await adoptAuthority(engagement, ledger).catch(() => {});
         const stop = latestStop(ledger) as Stopped['stop'];
-        return { engagement, stop, standing: standingOf(ledger.control), roll };
+        return { engagement, stop, controlState: controlStateOf(ledger.control), roll };
       } catch (error) {
         if (!LOCK_IS_BUSY.test(codeOf(error)) || attempt === ATTEMPTS) throw error;
       }
@@ -83,12 +83,14 @@ export function recordStop(
   engagement: Engagement,
   why: string,
   onWait?: (message: string) => void,
-  wanted?: (standing: Standing) => boolean,
+  wanted?: (controlState: ControlState) => boolean,
 ): Promise<Stopped> {
-  const work: Work = (turn, { control }, byFile) => {
+  const work: Work = (tx, { control }, byFile) => {
     // A gate may have recorded the stop file first.
-    const needed = byFile ? !standingOf(control).stop : (wanted?.(standingOf(control)) ?? true);
-    return needed ? appendStop(turn, why) : rollIn(turn);
+    const needed = byFile
+      ? !controlStateOf(control).stop
+      : (wanted?.(controlStateOf(control)) ?? true);
+    return needed ? appendStop(tx, why) : rollIn(tx);
   };
   return record(engagement, why, work, onWait);
 }
@@ -99,18 +101,18 @@ export function recordNotified(
   call: string,
   why?: string,
 ): Promise<Stopped> {
-  return record(engagement, why, (turn, ledger) => {
-    const standing = standingOf(ledger.control);
-    const reason = why ?? readStopFile(engagement) ?? graceStop(standing.stopping, turn.now, 0);
-    const stopsNow = reason !== undefined && standing.stop === null;
-    const stop = stopsNow ? turn.next : latestStop(ledger)?.index;
+  return record(engagement, why, (tx, ledger) => {
+    const controlState = controlStateOf(ledger.control);
+    const reason = why ?? readStopFile(engagement) ?? graceStop(controlState.stopping, tx.now, 0);
+    const stopsNow = reason !== undefined && controlState.stop === null;
+    const stop = stopsNow ? tx.next : latestStop(ledger)?.index;
     if (stop === undefined) {
       throw new InputError(
         `${engagement.folder} has never been stopped, so nothing was recorded. To stop it too, add --reason.`,
       );
     }
-    const roll = stopsNow ? appendStop(turn, reason) : null;
-    turn.append({ type: 'stop_notified', stop, call });
+    const roll = stopsNow ? appendStop(tx, reason) : null;
+    tx.append({ type: 'stop_notified', stop, call });
     return roll;
   });
 }

@@ -1,8 +1,8 @@
 // The demo's second half: from a captured request to what the client receives and checks.
 import { copyFileSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import type { LedgerRecord } from '../records/events.js';
 import { InputError } from '../base/errors.js';
+import type { LedgerRecord } from '../records/events.js';
 import { Terminal } from './terminal.js';
 
 const BUNDLE = 'remit-bundle.jsonl.gz';

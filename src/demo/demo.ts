@@ -1,9 +1,9 @@
 // The demo runs the real command and real tools, compares the ledger with the lab, and delivers.
 import { spawnSync } from 'node:child_process';
 import { pathToFileURL } from 'node:url';
-import { counted } from '../base/text.js';
 import { childEnvironment } from '../base/child-environment.js';
 import { InputError } from '../base/errors.js';
+import { counted } from '../base/text.js';
 import { deliver } from './deliver.js';
 import { countsOf, startLab } from './lab.js';
 import { writeEngagement } from './setup.js';

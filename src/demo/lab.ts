@@ -4,8 +4,8 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type RequestListener, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { counted, table } from '../base/text.js';
 import { codeOf, InputError } from '../base/errors.js';
+import { counted, table } from '../base/text.js';
 
 export interface LabHost {
   readonly name: string;

@@ -1,9 +1,9 @@
 // A stand-in for a model: an OpenAI-compatible server on loopback whose replies come from a script.
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { messageOf } from '../base/errors.js';
 import { listenOnLoopback } from '../doors/listen.js';
 import { SCRIPTED } from '../records/agent-events.js';
-import { messageOf } from '../base/errors.js';
 
 /** One request, with the brief of `remit run` taken apart for a script's convenience. */
 export interface Asked {

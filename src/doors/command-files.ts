@@ -2,10 +2,10 @@
 // Nothing out of the sandbox's sight is read, since whoever proposes is shown each digest.
 import { type BigIntStats, lstatSync, readdirSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { InputError } from '../base/errors.js';
 import { type Cover, stampOf, stateOf } from '../control/approvals/covered-files.js';
 import { type Engagement, engagementAt } from '../ledger/private-file.js';
 import { matchesWildcards } from '../policy/scope/glob.js';
-import { InputError } from '../base/errors.js';
 import { type NamedPath, namedPaths, type Use } from './named-paths.js';
 import type { Job } from './sandbox/launch.js';
 import { homes, isWithin, real } from './sandbox/paths.js';

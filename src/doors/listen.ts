@@ -2,8 +2,8 @@
 import { hash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import type { AddressInfo, Server } from 'node:net';
-import type { Gate } from '../gate/gate.js';
 import { causeOf, codeOf, InputError } from '../base/errors.js';
+import type { Gate } from '../gate/gate.js';
 
 /** RFC 6750, 2.1. */
 const TOKEN = /^[\w.~+/-]{32,512}={0,2}$/;

@@ -1,8 +1,8 @@
-import type { Door } from '../records/events.js';
-import { graceStop } from '../records/control-state.js';
+import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import type { Facts } from '../policy/scope/decide.js';
 import type { Actor, Request } from '../policy/scope/request.js';
-import type { Warrant } from '../ledger/authority/policy-loader.js';
+import { graceStop } from '../records/control-state.js';
+import type { Door } from '../records/events.js';
 import type { JumpHost } from './network/jump-host.js';
 
 /** Who comes through this gate. */
@@ -29,13 +29,13 @@ export function sentBy(caller: Caller, request: Request): Request {
 /** `run` is the gate's own, and `switchedOff` says why it is stopped whatever the ledger holds. */
 export function factsFor(
   caller: Caller,
-  { facts, standing, terms }: Warrant,
+  { facts, controlState, terms }: PolicySnapshot,
   now: number,
   run?: number,
   switchedOff?: string,
 ): Facts {
   const { listeners, halted, exhausted, resumed } = facts;
-  const { pause, pausedSince, stopping } = standing;
+  const { pause, pausedSince, stopping } = controlState;
   let stopped = facts.stopped ?? switchedOff ?? graceStop(stopping, now, run);
   let paused = false;
   if (pause && stopped === undefined) {

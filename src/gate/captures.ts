@@ -1,24 +1,25 @@
 // Captures that wait for the gate's next transaction.
-import type { Enclosure } from '../records/evidence-events.js';
+
+import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import type { LedgerKeys } from '../ledger/keys.js';
-import type { Turn } from '../ledger/ledger.js';
-import type { Warrant } from '../ledger/authority/policy-loader.js';
+import type { Transaction } from '../ledger/ledger.js';
+import type { Capture } from '../records/evidence-events.js';
 
 /**
  * Whether restricted evidence may be written now. Once it is due to be gone, none is added.
  * With no ROE in force, what was begun under one is still kept.
  */
-export function mayCapture({ authorization, standing }: Warrant, now: number): boolean {
+export function mayCapture({ authorization, controlState }: PolicySnapshot, now: number): boolean {
   const rules = authorization?.terms.evidence;
-  return !standing.closed && (!rules || (rules.capture && now <= rules.restrictedUntil));
+  return !controlState.closed && (!rules || (rules.capture && now <= rules.restrictedUntil));
 }
 
 interface Waiting {
-  readonly enclosure: Enclosure;
+  readonly capture: Capture;
   readonly settle: (id: number | null) => void;
 }
 
-export class Enclosures {
+export class PendingCaptures {
   #waiting: Waiting[] = [];
   #written: [Waiting, number | null][] = [];
   /** Those that an outage has held up. They go with the turn that ends it, and ask for none. */
@@ -28,19 +29,19 @@ export class Enclosures {
     return this.#waiting.length;
   }
 
-  add(enclosure: Enclosure): Promise<number | null> {
-    return new Promise((settle) => this.#waiting.push({ enclosure, settle }));
+  add(capture: Capture): Promise<number | null> {
+    return new Promise((settle) => this.#waiting.push({ capture, settle }));
   }
 
   /** Appends all that waits, or with `wanted` false drops it. `settle` must follow. */
-  write(turn: Turn, keys: LedgerKeys, wanted: boolean): void {
+  write(tx: Transaction, keys: LedgerKeys, wanted: boolean): void {
     for (const each of [...this.#late.splice(0), ...this.#waiting.splice(0)]) {
-      const { about, bytes } = each.enclosure;
-      this.#written.push([each, wanted ? turn.next : null]);
+      const { about, bytes } = each.capture;
+      this.#written.push([each, wanted ? tx.next : null]);
       if (!wanted) continue;
-      const digest = keys.digestOfBytes(turn.next, bytes);
+      const digest = keys.digestOfBytes(tx.next, bytes);
       const { kind, of, host, status } = about;
-      turn.append({ type: 'capture', kind, of, host, status, digest }, bytes);
+      tx.append({ type: 'capture', kind, of, host, status, digest }, bytes);
     }
   }
 

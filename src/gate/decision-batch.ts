@@ -1,7 +1,7 @@
-import type { Turn } from '../ledger/ledger.js';
+import type { Transaction } from '../ledger/ledger.js';
+import { gateSays } from '../ledger/messages.js';
 import { type Allowed, refuse } from '../policy/scope/decide.js';
 import type { Request } from '../policy/scope/request.js';
-import type { Grants } from './grants.js';
 import {
   CAP_METERS,
   type Charge,
@@ -10,13 +10,13 @@ import {
   maxUploadFor,
   tooLarge,
 } from './budget/budget.js';
-import type { Purse } from './budget/rate-limiter.js';
-import type { Applicant, WaitingRoom } from './budget/queue.js';
+import type { BudgetQueue, QueuedRequest } from './budget/queue.js';
+import type { RateLimiter } from './budget/rate-limiter.js';
 import { mayCapture } from './captures.js';
 import { decisionEvent, type Origin } from './decision-event.js';
 import type { Outcome } from './events.js';
+import type { Grants } from './grants.js';
 import type { Judgement } from './judge.js';
-import { gateSays } from '../ledger/messages.js';
 import { permitFor } from './permit.js';
 import type { GateState } from './state.js';
 
@@ -26,90 +26,90 @@ const MAX_WAITING = 10_000;
 const PAUSE_POLL_MS = 200;
 
 export interface BatchContext {
-  readonly turn: Turn;
+  readonly tx: Transaction;
   readonly state: GateState;
   readonly origin: Origin;
-  readonly purse: Purse;
+  readonly limiter: RateLimiter;
   readonly grants: Grants;
 }
 
 /** One transaction's worth of decisions. Its outcomes count only once that has committed. */
-export class Sitting {
+export class DecisionBatch {
   readonly outcomes: Outcome[] = [];
   readonly began = performance.now();
   /** Milliseconds from `began` until a waiting request may have its turn. */
-  nextTurn = Number.POSITIVE_INFINITY;
+  nextBatchMs = Number.POSITIVE_INFINITY;
   readonly #context: BatchContext;
 
   constructor(context: BatchContext) {
     this.#context = context;
   }
 
-  decideAll(queue: WaitingRoom, arrivals: readonly Applicant[]): void {
-    queue.serve((applicant) => this.#consider(applicant, null) === null);
-    for (const applicant of arrivals) {
-      const lane = this.#consider(applicant, queue);
+  decideAll(queue: BudgetQueue, arrivals: readonly QueuedRequest[]): void {
+    queue.serve((queued) => this.#consider(queued, null) === null);
+    for (const queued of arrivals) {
+      const lane = this.#consider(queued, queue);
       if (lane === null) continue;
-      queue.add(lane, applicant);
-      if (applicant.urgent) this.nextTurn = 0;
+      queue.add(lane, queued);
+      if (queued.urgent) this.nextBatchMs = 0;
     }
-    this.#context.purse.save();
+    this.#context.limiter.save();
   }
 
   /** Records a decision, or gives the queue to wait in. `queue` is null for one who is in it. */
-  #consider(applicant: Applicant, queue: WaitingRoom | null): string | null {
-    const { request, abandoned, urgent, upload } = applicant;
-    const { turn, state, purse, grants } = this.#context;
-    const { warrant } = state;
-    const decision = state.judge(request, turn);
+  #consider(queued: QueuedRequest, queue: BudgetQueue | null): string | null {
+    const { request, abandoned, urgent, upload } = queued;
+    const { tx, state, limiter, grants } = this.#context;
+    const { snapshot } = state;
+    const decision = state.judge(request, tx);
     if (!decision.allowed) {
       const unapproved = decision.reason === 'needs_approval' || decision.reason === 'rejected';
-      const next = unapproved && grants.ask(request, turn, warrant);
+      const next = unapproved && grants.ask(request, tx, snapshot);
       const message = next ? `${decision.message} ${next}` : decision.message;
-      return this.#record(applicant, { ...decision, message });
+      return this.#record(queued, { ...decision, message });
     }
 
-    const charges = chargesFor(request, decision.role, warrant);
+    const charges = chargesFor(request, decision.role, snapshot);
     const overBudget = (message: string): null => {
       const refusal = refuse(['over_budget', message], decision.action, decision.rule);
-      return this.#record(applicant, refusal, charges);
+      return this.#record(queued, refusal, charges);
     };
     if (upload && decision.role === 'target') {
-      const limit = maxUploadFor(request, warrant);
+      const limit = maxUploadFor(request, snapshot);
       if (upload > limit) return overBudget(tooLarge(limit));
     }
     const cap = this.#capOn(request, decision);
     if (cap !== null && this.#requestsSent >= cap) return overBudget(gateSays.requestCap(cap));
-    const paused = warrant.standing.pause !== null;
+    const paused = snapshot.controlState.pause !== null;
     if (!queue && abandoned?.()) {
       if (!paused) return overBudget(gateSays.abandoned);
-      return this.#record(applicant, refuse(['stopped', gateSays.leftInPause], decision.action));
+      return this.#record(queued, refuse(['stopped', gateSays.leftInPause], decision.action));
     }
 
-    const lane = laneFor(charges, warrant) ?? `paused ${request.stage} ${applicant.once}`;
+    const lane = laneFor(charges, snapshot) ?? `paused ${request.stage} ${queued.once}`;
     if (paused) {
-      applicant.since = performance.now();
-      this.nextTurn = Math.min(this.nextTurn, PAUSE_POLL_MS);
+      queued.since = performance.now();
+      this.nextBatchMs = Math.min(this.nextBatchMs, PAUSE_POLL_MS);
     } else if (!queue?.has(lane)) {
-      const waited = queue ? 0 : performance.now() - applicant.since;
-      const wait = purse.spend(charges, urgent ? MAX_WAIT_MS : waited);
+      const waited = queue ? 0 : performance.now() - queued.since;
+      const wait = limiter.spend(charges, urgent ? MAX_WAIT_MS : waited);
       if (wait === 0) {
-        this.#record(applicant, decision, charges);
+        this.#record(queued, decision, charges);
         if (decision.approval !== undefined) grants.admitted(request);
         if (cap !== null && request.stage === 'request') this.#countTowards(cap);
         return null;
       }
-      this.nextTurn = Math.min(this.nextTurn, wait);
+      this.nextBatchMs = Math.min(this.nextBatchMs, wait);
     }
     if (charges.length === 0) return lane;
-    if (!abandoned && performance.now() - applicant.since > MAX_WAIT_MS)
+    if (!abandoned && performance.now() - queued.since > MAX_WAIT_MS)
       return overBudget(gateSays.waitedTooLong(MAX_WAIT_MS / 1000));
     return queue && queue.size >= MAX_WAITING ? overBudget(gateSays.queueFull(MAX_WAITING)) : lane;
   }
 
   /** The cap on requests, if there is one and this is a request to a target, or asks about one. */
   #capOn({ stage = 'ask' }: Request, { role }: Allowed): number | null {
-    const { terms } = this.#context.state.warrant;
+    const { terms } = this.#context.state.snapshot;
     const counts = role === 'target' && (stage === 'request' || stage === 'ask');
     return counts && 'caps' in terms && Number.isFinite(terms.caps.requests)
       ? terms.caps.requests
@@ -117,41 +117,41 @@ export class Sitting {
   }
 
   get #requestsSent(): number {
-    return Number(this.#context.turn.meter(CAP_METERS.requests) ?? 0);
+    return Number(this.#context.tx.meter(CAP_METERS.requests) ?? 0);
   }
 
   #countTowards(limit: number): void {
-    const { turn } = this.#context;
-    turn.setMeter(CAP_METERS.requests, String(this.#requestsSent + 1));
-    if (this.#requestsSent === limit) turn.append({ type: 'cap_reached', cap: 'requests', limit });
+    const { tx } = this.#context;
+    tx.setMeter(CAP_METERS.requests, String(this.#requestsSent + 1));
+    if (this.#requestsSent === limit) tx.append({ type: 'cap_reached', cap: 'requests', limit });
   }
 
-  #record(applicant: Applicant, decision: Judgement, charges: readonly Charge[] = []): null {
-    const { request, once } = applicant;
-    const { turn, state, origin } = this.#context;
-    const { warrant } = state;
+  #record(queued: QueuedRequest, decision: Judgement, charges: readonly Charge[] = []): null {
+    const { request, once } = queued;
+    const { tx, state, origin } = this.#context;
+    const { snapshot } = state;
     if (once && !decision.allowed) {
-      const [reason, index] = turn.meter(once)?.split(' ') ?? [];
+      const [reason, index] = tx.meter(once)?.split(' ') ?? [];
       if (reason === decision.reason) {
         const admission = { ...decision, index: Number(index) };
-        this.outcomes.push({ applicant, admission, event: null, charges });
+        this.outcomes.push({ queued, admission, event: null, charges });
         return null;
       }
-      turn.setMeter(once, `${decision.reason} ${turn.next}`);
+      tx.setMeter(once, `${decision.reason} ${tx.next}`);
     }
-    const event = decisionEvent(request, decision, warrant, turn, origin);
+    const event = decisionEvent(request, decision, snapshot, tx, origin);
     // A refused request has no capture, so its path is kept with its decision.
     const { target, stage } = request;
     const path =
       stage === 'request' && !decision.allowed && target.kind !== 'malformed' && target.path;
-    const kept = path && path !== '/' && warrant.authorization && mayCapture(warrant, turn.now);
-    const index = turn.append(event, kept ? Buffer.from(path) : undefined);
-    const { terms } = warrant;
+    const kept = path && path !== '/' && snapshot.authorization && mayCapture(snapshot, tx.now);
+    const index = tx.append(event, kept ? Buffer.from(path) : undefined);
+    const { terms } = snapshot;
     const headers = event.role === 'target' && 'rates' in terms ? terms.requiredHeaders : [];
     const admission = decision.allowed
-      ? permitFor(decision, index, request, warrant, event.scope_ref as string, headers)
+      ? permitFor(decision, index, request, snapshot, event.scope_ref as string, headers)
       : { ...decision, index };
-    this.outcomes.push({ applicant, admission, event, charges });
+    this.outcomes.push({ queued, admission, event, charges });
     return null;
   }
 }

@@ -1,14 +1,14 @@
-import type { DecisionEvent, Door } from '../records/events.js';
+import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import type { LedgerKeys } from '../ledger/keys.js';
-import type { Turn } from '../ledger/ledger.js';
+import type { Transaction } from '../ledger/ledger.js';
 import { criticalityOf } from '../policy/scope/criticality.js';
 import { registrableDomain } from '../policy/scope/domain.js';
 import type { Request } from '../policy/scope/request.js';
 import type { Malformed, Target } from '../policy/scope/target.js';
 import { recordedPath } from '../policy/scope/telling-path.js';
 import { toolName } from '../policy/scope/tool-name.js';
+import type { DecisionEvent, Door } from '../records/events.js';
 import type { Judgement } from './judge.js';
-import type { Warrant } from '../ledger/authority/policy-loader.js';
 
 /** Text that a tool chose is kept no longer than a DNS name can be. */
 const MAX_TEXT = 255;
@@ -30,13 +30,13 @@ export interface Origin {
 export function decisionEvent(
   request: Request,
   decision: Judgement,
-  { terms, authorization }: Warrant,
-  turn: Turn,
+  { terms, authorization }: PolicySnapshot,
+  tx: Transaction,
   { door, run, keys }: Origin,
 ): DecisionEvent {
   const { answer, stage = 'ask' } = request;
   const target = request.target.kind === 'malformed' ? null : request.target;
-  const path = target && 'scope' in terms && recordedPath(terms, request, decision, turn.now);
+  const path = target && 'scope' in terms && recordedPath(terms, request, decision, tx.now);
   const aliases = answer?.aliases.length ? answer.aliases : undefined;
   const domain = target && aliases && registrableDomain(target.host);
   return {
@@ -52,7 +52,7 @@ export function decisionEvent(
     port: target?.port ?? undefined,
     method: request.method,
     path: path || undefined,
-    path_digest: target?.path ? keys.digest(turn.next, target.path) : undefined,
+    path_digest: target?.path ? keys.digest(tx.next, target.path) : undefined,
     also: request.also?.map(nameOf),
     address: answer?.address?.text,
     aliases,
@@ -62,7 +62,7 @@ export function decisionEvent(
     role: decision.allowed ? decision.role : undefined,
     rule: decision.rule,
     roe: authorization?.digest ?? null,
-    scope_ref: decision.allowed ? `${target?.host}::${decision.action}::${turn.time}` : undefined,
+    scope_ref: decision.allowed ? `${target?.host}::${decision.action}::${tx.time}` : undefined,
     approval: decision.approval,
     message: decision.allowed ? undefined : clip(decision.message, MAX_MESSAGE),
   };

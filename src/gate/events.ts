@@ -1,17 +1,17 @@
 // What a gate tells those who watch it: the monitor, and the terminal. No guarantee depends on
 // anyone listening.
 import type { RecordType } from 'dns-packet';
-import type { DecisionEvent, TlsEvent } from '../records/events.js';
-import type { Enclosure } from '../records/evidence-events.js';
 import type { Committed } from '../ledger/ledger.js';
 import type { Target } from '../policy/scope/target.js';
+import type { DecisionEvent, TlsEvent } from '../records/events.js';
+import type { Capture } from '../records/evidence-events.js';
 import type { Charge } from './budget/budget.js';
-import type { Applicant } from './budget/queue.js';
+import type { QueuedRequest } from './budget/queue.js';
 import type { Resolution } from './network/resolver.js';
 import type { Admission, Failure, Permit } from './permit.js';
 
 export interface Outcome {
-  readonly applicant: Applicant;
+  readonly queued: QueuedRequest;
   readonly admission: Admission;
   /** Null where an earlier record stands for this one. */
   readonly event: DecisionEvent | null;
@@ -51,7 +51,7 @@ export interface GateEvents {
   /** This run has asked to go to one more host. */
   proposal: [id: number, host: string];
   /** The ID comes once it is committed, and is null where it is not kept. */
-  capture: [Enclosure, id: Promise<number | null>];
+  capture: [Capture, id: Promise<number | null>];
   /** One answer from DNS. */
   resolved: [name: Target, type: RecordType, Resolution];
   /** Where a target's name leads. `unresolved` says why, if that is nowhere. */

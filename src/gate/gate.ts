@@ -1,10 +1,10 @@
 // The one gate: only `admit` makes a permit. What carries traffic on a permit is network/network.ts.
 import { type Engagement, exists } from '../base/engagement.js';
-import type { Enclosure } from '../records/evidence-events.js';
 import { onServer } from '../ledger/location.js';
 import type { Request } from '../policy/scope/request.js';
+import type { Capture } from '../records/evidence-events.js';
 import { Admissions } from './admission.js';
-import type { Manner } from './budget/queue.js';
+import type { AdmitOptions } from './budget/queue.js';
 import { type Caller, sentBy } from './caller.js';
 import type { Admission, Permit, Refusal } from './permit.js';
 import { GateState } from './state.js';
@@ -34,7 +34,10 @@ export class Gate {
   }
 
   /** Decides, waits for budget, and records. The permit of an HTTP request must be released. */
-  admit(request: Request, { abandoned, once, urgent, upload }: Manner = {}): Promise<Admission> {
+  admit(
+    request: Request,
+    { abandoned, once, urgent, upload }: AdmitOptions = {},
+  ): Promise<Admission> {
     const { caller, ledger } = this.state;
     return new Promise((settle) => {
       this.#admissions.add({
@@ -71,9 +74,9 @@ export class Gate {
   }
 
   /** Keeps evidence. Gives its ID, or null where nothing may be kept or the ledger has failed. */
-  capture(enclosure: Enclosure): Promise<number | null> {
-    const id = this.#admissions.capture(enclosure);
-    this.state.events.emit('capture', enclosure, id);
+  capture(capture: Capture): Promise<number | null> {
+    const id = this.#admissions.capture(capture);
+    this.state.events.emit('capture', capture, id);
     return id;
   }
 

@@ -1,24 +1,30 @@
 // The approvals that one gate has spent, and so holds until it closes. Only this process knows that
 // it holds them: no record in the ledger hands one to a run.
-import { approvalFor, coverageOf, type Fate, fateOf } from '../policy/signatures/approval.js';
-import type { Ledger, Turn } from '../ledger/ledger.js';
+
+import type { Cover } from '../control/approvals/covered-files.js';
+import { approvalSays as say } from '../control/approvals/messages.js';
+import {
+  appendProposal,
+  approvalScopeOf,
+  type ProposalInput,
+  type ProposalRecord,
+  proposalsIn,
+  proposes,
+  trustIn,
+} from '../control/approvals/proposal.js';
+import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
+import type { Ledger, Transaction } from '../ledger/ledger.js';
 import type { Objection } from '../policy/scope/decide.js';
 import { refusals } from '../policy/scope/messages.js';
 import { isNote, parsePattern } from '../policy/scope/pattern.js';
 import type { Request } from '../policy/scope/request.js';
 import type { Target } from '../policy/scope/target.js';
-import type { Warrant } from '../ledger/authority/policy-loader.js';
-import type { Cover } from '../control/approvals/covered-files.js';
-import { approvalSays as say } from '../control/approvals/messages.js';
 import {
-  ambitOf,
-  appendProposal,
-  type ProposalRecord,
-  proposalsIn,
-  proposes,
-  trustIn,
-  type Wish,
-} from '../control/approvals/proposal.js';
+  type ApprovalStatus,
+  approvalFor,
+  approvalStatusOf,
+  coverageOf,
+} from '../policy/signatures/approval.js';
 
 const MAX_PENDING_HOSTS = 20;
 const MAX_HOST_PROPOSALS = 500;
@@ -33,12 +39,12 @@ interface Grant {
 
 interface Asked {
   readonly id: number;
-  readonly wish: Wish;
+  readonly input: ProposalInput;
 }
 
 /** A run whose hosts are approved one by one, and what each proposal says of it. */
 export interface Asking
-  extends Pick<Wish, 'command' | 'evidence' | 'setting' | 'lifetime' | 'cover'> {
+  extends Pick<ProposalInput, 'command' | 'evidence' | 'setting' | 'lifetime' | 'cover'> {
   readonly run: number;
 }
 
@@ -58,7 +64,10 @@ export class Grants {
   #asked: readonly Asked[] = [];
   /** Grants for one request, which has been admitted. */
   readonly #sent = new Set<Grant>();
-  #known: { warrant: Warrant; fates: Map<number, [ProposalRecord, Fate]> } | null = null;
+  #known: {
+    snapshot: PolicySnapshot;
+    fates: Map<number, [ProposalRecord, ApprovalStatus]>;
+  } | null = null;
 
   constructor(ledger: Ledger) {
     this.#ledger = ledger;
@@ -82,43 +91,54 @@ export class Grants {
     };
   }
 
-  /** Spends the approval of proposal `id`, if that proposes exactly `wish`. */
-  claim(turn: Turn, warrant: Warrant, id: number, wish: Wish, run?: number): Objection | null {
-    const [proposal, fate] = this.#look(id, warrant, turn.now) ?? [];
+  /** Spends the approval of proposal `id`, if that proposes exactly `input`. */
+  claim(
+    tx: Transaction,
+    snapshot: PolicySnapshot,
+    id: number,
+    input: ProposalInput,
+    run?: number,
+  ): Objection | null {
+    const [proposal, fate] = this.#look(id, snapshot, tx.now) ?? [];
     if (!proposal || !fate) return ['needs_approval', say.unknown(id)];
-    if (proposal.run !== undefined || !proposes(proposal, wish, this.#ledger))
+    if (proposal.run !== undefined || !proposes(proposal, input, this.#ledger))
       return ['needs_approval', say.different(id)];
-    const { stop } = warrant.standing;
+    const { stop } = snapshot.controlState;
     if (stop) return ['stopped', refusals.stopped(stop.why)];
     if (fate.state === 'pending') return ['needs_approval', say.waits(id)];
     if (fate.state === 'rejected') return ['rejected', say.rejected(id, fate.answer)];
     if (fate.state !== 'approved') return ['needs_approval', say.settled(id, fate.state)];
-    const changed = wish.cover?.().changed(false);
+    const changed = input.cover?.().changed(false);
     if (changed) return ['needs_approval', say.lapsed(id, changed)];
-    this.#spend(turn, proposal, fate, wish, run);
+    this.#spend(tx, proposal, fate, input, run);
     return null;
   }
 
   /** Spends the approvals that this run's own proposals have been given. */
-  collect(turn: Turn, warrant: Warrant): void {
-    for (const { id, wish } of this.#asked) {
-      const [proposal, fate] = this.#look(id, warrant, turn.now) ?? [];
+  collect(tx: Transaction, snapshot: PolicySnapshot): void {
+    for (const { id, input } of this.#asked) {
+      const [proposal, fate] = this.#look(id, snapshot, tx.now) ?? [];
       if (proposal && fate?.state === 'approved')
-        this.#spend(turn, proposal, fate, wish, this.#asking?.run);
+        this.#spend(tx, proposal, fate, input, this.#asking?.run);
     }
   }
 
   /** With `admitting`, the request is about to be sent, and is not one that is under way. */
-  consent(request: Request, warrant: Warrant, now: number, admitting: boolean): Consent | null {
+  consent(
+    request: Request,
+    snapshot: PolicySnapshot,
+    now: number,
+    admitting: boolean,
+  ): Consent | null {
     const approvals = namesOf(request).map((name) =>
-      this.#approvalFor(alone(request, name), warrant, now, admitting),
+      this.#approvalFor(alone(request, name), snapshot, now, admitting),
     );
     const [index] = approvals;
     if (index !== undefined && !approvals.includes(undefined))
       return { approval: 'approved', index };
     const rejected = namesOf(request).some(
       ({ host }, at) =>
-        approvals[at] === undefined && this.#askedFor(host, warrant, now)?.state === 'rejected',
+        approvals[at] === undefined && this.#askedFor(host, snapshot, now)?.state === 'rejected',
     );
     return rejected ? { approval: 'rejected' } : null;
   }
@@ -131,62 +151,66 @@ export class Grants {
   }
 
   /** For a request that lacks approval or was rejected: proposes its host if need be, and says what comes next. */
-  ask(request: Request, turn: Turn, warrant: Warrant): string | null {
-    const { authorization } = warrant;
+  ask(request: Request, tx: Transaction, snapshot: PolicySnapshot): string | null {
+    const { authorization } = snapshot;
     const covers = [...this.#held.map(({ cover }) => cover), this.#asking?.cover?.(true)];
     const [changed] = covers.flatMap((cover) => cover?.changed(true) ?? []);
     if (changed) return say.changedInRun(changed);
-    if (!this.#asking || !authorization) return this.#uncovered(warrant, turn.now);
+    if (!this.#asking || !authorization) return this.#uncovered(snapshot, tx.now);
     for (const name of namesOf(request)) {
-      const { id, state } = this.#askedFor(name.host, warrant, turn.now) ?? {};
+      const { id, state } = this.#askedFor(name.host, snapshot, tx.now) ?? {};
       if (id === undefined || state !== 'rejected') continue;
-      if (this.#approvalFor(alone(request, name), warrant, turn.now, true) === undefined)
-        return say.rejected(id, this.#look(id, warrant, turn.now)?.[1].answer);
+      if (this.#approvalFor(alone(request, name), snapshot, tx.now, true) === undefined)
+        return say.rejected(id, this.#look(id, snapshot, tx.now)?.[1].answer);
     }
     const { host } =
       namesOf(request).find(
-        (name) => this.#approvalFor(alone(request, name), warrant, turn.now, true) === undefined,
+        (name) => this.#approvalFor(alone(request, name), snapshot, tx.now, true) === undefined,
       ) ?? (request.target as Target);
-    const earlier = this.#askedFor(host, warrant, turn.now);
+    const earlier = this.#askedFor(host, snapshot, tx.now);
     if (earlier?.state === 'pending') return say.waits(earlier.id);
     // A name that reads as a pattern must not become one.
     if (host.includes('*') || isNote(parsePattern(host, 'in'))) return null;
-    const pending = this.#asked.filter(
-      ({ id }) => this.#state(id, warrant, turn.now) === 'pending',
-    );
+    const pending = this.#asked.filter(({ id }) => this.#state(id, snapshot, tx.now) === 'pending');
     if (pending.length >= MAX_PENDING_HOSTS) return say.tooManyPending(MAX_PENDING_HOSTS);
     if (this.#asked.length >= MAX_HOST_PROPOSALS) return say.askedEnough(MAX_HOST_PROPOSALS);
     const { run, cover: all, ...about } = this.#asking;
     // It is for all that a run sends, and an agent edits the files that it was told of.
     const cover = all && (() => all(true));
     const { actor = 'person', tool, action } = request;
-    const wish = { ...about, cover, actor, tool, action, targets: [host] };
-    const id = appendProposal(turn, this.#ledger, authorization, wish, run);
-    this.#asked = [...this.#asked, { id, wish }];
+    const input = { ...about, cover, actor, tool, action, targets: [host] };
+    const id = appendProposal(tx, this.#ledger, authorization, input, run);
+    this.#asked = [...this.#asked, { id, input }];
     return say.waits(id);
   }
 
-  #uncovered(warrant: Warrant, now: number): string | null {
+  #uncovered(snapshot: PolicySnapshot, now: number): string | null {
     if (this.#held.length === 0) return null;
     const narrowed = this.#held
       .flatMap(({ proposal }) => [
-        ...(this.#look(proposal.index, warrant, now)?.[1].approvals.values() ?? []),
+        ...(this.#look(proposal.index, snapshot, now)?.[1].approvals.values() ?? []),
       ])
       .flatMap(({ only, ...answer }) => (only ? say.narrowed(only, answer) : []));
     return [say.notCovered, ...narrowed].join(' ');
   }
 
-  #spend(turn: Turn, proposal: ProposalRecord, fate: Fate, wish: Wish, run?: number): void {
+  #spend(
+    tx: Transaction,
+    proposal: ProposalRecord,
+    fate: ApprovalStatus,
+    input: ProposalInput,
+    run?: number,
+  ): void {
     const approval = fate.approval?.index as number;
-    turn.append({ type: 'approval_used', proposal: proposal.index, approval, run });
-    const covers = coverageOf(ambitOf(wish));
-    const grant = { proposal, covers, single: wish.request?.method, cover: wish.cover?.() };
+    tx.append({ type: 'approval_used', proposal: proposal.index, approval, run });
+    const covers = coverageOf(approvalScopeOf(input));
+    const grant = { proposal, covers, single: input.request?.method, cover: input.cover?.() };
     this.#held = [...this.#held, grant];
   }
 
   #approvalFor(
     request: Request,
-    warrant: Warrant,
+    snapshot: PolicySnapshot,
     now: number,
     admitting: boolean,
   ): number | undefined {
@@ -194,7 +218,7 @@ export class Grants {
       if (!grant.covers(request) || grant.cover?.changed(true)) continue;
       if (grant.single && !this.#isItsRequest(grant, request, admitting)) continue;
       // Asked again, since an amendment or a revocation ends an approval that is in use.
-      const fate = this.#look(grant.proposal.index, warrant, now)?.[1];
+      const fate = this.#look(grant.proposal.index, snapshot, now)?.[1];
       const index = fate && approvalFor(fate, request);
       if (index !== undefined) return index;
     }
@@ -206,27 +230,35 @@ export class Grants {
     return stage === 'request' && method === grant.single && !(admitting && this.#sent.has(grant));
   }
 
-  #askedFor(host: string, warrant: Warrant, now: number): { id: number; state: string } | null {
-    const id = this.#asked.findLast(({ wish }) => wish.targets[0] === host)?.id;
-    return id === undefined ? null : { id, state: this.#state(id, warrant, now) };
+  #askedFor(
+    host: string,
+    snapshot: PolicySnapshot,
+    now: number,
+  ): { id: number; state: string } | null {
+    const id = this.#asked.findLast(({ input }) => input.targets[0] === host)?.id;
+    return id === undefined ? null : { id, state: this.#state(id, snapshot, now) };
   }
 
   /** One that was made in this very transaction is not among the control records yet. */
-  #state(id: number, warrant: Warrant, now: number): Fate['state'] {
-    return this.#look(id, warrant, now)?.[1].state ?? 'pending';
+  #state(id: number, snapshot: PolicySnapshot, now: number): ApprovalStatus['state'] {
+    return this.#look(id, snapshot, now)?.[1].state ?? 'pending';
   }
 
-  /** A fate changes only with the warrant, or by expiring. */
-  #look(id: number, warrant: Warrant, now: number): [ProposalRecord, Fate] | null {
-    if (this.#known?.warrant !== warrant) this.#known = { warrant, fates: new Map() };
+  /** A status changes only with the snapshot, or by expiring. */
+  #look(
+    id: number,
+    snapshot: PolicySnapshot,
+    now: number,
+  ): [ProposalRecord, ApprovalStatus] | null {
+    if (this.#known?.snapshot !== snapshot) this.#known = { snapshot, fates: new Map() };
     const known = this.#known.fates.get(id);
     const open = known?.[1].state === 'pending' || known?.[1].state === 'approved';
     if (known && !(open && now > Date.parse(known[0].expires))) return known;
     const proposal = proposalsIn(this.#ledger.control).find(({ index }) => index === id);
     if (!proposal) return null;
-    const found: [ProposalRecord, Fate] = [
+    const found: [ProposalRecord, ApprovalStatus] = [
       proposal,
-      fateOf(proposal, trustIn(this.#ledger, warrant), now),
+      approvalStatusOf(proposal, trustIn(this.#ledger, snapshot), now),
     ];
     this.#known.fates.set(id, found);
     return found;

@@ -1,5 +1,6 @@
 // `decide`, with the facts that only a gate has: the clock's state, and the approvals that it holds.
-import { clockBehind } from '../records/clock.js';
+
+import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import {
   closure,
   type Decision,
@@ -9,8 +10,8 @@ import {
   refuse,
 } from '../policy/scope/decide.js';
 import type { Request } from '../policy/scope/request.js';
+import { clockBehind } from '../records/clock.js';
 import type { Consent } from './grants.js';
-import type { Warrant } from '../ledger/authority/policy-loader.js';
 
 /** `approval` is the index of the approval without which it would have been refused. */
 export type Judgement = Decision & { readonly approval?: number | undefined };
@@ -25,14 +26,18 @@ const endedByRecord = ([, message]: Objection): string =>
   `By the ledger's dates the window has closed. ${message}`;
 
 /** What would refuse every request, with the clock so far `behind` the last record. */
-export function closureAt(terms: Warrant['terms'], facts: Facts, behind: number): Objection | null {
+export function closureAt(
+  terms: PolicySnapshot['terms'],
+  facts: Facts,
+  behind: number,
+): Objection | null {
   const [shut, fault] = [closure(terms, facts), clockFault(facts.now, behind)];
   return fault && shut?.[0] === 'expired' ? ['expired', endedByRecord(fault)] : (shut ?? fault);
 }
 
 /** An approval is looked for only when it is all that the request lacks. */
 export function judge(
-  terms: Warrant['terms'],
+  terms: PolicySnapshot['terms'],
   request: Request,
   facts: Facts,
   behind: number,

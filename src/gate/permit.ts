@@ -1,8 +1,8 @@
+import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import type { Terms } from '../policy/roe/terms.js';
 import type { Allowed, Refused } from '../policy/scope/decide.js';
 import type { Request } from '../policy/scope/request.js';
 import type { Target } from '../policy/scope/target.js';
-import type { Warrant } from '../ledger/authority/policy-loader.js';
 
 declare const admitted: unique symbol;
 
@@ -11,7 +11,7 @@ export interface Permit extends Allowed {
   readonly [admitted]: true;
   readonly request: Request & { readonly target: Target };
   /** The snapshot under which it was given. */
-  readonly warrant: Warrant;
+  readonly snapshot: PolicySnapshot;
   /** The index of its record. */
   readonly index: number;
   readonly scopeRef: string;
@@ -41,10 +41,10 @@ export function permitFor(
   { role, rule, limits, action, message }: Allowed,
   index: number,
   request: Request,
-  warrant: Warrant,
+  snapshot: PolicySnapshot,
   scopeRef: string,
   headers: Permit['headers'],
 ): Permit {
   const verdict = { allowed: true, reason: 'ok', role, rule, limits, action, message };
-  return Object.assign(verdict, { index, request, warrant, scopeRef, headers }) as Permit;
+  return Object.assign(verdict, { index, request, snapshot, scopeRef, headers }) as Permit;
 }

@@ -1,21 +1,22 @@
 // What a run may do, put together in one place for every door: its tool, its action, and the
 // approval that it needs before it starts or host by host as it goes.
-import { wantsReason } from '../policy/roe/run-reason.js';
+
 import { suspendBetweenTransactions } from '../base/suspension.js';
+import { checkProposalInput, type ProposalInput } from '../control/approvals/proposal.js';
+import { gateSays } from '../ledger/messages.js';
+import { wantsReason } from '../policy/roe/run-reason.js';
 import { barred, type Objection } from '../policy/scope/decide.js';
 import { isGated } from '../policy/scope/gating.js';
 import { parseTarget } from '../policy/scope/target.js';
 import { toolIn } from '../policy/scope/tool-in.js';
 import { toolName } from '../policy/scope/tool-name.js';
-import { checkWish, type Wish } from '../control/approvals/proposal.js';
 import type { Gate } from './gate.js';
-import { gateSays } from '../ledger/messages.js';
 import { routed } from './network/jump-host.js';
 import type { Refusal } from './permit.js';
 import type { GateState } from './state.js';
 
 /** What is said of a run, should it need approval. With `request`, it is for that one request. */
-export interface RunPlan extends Omit<Wish, 'actor' | 'tool' | 'action' | 'reason'> {
+export interface RunPlan extends Omit<ProposalInput, 'actor' | 'tool' | 'action' | 'reason'> {
   readonly passthrough?: boolean | undefined;
   /** It is one step of an agent, and is refused or approved as a whole before it starts. */
   readonly upFront?: boolean | undefined;
@@ -31,21 +32,21 @@ export interface RunRefusal {
 }
 
 export interface Requirement {
-  readonly wish: Wish;
+  readonly input: ProposalInput;
   readonly refusal?: RunRefusal | undefined;
-  /** Whether a person must approve `wish` before the run starts. */
+  /** Whether a person must approve `input` before the run starts. */
   readonly approval?: boolean;
 }
 
 /** A door's way to put a run to a person. Gives the proposal, and why the run may not yet start. */
-export type Ask = (wish: Wish) => Promise<[proposal: number, Objection | null]>;
+export type Ask = (input: ProposalInput) => Promise<[proposal: number, Objection | null]>;
 
 export async function requirementOf(
   gate: Gate,
   { passthrough: _, upFront, byHost: __, ...about }: RunPlan,
   caller = gate.state.caller,
 ): Promise<Requirement> {
-  const { authorization } = gate.state.warrant;
+  const { authorization } = gate.state.snapshot;
   const conduct = authorization?.terms.conduct;
   const { door, actor = 'person', action, reason, via } = caller;
   const { command, targets } = about;
@@ -53,34 +54,37 @@ export async function requirementOf(
   const tool = command
     ? toolIn([caller.tool ?? command[0] ?? '', ...command.slice(1)], conduct, actor)
     : caller.tool;
-  const wish = routed({ ...about, actor, tool, action, reason }, via);
-  checkWish(wish);
-  const refused = (objection: Objection): Requirement => ({ wish, refusal: { objection } });
+  const input = routed({ ...about, actor, tool, action, reason }, via);
+  checkProposalInput(input);
+  const refused = (objection: Objection): Requirement => ({ input, refusal: { objection } });
 
   const { closure } = gate.state;
   if (closure) return refused(closure);
-  if (!authorization || !conduct) return { wish };
+  if (!authorization || !conduct) return { input };
   const unexplained = wantsReason(authorization.roe, { door, actor, why: reason });
   if (unexplained) return refused(['forbidden', unexplained]);
-  if (!command) return { wish, approval: wish.request !== undefined };
+  if (!command) return { input, approval: input.request !== undefined };
 
-  const gated = isGated(conduct, wish, targets);
+  const gated = isGated(conduct, input, targets);
   const approval = gated && (upFront || actor === 'person' || targets.length > 0);
-  const objection = barred(conduct, wish);
+  const objection = barred(conduct, input);
   if (objection && (upFront || approval)) return refused(objection);
   // Each host's proposal will be for the programs as they are before the run starts.
-  if (gated && actor === 'agent') wish.cover?.(true);
+  if (gated && actor === 'agent') input.cover?.(true);
   const outside = approval ? await outOfScope(gate, targets) : null;
-  if (!outside) return { wish, approval };
-  return { wish, refusal: { objection: [outside.reason, outside.message], record: outside.index } };
+  if (!outside) return { input, approval };
+  return {
+    input,
+    refusal: { objection: [outside.reason, outside.message], record: outside.index },
+  };
 }
 
 /** Records the start of a run, spends its approval, and starts the gate's watch. */
 export async function beginRun(gate: Gate, plan: RunPlan, ask: Ask): Promise<RunRefusal | null> {
   const { state } = gate;
-  const { wish, refusal, approval } = await requirementOf(gate, plan);
-  state.caller = { ...state.caller, tool: wish.tool };
-  const [proposal, unanswered] = approval ? await ask(wish) : [];
+  const { input, refusal, approval } = await requirementOf(gate, plan);
+  state.caller = { ...state.caller, tool: input.tool };
+  const [proposal, unanswered] = approval ? await ask(input) : [];
   const run = await recordRun(state, plan, refusal?.objection ?? unanswered);
   const objection = state.closure ?? refusal?.objection ?? unanswered;
   if (objection) return { ...refusal, objection, proposal };
@@ -90,33 +94,33 @@ export async function beginRun(gate: Gate, plan: RunPlan, ask: Ask): Promise<Run
   const ownProcess = state.caller.door !== 'library';
   gate.watch(ownProcess);
   if (ownProcess) suspendBetweenTransactions();
-  const unspent = proposal === undefined ? null : await spendApproval(state, proposal, wish);
+  const unspent = proposal === undefined ? null : await spendApproval(state, proposal, input);
   if (unspent) return { objection: unspent, proposal };
   // An amendment can make a run need approval that began without.
-  if (plan.byHost && (!approval || wish.actor === 'agent') && run !== null) {
-    const { command, evidence, setting, lifetime, cover } = wish;
+  if (plan.byHost && (!approval || input.actor === 'agent') && run !== null) {
+    const { command, evidence, setting, lifetime, cover } = input;
     state.grants?.askByHost({ command, evidence, setting, lifetime, cover, run });
   }
   return null;
 }
 
 /**
- * Spends the approval of proposal `id`, which must propose exactly `wish`. What it covers is then
+ * Spends the approval of proposal `id`, which must propose exactly `input`. What it covers is then
  * allowed at this gate until it closes. Gives what stands in the way.
  */
 export async function spendApproval(
   state: GateState,
   id: number,
-  wish: Wish,
+  input: ProposalInput,
 ): Promise<Objection | null> {
   const { grants } = state;
   let objection: Objection | null = null;
   let undo = (): void => {};
   const committed =
     grants &&
-    (await state.transact([], (turn, warrant) => {
+    (await state.transact([], (tx, snapshot) => {
       undo = grants.mark();
-      objection = grants.claim(turn, warrant, id, wish, state.run);
+      objection = grants.claim(tx, snapshot, id, input, state.run);
     }));
   if (committed) return objection;
   undo();

@@ -2,9 +2,11 @@
 // the ledger can be written. Whenever any of those changes, `#enforce` cuts what is now refused.
 import { EventEmitter } from 'node:events';
 import { type Engagement, exists } from '../base/engagement.js';
-import type { LedgerEvent } from '../records/events.js';
-import type { Ledger, Turn } from '../ledger/ledger.js';
-import { graceStop } from '../records/control-state.js';
+import { codeOf } from '../base/errors.js';
+import { PolicyLoader, type PolicySnapshot } from '../ledger/authority/policy-loader.js';
+import type { Ledger, Transaction } from '../ledger/ledger.js';
+import { gateSays } from '../ledger/messages.js';
+import { openLedger } from '../ledger/open.js';
 import { HUNG_UP } from '../ledger/store.js';
 import {
   type Decision,
@@ -13,15 +15,13 @@ import {
   type Refused,
   refuse,
 } from '../policy/scope/decide.js';
-import { codeOf } from '../base/errors.js';
 import type { Request } from '../policy/scope/request.js';
-import { Grants } from './grants.js';
+import { graceStop } from '../records/control-state.js';
+import type { LedgerEvent } from '../records/events.js';
 import { type Caller, factsFor, sentBy } from './caller.js';
 import type { GateEvents } from './events.js';
+import { Grants } from './grants.js';
 import { closureAt, type Judgement, judge } from './judge.js';
-import { Mandate, type Warrant } from '../ledger/authority/policy-loader.js';
-import { gateSays } from '../ledger/messages.js';
-import { openLedger } from '../ledger/open.js';
 import type { Permit } from './permit.js';
 import { Pulse } from './pulse.js';
 import { StopSwitch } from './stop-switch.js';
@@ -41,7 +41,7 @@ export class GateState {
   readonly events = new EventEmitter<GateEvents>();
   /** Every open connection to a target, and every running tool. */
   readonly open = new Set<Cuttable>();
-  warrant!: Warrant;
+  snapshot!: PolicySnapshot;
   ledger: Ledger | null = null;
   /** The approvals that this gate has spent. Null where there is no ledger. */
   grants: Grants | null = null;
@@ -51,7 +51,7 @@ export class GateState {
   run: number | undefined;
   /** Stops this gate for good, whatever the ledger says. */
   stoppedHere: string | undefined;
-  readonly #mandate: Mandate;
+  readonly #loader: PolicyLoader;
   readonly #stopSwitch: StopSwitch;
   readonly #pulse = new Pulse();
   readonly #writes = new Set<Promise<unknown>>();
@@ -65,15 +65,15 @@ export class GateState {
   private constructor(engagement: Engagement, caller: Caller) {
     this.engagement = engagement;
     this.caller = caller;
-    this.#mandate = new Mandate(engagement);
+    this.#loader = new PolicyLoader(engagement);
     this.#stopSwitch = new StopSwitch(engagement);
   }
 
   static async open(engagement: Engagement, caller: Caller): Promise<GateState> {
     const state = new GateState(engagement, caller);
     if (exists(engagement)) await state.connect();
-    await state.#mandate.reload();
-    state.warrant = state.#latest;
+    await state.#loader.reload();
+    state.snapshot = state.#latest;
     state.#stopSwitch.read();
     return state;
   }
@@ -89,12 +89,12 @@ export class GateState {
   get closure(): Objection | null {
     if (this.fault) return ['unrecordable', this.fault];
     const { now } = this;
-    return closureAt(this.warrant.terms, this.#facts(now), now - this.#clock);
+    return closureAt(this.snapshot.terms, this.#facts(now), now - this.#clock);
   }
 
   /** Why the engagement is stopped. A broken ROE or ledger comes first in `closure`, and hides this. */
   get stopped(): string | undefined {
-    const { stop, stopping } = this.warrant.standing;
+    const { stop, stopping } = this.snapshot.controlState;
     return stop?.why ?? this.#switchedOff ?? graceStop(stopping, this.now, this.run);
   }
 
@@ -108,19 +108,19 @@ export class GateState {
   }
 
   /** `decide`, with this gate's facts. In a transaction, the request is being admitted. */
-  judge(request: Request, turn?: Turn): Judgement {
+  judge(request: Request, tx?: Transaction): Judgement {
     // A gate with no run has no watch to do this.
     if (this.run === undefined) this.#stopSwitch.readIfDue();
-    const { warrant } = this;
-    const now = turn?.now ?? this.now;
-    return judge(warrant.terms, request, this.#facts(now), turn?.behind ?? now - this.#clock, () =>
-      this.grants?.consent(request, warrant, now, turn !== undefined),
+    const { snapshot } = this;
+    const now = tx?.now ?? this.now;
+    return judge(snapshot.terms, request, this.#facts(now), tx?.behind ?? now - this.#clock, () =>
+      this.grants?.consent(request, snapshot, now, tx !== undefined),
     );
   }
 
   /** Why a permit would no longer be given. Only a new snapshot, or a closure, can make it so. */
-  lapsed({ request, warrant }: Permit): Refused | null {
-    if (warrant === this.warrant && !this.closure) return null;
+  lapsed({ request, snapshot }: Permit): Refused | null {
+    if (snapshot === this.snapshot && !this.closure) return null;
     const decision = this.review(request);
     return decision.allowed ? null : decision;
   }
@@ -131,8 +131,8 @@ export class GateState {
    */
   hold(): Promise<unknown> | null {
     if (this.#catchingUp) return this.#catchingUp;
-    const behind = this.#pulse.missed || this.#latest !== this.warrant;
-    if ((!behind && !this.warrant.standing.pause) || this.closure) return null;
+    const behind = this.#pulse.missed || this.#latest !== this.snapshot;
+    if ((!behind && !this.snapshot.controlState.pause) || this.closure) return null;
     if (!behind || this.#closed) return new Promise<void>((go) => this.#heldWrites.push(go));
     this.#pulse.reset();
     this.#stopSwitch.read();
@@ -144,9 +144,9 @@ export class GateState {
 
   // Keeping up to date
 
-  /** Whether the ROE's files or the control records have changed since `warrant` was made. */
+  /** Whether the ROE's files or the control records have changed since `snapshot` was made. */
   get outdated(): boolean {
-    return this.#mandate.stale || this.#latest !== this.warrant;
+    return this.#loader.stale || this.#latest !== this.snapshot;
   }
 
   /** Catches up without taking the lock, for a gate that has begun no run. */
@@ -158,7 +158,7 @@ export class GateState {
       this.fail(error);
     }
     await this.#heedStopSwitch();
-    if (this.#mandate.stale) await this.#mandate.reload();
+    if (this.#loader.stale) await this.#loader.reload();
     this.#adopt(this.#latest);
   }
 
@@ -166,15 +166,15 @@ export class GateState {
   tick(): void {
     this.#pulse.beat();
     void this.#heedStopSwitch();
-    if (this.#latest.standing.stop && !this.#mandate.stale) this.#adopt(this.#latest);
+    if (this.#latest.controlState.stop && !this.#loader.stale) this.#adopt(this.#latest);
     const closure = this.stopped === undefined ? this.closure?.[0] : 'stopped';
     if (closure !== this.#lastClosure) this.#enforce();
     this.#lastClosure = closure;
   }
 
-  #adopt(warrant: Warrant): void {
-    if (warrant === this.warrant) return;
-    this.warrant = warrant;
+  #adopt(snapshot: PolicySnapshot): void {
+    if (snapshot === this.snapshot) return;
+    this.snapshot = snapshot;
     // This may be inside a transaction, and a cut writes a record of its own.
     queueMicrotask(() => this.#enforce());
   }
@@ -200,10 +200,9 @@ export class GateState {
   /** Records something other than a decision. Null if that failed, which closes the gate. */
   async record(event: Recordable): Promise<number | null> {
     let index: number | null = null;
-    const written = await this.transact([], (turn) => {
-      const digest = (value: string): string =>
-        (this.ledger as Ledger).keys.digest(turn.next, value);
-      index = turn.append(typeof event === 'function' ? event(digest) : event);
+    const written = await this.transact([], (tx) => {
+      const digest = (value: string): string => (this.ledger as Ledger).keys.digest(tx.next, value);
+      index = tx.append(typeof event === 'function' ? event(digest) : event);
     });
     if (written) return index;
     if (typeof event !== 'function' && event.type === 'cut') this.#unrecordedCuts.push(event);
@@ -217,7 +216,7 @@ export class GateState {
    */
   transact(
     meters: readonly string[],
-    work: (turn: Turn, warrant: Warrant) => void,
+    work: (tx: Transaction, snapshot: PolicySnapshot) => void,
     evenIfCutOff = false,
   ): Promise<boolean> {
     const { ledger } = this;
@@ -230,31 +229,31 @@ export class GateState {
   async #write(
     ledger: Ledger,
     meters: readonly string[],
-    work: (turn: Turn, warrant: Warrant) => void,
+    work: (tx: Transaction, snapshot: PolicySnapshot) => void,
   ): Promise<boolean> {
     let [done, recovering] = [false, false];
     let cuts: LedgerEvent[] = [];
-    const attempt = (turn: Turn): void => {
+    const attempt = (tx: Transaction): void => {
       // Checked under the lock, where an amendment swaps the file and its record together.
-      if (this.#mandate.stale) return;
+      if (this.#loader.stale) return;
       this.#adopt(this.#latest);
       recovering = this.fault !== null;
       // A transaction that writes nothing would succeed on a full disk.
-      if (recovering) turn.setMeter('recovered', turn.time);
+      if (recovering) tx.setMeter('recovered', tx.time);
       cuts = this.#unrecordedCuts.splice(0);
-      for (const cut of cuts) turn.append(cut);
-      work(turn, this.warrant);
+      for (const cut of cuts) tx.append(cut);
+      work(tx, this.snapshot);
       done = true;
     };
     try {
       for (await ledger.write(attempt, { meters }); !done; await ledger.write(attempt, { meters }))
-        await this.#mandate.reload();
+        await this.#loader.reload();
     } catch (error) {
       this.#unrecordedCuts.unshift(...cuts);
       this.fail(error);
       return false;
     }
-    if (this.#latest !== this.warrant && !this.#mandate.stale) this.#adopt(this.#latest);
+    if (this.#latest !== this.snapshot && !this.#loader.stale) this.#adopt(this.#latest);
     if (recovering && this.fault) {
       this.fault = null;
       this.#enforce();
@@ -280,7 +279,7 @@ export class GateState {
       ledger.watchers.push({ committed: (records) => this.events.emit('committed', records) });
       this.ledger = ledger;
       this.grants = new Grants(ledger);
-      this.#mandate.follow(ledger);
+      this.#loader.follow(ledger);
     } catch (error) {
       this.fault = gateSays.unrecordable(this.engagement.private, error);
     }
@@ -295,13 +294,14 @@ export class GateState {
 
   async #heedStopSwitch(): Promise<void> {
     this.#stopSwitch.read();
-    const due = this.#stopSwitch.inFile ?? graceStop(this.warrant.standing.stopping, this.now, 0);
+    const due =
+      this.#stopSwitch.inFile ?? graceStop(this.snapshot.controlState.stopping, this.now, 0);
     const ledger = this.usableLedger;
     if (due !== undefined && ledger) await this.#stopSwitch.record(ledger);
   }
 
-  get #latest(): Warrant {
-    return this.#mandate.warrant(this.ledger?.control ?? []);
+  get #latest(): PolicySnapshot {
+    return this.#loader.snapshot(this.ledger?.control ?? []);
   }
 
   get #switchedOff(): string | undefined {
@@ -313,6 +313,6 @@ export class GateState {
   }
 
   #facts(now: number): Facts {
-    return factsFor(this.caller, this.warrant, now, this.run, this.#switchedOff);
+    return factsFor(this.caller, this.snapshot, now, this.run, this.#switchedOff);
   }
 }

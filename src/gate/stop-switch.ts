@@ -1,8 +1,8 @@
 // The stops that hold before they are on record: the stop file, and a gentle stop whose grace is over.
 import type { Engagement } from '../base/engagement.js';
-import type { Ledger } from '../ledger/ledger.js';
 import { recordDueStop } from '../control/due-stop.js';
 import { readStopFile } from '../control/stop-file.js';
+import type { Ledger } from '../ledger/ledger.js';
 
 const READ_EVERY_MS = 20;
 const RETRY_MS = 1000;

@@ -5,10 +5,10 @@
 // Renaming and rebooting keep those, and copying cannot. Device numbers are left out, since they
 // can change at a reboot. A ledger with no such note is taken for the original.
 import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { replaceFile } from '../base/replace-file.js';
+import { controlStateOf } from '../records/control-state.js';
 import type { Ledger } from './ledger.js';
 import { sqlitePath } from './location.js';
-import { replaceFile } from '../base/replace-file.js';
-import { standingOf } from '../records/control-state.js';
 
 const WHY =
   'this folder is a copy, and lacks any later stop, revocation or use of a cap in its original';
@@ -58,12 +58,12 @@ export async function stopIfCopied(ledger: Ledger, privateFolder: string): Promi
   const reborn = noted?.born && here.born && noted.born !== here.born;
   const copied = noted !== null && (noted.inodes !== here.inodes || reborn);
   const couldAdmit = (): boolean => {
-    const { authorized, stop, closed } = standingOf(ledger.control);
+    const { authorized, stop, closed } = controlStateOf(ledger.control);
     return authorized.length > 0 && !stop && !closed;
   };
   if (copied && couldAdmit()) {
     const stop = { type: 'stop', why: WHY } as const;
-    await ledger.write((turn) => couldAdmit() && turn.append(stop));
+    await ledger.write((tx) => couldAdmit() && tx.append(stop));
   }
   if (!noted || copied || (here.born && !noted.born)) writeNote(path, here);
 }

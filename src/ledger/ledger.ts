@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
 import { join } from 'node:path';
-import { Disposal } from './disposal.js';
+import { machineName } from '../base/machine.js';
 import {
   type ControlEvent,
   FORMAT,
@@ -10,13 +10,13 @@ import {
   type LedgerEvent,
   type LedgerRecord,
 } from '../records/events.js';
-import { FENCE, refuseIfFenced } from './fence.js';
-import { LedgerKeys } from './keys.js';
 import { leafOf } from '../records/leaf.js';
-import { openStore } from './location.js';
-import { machineName } from '../base/machine.js';
 import { Frontier } from '../records/merkle.js';
 import { overdueAt, type Perishable, type Retention, retentionOf } from '../records/retention.js';
+import { Disposal } from './disposal.js';
+import { FENCE, refuseIfFenced } from './fence.js';
+import { LedgerKeys } from './keys.js';
+import { openStore } from './location.js';
 import { seal, unseal } from './seal.js';
 import { type Item, type Row, type Store, StoreFault, scanRows } from './store.js';
 import { tamperingEvents } from './tampering.js';
@@ -27,7 +27,7 @@ const CHECKPOINT_EVERY_MS = 1000;
 const FENCE_EVERY_MS = 200;
 
 /** One turn at the ledger. No other process writes until it ends. */
-export interface Turn {
+export interface Transaction {
   /** Never earlier than the last record, whatever the clock says. */
   readonly now: number;
   /** By how many milliseconds the clock is earlier than that. */
@@ -51,7 +51,7 @@ export interface WriteOptions {
   readonly checkpoint?: boolean | undefined;
   /** Dates the turn by the clock, even before the last record. Only a `clock_correction` may. */
   readonly byClock?: boolean | undefined;
-  /** Counts the items of each class, for `Turn.census`. */
+  /** Counts the items of each class, for `Transaction.census`. */
   readonly census?: boolean | undefined;
 }
 
@@ -113,7 +113,7 @@ export class Ledger {
       const key = ledger.keys.signer.verifierKey;
       if (empty) {
         const genesis = { type: 'genesis', format: FORMAT, key } as const;
-        await ledger.write((turn) => turn.next === 0 && turn.append(genesis));
+        await ledger.write((tx) => tx.next === 0 && tx.append(genesis));
       }
       await ledger.#readControl();
       ledger.latest = head.time;
@@ -187,7 +187,7 @@ export class Ledger {
   }
 
   /** Runs `work` with `control` up to date, and resolves once all that it appended is committed. */
-  async write<T>(work: (turn: Turn) => T, options: WriteOptions = {}): Promise<T> {
+  async write<T>(work: (tx: Transaction) => T, options: WriteOptions = {}): Promise<T> {
     const intent = {
       controlFrom: this.#seen,
       meters: [FENCE, ...(options.meters ?? [])],
@@ -213,7 +213,7 @@ export class Ledger {
       let declared: Set<string> | undefined;
       const disposal = new Disposal(this.locked);
       // No getter: V8 puts one in its old space, from where it keeps the whole turn's records alive.
-      const turn: Turn & { next: number } = {
+      const tx: Transaction & { next: number } = {
         now,
         behind: now - clock,
         time,
@@ -235,7 +235,7 @@ export class Ledger {
             machine: this.#machine,
           });
           last = tree.appendRecord(leaf);
-          turn.next = tree.size;
+          tx.next = tree.size;
           records.push({ event, leaf });
           rows.push({ index, leaf, control: isControl(event), filed: filedAs(event) });
           disposal.follow(event);
@@ -246,9 +246,8 @@ export class Ledger {
         },
       };
       tampered = tampering !== undefined;
-      if (tampering === undefined) result = work(turn);
-      else
-        for (const event of tamperingEvents(tampering, turn.next, this.control)) turn.append(event);
+      if (tampering === undefined) result = work(tx);
+      else for (const event of tamperingEvents(tampering, tx.next, this.control)) tx.append(event);
       const { classes, destroy } = disposal.change;
       const { size } = tree;
       const overdue = rows.length > 0 && performance.now() - this.#signedAt >= CHECKPOINT_EVERY_MS;
@@ -291,7 +290,7 @@ export class Ledger {
 
   /** Appends one event, and gives its index. */
   record(event: LedgerEvent): Promise<number> {
-    return this.write((turn) => turn.append(event));
+    return this.write((tx) => tx.append(event));
   }
 
   /** What was attached to a record. Null if nothing was, or it is destroyed or locked. */

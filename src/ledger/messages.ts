@@ -1,7 +1,7 @@
+import { codeOf, messageOf } from '../base/errors.js';
 import { Fenced } from './fence.js';
 import { describeStore } from './location.js';
 import { LOST_RECORDS } from './sqlite/mark.js';
-import { codeOf, messageOf } from '../base/errors.js';
 
 /** What to do about a failure of SQLite, or of the folder that it is in. */
 export function fileFix(error: unknown): string {

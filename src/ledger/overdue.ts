@@ -1,7 +1,7 @@
 // Evidence that has outlived its date, and waits for a command to destroy it.
 import { clockBehind } from '../records/clock.js';
-import type { Ledger } from './ledger.js';
 import { dateOf, type Perishable } from '../records/retention.js';
+import type { Ledger } from './ledger.js';
 
 /** How many items each of these classes has, in words, with its date. Empty if there are none. */
 export async function describeDue(ledger: Ledger, due: readonly Perishable[]): Promise<string> {

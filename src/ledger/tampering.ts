@@ -1,5 +1,5 @@
+import { controlStateOf } from '../records/control-state.js';
 import type { ControlEvent, LedgerEvent, LedgerRecord } from '../records/events.js';
-import { standingOf } from '../records/control-state.js';
 
 /** The records of what a store has found, from index `next`. Gates stop until a person resumes. */
 export function tamperingEvents(
@@ -7,7 +7,7 @@ export function tamperingEvents(
   next: number,
   control: readonly LedgerRecord<ControlEvent>[],
 ): LedgerEvent[] {
-  const { stop, closed } = standingOf(control);
+  const { stop, closed } = controlStateOf(control);
   const alert = {
     type: 'alert',
     kind: 'integrity',

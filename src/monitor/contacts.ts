@@ -81,13 +81,13 @@ export class Contacts {
   async #save(): Promise<void> {
     const batch = this.#unsaved.splice(0);
     const meters = batch.flatMap(([meter, { host }]) => [meter, `reached ${host}`]);
-    const saved = await this.#state.transact(meters, (turn) => {
+    const saved = await this.#state.transact(meters, (tx) => {
       for (const [meter, event] of batch) {
-        if (turn.meter(meter)) continue;
+        if (tx.meter(meter)) continue;
         // One silent port does not make a host dead.
         const dead = event.type === 'skip' && event.reason === 'dead';
-        if (dead && turn.meter(`reached ${event.host}`)) continue;
-        turn.setMeter(meter, String(turn.append(event)));
+        if (dead && tx.meter(`reached ${event.host}`)) continue;
+        tx.setMeter(meter, String(tx.append(event)));
       }
     });
     if (!saved) for (const [meter] of batch) this.#known.delete(meter);

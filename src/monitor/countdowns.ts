@@ -1,8 +1,8 @@
 // The alerts that the clock alone brings about. Each is raised once, by whichever gate is running.
 
 import { alertMeter, raiseAlert } from '../control/alerts.js';
-import type { Warrant } from '../ledger/authority/policy-loader.js';
-import type { Turn } from '../ledger/ledger.js';
+import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
+import type { Transaction } from '../ledger/ledger.js';
 import { nextBlackout } from '../policy/scope/window.js';
 
 const MINUTE_MS = 60_000;
@@ -25,8 +25,11 @@ function minutes(ms: number): string {
   return count === 0 ? 'under a minute' : `${count} minute${count === 1 ? '' : 's'}`;
 }
 
-export function countdownsAt({ authorization, standing }: Warrant, now: number): Countdown[] {
-  if (!authorization || standing.stop) return [];
+export function countdownsAt(
+  { authorization, controlState }: PolicySnapshot,
+  now: number,
+): Countdown[] {
+  if (!authorization || controlState.stop) return [];
   const { window, blackouts, maxPauseMs } = authorization.terms;
   if (now > window.end) return [];
   const found: Countdown[] = [];
@@ -44,7 +47,7 @@ export function countdownsAt({ authorization, standing }: Warrant, now: number):
     const message = `A blackout (${next.text}) begins ${cutAt(next.start)}`;
     found.push({ to: 'blackout', step: `${next.start}`, message });
   }
-  const since = standing.pausedSince ?? now;
+  const since = controlState.pausedSince ?? now;
   const share = SHARES_OF_PAUSE.find((each) => now - since >= each * maxPauseMs);
   if (share) {
     const limit = `limit of ${minutes(maxPauseMs)}`;
@@ -58,13 +61,13 @@ export function countdownsAt({ authorization, standing }: Warrant, now: number):
 }
 
 /** The turn must have asked for `COUNTDOWN_METERS`. */
-export function raiseCountdowns(turn: Turn, warrant: Warrant): void {
-  const told = JSON.parse(turn.meter(TOLD_METER) ?? '{}') as Record<string, string>;
-  for (const { to, step, message } of countdownsAt(warrant, turn.now)) {
+export function raiseCountdowns(tx: Transaction, snapshot: PolicySnapshot): void {
+  const told = JSON.parse(tx.meter(TOLD_METER) ?? '{}') as Record<string, string>;
+  for (const { to, step, message } of countdownsAt(snapshot, tx.now)) {
     if (told[to] === step) continue;
     told[to] = step;
     const kind = to === 'pause' ? 'long_pause' : 'window';
-    raiseAlert(turn, warrant, { kind, message, subject: `${to} ${step}` });
-    turn.setMeter(TOLD_METER, JSON.stringify(told));
+    raiseAlert(tx, snapshot, { kind, message, subject: `${to} ${step}` });
+    tx.setMeter(TOLD_METER, JSON.stringify(told));
   }
 }

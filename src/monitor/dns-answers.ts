@@ -2,10 +2,10 @@
 import { crc32 } from 'node:zlib';
 import type { RecordType } from 'dns-packet';
 import { alertMeter, raiseAlert } from '../control/alerts.js';
-import type { Warrant } from '../ledger/authority/policy-loader.js';
 import { addressIn, type Resolution } from '../gate/network/resolver.js';
 import type { GateState } from '../gate/state.js';
-import type { Turn } from '../ledger/ledger.js';
+import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
+import type { Transaction } from '../ledger/ledger.js';
 import { isV6 } from '../policy/scope/address.js';
 import { registrableDomain } from '../policy/scope/domain.js';
 import type { Target } from '../policy/scope/target.js';
@@ -21,7 +21,8 @@ interface Past {
 }
 
 const meterOf = (type: RecordType, host: string): string => `dns ${type} ${host}`;
-const pastIn = (turn: Turn, meter: string): Past => JSON.parse(turn.meter(meter) ?? '{}') as Past;
+const pastIn = (tx: Transaction, meter: string): Past =>
+  JSON.parse(tx.meter(meter) ?? '{}') as Past;
 
 export class Answers {
   readonly #state: GateState;
@@ -45,8 +46,8 @@ export class Answers {
     if (this.#empty.has(meter)) return;
     if (this.#empty.size >= MAX_REMEMBERED) this.#empty.clear();
     this.#empty.add(meter);
-    await this.#state.transact([meter], (turn) =>
-      turn.setMeter(meter, JSON.stringify({ ...pastIn(turn, meter), seen: [] })),
+    await this.#state.transact([meter], (tx) =>
+      tx.setMeter(meter, JSON.stringify({ ...pastIn(tx, meter), seen: [] })),
     );
   }
 
@@ -75,8 +76,8 @@ export class Answers {
       judged.some(({ decision }) => decision.allowed && decision.role === 'target');
     const toldMeter = `alias ${host}`;
 
-    const work = (turn: Turn, warrant: Warrant): void => {
-      const about = turn.append({
+    const work = (tx: Transaction, snapshot: PolicySnapshot): void => {
+      const about = tx.append({
         type: 'resolution',
         host,
         addresses: judged.map(({ text }) => text),
@@ -84,26 +85,26 @@ export class Answers {
         ttl: Math.min(...records.map((record) => ('ttl' in record && record.ttl) || 0)),
         dnssec: validated,
       });
-      const [past, beside] = [pastIn(turn, pastMeter), pastIn(turn, otherMeter)];
+      const [past, beside] = [pastIn(tx, pastMeter), pastIn(tx, otherMeter)];
       const now: Past = {
         allowed: allowed || past.allowed === true,
         seen: judged.map(({ sum }) => sum),
       };
-      turn.setMeter(pastMeter, JSON.stringify(now));
+      tx.setMeter(pastMeter, JSON.stringify(now));
       // A family's first answer is no change, unless the other family's addresses have gone.
       const moved = beside.allowed && (past.seen !== undefined || beside.seen?.length === 0);
       const turned =
         (past.allowed || moved) && refused.find(({ sum }) => !past.seen?.includes(sum));
       if (turned) {
         const message = `${host} had an allowed answer, and now has one that is refused (${turned.text})`;
-        raiseAlert(turn, warrant, { kind: 'dns', host, about, message });
+        raiseAlert(tx, snapshot, { kind: 'dns', host, about, message });
       }
       // With `alias_domains`, the client has named whom a target may be an alias into.
-      const agreed = 'scope' in warrant.terms && warrant.terms.scope.aliasDomains;
-      if (!thirdParty || agreed || turn.meter(toldMeter)) return;
+      const agreed = 'scope' in snapshot.terms && snapshot.terms.scope.aliasDomains;
+      if (!thirdParty || agreed || tx.meter(toldMeter)) return;
       const message = `${host} is an alias into another domain. Check that its owner allows the test`;
-      if (raiseAlert(turn, warrant, { kind: 'third_party', host, about, message }) !== null)
-        turn.setMeter(toldMeter, String(about));
+      if (raiseAlert(tx, snapshot, { kind: 'third_party', host, about, message }) !== null)
+        tx.setMeter(toldMeter, String(about));
     };
     const meters = [pastMeter, otherMeter, toldMeter, alertMeter('dns'), alertMeter('third_party')];
     await this.#state.transact(meters, work);

@@ -1,9 +1,9 @@
 // Keeps this run on the list of those that are running, and there answers to a stop or a pause.
 import { randomUUID } from 'node:crypto';
+import { machineName } from '../base/machine.js';
 import { type Answer, type Entry, ROLL_METER, rollIn } from '../control/roll.js';
 import type { GateState } from '../gate/state.js';
 import { operatorName } from '../ledger/ledger.js';
-import { machineName } from '../base/machine.js';
 
 const RENEW_MS = 5000;
 const LOOK_MS = 50;
@@ -44,7 +44,7 @@ export class Heartbeat {
   }
 
   get #answer(): Answer | null {
-    const { stop, pause } = this.#state.warrant.standing;
+    const { stop, pause } = this.#state.snapshot.controlState;
     if (!stop && !pause) return null;
     const open = this.gates.flatMap((gate) => [...gate.open]);
     const tools = open.filter(({ kind }) => kind === 'tool').length;
@@ -62,9 +62,9 @@ export class Heartbeat {
   }
 
   #replace(entries: (now: number) => Entry[]): Promise<boolean> {
-    return this.#state.transact([ROLL_METER], (turn) => {
-      const others = rollIn(turn).filter(({ id }) => id !== this.#own.id);
-      turn.setMeter(ROLL_METER, JSON.stringify([...others, ...entries(turn.now)]));
+    return this.#state.transact([ROLL_METER], (tx) => {
+      const others = rollIn(tx).filter(({ id }) => id !== this.#own.id);
+      tx.setMeter(ROLL_METER, JSON.stringify([...others, ...entries(tx.now)]));
     });
   }
 }

@@ -1,8 +1,8 @@
 // Raises the `integrity` alert when the ROE or the ledger is changed under a running gate.
 import { alertMeter, raiseAlert } from '../control/alerts.js';
-import type { Warrant } from '../ledger/authority/policy-loader.js';
-import { withLedger } from '../ledger/open.js';
 import type { GateState } from '../gate/state.js';
+import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
+import { withLedger } from '../ledger/open.js';
 import type { Alerter } from './alerts/alerter.js';
 import { LedgerCheck } from './ledger-check.js';
 
@@ -13,7 +13,7 @@ export class Integrity {
   #checking = false;
   #toldOfBreak = false;
   /** The last snapshot with an ROE in force, until the loss of that has been told. */
-  #sound: Warrant | null = null;
+  #sound: PolicySnapshot | null = null;
 
   constructor(state: GateState, alerts: Alerter) {
     this.#state = state;
@@ -21,21 +21,21 @@ export class Integrity {
   }
 
   checkRoe(): void {
-    const { warrant, fault } = this.#state;
+    const { snapshot, fault } = this.#state;
     const sound = this.#sound;
-    if (warrant.authorization) this.#sound = warrant;
-    if (warrant.authorization || !sound || fault) return;
+    if (snapshot.authorization) this.#sound = snapshot;
+    if (snapshot.authorization || !sound || fault) return;
     this.#sound = null;
     const message =
       'The ROE or its list of authorizers was changed, or no longer verifies, while testing ran. Nothing is sent. "remit status" says what is wrong.';
-    void this.#state.transact([alertMeter('integrity')], (turn, latest) => {
-      const { authorization, standing, facts } = latest;
+    void this.#state.transact([alertMeter('integrity')], (tx, latest) => {
+      const { authorization, controlState, facts } = latest;
       // A revocation or the close is an operator's own act, and is on record.
-      if (authorization || standing.closed) return;
-      if (standing.revoked.size > sound.standing.revoked.size) return;
+      if (authorization || controlState.closed) return;
+      if (controlState.revoked.size > sound.controlState.revoked.size) return;
       // Only the ROE that was signed can say what this alert does.
       const alert = { kind: 'integrity', message, subject: 'roe' } as const;
-      raiseAlert(turn, { ...sound, standing, facts }, alert);
+      raiseAlert(tx, { ...sound, controlState, facts }, alert);
     });
   }
 
@@ -60,12 +60,12 @@ export class Integrity {
 
   /** This gate's place in the ledger means nothing now, so it could miss a stop. It stays stopped. */
   async #giveUpLedger(index: number): Promise<void> {
-    const { engagement, warrant } = this.#state;
+    const { engagement, snapshot } = this.#state;
     this.#state.stoppedHere = `the ledger has lost record ${index}: run remit verify, and start this process again`;
     const message = `The ledger was cut short or rewritten: record ${index} is no longer what a running gate saw. That gate has stopped. Run "remit verify".`;
     const alert = { kind: 'integrity', message, subject: 'lost' } as const;
     await withLedger(engagement, (fresh) =>
-      fresh.write((turn) => raiseAlert(turn, warrant, alert), {
+      fresh.write((tx) => raiseAlert(tx, snapshot, alert), {
         meters: [alertMeter('integrity')],
       }),
     );

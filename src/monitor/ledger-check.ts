@@ -1,7 +1,8 @@
 // A running gate's check that its ledger only grows. Each look costs one page of records, so it
 // goes round a long ledger slowly: `remit verify` is the whole check.
-import { leafHash } from '../records/merkle.js';
+
 import type { Row, Store } from '../ledger/store.js';
+import { leafHash } from '../records/merkle.js';
 
 const PAGE = 250;
 

@@ -55,9 +55,9 @@ export class Monitor {
 
   /** Raises the alert for proposals that have gone unanswered. */
   async #remind(): Promise<void> {
-    const { usableLedger, warrant } = this.#state;
+    const { usableLedger, snapshot } = this.#state;
     // A store that cannot be read closes the gate by itself.
-    if (usableLedger) await this.#reminders.attend(usableLedger, warrant).catch(() => {});
+    if (usableLedger) await this.#reminders.attend(usableLedger, snapshot).catch(() => {});
   }
 
   /** To be called after the network has closed, and before the gate does. */
@@ -71,7 +71,7 @@ export class Monitor {
 
   #countDown(): void {
     const state = this.#state;
-    const steps = countdownsAt(state.warrant, state.now).map(({ step }) => step);
+    const steps = countdownsAt(state.snapshot, state.now).map(({ step }) => step);
     if (steps.join() === this.#countedDown || state.fault) return;
     this.#countedDown = steps.join();
     if (steps.length === 0) return;

@@ -20,10 +20,10 @@ export class Repeats {
     if (seen.add(hash('sha256', this.#salt + identity, 'base64').slice(0, 22))) return false;
     const meter = `repeat ${host}`;
     if (!seen.add(meter)) return true;
-    return this.#gate.state.transact([meter], (turn) => {
-      if (turn.meter(meter)) return;
-      turn.append({ type: 'skip', host, reason: 'duplicate', by: 'remit', repeat: true });
-      turn.setMeter(meter, '1');
+    return this.#gate.state.transact([meter], (tx) => {
+      if (tx.meter(meter)) return;
+      tx.append({ type: 'skip', host, reason: 'duplicate', by: 'remit', repeat: true });
+      tx.setMeter(meter, '1');
     });
   }
 }

@@ -1,13 +1,13 @@
 // Puts on record that a target was found, or why it goes untested. None of it allows or refuses
 // traffic. src/casework/report/coverage.ts reads it back.
 
+import { InputError } from '../base/errors.js';
 import type { Gate } from '../gate/gate.js';
 import type { Admission } from '../gate/permit.js';
-import { SKIP_REASONS, type SkipEvent, type SkipReason } from '../records/skip-events.js';
 import { isHostName } from '../policy/scope/domain.js';
-import { InputError } from '../base/errors.js';
 import { quote } from '../policy/scope/messages.js';
 import { parseTarget } from '../policy/scope/target.js';
+import { SKIP_REASONS, type SkipEvent, type SkipReason } from '../records/skip-events.js';
 
 const MAX_NOTE = 500;
 

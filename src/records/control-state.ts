@@ -1,13 +1,13 @@
+import { machineName } from '../base/machine.js';
 import type { Facts } from '../policy/scope/decide.js';
 import { type Correction, madeBy } from './clock.js';
 import type { AuthorizationEvent, ControlEvent, DistressEvent, LedgerRecord } from './events.js';
-import { machineName } from '../base/machine.js';
 import { type Retention, retentionOf } from './retention.js';
 
 type Of<Type> = LedgerRecord<ControlEvent & { type: Type }>;
 
 /** Where an engagement stands: a projection of its control records. */
-export interface Standing {
+export interface ControlState {
   readonly lists: readonly Of<'authorizers'>[];
   /** ROE digests, emails and key fingerprints, each with the reason given. */
   readonly revoked: ReadonlyMap<string, string>;
@@ -36,7 +36,7 @@ export interface Standing {
   readonly proxyPorts: ReadonlySet<number>;
 }
 
-export function standingOf(control: readonly LedgerRecord<ControlEvent>[]): Standing {
+export function controlStateOf(control: readonly LedgerRecord<ControlEvent>[]): ControlState {
   const all = <Type extends ControlEvent['type']>(...types: Type[]): Of<Type>[] =>
     control.filter((record): record is Of<Type> => (types as string[]).includes(record.type));
   const latest = all('stop', 'resume').at(-1);
@@ -96,7 +96,7 @@ export function standingOf(control: readonly LedgerRecord<ControlEvent>[]): Stan
  * run 0, it is given only once the grace is over for all.
  */
 export function graceStop(
-  stopping: Standing['stopping'],
+  stopping: ControlState['stopping'],
   now: number,
   run: number | undefined,
 ): string | undefined {
@@ -109,12 +109,14 @@ export function graceStop(
 }
 
 /** What `decide` must know of a standing, under an ROE with this cap on bytes. */
-export function standingFacts(standing: Standing, byteCap: number): Omit<Facts, 'now'> {
-  const halted = [...standing.distressed.values()].filter(({ state }) => state === 'halted');
+export function controlFacts(controlState: ControlState, byteCap: number): Omit<Facts, 'now'> {
+  const halted = [...controlState.distressed.values()].filter(({ state }) => state === 'halted');
   return {
-    stopped: standing.stop?.why,
-    resumed: standing.resumed,
+    stopped: controlState.stop?.why,
+    resumed: controlState.resumed,
     halted: new Map(halted.map(({ host, signal = '' }) => [host, signal])),
-    exhausted: standing.capsReached.some(({ cap, limit }) => cap === 'bytes' && limit >= byteCap),
+    exhausted: controlState.capsReached.some(
+      ({ cap, limit }) => cap === 'bytes' && limit >= byteCap,
+    ),
   };
 }

@@ -23,7 +23,7 @@ export interface Sign {
 }
 
 /** A capture that has no record yet. */
-export interface Enclosure {
+export interface Capture {
   readonly about: Omit<CaptureEvent, 'type' | 'digest'>;
   readonly bytes: Buffer;
   /** Text that may steer a model is looked for only where an agent will read it. */

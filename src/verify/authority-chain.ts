@@ -1,16 +1,17 @@
 // Which ROE was in force at each point of a ledger, judged by the `verify` that gates use.
-import { parseAuthorizers, trustsKey } from '../policy/signatures/authorizers.js';
+
+import { InputError } from '../base/errors.js';
+import { isError } from '../policy/roe/diagnostic.js';
 import { Draft } from '../policy/roe/draft.js';
-import type { Assurance } from '../policy/signatures/history.js';
-import type { Inspection } from '../policy/signatures/inspect.js';
 import { signatureFaults } from '../policy/roe/messages.js';
 import { permanentExclusions } from '../policy/roe/permanent.js';
-import { isError } from '../policy/roe/diagnostic.js';
+import { parseAuthorizers, trustsKey } from '../policy/signatures/authorizers.js';
+import type { Assurance } from '../policy/signatures/history.js';
+import type { Inspection } from '../policy/signatures/inspect.js';
 import { checkSignature, isSeal, ROE_NAMESPACE } from '../policy/signatures/signature.js';
 import { type Authorization, verify } from '../policy/signatures/verify.js';
+import type { ControlState } from '../records/control-state.js';
 import type { AuthorizationEvent, LedgerRecord } from '../records/events.js';
-import type { Standing } from '../records/control-state.js';
-import { InputError } from '../base/errors.js';
 import type { RoeShelf } from './format.js';
 import type { Signers } from './signers.js';
 
@@ -41,7 +42,10 @@ export class AuthorityChain {
   }
 
   /** Puts a record's ROE in force, or says what is wrong with it. `before` is what preceded it. */
-  async follow(record: LedgerRecord<AuthorizationEvent>, before: Standing): Promise<string | null> {
+  async follow(
+    record: LedgerRecord<AuthorizationEvent>,
+    before: ControlState,
+  ): Promise<string | null> {
     this.#current = null;
     const packed = await this.#shelf(record.roe);
     if (!packed) return 'its text is missing';
@@ -84,11 +88,11 @@ export class AuthorityChain {
   }
 
   /** The ROE in force, or why there is none. A revocation ends one. */
-  inForce(standing: Standing): Authorization | string {
+  inForce(controlState: ControlState): Authorization | string {
     if (!this.#current) return 'No ROE that verifies was in force.';
     const { authorization, remarks } = verify(
       this.#current.inspection,
-      standing,
+      controlState,
       this.#current.time,
     );
     return authorization ?? `No ROE was in force: ${remarks.find(isError)?.message}.`;

@@ -1,9 +1,14 @@
 // Turns a decision's record back into the request that `decide` was given.
 import { z } from 'zod';
-import type { DecisionEvent } from '../records/events.js';
 import { parseAddress } from '../policy/scope/address.js';
 import type { Request } from '../policy/scope/request.js';
-import { type Malformed, parseAuthority, parseTarget, type Target } from '../policy/scope/target.js';
+import {
+  type Malformed,
+  parseAuthority,
+  parseTarget,
+  type Target,
+} from '../policy/scope/target.js';
+import type { DecisionEvent } from '../records/events.js';
 
 const shape = z.object({
   actor: z.enum(['person', 'agent']),

@@ -1,9 +1,21 @@
 // Decides every admitted request again, by the ROE and the control records that came before it.
-import type { Trust } from '../policy/signatures/approvers.js';
-import { type AuthorizerList, parseAuthorizers } from '../policy/signatures/authorizers.js';
+
+import { InputError } from '../base/errors.js';
 import { wantsReason } from '../policy/roe/run-reason.js';
 import type { Terms } from '../policy/roe/terms.js';
+import { decide, type Facts } from '../policy/scope/decide.js';
+import { isHostName } from '../policy/scope/domain.js';
+import { extendScope } from '../policy/scope/scope.js';
+import { parseAuthority } from '../policy/scope/target.js';
+import type { Trust } from '../policy/signatures/approvers.js';
+import { type AuthorizerList, parseAuthorizers } from '../policy/signatures/authorizers.js';
 import type { Correction } from '../records/clock.js';
+import {
+  type ControlState,
+  controlFacts,
+  controlStateOf,
+  graceStop,
+} from '../records/control-state.js';
 import {
   type ControlEvent,
   type DecisionEvent,
@@ -12,12 +24,6 @@ import {
   type LedgerRecord,
   RECORD_TYPES,
 } from '../records/events.js';
-import { graceStop, type Standing, standingFacts, standingOf } from '../records/control-state.js';
-import { decide, type Facts } from '../policy/scope/decide.js';
-import { isHostName } from '../policy/scope/domain.js';
-import { InputError } from '../base/errors.js';
-import { extendScope } from '../policy/scope/scope.js';
-import { parseAuthority } from '../policy/scope/target.js';
 import { AuthorityChain, type RoeSummary, type Trusted } from './authority-chain.js';
 import { type Fault, MAX_FAULTS } from './faults.js';
 import type { RoeShelf } from './format.js';
@@ -64,7 +70,7 @@ interface Force {
   readonly terms: Terms;
   readonly trust: Trust & { authorization: NonNullable<Trust['authorization']> };
   readonly facts: Omit<Facts, 'now'>;
-  readonly stopping: Standing['stopping'];
+  readonly stopping: ControlState['stopping'];
 }
 
 const TYPES = new Set(RECORD_TYPES);
@@ -146,7 +152,7 @@ export class Replay {
     if (new Date(from).toISOString() !== from) throw new RangeError('not a time');
     if (Date.parse(from) < this.#now || from <= time)
       this.#fail('time', record, 'misstates the time from which it set the clock back.');
-    const authorization = this.#chain.inForce(standingOf(this.#control));
+    const authorization = this.#chain.inForce(controlStateOf(this.#control));
     const end = typeof authorization === 'string' ? Number.NaN : authorization.terms.window.end;
     const reopened = Date.parse(time) <= end && end < Date.parse(from);
     this.#setBacks.push({ index, from, time, operator, why, reopened, admitted_after: 0 });
@@ -157,7 +163,7 @@ export class Replay {
   async #authorize(record: LedgerRecord & { type: 'authorization' }): Promise<void> {
     this.#force = null;
     this.#baseless = true;
-    const fault = await this.#chain.follow(record, standingOf(this.#control));
+    const fault = await this.#chain.follow(record, controlStateOf(this.#control));
     this.#control.push(record);
     this.#baseless = fault !== null;
     if (fault)
@@ -188,7 +194,7 @@ export class Replay {
       this.#fail('replay', record, `adds ${record.host} as a supporting host: it is not one host.`);
     } else if (isControl(record) && !IDLE.has(record.type)) {
       // Throws here, and not at some later request, if the record is misshapen.
-      standingOf([record]);
+      controlStateOf([record]);
       this.#approvals.note(record);
       this.#control.push(record);
       this.#force = null;
@@ -198,11 +204,11 @@ export class Replay {
   #run(record: LedgerRecord & { type: 'run' }): void {
     this.#runs.add(record.index);
     if (this.#baseless) return;
-    this.#force ??= this.#forceOf(standingOf(this.#control));
+    this.#force ??= this.#forceOf(controlStateOf(this.#control));
     // A run may begin during a pause, so the ROE is asked for even where nothing may pass.
     const authorization =
       typeof this.#force === 'string'
-        ? this.#chain.inForce(standingOf(this.#control))
+        ? this.#chain.inForce(controlStateOf(this.#control))
         : this.#force.trust.authorization;
     if (typeof authorization !== 'string' && wantsReason(authorization.roe, record))
       this.#fail('replay', record, 'starts a run without the reason that the ROE requires.');
@@ -221,7 +227,7 @@ export class Replay {
     }
     if (stage === 'passthrough' || stage === 'stream') this.#counts.unopened++;
     if (this.#baseless) return;
-    this.#force ??= this.#forceOf(standingOf(this.#control));
+    this.#force ??= this.#forceOf(controlStateOf(this.#control));
     const why =
       typeof this.#force === 'string' ? this.#force : this.#objection(record, this.#force);
     if (why === null && stage !== 'ask') this.#counts.within++;
@@ -230,28 +236,29 @@ export class Replay {
     this.#fail('replay', record, `allowed ${place} at ${record.time}, and should not have. ${why}`);
   }
 
-  #forceOf(standing: Standing): Force | string {
-    if (standing.closed) return `The engagement was closed by record ${standing.closed.index}.`;
-    if (standing.stop) return `Testing was stopped by record ${standing.stop.index}.`;
-    if (standing.pause) return `Testing was paused by record ${standing.pause.index}.`;
-    const authorization = this.#chain.inForce(standing);
+  #forceOf(controlState: ControlState): Force | string {
+    if (controlState.closed)
+      return `The engagement was closed by record ${controlState.closed.index}.`;
+    if (controlState.stop) return `Testing was stopped by record ${controlState.stop.index}.`;
+    if (controlState.pause) return `Testing was paused by record ${controlState.pause.index}.`;
+    const authorization = this.#chain.inForce(controlState);
     if (typeof authorization === 'string') return authorization;
     const { roe, terms } = authorization;
-    const added = roe.operator_may_add_supporting_hosts === false ? [] : standing.supporting;
+    const added = roe.operator_may_add_supporting_hosts === false ? [] : controlState.supporting;
     // An approver whom a signed ROE names without a key is known by the client's keys alone.
     const client =
       this.#trusted !== 'pinned' && authorization.assurance === 'signed' && this.#trusted;
     const lists = client
-      ? [{ digest: client.list.digest, lines: linesFor(client.list, standing) }]
-      : standing.lists;
+      ? [{ digest: client.list.digest, lines: linesFor(client.list, controlState) }]
+      : controlState.lists;
     return {
       terms: {
         ...terms,
-        scope: extendScope(terms.scope, Object.fromEntries(standing.excludedAddresses), added),
+        scope: extendScope(terms.scope, Object.fromEntries(controlState.excludedAddresses), added),
       },
-      trust: { control: this.#control, authorization, history: { ...standing, lists } },
-      facts: standingFacts(standing, terms.caps.bytes),
-      stopping: standing.stopping,
+      trust: { control: this.#control, authorization, history: { ...controlState, lists } },
+      facts: controlFacts(controlState, terms.caps.bytes),
+      stopping: controlState.stopping,
     };
   }
 
@@ -301,7 +308,7 @@ export class Replay {
 }
 
 /** A key that the client gave bare is anyone's, so the ledger's list says which approver it is. */
-function linesFor({ entries }: AuthorizerList, { lists }: Standing): string[] {
+function linesFor({ entries }: AuthorizerList, { lists }: ControlState): string[] {
   const pinned = parseAuthorizers('', lists.at(-1)?.lines.join('\n') ?? '').entries;
   return entries
     .flatMap((entry) => {

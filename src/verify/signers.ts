@@ -1,9 +1,10 @@
 // The keys that a client trusts. They come from the client's own files, and never from a bundle.
-import { type AuthorizerList, parseAuthorizers } from '../policy/signatures/authorizers.js';
-import { inOneLine, isError } from '../policy/roe/diagnostic.js';
-import { SSH_KEY_TYPE } from '../policy/signatures/sshsig.js';
-import { readText } from '../base/text-file.js';
+
 import { InputError } from '../base/errors.js';
+import { readText } from '../base/text-file.js';
+import { inOneLine, isError } from '../policy/roe/diagnostic.js';
+import { type AuthorizerList, parseAuthorizers } from '../policy/signatures/authorizers.js';
+import { SSH_KEY_TYPE } from '../policy/signatures/sshsig.js';
 
 export interface Signers {
   readonly list: AuthorizerList;

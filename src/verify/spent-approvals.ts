@@ -1,8 +1,14 @@
 // The approvals that a ledger shows as spent, and whether one stands behind a request.
-import { approvalFor, coverageOf, type Fate, fateOf } from '../policy/signatures/approval.js';
+
+import type { Request } from '../policy/scope/request.js';
+import {
+  type ApprovalStatus,
+  approvalFor,
+  approvalStatusOf,
+  coverageOf,
+} from '../policy/signatures/approval.js';
 import type { Trust } from '../policy/signatures/approvers.js';
 import type { DecisionEvent, LedgerRecord, ProposalEvent } from '../records/events.js';
-import type { Request } from '../policy/scope/request.js';
 
 interface Spent {
   readonly proposal: LedgerRecord<ProposalEvent>;
@@ -11,7 +17,7 @@ interface Spent {
   readonly use: number;
   /** The one run that holds it. One that was spent before its run began learns this at first use. */
   run: number | undefined;
-  known?: { readonly trust: Trust; readonly fate: Fate };
+  known?: { readonly trust: Trust; readonly fate: ApprovalStatus };
 }
 
 export class SpentApprovals {
@@ -48,7 +54,10 @@ export class SpentApprovals {
         const alone = { ...request, target, also: [] };
         if (!held || !spent.covers(alone)) return false;
         if (spent.known?.trust !== trust)
-          spent.known = { trust, fate: fateOf(spent.proposal, trust, Date.parse(record.time)) };
+          spent.known = {
+            trust,
+            fate: approvalStatusOf(spent.proposal, trust, Date.parse(record.time)),
+          };
         const index = approvalFor(spent.known.fate, alone);
         return index !== undefined && (at > 0 || index === approval);
       }),

@@ -1,9 +1,10 @@
 // Checks a ledger against itself, against its own checkpoints and against ones saved elsewhere.
 // It trusts nothing that the store says but the bytes of each record.
+
+import { type Row, type Store, type StoredCheckpoint, scanRows } from '../ledger/store.js';
 import { type Checkpoint, openCheckpoint } from '../records/checkpoint.js';
 import { filedAs, isControl, type LedgerRecord } from '../records/events.js';
 import { Frontier, leafHash } from '../records/merkle.js';
-import { type Row, type Store, type StoredCheckpoint, scanRows } from '../ledger/store.js';
 import { type Fault, Faults } from './faults.js';
 
 export interface SavedCheckpoint {

@@ -1,8 +1,9 @@
 // The whole check of a ledger, a bundle or one record: the tree, the signatures, and the replay.
+
+import type { Store } from '../ledger/store.js';
 import { openCheckpoint } from '../records/checkpoint.js';
 import type { LedgerRecord } from '../records/events.js';
 import { leafHash, verifyInclusion } from '../records/merkle.js';
-import type { Store } from '../ledger/store.js';
 import type { Trusted } from './authority-chain.js';
 import { Faults } from './faults.js';
 import { type Header, type Opened, type RoeShelf, withFile } from './format.js';
@@ -19,7 +20,7 @@ import {
   verifyTree,
 } from './verify-ledger.js';
 
-export interface Verdict extends Verification {
+export interface VerifyResult extends Verification {
   readonly subject: 'ledger' | 'bundle' | 'record';
   /** Whether signatures were judged by keys that the caller gave, or by the ledger's own list. */
   readonly own_keys: boolean;
@@ -36,23 +37,23 @@ export interface Options {
 }
 
 function join(
-  subject: Verdict['subject'],
+  subject: VerifyResult['subject'],
   tree: Verification,
   replay: Replay,
   own: boolean,
-): Verdict {
+): VerifyResult {
   const faults = tree.ok ? replay.faults : tree.faults;
   const summary = tree.ok ? replay.summary : null;
   return { subject, ...tree, ok: faults.length === 0, faults, own_keys: own, replay: summary };
 }
 
 async function whole(
-  subject: Verdict['subject'],
+  subject: VerifyResult['subject'],
   source: Source,
   shelf: RoeShelf,
   trusted: Trusted,
   { saved, signers, progress }: Options,
-): Promise<Verdict> {
+): Promise<VerifyResult> {
   const replay = new Replay(shelf, trusted);
   const tree = await verifyTree(source, saved, {
     record: (record) => replay.follow(record),
@@ -65,11 +66,11 @@ export const verifyStore = async (
   store: Store,
   shelf: RoeShelf,
   options: Options = {},
-): Promise<Verdict> =>
+): Promise<VerifyResult> =>
   whole('ledger', await sourceOf(store), shelf, options.signers ?? 'pinned', options);
 
 /** Verifies a bundle, or the proof of one record. It reads nothing but that file. */
-export const verifyFile = (path: string, options: Options = {}): Promise<Verdict> =>
+export const verifyFile = (path: string, options: Options = {}): Promise<VerifyResult> =>
   withFile(path, (file) =>
     file.header.format === 'remit-proof'
       ? verifyRecord(file, file.header, options)
@@ -90,7 +91,7 @@ async function verifyRecord(
   { first, leaves, shelf }: Opened,
   { checkpoint: note, index, inclusion }: Header & { format: 'remit-proof' },
   { signers, saved = [] }: Options,
-): Promise<Verdict> {
+): Promise<VerifyResult> {
   const faults = new Faults();
   const replay = new Replay(shelf, signers ?? null);
   const key = keyIn(first);

@@ -143,13 +143,13 @@ test('a request goes through the gate, and evidence is tied to an allowed decisi
 test.each(['https://app.lab.test/a?b=c', '192.0.2.1'])(
   'an approval for %s is spent once, on what was proposed',
   async (target) => {
-    const errand = { target, action: 'exploit', tool: 'sqlmap', details: 'one parameter' };
+    const asked = { target, action: 'exploit', tool: 'sqlmap', details: 'one parameter' };
     expect(await call('/v1/proposals', { target })).toEqual({ outcome: 'not_needed' });
-    const hopeless = await call('/v1/proposals', { ...errand, target: 'other.test' });
+    const hopeless = await call('/v1/proposals', { ...asked, target: 'other.test' });
     expect(hopeless).toMatchObject({ outcome: 'refused', reason: 'out_of_scope' });
-    const { id } = (await call('/v1/proposals', errand)).proposal;
+    const { id } = (await call('/v1/proposals', asked)).proposal;
     const use = async (more) =>
-      (await call(`/v1/proposals/${id}/use`, { ...errand, ...more })).reason;
+      (await call(`/v1/proposals/${id}/use`, { ...asked, ...more })).reason;
     expect(await use()).toBe('needs_approval');
     expect((await call(`/v1/proposals/${id}`)).state).toBe('pending');
     const waiting = call(`/v1/proposals/${id}?wait=60`);

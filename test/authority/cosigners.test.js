@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { Draft } from '../../src/policy/roe/draft.js';
 import { revoke } from '../../src/control/controls.js';
+import { Draft } from '../../src/policy/roe/draft.js';
 import { at, bundleOf, forge, putInForce, saved, verifyText } from '../proof/proof.js';
 import { CISO, Engagement, sshKey, sshSign } from '../support/engagement.js';
 import { gateAt } from '../support/gate.js';

@@ -4,9 +4,9 @@ import Ajv from 'ajv';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { DESCRIPTIONS } from '../../dist/authoring/key-descriptions.js';
+import { roeTemplate } from '../../dist/authoring/templates.js';
 import { TYPES } from '../../dist/policy/roe/schema.js';
 import { readShape } from '../../dist/policy/roe/shape.js';
-import { roeTemplate } from '../../dist/authoring/templates.js';
 import { must, PROJECT, REMIT } from '../support/run.js';
 
 const read = (...path) => readFileSync(join(PROJECT, ...path), 'utf8');

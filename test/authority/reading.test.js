@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { parseAuthorizers } from '../../dist/policy/signatures/authorizers.js';
-import { Draft } from '../../dist/policy/roe/draft.js';
 import { decodeText } from '../../dist/base/text-file.js';
+import { Draft } from '../../dist/policy/roe/draft.js';
+import { parseAuthorizers } from '../../dist/policy/signatures/authorizers.js';
 import { readDraft } from '../../src/index.js';
 import { sshKey } from '../support/engagement.js';
 

@@ -7,14 +7,14 @@ import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { findEngagement } from '../../dist/base/engagement.js';
-import { openDoor } from '../../dist/cli/open-door.js';
-import { KeeperLink } from '../../dist/doors/sandbox/keeper-link.js';
-import { runSandboxed } from '../../dist/doors/sandbox/sandbox.js';
 import { BodyTap } from '../../dist/casework/evidence/capture-body.js';
 import { MAX_OUTPUT, OutputTap } from '../../dist/casework/evidence/capture-output.js';
 import { Vault } from '../../dist/casework/evidence/vault.js';
-import { withLedger } from '../../dist/ledger/open.js';
 import { csvRow } from '../../dist/casework/report/traffic-rows.js';
+import { openDoor } from '../../dist/cli/open-door.js';
+import { KeeperLink } from '../../dist/doors/sandbox/keeper-link.js';
+import { runSandboxed } from '../../dist/doors/sandbox/sandbox.js';
+import { withLedger } from '../../dist/ledger/open.js';
 import { Engagement, fromNow, UNLIMITED } from '../support/engagement.js';
 import { jsonLines, must, run, start } from '../support/run.js';
 

@@ -2,9 +2,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Draft } from '../../dist/policy/roe/draft.js';
 import { draftText, importScope, readAnyDraft } from '../../dist/authoring/import/import.js';
 import { decide, parseTarget } from '../../dist/index.js';
+import { Draft } from '../../dist/policy/roe/draft.js';
 import { jsonLines, REMIT, run, scratch } from '../support/run.js';
 
 function saved(content, name = 'scope.txt') {

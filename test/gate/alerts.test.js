@@ -1,11 +1,6 @@
 import { expect, test } from 'vitest';
+import { ALERT_SPAN_MS, alertMeter, JustAlerted, raiseAlert } from '../../src/control/alerts.js';
 import { Alerter } from '../../src/monitor/alerts/alerter.js';
-import {
-  ALERT_SPAN_MS,
-  alertMeter,
-  JustAlerted,
-  raiseAlert,
-} from '../../src/control/alerts.js';
 import {
   beforeNextWrite,
   gateAt,
@@ -20,7 +15,10 @@ import { sleep } from '../support/load.js';
 
 const onAlert = (on_alert) => ({ rules_of_engagement: { on_alert } });
 const alert = (host, kind = 'sensitive_data') => ({ kind, host, message: 'card numbers' });
-const warrant = (responses = {}, standing = {}) => ({ terms: { onAlert: responses }, standing });
+const snapshot = (responses = {}, controlState = {}) => ({
+  terms: { onAlert: responses },
+  controlState,
+});
 
 test('an alert is recorded once, whichever gate raises it, and changes nothing by itself', async () => {
   const { at, gate } = await openGate();
@@ -30,7 +28,7 @@ test('an alert is recorded once, whichever gate raises it, and changes nothing b
     { kind: 'sensitive_data', severity: 'high', host: 'a.test', about: 2, response: 'tell' },
   ]);
   expect(await recorded(at, 'pause')).toEqual([]);
-  expect(gate.closure).toBeNull();
+  expect(gate.state.closure).toBeNull();
 });
 
 test('where the ROE says so, an alert pauses or stops every gate', async () => {
@@ -48,18 +46,18 @@ test('where the ROE says so, an alert pauses or stops every gate', async () => {
 
 test('a slight kind is raised ten times in a span, and again in the next', () => {
   const turn = turnAt();
-  for (let n = 0; n < 30; n++) raiseAlert(turn, warrant(), alert(`${n}.test`, 'redirects'));
+  for (let n = 0; n < 30; n++) raiseAlert(turn, snapshot(), alert(`${n}.test`, 'redirects'));
   expect(turn.records).toHaveLength(10);
-  expect(raiseAlert(turn, warrant(), alert('0.test', 'refusal'))).toBe(10);
+  expect(raiseAlert(turn, snapshot(), alert('0.test', 'refusal'))).toBe(10);
   turn.now += ALERT_SPAN_MS - 1;
-  expect(raiseAlert(turn, warrant(), alert('0.test', 'redirects'))).toBeNull();
+  expect(raiseAlert(turn, snapshot(), alert('0.test', 'redirects'))).toBeNull();
   turn.now += 1;
-  expect(raiseAlert(turn, warrant(), alert('0.test', 'redirects'))).toBe(11);
+  expect(raiseAlert(turn, snapshot(), alert('0.test', 'redirects'))).toBe(11);
 });
 
 test('a grave kind is recorded for every host, and told ten times in each span', () => {
   const turn = turnAt();
-  const raise = (host) => raiseAlert(turn, warrant(), alert(host, 'compromise'));
+  const raise = (host) => raiseAlert(turn, snapshot(), alert(host, 'compromise'));
   for (let n = 0; n < 10; n++) raise(`${n}.test`);
   turn.now += 1;
   for (let n = 10; n < 500; n++) raise(`${n}.test`);
@@ -78,8 +76,8 @@ test('that limit never holds back a pause, and a pause in force is not recorded 
   const turn = turnAt();
   const responses = { sensitive_data: 'pause' };
   for (let n = 0; n < 10; n++)
-    raiseAlert(turn, warrant(responses, { pause: {} }), alert(`${n}.test`));
-  raiseAlert(turn, warrant(responses), alert('new.test'));
+    raiseAlert(turn, snapshot(responses, { pause: {} }), alert(`${n}.test`));
+  raiseAlert(turn, snapshot(responses), alert('new.test'));
   expect(turn.records.map(({ type }) => type)).toEqual([...Array(11).fill('alert'), 'pause']);
 });
 

@@ -5,8 +5,8 @@ import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'nod
 import { dirname, join, relative } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { engagementAt } from '../../dist/base/engagement.js';
-import { commandFiles } from '../../dist/doors/command-files.js';
 import { answerProposal, listProposals } from '../../dist/control/approvals/approvals.js';
+import { commandFiles } from '../../dist/doors/command-files.js';
 import { Engagement } from '../support/engagement.js';
 import { overStdio } from '../support/mcp.js';
 import { run, scratch } from '../support/run.js';

@@ -2,7 +2,7 @@
 import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { sshFingerprint } from '../../src/policy/signatures/sshsig.js';
+import { InputError } from '../../src/base/errors.js';
 import {
   addApprover,
   answerProposal,
@@ -15,13 +15,13 @@ import {
   readProposal,
 } from '../../src/control/approvals/approvals.js';
 import { keyPath, signWith } from '../../src/control/approvals/approver-key.js';
-import { appendProposal, checkWish } from '../../src/control/approvals/proposal.js';
+import { appendProposal, checkProposalInput } from '../../src/control/approvals/proposal.js';
 import { revoke } from '../../src/control/controls.js';
 import { recordStop } from '../../src/control/stop.js';
 import { peekWarrant } from '../../src/ledger/authority/peek.js';
-import { withLedger } from '../../src/ledger/open.js';
 import { Ledger, operatorName } from '../../src/ledger/ledger.js';
-import { InputError } from '../../src/base/errors.js';
+import { withLedger } from '../../src/ledger/open.js';
+import { sshFingerprint } from '../../src/policy/signatures/sshsig.js';
 import { CISO, sshKey } from '../support/engagement.js';
 import {
   amend,
@@ -236,7 +236,7 @@ test('nothing is proposed past a limit, or with no ROE in force', async () => {
     { command: ['x'.repeat(4_000_000)] },
     { tool: 'x'.repeat(256) },
   ])
-    expect(() => checkWish({ ...WISH, ...more })).toThrow(InputError);
+    expect(() => checkProposalInput({ ...WISH, ...more })).toThrow(InputError);
 });
 
 test.each([

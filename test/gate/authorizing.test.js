@@ -3,11 +3,11 @@ import { hash } from 'node:crypto';
 import fs, { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { archivedRoe, engagementAt } from '../../src/base/engagement.js';
-import { pause, readStanding, revoke } from '../../src/control/controls.js';
+import { pause, readControlState, revoke } from '../../src/control/controls.js';
 import { recordStop } from '../../src/control/stop.js';
 import { saveRecord } from '../../src/ledger/authority/authorization-record.js';
-import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { peekWarrant } from '../../src/ledger/authority/peek.js';
 import { operatorName } from '../../src/ledger/ledger.js';
 import { CISO, Engagement, fromNow, sshKey } from '../support/engagement.js';
@@ -185,7 +185,7 @@ test('an amendment becomes roe.yaml, and an edit that it replaces is archived', 
     readdirSync(join(open.at.private, 'roes'))
       .filter((name) => name.startsWith('replaced'))
       .map((name) => open.files.read(`.remit/roes/${name}`));
-  const { roe } = (await readStanding(open.at)).authorized[0];
+  const { roe } = (await readControlState(open.at)).authorized[0];
   expect((await amend(open, { rules: ['One'] })).supersedes).toBe(roe);
   await amend(open, { rules: ['Two'] });
   expect(replaced()).toEqual([]);
@@ -269,7 +269,7 @@ test('a what-if sees what is in force, and starts no ledger', async () => {
 
 test('the archive, the anchor and the record of a check are synced to disk', async () => {
   const { at, files, check } = signed();
-  await readStanding(at);
+  await readControlState(at);
   const [synced, { fsyncSync }] = [[], fs];
   spyOn(fs, 'fsyncSync').mockImplementation((file) => {
     synced.push(fs.fstatSync(file).ino);

@@ -114,6 +114,6 @@ test('all gates of an engagement draw on one meter', async () => {
   for (const each of [gate, await gateAt(at)])
     await write((await throttled(new Bandwidth(each))).near, 1000);
   let meter;
-  await gate.transact(['bandwidth'], (turn) => (meter = turn.meter('bandwidth')));
+  await gate.state.transact(['bandwidth'], (turn) => (meter = turn.meter('bandwidth')));
   expect(Number(meter)).toBe(now + 50);
 });

@@ -3,24 +3,24 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { engagementAt } from '../../src/base/engagement.js';
+import { machineName } from '../../src/base/machine.js';
 import {
   addSupportingHost,
   liftHalt,
-  readStanding,
+  readControlState,
   roeToRevoke,
   signerToRevoke,
 } from '../../src/control/controls.js';
 import { Attendance, rollOf } from '../../src/control/roll.js';
 import { recordNotified, recordStop } from '../../src/control/stop.js';
 import { isRunning } from '../../src/ledger/authority/policy-loader.js';
+import { Ledger, operatorName } from '../../src/ledger/ledger.js';
 import { DamagedStore, withLedger, withStore } from '../../src/ledger/open.js';
 import { privateFile } from '../../src/ledger/private-file.js';
-import { Repeats } from '../../src/monitor/repeats.js';
-import { recordDiscovery, skipEvent } from '../../src/monitor/skips.js';
-import { Ledger, operatorName } from '../../src/ledger/ledger.js';
-import { machineName } from '../../src/base/machine.js';
 import { SqliteStore } from '../../src/ledger/sqlite/store.js';
 import { StoreFault } from '../../src/ledger/store.js';
+import { Repeats } from '../../src/monitor/repeats.js';
+import { recordDiscovery, skipEvent } from '../../src/monitor/skips.js';
 import { CISO, Engagement, fromNow, sshKey } from '../support/engagement.js';
 import {
   append,
@@ -61,7 +61,7 @@ test('the roll has those that have neither lapsed nor ended, the oldest first', 
 test('a door answers the roll every 5 s, beside the others, and a stop names them', async () => {
   const { gate, at } = await openGate();
   const other = { since: '1', machine: 'elsewhere', pid: process.pid };
-  await gate.transact([], (turn) =>
+  await gate.state.transact([], (turn) =>
     turn.setMeter('roll', JSON.stringify([{ id: 'other', run: other, renewed: turn.now }])),
   );
   heldTimers();
@@ -111,7 +111,7 @@ test('a call is recorded against the latest stop, even a lifted one, and stops o
   );
   expect([roll, await recordNotified(at, 'second')]).toMatchObject([
     [],
-    { stop: { why: 'enough' }, standing: { stop: null }, roll: null },
+    { stop: { why: 'enough' }, controlState: { stop: null }, roll: null },
   ]);
   expect((await recorded(at, 'stop_notified')).map((each) => each.stop)).toEqual([
     stop.index,
@@ -132,7 +132,7 @@ test('a stop is recorded even where authority cannot be read, which all else nee
     return ledger;
   });
   const spare = await inForce();
-  await expect(readStanding(at)).rejects.toThrow(/cannot be written .*damaged/);
+  await expect(readControlState(at)).rejects.toThrow(/cannot be written .*damaged/);
   expect(closed).toHaveBeenCalledTimes(1);
   expect((await recordStop(at, 'enough')).stop.why).toBe('enough');
 });
@@ -224,22 +224,22 @@ test('no halt is lifted where there is none, or after the close', async () => {
 test('what is revoked is exactly what was named, with every key that was ever theirs', () => {
   const [digest, key] = ['a'.repeat(64), `SHA256:${'A'.repeat(43)}`];
   const [theirs, others] = [sshKey(CISO), sshKey('other@acme.test')];
-  const standing = {
+  const controlState = {
     lists: [{ lines: [theirs.line, CISO] }, { lines: [others.line] }],
     authorized: [
       { roe: digest, signer: CISO, key },
       { roe: 'b'.repeat(64), signer: others.email, key: 'other' },
     ],
   };
-  const [listed] = signerToRevoke(standing, theirs.line);
-  expect([listed, signerToRevoke(standing, CISO)]).toEqual([
+  const [listed] = signerToRevoke(controlState, theirs.line);
+  expect([listed, signerToRevoke(controlState, CISO)]).toEqual([
     expect.stringMatching(/^SHA256:/),
     [CISO, listed, key],
   ]);
   for (const text of ['', 'nobody', `x${key}`, `${key}x`])
-    expect(() => signerToRevoke(standing, text)).toThrow('not an email or a key');
+    expect(() => signerToRevoke(controlState, text)).toThrow('not an email or a key');
   for (const prefix of [`${digest}a`, `aaaasha256:aaaa`])
-    expect(() => roeToRevoke(standing, prefix)).toThrow('No authorized ROE has');
+    expect(() => roeToRevoke(controlState, prefix)).toThrow('No authorized ROE has');
   expect(() => roeToRevoke({ authorized: [] })).toThrow('No ROE has been authorized');
 });
 

@@ -1,7 +1,7 @@
 // Which meters a request draws on, under limits by subnet, range and impact.
 import { expect, test } from 'vitest';
-import { compileTerms } from '../../src/policy/roe/terms.js';
 import { chargesFor, laneFor } from '../../src/gate/budget/budget.js';
+import { compileTerms } from '../../src/policy/roe/terms.js';
 import { parseAddress } from '../../src/policy/scope/address.js';
 import { roeWith } from '../support/engagement.js';
 import { get, openNetwork } from '../support/gate.js';
@@ -9,7 +9,7 @@ import { get, openNetwork } from '../support/gate.js';
 function warrantWith(rate) {
   const rules_of_engagement = { rate: { per_host: 'unlimited', connects: 'unlimited', ...rate } };
   const terms = compileTerms(roeWith({ type: 'lab', rules_of_engagement }));
-  return { terms, standing: { distressed: new Map() } };
+  return { terms, controlState: { distressed: new Map() } };
 }
 
 /** All but the meters that every request draws on. */
@@ -66,9 +66,9 @@ test('a level with only a rate takes no slot, and one with only slots has no rat
 
 test('with such limits, requests to one host wait apart unless they share every meter', () => {
   const lanes = (rate) => {
-    const warrant = warrantWith(rate);
+    const snapshot = warrantWith(rate);
     const laneOf = (more) =>
-      laneFor(chargesFor(get('http://a.test/', more), 'target', warrant), warrant);
+      laneFor(chargesFor(get('http://a.test/', more), 'target', snapshot), snapshot);
     expect([laneOf({ stage: 'lookup' }), laneOf({})]).toEqual([undefined, expect.any(String)]);
     return new Set(['recon', 'probe', 'dos'].map((action) => laneOf({ action }))).size;
   };

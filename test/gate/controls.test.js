@@ -1,16 +1,16 @@
 // What an operator can and cannot change, as a gate then sees it.
 import { expect, test } from 'vitest';
+import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { engagementAt } from '../../src/base/engagement.js';
 import {
   addSupportingHost,
   liftHalt,
-  readStanding,
+  readControlState,
   revoke,
   roeToRevoke,
   signerToRevoke,
 } from '../../src/control/controls.js';
 import { recordNotified, recordStop } from '../../src/control/stop.js';
-import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { CISO, Engagement, fromNow, sshKey } from '../support/engagement.js';
 import { append, gateAt, get, inForce, OFFLINE, openGate, recorded } from '../support/gate.js';
 
@@ -61,14 +61,14 @@ test('only a halted host can be lifted, and only that one is', async () => {
 
 test('revoking a person revokes their keys, and an ROE is named by 8 digits or more', async () => {
   const { gate, at } = await openGate(FIELDS);
-  const standing = await readStanding(at);
-  const [{ roe, key }] = standing.authorized;
+  const controlState = await readControlState(at);
+  const [{ roe, key }] = controlState.authorized;
   for (const prefix of [undefined, roe.slice(0, 8), `SHA256:${roe.toUpperCase()}`])
-    expect(roeToRevoke(standing, prefix)).toBe(roe);
+    expect(roeToRevoke(controlState, prefix)).toBe(roe);
   for (const prefix of [roe.slice(0, 7), 'zzzzzzzz'])
-    expect(() => roeToRevoke(standing, prefix)).toThrow('No authorized ROE');
-  expect(roeToRevoke(standing, '0'.repeat(64))).toBe('0'.repeat(64));
-  expect([key, CISO, 'x@acme.test'].map((text) => signerToRevoke(standing, text))).toEqual([
+    expect(() => roeToRevoke(controlState, prefix)).toThrow('No authorized ROE');
+  expect(roeToRevoke(controlState, '0'.repeat(64))).toBe('0'.repeat(64));
+  expect([key, CISO, 'x@acme.test'].map((text) => signerToRevoke(controlState, text))).toEqual([
     [key],
     [CISO, key],
     ['x@acme.test'],
@@ -100,7 +100,7 @@ test('a signed amendment takes effect at a running gate, and a faulty one change
   const amend = async (more, key) => {
     const changes = {
       in_scope_targets: ['new.lab.test'],
-      supersedes: gate.warrant.authorization.digest,
+      supersedes: gate.state.snapshot.authorization.digest,
       ...more,
     };
     const file = files.sign(changes, { file: 'next.yaml', key });

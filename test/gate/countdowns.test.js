@@ -1,7 +1,7 @@
 // The moments at which the clock alone raises an alert.
 import { expect, test } from 'vitest';
-import { compileTerms } from '../../src/policy/roe/terms.js';
 import { countdownsAt, raiseCountdowns } from '../../src/monitor/countdowns.js';
+import { compileTerms } from '../../src/policy/roe/terms.js';
 import { fromNow, roeWith } from '../support/engagement.js';
 import { gateAt, inForce, recorded, turnAt, unsynced } from '../support/gate.js';
 
@@ -10,10 +10,10 @@ const END = Date.parse('2030-01-02T00:00:00Z');
 const iso = (time) => new Date(time).toISOString();
 const before = (minutes) => END - minutes * MINUTE;
 
-function warrant(rules_of_engagement = {}, standing = {}) {
+function snapshot(rules_of_engagement = {}, controlState = {}) {
   const time_window = { start: iso(before(1440)), end: iso(END) };
   const terms = compileTerms(roeWith({ time_window, rules_of_engagement }));
-  return { terms, authorization: { terms }, standing };
+  return { terms, authorization: { terms }, controlState };
 }
 const told = (to, ...args) => countdownsAt(...args).find((each) => each.to === to)?.message;
 
@@ -25,7 +25,7 @@ test.each([
   [END, 'under a minute'],
   [END + 1, undefined],
 ])('at %d the window closes in %s', (now, left) => {
-  expect(countdownsAt(warrant(), now).map(({ message }) => message)).toEqual(
+  expect(countdownsAt(snapshot(), now).map(({ message }) => message)).toEqual(
     left
       ? [`The window closes in ${left}, at ${iso(END)}. Open connections will be cut then.`]
       : [],
@@ -33,12 +33,13 @@ test.each([
 });
 
 test('nothing is counted down after a stop, or with no ROE', () => {
-  expect(countdownsAt(warrant({}, { stop: {} }), before(5))).toEqual([]);
-  expect(countdownsAt({ authorization: null, standing: {} }, before(5))).toEqual([]);
+  expect(countdownsAt(snapshot({}, { stop: {} }), before(5))).toEqual([]);
+  expect(countdownsAt({ authorization: null, controlState: {} }, before(5))).toEqual([]);
 });
 
 test('a blackout is announced in the 15 minutes before it, if it begins within the window', () => {
-  const from = (start) => warrant({ blackouts: [{ start: iso(start), end: iso(start + MINUTE) }] });
+  const from = (start) =>
+    snapshot({ blackouts: [{ start: iso(start), end: iso(start + MINUTE) }] });
   const start = before(600);
   const left = (now) => /begins in (\d+)/.exec(told('blackout', from(start), now))?.[1];
   const moments = [start - 15 * MINUTE - 1, start - 15 * MINUTE, start - MINUTE, start, start + 1];
@@ -49,7 +50,7 @@ test('a blackout is announced in the 15 minutes before it, if it begins within t
 
 test('a pause is warned of from three quarters of its limit', () => {
   const since = before(600);
-  const paused = warrant({ max_pause_minutes: 40 }, { pausedSince: since });
+  const paused = snapshot({ max_pause_minutes: 40 }, { pausedSince: since });
   expect(told('pause', paused, since + 30 * MINUTE - 1)).toBeUndefined();
   expect(told('pause', paused, since + 30 * MINUTE)).toContain(
     `lasted 30 minutes, and reaches its limit of 40 minutes in 10 minutes, at ${iso(since + 40 * MINUTE)}`,
@@ -60,7 +61,7 @@ test('a pause is warned of from three quarters of its limit', () => {
 test('each step is raised once, however long it lasts', () => {
   const [turn, paused] = [
     turnAt(),
-    warrant({ max_pause_minutes: 20 }, { pausedSince: before(70) }),
+    snapshot({ max_pause_minutes: 20 }, { pausedSince: before(70) }),
   ];
   const raised = [];
   for (let left = 70; left >= 0; left--) {

@@ -4,13 +4,13 @@ import { connect, createServer, Socket } from 'node:net';
 import { setImmediate as turn } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { recordStop } from '../../src/control/stop.js';
-import { Distress } from '../../src/monitor/distress/distress.js';
 import { listenOnLoopback } from '../../src/doors/listen.js';
-import { Contacts } from '../../src/monitor/contacts.js';
 import { Dialer } from '../../src/gate/network/dialer.js';
 import { JumpHost } from '../../src/gate/network/jump-host.js';
 import { reset } from '../../src/gate/network/link.js';
 import { isLink } from '../../src/gate/network/network.js';
+import { Contacts } from '../../src/monitor/contacts.js';
+import { Distress } from '../../src/monitor/distress/distress.js';
 import { parseAddress } from '../../src/policy/scope/address.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
 import { UNLIMITED } from '../support/engagement.js';
@@ -244,7 +244,7 @@ test('a question goes to the name server only under a record of its own', async 
   asked.length = 0;
   // The gate has not heard of this stop when it reviews the request.
   await recordStop(at, 'enough');
-  expect(gate.closure).toBe(null);
+  expect(gate.state.closure).toBe(null);
   expect([(await network.connect(get('http://new.lab.test/'))).reason, asked]).toEqual([
     'stopped',
     [],
@@ -261,7 +261,7 @@ test.each(['app.lab.test', '127.0.0.1'])(
     );
     const { port } = await listening();
     await recordStop(at, 'enough');
-    await gate.refresh();
+    await gate.state.refresh();
     await append(at, { type: 'resume', why: 'agreed' });
     const request = get(`http://${host}:${port}/`);
     expect(isLink(await network.connect(request))).toBe(true);
@@ -279,7 +279,7 @@ test('a cut is a reset, for the target to see, and is made and recorded once', a
   const seen = once(far, 'error');
   await recordStop(at, 'enough');
   gate.once('change', () => gate.emit('change'));
-  await gate.refresh();
+  await gate.state.refresh();
   expect([(await seen)[0].code, link.socket.destroyed]).toEqual(['ECONNRESET', true]);
   expect(await recorded(at, 'cut')).toMatchObject([{ host: '127.0.0.1', port, reason: 'stopped' }]);
 });
@@ -344,7 +344,7 @@ test('bytes are counted as they pass, the cap is recorded once, and no cap costs
     '0 0,1 0,2 1,3 1',
   );
   await amend(open, { rules_of_engagement: {} });
-  await gate.refresh();
+  await gate.state.refresh();
   expect(await count(1)).toBe('3 1');
   await network.close();
   expect(vi.getTimerCount()).toBe(0);
@@ -490,7 +490,7 @@ test('the neighbours at an address are the targets and exclusions that are serve
   ).toHaveLength(5);
   expect(await recorded(at, 'exclusion_lookup')).toMatchObject([
     { names: ['hr.lab.test'] },
-    { names: ['hr.lab.test', 'app.lab.test'], roe: gate.warrant.authorization.digest },
+    { names: ['hr.lab.test', 'app.lab.test'], roe: gate.state.snapshot.authorization.digest },
   ]);
   for (const [step, questions] of [
     [600_000, 4],
@@ -501,13 +501,13 @@ test('the neighbours at an address are the targets and exclusions that are serve
     expect(asked).toHaveLength(questions);
   }
   await amend(open, { in_scope_targets: ['*.wild.test'], out_of_scope_targets: [] });
-  await gate.refresh();
+  await gate.state.refresh();
   expect([await there('127.0.0.1'), (await recorded(at, 'exclusion_lookup')).length]).toEqual([
     [],
     3,
   ]);
   open.files.write('roe.yaml', 'edited');
-  await gate.refresh();
+  await gate.state.refresh();
   expect(await there('127.0.0.1', ['a.wild.test'])).toEqual([]);
 });
 

@@ -1,12 +1,12 @@
 // What the clock and a change behind its back make a running gate do.
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { awaitsResume } from '../../src/control/controls.js';
-import { LedgerCheck } from '../../src/monitor/ledger-check.js';
 import { authorize } from '../../src/authoring/authorize/authorize.js';
+import { awaitsResume } from '../../src/control/controls.js';
 import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';
 import { withLedger, withStore } from '../../src/ledger/open.js';
+import { LedgerCheck } from '../../src/monitor/ledger-check.js';
 import { fromNow } from '../support/engagement.js';
 import {
   append,
@@ -138,8 +138,12 @@ test('an ROE edited in mid-run raises an alert, which does what the signed ROE s
 test('a revocation raises no such alert', async () => {
   const { at, gate } = await openGate();
   await gate.begin(false);
-  await append(at, { type: 'revocation', revoked: [gate.warrant.authorization.digest], why: '' });
-  await until(() => gate.closure !== null);
+  await append(at, {
+    type: 'revocation',
+    revoked: [gate.state.snapshot.authorization.digest],
+    why: '',
+  });
+  await until(() => gate.state.closure !== null);
   await sleep(200);
   expect(await alerts(at, 'integrity')).toEqual([]);
 });
@@ -183,7 +187,7 @@ async function enrolled(open) {
   heldTimers();
   const pass = async (ms) => {
     await vi.advanceTimersByTimeAsync(ms);
-    await open.gate.transact([], () => {});
+    await open.gate.state.transact([], () => {});
   };
   open.gate.enrol({ door: 'library' });
   await pass(0);
@@ -202,7 +206,7 @@ test('a running gate tells once of an old record that was changed, and goes on',
   expect(await recorded(open.at, 'alert')).toMatchObject([{ kind: 'integrity', about: index }]);
   heldDate().now += 601_000;
   await pass(5000);
-  expect([(await recorded(open.at, 'alert')).length, open.gate.closure]).toEqual([1, null]);
+  expect([(await recorded(open.at, 'alert')).length, open.gate.state.closure]).toEqual([1, null]);
   await open.gate.close();
   expect(vi.getTimerCount()).toBe(0);
 });
@@ -249,11 +253,11 @@ test('a pause turns from holding traffic to refusing it at its limit', async () 
   const { at, gate } = await openGate({ rules_of_engagement: { max_pause_minutes: 40 } });
   const date = heldDate();
   await append(at, { type: 'pause', why: 'deploy' });
-  await gate.refresh();
+  await gate.state.refresh();
   date.now += 2_399_999;
-  expect(gate.closure).toBe(null);
+  expect(gate.state.closure).toBe(null);
   date.now += 1;
-  expect(gate.closure[0]).toBe('stopped');
+  expect(gate.state.closure[0]).toBe('stopped');
 });
 
 test('a blackout that has ended awaits no resume unless the ROE says so', async () => {
@@ -273,7 +277,7 @@ test('the alert about an edited ROE is on disk, and the close raises none', asyn
   await append(closed.at, { type: 'close' });
   for (const { gate } of [edited, closed]) {
     gate.enrol({ door: 'library' });
-    for (const _ of [1, 2]) await gate.refresh();
+    for (const _ of [1, 2]) await gate.state.refresh();
     await gate.close();
   }
   expect([await alerts(edited.at, 'integrity'), await alerts(closed.at, 'integrity')]).toEqual([

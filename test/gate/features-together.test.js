@@ -2,12 +2,12 @@
 import { writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { Draft } from '../../src/policy/roe/draft.js';
 import { screen } from '../../src/casework/evidence/screen.js';
 import { awaitAnswer, propose } from '../../src/control/approvals/approvals.js';
 import { stopGently } from '../../src/control/gentle-stop.js';
 import { recordStop } from '../../src/control/stop.js';
 import { stopFile } from '../../src/control/stop-file.js';
+import { Draft } from '../../src/policy/roe/draft.js';
 import { fromNow, roeWith } from '../support/engagement.js';
 import { append, inForce, listening, openGate, openNetwork, recorded } from '../support/gate.js';
 import { sleep } from '../support/load.js';
@@ -18,7 +18,7 @@ test('alerts that were answered do not crowd out a new one that pauses', async (
   const known = Array.from({ length: 10 }, (_, n) => `host${n}.lab.test`);
   await Promise.all(known.map(alert));
   await append(at, { type: 'resume', why: 'looked at' });
-  await gate.refresh();
+  await gate.state.refresh();
   await Promise.all([...known, 'new.lab.test'].map(alert));
   expect((await recorded(at, 'pause')).map(({ why }) => why.split(': ')[1])).toEqual([
     'host0.lab.test',
@@ -45,7 +45,7 @@ test('a stop cuts a health check that is under way, and the roll counts it until
 test('a gentle stop names a run that ended before the command looked again', async () => {
   const { gate, at } = await openGate({}, { tool: 'ffuf' });
   await gate.begin(false);
-  await gate.transact([], () => {});
+  await gate.state.transact([], () => {});
   const { roll } = await stopGently(at, 'done', 60_000, () => void gate.close());
   expect(roll.map(({ run }) => run.tool)).toEqual(['ffuf']);
 });
@@ -59,7 +59,7 @@ test('a gentle stop leaves no refused health checks on record', async () => {
   await gate.begin(false);
   await expect.poll(() => recorded(at, 'health_check')).not.toEqual([]);
   await append(at, { type: 'stopping', why: 'done', until: fromNow(600) });
-  await gate.refresh();
+  await gate.state.refresh();
   const since = await gate.size();
   await sleep(2200);
   await network.close();

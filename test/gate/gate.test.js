@@ -4,11 +4,11 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { engagementAt } from '../../src/base/engagement.js';
+import { machineName } from '../../src/base/machine.js';
 import { pause, revoke } from '../../src/control/controls.js';
 import { recordStop } from '../../src/control/stop.js';
 import { refusedAmong } from '../../src/gate/hopeless.js';
 import { Ledger } from '../../src/ledger/ledger.js';
-import { machineName } from '../../src/base/machine.js';
 import { Engagement, fromNow, sshKey, UNLIMITED } from '../support/engagement.js';
 import { append, failCommits, gateAt, get, inForce, openGate, recorded } from '../support/gate.js';
 import { scratch } from '../support/run.js';
@@ -45,7 +45,7 @@ const SPOILERS = {
   'a stop': ['stopped', ({ at }) => recordStop(at, 'enough')],
   'a revocation': [
     'unauthorized',
-    ({ at, gate }) => revoke(at, [gate.warrant.authorization.digest], 'no'),
+    ({ at, gate }) => revoke(at, [gate.state.snapshot.authorization.digest], 'no'),
   ],
   'an edit': [
     'unauthorized',
@@ -67,7 +67,7 @@ for (const [name, [reason, spoil]] of Object.entries(SPOILERS)) {
     const open = await openGate(UNLIMITED);
     const { gate, at } = open;
     const idle = await gateAt(at);
-    expect([await reasonOf(gate), gate.closure]).toEqual(['ok', null]);
+    expect([await reasonOf(gate), gate.state.closure]).toEqual(['ok', null]);
     await spoil(open);
     const changed = once(gate, 'change');
     expect(await reasonOf(gate)).toBe(reason);
@@ -88,16 +88,16 @@ test.each([
   const changed = once(open.gate, 'change');
   await SPOILERS[name][1](open);
   await changed;
-  expect(open.gate.closure[0]).toBe(reason);
+  expect(open.gate.state.closure[0]).toBe(reason);
 });
 
 test('a run notices the end of the window', async () => {
   const { gate } = await openGate(UNLIMITED);
   await gate.begin(false);
-  const spy = vi.spyOn(Date, 'now').mockReturnValue(gate.warrant.terms.window.end + 1);
+  const spy = vi.spyOn(Date, 'now').mockReturnValue(gate.state.snapshot.terms.window.end + 1);
   onTestFinished(() => spy.mockRestore());
   await once(gate, 'change');
-  expect(gate.closure[0]).toBe('expired');
+  expect(gate.state.closure[0]).toBe('expired');
 });
 
 test('a clock that is set back closes the gate', async () => {
@@ -105,7 +105,7 @@ test('a clock that is set back closes the gate', async () => {
   await gate.admit(APP);
   const spy = vi.spyOn(Date, 'now').mockReturnValue(Date.now() - 60_000);
   onTestFinished(() => spy.mockRestore());
-  const reasons = [gate.closure[0], gate.review(APP).reason, await reasonOf(gate)];
+  const reasons = [gate.state.closure[0], gate.state.review(APP).reason, await reasonOf(gate)];
   expect(reasons).toEqual(Array(3).fill('unrecordable'));
 });
 
@@ -119,7 +119,7 @@ test.each([
   expect(await reasonOf(gate)).toBe(reason);
   const { end } = files.roe.time_window;
   for (const ms of [-1000, -1, 0, 1])
-    expect(gate.review(APP, Date.parse(end) + ms).allowed).toBe(false);
+    expect(gate.state.review(APP, Date.parse(end) + ms).allowed).toBe(false);
 });
 
 test('with no engagement, or no ledger, all is refused', async () => {
@@ -132,7 +132,10 @@ test('with no engagement, or no ledger, all is refused', async () => {
   expect(await reasonOf(gate, get('http://['))).toBe('malformed_target');
   expect((await gate.claim(1, {}))[0]).toBe('unrecordable');
   expect((await gate.begin(false))[0]).toBe('unrecordable');
-  expect([await gate.transact([], () => {}), await gate.enclose(CAPTURE)]).toEqual([false, null]);
+  expect([await gate.state.transact([], () => {}), await gate.capture(CAPTURE)]).toEqual([
+    false,
+    null,
+  ]);
 });
 
 test('a commit that fails gives no permit, to those who wait either, until one succeeds', async () => {
@@ -142,27 +145,30 @@ test('a commit that fails gives no permit, to those who wait either, until one s
   const mend = failCommits();
   const changed = once(gate, 'change');
   gate.release(permit);
-  const refused = await Promise.all([waiting, gate.admit(OUT), gate.enclose(CAPTURE)]);
+  const refused = await Promise.all([waiting, gate.admit(OUT), gate.capture(CAPTURE)]);
   expect(refused).toMatchObject([
     { reason: 'unrecordable', index: null },
     { reason: 'out_of_scope', index: null },
     null,
   ]);
   await changed;
-  expect([gate.closure[0], gate.review(APP).reason]).toEqual(['unrecordable', 'unrecordable']);
+  expect([gate.state.closure[0], gate.state.review(APP).reason]).toEqual([
+    'unrecordable',
+    'unrecordable',
+  ]);
   mend();
-  expect([await reasonOf(gate), gate.closure]).toEqual(['ok', null]);
+  expect([await reasonOf(gate), gate.state.closure]).toEqual(['ok', null]);
   expect(await recorded(at, 'decision')).toHaveLength(2);
 });
 
 test.each([
-  ['note', (gate) => gate.note({ type: 'run_end', run: 1, status: 0 }), null],
-  ['transaction', (gate) => gate.transact([], () => {}), false],
+  ['note', (gate) => gate.state.record({ type: 'run_end', run: 1, status: 0 }), null],
+  ['transaction', (gate) => gate.state.transact([], () => {}), false],
   ['claim', async (gate) => (await gate.claim(1, {}))[0], 'unrecordable'],
 ])('a %s that fails closes the gate', async (_, act, result) => {
   const { gate } = await openGate(UNLIMITED);
   failCommits();
-  expect([await act(gate), gate.closure[0]]).toEqual([result, 'unrecordable']);
+  expect([await act(gate), gate.state.closure[0]]).toEqual([result, 'unrecordable']);
 });
 
 test('a slot is held against every gate, and a second release frees nothing', async () => {
@@ -198,21 +204,21 @@ test('a run is recorded from start to end, with its captures', async () => {
   const { gate, at } = await openGate(UNLIMITED, { tool: 'curl -u me:secret' });
   expect(await gate.begin(false, [], ['forbidden', 'no'])).toEqual(['forbidden', 'no']);
   await gate.begin(true, ['curl']);
-  const [id, [announced]] = await Promise.all([gate.enclose(CAPTURE), once(gate, 'capture')]);
+  const [id, [announced]] = await Promise.all([gate.capture(CAPTURE), once(gate, 'capture')]);
   expect([announced, String(await gate.attachment(id))]).toEqual([id, 'seen']);
-  const last = gate.enclose(CAPTURE);
+  const last = gate.capture(CAPTURE);
   await gate.close(3);
   expect(await last).toBeGreaterThan(id);
   expect(await recorded(at, 'run')).toMatchObject([
     { refused: 'forbidden' },
-    { index: gate.run, tool: 'curl', passthrough: true, command_digest: expect.any(String) },
+    { index: gate.state.run, tool: 'curl', passthrough: true, command_digest: expect.any(String) },
   ]);
-  expect(await recorded(at, 'run_end')).toMatchObject([{ run: gate.run, status: 3 }]);
+  expect(await recorded(at, 'run_end')).toMatchObject([{ run: gate.state.run, status: 3 }]);
 });
 
 test('nothing is captured where the ROE says so', async () => {
   const { gate, at } = await openGate({ evidence_rules: { capture: false } });
-  expect([await gate.enclose(CAPTURE), await recorded(at, 'capture')]).toEqual([null, []]);
+  expect([await gate.capture(CAPTURE), await recorded(at, 'capture')]).toEqual([null, []]);
 });
 
 test('a named refusal is recorded once, whichever gate meets it', async () => {
@@ -243,12 +249,15 @@ test("Remit's own port is refused while its process lives", async () => {
   ])
     await append(at, { type: 'listen', port, pid, machine: machineName() });
   expect(await reasonOf(gate, get('http://127.0.0.1:81/'))).toBe('out_of_scope');
-  expect(gate.review(get('http://127.0.0.1:82/')).reason).toBe('ok');
+  expect(gate.state.review(get('http://127.0.0.1:82/')).reason).toBe('ok');
 });
 
 test("an ROE that was never authorized does not borrow an earlier one's record", async () => {
   const { gate, files } = await openGate(UNLIMITED);
-  files.sign({ in_scope_targets: ['out.lab.test'], supersedes: gate.warrant.authorization.digest });
+  files.sign({
+    in_scope_targets: ['out.lab.test'],
+    supersedes: gate.state.snapshot.authorization.digest,
+  });
   expect(await reasonOf(gate, OUT)).toBe('unauthorized');
 });
 
@@ -265,6 +274,6 @@ test('a run acts on a stop even while it cannot write', async () => {
   onTestFinished(() => spy.mockRestore());
   await stopper.record({ type: 'stop', why: 'enough' });
   await changed;
-  expect(gate.closure[0]).toBe('stopped');
+  expect(gate.state.closure[0]).toBe('stopped');
   await stopper.close();
 });

@@ -1,7 +1,7 @@
 // What an approval lets through a gate, and what it does not.
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { answerProposal, listProposals, propose } from '../../src/control/approvals/approvals.js';
-import { checkNarrowing, checkWish } from '../../src/control/approvals/proposal.js';
+import { checkNarrowing, checkProposalInput } from '../../src/control/approvals/proposal.js';
 import { revoke } from '../../src/control/controls.js';
 import { recordStop } from '../../src/control/stop.js';
 import { Ledger } from '../../src/ledger/ledger.js';
@@ -107,7 +107,7 @@ test('an approval for one request admits one, of that method, and no raw stream'
   expect((await Promise.all(each.map((request) => reasonOf(gate, request)))).join()).toBe(
     'needs_approval,needs_approval,ok,ok,ok,needs_approval',
   );
-  expect(gate.review(post).reason).toBe('ok');
+  expect(gate.state.review(post).reason).toBe('ok');
 });
 
 test('a run proposes each host once, and goes only where the answer is yes', async () => {
@@ -127,7 +127,7 @@ test('a run proposes each host once, and goes only where the answer is yes', asy
   await answer(at, asked[1][0], 'rejected');
   expect([await reasonOf(gate, both), await reasonOf(gate, A)]).toEqual(['rejected', 'ok']);
   expect(asked.map(([, host]) => host)).toEqual(['a.lab.test', 'b.lab.test']);
-  expect(await recorded(at, 'approval_used')).toMatchObject([{ run: gate.run }]);
+  expect(await recorded(at, 'approval_used')).toMatchObject([{ run: gate.state.run }]);
   const many = Array.from({ length: 25 }, (_, at) => ({ target: parseTarget(`h${at}.lab.test`) }));
   await Promise.all(many.map((request) => gate.admit(request)));
   expect(asked).toHaveLength(2 + 20);
@@ -152,8 +152,8 @@ test.each([
   [{ tool: 'curl' }, { tool: 'curl -u me:secret' }],
   [{}, { targets: ['http://['] }],
 ])('a wish at a limit passes, and one past it does not (%#)', (within, past) => {
-  expect(() => checkWish({ ...WISH, ...within })).not.toThrow();
-  expect(() => checkWish({ ...WISH, ...past })).toThrow();
+  expect(() => checkProposalInput({ ...WISH, ...within })).not.toThrow();
+  expect(() => checkProposalInput({ ...WISH, ...past })).toThrow();
 });
 
 test('an approval whose use was not committed is not held', async () => {

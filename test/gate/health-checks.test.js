@@ -1,12 +1,12 @@
 // When the ROE's scheduled checks are made, and when a host is suspected of blocking.
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { Gate } from '../../src/gate/gate.js';
+import { Network } from '../../src/gate/network/network.js';
+import { Resolver } from '../../src/gate/network/resolver.js';
 import { suspectsBlock } from '../../src/monitor/distress/blocking.js';
 import { freshHealth, observeCheck } from '../../src/monitor/distress/health.js';
 import { HealthChecks } from '../../src/monitor/distress/health-checks.js';
 import { Prober } from '../../src/monitor/distress/prober.js';
-import { Gate } from '../../src/gate/gate.js';
-import { Network } from '../../src/gate/network/network.js';
-import { Resolver } from '../../src/gate/network/resolver.js';
 import { fromNow } from '../support/engagement.js';
 import {
   append,
@@ -65,7 +65,7 @@ test('a check is a plain GET or a connection, from a gate of its own', async () 
     accept: '*/*',
     connection: 'close',
   });
-  expect([owns.length, await owns[0].gate.transact([], () => {})]).toEqual([1, false]);
+  expect([owns.length, await owns[0].gate.state.transact([], () => {})]).toEqual([1, false]);
 });
 
 test('all gates together make a check once in its period', async () => {

@@ -3,10 +3,10 @@ import { once } from 'node:events';
 import { Duplex } from 'node:stream';
 import { setImmediate as turn } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { InputError } from '../../src/base/errors.js';
 import { JumpHost, jumpHostOf, routed } from '../../src/gate/network/jump-host.js';
 import { askFor, hello } from '../../src/gate/network/jump-talk.js';
 import { parseAddress } from '../../src/policy/scope/address.js';
-import { InputError } from '../../src/base/errors.js';
 
 const hostOf = (text) => new JumpHost(text, '--via');
 const [SOCKS, HTTP] = ['socks5://jump.test:1080', 'http://jump.test:3128'];

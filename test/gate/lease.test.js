@@ -69,7 +69,7 @@ test('a process that was too busy to listen keeps its lease', async () => {
   await gate.begin(false);
   expect((await gate.admit(REQUEST)).allowed).toBe(true);
   const closures = [];
-  gate.on('change', () => closures.push(gate.closure));
+  gate.on('change', () => closures.push(gate.state.closure));
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3500);
   await sleep(1000);
   expect(closures).toEqual([]);
@@ -80,7 +80,7 @@ test('a door that opened in an outage opens by itself afterwards', async () => {
   const gate = await gateOf(engagement);
   expect((await gate.admit(REQUEST)).reason).toBe('unrecordable');
   way = 'open';
-  await until(() => gate.closure === null);
+  await until(() => gate.state.closure === null);
   expect((await gate.admit(REQUEST)).allowed).toBe(true);
 });
 
@@ -92,9 +92,10 @@ test('a turn that changes nothing commits nothing', async () => {
     return Number((await postgres.sql(counted)).stdout);
   };
   const before = await commits();
-  for (let turn = 0; turn < 20; turn++) expect(await gate.transact([], () => {})).toBe(true);
+  for (let turn = 0; turn < 20; turn++) expect(await gate.state.transact([], () => {})).toBe(true);
   const idle = await commits();
-  for (let turn = 0; turn < 20; turn++) await gate.transact([], (t) => t.setMeter('x', `${turn}`));
+  for (let turn = 0; turn < 20; turn++)
+    await gate.state.transact([], (t) => t.setMeter('x', `${turn}`));
   expect(idle - before).toBeLessThan(10);
   expect((await commits()) - idle, 'the control').toBeGreaterThanOrEqual(20);
 });
@@ -102,7 +103,7 @@ test('a turn that changes nothing commits nothing', async () => {
 test('in silence the lease runs out, and a stop made meanwhile holds', async () => {
   const gate = await gateOf(engagement);
   const states = [];
-  gate.on('change', () => states.push(gate.closure?.[0] ?? 'open'));
+  gate.on('change', () => states.push(gate.state.closure?.[0] ?? 'open'));
   way = 'silent';
   expect(await gate.admit(REQUEST)).toMatchObject({
     reason: 'unrecordable',
@@ -112,7 +113,7 @@ test('in silence the lease runs out, and a stop made meanwhile holds', async () 
   expect(atOnce.reason).toBe('unrecordable');
   await engagement.must('stop');
   way = 'open';
-  await until(() => gate.closure?.[0] === 'stopped');
+  await until(() => gate.state.closure?.[0] === 'stopped');
   expect(states).not.toContain('open');
   expect((await gate.admit(REQUEST)).reason).toBe('stopped');
 });
@@ -127,7 +128,7 @@ test('the window ends on time while the database is silent', async () => {
   way = 'silent';
   await once(gate, 'change');
   // Had the gate waited for the database, its lease would have run out first.
-  expect(gate.closure[0]).toBe('expired');
+  expect(gate.state.closure[0]).toBe('expired');
   expect(Date.now()).toBeGreaterThanOrEqual(end - 5);
 });
 
@@ -140,6 +141,6 @@ test('a stop that cannot be recorded says what holds', async () => {
   await postgres.start();
   way = 'open';
   const gate = await gateOf(engagement);
-  expect(gate.closure[0]).toBe('stopped');
-  await until(() => gate.warrant.standing.stop);
+  expect(gate.state.closure[0]).toBe('stopped');
+  await until(() => gate.state.snapshot.controlState.stop);
 });

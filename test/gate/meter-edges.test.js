@@ -1,57 +1,57 @@
 // What the meters and the records are spared, and the edges of what they keep.
 import { expect, test } from 'vitest';
-import { compileTerms } from '../../src/policy/roe/terms.js';
-import { metersFor } from '../../src/gate/budget/budget.js';
-import { Holdings } from '../../src/gate/budget/held-slots.js';
-import { Purse } from '../../src/gate/budget/rate-limiter.js';
 import { resolveExclusions } from '../../src/authoring/authorize/exclusion-addresses.js';
-import { WaitingRoom } from '../../src/gate/budget/queue.js';
-import { standingOf } from '../../src/records/control-state.js';
+import { metersFor } from '../../src/gate/budget/budget.js';
+import { HeldSlots } from '../../src/gate/budget/held-slots.js';
+import { BudgetQueue } from '../../src/gate/budget/queue.js';
+import { RateLimiter } from '../../src/gate/budget/rate-limiter.js';
+import { compileTerms } from '../../src/policy/roe/terms.js';
+import { controlStateOf } from '../../src/records/control-state.js';
 import { roeWith, UNLIMITED } from '../support/engagement.js';
 import { append, get, heldClock, openGate, recorded, spyOn, turnAt } from '../support/gate.js';
 
 const APP = get('https://app.lab.test/');
 
 test('with no limit, no cap and no supporting host, one meter is read and none is written', () => {
-  const warrant = { terms: compileTerms(roeWith(UNLIMITED)), standing: standingOf([]) };
-  const [meter, ...more] = metersFor([APP], warrant);
+  const snapshot = { terms: compileTerms(roeWith(UNLIMITED)), controlState: controlStateOf([]) };
+  const [meter, ...more] = metersFor([APP], snapshot);
   const turn = turnAt();
-  const purse = new Purse(turn, new Holdings(), []);
-  purse.spend([{ meter, perSecond: Infinity, burst: 1, slots: Infinity }], 0);
-  purse.save();
+  const limiter = new RateLimiter(turn, new HeldSlots(), []);
+  limiter.spend([{ meter, perSecond: Infinity, burst: 1, slots: Infinity }], 0);
+  limiter.save();
   expect([meter, more, turn.meters.size]).toEqual(['requests app.lab.test', [], 0]);
 });
 
 test('slots are renewed once a second, and no longer once they are all released', () => {
   const clock = heldClock();
-  const holdings = new Holdings();
-  holdings.take(['kept', 'freed']);
-  holdings.release(['freed']);
-  expect(holdings.toSave()).toEqual(['freed']);
+  const heldSlots = new HeldSlots();
+  heldSlots.take(['kept', 'freed']);
+  heldSlots.release(['freed']);
+  expect(heldSlots.toSave()).toEqual(['freed']);
   clock.now += 1000;
-  expect(holdings.toSave()).toEqual(['kept']);
+  expect(heldSlots.toSave()).toEqual(['kept']);
 });
 
 test('a transaction that renews no slot does not put off their lapse', () => {
   const clock = heldClock();
-  const holdings = new Holdings();
-  holdings.take(['m']);
-  holdings.toSave();
+  const heldSlots = new HeldSlots();
+  heldSlots.take(['m']);
+  heldSlots.toSave();
   const lapsingAfter = (ms) =>
     Array.from({ length: ms / 100 }, () => {
       clock.now += 100;
-      return holdings.lapsing();
+      return heldSlots.lapsing();
     }).at(-1);
   expect(lapsingAfter(5000)).toBe(false);
-  holdings.saved();
+  heldSlots.saved();
   expect(lapsingAfter(600)).toBe(true);
 });
 
 test('a pause holds a lookup however many wait', async () => {
   const { gate, at } = await openGate(UNLIMITED);
   await append(at, { type: 'pause', why: 'lunch' });
-  const { add } = WaitingRoom.prototype;
-  spyOn(WaitingRoom.prototype, 'add').mockImplementation(function (...args) {
+  const { add } = BudgetQueue.prototype;
+  spyOn(BudgetQueue.prototype, 'add').mockImplementation(function (...args) {
     add.apply(this, args);
     this.size = 10_000;
   });

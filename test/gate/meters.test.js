@@ -1,26 +1,26 @@
 // Rates, slots, leases and queues, on a clock that the test turns.
 import { expect, test } from 'vitest';
-import { Holdings } from '../../src/gate/budget/held-slots.js';
-import { holdBack, Purse } from '../../src/gate/budget/rate-limiter.js';
+import { HeldSlots } from '../../src/gate/budget/held-slots.js';
+import { BudgetQueue } from '../../src/gate/budget/queue.js';
+import { holdBack, RateLimiter } from '../../src/gate/budget/rate-limiter.js';
 import { Lease } from '../../src/gate/lease.js';
-import { WaitingRoom } from '../../src/gate/budget/queue.js';
 import { heldClock, turnAt } from '../support/gate.js';
 
 const charge = (more) => ({ meter: 'm', perSecond: Infinity, burst: 1, slots: Infinity, ...more });
 const TEN = charge({ perSecond: 10 });
 
 /** One transaction of the gate with these holdings. Gives the wait. */
-function spend(turn, holdings, charges, waited = 0) {
-  const purse = new Purse(turn, holdings, holdings.toSave());
-  const wait = purse.spend(charges, waited);
-  purse.save();
+function spend(turn, heldSlots, charges, waited = 0) {
+  const limiter = new RateLimiter(turn, heldSlots, heldSlots.toSave());
+  const wait = limiter.spend(charges, waited);
+  limiter.save();
   if (wait === 0)
-    holdings.take(charges.filter(({ slots }) => slots < Infinity).map(({ meter }) => meter));
+    heldSlots.take(charges.filter(({ slots }) => slots < Infinity).map(({ meter }) => meter));
   return wait;
 }
 
 test.each([1, 3])('a burst of %i goes at once, then one each interval, after any rest', (burst) => {
-  const [turn, gate, charges] = [turnAt(), new Holdings(), [{ ...TEN, burst }]];
+  const [turn, gate, charges] = [turnAt(), new HeldSlots(), [{ ...TEN, burst }]];
   for (const rest of [0, 60_000]) {
     turn.now += rest;
     for (let at = 0; at < burst; at++) expect(spend(turn, gate, charges)).toBe(0);
@@ -33,22 +33,22 @@ test.each([1, 3])('a burst of %i goes at once, then one each interval, after any
 });
 
 test('a late timer earns at most 50 ms, and a clock set back costs at most one interval', () => {
-  const [turn, gate] = [turnAt(), new Holdings()];
+  const [turn, gate] = [turnAt(), new HeldSlots()];
   expect([spend(turn, gate, [TEN], 9000), spend(turn, gate, [TEN])]).toEqual([0, 50]);
   turn.now -= 500_000;
   expect(spend(turn, gate, [TEN])).toBe(100);
 });
 
 test('a request that one budget holds back takes nothing from another', () => {
-  const [turn, gate, other] = [turnAt(), new Holdings(), { ...TEN, meter: 'other' }];
+  const [turn, gate, other] = [turnAt(), new HeldSlots(), { ...TEN, meter: 'other' }];
   spend(turn, gate, [TEN]);
   expect([spend(turn, gate, [other, TEN]), spend(turn, gate, [other])]).toEqual([100, 0]);
 });
 
 test('Retry-After holds every gate back, for at most 30 s, and forgets no spending', () => {
-  const [turn, gate] = [turnAt(), new Holdings()];
+  const [turn, gate] = [turnAt(), new HeldSlots()];
   holdBack(turn, 'm', 3_600_000);
-  expect([spend(turn, gate, [TEN]), spend(turn, new Holdings(), [TEN])]).toEqual([30_000, 30_000]);
+  expect([spend(turn, gate, [TEN]), spend(turn, new HeldSlots(), [TEN])]).toEqual([30_000, 30_000]);
   turn.now += 30_000;
   expect(spend(turn, gate, [TEN])).toBe(0);
   holdBack(turn, 'm', 10);
@@ -56,9 +56,9 @@ test('Retry-After holds every gate back, for at most 30 s, and forgets no spendi
 });
 
 test('slots are counted within one transaction, and across gates', () => {
-  const [turn, a, b, slots] = [turnAt(), new Holdings(), new Holdings(), [charge({ slots: 3 })]];
-  const purse = new Purse(turnAt(), a, []);
-  expect([1, 2, 3, 4].map(() => purse.spend(slots, 0))).toEqual([0, 0, 0, 100]);
+  const [turn, a, b, slots] = [turnAt(), new HeldSlots(), new HeldSlots(), [charge({ slots: 3 })]];
+  const limiter = new RateLimiter(turnAt(), a, []);
+  expect([1, 2, 3, 4].map(() => limiter.spend(slots, 0))).toEqual([0, 0, 0, 100]);
   expect([a, a, b, b, a].map((gate) => spend(turn, gate, slots))).toEqual([0, 0, 0, 4, 4]);
   a.release(['m']);
   spend(turn, a, []);
@@ -70,7 +70,7 @@ test('slots are counted within one transaction, and across gates', () => {
 
 test("a dead gate's slots come back after 6 s, and a living gate's do not", () => {
   const clock = heldClock();
-  const [turn, a, b, slots] = [turnAt(), new Holdings(), new Holdings(), [charge({ slots: 1 })]];
+  const [turn, a, b, slots] = [turnAt(), new HeldSlots(), new HeldSlots(), [charge({ slots: 1 })]];
   spend(turn, a, slots);
   clock.now += 999;
   expect(a.unsaved).toBe(false);
@@ -90,7 +90,7 @@ test("a dead gate's slots come back after 6 s, and a living gate's do not", () =
 });
 
 test('the gate that has waited longest goes first, unless it does not come back', () => {
-  const [turn, a, b] = [turnAt(), new Holdings(), new Holdings()];
+  const [turn, a, b] = [turnAt(), new HeldSlots(), new HeldSlots()];
   spend(turn, a, [TEN]);
   spend(turn, b, [TEN], 500);
   turn.now += 299;
@@ -125,7 +125,7 @@ test('a lease ends after its term, but not before the process has been awake for
 
 test('a gate gives up slots that it cannot renew, before the others would take them', () => {
   const clock = heldClock();
-  const gate = new Holdings();
+  const gate = new HeldSlots();
   const commit = () => [gate.toSave(), gate.saved()];
   expect(timeUntil(clock, () => gate.lapsing())).toBe(null);
   gate.toSave();
@@ -140,7 +140,7 @@ test('a gate gives up slots that it cannot renew, before the others would take t
 });
 
 test('queues keep their order, take turns, and let the urgent go first', () => {
-  const room = new WaitingRoom();
+  const room = new BudgetQueue();
   const names = (list) => list.map(({ name }) => name).join(' ');
   for (const name of ['a1', 'a2', 'b1', 'c1']) room.add(name[0], { name });
   room.add('a', { name: 'a0', urgent: true });
@@ -163,11 +163,11 @@ test('a process that was paused is not taken to have been awake', () => {
 });
 
 test('a gate keeps the place of its earliest waiter', () => {
-  const [turn, a, b] = [turnAt(), new Holdings(), new Holdings()];
+  const [turn, a, b] = [turnAt(), new HeldSlots(), new HeldSlots()];
   spend(turn, a, [TEN]);
-  const purse = new Purse(turn, b, []);
-  for (const waited of [500, 0]) purse.spend([TEN], waited);
-  purse.save();
+  const limiter = new RateLimiter(turn, b, []);
+  for (const waited of [500, 0]) limiter.spend([TEN], waited);
+  limiter.save();
   turn.now += 100;
   expect(spend(turn, a, [TEN], 200)).toBe(4);
 });

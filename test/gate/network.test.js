@@ -169,10 +169,10 @@ test('a connection is cut, and that recorded, once it or what it carries would b
   carrier.onCut = () => cuts.push('door');
   network.on('cut', (host) => cuts.push(host));
   await append(at, { type: 'distress', host: 'app.lab.test', state: 'halted', signal: 'errors' });
-  await gate.refresh();
+  await gate.state.refresh();
   expect([plain.socket.destroyed, carrier.socket.destroyed]).toEqual([false, true]);
   await recordStop(at, 'enough');
-  await gate.refresh();
+  await gate.state.refresh();
   expect([plain.socket.destroyed, cuts]).toEqual([true, ['door', '127.0.0.1', '127.0.0.1']]);
   expect((await recorded(at, 'cut')).map(({ reason }) => reason)).toEqual(['distress', 'stopped']);
 });
@@ -220,7 +220,7 @@ test('of the streams on one connection, only those that would be refused are cut
   for (const host of ['app.lab.test', 'api.lab.test'])
     link.beginStream(await gate.admit(to(host)), () => cuts.push(host));
   await append(at, { type: 'distress', host: 'api.lab.test', state: 'halted', signal: 'errors' });
-  await gate.refresh();
+  await gate.state.refresh();
   expect([cuts, link.socket.destroyed]).toEqual([['api.lab.test'], false]);
   expect(await recorded(at, 'cut')).toMatchObject([{ host: 'api.lab.test', reason: 'distress' }]);
 });

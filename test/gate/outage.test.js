@@ -6,12 +6,12 @@ import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setImmediate as turn } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
-import { engagementAt } from '../../src/base/engagement.js';
-import { Holdings } from '../../src/gate/budget/held-slots.js';
 import { authorize } from '../../src/authoring/authorize/authorize.js';
-import { peekWarrant } from '../../src/ledger/authority/peek.js';
+import { engagementAt } from '../../src/base/engagement.js';
+import { HeldSlots } from '../../src/gate/budget/held-slots.js';
 import { Recorder } from '../../src/gate/state.js';
 import { Watch } from '../../src/gate/watch.js';
+import { peekWarrant } from '../../src/ledger/authority/peek.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { SqliteStore } from '../../src/ledger/sqlite/store.js';
 import { HUNG_UP, StoreFault } from '../../src/ledger/store.js';
@@ -115,7 +115,7 @@ test('cuts that could not be recorded are recorded once, when the ledger is back
   gate.on('change', changes);
   const mend = failCommits();
   for (const event of [CUT, { ...CUT, port: 80 }, { type: 'reached', host: 'x' }, () => CUT])
-    expect(await gate.note(event)).toBe(null);
+    expect(await gate.state.record(event)).toBe(null);
   await gate.admit(APP);
   expect([changes.mock.calls.length, await gate.size()]).toEqual([1, 3]);
   mend();
@@ -131,7 +131,7 @@ test('a run opens again by itself, and only by a turn that writes', async () => 
   await gate.begin(false);
   const recovered = async () => {
     let value;
-    await gate.transact(['recovered'], (turn) => {
+    await gate.state.transact(['recovered'], (turn) => {
       value = turn.meter('recovered');
     });
     return value;
@@ -139,9 +139,9 @@ test('a run opens again by itself, and only by a turn that writes', async () => 
   await gate.admit(APP);
   expect(await recovered()).toBe(undefined);
   spyOn(SqliteStore.prototype, 'head').mockRejectedValueOnce(new Error('disk error'));
-  expect([await gate.size(), gate.closure[0]]).toEqual([null, 'unrecordable']);
+  expect([await gate.size(), gate.state.closure[0]]).toEqual([null, 'unrecordable']);
   hurry();
-  await expect.poll(() => gate.closure).toBe(null);
+  await expect.poll(() => gate.state.closure).toBe(null);
   expect(await recovered()).toMatch(/Z$/);
 });
 
@@ -150,10 +150,10 @@ test('a gate with no ledger has no size, and one with no engagement has none of 
   writeFileSync(join(at.private, 'ledger.db'), 'not a database'.repeat(99));
   const [broken, nowhere] = [await gateAt(at), await gateAt(engagementAt(join(scratch(), 'none')))];
   for (const gate of [broken, nowhere]) {
-    await gate.refresh();
+    await gate.state.refresh();
     expect([
       await gate.attachment(1),
-      await gate.note(CUT),
+      await gate.state.record(CUT),
       (await gate.admit(APP, { once: 'x' })).allowed,
     ]).toEqual([null, null, false]);
   }
@@ -168,7 +168,7 @@ test('a file that cannot be read makes a refresh fail', async () => {
   const { gate } = await openGate(UNLIMITED);
   spyOn(Ledger.prototype, 'catchUp').mockRejectedValue(new Error('disk error'));
   spyOn(Ledger.prototype, 'attachment').mockRejectedValue(new Error('disk error'));
-  await expect(gate.refresh()).rejects.toThrow('disk error');
+  await expect(gate.state.refresh()).rejects.toThrow('disk error');
   expect(await gate.attachment(1)).toBe(null);
 });
 
@@ -188,10 +188,10 @@ test('a gate that has lost its server refuses at once, and those who wait too', 
   const permit = await gate.admit(APP);
   const waiting = gate.admit(APP);
   await gate.admit(OUT);
-  const [changed, capture] = [once(gate, 'change'), gate.enclose(CAPTURE)];
+  const [changed, capture] = [once(gate, 'change'), gate.capture(CAPTURE)];
   const [stopped, write] = [spyOn(Watch.prototype, 'stop'), spyOn(Ledger.prototype, 'write')];
   cutOff();
-  await gate.refresh();
+  await gate.state.refresh();
   await changed;
   expect([(await atOnce(waiting)).reason, await atOnce(capture)]).toEqual(['unrecordable', null]);
   const { closure } = gate;
@@ -199,11 +199,11 @@ test('a gate that has lost its server refuses at once, and those who wait too', 
   gate.release(permit);
   const asks = [
     reasonOf(gate),
-    gate.enclose(CAPTURE),
+    gate.capture(CAPTURE),
     gate.size(),
-    gate.note(CUT),
-    gate.transact([], () => {}),
-    gate.refresh(),
+    gate.state.record(CUT),
+    gate.state.transact([], () => {}),
+    gate.state.refresh(),
   ];
   expect(await Promise.all(asks.map(atOnce))).toEqual([
     'unrecordable',
@@ -215,17 +215,21 @@ test('a gate that has lost its server refuses at once, and those who wait too', 
   ]);
   await turn();
   await gate.close();
-  expect([gate.closure, write.mock.calls, stopped.mock.calls.length]).toEqual([closure, [], 1]);
+  expect([gate.state.closure, write.mock.calls, stopped.mock.calls.length]).toEqual([
+    closure,
+    [],
+    1,
+  ]);
 });
 
 test('when the server is back, a gate reads what it missed, pays what it owes, and says so', async () => {
   const { at } = await onServer();
   const gate = await gateAt(at);
   cutOff();
-  await gate.note(CUT);
-  await gate.note({ ...CUT, port: 80 });
+  await gate.state.record(CUT);
+  await gate.state.record({ ...CUT, port: 80 });
   const states = [];
-  gate.on('change', () => states.push(gate.closure?.[0] ?? 'open'));
+  gate.on('change', () => states.push(gate.state.closure?.[0] ?? 'open'));
   vi.stubEnv('REMIT_STORE', postgres.url());
   await append(at, { type: 'stop', why: 'enough' });
   relay.way = 'open';
@@ -238,11 +242,11 @@ test('captures that were waiting, or that end in an outage, are kept when it is 
   const gate = await gateAt(at);
   await gate.begin(false);
   cutOff();
-  const before = gate.enclose(CAPTURE);
-  await gate.note(CUT);
-  expect([await before, await gate.enclose(CAPTURE)]).toEqual([null, null]);
+  const before = gate.capture(CAPTURE);
+  await gate.state.record(CUT);
+  expect([await before, await gate.capture(CAPTURE)]).toEqual([null, null]);
   relay.way = 'open';
-  await expect.poll(() => gate.closure).toBeFalsy();
+  await expect.poll(() => gate.state.closure).toBeFalsy();
   vi.stubEnv('REMIT_STORE', postgres.url());
   const kept = (await recorded(at, 'capture')).map(({ index }) => gate.attachment(index));
   expect((await Promise.all(kept)).map(String)).toEqual(['seen', 'seen']);
@@ -251,9 +255,9 @@ test('captures that were waiting, or that end in an outage, are kept when it is 
 test('a gate says that it is open again with the turn that opens it, not a tick later', async () => {
   const gate = await gateAt((await onServer()).at);
   cutOff();
-  await gate.note(CUT);
+  await gate.state.record(CUT);
   const states = [];
-  gate.on('change', () => states.push(gate.closure?.[0] ?? 'open'));
+  gate.on('change', () => states.push(gate.state.closure?.[0] ?? 'open'));
   const { committed } = Recorder.prototype;
   const heard = new Promise((resolve) => {
     spyOn(Recorder.prototype, 'committed').mockImplementationOnce(function () {
@@ -274,7 +278,7 @@ test('a gate that opened in an outage opens by itself, and follows the team', as
   const gate = await gateAt(member);
   expect(await reasonOf(gate)).toBe('unrecordable');
   relay.way = 'open';
-  await expect.poll(() => gate.closure).toBe(null);
+  await expect.poll(() => gate.state.closure).toBe(null);
   expect([await reasonOf(gate), await reasonOf(gate, OUT)]).toEqual(['out_of_scope', 'ok']);
 });
 
@@ -287,7 +291,7 @@ test('a silent server is given up when the lease ends, which stays the stated ca
   const asked = [gate.admit(APP), turn().then(() => gate.admit(APP))];
   for (const { message } of await Promise.all(asked)) expect(message).toContain('lease ran out');
   await turn();
-  expect(gate.closure[1]).toContain('lease ran out');
+  expect(gate.state.closure[1]).toContain('lease ran out');
   await gate.close();
   await expect.poll(() => relay.sockets.size).toBe(0);
 });
@@ -329,13 +333,13 @@ test('a gate on a server is watched from the start, and gives up slots that it c
   const start = spyOn(Watch.prototype, 'start');
   const gate = await gateAt(at);
   const open = spyOn(Ledger, 'open');
-  spyOn(Holdings.prototype, 'lapsing').mockReturnValueOnce(true);
+  spyOn(HeldSlots.prototype, 'lapsing').mockReturnValueOnce(true);
   await once(gate, 'change');
-  expect([gate.closure[1], start.mock.calls]).toEqual([
+  expect([gate.state.closure[1], start.mock.calls]).toEqual([
     expect.stringContaining('lease ran out'),
     [[false]],
   ]);
-  await expect.poll(() => gate.closure).toBe(null);
+  await expect.poll(() => gate.state.closure).toBe(null);
   expect(open).not.toHaveBeenCalled();
 });
 
@@ -369,12 +373,12 @@ test('a gate that closes finishes the turn that it has begun at its server', asy
 test('a gate that closes does not wait for a try at a server that it has lost', async () => {
   const gate = await gateAt((await onServer()).at);
   cutOff();
-  await gate.note(CUT);
+  await gate.state.record(CUT);
   await expect.poll(() => relay.sockets.size).toBe(0);
   relay.way = 'silent';
   await expect.poll(() => relay.sockets.size).toBe(1);
   const { closure } = gate;
   await gate.close();
   // Had it waited, the failure of that try would be the cause that it gives.
-  expect(gate.closure).toEqual(closure);
+  expect(gate.state.closure).toEqual(closure);
 });

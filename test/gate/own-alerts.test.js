@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { refusalAlert } from '../../src/monitor/alerts/own-alerts.js';
 import { Ledger } from '../../src/ledger/ledger.js';
+import { refusalAlert } from '../../src/monitor/alerts/own-alerts.js';
 import { gateAt, get, heldClock, inForce, openGate, recorded } from '../support/gate.js';
 
 const L3 = { rules_of_engagement: { max_autonomy: 'L3', forbidden: ['dos'] } };
@@ -71,7 +71,7 @@ test.each(['agent', 'person'])(
     const about = { kind: 'http', of: 1, host: 'app.lab.test' };
     const told = [];
     gate.on('alert', (alert) => told.push(alert));
-    const id = await gate.enclose({ about, bytes: Buffer.from('seen'), screen });
+    const id = await gate.capture({ about, bytes: Buffer.from('seen'), screen });
     const expected =
       actor === 'agent' ? [{ kind: 'suspect_text', host: about.host, about: id }] : [];
     expect([told, await recorded(at, 'alert')]).toMatchObject([expected, expected]);

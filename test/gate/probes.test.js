@@ -5,13 +5,13 @@ import { setImmediate as turn } from 'node:timers/promises';
 import { createServer as createTlsServer } from 'node:tls';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { liftHalt, pause } from '../../src/control/controls.js';
+import { Visit } from '../../src/gate/network/active-request.js';
+import { JumpHost } from '../../src/gate/network/jump-host.js';
+import { Network } from '../../src/gate/network/network.js';
+import { withStore } from '../../src/ledger/open.js';
 import { Absence } from '../../src/monitor/distress/absence.js';
 import { Distress } from '../../src/monitor/distress/distress.js';
 import { sendProbe } from '../../src/monitor/distress/probe.js';
-import { JumpHost } from '../../src/gate/network/jump-host.js';
-import { Network } from '../../src/gate/network/network.js';
-import { Visit } from '../../src/gate/network/active-request.js';
-import { withStore } from '../../src/ledger/open.js';
 import { parseAddress } from '../../src/policy/scope/address.js';
 import { selfSigned } from '../support/certificate.js';
 import { UNLIMITED } from '../support/engagement.js';
@@ -153,11 +153,11 @@ test('a visit is watched for stalls, and captured once, at the latest when its n
   const [first, last, cdn] = await Promise.all(
     ['app.lab.test/1', 'app.lab.test/2', 'cdn.test/'].map((url) => visitOf(`https://${url}`)),
   );
-  const enclosure = (of, host) => ({
+  const toCapture = (of, host) => ({
     about: { kind: 'http', of, host },
     bytes: Buffer.from('seen'),
   });
-  for (const visit of [first, last]) visit.recording = { enclosure };
+  for (const visit of [first, last]) visit.recording = { toCapture };
   expect([first.maxBody, cdn.maxBody]).toEqual([16_384, null]);
   first.sent();
   vi.advanceTimersByTime(5000);
@@ -172,10 +172,10 @@ test('a visit is watched for stalls, and captured once, at the latest when its n
     ids[2],
   ]);
   await amend(open, { evidence_rules: { capture: false } });
-  await gate.refresh();
+  await gate.state.refresh();
   expect(first.maxBody).toBe(null);
   open.files.write('roe.yaml', 'edited');
-  await gate.refresh();
+  await gate.state.refresh();
   expect(first.maxBody).toBe(null);
 });
 
@@ -246,7 +246,7 @@ test('no check is sent that the gate refuses, before or after it has connected',
     'over_budget',
   ]);
   await pause(at, 'lunch');
-  await gate.refresh();
+  await gate.state.refresh();
   expect([await sendProbe(network, probe(port), 9000), sockets.length]).toEqual([null, 2]);
 });
 
@@ -265,7 +265,7 @@ test('a check goes before all who wait, and is cut if its request is no longer a
   gate.release(held);
   await once(socket, 'data');
   await amend(open, { out_of_scope_targets: [`${HOST}/page`] });
-  await gate.refresh();
+  await gate.state.refresh();
   expect((await trying).kind).toBe('reset');
 });
 
@@ -371,7 +371,7 @@ test('a failing host is slowed, checked, halted, and after a lift recovers', asy
   await host.windows(1, {});
   expect([(await host.verdicts())[1], sockets.length]).toEqual(['halted errors 3.5', 2]);
   await gate.admit(get('https://app.lab.test/'));
-  expect(gate.review(get(`http://${HOST}/`)).reason).toBe('distress');
+  expect(gate.state.review(get(`http://${HOST}/`)).reason).toBe('distress');
   await liftHalt(at, HOST, 'agreed');
   await host.windows(1, {});
   for (const _ of [1, 2, 3, 4]) {
@@ -456,7 +456,7 @@ test('a check that the ROE names is made in place of the root', async () => {
   await amend(host, {
     rules_of_engagement: { ...UNLIMITED.rules_of_engagement, health: { checks } },
   });
-  await host.gate.refresh();
+  await host.gate.state.refresh();
   await host.windows(1, { route });
   await host.windows(1, { status: 500, path: 1 });
   expect([[...new Set(host.heard)], host.heard.length >= 4, await host.verdicts()]).toEqual([
@@ -471,7 +471,7 @@ test('a rate that an amendment has lowered is the one that recovers', async () =
   await host.windows(1, {});
   await host.windows(1, { status: 500 });
   await amend(host, { rules_of_engagement: { rate: { per_host: '2/s' } } });
-  await host.gate.refresh();
+  await host.gate.state.refresh();
   host.clock.now += 30_000;
   await host.windows(1, {});
   expect(await host.verdicts()).toEqual(['slowed errors 5', 'recovering undefined 2.5']);

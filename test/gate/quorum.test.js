@@ -2,8 +2,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { approvalPayload } from '../../src/policy/signatures/approval.js';
-import { Draft } from '../../src/policy/roe/draft.js';
 import {
   answerProposal,
   awaitAnswer,
@@ -11,6 +9,8 @@ import {
   readProposal,
 } from '../../src/control/approvals/approvals.js';
 import { withLedger } from '../../src/ledger/open.js';
+import { Draft } from '../../src/policy/roe/draft.js';
+import { approvalPayload } from '../../src/policy/signatures/approval.js';
 import { bundleOf, at as folderOf, forge, verifyText } from '../proof/proof.js';
 import { Engagement, roeWith, sshKey, sshSign } from '../support/engagement.js';
 import { append, gateAt, get, inForce, recorded } from '../support/gate.js';

@@ -13,7 +13,7 @@ async function reminding() {
   let seen = 0;
   async function toldAt(ms) {
     date.now = began + ms;
-    await gate.refresh();
+    await gate.state.refresh();
     await gate.remind();
     const alerts = (await recorded(open.at, 'alert')).slice(seen);
     seen += alerts.length;

@@ -1,12 +1,12 @@
 // A stop or pause is confirmed only by each door's own answer, or by its end.
 import { expect, test } from 'vitest';
+import { machineName } from '../../src/base/machine.js';
 import { pause, recordPause } from '../../src/control/controls.js';
 import { stopGently } from '../../src/control/gentle-stop.js';
 import { LAPSE_MS, ROLL_METER, rollOf } from '../../src/control/roll.js';
 import { confirm, confirmStop } from '../../src/control/roll-call.js';
 import { recordStop } from '../../src/control/stop.js';
 import { withLedger, withStore } from '../../src/ledger/open.js';
-import { machineName } from '../../src/base/machine.js';
 import { fromNow } from '../support/engagement.js';
 import {
   append,

@@ -5,19 +5,19 @@ import canonicalize from 'canonicalize';
 import { generateKey } from 'openpgp';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { parseAuthorizers } from '../../src/policy/signatures/authorizers.js';
-import { Draft } from '../../src/policy/roe/draft.js';
+import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { archivedRoe, engagementAt } from '../../src/base/engagement.js';
-import { fileStamp } from '../../src/policy/signatures/inspect.js';
-import { obtainSignature } from '../../src/policy/signatures/signing.js';
 import { adoptAuthority } from '../../src/ledger/authority/adoption.js';
 import { anchorAt, readAnchor, saveAnchor } from '../../src/ledger/authority/anchor.js';
-import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { installAuthority } from '../../src/ledger/authority/install.js';
-import { Mandate } from '../../src/ledger/authority/policy-loader.js';
+import { PolicyLoader } from '../../src/ledger/authority/policy-loader.js';
 import { packPapers, verifyAuthority } from '../../src/ledger/authority/shared-authority.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { StoreFault } from '../../src/ledger/store.js';
+import { Draft } from '../../src/policy/roe/draft.js';
+import { parseAuthorizers } from '../../src/policy/signatures/authorizers.js';
+import { fileStamp } from '../../src/policy/signatures/inspect.js';
+import { obtainSignature } from '../../src/policy/signatures/signing.js';
 import { CISO, fromNow, sshKey } from '../support/engagement.js';
 import {
   amend,
@@ -76,13 +76,13 @@ test('amendments and a new list are installed, archived and anchored', async () 
   await grow(DEPUTY, THIRD);
   await amend(founder, { rules: ['Three'] });
   const ledger = await open();
-  const mandate = new Mandate(at).follow(ledger);
-  await mandate.reload();
-  expect(mandate.warrant(ledger.control).authorization.roe.rules).toEqual(['Three']);
-  expect([mandate.stale, (await adoptAuthority(at, ledger)).displaced]).toEqual([false, []]);
+  const loader = new PolicyLoader(at).follow(ledger);
+  await loader.reload();
+  expect(loader.snapshot(ledger.control).authorization.roe.rules).toEqual(['Three']);
+  expect([loader.stale, (await adoptAuthority(at, ledger)).displaced]).toEqual([false, []]);
   await amend(founder, { rules: ['Four'] });
   await ledger.catchUp();
-  expect([mandate.stale, mandate.stale]).toEqual([true, true]);
+  expect([loader.stale, loader.stale]).toEqual([true, true]);
 });
 
 test('files that were edited here are kept and named, and only when they are replaced', async () => {
@@ -136,9 +136,9 @@ test('a forged authorization closes the gate, and changes no file', async () => 
   const ledger = await open();
   const { type, roe, key, signer } = record;
   await ledger.record({ type, roe, key, signer, excluded_addresses: {} });
-  const mandate = new Mandate(at).follow(ledger);
-  await mandate.reload();
-  expect(mandate.warrant(ledger.control)).toMatchObject({
+  const loader = new PolicyLoader(at).follow(ledger);
+  await loader.reload();
+  expect(loader.snapshot(ledger.control)).toMatchObject({
     authorization: null,
     terms: { unauthorized: expect.stringMatching(/does not verify.*record 3: the text/) },
   });
@@ -322,10 +322,10 @@ test('adoption needs no saved anchor', async () => {
 
 test('the same ROE under another key is installed, as is the first that a folder meets', async () => {
   const { at, files } = await inForce();
-  const standing = (key, lists = []) => ({ authorized: [{ roe: 'same', key }], lists });
-  installAuthority(at, 'signed anew', standing('old'), standing('new'));
+  const controlState = (key, lists = []) => ({ authorized: [{ roe: 'same', key }], lists });
+  installAuthority(at, 'signed anew', controlState('old'), controlState('new'));
   expect(files.read('roe.yaml')).toBe('signed anew');
-  const after = standing('new', [{ digest: 'x', lines: [THIRD.line.trim()] }]);
+  const after = controlState('new', [{ digest: 'x', lines: [THIRD.line.trim()] }]);
   expect(installAuthority(at, 'first', { authorized: [], lists: [] }, after)).toHaveLength(2);
   expect([files.read('roe.yaml'), files.read('allowed-authorizers')]).toEqual([
     'first',

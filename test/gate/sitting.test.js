@@ -1,15 +1,15 @@
 // One transaction's decisions, with real terms, on a clock that the test turns.
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { compileTerms } from '../../src/policy/roe/terms.js';
 import { chargesFor, metersFor } from '../../src/gate/budget/budget.js';
-import { Holdings } from '../../src/gate/budget/held-slots.js';
-import { Purse } from '../../src/gate/budget/rate-limiter.js';
+import { HeldSlots } from '../../src/gate/budget/held-slots.js';
+import { BudgetQueue } from '../../src/gate/budget/queue.js';
+import { RateLimiter } from '../../src/gate/budget/rate-limiter.js';
+import { DecisionBatch } from '../../src/gate/decision-batch.js';
 import { judge } from '../../src/gate/judge.js';
-import { Sitting } from '../../src/gate/decision-batch.js';
-import { WaitingRoom } from '../../src/gate/budget/queue.js';
-import { standingOf } from '../../src/records/control-state.js';
+import { compileTerms } from '../../src/policy/roe/terms.js';
 import { parseAddress } from '../../src/policy/scope/address.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
+import { controlStateOf } from '../../src/records/control-state.js';
 import { roeWith } from '../support/engagement.js';
 import { get, heldClock, turnAt } from '../support/gate.js';
 
@@ -26,20 +26,24 @@ function benchWith(rules = {}, control = []) {
       rules_of_engagement: rules,
     }),
   );
-  const warrant = { terms, standing: standingOf(control), authorization: { terms, digest: 'd' } };
-  const [turn, room, holdings] = [turnAt(Date.now()), new WaitingRoom(), new Holdings()];
-  const bench = { turn, room, warrant, clock: heldClock() };
+  const snapshot = {
+    terms,
+    controlState: controlStateOf(control),
+    authorization: { terms, digest: 'd' },
+  };
+  const [turn, room, heldSlots] = [turnAt(Date.now()), new BudgetQueue(), new HeldSlots()];
+  const bench = { turn, room, snapshot, clock: heldClock() };
   bench.hear = (...arrivals) => {
-    bench.sitting = new Sitting({
+    bench.sitting = new DecisionBatch({
       turn,
-      warrant,
+      snapshot,
       origin: { door: 'proxy', run: 7, keys: { digest: (at, text) => `${at}${text}` } },
-      purse: new Purse(turn, holdings, []),
+      limiter: new RateLimiter(turn, heldSlots, []),
       grants: { ask: () => null },
       judge: (request) => judge(terms, request, { now: turn.now }, 0, () => null),
     });
-    const applicant = (each) => ({ since: bench.clock.now, request: each, ...each });
-    bench.sitting.hear(room, arrivals.map(applicant));
+    const queued = (each) => ({ since: bench.clock.now, request: each, ...each });
+    bench.sitting.hear(room, arrivals.map(queued));
     return bench.sitting.outcomes.map(({ admission }) => admission.reason);
   };
   return bench;
@@ -47,8 +51,8 @@ function benchWith(rules = {}, control = []) {
 
 test('which budgets each stage and role draws on', () => {
   const slowed = { type: 'distress', host: 'api.lab.test', state: 'slowed', rate: 2 };
-  const { warrant } = benchWith({ rate: { burst: 3 }, caps: { requests: 9 } }, [slowed]);
-  const drawn = (request, role = 'target', under = warrant) =>
+  const { snapshot } = benchWith({ rate: { burst: 3 }, caps: { requests: 9 } }, [slowed]);
+  const drawn = (request, role = 'target', under = snapshot) =>
     chargesFor(request, role, under).map((c) => `${c.meter} ${c.perSecond} ${c.burst} ${c.slots}`);
   expect(drawn(APP)).toEqual(['requests app.lab.test 10 3 4', 'requests 50 3 20']);
   expect(drawn(API)[0]).toBe('requests api.lab.test 2 1 4');
@@ -57,15 +61,15 @@ test('which budgets each stage and role draws on', () => {
     expect(drawn({ ...APP, stage })).toEqual(['connects 200 3 Infinity']);
   for (const stage of ['ask', 'lookup', 'stream']) expect(drawn({ ...APP, stage })).toEqual([]);
   expect(drawn(get('http://['))).toEqual([]);
-  expect(metersFor([APP], warrant).sort()).toEqual([
+  expect(metersFor([APP], snapshot).sort()).toEqual([
     'cap requests',
     'requests',
     'requests app.lab.test',
     'supporting requests app.lab.test',
   ]);
   expect(metersFor([APP], { terms: { unauthorized: 'no' } })).toEqual([]);
-  const rates = { ...warrant.terms.rates, total: Infinity, connects: Infinity };
-  const lifted = (more) => ({ ...warrant, terms: { rates: { ...rates, ...more } } });
+  const rates = { ...snapshot.terms.rates, total: Infinity, connects: Infinity };
+  const lifted = (more) => ({ ...snapshot, terms: { rates: { ...rates, ...more } } });
   expect(drawn({ ...APP, stage: 'connect' }, 'target', lifted())).toEqual([]);
   expect(drawn(APP, 'target', lifted())[1]).toBe('requests Infinity 3 20');
   expect(drawn(APP, 'target', lifted({ totalConcurrency: Infinity }))).toHaveLength(1);
@@ -116,13 +120,13 @@ test('no more than 10,000 wait', () => {
 
 test('a pause holds all that would be allowed, for as long as it lasts', () => {
   const bench = benchWith({ rate: FAST }, [{ type: 'pause', why: 'lunch', index: 0 }]);
-  const { hear, clock, warrant } = bench;
+  const { hear, clock, snapshot } = bench;
   const lookup = { ...APP, stage: 'lookup' };
   expect(hear(APP, CDN, lookup, OUT, { ...API, abandoned: () => true })).toEqual(['out_of_scope']);
   expect(bench.sitting.nextTurn).toBe(200);
   clock.now += 600_000;
   expect(hear()).toEqual(['stopped']);
-  warrant.standing = standingOf([]);
+  snapshot.controlState = controlStateOf([]);
   expect(hear()).toEqual(['ok', 'ok', 'ok']);
 });
 
@@ -142,7 +146,7 @@ test("the client's headers go only to targets, and only a refused request's path
   bench.hear(APP, CDN, { ...APP, also: [CDN.target] }, OUT, ...others);
   const headers = bench.sitting.outcomes.slice(0, 3).map(({ admission }) => admission.headers);
   expect(headers).toEqual([[['X-Test', 'acme']], [], []]);
-  bench.warrant.standing = standingOf([{ type: 'close' }]);
+  bench.snapshot.controlState = controlStateOf([{ type: 'close' }]);
   bench.hear(OUT);
   expect(bench.turn.records.map(({ attached }) => attached ?? '-').join('')).toBe('---/a---');
 });
@@ -179,7 +183,7 @@ test('a record has every fact that its decision went by', () => {
 });
 
 test('a clock more than 5 s behind the ledger refuses what would be allowed', () => {
-  const { terms } = benchWith().warrant;
+  const { terms } = benchWith().snapshot;
   const at = (request, behind) => judge(terms, request, { now: Date.now() }, behind, () => null);
   const reasons = [at(APP, 5000), at(APP, 5001), at(OUT, 5001)].map(({ reason }) => reason);
   expect(reasons).toEqual(['ok', 'unrecordable', 'out_of_scope']);
@@ -187,8 +191,8 @@ test('a clock more than 5 s behind the ledger refuses what would be allowed', ()
 
 test('only time spent waiting earns credit against the rate', () => {
   const bench = benchWith();
-  const applicant = { ...APP, since: bench.clock.now - 5000 };
-  bench.hear(applicant, APP, APP);
+  const queued = { ...APP, since: bench.clock.now - 5000 };
+  bench.hear(queued, APP, APP);
   expect(bench.sitting.nextTurn).toBe(100);
   bench.turn.now += 5000;
   expect([bench.hear(), bench.sitting.nextTurn]).toEqual([['ok'], 100]);
@@ -197,7 +201,10 @@ test('only time spent waiting earns credit against the rate', () => {
 test('a newcomer cannot take the turn of one who waits', () => {
   const bench = benchWith({ rate: { per_host: '1000/s', burst: 9, concurrency: 1 } });
   bench.hear(APP, APP);
-  const purse = vi.spyOn(Purse.prototype, 'spend').mockReturnValueOnce(5).mockReturnValue(0);
-  onTestFinished(() => purse.mockRestore());
+  const limiter = vi
+    .spyOn(RateLimiter.prototype, 'spend')
+    .mockReturnValueOnce(5)
+    .mockReturnValue(0);
+  onTestFinished(() => limiter.mockRestore());
   expect([bench.hear(APP), bench.room.size]).toEqual([[], 2]);
 });

@@ -30,10 +30,13 @@ test('an approval is not spent under an ROE that has been edited since the gate 
   const { gate, at, files } = await openGate(FIELDS, CALLER);
   const wish = wishFor('a.lab.test');
   const id = await approve(at, wish);
-  await gate.refresh();
+  await gate.state.refresh();
   files.write('roe.yaml', 'edited');
   expect((await gate.claim(id, wish))[1]).toContain('no longer in force');
-  expect([await recorded(at, 'approval_used'), gate.closure[0]]).toEqual([[], 'unauthorized']);
+  expect([await recorded(at, 'approval_used'), gate.state.closure[0]]).toEqual([
+    [],
+    'unauthorized',
+  ]);
 });
 
 test('a claim says that its proposal waits, and brings the gate up to date', async () => {
@@ -42,7 +45,7 @@ test('a claim says that its proposal waits, and brings the gate up to date', asy
   const { id } = await propose(at, wish);
   expect((await gate.claim(id, wish))[1]).toBe(`Proposal ${id} waits for a person to approve it.`);
   beforeNextWrite(() => recordStop(at, 'enough'));
-  expect([(await gate.claim(id, wish))[0], gate.closure[0]]).toEqual(['stopped', 'stopped']);
+  expect([(await gate.claim(id, wish))[0], gate.state.closure[0]]).toEqual(['stopped', 'stopped']);
 });
 
 test('each approval for one request is used up by its own request alone', async () => {
@@ -105,7 +108,7 @@ test('an amendment that comes during a claim does not close the gate', async () 
   const wish = wishFor('a.lab.test');
   const id = await approve(open.at, wish);
   beforeNextWrite(() => amend(open, { rules: ['One'] }));
-  expect([(await open.gate.claim(id, wish))[0], open.gate.closure]).toEqual([
+  expect([(await open.gate.claim(id, wish))[0], open.gate.state.closure]).toEqual([
     'needs_approval',
     null,
   ]);

@@ -70,13 +70,13 @@ test('a file that could not be recorded stays, and is tried again after a second
   const { at, gate } = await openGate();
   const [clock, mend] = [heldClock(), failCommits()];
   writeStopFile(at, 'outage');
-  await gate.refresh();
+  await gate.state.refresh();
   mend();
   clock.now += 999;
-  await gate.refresh();
+  await gate.state.refresh();
   expect([await stops(at), gate.stoppedUnrecorded]).toEqual([[], 'outage']);
   clock.now += 1;
-  await gate.refresh();
+  await gate.state.refresh();
   expect(await stops(at)).toEqual(['outage']);
 });
 
@@ -94,8 +94,8 @@ test.each([
 ])('%j awaits a resume, and a gate records the stops %j', async (event, due) => {
   const { at, gate } = await openGate();
   await append(at, { ...event, why: 'done' });
-  await gate.refresh();
-  await gate.refresh();
+  await gate.state.refresh();
+  await gate.state.refresh();
   expect([await stops(at), await awaitsResume(at)]).toEqual([due, true]);
 });
 

@@ -2,9 +2,9 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { engagementAt } from '../../src/base/engagement.js';
-import { ByteCap } from '../../src/gate/budget/byte-cap.js';
 import { pause } from '../../src/control/controls.js';
 import { recordStop } from '../../src/control/stop.js';
+import { ByteCap } from '../../src/gate/budget/byte-cap.js';
 import { mayCapture } from '../../src/gate/captures.js';
 import { refusedAmong } from '../../src/gate/hopeless.js';
 import { notableWait } from '../../src/gate/wait.js';
@@ -79,7 +79,7 @@ test('a wait is notable from 250 ms, and only if it was for a budget', () => {
   const { now } = heldClock();
   const waited = (ms, charges) =>
     notableWait({
-      applicant: { since: now - ms, request: { stage: 'passthrough' } },
+      queued: { since: now - ms, request: { stage: 'passthrough' } },
       admission: {},
       charges,
     });
@@ -104,7 +104,7 @@ test('a refusal holds no slot, and a release is passed on to other gates unpromp
   expect([await admitsNow(gate, APP), await admitsNow(other, APP)]).toEqual([false, false]);
   gate.release(permit);
   await turn();
-  await gate.transact(['requests app.lab.test'], () => {});
+  await gate.state.transact(['requests app.lab.test'], () => {});
   expect(await admitsNow(other, APP)).toBe(true);
 });
 
@@ -113,11 +113,11 @@ test('an idle run writes nothing and announces nothing, but renews its slots and
   clocksFrom();
   await gate.begin(false);
   const [write, changes] = [writes.mockClear(), heard(gate, 'change')];
-  await gate.refresh();
-  await gate.transact([], () => {});
+  await gate.state.refresh();
+  await gate.state.transact([], () => {});
   await pass(100);
   expect(write).toHaveBeenCalledTimes(1);
-  const capture = gate.enclose(CAPTURE);
+  const capture = gate.capture(CAPTURE);
   await pass(25);
   expect([await capture, await gate.admit(APP), changes]).toMatchObject([
     expect.any(Number),
@@ -130,13 +130,13 @@ test('an idle run writes nothing and announces nothing, but renews its slots and
 
 test('a run closes in the millisecond after its window ends', async () => {
   const { gate } = await openGate(UNLIMITED);
-  clocksFrom(gate.warrant.terms.window.end - 30);
+  clocksFrom(gate.state.snapshot.terms.window.end - 30);
   await gate.begin(false);
   const changes = heard(gate, 'change');
   await pass(30);
   expect(changes).toHaveLength(0);
   await pass(1);
-  expect([changes.length, gate.closure[0]]).toEqual([1, 'expired']);
+  expect([changes.length, gate.state.closure[0]]).toEqual([1, 'expired']);
 });
 
 test('a checkpoint that cannot be signed closes a run', async () => {
@@ -145,13 +145,13 @@ test('a checkpoint that cannot be signed closes a run', async () => {
   await gate.begin(false);
   spyOn(Ledger.prototype, 'settle').mockRejectedValue(new Error('disk full'));
   await pass(25);
-  expect(gate.closure[1]).toContain('disk full');
+  expect(gate.state.closure[1]).toContain('disk full');
 });
 
 test('what a transaction records is acted on with no request to prompt it', async () => {
   const { gate } = await openGate(UNLIMITED);
-  await gate.transact([], (turn) => turn.append({ type: 'stop', why: 'enough' }));
-  await expect.poll(() => gate.closure?.[0]).toBe('stopped');
+  await gate.state.transact([], (turn) => turn.append({ type: 'stop', why: 'enough' }));
+  await expect.poll(() => gate.state.closure?.[0]).toBe('stopped');
 });
 
 test.each([
@@ -197,13 +197,13 @@ test('a gate that has closed writes nothing, and gives no permit and no approval
   const [write, captures] = [spyOn(Ledger.prototype, 'write'), heard(gate, 'capture')];
   await gate.close();
   expect([
-    await gate.transact([], () => {}),
-    await gate.note({ type: 'cut' }),
-    await gate.enclose(CAPTURE),
+    await gate.state.transact([], () => {}),
+    await gate.state.record({ type: 'cut' }),
+    await gate.capture(CAPTURE),
     (await gate.claim(1, {}))[0],
     (await gate.admit(APP)).reason,
   ]).toEqual([false, null, null, 'unrecordable', 'unrecordable']);
-  expect([write.mock.calls, captures, gate.closure]).toEqual([[], [], null]);
+  expect([write.mock.calls, captures, gate.state.closure]).toEqual([[], [], null]);
 });
 
 test('a pause is called a pause, only to those who cannot wait, and a stop outranks it', async () => {
@@ -221,12 +221,12 @@ test('a pause is called a pause, only to those who cannot wait, and a stop outra
 
 test('evidence is captured up to its due date, even with no ROE in force, and never after the close', () => {
   const authorization = { terms: { evidence: { capture: true, restrictedUntil: 100 } } };
-  const may = (now, more) => mayCapture({ authorization, standing: {}, ...more }, now);
+  const may = (now, more) => mayCapture({ authorization, controlState: {}, ...more }, now);
   expect([
     may(100),
     may(101),
     may(101, { authorization: null }),
-    may(0, { standing: { closed: {} } }),
+    may(0, { controlState: { closed: {} } }),
   ]).toEqual([true, false, true, false]);
 });
 
@@ -265,8 +265,8 @@ test("a capture that waits outlasts another write's failure", async () => {
   const { gate } = await openGate(UNLIMITED);
   heldTimers();
   await gate.begin(false);
-  const [capture, mend] = [gate.enclose(CAPTURE), failCommits()];
-  await gate.transact([], () => {});
+  const [capture, mend] = [gate.capture(CAPTURE), failCommits()];
+  await gate.state.transact([], () => {});
   mend();
   await gate.admit(APP);
   expect(String(await gate.attachment(await capture))).toBe('seen');
@@ -274,9 +274,9 @@ test("a capture that waits outlasts another write's failure", async () => {
 
 test('a meter that the write did not name cannot be read', async () => {
   const { gate } = await openGate();
-  expect(await gate.transact(['named'], (each) => each.meter('named'))).toBe(true);
-  expect(await gate.transact(['named'], (each) => each.meter('other'))).toBe(false);
-  expect(gate.closure[1]).toContain('"other" was not asked for');
+  expect(await gate.state.transact(['named'], (each) => each.meter('named'))).toBe(true);
+  expect(await gate.state.transact(['named'], (each) => each.meter('other'))).toBe(false);
+  expect(gate.state.closure[1]).toContain('"other" was not asked for');
 });
 
 test('requests that wait through an amendment are charged to the meters that it brings in', async () => {

@@ -14,8 +14,8 @@ import {
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { findEngagement } from '../../dist/base/engagement.js';
-import { rememberMounts } from '../../dist/doors/sandbox/workspace.js';
 import { listProposals, propose } from '../../dist/control/approvals/approvals.js';
+import { rememberMounts } from '../../dist/doors/sandbox/workspace.js';
 import { Engagement, UNLIMITED } from '../support/engagement.js';
 import { ADDRESS, LAB_ROE, startLab } from '../support/lab.js';
 import { must, PROJECT, scratch } from '../support/run.js';

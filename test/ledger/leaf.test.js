@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { canonicalJson } from '../../src/base/canonical-json.js';
 import { leafOf } from '../../src/records/leaf.js';
 import { Frontier, leafHash } from '../../src/records/merkle.js';
-import { canonicalJson } from '../../src/base/canonical-json.js';
 
 test('a leaf is the canonical JSON of its record, and is hashed as any other', () => {
   const value = fc.oneof(fc.jsonValue(), fc.string({ unit: 'binary' }), fc.constant(undefined));

@@ -1,7 +1,12 @@
 import { createHash, createPublicKey, generateKeyPairSync, verify } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { CheckpointSigner, openCheckpoint } from '../../src/records/checkpoint.js';
-import { Frontier, leafHash, verifyConsistency, verifyInclusion } from '../../src/records/merkle.js';
+import {
+  Frontier,
+  leafHash,
+  verifyConsistency,
+  verifyInclusion,
+} from '../../src/records/merkle.js';
 import { jsonLines } from '../support/run.js';
 import { testWithShared } from '../support/shared.js';
 

@@ -10,11 +10,11 @@ test('a channel hears of a halt once, whichever topics it has', async () => {
   await engagement.must('notify', 'add', both.url, '--on', 'alerts,distress');
   await engagement.must('notify', 'add', one.url, '--on', 'distress');
   const gate = await Gate.open(engagementAt(engagement.folder), { door: 'library' });
-  await gate.transact([alertMeter('distress')], (turn, warrant) => {
+  await gate.state.transact([alertMeter('distress')], (turn, snapshot) => {
     const halt = (host) =>
       turn.append({ type: 'distress', host, state: 'halted', signal: 'errors' });
     const host = 'alerted.test';
-    raiseAlert(turn, warrant, { kind: 'distress', host, about: halt(host), message: 'halted' });
+    raiseAlert(turn, snapshot, { kind: 'distress', host, about: halt(host), message: 'halted' });
     halt('unalerted.test');
   });
   await gate.close();

@@ -1,9 +1,9 @@
 // Ledgers that the operator's own key has signed, each with one thing that no gate would allow.
 import { beforeAll, expect, test } from 'vitest';
+import { proofText } from '../../src/casework/bundle.js';
 import { answerProposal, propose } from '../../src/control/approvals/approvals.js';
 import { Gate } from '../../src/gate/gate.js';
 import { withLedger } from '../../src/ledger/open.js';
-import { proofText } from '../../src/casework/bundle.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
 import { CISO, Engagement, fromNow, sshKey } from '../support/engagement.js';
 import { REMIT, run, scratch } from '../support/run.js';

@@ -1,15 +1,15 @@
 // Engagements and bundles made in this process, and forgeries made with the operator's own key.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { engagementAt } from '../../src/base/engagement.js';
 import { authorize } from '../../src/authoring/authorize/authorize.js';
-import { withLedger } from '../../src/ledger/open.js';
-import { LedgerKeys } from '../../src/ledger/keys.js';
-import { Frontier, leafHash } from '../../src/records/merkle.js';
+import { canonicalJson } from '../../src/base/canonical-json.js';
+import { engagementAt } from '../../src/base/engagement.js';
 import { bundleText, shelfOf } from '../../src/casework/bundle.js';
+import { LedgerKeys } from '../../src/ledger/keys.js';
+import { withLedger } from '../../src/ledger/open.js';
+import { Frontier, leafHash } from '../../src/records/merkle.js';
 import { readSigners } from '../../src/verify/signers.js';
 import { verifyFile } from '../../src/verify/verify.js';
-import { canonicalJson } from '../../src/base/canonical-json.js';
 import { NO_DNS } from '../support/engagement.js';
 import { scratch } from '../support/run.js';
 

@@ -6,10 +6,10 @@ import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vite
 import { Certificates } from '../../src/doors/proxy/certificates.js';
 import { IDLE_MS, MAX_FIELDS, MAX_STREAMS } from '../../src/doors/proxy/limits.js';
 import { startProxy } from '../../src/doors/proxy/server.js';
-import { statusOverHttp2 } from '../../src/monitor/distress/probe-http2.js';
 import { Gate } from '../../src/gate/gate.js';
 import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';
+import { statusOverHttp2 } from '../../src/monitor/distress/probe-http2.js';
 import { at } from '../proof/proof.js';
 import { NO_DNS } from '../support/engagement.js';
 import { dial, opened } from './client.js';

@@ -7,9 +7,9 @@ import { Certificates } from '../../src/doors/proxy/certificates.js';
 import { MAX_CLIENTS } from '../../src/doors/proxy/limits.js';
 import { startProxy } from '../../src/doors/proxy/server.js';
 import { Connections } from '../../src/doors/sandbox/connections.js';
-import { Pins } from '../../src/gate/network/pins.js';
 import { Gate } from '../../src/gate/gate.js';
 import { Network } from '../../src/gate/network/network.js';
+import { Pins } from '../../src/gate/network/pins.js';
 import { Resolver } from '../../src/gate/network/resolver.js';
 import { at } from '../proof/proof.js';
 import { NO_DNS } from '../support/engagement.js';
@@ -48,7 +48,12 @@ beforeAll(async () => {
   gate = await Gate.open(engagement, { door: 'proxy' });
   network = new Network(gate, new Resolver({ resolver: NO_DNS[1] }));
   const certificates = await Certificates.open(engagement);
-  const door = { network, certificates, passthrough: false, onVisit: () => admitted.emit('visit') };
+  const door = {
+    network,
+    certificates,
+    passthrough: false,
+    onRequest: () => admitted.emit('visit'),
+  };
   proxy = await startProxy(door, 0, (bug) => bugs.push(bug));
   sandbox = new Connections(door, new Pins(), (bug) => bugs.push(bug));
   redirect = createServer().listen(0, '127.0.0.1');

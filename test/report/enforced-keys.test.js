@@ -1,13 +1,13 @@
 // Every key that the gate enforces is shown, and is classed when it changes.
 import { expect, test } from 'vitest';
 import { z } from 'zod';
+import { diffRoes } from '../../src/authoring/diff/roe-diff.js';
+import { rulesOf } from '../../src/casework/report/model/mandate.js';
+import { statusLines, statusOf } from '../../src/casework/report/status.js';
 import { Draft } from '../../src/policy/roe/draft.js';
 import { roeSchema } from '../../src/policy/roe/schema.js';
-import { standingOf } from '../../src/records/control-state.js';
-import { rulesOf } from '../../src/casework/report/model/mandate.js';
-import { diffRoes } from '../../src/authoring/diff/roe-diff.js';
-import { statusLines, statusOf } from '../../src/casework/report/status.js';
 import { ALERTS } from '../../src/policy/scope/alert-kinds.js';
+import { controlStateOf } from '../../src/records/control-state.js';
 import { roeWith } from '../support/engagement.js';
 
 const each = (keys, values) => Object.fromEntries(keys.map((key) => [key, values]));
@@ -63,13 +63,13 @@ function expectClassed(strict, loose) {
 }
 
 async function statusFor(authorization) {
-  const standing = standingOf([]);
+  const controlState = controlStateOf([]);
   const engagement = { folder: '.', private: 'nowhere' };
   const gate = {
     engagement,
     now: 0,
     size: () => 0,
-    warrant: { authorization, standing, facts: {} },
+    snapshot: { authorization, controlState, facts: {} },
   };
   return statusLines(await statusOf(gate));
 }

@@ -1,7 +1,7 @@
 // The last value on each side of a rule about time, class, alias or spelling.
 import { describe, expect, test } from 'vitest';
-import { parseAddress } from '../../src/policy/scope/address.js';
 import { canonicalJson } from '../../src/base/canonical-json.js';
+import { parseAddress } from '../../src/policy/scope/address.js';
 import { criticalityOf } from '../../src/policy/scope/criticality.js';
 import { barred } from '../../src/policy/scope/decide.js';
 import { hasOneOwner, isHostName } from '../../src/policy/scope/domain.js';

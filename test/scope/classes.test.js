@@ -1,9 +1,9 @@
 // The ROE's keys that narrow by a class of action, tool or host, and by depth or alias.
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { Draft } from '../../src/policy/roe/draft.js';
-import { exportScope } from '../../src/authoring/export/export.js';
 import { diffRoes } from '../../src/authoring/diff/roe-diff.js';
+import { exportScope } from '../../src/authoring/export/export.js';
+import { Draft } from '../../src/policy/roe/draft.js';
 import { KNOWN_ACTIONS } from '../../src/policy/scope/actions.js';
 import { parseAddress } from '../../src/policy/scope/address.js';
 import { criticalityOf } from '../../src/policy/scope/criticality.js';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { Draft } from '../../src/policy/roe/draft.js';
 import { diffRoes } from '../../src/authoring/diff/roe-diff.js';
+import { Draft } from '../../src/policy/roe/draft.js';
 import { parseAddress } from '../../src/policy/scope/address.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
 import { toolIn } from '../../src/policy/scope/tool-in.js';

@@ -1,8 +1,8 @@
 // Requests that go by several names, rules or facts at once, and the words that describe them.
 import { expect, test } from 'vitest';
+import { childEnvironment } from '../../src/base/child-environment.js';
 import { actionsOf, foldAction } from '../../src/policy/scope/actions.js';
 import { isLoopback, parseAddress } from '../../src/policy/scope/address.js';
-import { childEnvironment } from '../../src/base/child-environment.js';
 import { barred, closure, decide } from '../../src/policy/scope/decide.js';
 import { NearMisses } from '../../src/policy/scope/near-misses.js';
 import { extendScope } from '../../src/policy/scope/scope.js';

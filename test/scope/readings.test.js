@@ -1,11 +1,11 @@
 // Where clients and servers read one text in different ways, every reading is judged.
 import { expect, test } from 'vitest';
+import { canonicalJson } from '../../src/base/canonical-json.js';
+import { causeOf, codeOf } from '../../src/base/errors.js';
 import { foldTool, KNOWN_ACTIONS } from '../../src/policy/scope/actions.js';
 import { parseRange } from '../../src/policy/scope/address.js';
-import { canonicalJson } from '../../src/base/canonical-json.js';
 import { barred, decide } from '../../src/policy/scope/decide.js';
 import { hasOneOwner } from '../../src/policy/scope/domain.js';
-import { causeOf, codeOf } from '../../src/base/errors.js';
 import { readingsOf } from '../../src/policy/scope/path.js';
 import { parseAuthority, parseTarget, unreadable } from '../../src/policy/scope/target.js';
 import { recordedPath, tellingPath } from '../../src/policy/scope/telling-path.js';

@@ -6,17 +6,17 @@ import { join } from 'node:path';
 import canonicalize from 'canonicalize';
 import { onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { engagementAt } from '../../src/base/engagement.js';
-import { readAuthorizers } from '../../src/policy/signatures/inspect.js';
-import { changePayload, saveCosignatures } from '../../src/policy/signatures/list-change.js';
-import { readStanding } from '../../src/control/controls.js';
-import { Gate } from '../../src/gate/gate.js';
 import { authorize } from '../../src/authoring/authorize/authorize.js';
+import { engagementAt } from '../../src/base/engagement.js';
+import { readControlState } from '../../src/control/controls.js';
+import { Gate } from '../../src/gate/gate.js';
 import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';
-import { withLedger } from '../../src/ledger/open.js';
 import { Ledger } from '../../src/ledger/ledger.js';
+import { withLedger } from '../../src/ledger/open.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
+import { readAuthorizers } from '../../src/policy/signatures/inspect.js';
+import { changePayload, saveCosignatures } from '../../src/policy/signatures/list-change.js';
 import { Engagement, fromNow, NO_DNS, sshSign } from './engagement.js';
 import { REMIT, scratch } from './run.js';
 
@@ -169,7 +169,7 @@ export function signBlock(files, block, key = files.key) {
 /** Writes a new authorizer list, with the consent of these keys. */
 export async function changeList({ at, files }, text, keys, { alone } = {}) {
   files.write('allowed-authorizers', text);
-  const payload = changePayload(await readStanding(at), readAuthorizers(at), alone);
+  const payload = changePayload(await readControlState(at), readAuthorizers(at), alone);
   const sign = (key) => key.sign?.(payload) ?? sshSign(key, payload, 'remit-authorizers');
   const each = keys.map(async (key) => ({ signer: key.email, signature: await sign(key) }));
   saveCosignatures(at, await Promise.all(each));

@@ -1,10 +1,10 @@
 import { cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { parseAuthorizers } from '../../dist/policy/signatures/authorizers.js';
 import { inviteText, readInvite } from '../../dist/cli/team/invite-file.js';
 import { Ledger } from '../../dist/ledger/ledger.js';
 import { seal } from '../../dist/ledger/seal.js';
+import { parseAuthorizers } from '../../dist/policy/signatures/authorizers.js';
 import { CISO, Engagement, fromNow, sshKey } from '../support/engagement.js';
 import { founded, joined, seenFrom, teamDatabase } from '../support/members.js';
 import { PASSWORD } from '../support/postgres.js';

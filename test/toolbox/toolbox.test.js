@@ -1,9 +1,9 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { findEngagement } from '../../dist/base/engagement.js';
-import { Toolbox } from '../../dist/doors/toolbox/toolbox.js';
-import { untrusted } from '../../dist/doors/toolbox/untrusted.js';
 import { addNode, readGraph, updateNode } from '../../dist/casework/evidence/graph.js';
 import { answerProposal } from '../../dist/control/approvals/approvals.js';
+import { Toolbox } from '../../dist/doors/toolbox/toolbox.js';
+import { untrusted } from '../../dist/doors/toolbox/untrusted.js';
 import { withLedger } from '../../dist/ledger/open.js';
 import { toolIn } from '../../dist/policy/scope/tool-in.js';
 import { Engagement } from '../support/engagement.js';

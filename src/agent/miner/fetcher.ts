@@ -1,8 +1,8 @@
 // Fetches pages, scripts and maps as text, through the toolbox and within the limits.
 
 import { brotliDecompressSync, unzipSync } from 'node:zlib';
-import type { Toolbox } from '../../doors/toolbox/toolbox.js';
 import { headerValues } from '../../casework/evidence/head.js';
+import type { Toolbox } from '../../doors/toolbox/toolbox.js';
 import { LIMITS } from './limits.js';
 
 export interface Unread {

@@ -1,7 +1,7 @@
 // Lists the endpoints of a site. It fetches pages, scripts and source maps, and never an endpoint.
 import { unescape as unescaped } from 'node:querystring';
-import type { Toolbox } from '../../doors/toolbox/toolbox.js';
 import { InputError } from '../../base/errors.js';
+import type { Toolbox } from '../../doors/toolbox/toolbox.js';
 import { quote } from '../../policy/scope/messages.js';
 import { attribute } from './attribute.js';
 import { type Fetched, Fetcher, type FetchOptions, type Unread } from './fetcher.js';

@@ -2,11 +2,11 @@
 import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import type { Problem } from '../../policy/scope/scope.js';
 import type { Engagement } from '../../base/engagement.js';
+import { readBytes } from '../../base/text-file.js';
 import { chainFaults as faults } from '../../policy/roe/messages.js';
 import type { Roe } from '../../policy/roe/schema.js';
-import { readBytes } from '../../base/text-file.js';
+import type { Problem } from '../../policy/scope/scope.js';
 
 const MAX_DOCUMENT_BYTES = 256 * 1024 * 1024;
 

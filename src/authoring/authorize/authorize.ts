@@ -1,25 +1,29 @@
 import { chmodSync, rmSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { Draft } from '../../policy/roe/draft.js';
 import type { Engagement } from '../../base/engagement.js';
-import { linesOf } from '../../policy/signatures/list-change.js';
-import { permanentExclusions } from '../../policy/roe/permanent.js';
-import { isError } from '../../policy/roe/diagnostic.js';
-import { requireSoundClock } from '../../records/clock.js';
-import { type Ledger, operatorName, type Turn } from '../../ledger/ledger.js';
-import { type Standing, standingOf } from '../../records/control-state.js';
 import { InputError } from '../../base/errors.js';
-import { gateSays } from '../../ledger/messages.js';
 import { Resolver, type ResolverOptions } from '../../gate/network/resolver.js';
-import { withLedger } from '../../ledger/open.js';
 import { adoptAuthority } from '../../ledger/authority/adoption.js';
 import { anchorAt, saveAnchor } from '../../ledger/authority/anchor.js';
-import { type Check, checkAll } from './check.js';
-import { type AuthorizationRecord, factsOf, saveRecord } from '../../ledger/authority/authorization-record.js';
-import { resolveExclusions } from './exclusion-addresses.js';
+import {
+  type AuthorizationRecord,
+  factsOf,
+  saveRecord,
+} from '../../ledger/authority/authorization-record.js';
 import { archiveShared, installRoe } from '../../ledger/authority/install.js';
 import { retentionTerms } from '../../ledger/authority/retention-terms.js';
 import { packPapers, type SharedRoe } from '../../ledger/authority/shared-authority.js';
+import { type Ledger, operatorName, type Transaction } from '../../ledger/ledger.js';
+import { gateSays } from '../../ledger/messages.js';
+import { withLedger } from '../../ledger/open.js';
+import { isError } from '../../policy/roe/diagnostic.js';
+import { Draft } from '../../policy/roe/draft.js';
+import { permanentExclusions } from '../../policy/roe/permanent.js';
+import { linesOf } from '../../policy/signatures/list-change.js';
+import { requireSoundClock } from '../../records/clock.js';
+import { type ControlState, controlStateOf } from '../../records/control-state.js';
+import { type Check, checkAll } from './check.js';
+import { resolveExclusions } from './exclusion-addresses.js';
 import { asSoleLedger } from './sole-ledger.js';
 
 export interface AuthorizeOptions extends ResolverOptions {
@@ -58,7 +62,7 @@ function authorizeFile(
     requireSoundClock(ledger);
     // Gates go by a database's clock, and a signature was dated by a machine's.
     const now = Math.max(Date.now(), ledger.now);
-    const check = await checkAll(engagement, path, standingOf(ledger.control), now);
+    const check = await checkAll(engagement, path, controlStateOf(ledger.control), now);
     const { inspection, remarks, authorization } = check;
     const draft =
       inspection.draft instanceof Draft && inspection.draft.file.data ? inspection.draft : null;
@@ -70,22 +74,22 @@ function authorizeFile(
       await archiveShared(engagement, [{ authorization, text: draft.file.text }]);
     }
     const errors = remarks.filter(isError);
-    const [index, time] = await ledger.write((turn) => {
+    const [index, time] = await ledger.write((tx) => {
       if (!authorization || !draft) {
         const refused = { roe: draft?.digest ?? null, errors: errors.length };
-        return [turn.append({ type: 'authorization_refused', ...refused }), turn.time] as const;
+        return [tx.append({ type: 'authorization_refused', ...refused }), tx.time] as const;
       }
       const { text } = draft.file;
       const index = putInForce(
         ledger,
-        turn,
+        tx,
         check,
         { authorization, text },
         excluded,
         options.resume,
       );
-      if (path !== engagement.roe) installRoe(engagement, text, check.standing);
-      return [index, turn.time] as const;
+      if (path !== engagement.roe) installRoe(engagement, text, check.controlState);
+      return [index, tx.time] as const;
     });
     if (authorization) {
       rmSync(engagement.cosignatures, { force: true });
@@ -108,21 +112,21 @@ function authorizeFile(
     return {
       record,
       path: saveRecord(engagement, record),
-      stopped: standingOf(ledger.control).stop !== null,
+      stopped: controlStateOf(ledger.control).stop !== null,
     };
   });
 }
 
 function putInForce(
   ledger: Ledger,
-  turn: Turn,
-  { standing, inspection: { list }, consent }: Check,
+  tx: Transaction,
+  { controlState, inspection: { list }, consent }: Check,
   { authorization, text }: Pick<SharedRoe, 'authorization' | 'text'>,
   excluded: Record<string, string[]>,
   resume: string | undefined,
 ): number {
   const { digest, roe, assurance, signer, seal, terms } = authorization;
-  const marks = (each: Standing): string =>
+  const marks = (each: ControlState): string =>
     [
       each.authorized.at(-1)?.roe,
       each.lists.at(-1)?.digest,
@@ -132,14 +136,14 @@ function putInForce(
       resume && each.pause?.index,
       resume && each.stopping?.index,
     ].join();
-  const latest = standingOf(ledger.control);
-  if (marks(latest) !== marks(standing)) {
+  const latest = controlStateOf(ledger.control);
+  if (marks(latest) !== marks(controlState)) {
     throw new InputError(
       'Someone authorized, revoked or stopped while this was checked. Run it again.',
     );
   }
   if (latest.lists.at(-1)?.digest !== list.digest) {
-    turn.append(
+    tx.append(
       {
         type: 'authorizers',
         digest: list.digest,
@@ -149,7 +153,7 @@ function putInForce(
       consent?.keys.length ? packPapers({ keys: consent.keys }) : undefined,
     );
   }
-  const index = turn.append(
+  const index = tx.append(
     {
       type: 'authorization',
       roe: digest,
@@ -164,6 +168,6 @@ function putInForce(
     },
     packPapers({ text, keys: seal.publicKey ? [seal.publicKey] : [] }),
   );
-  if (resume !== undefined) turn.append({ type: 'resume', why: resume });
+  if (resume !== undefined) tx.append({ type: 'resume', why: resume });
   return index;
 }

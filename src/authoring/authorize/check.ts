@@ -1,18 +1,18 @@
-import { checkAttested } from './attestation.js';
-import { Draft } from '../../policy/roe/draft.js';
 import type { Engagement } from '../../base/engagement.js';
+import { type Diagnostic, diagnosticOn, isError } from '../../policy/roe/diagnostic.js';
+import { Draft } from '../../policy/roe/draft.js';
+import { chainFaults, listFaults } from '../../policy/roe/messages.js';
+import type { Problem } from '../../policy/scope/scope.js';
 import { type Inspection, inspect } from '../../policy/signatures/inspect.js';
 import { type Consent, consentTo } from '../../policy/signatures/list-change.js';
-import { chainFaults, listFaults } from '../../policy/roe/messages.js';
-import { isError, type Remark, remarkOn } from '../../policy/roe/diagnostic.js';
 import { type Authorization, ownerMismatch, verify } from '../../policy/signatures/verify.js';
-import type { Standing } from '../../records/control-state.js';
-import type { Problem } from '../../policy/scope/scope.js';
+import type { ControlState } from '../../records/control-state.js';
+import { checkAttested } from './attestation.js';
 
 export interface Check {
   readonly inspection: Inspection;
-  readonly standing: Standing;
-  readonly remarks: Remark[];
+  readonly controlState: ControlState;
+  readonly remarks: Diagnostic[];
   /** To a change of the authorizer list, if there is one. */
   readonly consent: Consent | null;
   /** Null if any remark is an error. */
@@ -23,12 +23,12 @@ export interface Check {
 export async function checkAll(
   engagement: Engagement,
   path: string,
-  standing: Standing,
+  controlState: ControlState,
   now: number,
 ): Promise<Check> {
   const inspection = await inspect(engagement, { path, fresh: true });
   const { draft, list } = inspection;
-  const verified = verify(inspection, standing, now);
+  const verified = verify(inspection, controlState, now);
   const all = [...verified.remarks];
   if (draft instanceof Draft) {
     const problems = [...windowAndOwner(draft, now), ...checkAttested(engagement, draft.roe)];
@@ -36,21 +36,25 @@ export async function checkAll(
     all.push(...problems.map((problem) => draft.file.locate(problem)));
   }
   let consent: Consent | null = null;
-  const pinned = standing.lists.at(-1);
+  const pinned = controlState.lists.at(-1);
   if (pinned && pinned.digest !== list.digest && !list.remarks.some(isError)) {
-    consent = await consentTo(engagement, standing, list);
+    consent = await consentTo(engagement, controlState, list);
     const { counted, enough } = consent;
     if (!enough)
       all.push(
-        remarkOn('allowed-authorizers', 'error', listFaults.changed(Math.min(counted.length, 1))),
+        diagnosticOn(
+          'allowed-authorizers',
+          'error',
+          listFaults.changed(Math.min(counted.length, 1)),
+        ),
       );
   }
   const remarks = [...new Map(all.map((remark) => [JSON.stringify(remark), remark])).values()];
   // What has no line comes last: after an edit, "the signature does not match" is the cause.
-  const lineOf = ({ line }: Remark): number => line ?? Number.MAX_SAFE_INTEGER;
+  const lineOf = ({ line }: Diagnostic): number => line ?? Number.MAX_SAFE_INTEGER;
   remarks.sort((a, b) => b.file.localeCompare(a.file) || lineOf(a) - lineOf(b));
   const authorization = remarks.some(isError) ? null : verified.authorization;
-  return { inspection, standing, remarks, consent, authorization };
+  return { inspection, controlState, remarks, consent, authorization };
 }
 
 function windowAndOwner({ roe, terms: { window } }: Draft, now: number): Problem[] {

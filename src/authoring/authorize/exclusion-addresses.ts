@@ -1,12 +1,13 @@
 // Where the scope lists addresses, an excluded name could be reached by its address. So the exactly
 // named exclusions are resolved at authorization, and the gate refuses those addresses when bare.
-import { chainFaults as faults } from '../../policy/roe/messages.js';
-import type { Authorization } from '../../policy/signatures/verify.js';
+
+import type { Resolver } from '../../gate/network/resolver.js';
 import type { Ledger } from '../../ledger/ledger.js';
-import { standingOf } from '../../records/control-state.js';
+import { chainFaults as faults } from '../../policy/roe/messages.js';
 import type { Note } from '../../policy/scope/messages.js';
 import type { Problem } from '../../policy/scope/scope.js';
-import type { Resolver } from '../../gate/network/resolver.js';
+import type { Authorization } from '../../policy/signatures/verify.js';
+import { controlStateOf } from '../../records/control-state.js';
 
 export async function resolveExclusions(
   { terms: { scope }, digest }: Authorization,
@@ -28,7 +29,7 @@ export async function resolveExclusions(
   if (names.size > 0)
     await ledger.record({ type: 'exclusion_lookup', roe: digest, names: [...names.keys()] });
 
-  const earlier = standingOf(ledger.control).excludedAddresses;
+  const earlier = controlStateOf(ledger.control).excludedAddresses;
   const found = new Map<string, string[]>();
   for (const [name, now] of await resolver.addressesOfAll([...names.keys()])) {
     // A failed lookup must not lift what an earlier one found.

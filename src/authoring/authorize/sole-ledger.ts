@@ -1,13 +1,13 @@
 // A second ledger for one engagement would have its own budget, and would not hear of a stop.
 import { existsSync } from 'node:fs';
-import { Draft } from '../../policy/roe/draft.js';
 import type { Engagement } from '../../base/engagement.js';
-import { readText } from '../../base/text-file.js';
-import { readPointer, sqlitePath, storeUrl } from '../../ledger/location.js';
-import { isStoreFault } from '../../ledger/store.js';
 import { InputError } from '../../base/errors.js';
-import { gateSays } from '../../ledger/messages.js';
+import { readText } from '../../base/text-file.js';
 import { readAnchor } from '../../ledger/authority/anchor.js';
+import { readPointer, sqlitePath, storeUrl } from '../../ledger/location.js';
+import { gateSays } from '../../ledger/messages.js';
+import { isStoreFault } from '../../ledger/store.js';
+import { Draft } from '../../policy/roe/draft.js';
 
 function idIn(path: string): string | undefined {
   try {

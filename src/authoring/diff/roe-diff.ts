@@ -1,14 +1,15 @@
 // What one ROE allows that another does not, and every other signed value in which they differ.
+
+import { canonicalJson } from '../../base/canonical-json.js';
+import { counted } from '../../base/text.js';
 import type { Draft } from '../../policy/roe/draft.js';
 import { permanentExclusions } from '../../policy/roe/permanent.js';
 import { type Data, isData } from '../../policy/roe/roe-file.js';
 import type { Terms } from '../../policy/roe/terms.js';
-import { canonicalJson } from '../../base/canonical-json.js';
 import { diffOnly, diffSet, moved } from './changes.js';
 import { diffConduct } from './conduct-diff.js';
 import { ceilingOf, diffLimits } from './limits-diff.js';
 import { type Change, diffScope, type Effect } from './scope-diff.js';
-import { counted } from '../../base/text.js';
 
 const ENTRY_LISTS = ['in_scope_targets', 'out_of_scope_targets', 'supporting_hosts'];
 /** Keys that are compared by what they mean, and the one value that is not signed. */

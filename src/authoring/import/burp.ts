@@ -1,13 +1,21 @@
 // Burp's target scope, as saved from its project settings: URL prefixes, or advanced rules.
-import { isData } from '../../policy/roe/roe-file.js';
-import { decodeText } from '../../base/text-file.js';
-import { parseRange } from '../../policy/scope/address.js';
+
 import { InputError, messageOf } from '../../base/errors.js';
+import { decodeText } from '../../base/text-file.js';
+import { isData } from '../../policy/roe/roe-file.js';
+import { parseRange } from '../../policy/scope/address.js';
 import type { Side } from '../../policy/scope/pattern.js';
 import { DEFAULT_PORTS } from '../../policy/scope/ports.js';
 import { splitUrl } from '../../policy/scope/url-parts.js';
 import { ANY, END, START, Unfolder } from './regex/expand.js';
-import { hostsIn, type Match, sure, together, type Verdict, verdictOn } from './regex/meaning.js';
+import {
+  hostsIn,
+  type Match,
+  type RegexMeaning,
+  sure,
+  together,
+  verdictOn,
+} from './regex/meaning.js';
 import { type Part, type Run, rangesOfOctets, readPath, readPort } from './regex/parts.js';
 import type { Reader, SourceEntry } from './source.js';
 
@@ -76,7 +84,7 @@ function readRule(rule: unknown, side: Side, unfolder: Unfolder): Omit<SourceEnt
   return { side, text, ...(rule.enabled === false ? switchedOff(verdict, side) : verdict) };
 }
 
-const switchedOff = ({ meaning }: Verdict, side: Side): Verdict => ({
+const switchedOff = ({ meaning }: RegexMeaning, side: Side): RegexMeaning => ({
   doubt: 'This rule is switched off in Burp.',
   meaning: side === 'out' ? meaning : undefined,
 });

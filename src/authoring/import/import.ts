@@ -1,10 +1,10 @@
 // Turns other tools' scope files into a draft ROE.
 import { basename } from 'node:path';
+import { InputError } from '../../base/errors.js';
+import { decodeText, encodingOf, readBytes } from '../../base/text-file.js';
 import { Draft } from '../../policy/roe/draft.js';
 import { type Data, isData } from '../../policy/roe/roe-file.js';
 import { roeSchema } from '../../policy/roe/schema.js';
-import { decodeText, encodingOf, readBytes } from '../../base/text-file.js';
-import { InputError } from '../../base/errors.js';
 import { draftText } from './draft-text.js';
 import { assignFates, type Fate, type Lists } from './fates.js';
 import { checkEntryCount } from './limits.js';

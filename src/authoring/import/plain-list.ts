@@ -1,6 +1,7 @@
 // A list as people type or paste it: one entry a line, perhaps as Markdown.
-import { decodeText } from '../../base/text-file.js';
+
 import { InputError } from '../../base/errors.js';
+import { decodeText } from '../../base/text-file.js';
 import { checkEntryCount, MAX_LINE_LENGTH } from './limits.js';
 import { headingOf, speaksOfExclusion } from './list-heading.js';
 import type { Source, SourceEntry, SourceFile } from './source.js';

@@ -1,7 +1,8 @@
 // One bounty programme as JSON, in the shape that bounty-targets-data gives each platform.
-import { type Data, isData } from '../../policy/roe/roe-file.js';
-import { decodeText, encodingOf } from '../../base/text-file.js';
+
 import { InputError } from '../../base/errors.js';
+import { decodeText, encodingOf } from '../../base/text-file.js';
+import { type Data, isData } from '../../policy/roe/roe-file.js';
 import type { Side } from '../../policy/scope/pattern.js';
 import { checkEntryCount } from './limits.js';
 import type { Reader, Source, SourceEntry } from './source.js';

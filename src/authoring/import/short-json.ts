@@ -1,8 +1,9 @@
 // The short JSON scope file: in_scope, out_of_scope, rules_of_engagement and valid_until.
+
+import { InputError, messageOf } from '../../base/errors.js';
+import { decodeText, encodingOf } from '../../base/text-file.js';
 import { termFaults } from '../../policy/roe/messages.js';
 import { nearest } from '../../policy/roe/shape.js';
-import { decodeText, encodingOf } from '../../base/text-file.js';
-import { InputError, messageOf } from '../../base/errors.js';
 import type { Note } from '../../policy/scope/messages.js';
 import { parseMoment } from '../../policy/scope/window.js';
 import { itemLines } from './short-json-lines.js';

@@ -21,7 +21,7 @@ interface Cell extends Column {
 }
 
 /** A side, or why there is none. */
-type Verdict = 'in' | 'out' | { readonly doubt: string };
+type RowMeaning = 'in' | 'out' | { readonly doubt: string };
 
 const NOTHING = /^(?:[-–—]+|n\/?a|none)$/i;
 const UNNAMED: Column = { header: '', role: { is: 'other' } };
@@ -140,13 +140,13 @@ function completed(text: string, having: (role: Role['is']) => Cell[]): string {
 }
 
 /** All that speaks of a target's side must agree. With nothing said, a scope table lists scope. */
-function sideOf(target: Cell, cells: readonly Cell[], { heading }: Setting): Verdict {
+function sideOf(target: Cell, cells: readonly Cell[], { heading }: Setting): RowMeaning {
   const own = target.role.is === 'target' ? target.role.side : undefined;
   const flags = cells.filter(({ role }) => role.is === 'side');
   const answers = flags.filter(({ text }) => text).map(answerOf);
   const unread = answers.find((answer) => typeof answer === 'object');
   if (unread) return unread;
-  const said = new Set([own, ...answers].filter(Boolean) as Verdict[]);
+  const said = new Set([own, ...answers].filter(Boolean) as RowMeaning[]);
   // "Excluded: no" does not answer for an "In scope" cell that was left blank.
   const blank = flags.find(({ role, text }) => !text && !('blankIsNo' in role));
   if (blank && !said.has('out') && heading?.side !== 'out')
@@ -159,7 +159,7 @@ function sideOf(target: Cell, cells: readonly Cell[], { heading }: Setting): Ver
   return side ?? { doubt: `it is under ${quote(heading.text)}, which gives it no clear side` };
 }
 
-function answerOf(cell: Cell): Verdict {
+function answerOf(cell: Cell): RowMeaning {
   const stated = statedSide(cell.text);
   if (stated) return stated;
   const yes = cell.role.is === 'side' ? cell.role.yes : 'unclear';

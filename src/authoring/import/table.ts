@@ -1,8 +1,8 @@
 // CSV, TSV and Markdown tables, and HackerOne's CSV export.
 import { basename } from 'node:path';
 import { CsvError, parse } from 'csv-parse/sync';
-import { decodeText } from '../../base/text-file.js';
 import { InputError } from '../../base/errors.js';
+import { decodeText } from '../../base/text-file.js';
 import type { Reader } from './source.js';
 import { headerWords } from './table-columns.js';
 import { findHeader, HEADER_ROWS, isHackerOne, readGrid } from './table-entries.js';

@@ -1,8 +1,9 @@
 // Keeps what a program made of a decision that it was given.
-import type { DecisionEvent, Door, LedgerRecord } from '../../records/events.js';
+
+import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { readRecord } from '../../ledger/records.js';
-import { InputError } from '../../base/errors.js';
+import type { DecisionEvent, Door, LedgerRecord } from '../../records/events.js';
 import type { Content } from './content.js';
 import { Vault } from './vault.js';
 

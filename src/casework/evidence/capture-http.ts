@@ -1,5 +1,5 @@
 // One HTTP exchange, noted as it passes.
-import type { Enclosure } from '../../records/evidence-events.js';
+import type { Capture } from '../../records/evidence-events.js';
 import { BodyTap } from './capture-body.js';
 import { packContent } from './content.js';
 import { screen } from './screen.js';
@@ -26,7 +26,7 @@ export class HttpCapture {
     this.#response = { status, head };
   }
 
-  enclosure(of: number, host: string): Enclosure {
+  toCapture(of: number, host: string): Capture {
     const response = this.#response;
     const [asked, answered] = [this.requestBody.body, this.responseBody.body];
     const bytes = packContent({

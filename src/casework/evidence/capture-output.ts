@@ -1,5 +1,5 @@
 // A command's output: all of it if it is short, and else its start and its end.
-import type { Enclosure } from '../../records/evidence-events.js';
+import type { Capture } from '../../records/evidence-events.js';
 import { BodyTap } from './capture-body.js';
 import { type Body, packContent } from './content.js';
 import { screen } from './screen.js';
@@ -42,12 +42,12 @@ export class OutputTap {
 }
 
 /** The capture of the command that run `of` was for. */
-export const commandEnclosure = (
+export const commandCapture = (
   of: number,
   command: readonly string[],
   status: number,
   output: Body,
-): Enclosure => ({
+): Capture => ({
   about: { kind: 'command', of, status },
   bytes: packContent({ kind: 'command', command, status, output }),
   screen: (forAgent) =>

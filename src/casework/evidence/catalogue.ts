@@ -1,7 +1,8 @@
 // Finds records of evidence, and decisions to tie it to, without opening any item.
-import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
+
 import { readRecord, recordsOfType } from '../../ledger/records.js';
 import { type Store, scanRows } from '../../ledger/store.js';
+import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
 import type { Content } from './content.js';
 import { shellWord } from './content-text.js';
 import { parseHead } from './head.js';

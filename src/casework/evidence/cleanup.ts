@@ -1,7 +1,8 @@
 // The register of what a test left on its targets.
+
+import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { recordsOfType } from '../../ledger/records.js';
-import { InputError } from '../../base/errors.js';
 import { quote } from '../../policy/scope/messages.js';
 import { parseTarget } from '../../policy/scope/target.js';
 import { type CleanupEntry, readCleanup } from './cleanup-entry.js';
@@ -31,20 +32,20 @@ export async function addCleanup(
   const what = await masked('What was left', entry.what);
   const known = new Set((await recordsOfType(ledger.store, 'cleanup')).map(({ id }) => id)).size;
   return ledger.write(
-    (turn) => {
+    (tx) => {
       // The meter numbers those that were added at the same moment.
-      const number = Math.max(known, Number(turn.meter(COUNTER) ?? 0)) + 1;
-      turn.setMeter(COUNTER, String(number));
+      const number = Math.max(known, Number(tx.meter(COUNTER) ?? 0)) + 1;
+      tx.setMeter(COUNTER, String(number));
       const added: CleanupEntry = {
         id: `C-${number}`,
         host: target.host,
         kind: entry.kind,
         what,
         state: 'open',
-        created: turn.time,
-        updated: turn.time,
+        created: tx.time,
+        updated: tx.time,
       };
-      appendVersion(ledger, turn, 'cleanup', added);
+      appendVersion(ledger, tx, 'cleanup', added);
       return added;
     },
     { meters: [COUNTER] },
@@ -67,10 +68,10 @@ export async function settleCleanup(
     );
   });
   const noted = note === undefined ? {} : { note: await masked('--note', note) };
-  return ledger.write((turn) =>
+  return ledger.write((tx) =>
     [...new Set(entries)].map((entry) => {
-      const settled = { ...entry, ...noted, state, updated: turn.time };
-      appendVersion(ledger, turn, 'cleanup', settled);
+      const settled = { ...entry, ...noted, state, updated: tx.time };
+      appendVersion(ledger, tx, 'cleanup', settled);
       return settled;
     }),
   );

@@ -1,9 +1,10 @@
 // All that destroys evidence, and the legal hold that suspends it. A date alone only locks.
-import { requireSoundClock } from '../../records/clock.js';
+
+import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { readRecord } from '../../ledger/records.js';
+import { requireSoundClock } from '../../records/clock.js';
 import type { Perishable } from '../../records/retention.js';
-import { InputError } from '../../base/errors.js';
 import { readFindings } from './finding.js';
 import { copyProofs } from './proof-copies.js';
 
@@ -23,7 +24,7 @@ export async function destroyItems(
     }
     if (await ledger.store.classOf(id)) items.push(id);
   }
-  await ledger.write((turn) => {
+  await ledger.write((tx) => {
     const { hold } = ledger.retention;
     if (hold) {
       throw new InputError(
@@ -31,7 +32,7 @@ export async function destroyItems(
       );
     }
     if (items.length === 0) return;
-    turn.append({ type: 'destruction', cause: 'asked', why, count: items.length, items });
+    tx.append({ type: 'destruction', cause: 'asked', why, count: items.length, items });
   });
   await ledger.store.scrub();
   return items;
@@ -67,12 +68,12 @@ export async function destroyOverdue(ledger: Ledger, why?: string): Promise<Dest
   const copied = due.includes('restricted') ? await copyProofs(ledger) : [];
   const counts = { restricted: 0, redacted: 0 };
   await ledger.write(
-    (turn) => {
+    (tx) => {
       // A hold or an amendment may have come while the copies were being made.
       for (const name of due.filter((each) => ledger.overdue.includes(each))) {
-        const count = turn.census?.get(name) ?? 0;
+        const count = tx.census?.get(name) ?? 0;
         const cause = name === 'restricted' && ledger.retention.closed ? 'close' : 'overdue';
-        if (count > 0) turn.append({ type: 'destruction', cause, why, class: name, count });
+        if (count > 0) tx.append({ type: 'destruction', cause, why, class: name, count });
         counts[name] = count;
       }
     },
@@ -89,9 +90,9 @@ export const placeHold = (ledger: Ledger, why: string): Promise<number> =>
 /** Gives the record's index, once all that fell due under the hold is destroyed. */
 export async function liftHold(ledger: Ledger, why: string): Promise<number> {
   requireSoundClock(ledger);
-  const index = await ledger.write((turn) => {
+  const index = await ledger.write((tx) => {
     if (!ledger.retention.hold) throw new InputError('There is no legal hold to lift.');
-    return turn.append({ type: 'hold_lifted', why });
+    return tx.append({ type: 'hold_lifted', why });
   });
   await destroyOverdue(ledger);
   return index;

@@ -1,6 +1,7 @@
 // When a finding may be made public. Dates are whole days in UTC, written 2026-06-02.
-import { DAY_MS } from '../../policy/roe/evidence-rules.js';
+
 import { InputError } from '../../base/errors.js';
+import { DAY_MS } from '../../policy/roe/evidence-rules.js';
 import { quote } from '../../policy/scope/messages.js';
 import { parseMoment } from '../../policy/scope/window.js';
 import type { Disclosure, Finding } from './finding.js';

@@ -1,7 +1,7 @@
 // Adding and editing a finding: the same rules for a person, a model and an agent's loop.
 import type { Engagement } from '../../base/engagement.js';
-import type { Ledger } from '../../ledger/ledger.js';
 import { InputError } from '../../base/errors.js';
+import type { Ledger } from '../../ledger/ledger.js';
 import type { Target } from '../../policy/scope/target.js';
 import { type Finding, type Proof, readFindings } from './finding.js';
 import { type Filed, findingById, reviseFindings } from './finding-book.js';

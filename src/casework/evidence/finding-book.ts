@@ -2,9 +2,9 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Engagement } from '../../base/engagement.js';
-import type { Ledger, Turn } from '../../ledger/ledger.js';
-import { recordsOfType } from '../../ledger/records.js';
 import { InputError, messageOf } from '../../base/errors.js';
+import type { Ledger, Transaction } from '../../ledger/ledger.js';
+import { recordsOfType } from '../../ledger/records.js';
 import { quote } from '../../policy/scope/messages.js';
 import { type Finding, type Proof, readFindings, SEVERITIES } from './finding.js';
 import type { Fields, Place } from './finding-input.js';
@@ -38,14 +38,14 @@ export function findingById(findings: Iterable<Finding>, id: string): Finding {
 
 /** The findings as they stand during one turn at the ledger. */
 export class Book {
-  readonly turn: Turn;
+  readonly tx: Transaction;
   readonly changed = new Map<string, Finding>();
   readonly #all = new Map<string, Finding>();
   readonly #alike = new Map<string, Map<string, Finding>>();
   readonly #last = { finding: 0, observation: 0 };
 
-  constructor(findings: readonly Finding[], turn: Turn) {
-    this.turn = turn;
+  constructor(findings: readonly Finding[], tx: Transaction) {
+    this.tx = tx;
     for (const finding of findings) this.#hold(finding);
   }
 
@@ -54,7 +54,7 @@ export class Book {
   }
 
   put(finding: Finding): Finding {
-    const version = { ...finding, updated: this.turn.time };
+    const version = { ...finding, updated: this.tx.time };
     this.#hold(version);
     this.changed.set(version.id, version);
     return version;
@@ -71,8 +71,8 @@ export class Book {
       status: 'open',
       ...fields,
       proofs,
-      created: this.turn.time,
-      updated: this.turn.time,
+      created: this.tx.time,
+      updated: this.tx.time,
     };
     const old = likenesses(next)
       .flatMap((key) => [...(this.#alike.get(key)?.values() ?? [])])
@@ -124,12 +124,12 @@ export async function reviseFindings<T extends object>(
     const seen = (await recordsOfType(ledger.store, 'finding')).at(-1)?.index ?? 0;
     const findings = await readFindings(ledger);
     const done = await ledger.write(
-      (turn) => {
-        if (Number(turn.meter(METER) ?? 0) > seen) return null;
-        const book = new Book(findings, turn);
+      (tx) => {
+        if (Number(tx.meter(METER) ?? 0) > seen) return null;
+        const book = new Book(findings, tx);
         const result = work(book);
         for (const version of book.changed.values()) {
-          turn.setMeter(METER, String(appendVersion(ledger, turn, 'finding', version)));
+          tx.setMeter(METER, String(appendVersion(ledger, tx, 'finding', version)));
         }
         return { result, changed: [...book.changed.values()] };
       },

@@ -1,7 +1,7 @@
 // Files a scanner's results under the rule that holds for any finding.
 import type { Engagement } from '../../base/engagement.js';
-import type { Ledger } from '../../ledger/ledger.js';
 import { InputError } from '../../base/errors.js';
+import type { Ledger } from '../../ledger/ledger.js';
 import { packContent, wholeBody } from './content.js';
 import { maskNotes, type Told } from './finding-add.js';
 import { type Entry, type Filed, reviseFindings } from './finding-book.js';
@@ -88,13 +88,13 @@ export async function importFindings(
         if (kind === 'finding' && !tie) {
           throw new InputError(`The ledger has no allowed traffic to it. ${noTraffic(host)}`);
         }
-        const id = book.turn.next;
+        const id = book.tx.next;
         const { fate, finding } = book.file({ kind, place, fields }, [proofOf(id, tie)]);
         const body = wholeBody(Buffer.from(result.raw));
         const bytes = packContent({ kind: 'file', name, note: at, body });
         const digest = ledger.keys.digestOfBytes(id, bytes);
         const item = { kind: 'file', class: 'restricted', of: tie?.index, host, digest } as const;
-        book.turn.append({ type: 'evidence', ...item }, bytes);
+        book.tx.append({ type: 'evidence', ...item }, bytes);
         outcomes[position] = { at, fate, id: finding.id, ...about };
       } catch (error) {
         outcomes[position] = { ...refusal(at, error), ...about };

@@ -1,6 +1,7 @@
 // Checks and masks what a person, a model or a scanner says of a finding.
-import { isHostName } from '../../policy/scope/domain.js';
+
 import { InputError } from '../../base/errors.js';
+import { isHostName } from '../../policy/scope/domain.js';
 import { quote } from '../../policy/scope/messages.js';
 import { parseTarget, type Target } from '../../policy/scope/target.js';
 import { type Finding, SEVERITIES, STATUSES } from './finding.js';

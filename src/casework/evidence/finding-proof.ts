@@ -1,12 +1,13 @@
 // Ties a finding to the decision that allowed traffic to its host.
-import type { Terms } from '../../policy/roe/terms.js';
-import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
+
+import { InputError } from '../../base/errors.js';
 import { readRecord, recordsOfType } from '../../ledger/records.js';
 import { type Store, scanRows } from '../../ledger/store.js';
+import type { Terms } from '../../policy/roe/terms.js';
 import { parseAddress } from '../../policy/scope/address.js';
 import { decide } from '../../policy/scope/decide.js';
-import { InputError } from '../../base/errors.js';
 import type { Target } from '../../policy/scope/target.js';
+import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
 import type { Finding, Proof } from './finding.js';
 import type { Evidence, ItemRecord, Vault } from './vault.js';
 

@@ -28,7 +28,7 @@ export async function recordDisclosure(
   const usual = usualDays(lastAuthorized(engagement, ledger).roe.disclosure);
   const done = await reviseFindings(engagement, ledger, (book) => {
     const old = book.get(id);
-    const disclosure = changeDisclosure(old, change, book.turn.now, usual);
+    const disclosure = changeDisclosure(old, change, book.tx.now, usual);
     return { finding: book.put({ ...old, disclosure }) };
   });
   return { ...done, notes: [...maskNotes(masker), ...done.notes] };

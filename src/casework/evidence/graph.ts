@@ -1,6 +1,7 @@
 // The attack graph. Each change to a node is a record, so a run that is killed loses nothing.
-import type { Ledger, Turn } from '../../ledger/ledger.js';
+
 import { InputError } from '../../base/errors.js';
+import type { Ledger, Transaction } from '../../ledger/ledger.js';
 import { quote } from '../../policy/scope/messages.js';
 import { maskText } from './secrets.js';
 import { appendVersion, latestVersions } from './versions.js';
@@ -81,18 +82,18 @@ export function lineageOf(node: GraphNode, graph: readonly GraphNode[]): GraphNo
 /** Saves what `make` gives, unless that is a node of the graph as it is. */
 async function revise(
   ledger: Ledger,
-  make: (graph: GraphNode[], turn: Turn) => GraphNode,
+  make: (graph: GraphNode[], tx: Transaction) => GraphNode,
 ): Promise<GraphNode> {
   const meters = [CHANGES];
   for (;;) {
-    const before = await ledger.write((turn) => turn.meter(CHANGES), { meters });
+    const before = await ledger.write((tx) => tx.meter(CHANGES), { meters });
     const graph = await readGraph(ledger);
     const saved = await ledger.write(
-      (turn) => {
-        if (turn.meter(CHANGES) !== before) return null;
-        const node = make(graph, turn);
+      (tx) => {
+        if (tx.meter(CHANGES) !== before) return null;
+        const node = make(graph, tx);
         if (!graph.includes(node))
-          turn.setMeter(CHANGES, String(appendVersion(ledger, turn, 'node', node)));
+          tx.setMeter(CHANGES, String(appendVersion(ledger, tx, 'node', node)));
         return node;
       },
       { meters },
@@ -161,12 +162,12 @@ export async function updateNode(
 /** The operator's order, and the change that it makes, in one turn. Gives the order's index. */
 export async function dropNode(ledger: Ledger, id: string): Promise<number> {
   let order = -1;
-  await revise(ledger, (graph, turn) => {
+  await revise(ledger, (graph, tx) => {
     const node = findNode(graph, id);
     if (NEXT[node.state].length === 0)
       throw new InputError(`${id} is ${node.state}. Only an open hypothesis can be dropped.`);
-    order = turn.append({ type: 'steer', kind: 'drop', what: id });
-    return { ...node, state: 'dropped', outcome: 'The operator dropped it.', updated: turn.time };
+    order = tx.append({ type: 'steer', kind: 'drop', what: id });
+    return { ...node, state: 'dropped', outcome: 'The operator dropped it.', updated: tx.time };
   });
   return order;
 }

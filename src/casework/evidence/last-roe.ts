@@ -1,10 +1,10 @@
-import { Draft } from '../../policy/roe/draft.js';
 import { archivedRoe, type Engagement } from '../../base/engagement.js';
-import type { Roe } from '../../policy/roe/schema.js';
-import type { Terms } from '../../policy/roe/terms.js';
+import { InputError } from '../../base/errors.js';
 import { readText } from '../../base/text-file.js';
 import type { Ledger } from '../../ledger/ledger.js';
-import { InputError } from '../../base/errors.js';
+import { Draft } from '../../policy/roe/draft.js';
+import type { Roe } from '../../policy/roe/schema.js';
+import type { Terms } from '../../policy/roe/terms.js';
 import { extendScope } from '../../policy/scope/scope.js';
 
 /** An ROE as it was signed, from the archive. */

@@ -1,9 +1,10 @@
 // Reads and adds items of evidence.
-import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
-import type { CaptureEvent, EvidenceClass, EvidenceEvent } from '../../records/evidence-events.js';
+
+import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { readRecord, recordsOfType } from '../../ledger/records.js';
-import { InputError } from '../../base/errors.js';
+import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
+import type { CaptureEvent, EvidenceClass, EvidenceEvent } from '../../records/evidence-events.js';
 import { type Content, packContent, unpackContent } from './content.js';
 
 export type ItemRecord = LedgerRecord<CaptureEvent | EvidenceEvent>;
@@ -73,10 +74,10 @@ export class Vault {
     about: Pick<EvidenceEvent, 'class' | 'of' | 'host' | 'redacts'>,
   ): Promise<number> {
     const bytes = packContent(content);
-    const id = await this.ledger.write((turn) => {
+    const id = await this.ledger.write((tx) => {
       this.#requireLiving(about.class);
-      const digest = this.ledger.keys.digestOfBytes(turn.next, bytes);
-      return turn.append({ type: 'evidence', kind: content.kind, ...about, digest }, bytes);
+      const digest = this.ledger.keys.digestOfBytes(tx.next, bytes);
+      return tx.append({ type: 'evidence', kind: content.kind, ...about, digest }, bytes);
     });
     this.#classes.set(id, about.class);
     return id;
@@ -84,10 +85,10 @@ export class Vault {
 
   async classify(id: number, to: EvidenceClass): Promise<void> {
     const event = { type: 'classification', item: id, class: to } as const;
-    await this.ledger.write((turn) => {
+    await this.ledger.write((tx) => {
       this.#requireLiving(this.classOf(id));
       this.#requireLiving(to);
-      turn.append(event);
+      tx.append(event);
     });
     this.#classes.set(id, to);
   }

@@ -1,5 +1,5 @@
 // Things that are edited: each change appends a whole new version, as an attachment that is kept.
-import type { Ledger, Turn } from '../../ledger/ledger.js';
+import type { Ledger, Transaction } from '../../ledger/ledger.js';
 import { recordsOfType } from '../../ledger/records.js';
 
 type Versioned = 'finding' | 'cleanup' | 'node';
@@ -13,11 +13,11 @@ export async function latestVersions<T>(ledger: Ledger, type: Versioned): Promis
 
 export function appendVersion(
   ledger: Ledger,
-  turn: Turn,
+  tx: Transaction,
   type: Versioned,
   version: { readonly id: string },
 ): number {
   const bytes = Buffer.from(JSON.stringify(version));
-  const digest = ledger.keys.digestOfBytes(turn.next, bytes);
-  return turn.append({ type, id: version.id, digest }, bytes);
+  const digest = ledger.keys.digestOfBytes(tx.next, bytes);
+  return tx.append({ type, id: version.id, digest }, bytes);
 }

@@ -1,8 +1,8 @@
 import type { Intent } from '../../agent/journal.js';
+import { counted } from '../../base/text.js';
+import type { Ledger } from '../../ledger/ledger.js';
 import type { AgentEvent } from '../../records/agent-events.js';
 import type { LedgerRecord } from '../../records/events.js';
-import type { Ledger } from '../../ledger/ledger.js';
-import { counted } from '../../base/text.js';
 
 export function describeAgentRecord(record: LedgerRecord<AgentEvent>): string {
   switch (record.type) {

@@ -1,8 +1,9 @@
 // Alerts as people read them: what to do about each kind, and which are still to be seen.
-import type { AlertEvent } from '../../records/alert-events.js';
-import type { LedgerRecord } from '../../records/events.js';
+
 import { type Store, scanRows } from '../../ledger/store.js';
 import { ALERT_SEVERITIES, type AlertKind } from '../../policy/scope/alert-kinds.js';
+import type { AlertEvent } from '../../records/alert-events.js';
+import type { LedgerRecord } from '../../records/events.js';
 
 /** How many alerts of each severity are shown, so that slight ones never crowd out a grave one. */
 const MAX_SHOWN = 25;

@@ -1,13 +1,14 @@
 // "Was that you?": what went to a host around a time, in words for whoever is on the phone.
+
+import { counted, duration } from '../../base/text.js';
 import { ROLL_METER, rollOf } from '../../control/roll.js';
-import type { LedgerEvent, LedgerRecord } from '../../records/events.js';
 import { readRecord, recordsOfType } from '../../ledger/records.js';
 import { type Store, scanRows } from '../../ledger/store.js';
 import type { Stage } from '../../policy/scope/request.js';
+import type { LedgerEvent, LedgerRecord } from '../../records/events.js';
 import { short } from './log.js';
 import type { Range } from './log-entries.js';
 import { NOUNS } from './stage-nouns.js';
-import { counted, duration } from '../../base/text.js';
 import { type Authorizations, type Decided, isTraffic } from './traffic-rows.js';
 
 const MAX_GROUPS = 20;

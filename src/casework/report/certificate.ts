@@ -3,15 +3,15 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Engagement } from '../../base/engagement.js';
-import { readCleanup } from '../evidence/cleanup-entry.js';
+import { replaceFile } from '../../base/replace-file.js';
+import { counted, printable, table } from '../../base/text.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { onServer } from '../../ledger/location.js';
 import { recordsOfType } from '../../ledger/records.js';
-import { replaceFile } from '../../base/replace-file.js';
+import { controlStateOf } from '../../records/control-state.js';
 import { dateOf, type Retention } from '../../records/retention.js';
-import { standingOf } from '../../records/control-state.js';
+import { readCleanup } from '../evidence/cleanup-entry.js';
 import { cleanupLines } from './retention.js';
-import { counted, printable, table } from '../../base/text.js';
 
 const CAUSES = { asked: 'on request', overdue: "on the ROE's date", close: 'at the close' };
 
@@ -33,7 +33,7 @@ async function statement(
   closed: NonNullable<Retention['closed']>,
   shared: boolean,
 ): Promise<string> {
-  const authorization = standingOf(ledger.control).authorized.at(-1);
+  const authorization = controlStateOf(ledger.control).authorized.at(-1);
   const destructions = await recordsOfType(ledger.store, 'destruction');
   const census = await ledger.census();
   const left = (await readCleanup(ledger)).filter(({ state }) => state !== 'removed');

@@ -1,8 +1,8 @@
 // The steps of Remit's agent with their reasoning, for whoever asks why it did what it did.
 import { type Intent, Journal, type Note } from '../../agent/journal.js';
 import type { Reasoning } from '../../agent/reasoning.js';
-import type { Phase, StepOutcome } from '../../records/agent-events.js';
 import type { Ledger } from '../../ledger/ledger.js';
+import type { Phase, StepOutcome } from '../../records/agent-events.js';
 
 /** Its words are masked, and are missing once the vault has destroyed them. */
 export interface Link {

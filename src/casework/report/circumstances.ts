@@ -1,11 +1,11 @@
 // What an approver should know beside the proposal itself. It is for people, and no agent is given it.
 import type { Engagement } from '../../base/engagement.js';
+import { withApprovalBook } from '../../control/approvals/book.js';
 import type { Terms } from '../../policy/roe/terms.js';
-import { atDesk } from '../../control/approvals/book.js';
+import type { Level } from '../../policy/scope/actions.js';
 import type { AlertEvent } from '../../records/alert-events.js';
 import { correctionsIn, madeBy } from '../../records/clock.js';
 import type { LedgerRecord } from '../../records/events.js';
-import type { Level } from '../../policy/scope/actions.js';
 import { optionalRateRows, optionalRates } from './limits.js';
 
 const RECENT_MS = 3_600_000;
@@ -40,7 +40,7 @@ function limitsOf({ rates, caps }: Terms): string {
 }
 
 export const readCircumstances = (engagement: Engagement): Promise<Circumstances> =>
-  atDesk(engagement, async ({ ledger, warrant: { authorization } }) => {
+  withApprovalBook(engagement, async ({ ledger, snapshot: { authorization } }) => {
     const { store } = ledger;
     const from = (await store.head()).size;
     const rows = await store.rows({ from, limit: LOOK_BACK, backwards: true, filed: 'alert' });

@@ -2,15 +2,15 @@
 import { closeSync, fsyncSync, mkdirSync, openSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Engagement } from '../../base/engagement.js';
+import { InputError } from '../../base/errors.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import { recordsOfType } from '../../ledger/records.js';
+import { requireSoundClock } from '../../records/clock.js';
+import { controlStateOf } from '../../records/control-state.js';
 import { type CleanupEntry, readCleanup } from '../evidence/cleanup-entry.js';
 import { destroyOverdue } from '../evidence/destroy.js';
 import { readFindings } from '../evidence/finding.js';
 import { copyProofs, type UncopiedProofs, uncopiedProofs } from '../evidence/proof-copies.js';
-import { requireSoundClock } from '../../records/clock.js';
-import type { Ledger } from '../../ledger/ledger.js';
-import { recordsOfType } from '../../ledger/records.js';
-import { standingOf } from '../../records/control-state.js';
-import { InputError } from '../../base/errors.js';
 import { writeCertificate } from './certificate.js';
 import { foreignFiles, removeSpentSecrets, spentSecrets } from './leftovers.js';
 import { type RetentionStatus, retentionStatus } from './retention.js';
@@ -37,7 +37,7 @@ export async function planClose(
   ledger: Ledger,
   out?: string,
 ): Promise<ClosePlan> {
-  const authorization = standingOf(ledger.control).authorized.at(-1);
+  const authorization = controlStateOf(ledger.control).authorized.at(-1);
   if (!authorization) {
     throw new InputError(
       `${engagement.folder} was never authorized, so there is nothing to close.`,
@@ -95,7 +95,7 @@ export async function closeEngagement(
     );
     flush(out);
     const event = { type: 'close', report: sha256 } as const;
-    await ledger.write((turn) => ledger.retention.closed ?? turn.append(event));
+    await ledger.write((tx) => ledger.retention.closed ?? tx.append(event));
   }
   copied.push(...(await destroyOverdue(ledger)).copied);
   const { closed, hold } = ledger.retention;

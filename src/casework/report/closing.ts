@@ -1,7 +1,8 @@
 // Warnings that the gate is about to close by the clock.
+
+import { duration } from '../../base/text.js';
 import type { Policy } from '../../policy/scope/decide.js';
 import { nextBlackout } from '../../policy/scope/window.js';
-import { duration } from '../../base/text.js';
 
 const NOTICE_MS = 15 * 60_000;
 

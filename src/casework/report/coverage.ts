@@ -1,9 +1,10 @@
 // What became of every discovered target: a fold over the ledger. Its memory grows with the number
 // of hosts, and not of records. docs/report.md gives the rules.
-import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
-import type { SkipEvent, SkipReason } from '../../records/skip-events.js';
+
 import { type Store, scanRows } from '../../ledger/store.js';
 import type { Reason } from '../../policy/scope/decide.js';
+import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
+import type { SkipEvent, SkipReason } from '../../records/skip-events.js';
 
 export interface Fate {
   readonly host: string;

@@ -1,6 +1,7 @@
 // The attack graph in lines of text, for a terminal and for Markdown.
-import { type GraphRow, notesOf, type Rail, STATES } from './graph-layout.js';
+
 import { printable } from '../../base/text.js';
+import { type GraphRow, notesOf, type Rail, STATES } from './graph-layout.js';
 
 const FIRST: Record<Rail, string> = { line: '│  ', gap: '   ', tee: '├─ ', end: '└─ ' };
 const LATER: Record<Rail, string> = { line: '│  ', gap: '   ', tee: '│  ', end: '   ' };

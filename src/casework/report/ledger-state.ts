@@ -1,9 +1,9 @@
 // What a status must ask the store itself: whether it takes a write, and what in it is overdue.
 import type { Engagement } from '../../base/engagement.js';
-import { gateSays } from '../../ledger/messages.js';
-import { clockBehind } from '../../records/clock.js';
 import { Ledger } from '../../ledger/ledger.js';
+import { gateSays } from '../../ledger/messages.js';
 import { overdueWarning } from '../../ledger/overdue.js';
+import { clockBehind } from '../../records/clock.js';
 
 const METER = 'trial write';
 /** More than a decision writes, so that the last free page of a disk does not pass for room. */
@@ -20,7 +20,7 @@ export async function ledgerState({ private: folder }: Engagement): Promise<Ledg
   try {
     ledger = await Ledger.open(folder);
     for (const value of [TRIAL, ''])
-      await ledger.write((turn) => turn.setMeter(METER, value), { meters: [METER] });
+      await ledger.write((tx) => tx.setMeter(METER, value), { meters: [METER] });
     const warning =
       clockBehind(ledger.latest, ledger.latest - ledger.clock) ?? (await overdueWarning(ledger));
     return { fault: null, warnings: warning ? [warning] : [] };

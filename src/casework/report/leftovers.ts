@@ -2,10 +2,10 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Engagement } from '../../base/engagement.js';
+import { channelsOf, removeChannel } from '../../monitor/notify/channels.js';
 import type { Finding } from '../evidence/finding.js';
 import { exportPath } from '../evidence/finding-book.js';
 import { findingMarkdown } from '../evidence/finding-markdown.js';
-import { channelsOf, removeChannel } from '../../monitor/notify/channels.js';
 import { MADE_BY_REMIT } from './render/html.js';
 
 const authorityKey = (engagement: Engagement): string => join(engagement.private, 'keys', 'ca.pem');

@@ -1,7 +1,8 @@
 // Reads the ledger for people: a request and its capture, which comes later, are one entry.
+
+import { type Store, scanRows } from '../../ledger/store.js';
 import type { LedgerRecord } from '../../records/events.js';
 import type { CaptureEvent } from '../../records/evidence-events.js';
-import { type Store, scanRows } from '../../ledger/store.js';
 
 /** A request waits for its capture for this many records. A later one is an entry of its own. */
 const LOOK_AHEAD = 20_000;

@@ -1,9 +1,10 @@
 // Picks records out of the ledger, and puts each into one line.
+
+import { counted, perSecond } from '../../base/text.js';
 import type { DecisionEvent, DistressEvent, LedgerRecord, Signal } from '../../records/events.js';
 import type { CaptureEvent } from '../../records/evidence-events.js';
 import { describeAgentRecord } from './agent-log.js';
 import { describeOversight } from './oversight-log.js';
-import { counted, perSecond } from '../../base/text.js';
 import { describeVaultRecord } from './vault-log.js';
 
 export interface LogFilter {

@@ -1,7 +1,8 @@
 // One line for each record of what people were told, and of who looked.
+
+import { counted, duration } from '../../base/text.js';
 import type { DeliveryEvent, OversightEvent } from '../../records/alert-events.js';
 import type { Stamp } from '../../records/events.js';
-import { counted, duration } from '../../base/text.js';
 
 export const describeChannel = ({ by, channel, to }: DeliveryEvent): string =>
   `${by} ${channel}${to?.length ? ` to ${to.join(', ')}` : ''}`;

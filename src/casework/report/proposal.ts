@@ -1,9 +1,10 @@
 // A proposal, as the person who answers it reads it.
-import { shellWord } from '../evidence/content-text.js';
+
+import { printable, table } from '../../base/text.js';
 import type { Proposal } from '../../control/approvals/approvals.js';
+import { shellWord } from '../evidence/content-text.js';
 import type { Circumstances } from './circumstances.js';
 import { approversText, fileText, impactText } from './proposal-words.js';
-import { printable, table } from '../../base/text.js';
 
 /** A written backslash is doubled next to an escape, so that the two cannot be taken for each other. */
 const visible = (word: string): string =>

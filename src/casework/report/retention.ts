@@ -1,7 +1,8 @@
 // Retention dates, the hold, the close and the cleanup register, as people read them.
-import type { CleanupEntry } from '../evidence/cleanup-entry.js';
-import { dateOf, type Retention } from '../../records/retention.js';
+
 import { table } from '../../base/text.js';
+import { dateOf, type Retention } from '../../records/retention.js';
+import type { CleanupEntry } from '../evidence/cleanup-entry.js';
 
 export interface RetentionStatus {
   /** Null where there is no date. */

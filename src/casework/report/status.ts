@@ -1,11 +1,12 @@
-import type { Roe } from '../../policy/roe/schema.js';
-import type { Gate } from '../../gate/gate.js';
-import { type Correction, describeCorrection } from '../../records/clock.js';
-import type { DistressEvent } from '../../records/events.js';
-import { describeStore } from '../../ledger/location.js';
 import { machineName } from '../../base/machine.js';
+import { counted, duration, perSecond, table } from '../../base/text.js';
+import type { Gate } from '../../gate/gate.js';
+import { describeStore } from '../../ledger/location.js';
+import type { Roe } from '../../policy/roe/schema.js';
 import type { Reason } from '../../policy/scope/decide.js';
 import { nextBlackout } from '../../policy/scope/window.js';
+import { type Correction, describeCorrection } from '../../records/clock.js';
+import type { DistressEvent } from '../../records/events.js';
 import type { Alerts } from './alerts.js';
 import { closingsAfter, warningOf } from './closing.js';
 import { type LedgerState, ledgerState } from './ledger-state.js';
@@ -20,7 +21,6 @@ import {
 import { describeDistress } from './log.js';
 import { type RetentionStatus, retentionRows, retentionStatus } from './retention.js';
 import { contactLine, contactOf } from './stop.js';
-import { counted, duration, perSecond, table } from '../../base/text.js';
 
 interface Act {
   readonly time: string;
@@ -80,13 +80,13 @@ export interface Status {
 const limit = (value: number): number | null => (Number.isFinite(value) ? value : null);
 
 function limitsOf({
-  state: { warrant },
+  state: { snapshot },
 }: Gate): Pick<Status, 'rate' | 'health' | 'deadlines' | 'caps' | 'caps_reached'> {
-  if (!warrant.authorization)
+  if (!snapshot.authorization)
     return { rate: null, health: null, deadlines: null, caps: null, caps_reached: [] };
-  const { roe, terms } = warrant.authorization;
+  const { roe, terms } = snapshot.authorization;
   const { rates, caps } = terms;
-  const reached = warrant.standing.capsReached.filter((each) => each.limit >= caps[each.cap]);
+  const reached = snapshot.controlState.capsReached.filter((each) => each.limit >= caps[each.cap]);
   return {
     rate: {
       per_host: limit(rates.perHost),
@@ -107,8 +107,8 @@ function limitsOf({
   };
 }
 
-function scheduleOf({ state: { warrant, now } }: Gate): Pick<Status, 'blackout' | 'warnings'> {
-  const terms = warrant.authorization?.terms;
+function scheduleOf({ state: { snapshot, now } }: Gate): Pick<Status, 'blackout' | 'warnings'> {
+  const terms = snapshot.authorization?.terms;
   if (!terms) return { blackout: null, warnings: [] };
   const next = nextBlackout(terms.blackouts, Math.max(now, terms.window.start));
   const blackout =
@@ -148,18 +148,18 @@ async function sizeOf({ state }: Gate): Promise<number | null> {
 export async function statusOf(gate: Gate): Promise<Status> {
   const records = await sizeOf(gate);
   const { fault, warnings } = records ? await tryStore(gate) : { fault: null, warnings: [] };
-  const { authorization, standing, facts } = gate.state.warrant;
+  const { authorization, controlState, facts } = gate.state.snapshot;
   const [state, message] =
     gate.state.closure ??
     (fault ? (['unrecordable', fault] as const) : (['ok', 'The gate is open.'] as const));
   const schedule = scheduleOf(gate);
-  const last = standing.authorized.at(-1);
+  const last = controlState.authorized.at(-1);
   const roe = authorization?.roe ?? {};
-  const { stop, pause } = standing;
+  const { stop, pause } = controlState;
   const store = describeStore(gate.state.engagement.private);
   const notified =
-    standing.stopsNotified.findLast((each) => each.stop === stop?.index)?.call ?? null;
-  const added = roe.operator_may_add_supporting_hosts === false ? [] : standing.supporting;
+    controlState.stopsNotified.findLast((each) => each.stop === stop?.index)?.call ?? null;
+  const added = roe.operator_may_add_supporting_hosts === false ? [] : controlState.supporting;
   return {
     folder: gate.state.engagement.folder,
     engagement_id: last?.engagement_id ?? null,
@@ -167,13 +167,13 @@ export async function statusOf(gate: Gate): Promise<Status> {
     message,
     stopped: stop && { time: stop.time, operator: stop.operator, reason: stop.why, notified },
     paused: pause && { time: pause.time, operator: pause.operator, reason: pause.why },
-    clock_corrections: standing.corrections.map(({ time, from, operator, why }) => ({
+    clock_corrections: controlState.corrections.map(({ time, from, operator, why }) => ({
       time,
       from,
       operator,
       reason: why,
     })),
-    distressed: [...standing.distressed.values()].map(({ host, state, signal, rate }) => ({
+    distressed: [...controlState.distressed.values()].map(({ host, state, signal, rate }) => ({
       host,
       state,
       signal,
@@ -198,10 +198,10 @@ export async function statusOf(gate: Gate): Promise<Status> {
     emergency_contact:
       authorization || !last
         ? (roe.emergency_contact ?? null)
-        : contactOf(gate.state.engagement, standing),
+        : contactOf(gate.state.engagement, controlState),
     rules_not_enforced: roe.rules ?? [],
-    proxy_ports: [...(facts.listeners ?? [])].filter((port) => standing.proxyPorts.has(port)),
-    retention: retentionStatus(standing.retention),
+    proxy_ports: [...(facts.listeners ?? [])].filter((port) => controlState.proxyPorts.has(port)),
+    retention: retentionStatus(controlState.retention),
     store: store === gate.state.engagement.private ? null : store,
     machine: machineName(),
     records,

@@ -1,18 +1,18 @@
 // What a person needs at hand just after a stop: whom to call, and what to tell them.
 
 import { setImmediate as yieldTurn } from 'node:timers/promises';
-import { Draft } from '../../policy/roe/draft.js';
 import { archivedRoe, type Engagement } from '../../base/engagement.js';
-import type { Roe } from '../../policy/roe/schema.js';
+import { counted, table } from '../../base/text.js';
 import { readText } from '../../base/text-file.js';
 import type { Running } from '../../control/roll.js';
 import { type Confirmation, confirm, type Hold, stateOf } from '../../control/roll-call.js';
 import { recordStop, type Stopped } from '../../control/stop.js';
 import { withStore } from '../../ledger/open.js';
-import type { LedgerRecord } from '../../records/events.js';
-import type { Standing } from '../../records/control-state.js';
 import { scanRows } from '../../ledger/store.js';
-import { counted, table } from '../../base/text.js';
+import { Draft } from '../../policy/roe/draft.js';
+import type { Roe } from '../../policy/roe/schema.js';
+import type { ControlState } from '../../records/control-state.js';
+import type { LedgerRecord } from '../../records/events.js';
 import { isTraffic } from './traffic-rows.js';
 
 /** About half a second's reading, so that no size of ledger keeps the contact waiting. */
@@ -52,8 +52,8 @@ export const contactLine = (contact: Contact | null | undefined): string =>
   [contact?.name, contact?.phone, contact?.email].filter(Boolean).join(', ');
 
 /** The archived ROE is the one that was signed. `roe.yaml` may be edited, broken or gone. */
-export function contactOf(engagement: Engagement, standing: Standing): Contact | null {
-  const digest = standing.authorized.at(-1)?.roe;
+export function contactOf(engagement: Engagement, controlState: ControlState): Contact | null {
+  const digest = controlState.authorized.at(-1)?.roe;
   for (const path of [...(digest ? [archivedRoe(engagement, digest)] : []), engagement.roe]) {
     try {
       const contact = new Draft(path, readText(path)).roe.emergency_contact;
@@ -90,17 +90,17 @@ async function touchedBefore({ engagement, stop, roll }: Stopped) {
 }
 
 export async function reportStop(stopped: Stopped): Promise<StopReport> {
-  const { engagement, stop, standing, roll } = stopped;
+  const { engagement, stop, controlState, roll } = stopped;
   return {
     folder: engagement.folder,
-    engagement_id: standing.authorized.at(-1)?.engagement_id ?? null,
+    engagement_id: controlState.authorized.at(-1)?.engagement_id ?? null,
     index: stop.index,
     time: stop.time,
     operator: stop.operator,
     reason: stop.why,
-    in_force: standing.stop !== null,
-    notified: standing.stopsNotified.findLast((each) => each.stop === stop.index)?.call ?? null,
-    emergency_contact: contactOf(engagement, standing),
+    in_force: controlState.stop !== null,
+    notified: controlState.stopsNotified.findLast((each) => each.stop === stop.index)?.call ?? null,
+    emergency_contact: contactOf(engagement, controlState),
     running: roll?.map(({ run }) => run) ?? null,
     ...(await touchedBefore(stopped).catch(() => ({ hosts: null, hosts_since: null }))),
   };

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Engagement } from '../../base/engagement.js';
-import { LedgerKeys } from '../../ledger/keys.js';
 import { InputError } from '../../base/errors.js';
+import { LedgerKeys } from '../../ledger/keys.js';
 import { quote } from '../../policy/scope/messages.js';
 import { parseTarget } from '../../policy/scope/target.js';
 import type { LogFilter } from './log.js';

@@ -1,6 +1,7 @@
 // A decision as one flat row, for a spreadsheet or a SIEM. docs/ledger.md describes each column.
-import type { AuthorizationEvent, DecisionEvent, LedgerRecord } from '../../records/events.js';
+
 import type { Stage } from '../../policy/scope/request.js';
+import type { AuthorizationEvent, DecisionEvent, LedgerRecord } from '../../records/events.js';
 import { csvLine } from './csv.js';
 import type { Entry } from './log-entries.js';
 

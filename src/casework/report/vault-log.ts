@@ -1,6 +1,6 @@
+import { counted } from '../../base/text.js';
 import type { LedgerRecord } from '../../records/events.js';
 import type { VaultEvent } from '../../records/evidence-events.js';
-import { counted } from '../../base/text.js';
 
 export function describeVaultRecord(record: LedgerRecord<VaultEvent>): string {
   const by = `by ${record.operator}`;

@@ -1,10 +1,11 @@
 // What a verification found, in sentences for the client, with what it does not prove.
+
+import { counted } from '../../base/text.js';
 import { describeCorrection } from '../../records/clock.js';
 import type { LedgerRecord } from '../../records/events.js';
 import type { RoeSummary } from '../../verify/authority-chain.js';
 import type { Replayed, SetBack } from '../../verify/replay.js';
-import type { Verdict } from '../../verify/verify.js';
-import { counted } from '../../base/text.js';
+import type { VerifyResult } from '../../verify/verify.js';
 
 export interface Wording {
   readonly statement: string[];
@@ -14,7 +15,7 @@ export interface Wording {
 const NOUNS = { ledger: 'The ledger', bundle: 'The bundle', record: 'The proof' };
 const MAX_HOSTS = 50;
 
-export function wordingOf(verdict: Verdict): Wording {
+export function wordingOf(verdict: VerifyResult): Wording {
   const { subject, ok, replay, faults, records, root, record } = verdict;
   if (!ok || !replay) {
     const more = (replay?.failed ?? 0) - faults.length;
@@ -96,7 +97,7 @@ function setBack(correction: SetBack): string[] {
   ];
 }
 
-function coverage({ records, signed, witnessed }: Verdict): string[] {
+function coverage({ records, signed, witnessed }: VerifyResult): string[] {
   const lines: string[] = [];
   if (signed < records) {
     lines.push(
@@ -130,7 +131,10 @@ function describe(record: LedgerRecord): string {
   return `At ${time}, Remit ${advisory ? 'said yes to a question about' : 'let through'} ${what}, and the ROE allows that.`;
 }
 
-function limits({ subject, witnessed, records, own_keys }: Verdict, replay: Replayed): string[] {
+function limits(
+  { subject, witnessed, records, own_keys }: VerifyResult,
+  replay: Replayed,
+): string[] {
   const { roes, unopened, closed } = replay;
   const alone = subject === 'record';
   const lines = [

@@ -2,14 +2,14 @@ import { hash } from 'node:crypto';
 import { existsSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { extname, resolve, sep } from 'node:path';
 import type { Engagement } from '../../base/engagement.js';
-import type { Ledger } from '../../ledger/ledger.js';
 import { causeOf, InputError } from '../../base/errors.js';
+import { printableJson } from '../../base/text.js';
+import type { Ledger } from '../../ledger/ledger.js';
 import { type GatherOptions, gatherReport, type Report } from './model/report.js';
 import { renderCsv } from './render/csv.js';
 import { renderHtml } from './render/html.js';
 import { renderMarkdown } from './render/markdown.js';
 import { renderSarif } from './render/sarif.js';
-import { printableJson } from '../../base/text.js';
 
 export const RENDERERS = {
   html: renderHtml,

@@ -1,6 +1,7 @@
 // Reads a scanner's results, telling the format from the content.
-import { readText } from '../../base/text-file.js';
+
 import { InputError } from '../../base/errors.js';
+import { readText } from '../../base/text-file.js';
 import { nmapResults } from './nmap.js';
 import { isNuclei, nucleiResult } from './nuclei.js';
 import { type Result, valueAt } from './result.js';

@@ -1,18 +1,18 @@
 import { existsSync } from 'node:fs';
-import { Draft } from '../../policy/roe/draft.js';
 import { archivedRoe, type Engagement, findEngagement } from '../../base/engagement.js';
+import { InputError } from '../../base/errors.js';
+import { readText } from '../../base/text-file.js';
+import { readControlState } from '../../control/controls.js';
+import { Draft } from '../../policy/roe/draft.js';
 import { withKey } from '../../policy/roe/roe-edit.js';
 import type { Data } from '../../policy/roe/roe-file.js';
-import { readText } from '../../base/text-file.js';
-import { readStanding } from '../../control/controls.js';
-import { InputError } from '../../base/errors.js';
 import { type Common, timeFlag } from '../options.js';
 import { defaultOut } from '../out-flag.js';
 import { EXIT, emit, print, printJson } from '../output.js';
 
 export async function amend(flags: Common & { end?: string }): Promise<number> {
   const engagement = findEngagement(flags.engagement);
-  const current = (await readStanding(engagement)).authorized.at(-1);
+  const current = (await readControlState(engagement)).authorized.at(-1);
   if (!current)
     throw new InputError(
       'No ROE has been authorized here. Edit roe.yaml itself, and sign it again.',

@@ -1,4 +1,8 @@
 import { type Engagement, findEngagement } from '../../base/engagement.js';
+import { InputError } from '../../base/errors.js';
+import { readCircumstances } from '../../casework/report/circumstances.js';
+import { proposalLines, proposalTable } from '../../casework/report/proposal.js';
+import { approversText } from '../../casework/report/proposal-words.js';
 import {
   addApprover,
   answerProposal,
@@ -9,12 +13,8 @@ import {
   readProposal,
 } from '../../control/approvals/approvals.js';
 import { approvalSays } from '../../control/approvals/messages.js';
-import { readSigners } from '../../verify/signers.js';
-import { readCircumstances } from '../../casework/report/circumstances.js';
-import { proposalLines, proposalTable } from '../../casework/report/proposal.js';
-import { approversText } from '../../casework/report/proposal-words.js';
-import { InputError } from '../../base/errors.js';
 import { quote } from '../../policy/scope/messages.js';
+import { readSigners } from '../../verify/signers.js';
 import type { Common } from '../options.js';
 import { confirm, EXIT, print, printJson, tell } from '../output.js';
 import { askForNewPassphrase, readPassphrases } from '../passphrase.js';

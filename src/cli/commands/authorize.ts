@@ -1,12 +1,12 @@
 import { relative } from 'node:path';
-import { findEngagement } from '../../base/engagement.js';
-import { correctClock } from '../../control/clock-correction.js';
-import { awaitsResume, liftHalt, readStanding } from '../../control/controls.js';
-import { Gate } from '../../gate/gate.js';
 import { type Authorized, authorize as putInForce } from '../../authoring/authorize/authorize.js';
-import { describeCorrection } from '../../records/clock.js';
-import { describeDistress } from '../../casework/report/log.js';
+import { findEngagement } from '../../base/engagement.js';
 import { counted, perSecond, table } from '../../base/text.js';
+import { describeDistress } from '../../casework/report/log.js';
+import { correctClock } from '../../control/clock-correction.js';
+import { awaitsResume, liftHalt, readControlState } from '../../control/controls.js';
+import { Gate } from '../../gate/gate.js';
+import { describeCorrection } from '../../records/clock.js';
 import type { Common, GateFlags } from '../options.js';
 import { EXIT, print, printJson, remarkLines, tell } from '../output.js';
 
@@ -41,7 +41,7 @@ export async function resume(flags: Flags & { reason: string; host?: string }): 
     );
   }
   const why = (await awaitsResume(engagement)) || correction ? flags.reason : undefined;
-  const { distressed } = await readStanding(engagement);
+  const { distressed } = await readControlState(engagement);
   for (const each of distressed.values())
     if (each.state === 'halted') tell(`${describeDistress(each)}.`);
   const outcome = await putInForce(engagement, { resolver, hosts, resume: why });

@@ -1,4 +1,7 @@
 import { findEngagement } from '../../base/engagement.js';
+import { InputError } from '../../base/errors.js';
+import { readControlState } from '../../control/controls.js';
+import { isError } from '../../policy/roe/diagnostic.js';
 import { readAuthorizers } from '../../policy/signatures/inspect.js';
 import {
   areOnePerson,
@@ -8,24 +11,21 @@ import {
   linesOf,
   saveCosignatures,
 } from '../../policy/signatures/list-change.js';
-import { isError } from '../../policy/roe/diagnostic.js';
 import { AUTHORIZERS_NAMESPACE } from '../../policy/signatures/signature.js';
 import { obtainSignature, operatorKey } from '../../policy/signatures/signing.js';
-import { readStanding } from '../../control/controls.js';
-import { InputError } from '../../base/errors.js';
-import { EXIT, emit, print, printRemarks, tell } from '../output.js';
+import { EXIT, emit, print, printDiagnostics, tell } from '../output.js';
 import { checkOut, checkSigningFlags, type SigningFlags } from '../signing-flags.js';
 
 export async function signChange(flags: SigningFlags & { alone?: boolean }): Promise<number> {
   checkSigningFlags(flags);
   const engagement = findEngagement(flags.engagement);
   checkOut(flags, engagement);
-  const standing = await readStanding(engagement);
+  const controlState = await readControlState(engagement);
   const list = readAuthorizers(engagement);
-  const pinned = standing.lists.at(-1);
+  const pinned = controlState.lists.at(-1);
   const remarks = [...list.remarks, ...(list.departures ?? [])];
   if (remarks.some(isError)) {
-    printRemarks(remarks);
+    printDiagnostics(remarks);
     return EXIT.usage;
   }
   if (!pinned || pinned.digest === list.digest) {
@@ -33,7 +33,7 @@ export async function signChange(flags: SigningFlags & { alone?: boolean }): Pro
       `There is no change to sign: the list ${pinned ? 'is as it was pinned. Edit it first' : 'is not pinned yet'}.`,
     );
   }
-  const soleHolder = areOnePerson(keyHolders(standing));
+  const soleHolder = areOnePerson(keyHolders(controlState));
   if (flags.alone && !soleHolder) {
     throw new InputError(
       '--alone is for a list with one key holder. This one has more, counting any who were revoked, so two must sign.',
@@ -44,7 +44,7 @@ export async function signChange(flags: SigningFlags & { alone?: boolean }): Pro
     ...after.filter((line) => !before.includes(line)).map((line) => `adds ${line}`),
     ...before.filter((line) => !after.includes(line)).map((line) => `removes ${line}`),
   );
-  const payload = changePayload(standing, list, flags.alone);
+  const payload = changePayload(controlState, list, flags.alone);
   if (flags.payload) {
     emit(payload, flags.out);
     tell(
@@ -53,14 +53,16 @@ export async function signChange(flags: SigningFlags & { alone?: boolean }): Pro
     return EXIT.yes;
   }
 
-  const current = standing.authorized.at(-1);
+  const current = controlState.authorized.at(-1);
   const asOperator =
     current?.assurance === 'attested' && (flags.key ?? flags.gpg ?? flags.signature) === undefined;
   const signer = flags.signer?.toLowerCase() ?? (asOperator ? current.signer : undefined);
   if (signer === undefined) throw new InputError('Say who signs, with --signer EMAIL.');
   const source = asOperator ? { key: operatorKey(engagement) } : flags;
   const signature = await obtainSignature(engagement, source, payload, AUTHORIZERS_NAMESPACE);
-  const { counted, enough } = await consentTo(engagement, standing, list, [{ signer, signature }]);
+  const { counted, enough } = await consentTo(engagement, controlState, list, [
+    { signer, signature },
+  ]);
   if (!counted.some((each) => each.signer === signer)) {
     tell(
       `That signature does not count. It must be over this change, by a key that the pinned list trusts for ${signer}, and that nobody else has used for it. Nobody whom the change adds can sign it.`,

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
-import { Draft } from '../../policy/roe/draft.js';
 import { findEngagement } from '../../base/engagement.js';
-import { readText } from '../../base/text-file.js';
+import { InputError } from '../../base/errors.js';
 import { printableJson } from '../../base/text.js';
+import { readText } from '../../base/text-file.js';
+import { Draft } from '../../policy/roe/draft.js';
 import {
   type Decision,
   decide,
@@ -11,13 +12,12 @@ import {
   type Policy,
   type Unauthorized,
 } from '../../policy/scope/decide.js';
-import { InputError } from '../../base/errors.js';
 import { parseTarget } from '../../policy/scope/target.js';
 import { type AnyScope, readScope } from '../any-scope.js';
 import { Explainer, explanationLines, UNEXPLAINED } from '../explain.js';
 import { inputLines } from '../input-lines.js';
 import { type CallerFlags, type Common, callerOf, timeFlag } from '../options.js';
-import { EXIT, printMany, printRemarks, tell } from '../output.js';
+import { EXIT, printDiagnostics, printMany, tell } from '../output.js';
 
 interface Flags extends Common, CallerFlags {
   readonly roe?: string;
@@ -106,7 +106,7 @@ async function whatIf(flags: Flags, source: AnyScope | null): Promise<Judge> {
 async function readDraft(path: string): Promise<AnyScope> {
   const source = await readScope(path, 'asked');
   const { draft, imported } = source;
-  if (!imported) printRemarks(draft.faults(), 'warning');
+  if (!imported) printDiagnostics(draft.faults(), 'warning');
   else if (imported.notices.length > 0 || imported.roe.needs_review)
     tell(...(await import('./import.js')).importSummary(imported));
   return source;

@@ -1,6 +1,6 @@
 import { findEngagement } from '../../base/engagement.js';
-import { withLedger } from '../../ledger/open.js';
 import { counted } from '../../base/text.js';
+import { withLedger } from '../../ledger/open.js';
 import type { Common } from '../options.js';
 import { EXIT, emit, print } from '../output.js';
 

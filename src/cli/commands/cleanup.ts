@@ -1,8 +1,8 @@
 import { findEngagement } from '../../base/engagement.js';
 import { addCleanup, settleCleanup } from '../../casework/evidence/cleanup.js';
 import { type CleanupEntry, readCleanup } from '../../casework/evidence/cleanup-entry.js';
-import { withLedger } from '../../ledger/open.js';
 import { cleanupLines } from '../../casework/report/retention.js';
+import { withLedger } from '../../ledger/open.js';
 import { type Common, oneOf } from '../options.js';
 import { EXIT, print, printJson } from '../output.js';
 

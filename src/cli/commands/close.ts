@@ -1,8 +1,13 @@
 import { findEngagement } from '../../base/engagement.js';
-import { withLedger } from '../../ledger/open.js';
-import { type Closed, type ClosePlan, closeEngagement, planClose } from '../../casework/report/close.js';
-import { cleanupLines } from '../../casework/report/retention.js';
 import { counted } from '../../base/text.js';
+import {
+  type Closed,
+  type ClosePlan,
+  closeEngagement,
+  planClose,
+} from '../../casework/report/close.js';
+import { cleanupLines } from '../../casework/report/retention.js';
+import { withLedger } from '../../ledger/open.js';
 import type { Common } from '../options.js';
 import { confirmDestruction, EXIT, print, printJson, tell } from '../output.js';
 import { withProgress } from '../progress.js';

@@ -1,6 +1,6 @@
 import { findEngagement } from '../../base/engagement.js';
-import { serveConsole } from '../../console/server.js';
 import { printableJson } from '../../base/text.js';
+import { serveConsole } from '../../console/server.js';
 import { type Common, type GateFlags, numberFlag } from '../options.js';
 import { EXIT, print, reportBug } from '../output.js';
 

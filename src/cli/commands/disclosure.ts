@@ -1,9 +1,14 @@
 import { findEngagement } from '../../base/engagement.js';
-import { type DisclosureChange, dueOf, MAX_DAYS, PRESETS } from '../../casework/evidence/disclosure.js';
+import { InputError } from '../../base/errors.js';
+import { counted, table } from '../../base/text.js';
+import {
+  type DisclosureChange,
+  dueOf,
+  MAX_DAYS,
+  PRESETS,
+} from '../../casework/evidence/disclosure.js';
 import { type Finding, readFindings } from '../../casework/evidence/finding.js';
 import { withLedger } from '../../ledger/open.js';
-import { counted, table } from '../../base/text.js';
-import { InputError } from '../../base/errors.js';
 import { type Common, numberFlag, oneOf } from '../options.js';
 import { EXIT, print, printJson, printMany, tell } from '../output.js';
 
@@ -14,12 +19,12 @@ interface Flags extends Common, Omit<DisclosureChange, 'preset' | 'why'> {
   readonly to?: string;
 }
 
-function standing(finding: Finding) {
+function controlState(finding: Finding) {
   const { id, title, host, disclosure } = finding;
   return { id, title, host, ...disclosure, ...dueOf(finding, Date.now()) };
 }
 
-function row(each: ReturnType<typeof standing>): string[] {
+function row(each: ReturnType<typeof controlState>): string[] {
   const due = {
     unreported: 'not reported',
     no_date: 'no date agreed',
@@ -40,11 +45,11 @@ function row(each: ReturnType<typeof standing>): string[] {
 const HEAD = ['ID', 'Reported', 'Vendor', 'Publication', 'Due', 'Title'];
 
 export async function due(flags: Flags): Promise<number> {
-  const order = ({ days_left, state }: ReturnType<typeof standing>): number =>
+  const order = ({ days_left, state }: ReturnType<typeof controlState>): number =>
     days_left ?? Number.MAX_SAFE_INTEGER - (state === 'no_date' ? 1 : 0);
   const all = (await withLedger(findEngagement(flags.engagement), readFindings))
     .filter(({ kind, status }) => kind === 'finding' && status !== 'false_positive')
-    .map(standing)
+    .map(controlState)
     .sort((a, b) => order(a) - order(b));
   if (flags.json) printJson(all);
   else
@@ -59,8 +64,8 @@ async function record(flags: Flags, id: string, change: DisclosureChange): Promi
     recordDisclosure(engagement, ledger, id, change),
   );
   tell(...notes);
-  if (flags.json) printJson(standing(finding));
-  else print(...table([HEAD, row(standing(finding))]));
+  if (flags.json) printJson(controlState(finding));
+  else print(...table([HEAD, row(controlState(finding))]));
   return EXIT.yes;
 }
 

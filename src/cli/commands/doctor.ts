@@ -1,8 +1,8 @@
 import { findEngagement } from '../../base/engagement.js';
+import { messageOf } from '../../base/errors.js';
+import { counted } from '../../base/text.js';
 import { noSandbox } from '../../doors/sandbox/platform.js';
 import { requireEngagement } from '../../ledger/open.js';
-import { counted } from '../../base/text.js';
-import { messageOf } from '../../base/errors.js';
 import { ledgerClock, systemSync } from '../doctor/clock.js';
 import { freeSpace, permissions } from '../doctor/files.js';
 import { node, sqlite, sshKeygen } from '../doctor/install.js';

@@ -2,17 +2,22 @@
 import { writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { findEngagement } from '../../base/engagement.js';
+import { causeOf, InputError } from '../../base/errors.js';
+import { printableJson, table } from '../../base/text.js';
 import { itemRecords, summaryOf } from '../../casework/evidence/catalogue.js';
 import type { Body, Content, HttpContent } from '../../casework/evidence/content.js';
 import { curlOf } from '../../casework/evidence/curl.js';
 import { harOf } from '../../casework/evidence/har.js';
-import { contentOf, contentText, redactContent, sensitiveParts } from '../../casework/evidence/redact.js';
+import {
+  contentOf,
+  contentText,
+  redactContent,
+  sensitiveParts,
+} from '../../casework/evidence/redact.js';
 import type { Evidence } from '../../casework/evidence/vault.js';
-import { CLASSES } from '../../records/evidence-events.js';
 import { matches } from '../../casework/report/log.js';
 import { targetFilter } from '../../casework/report/target-filter.js';
-import { printableJson, table } from '../../base/text.js';
-import { causeOf, InputError } from '../../base/errors.js';
+import { CLASSES } from '../../records/evidence-events.js';
 import { moment } from '../log-flags.js';
 import { itemId, withVault } from '../open-vault.js';
 import { type Common, numberFlag, oneOf } from '../options.js';
@@ -117,7 +122,7 @@ export function show(flags: Common & { readonly masked?: boolean }, id: string):
     const original = contentOf(item);
     if (!flags.masked) {
       const reveal = { type: 'reveal', item: item.id } as const;
-      await vault.ledger.write((turn) => turn.append(reveal));
+      await vault.ledger.write((tx) => tx.append(reveal));
     }
     const content = flags.masked ? await redactContent(original) : original;
     if (flags.out !== undefined) {

@@ -1,14 +1,14 @@
 import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { findEngagement } from '../../base/engagement.js';
-import { blocksUse } from '../../policy/roe/lint.js';
 import { EXPORT_FORMATS, exportScope } from '../../authoring/export/export.js';
 import type { Subject } from '../../authoring/export/writer.js';
-import { closure } from '../../policy/scope/decide.js';
+import { findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
+import { blocksUse } from '../../policy/roe/lint.js';
+import { closure } from '../../policy/scope/decide.js';
 import { quote } from '../../policy/scope/messages.js';
 import type { Common } from '../options.js';
-import { EXIT, emit, printRemarks, tell } from '../output.js';
+import { EXIT, emit, printDiagnostics, tell } from '../output.js';
 
 interface Flags extends Common {
   readonly roe?: string;
@@ -69,10 +69,10 @@ async function drafted(path: string): Promise<Subject | null> {
   const { readAnyDraft } = await import('../../authoring/import/import.js');
   const draft = await readAnyDraft(path);
   if (draft.unreadable.length > 0) {
-    printRemarks(draft.unreadable);
+    printDiagnostics(draft.unreadable);
     throw new InputError(`Part of ${path} was not understood, so it cannot be exported.`);
   }
-  printRemarks(draft.faults(), 'warning');
+  printDiagnostics(draft.faults(), 'warning');
   if (draft.roe.needs_review?.some(blocksUse)) {
     tell(`Nothing was exported, since an exclusion in ${path} needs review first.`);
     return null;

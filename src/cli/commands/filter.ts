@@ -1,16 +1,16 @@
-import { findEngagement } from '../../base/engagement.js';
 import { partsOf } from '../../authoring/import/narrow.js';
 import { readToolLine, type ToolLine } from '../../authoring/import/tool-line.js';
-import { Repeats } from '../../monitor/repeats.js';
-import { counted, printableJson } from '../../base/text.js';
-import { type Decision, decide, type Objection } from '../../policy/scope/decide.js';
+import { findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
+import { counted, printableJson } from '../../base/text.js';
+import { Repeats } from '../../monitor/repeats.js';
+import { type Decision, decide, type Objection } from '../../policy/scope/decide.js';
 import type { Request } from '../../policy/scope/request.js';
 import type { Scope } from '../../policy/scope/scope.js';
 import { parseTarget } from '../../policy/scope/target.js';
 import { inputLines } from '../input-lines.js';
 import { type CallerFlags, type Common, callerOf } from '../options.js';
-import { EXIT, printMany, printRemarks, tell } from '../output.js';
+import { EXIT, printDiagnostics, printMany, tell } from '../output.js';
 
 interface Flags extends Common, CallerFlags {
   readonly field?: string;
@@ -116,7 +116,7 @@ async function onRecord(flags: Flags): Promise<Judge> {
   const repeats = new Repeats(gate);
   return {
     seen: (identity, host) => repeats.seen(identity, host),
-    scope: () => ('scope' in gate.state.warrant.terms ? gate.state.warrant.terms.scope : null),
+    scope: () => ('scope' in gate.state.snapshot.terms ? gate.state.snapshot.terms.scope : null),
     closure: () => gate.state.closure,
     review: (request) => gate.state.review(request),
     admit: (request, once) => gate.admit(request, { once }),
@@ -127,10 +127,10 @@ async function onRecord(flags: Flags): Promise<Judge> {
 async function whatIf(path: string, flags: Flags): Promise<Judge> {
   const draft = await (await import('../../authoring/import/import.js')).readAnyDraft(path);
   if (draft.unreadable.length > 0) {
-    printRemarks(draft.unreadable);
+    printDiagnostics(draft.unreadable);
     throw new InputError(`Part of ${path} was not understood, so it cannot be asked.`);
   }
-  printRemarks(draft.faults(), 'warning');
+  printDiagnostics(draft.faults(), 'warning');
   const review = (request: Request): Decision =>
     decide(draft.terms, { ...request, ...callerOf(flags) }, { now: Date.now() });
   const known = new Set<string>();

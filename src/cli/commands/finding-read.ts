@@ -1,5 +1,11 @@
 import { findEngagement } from '../../base/engagement.js';
-import { type Finding, readFindings, SEVERITIES, STATUSES } from '../../casework/evidence/finding.js';
+import { counted, printableJson, table } from '../../base/text.js';
+import {
+  type Finding,
+  readFindings,
+  SEVERITIES,
+  STATUSES,
+} from '../../casework/evidence/finding.js';
 import { findingById } from '../../casework/evidence/finding-book.js';
 import {
   type Advisory,
@@ -9,7 +15,6 @@ import {
   SECTIONS,
 } from '../../casework/evidence/finding-markdown.js';
 import { withLedger } from '../../ledger/open.js';
-import { counted, printableJson, table } from '../../base/text.js';
 import { type Common, oneOf } from '../options.js';
 import { EXIT, emit, print, printJson, printMany, tell } from '../output.js';
 

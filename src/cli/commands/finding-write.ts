@@ -1,12 +1,12 @@
 import { basename } from 'node:path';
 import { findEngagement } from '../../base/engagement.js';
-import { alertGrave } from '../../doors/toolbox/finding-alerts.js';
+import { InputError } from '../../base/errors.js';
+import { counted, table } from '../../base/text.js';
 import { addFinding, editFinding } from '../../casework/evidence/finding-add.js';
 import { importFindings } from '../../casework/evidence/finding-import.js';
 import type { FindingInput } from '../../casework/evidence/finding-input.js';
+import { alertGrave } from '../../doors/toolbox/finding-alerts.js';
 import { withLedger } from '../../ledger/open.js';
-import { counted, table } from '../../base/text.js';
-import { InputError } from '../../base/errors.js';
 import { quote } from '../../policy/scope/messages.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson, printMany, tell } from '../output.js';

@@ -1,9 +1,9 @@
 import { findEngagement } from '../../base/engagement.js';
 import { NODE_STATES, readGraph } from '../../casework/evidence/graph.js';
-import { withLedger } from '../../ledger/open.js';
 import { linkLines, readChain } from '../../casework/report/chain.js';
 import { countStates, graphTotals, layOut, pathsTo } from '../../casework/report/graph-layout.js';
 import { graphLines, groupLines } from '../../casework/report/graph-text.js';
+import { withLedger } from '../../ledger/open.js';
 import { type Common, oneOf } from '../options.js';
 import { EXIT, print, printJson, printMany } from '../output.js';
 

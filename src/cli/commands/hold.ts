@@ -1,9 +1,9 @@
 import { findEngagement } from '../../base/engagement.js';
+import { InputError } from '../../base/errors.js';
+import { counted } from '../../base/text.js';
 import { destroyable, liftHold, placeHold } from '../../casework/evidence/destroy.js';
 import { withLedger } from '../../ledger/open.js';
 import { overdueAt } from '../../records/retention.js';
-import { counted } from '../../base/text.js';
-import { InputError } from '../../base/errors.js';
 import type { Common } from '../options.js';
 import { confirmDestruction, EXIT, print, printJson, tell } from '../output.js';
 

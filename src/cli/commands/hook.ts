@@ -1,7 +1,8 @@
 // Claude Code blocks a call on status 2 and on nothing else: not on 1, a crash or a timeout.
+
+import { printableJson } from '../../base/text.js';
 import { answerCall } from '../../doors/hook/answer.js';
 import { readCall } from '../../doors/hook/call.js';
-import { printableJson } from '../../base/text.js';
 import type { Common, GateFlags } from '../options.js';
 import { EXIT, tell } from '../output.js';
 import { existingEngagement, ownCommand } from '../own-command.js';

@@ -1,6 +1,6 @@
-import { MAX_FILE_BYTES } from '../../base/text-file.js';
 import { draftText, type Fate, type Imported, importScope } from '../../authoring/import/import.js';
 import { counted, printableJson } from '../../base/text.js';
+import { MAX_FILE_BYTES } from '../../base/text-file.js';
 import { quote } from '../../policy/scope/messages.js';
 import type { Common } from '../options.js';
 import { EXIT, emit, printJson, tell } from '../output.js';

@@ -1,10 +1,10 @@
 import { appendFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { basename, parse } from 'node:path';
-import type { Engagement } from '../../base/engagement.js';
-import type { Data } from '../../policy/roe/roe-file.js';
-import { AUTHORIZERS_TEMPLATE } from '../../authoring/templates.js';
 import { draftText, importScope } from '../../authoring/import/import.js';
+import { AUTHORIZERS_TEMPLATE } from '../../authoring/templates.js';
+import type { Engagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
+import type { Data } from '../../policy/roe/roe-file.js';
 import { keepBasis, PENDING } from '../programme-files.js';
 import { checkSigningFlags } from '../signing-flags.js';
 import { attestProgramme, type BountyFlags, windowFor } from './renew.js';

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { engagementAt } from '../../base/engagement.js';
-import { TYPES } from '../../policy/roe/schema.js';
 import { AUTHORIZERS_TEMPLATE, roeTemplate } from '../../authoring/templates.js';
+import { engagementAt } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
+import { TYPES } from '../../policy/roe/schema.js';
 import { quote } from '../../policy/scope/messages.js';
 import { EXIT, print, printJson } from '../output.js';
 import type { BountyFlags } from './renew.js';

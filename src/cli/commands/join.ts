@@ -2,16 +2,16 @@ import { createPrivateKey } from 'node:crypto';
 import { chmodSync, existsSync, mkdirSync } from 'node:fs';
 import { join as pathTo } from 'node:path';
 import { type Engagement, engagementAt } from '../../base/engagement.js';
+import { InputError } from '../../base/errors.js';
+import { machineName } from '../../base/machine.js';
+import { counted, table } from '../../base/text.js';
 import { anchorAt, saveAnchor } from '../../ledger/authority/anchor.js';
 import { archiveShared, installAuthority } from '../../ledger/authority/install.js';
-import { CheckpointSigner } from '../../records/checkpoint.js';
 import { keepFirst } from '../../ledger/keys.js';
 import { hasLedger, openPostgres, pointerPath, withoutPassword } from '../../ledger/location.js';
-import { machineName } from '../../base/machine.js';
-import { standingOf } from '../../records/control-state.js';
+import { CheckpointSigner } from '../../records/checkpoint.js';
+import { controlStateOf } from '../../records/control-state.js';
 import { readSigners } from '../../verify/signers.js';
-import { counted, table } from '../../base/text.js';
-import { InputError } from '../../base/errors.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson, tell } from '../output.js';
 import { readPassphrases } from '../passphrase.js';
@@ -42,7 +42,12 @@ async function furnish(
   const pointer = { url, ledger: invite.store.ledger };
   keepFirst(pointerPath(engagement.private), `${JSON.stringify(pointer, null, 2)}\n`);
   await archiveShared(engagement, roes);
-  const displaced = installAuthority(engagement, inForce.text, standingOf([]), standingOf(control));
+  const displaced = installAuthority(
+    engagement,
+    inForce.text,
+    controlStateOf([]),
+    controlStateOf(control),
+  );
   saveAnchor(engagement, anchorAt(control, inForce.record.index));
   for (const [name, content] of Object.entries(invite.keys))
     keepFirst(pathTo(engagement.private, 'keys', name), content);

@@ -1,15 +1,15 @@
 import { basename } from 'node:path';
-import { Draft } from '../../policy/roe/draft.js';
 import { findEngagement } from '../../base/engagement.js';
-import { readAuthorizers } from '../../policy/signatures/inspect.js';
-import { isError, type Remark } from '../../policy/roe/diagnostic.js';
+import { counted } from '../../base/text.js';
 import { readText } from '../../base/text-file.js';
 import { requireEngagement } from '../../ledger/open.js';
-import { counted } from '../../base/text.js';
+import { type Diagnostic, isError } from '../../policy/roe/diagnostic.js';
+import { Draft } from '../../policy/roe/draft.js';
+import { readAuthorizers } from '../../policy/signatures/inspect.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson, remarkLines } from '../output.js';
 
-function lintEngagement(folder?: string): [Draft, Remark[]] {
+function lintEngagement(folder?: string): [Draft, Diagnostic[]] {
   const engagement = findEngagement(folder);
   requireEngagement(engagement);
   const draft = new Draft(basename(engagement.roe), readText(engagement.roe));

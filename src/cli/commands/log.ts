@@ -1,20 +1,30 @@
 import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Engagement, findEngagement } from '../../base/engagement.js';
-import { catchUpWithTeam, openLedger, withStore } from '../../ledger/open.js';
-import { DOORS, type LedgerRecord, RECORD_TYPES } from '../../records/events.js';
-import type { Ledger } from '../../ledger/ledger.js';
-import { indexesBetween, recordsOfType } from '../../ledger/records.js';
-import { type Row, type Store, scanRows } from '../../ledger/store.js';
+import { printable } from '../../base/text.js';
 import { wordsOf } from '../../casework/report/agent-log.js';
 import { Answer } from '../../casework/report/around.js';
 import { type LogFilter, logLine, matches } from '../../casework/report/log.js';
-import { type Entry, isHttpCapture, LogEntries, type Range } from '../../casework/report/log-entries.js';
+import {
+  type Entry,
+  isHttpCapture,
+  LogEntries,
+  type Range,
+} from '../../casework/report/log-entries.js';
 import { pathOf } from '../../casework/report/request-path.js';
 import { targetFilter } from '../../casework/report/target-filter.js';
-import { printable } from '../../base/text.js';
-import { type Authorizations, COLUMNS, csvRow, trafficRow } from '../../casework/report/traffic-rows.js';
+import {
+  type Authorizations,
+  COLUMNS,
+  csvRow,
+  trafficRow,
+} from '../../casework/report/traffic-rows.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import { catchUpWithTeam, openLedger, withStore } from '../../ledger/open.js';
+import { indexesBetween, recordsOfType } from '../../ledger/records.js';
+import { type Row, type Store, scanRows } from '../../ledger/store.js';
 import { REASONS } from '../../policy/scope/decide.js';
+import { DOORS, type LedgerRecord, RECORD_TYPES } from '../../records/events.js';
 import { checkFlags, type Flags, period } from '../log-flags.js';
 import { numberFlag, oneOf } from '../options.js';
 import { EXIT, emit, print, printMany, tell } from '../output.js';

@@ -1,5 +1,9 @@
 import { createRequire } from 'node:module';
 import { findEngagement } from '../../base/engagement.js';
+import { InputError } from '../../base/errors.js';
+import { printableJson } from '../../base/text.js';
+import { Coverage } from '../../casework/report/coverage.js';
+import { statusOf } from '../../casework/report/status.js';
 import { tokenFrom } from '../../doors/listen.js';
 import type { McpOptions } from '../../doors/mcp/client.js';
 import { workFolder } from '../../doors/sandbox/workspace.js';
@@ -7,10 +11,6 @@ import { Gate } from '../../gate/gate.js';
 import { jumpHostOf } from '../../gate/network/jump-host.js';
 import { Resolver, type ResolverOptions } from '../../gate/network/resolver.js';
 import { withStore } from '../../ledger/open.js';
-import { Coverage } from '../../casework/report/coverage.js';
-import { statusOf } from '../../casework/report/status.js';
-import { printableJson } from '../../base/text.js';
-import { InputError } from '../../base/errors.js';
 import { type Common, numberFlag } from '../options.js';
 import { EXIT, print, reportBug, tell } from '../output.js';
 

@@ -1,9 +1,9 @@
 import type { Endpoint } from '../../agent/miner/listing.js';
 import { type Mined, mine } from '../../agent/miner/mine.js';
 import { findEngagement } from '../../base/engagement.js';
-import { Toolbox } from '../../doors/toolbox/toolbox.js';
-import { awaitAnswer } from '../../control/approvals/approvals.js';
 import { counted, printableJson, table } from '../../base/text.js';
+import { awaitAnswer } from '../../control/approvals/approvals.js';
+import { Toolbox } from '../../doors/toolbox/toolbox.js';
 import { type Common, callerOf, type GateFlags, numberFlag } from '../options.js';
 import { EXIT, printMany, tell } from '../output.js';
 import { tellOfAlerts } from '../tell-of-alerts.js';

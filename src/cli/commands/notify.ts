@@ -1,5 +1,6 @@
 // No message here repeats an argument: a URL, which is a secret, may have been typed in any place.
 import { findEngagement } from '../../base/engagement.js';
+import { InputError } from '../../base/errors.js';
 import { requireEngagement, withLedger } from '../../ledger/open.js';
 import {
   type Channel,
@@ -11,7 +12,6 @@ import {
 } from '../../monitor/notify/channels.js';
 import { engagementId } from '../../monitor/notify/notifier.js';
 import { deliveryOf, Outbox } from '../../monitor/notify/outbox.js';
-import { InputError } from '../../base/errors.js';
 import { type ChannelFlags, channelSettings } from '../channel-settings.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson, tell } from '../output.js';

@@ -1,11 +1,11 @@
 import { findEngagement } from '../../base/engagement.js';
+import { InputError } from '../../base/errors.js';
+import { printableJson } from '../../base/text.js';
+import { describeDecision } from '../../casework/report/log.js';
 import { tokenFrom } from '../../doors/listen.js';
 import { Certificates } from '../../doors/proxy/certificates.js';
 import { startProxy } from '../../doors/proxy/server.js';
 import type { Gate } from '../../gate/gate.js';
-import { describeDecision } from '../../casework/report/log.js';
-import { printableJson } from '../../base/text.js';
-import { InputError } from '../../base/errors.js';
 import { openDoor } from '../open-door.js';
 import { type Common, type GateFlags, numberFlag } from '../options.js';
 import { EXIT, print, reportBug, tell } from '../output.js';

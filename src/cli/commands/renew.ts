@@ -2,26 +2,26 @@ import { existsSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:f
 import { join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { attestTo, differsInFolder } from '../../authoring/authorize/attestation.js';
-import { Draft, payloadOf } from '../../policy/roe/draft.js';
-import { archivedRoe, type Engagement, findEngagement } from '../../base/engagement.js';
-import { lintFaults } from '../../policy/roe/messages.js';
-import { isError } from '../../policy/roe/diagnostic.js';
-import { overwrite, withKey } from '../../policy/roe/roe-edit.js';
-import type { Data } from '../../policy/roe/roe-file.js';
-import { ROE_NAMESPACE } from '../../policy/signatures/signature.js';
-import { obtainSignature, operatorKey } from '../../policy/signatures/signing.js';
-import { readText } from '../../base/text-file.js';
-import { type Imported, importScope } from '../../authoring/import/import.js';
-import { renewed } from '../../authoring/import/renewal.js';
-import { readStanding } from '../../control/controls.js';
 import { type Authorized, authorize } from '../../authoring/authorize/authorize.js';
 import { changeLines, diffRoes } from '../../authoring/diff/roe-diff.js';
+import { type Imported, importScope } from '../../authoring/import/import.js';
+import { renewed } from '../../authoring/import/renewal.js';
+import { archivedRoe, type Engagement, findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
+import { readText } from '../../base/text-file.js';
+import { readControlState } from '../../control/controls.js';
+import { isError } from '../../policy/roe/diagnostic.js';
+import { Draft, payloadOf } from '../../policy/roe/draft.js';
+import { lintFaults } from '../../policy/roe/messages.js';
+import { overwrite, withKey } from '../../policy/roe/roe-edit.js';
+import type { Data } from '../../policy/roe/roe-file.js';
 import { quote } from '../../policy/scope/messages.js';
 import { parseMoment } from '../../policy/scope/window.js';
+import { ROE_NAMESPACE } from '../../policy/signatures/signature.js';
+import { obtainSignature, operatorKey } from '../../policy/signatures/signing.js';
 import { understood } from '../any-scope.js';
 import type { Common, GateFlags } from '../options.js';
-import { confirm, EXIT, print, printJson, printMany, printRemarks, tell } from '../output.js';
+import { confirm, EXIT, print, printDiagnostics, printJson, printMany, tell } from '../output.js';
 import { findBasis, keepBasis, PENDING, renewalPath } from '../programme-files.js';
 import { checkSigningFlags, type SigningFlags } from '../signing-flags.js';
 import { showAuthorized } from './authorize.js';
@@ -83,7 +83,7 @@ export async function attestProgramme(
   const reviews = draft.roe.needs_review?.map(({ text = '' }) => lintFaults.unreviewed(text));
   const shown = new Set(reviews?.map(({ message }) => message));
   const remarks = draft.lint().filter(({ message }) => !shown.has(message));
-  printRemarks(remarks);
+  printDiagnostics(remarks);
   const answer = (record: Authorized['record'] | null, waiting: string | null = null): number => {
     if (flags.json) {
       printJson({
@@ -137,7 +137,7 @@ export async function attestProgramme(
 }
 
 async function prepare(engagement: Engagement, file: string, imported: Imported) {
-  const { authorized } = await readStanding(engagement);
+  const { authorized } = await readControlState(engagement);
   const current = authorized.at(-1);
   const read = (path: string): Draft =>
     understood(new Draft(short(path), readText(path)), 'renewed');

@@ -1,11 +1,11 @@
 import { findEngagement } from '../../base/engagement.js';
+import { counted } from '../../base/text.js';
 import { embargo } from '../../casework/evidence/disclosure.js';
 import { readFindings } from '../../casework/evidence/finding.js';
-import { withLedger } from '../../ledger/open.js';
-import type { Ledger } from '../../ledger/ledger.js';
 import { gatherReport, isCounted, type Report } from '../../casework/report/model/report.js';
-import { counted } from '../../base/text.js';
 import { FORMATS, type Format, RENDERERS, writeReport } from '../../casework/report/write.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import { withLedger } from '../../ledger/open.js';
 import { type Common, oneOf } from '../options.js';
 import { defaultOut } from '../out-flag.js';
 import { EXIT, emit, print, printJson, tell } from '../output.js';

@@ -1,11 +1,11 @@
 import { findEngagement } from '../../base/engagement.js';
+import { InputError } from '../../base/errors.js';
 import {
-  readStanding,
+  readControlState,
   revoke as record,
   roeToRevoke,
   signerToRevoke,
 } from '../../control/controls.js';
-import { InputError } from '../../base/errors.js';
 import type { Common } from '../options.js';
 import { confirm, EXIT, print, printJson, tell } from '../output.js';
 
@@ -18,11 +18,11 @@ export async function revoke(flags: Flags, digest?: string): Promise<number> {
   if (digest !== undefined && flags.signer !== undefined)
     throw new InputError('Revoke an ROE or a signer, one at a time.');
   const engagement = findEngagement(flags.engagement);
-  const standing = await readStanding(engagement);
+  const controlState = await readControlState(engagement);
   const revoked =
     flags.signer === undefined
-      ? [roeToRevoke(standing, digest)]
-      : signerToRevoke(standing, flags.signer);
+      ? [roeToRevoke(controlState, digest)]
+      : signerToRevoke(controlState, flags.signer);
   const what = flags.signer === undefined ? `the ROE ${revoked.join()}` : revoked.join(' and ');
   if (!(await confirm(`Revoke ${what}? This cannot be undone.`, flags.yes))) {
     tell('Nothing was revoked.');

@@ -3,12 +3,12 @@ import { steer } from '../../agent/journal.js';
 import { type Model, openModel } from '../../agent/models.js';
 import { giveOrder, type Order, orderOf } from '../../agent/orders.js';
 import { findEngagement } from '../../base/engagement.js';
+import { InputError } from '../../base/errors.js';
 import { workFolder } from '../../doors/sandbox/workspace.js';
 import { Toolbox } from '../../doors/toolbox/toolbox.js';
+import type { Ledger } from '../../ledger/ledger.js';
 import { requireEngagement, withLedger } from '../../ledger/open.js';
 import type { EndCause } from '../../records/agent-events.js';
-import type { Ledger } from '../../ledger/ledger.js';
-import { InputError } from '../../base/errors.js';
 import { type Common, type GateFlags, numberFlag } from '../options.js';
 import { EXIT, print } from '../output.js';
 import { endingLines, progressLines } from '../run-progress.js';
@@ -132,7 +132,7 @@ export async function run(flags: Flags, goal?: string): Promise<number> {
     toolbox.monitor.start();
     tellOfAlerts(toolbox.monitor);
     const { actor, reader } = settings;
-    const level = toolbox.gate.state.warrant.authorization?.terms.conduct.level ?? null;
+    const level = toolbox.gate.state.snapshot.authorization?.terms.conduct.level ?? null;
     const place = ({ name, origin }: Model): string => `${name} at ${origin}`;
     show({ event: 'start', model: actor.name, reader: reader?.name ?? null, level }, [
       `Model: ${place(actor)}. Reader: ${reader ? place(reader) : 'none'}. Level: ${level ?? 'none'}${proposeOnly ? ', proposing only' : ''}.`,

@@ -1,10 +1,10 @@
 import { chmodSync, existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { InputError } from '../../base/errors.js';
+import { replaceFile } from '../../base/replace-file.js';
 import { decodeText, readBytes } from '../../base/text-file.js';
 import { real } from '../../doors/sandbox/paths.js';
 import { noSandbox } from '../../doors/sandbox/platform.js';
-import { replaceFile } from '../../base/replace-file.js';
-import { InputError } from '../../base/errors.js';
 import { type Common, type GateFlags, oneOf } from '../options.js';
 import { EXIT, print, tell } from '../output.js';
 import { existingEngagement, ownCommand } from '../own-command.js';

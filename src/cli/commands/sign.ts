@@ -1,26 +1,21 @@
 import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { attestTo } from '../../authoring/authorize/attestation.js';
-import { cosignersOf, ownCosigner } from '../../policy/signatures/cosigners.js';
-import { Draft, payloadOf } from '../../policy/roe/draft.js';
-import {
-  archivedRoe,
-  type Engagement,
-  exists,
-  findEngagement,
-} from '../../base/engagement.js';
-import { isError } from '../../policy/roe/diagnostic.js';
-import { overwrite, withKey } from '../../policy/roe/roe-edit.js';
-import { type Data, isData } from '../../policy/roe/roe-file.js';
-import { checkSignature, isSeal, ROE_NAMESPACE } from '../../policy/signatures/signature.js';
-import { keepPublicKey, obtainSignature, operatorKey } from '../../policy/signatures/signing.js';
+import { archivedRoe, type Engagement, exists, findEngagement } from '../../base/engagement.js';
+import { InputError } from '../../base/errors.js';
 import { readText } from '../../base/text-file.js';
 import { isWithin } from '../../doors/sandbox/paths.js';
-import { requireEngagement } from '../../ledger/open.js';
 import { operatorName } from '../../ledger/ledger.js';
-import { InputError } from '../../base/errors.js';
+import { requireEngagement } from '../../ledger/open.js';
+import { isError } from '../../policy/roe/diagnostic.js';
+import { Draft, payloadOf } from '../../policy/roe/draft.js';
+import { overwrite, withKey } from '../../policy/roe/roe-edit.js';
+import { type Data, isData } from '../../policy/roe/roe-file.js';
+import { cosignersOf, ownCosigner } from '../../policy/signatures/cosigners.js';
+import { checkSignature, isSeal, ROE_NAMESPACE } from '../../policy/signatures/signature.js';
+import { keepPublicKey, obtainSignature, operatorKey } from '../../policy/signatures/signing.js';
 import { cosign, nextStep, refuseCosignersKey } from '../cosign.js';
-import { EXIT, emit, print, printRemarks, tell } from '../output.js';
+import { EXIT, emit, print, printDiagnostics, tell } from '../output.js';
 import { checkOut, checkSigningFlags, type SigningFlags } from '../signing-flags.js';
 
 interface Flags extends SigningFlags {
@@ -36,7 +31,7 @@ export async function sign(flags: Flags, file?: string): Promise<number> {
   const draft = new Draft(basename(path), readText(path));
   const errors = draft.lint().filter(isError);
   if (errors.length > 0) {
-    printRemarks(errors);
+    printDiagnostics(errors);
     tell('Nothing was signed.');
     return EXIT.usage;
   }

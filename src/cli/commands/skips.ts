@@ -1,11 +1,11 @@
 import { findEngagement } from '../../base/engagement.js';
-import { withLedger, withStore } from '../../ledger/open.js';
-import { SKIP_REASONS } from '../../records/skip-events.js';
-import { skipEvent } from '../../monitor/skips.js';
-import { Coverage, type Fate, totalsLines } from '../../casework/report/coverage.js';
-import { printableJson, table } from '../../base/text.js';
-import { REASONS } from '../../policy/scope/decide.js';
 import { InputError } from '../../base/errors.js';
+import { printableJson, table } from '../../base/text.js';
+import { Coverage, type Fate, totalsLines } from '../../casework/report/coverage.js';
+import { withLedger, withStore } from '../../ledger/open.js';
+import { skipEvent } from '../../monitor/skips.js';
+import { REASONS } from '../../policy/scope/decide.js';
+import { SKIP_REASONS } from '../../records/skip-events.js';
 import { type Common, oneOf } from '../options.js';
 import { EXIT, print, printMany } from '../output.js';
 

@@ -1,8 +1,8 @@
 import { findEngagement } from '../../base/engagement.js';
-import { Gate } from '../../gate/gate.js';
-import { requireEngagement, withStore } from '../../ledger/open.js';
 import { readAlerts } from '../../casework/report/alerts.js';
 import { statusLines, statusOf } from '../../casework/report/status.js';
+import { Gate } from '../../gate/gate.js';
+import { requireEngagement, withStore } from '../../ledger/open.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson } from '../output.js';
 

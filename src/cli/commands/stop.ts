@@ -1,14 +1,10 @@
 // All that is not needed to write the stop record is loaded after it has been written.
 import { existsSync } from 'node:fs';
-import {
-  type Engagement,
-  enclosingEngagements,
-  findEngagement,
-} from '../../base/engagement.js';
+import { type Engagement, enclosingEngagements, findEngagement } from '../../base/engagement.js';
+import { InputError, messageOf } from '../../base/errors.js';
+import { printableJson } from '../../base/text.js';
 import type { Hold } from '../../control/roll-call.js';
 import { recordNotified, recordStop } from '../../control/stop.js';
-import { printableJson } from '../../base/text.js';
-import { InputError, messageOf } from '../../base/errors.js';
 import { type Common, numberFlag } from '../options.js';
 import { EXIT, print, tell } from '../output.js';
 

@@ -1,14 +1,14 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { findEngagement } from '../../base/engagement.js';
+import { codeOf, InputError, messageOf } from '../../base/errors.js';
 import { adoptAuthority } from '../../ledger/authority/adoption.js';
 import { anchorAt } from '../../ledger/authority/anchor.js';
-import { requireEngagement, withLedger } from '../../ledger/open.js';
 import { readPointer, storeUrl, withoutPassword } from '../../ledger/location.js';
-import { standingOf } from '../../records/control-state.js';
+import { requireEngagement, withLedger } from '../../ledger/open.js';
 import { isStoreFault } from '../../ledger/store.js';
-import { codeOf, InputError, messageOf } from '../../base/errors.js';
 import { randomPassphrase } from '../../ledger/transfer/encryption.js';
+import { controlStateOf } from '../../records/control-state.js';
 import type { Common } from '../options.js';
 import { EXIT, print } from '../output.js';
 import { askForNewPassphrase } from '../passphrase.js';
@@ -75,7 +75,7 @@ export async function invite(
   const content = await withLedger(engagement, async (ledger): Promise<Invite> => {
     const { fault } = await adoptAuthority(engagement, ledger);
     if (fault) throw new InputError(fault);
-    const { authorized, lists } = standingOf(ledger.control);
+    const { authorized, lists } = controlStateOf(ledger.control);
     const current = authorized.at(-1);
     if (!current) throw new InputError('No ROE has been authorized here. Run "remit authorize".');
     const key = (name: string): string =>

@@ -1,6 +1,6 @@
 import { findEngagement } from '../../base/engagement.js';
-import { addSupportingHost } from '../../control/controls.js';
 import { InputError } from '../../base/errors.js';
+import { addSupportingHost } from '../../control/controls.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson } from '../output.js';
 

@@ -1,7 +1,7 @@
 import { type Engagement, findEngagement } from '../../base/engagement.js';
-import { isStoreFault } from '../../ledger/store.js';
-import { counted } from '../../base/text.js';
 import { InputError, messageOf } from '../../base/errors.js';
+import { counted } from '../../base/text.js';
+import { isStoreFault } from '../../ledger/store.js';
 import { backUp } from '../../ledger/transfer/backup.js';
 import { isEncrypted } from '../../ledger/transfer/encryption.js';
 import { type Moved, moveStore } from '../../ledger/transfer/move.js';
@@ -92,10 +92,10 @@ export async function backup(
 
 function restoredLines(folder: string, result: Restored): string[] {
   if (result.outcome !== 'restored') {
-    const standing =
+    const controlState =
       result.ahead > 0 ? `${counted(result.ahead, 'record')} ahead of` : 'level with';
     return [
-      `The ledger in ${result.store} is sound, and ${standing} the backup.`,
+      `The ledger in ${result.store} is sound, and ${controlState} the backup.`,
       result.outcome === 'files'
         ? `It was left as it is. The keys and files that ${folder} lacked are back.`
         : 'Nothing was changed. If keys or files are lost, --files-only brings back just those.',

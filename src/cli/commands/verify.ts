@@ -1,10 +1,10 @@
 import { findEngagement } from '../../base/engagement.js';
+import { shelfOf } from '../../casework/bundle.js';
+import { wordingOf } from '../../casework/report/verdict.js';
 import { catchUpWithTeam, DamagedStore, withStore } from '../../ledger/open.js';
 import { Damaged } from '../../verify/lines.js';
-import { shelfOf } from '../../casework/bundle.js';
 import { readSigners } from '../../verify/signers.js';
-import { type Verdict, verifyFile, verifyStore } from '../../verify/verify.js';
-import { wordingOf } from '../../casework/report/verdict.js';
+import { type VerifyResult, verifyFile, verifyStore } from '../../verify/verify.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson, tell } from '../output.js';
 import { withProgress } from '../progress.js';
@@ -16,7 +16,7 @@ export async function verify(
 ): Promise<number> {
   const saved = (flags.checkpoint ?? []).map(readCheckpoint);
   const signers = flags.signers && (await readSigners(flags.signers));
-  let verdict: Verdict;
+  let verdict: VerifyResult;
   try {
     verdict = await withProgress('Verifying', async (progress) => {
       const options = { saved, signers, progress };

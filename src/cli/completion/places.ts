@@ -1,9 +1,9 @@
 // What can be typed after each command, read from the program's declarations.
 import type { Command } from 'commander';
-import { TYPES } from '../../policy/roe/schema.js';
-import { NODE_STATES } from '../../casework/evidence/graph.js';
 import { EXPORT_FORMATS } from '../../authoring/export/export.js';
+import { NODE_STATES } from '../../casework/evidence/graph.js';
 import { FORMATS } from '../../casework/report/write.js';
+import { TYPES } from '../../policy/roe/schema.js';
 import { REASONS } from '../../policy/scope/decide.js';
 import { clients } from '../setup/clients.js';
 import { allCommands, pathOf } from '../usage/command.js';

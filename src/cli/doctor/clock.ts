@@ -1,10 +1,10 @@
 // The clock, against what is at hand. No time server is asked.
 import type { Engagement } from '../../base/engagement.js';
+import { messageOf } from '../../base/errors.js';
 import { cFunction } from '../../doors/sandbox/native.js';
 import { clockFault } from '../../gate/judge.js';
-import { withStore } from '../../ledger/open.js';
 import { hasLedger } from '../../ledger/location.js';
-import { messageOf } from '../../base/errors.js';
+import { withStore } from '../../ledger/open.js';
 import { fault, type Outcome, ok, skipped, warning } from './result.js';
 
 const MAX_SKEW_MS = 5000;

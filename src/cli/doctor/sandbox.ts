@@ -5,10 +5,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { engagementAt } from '../../base/engagement.js';
+import { messageOf } from '../../base/errors.js';
 import { KeeperLink } from '../../doors/sandbox/keeper-link.js';
 import { planLaunch } from '../../doors/sandbox/launch.js';
 import { SYSTEM_PATH } from '../../doors/sandbox/protocol.js';
-import { messageOf } from '../../base/errors.js';
 import { fault, type Outcome, ok } from './result.js';
 
 const PATIENCE_MS = 30_000;

@@ -1,6 +1,7 @@
 // The line that says, when a run ends, what evidence it left.
-import type { GateState } from '../../gate/state.js';
+
 import { counted } from '../../base/text.js';
+import type { GateState } from '../../gate/state.js';
 
 export class Kept {
   #command: number | null = null;

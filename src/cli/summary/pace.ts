@@ -1,6 +1,7 @@
 // Says when waiting for budget may have made a tool time out, and what rate to give that tool.
-import type { Outcome } from '../../gate/events.js';
+
 import { counted, perSecond } from '../../base/text.js';
+import type { Outcome } from '../../gate/events.js';
 
 /** Common timeouts are 5 to 10 seconds for a request, and about one for a scanner's connection. */
 const RISKY_MS = { request: 4000, connect: 500 } as const;
@@ -33,9 +34,9 @@ export class Pace {
   #lost = 0;
   #worst: Wait | null = null;
 
-  note({ applicant, admission, charges }: Outcome): void {
-    const ms = performance.now() - applicant.since;
-    const stage = applicant.request.stage === 'request' ? 'request' : 'connect';
+  note({ queued, admission, charges }: Outcome): void {
+    const ms = performance.now() - queued.since;
+    const stage = queued.request.stage === 'request' ? 'request' : 'connect';
     if (charges.length === 0 || ms < (admission.allowed ? RISKY_MS[stage] : NOTABLE_MS)) return;
     this.#risky++;
     if (!admission.allowed) this.#lost++;

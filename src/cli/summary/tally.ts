@@ -1,10 +1,11 @@
 // The few lines that say, when a run ends, what was allowed and refused.
-import type { GateState } from '../../gate/state.js';
-import type { DecisionEvent } from '../../records/events.js';
-import { NOUNS } from '../../casework/report/stage-nouns.js';
+
 import { counted, table } from '../../base/text.js';
+import { NOUNS } from '../../casework/report/stage-nouns.js';
+import type { GateState } from '../../gate/state.js';
 import { refusals } from '../../policy/scope/messages.js';
 import type { Stage } from '../../policy/scope/request.js';
+import type { DecisionEvent } from '../../records/events.js';
 
 const MAX_HOSTS_SHOWN = 8;
 const MAX_HOSTS_KEPT = 10_000;

@@ -2,8 +2,8 @@
 // and have no expiry.
 import { createPrivateKey } from 'node:crypto';
 import { z } from 'zod';
-import { readText } from '../../base/text-file.js';
 import { InputError } from '../../base/errors.js';
+import { readText } from '../../base/text-file.js';
 import { encryptionOptions } from '../../ledger/transfer/encryption.js';
 
 export const INVITE_VERSION = 2;

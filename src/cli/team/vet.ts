@@ -1,19 +1,19 @@
 // What a machine checks before it joins. It trusts the invite and its own keys, and not the database.
 import { createPrivateKey } from 'node:crypto';
-import { trustsKey } from '../../policy/signatures/authorizers.js';
-import { revocationOf } from '../../policy/signatures/history.js';
-import { ROE_NAMESPACE } from '../../policy/signatures/signature.js';
 import { anchorAt } from '../../ledger/authority/anchor.js';
 import {
   type SharedRoe,
   type Source,
   verifyAuthority,
 } from '../../ledger/authority/shared-authority.js';
-import { CheckpointSigner } from '../../records/checkpoint.js';
-import { type ControlEvent, isControl, type LedgerRecord } from '../../records/events.js';
 import { unseal } from '../../ledger/seal.js';
-import { standingOf } from '../../records/control-state.js';
 import type { Store } from '../../ledger/store.js';
+import { trustsKey } from '../../policy/signatures/authorizers.js';
+import { revocationOf } from '../../policy/signatures/history.js';
+import { ROE_NAMESPACE } from '../../policy/signatures/signature.js';
+import { CheckpointSigner } from '../../records/checkpoint.js';
+import { controlStateOf } from '../../records/control-state.js';
+import { type ControlEvent, isControl, type LedgerRecord } from '../../records/events.js';
 import type { Signers } from '../../verify/signers.js';
 import { sourceOf, verifyTree } from '../../verify/verify-ledger.js';
 import type { Invite } from './invite-file.js';
@@ -46,7 +46,7 @@ export async function vet(
   if (!tree.ok) return `The ledger does not verify. ${tree.faults[0]?.message}`;
 
   const { anchor } = invite;
-  const pinned = standingOf(control.filter(({ index }) => index <= anchor.index)).lists.at(-1);
+  const pinned = controlStateOf(control.filter(({ index }) => index <= anchor.index)).lists.at(-1);
   if (
     anchorAt(control, anchor.index).digest !== anchor.digest ||
     pinned?.lines.join('\n') !== invite.authorizers.join('\n')
@@ -67,8 +67,8 @@ export async function vet(
   const time = Date.parse(inForce.record.time);
   if (signers && !trustsKey(signers.list.entries, signer, seal, ROE_NAMESPACE, time))
     return `The ROE is signed with ${seal.key}, which --signers does not give for ${signer}.`;
-  const standing = standingOf(control);
-  const revoked = standing.revoked.get(digest) ?? revocationOf(standing, signer, seal);
+  const controlState = controlStateOf(control);
+  const revoked = controlState.revoked.get(digest) ?? revocationOf(controlState, signer, seal);
   if (revoked !== undefined) return `The ROE or its signer was revoked: ${revoked}`;
   return { control, roes, inForce, records: tree.records };
 }

@@ -1,6 +1,15 @@
 // Asking a person, and that person's answer. A gate spends an approval with `Gate.claim`.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { approvalPayload, type ProposalState, proposalDigest } from '../../policy/signatures/approval.js';
+import { canonicalJson } from '../../base/canonical-json.js';
+import type { Engagement } from '../../base/engagement.js';
+import { InputError } from '../../base/errors.js';
+import { type Ledger, operatorName } from '../../ledger/ledger.js';
+import { reaches } from '../../policy/roe/quorum.js';
+import {
+  approvalPayload,
+  type ProposalState,
+  proposalDigest,
+} from '../../policy/signatures/approval.js';
 import {
   APPROVAL_NAMESPACE,
   approverWith,
@@ -8,11 +17,6 @@ import {
   enrolledKeys,
   signerOf,
 } from '../../policy/signatures/approvers.js';
-import type { Engagement } from '../../base/engagement.js';
-import { reaches } from '../../policy/roe/quorum.js';
-import { type Ledger, operatorName } from '../../ledger/ledger.js';
-import { canonicalJson } from '../../base/canonical-json.js';
-import { InputError } from '../../base/errors.js';
 import { readStopFile } from '../stop-file.js';
 import {
   enrolColleague,
@@ -23,22 +27,22 @@ import {
   signWith,
   unlock,
 } from './approver-key.js';
+import { type ApprovalBook, type Proposal, withApprovalBook } from './book.js';
 import { firstDifference } from './covered-files.js';
-import { atDesk, type Desk, type Proposal } from './book.js';
 import { approvalSays as say } from './messages.js';
 import {
   appendProposal,
   checkNarrowing,
-  checkWish,
+  checkProposalInput,
   MAX_REASON,
+  type ProposalInput,
   type ProposalRecord,
   proposalsIn,
   proposes,
   readDetails,
-  type Wish,
 } from './proposal.js';
 
-export type { Proposal, ProposalState, Wish };
+export type { Proposal, ProposalInput, ProposalState };
 
 const MAX_PENDING = 100;
 const POLL_MS = 100;
@@ -56,53 +60,53 @@ export interface Answering {
 
 /** Every proposal, the oldest first. */
 export const listProposals = (engagement: Engagement): Promise<Proposal[]> =>
-  atDesk(engagement, (desk) =>
-    Promise.all(proposalsIn(desk.ledger.control).map((record) => desk.show(record))),
+  withApprovalBook(engagement, (book) =>
+    Promise.all(proposalsIn(book.ledger.control).map((record) => book.show(record))),
   );
 
 export const readProposal = (engagement: Engagement, id: number): Promise<Proposal> =>
-  atDesk(engagement, (desk) => desk.show(desk.find(id)));
+  withApprovalBook(engagement, (book) => book.show(book.find(id)));
 
 /**
  * Records a proposal. If the very same one is pending, approved, or rejected and not yet past its
  * expiry, gives that one, so that asking again neither floods nor wears down whoever answers.
  */
-export async function propose(engagement: Engagement, wish: Wish): Promise<Proposal> {
-  checkWish(wish);
+export async function propose(engagement: Engagement, input: ProposalInput): Promise<Proposal> {
+  checkProposalInput(input);
   // The files are read now, and not while the ledger is locked.
-  wish.cover?.();
-  return atDesk(engagement, async (desk) => {
-    const { ledger } = desk;
-    await desk.remind();
-    const outcome = await ledger.write((turn): number | string => {
-      const { authorization, terms } = desk.warrant;
+  input.cover?.();
+  return withApprovalBook(engagement, async (book) => {
+    const { ledger } = book;
+    await book.remind();
+    const outcome = await ledger.write((tx): number | string => {
+      const { authorization, terms } = book.snapshot;
       if (!authorization) return 'unauthorized' in terms ? terms.unauthorized : say.windowOver;
       const live = proposalsIn(ledger.control)
-        .filter(({ roe, expires }) => roe === authorization.digest && expires >= turn.time)
-        .map((record) => ({ record, state: desk.fate(record, turn.now).state }));
+        .filter(({ roe, expires }) => roe === authorization.digest && expires >= tx.time)
+        .map((record) => ({ record, state: book.fate(record, tx.now).state }));
       const same = live.find(
         ({ record, state }) =>
-          state !== 'used' && record.run === undefined && proposes(record, wish, ledger),
+          state !== 'used' && record.run === undefined && proposes(record, input, ledger),
       );
       if (same) return same.record.index;
       if (live.filter(({ state }) => state === 'pending').length >= MAX_PENDING)
         return say.tooManyPending(MAX_PENDING);
-      return appendProposal(turn, ledger, authorization, wish);
+      return appendProposal(tx, ledger, authorization, input);
     });
     if (typeof outcome === 'string') throw new InputError(outcome);
-    return desk.show(desk.find(outcome));
+    return book.show(book.find(outcome));
   });
 }
 
 /** Says why a command that was approved needs approval again, if a file that it names is the cause. */
-export const lapseOf = (engagement: Engagement, wish: Wish): Promise<string | null> =>
-  atDesk(engagement, async (desk) => {
-    for (const record of proposalsIn(desk.ledger.control).reverse()) {
-      if (record.expires < new Date(desk.ledger.now).toISOString()) continue;
-      if (desk.fate(record).state !== 'approved') continue;
-      const { command, files = [] } = (await readDetails(record, desk.ledger)) ?? {};
-      if (!command || canonicalJson(command) !== canonicalJson(wish.command ?? [])) continue;
-      const path = firstDifference(files, wish.cover?.().files ?? []);
+export const lapseOf = (engagement: Engagement, input: ProposalInput): Promise<string | null> =>
+  withApprovalBook(engagement, async (book) => {
+    for (const record of proposalsIn(book.ledger.control).reverse()) {
+      if (record.expires < new Date(book.ledger.now).toISOString()) continue;
+      if (book.fate(record).state !== 'approved') continue;
+      const { command, files = [] } = (await readDetails(record, book.ledger)) ?? {};
+      if (!command || canonicalJson(command) !== canonicalJson(input.command ?? [])) continue;
+      const path = firstDifference(files, input.cover?.().files ?? []);
       if (path) return say.replaces(record.index, path);
     }
     return null;
@@ -114,24 +118,24 @@ export const awaitAnswer = (
   id: number,
   { signal }: { readonly signal?: AbortSignal | undefined } = {},
 ): Promise<Proposal> =>
-  atDesk(engagement, async (desk) => {
-    const record = desk.find(id);
-    const { ledger, mandate } = desk;
+  withApprovalBook(engagement, async (book) => {
+    const record = book.find(id);
+    const { ledger, loader } = book;
     const over = (): boolean => {
-      const { stop, stopping, closed } = desk.warrant.standing;
+      const { stop, stopping, closed } = book.snapshot.controlState;
       return Boolean(stop ?? stopping ?? closed ?? readStopFile(engagement));
     };
-    for (let polls = 1; desk.fate(record).state === 'pending' && !over(); polls++) {
+    for (let polls = 1; book.fate(record).state === 'pending' && !over(); polls++) {
       if (signal?.aborted) break;
-      if (polls % POLLS_BETWEEN_FILE_CHECKS === 0 && (await desk.show(record)).state !== 'pending')
+      if (polls % POLLS_BETWEEN_FILE_CHECKS === 0 && (await book.show(record)).state !== 'pending')
         break;
       await sleep(POLL_MS);
       await ledger.catchUp();
-      if (mandate.stale) await mandate.reload();
-      await desk.remind();
+      if (loader.stale) await loader.reload();
+      await book.remind();
     }
-    await desk.remind();
-    return desk.show(record);
+    await book.remind();
+    return book.show(record);
   });
 
 /** A rejection needs no key, and also takes back an approval that has not been used. */
@@ -144,10 +148,10 @@ export async function answerProposal(
   const why = answering.why.trim();
   if (!why) throw new InputError(say.noReason);
   if (why.length > MAX_REASON) throw new InputError(say.tooLong('The reason', MAX_REASON));
-  return atDesk(engagement, async (desk) => {
-    const record = desk.find(id);
+  return withApprovalBook(engagement, async (book) => {
+    const record = book.find(id);
     const objection = (now?: number): string | null => {
-      const { state } = desk.fate(record, now);
+      const { state } = book.fate(record, now);
       const open = state === 'pending' || (state === 'approved' && verdict !== 'approved');
       return open ? null : say.settled(id, state);
     };
@@ -156,30 +160,30 @@ export async function answerProposal(
     if (early) throw new InputError(early);
     const answer =
       verdict === 'approved'
-        ? ({ type: 'approval', ...(await sign(engagement, desk, record, answering)) } as const)
+        ? ({ type: 'approval', ...(await sign(engagement, book, record, answering)) } as const)
         : ({ type: 'rejection', who: operatorName() } as const);
-    const outcome = await desk.ledger.write(
-      (turn) => objection(turn.now) ?? turn.append({ ...answer, proposal: id, why }),
+    const outcome = await book.ledger.write(
+      (tx) => objection(tx.now) ?? tx.append({ ...answer, proposal: id, why }),
     );
     if (typeof outcome === 'string') throw new InputError(outcome);
-    return desk.show(record);
+    return book.show(record);
   });
 }
 
 async function sign(
   engagement: Engagement,
-  desk: Desk,
+  book: ApprovalBook,
   record: ProposalRecord,
   { key: path, passphrase, only: given = [] }: Answering,
 ): Promise<{ who: string; only: string[] | undefined; key: string; signature: string }> {
-  const { ledger, approvers } = desk;
-  const quorum = desk.quorum(record);
+  const { ledger, approvers } = book;
+  const quorum = book.quorum(record);
   checkNarrowing(record, given);
   const only = given.length > 0 ? [...new Set(given)] : undefined;
   const {
     intact,
     changed_files: [changed],
-  } = await desk.show(record);
+  } = await book.show(record);
   if (!intact) throw new InputError(say.unreadable(record.index));
   // The approver may have read the file as it is now.
   if (changed) throw new InputError(say.lapsed(record.index, changed));
@@ -191,12 +195,12 @@ async function sign(
   const payload = approvalPayload(ledger.control, record, only);
   const signature = await signWith(engagement, signing, payload, APPROVAL_NAMESPACE);
   const key = signerOf({ signature }, payload, APPROVAL_NAMESPACE) ?? 'that was given';
-  const approver = approverWith(desk.trust, key, desk.ledger.now);
+  const approver = approverWith(book.trust, key, book.ledger.now);
   if (!approver) throw new InputError(say.untrusted(key, approvers));
   const { name, ceiling } = approver;
   if (ceiling && !reaches(ceiling, quorum.impact))
     throw new InputError(say.aboveCeiling(name, ceiling, quorum));
-  if (desk.fate(record).approvals.has(name)) {
+  if (book.fate(record).approvals.has(name)) {
     const others = quorum.able?.filter((email) => email !== name) ?? [];
     throw new InputError(say.needsAnother(record.index, name, others));
   }
@@ -216,7 +220,7 @@ export interface Approvers {
 }
 
 export const readApprovers = (engagement: Engagement): Promise<Approvers> =>
-  atDesk(engagement, async ({ ledger, approvers }) => {
+  withApprovalBook(engagement, async ({ ledger, approvers }) => {
     const enrolled = approvers.length > 0 ? undefined : ownEnrolment(engagement, ledger);
     return { approvers, key: enrolled?.key ?? null, passphrase: enrolled?.passphrase ?? false };
   });
@@ -229,7 +233,7 @@ export async function needsPassphrase(engagement: Engagement): Promise<boolean> 
 
 /** Enrols a new key with this passphrase, withdraws the old one, and gives the fingerprint. */
 export const protectKey = (engagement: Engagement, next: string, current?: string) =>
-  atDesk(engagement, async ({ ledger, approvers }): Promise<string> => {
+  withApprovalBook(engagement, async ({ ledger, approvers }): Promise<string> => {
     if (approvers.length > 0) throw new InputError(say.roeApproves);
     const enrolled = await enrolKey(engagement, ledger, { next, current });
     if (!enrolled) throw new InputError(say.enrolledMeanwhile);
@@ -238,7 +242,7 @@ export const protectKey = (engagement: Engagement, next: string, current?: strin
 
 /** Lets the holder of the key with this fingerprint approve too. This machine's key signs for that. */
 export const addApprover = (engagement: Engagement, key: string, passphrase?: string) =>
-  atDesk(engagement, async ({ ledger, approvers }): Promise<void> => {
+  withApprovalBook(engagement, async ({ ledger, approvers }): Promise<void> => {
     if (approvers.length > 0) throw new InputError(say.roeApproves);
     if (enrolledKeys(ledger.control).some((each) => each.key === key)) return;
     const signing = unlock(engagement, await firstUse(engagement, ledger), passphrase);

@@ -5,6 +5,11 @@ import { spawn } from 'node:child_process';
 import { hash } from 'node:crypto';
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { childEnvironment } from '../../base/child-environment.js';
+import type { Engagement } from '../../base/engagement.js';
+import { codeOf, InputError } from '../../base/errors.js';
+import { replaceFile } from '../../base/replace-file.js';
+import type { Ledger } from '../../ledger/ledger.js';
 import {
   ENROLMENT_NAMESPACE,
   type Enrolment,
@@ -13,12 +18,7 @@ import {
   enrolmentPayload,
   ledgerKeyOf,
 } from '../../policy/signatures/approvers.js';
-import type { Engagement } from '../../base/engagement.js';
 import { sshFingerprint } from '../../policy/signatures/sshsig.js';
-import type { Ledger } from '../../ledger/ledger.js';
-import { replaceFile } from '../../base/replace-file.js';
-import { childEnvironment } from '../../base/child-environment.js';
-import { codeOf, InputError } from '../../base/errors.js';
 import { approvalSays as say } from './messages.js';
 
 /** ssh-keygen reads no more of an answer than this. */
@@ -112,9 +112,9 @@ async function recordEnrolment(
   const payload = enrolmentPayload(ledgerKeyOf(ledger.control), enrolment);
   const signature = await signWith(engagement, signing, payload, ENROLMENT_NAMESPACE);
   const index = await ledger.write(
-    (turn) =>
+    (tx) =>
       enrolledKeys(ledger.control).at(-1) === last &&
-      turn.append({ type: 'approver', ...enrolment, signature }),
+      tx.append({ type: 'approver', ...enrolment, signature }),
   );
   return index !== false;
 }

@@ -1,16 +1,21 @@
 // Where proposals are looked at: a ledger, what is in force, and each proposal as a person sees it.
-import { type Fate, fateOf, type ProposalState, proposalDigest } from '../../policy/signatures/approval.js';
-import type { Trust } from '../../policy/signatures/approvers.js';
+
 import type { Engagement } from '../../base/engagement.js';
-import { type Quorum, quorumFor } from '../../policy/roe/quorum.js';
-import { Reminders } from './reminders.js';
-import type { Ledger } from '../../ledger/ledger.js';
-import { machineName } from '../../base/machine.js';
-import { type Impact, impactOf } from '../../policy/scope/impact.js';
 import { InputError } from '../../base/errors.js';
-import type { Actor } from '../../policy/scope/request.js';
-import { Mandate, type Warrant } from '../../ledger/authority/policy-loader.js';
+import { machineName } from '../../base/machine.js';
+import { PolicyLoader, type PolicySnapshot } from '../../ledger/authority/policy-loader.js';
+import type { Ledger } from '../../ledger/ledger.js';
 import { withLedger } from '../../ledger/open.js';
+import { type Quorum, quorumFor } from '../../policy/roe/quorum.js';
+import { type Impact, impactOf } from '../../policy/scope/impact.js';
+import type { Actor } from '../../policy/scope/request.js';
+import {
+  type ApprovalStatus,
+  approvalStatusOf,
+  type ProposalState,
+  proposalDigest,
+} from '../../policy/signatures/approval.js';
+import type { Trust } from '../../policy/signatures/approvers.js';
 import { type CoveredFile, hasChanged } from './covered-files.js';
 import { approvalSays as say } from './messages.js';
 import {
@@ -20,6 +25,7 @@ import {
   readDetails,
   trustIn,
 } from './proposal.js';
+import { Reminders } from './reminders.js';
 
 export interface Answer {
   readonly who: string;
@@ -70,28 +76,28 @@ export interface Proposal {
 }
 
 /** The ledger, with what is in force as of its latest control record. */
-export class Desk {
+export class ApprovalBook {
   readonly ledger: Ledger;
-  readonly mandate: Mandate;
+  readonly loader: PolicyLoader;
   readonly #reminders = new Reminders((meters, work) =>
-    this.ledger.write((turn) => work(turn, this.warrant), { meters }),
+    this.ledger.write((tx) => work(tx, this.snapshot), { meters }),
   );
 
-  constructor(ledger: Ledger, mandate: Mandate) {
+  constructor(ledger: Ledger, loader: PolicyLoader) {
     this.ledger = ledger;
-    this.mandate = mandate;
+    this.loader = loader;
   }
 
-  get warrant(): Warrant {
-    return this.mandate.warrant(this.ledger.control);
+  get snapshot(): PolicySnapshot {
+    return this.loader.snapshot(this.ledger.control);
   }
 
   get trust(): Trust {
-    return trustIn(this.ledger, this.warrant);
+    return trustIn(this.ledger, this.snapshot);
   }
 
   get approvers(): string[] {
-    return this.warrant.authorization?.roe.approvers?.map(({ email }) => email) ?? [];
+    return this.snapshot.authorization?.roe.approvers?.map(({ email }) => email) ?? [];
   }
 
   find(id: number): ProposalRecord {
@@ -100,16 +106,16 @@ export class Desk {
     return record;
   }
 
-  fate(record: ProposalRecord, now = this.ledger.now): Fate {
-    return fateOf(record, this.trust, now);
+  fate(record: ProposalRecord, now = this.ledger.now): ApprovalStatus {
+    return approvalStatusOf(record, this.trust, now);
   }
 
   quorum(record: ProposalRecord): Quorum {
-    return quorumFor(this.warrant.authorization?.roe ?? {}, record);
+    return quorumFor(this.snapshot.authorization?.roe ?? {}, record);
   }
 
   remind(): Promise<void> {
-    return this.#reminders.attend(this.ledger, this.warrant);
+    return this.#reminders.attend(this.ledger, this.snapshot);
   }
 
   async show(record: ProposalRecord): Promise<Proposal> {
@@ -155,9 +161,12 @@ export class Desk {
   }
 }
 
-export const atDesk = <T>(engagement: Engagement, work: (desk: Desk) => Promise<T>): Promise<T> =>
+export const withApprovalBook = <T>(
+  engagement: Engagement,
+  work: (book: ApprovalBook) => Promise<T>,
+): Promise<T> =>
   withLedger(engagement, async (ledger) => {
-    const mandate = new Mandate(engagement).follow(ledger);
-    await mandate.reload();
-    return work(new Desk(ledger, mandate));
+    const loader = new PolicyLoader(engagement).follow(ledger);
+    await loader.reload();
+    return work(new ApprovalBook(ledger, loader));
   });

@@ -1,6 +1,6 @@
-import type { ProposalState } from '../../policy/signatures/approval.js';
 import type { Quorum } from '../../policy/roe/quorum.js';
 import { quote } from '../../policy/scope/messages.js';
+import type { ProposalState } from '../../policy/signatures/approval.js';
 
 const SETTLED: Record<Exclude<ProposalState, 'pending'>, string> = {
   approved: 'is approved already.',

@@ -1,17 +1,18 @@
 // What is asked for, and how that is split between a record and its attachment.
-import { type Ambit, among, longestLife } from '../../policy/signatures/approval.js';
-import type { Trust } from '../../policy/signatures/approvers.js';
-import type { Authorization } from '../../policy/signatures/verify.js';
-import type { ControlEvent, LedgerRecord, ProposalEvent } from '../../records/events.js';
-import type { Ledger, Turn } from '../../ledger/ledger.js';
-import { actionsOf } from '../../policy/scope/actions.js';
+
 import { canonicalJson } from '../../base/canonical-json.js';
 import { InputError } from '../../base/errors.js';
+import type { PolicySnapshot } from '../../ledger/authority/policy-loader.js';
+import type { Ledger, Transaction } from '../../ledger/ledger.js';
+import { actionsOf } from '../../policy/scope/actions.js';
 import { isNote, parsePattern } from '../../policy/scope/pattern.js';
 import type { Actor } from '../../policy/scope/request.js';
 import { parseTarget } from '../../policy/scope/target.js';
 import { toolName } from '../../policy/scope/tool-name.js';
-import type { Warrant } from '../../ledger/authority/policy-loader.js';
+import { type ApprovalScope, among, longestLife } from '../../policy/signatures/approval.js';
+import type { Trust } from '../../policy/signatures/approvers.js';
+import type { Authorization } from '../../policy/signatures/verify.js';
+import type { ControlEvent, LedgerRecord, ProposalEvent } from '../../records/events.js';
 import type { Cover, CoveredFile } from './covered-files.js';
 import { approvalSays as say } from './messages.js';
 
@@ -49,7 +50,7 @@ export interface Details {
   readonly files?: readonly CoveredFile[] | undefined;
 }
 
-export interface Wish extends Omit<Details, 'files'> {
+export interface ProposalInput extends Omit<Details, 'files'> {
   /** Gives the command's files as they were when it was first called. */
   readonly cover?: ((programsOnly?: boolean) => Cover) | undefined;
   readonly actor: Actor;
@@ -62,13 +63,24 @@ export interface Wish extends Omit<Details, 'files'> {
 export const proposalsIn = (control: readonly LedgerRecord<ControlEvent>[]): ProposalRecord[] =>
   control.filter((record) => record.type === 'proposal');
 
-export const trustIn = ({ control }: Ledger, { authorization, standing }: Warrant): Trust => ({
+export const trustIn = (
+  { control }: Ledger,
+  { authorization, controlState }: PolicySnapshot,
+): Trust => ({
   control,
   authorization,
-  history: standing,
+  history: controlState,
 });
 
-const detailsOf = ({ targets, command, request, evidence, reason, setting, cover }: Wish): string =>
+const detailsOf = ({
+  targets,
+  command,
+  request,
+  evidence,
+  reason,
+  setting,
+  cover,
+}: ProposalInput): string =>
   canonicalJson({ targets, command, request, evidence, reason, setting, files: cover?.().files });
 
 /** A path can hold a token, so the record has the entry without it. */
@@ -79,26 +91,31 @@ function withoutPath(target: string): string {
   return scheme + host;
 }
 
-export function ambitOf({ actor, tool, action: declared, targets }: Wish): Ambit {
+export function approvalScopeOf({
+  actor,
+  tool,
+  action: declared,
+  targets,
+}: ProposalInput): ApprovalScope {
   const [action = 'probe', second_action] = actionsOf(declared, tool);
   return { actor, tool, action, second_action, targets };
 }
 
-/** Throws, saying why, for a wish that cannot be proposed. */
-export function checkWish(wish: Wish): void {
-  const { targets, lifetime = DEFAULT_LIFETIME_S } = wish;
+/** Throws, saying why, for what cannot be proposed. */
+export function checkProposalInput(input: ProposalInput): void {
+  const { targets, lifetime = DEFAULT_LIFETIME_S } = input;
   const limit = (what: string, text: string | undefined, most: number): void => {
     if (text && text.length > most) throw new InputError(say.tooLong(what, most));
   };
   checkTargets(targets);
   if (!(lifetime >= 1 && lifetime <= MAX_LIFETIME_S))
     throw new InputError(say.badLifetime(MAX_LIFETIME_S));
-  limit('The action', wish.action, MAX_WORD);
-  limit("The tool's name", wish.tool, MAX_WORD);
-  if (wish.tool && toolName(wish.tool) !== wish.tool) throw new InputError(say.notAName);
-  limit('The evidence plan', wish.evidence, MAX_EVIDENCE);
-  limit('The reason', wish.reason, MAX_REASON);
-  limit('The proposal', detailsOf({ ...wish, cover: undefined }), MAX_DETAILS);
+  limit('The action', input.action, MAX_WORD);
+  limit("The tool's name", input.tool, MAX_WORD);
+  if (input.tool && toolName(input.tool) !== input.tool) throw new InputError(say.notAName);
+  limit('The evidence plan', input.evidence, MAX_EVIDENCE);
+  limit('The reason', input.reason, MAX_REASON);
+  limit('The proposal', detailsOf({ ...input, cover: undefined }), MAX_DETAILS);
 }
 
 function checkTargets(targets: readonly string[]): void {
@@ -126,34 +143,34 @@ export function checkNarrowing(record: ProposalRecord, only: readonly string[]):
 
 /** With `run`, it is that run's proposal to go to one more host. */
 export function appendProposal(
-  turn: Turn,
+  tx: Transaction,
   ledger: Ledger,
   { digest, roe }: Authorization,
-  wish: Wish,
+  input: ProposalInput,
   run?: number,
 ): number {
-  const details = detailsOf(wish);
+  const details = detailsOf(input);
   const longest = longestLife(roe);
-  const life = Math.min(wish.lifetime ?? longest ?? DEFAULT_LIFETIME_S, longest ?? MAX_LIFETIME_S);
+  const life = Math.min(input.lifetime ?? longest ?? DEFAULT_LIFETIME_S, longest ?? MAX_LIFETIME_S);
   const event: ProposalEvent = {
     type: 'proposal',
-    ...ambitOf(wish),
-    targets: [...new Set(wish.targets.map(withoutPath))],
+    ...approvalScopeOf(input),
+    targets: [...new Set(input.targets.map(withoutPath))],
     run,
     roe: digest,
-    expires: new Date(turn.now + life * 1000).toISOString(),
-    details_digest: ledger.keys.digest(turn.next, details),
+    expires: new Date(tx.now + life * 1000).toISOString(),
+    details_digest: ledger.keys.digest(tx.next, details),
   };
-  return turn.append(event, Buffer.from(details));
+  return tx.append(event, Buffer.from(details));
 }
 
 /** Whether a record proposes exactly this. */
-export function proposes(record: ProposalRecord, wish: Wish, { keys }: Ledger): boolean {
-  const ambit = ambitOf(wish);
+export function proposes(record: ProposalRecord, input: ProposalInput, { keys }: Ledger): boolean {
+  const approvalScope = approvalScopeOf(input);
   return (
     (['actor', 'tool', 'action', 'second_action'] as const).every(
-      (key) => record[key] === ambit[key],
-    ) && record.details_digest === keys.digest(record.index, detailsOf(wish))
+      (key) => record[key] === approvalScope[key],
+    ) && record.details_digest === keys.digest(record.index, detailsOf(input))
   );
 }
 

@@ -1,11 +1,12 @@
 // The `unanswered` alert, at half of a proposal's time and at its end. There is no daemon, so
 // whichever process is there raises it: a gate with a run, one that waits or proposes, the console.
-import { fateOf } from '../../policy/signatures/approval.js';
+
+import type { PolicySnapshot } from '../../ledger/authority/policy-loader.js';
+import type { Ledger, Transaction } from '../../ledger/ledger.js';
 import { quorumFor } from '../../policy/roe/quorum.js';
-import { type ProposalRecord, proposalsIn, trustIn } from './proposal.js';
-import type { Warrant } from '../../ledger/authority/policy-loader.js';
-import type { Ledger, Turn } from '../../ledger/ledger.js';
+import { approvalStatusOf } from '../../policy/signatures/approval.js';
 import { alertMeter, raiseAlert } from '../alerts.js';
+import { type ProposalRecord, proposalsIn, trustIn } from './proposal.js';
 
 /** Holds the time up to which people have been told. */
 const TOLD = 'reminded';
@@ -15,7 +16,7 @@ const MAX_NAMED = 10;
 
 type Transact = (
   meters: readonly string[],
-  work: (turn: Turn, warrant: Warrant) => void,
+  work: (tx: Transaction, snapshot: PolicySnapshot) => void,
 ) => Promise<unknown>;
 
 const halfTime = ({ time, expires }: ProposalRecord): number =>
@@ -23,16 +24,17 @@ const halfTime = ({ time, expires }: ProposalRecord): number =>
 const endTime = ({ expires }: ProposalRecord): number => Date.parse(expires) + 1;
 
 /** The proposals under the ROE in force that end after `since`, and that lack an answer. */
-function unanswered(ledger: Ledger, warrant: Warrant, since: number): ProposalRecord[] {
+function unanswered(ledger: Ledger, snapshot: PolicySnapshot, since: number): ProposalRecord[] {
   const used = new Set(
     ledger.control.flatMap((record) => (record.type === 'approval_used' ? record.proposal : [])),
   );
   return proposalsIn(ledger.control).filter(
     (record) =>
-      record.roe === warrant.authorization?.digest &&
+      record.roe === snapshot.authorization?.digest &&
       endTime(record) > since &&
       !used.has(record.index) &&
-      fateOf(record, trustIn(ledger, warrant), Date.parse(record.time)).state === 'pending',
+      approvalStatusOf(record, trustIn(ledger, snapshot), Date.parse(record.time)).state ===
+        'pending',
   );
 }
 
@@ -43,16 +45,16 @@ function named(records: readonly ProposalRecord[], one: string, many: string): s
 }
 
 /** False if the alert was held back. All that is due goes into one. */
-function remind(turn: Turn, ledger: Ledger, warrant: Warrant): boolean {
-  const since = Number(turn.meter(TOLD) ?? 0);
-  const open = unanswered(ledger, warrant, since);
-  const over = open.filter((record) => endTime(record) <= turn.now);
+function remind(tx: Transaction, ledger: Ledger, snapshot: PolicySnapshot): boolean {
+  const since = Number(tx.meter(TOLD) ?? 0);
+  const open = unanswered(ledger, snapshot, since);
+  const over = open.filter((record) => endTime(record) <= tx.now);
   const late = open.filter(
-    (record) => !over.includes(record) && halfTime(record) > since && halfTime(record) <= turn.now,
+    (record) => !over.includes(record) && halfTime(record) > since && halfTime(record) <= tx.now,
   );
   const [first] = [...late, ...over];
-  if (!first || !warrant.authorization) return true;
-  const { roe } = warrant.authorization;
+  if (!first || !snapshot.authorization) return true;
+  const { roe } = snapshot.authorization;
   const able = [...new Set(late.flatMap((record) => quorumFor(roe, record).able ?? []))];
   const message = [
     late.length > 0 &&
@@ -62,15 +64,15 @@ function remind(turn: Turn, ledger: Ledger, warrant: Warrant): boolean {
   ]
     .filter(Boolean)
     .join(' ');
-  const alert = { kind: 'unanswered', message, about: first.index, subject: turn.time } as const;
-  if (raiseAlert(turn, warrant, alert) === null) return false;
-  turn.setMeter(TOLD, String(turn.now));
+  const alert = { kind: 'unanswered', message, about: first.index, subject: tx.time } as const;
+  if (raiseAlert(tx, snapshot, alert) === null) return false;
+  tx.setMeter(TOLD, String(tx.now));
   return true;
 }
 
 export class Reminders {
   readonly #transact: Transact;
-  #warrant: Warrant | null = null;
+  #snapshot: PolicySnapshot | null = null;
   #lookAt = 0;
   #busy = false;
 
@@ -79,21 +81,21 @@ export class Reminders {
   }
 
   /** Raises what is due. It may be called on every tick. */
-  async attend(ledger: Ledger, warrant: Warrant): Promise<void> {
+  async attend(ledger: Ledger, snapshot: PolicySnapshot): Promise<void> {
     const { now } = ledger;
-    if (this.#busy || (warrant === this.#warrant && now < this.#lookAt)) return;
-    this.#warrant = warrant;
+    if (this.#busy || (snapshot === this.#snapshot && now < this.#lookAt)) return;
+    this.#snapshot = snapshot;
     this.#lookAt = Number.POSITIVE_INFINITY;
     if (!ledger.control.some(({ type }) => type === 'proposal')) return;
     this.#busy = true;
     try {
       const since = Number((await ledger.store.meter(TOLD)) ?? 0);
-      this.#lookAt = unanswered(ledger, warrant, since)
+      this.#lookAt = unanswered(ledger, snapshot, since)
         .flatMap((record) => [halfTime(record), endTime(record)])
         .reduce((soonest, time) => (time > since ? Math.min(soonest, time) : soonest), Infinity);
       if (now < this.#lookAt) return;
-      await this.#transact([TOLD, alertMeter('unanswered')], (turn, latest) => {
-        if (!remind(turn, ledger, latest)) this.#lookAt = now + RETRY_MS;
+      await this.#transact([TOLD, alertMeter('unanswered')], (tx, latest) => {
+        if (!remind(tx, ledger, latest)) this.#lookAt = now + RETRY_MS;
       });
     } finally {
       this.#busy = false;

@@ -4,7 +4,7 @@ import { addToDecision } from '../../casework/evidence/add-to-decision.js';
 import { wholeBody } from '../../casework/evidence/content.js';
 import { awaitAnswer } from '../../control/approvals/approvals.js';
 import { withLedger } from '../../ledger/open.js';
-import { ErrandGate, verdictOf } from '../toolbox/advice.js';
+import { Adviser, verdictOf } from '../toolbox/advice.js';
 import type { Toolbox } from '../toolbox/toolbox.js';
 import * as is from './schemas.js';
 import { send } from './send.js';
@@ -43,12 +43,12 @@ const MAX_REASON = 1000;
 const route = <Input extends z.ZodType>(each: Route<Input>): Route => each;
 
 function atErrand(
-  { toolbox, body }: Call<z.output<typeof is.Errand>>,
-  work: (gate: ErrandGate) => Promise<object>,
+  { toolbox, body }: Call<z.output<typeof is.AdviceRequest>>,
+  work: (gate: Adviser) => Promise<object>,
 ): Promise<object> {
   const { target, expires_in: lifetime, ...about } = body;
-  const errand = { ...about, targets: [target], lifetime } as const;
-  return ErrandGate.during(toolbox.engagement, 'api', errand, work);
+  const asked = { ...about, targets: [target], lifetime } as const;
+  return Adviser.during(toolbox.engagement, 'api', asked, work);
 }
 
 export const ROUTES: readonly Route[] = [
@@ -75,7 +75,7 @@ export const ROUTES: readonly Route[] = [
     method: 'post',
     path: '/v1/proposals',
     summary: 'Asks a person to approve what the caller will do by itself.',
-    input: is.Errand,
+    input: is.AdviceRequest,
     output: is.Proposed,
     answer: (call) =>
       atErrand(call, async (gate) => {
@@ -105,7 +105,7 @@ export const ROUTES: readonly Route[] = [
     method: 'post',
     path: '/v1/proposals/{id}/use',
     summary: 'Spends an approval on one advisory decision. Takes the body that was proposed.',
-    input: is.Errand,
+    input: is.AdviceRequest,
     output: is.Decision,
     answer: (call) =>
       atErrand(

@@ -44,7 +44,7 @@ export const Decision = z
   })
   .describe('A line of `remit check --json --agent`, and its record.');
 
-export const Errand = Question.extend({
+export const AdviceRequest = Question.extend({
   details: text(10_000).optional().describe('For the approver: what exactly will be done.'),
   evidence: plan.optional(),
   expires_in: z

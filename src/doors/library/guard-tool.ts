@@ -1,9 +1,9 @@
 // Wraps a tool of the AI SDK, so that its targets are judged before it runs.
 import type { Tool, ToolExecutionOptions } from 'ai';
-import type { Engagement } from '../../ledger/private-file.js';
 import { canonicalJson } from '../../base/canonical-json.js';
 import { InputError } from '../../base/errors.js';
-import { type Errand, ErrandGate, type Verdict } from '../toolbox/advice.js';
+import type { Engagement } from '../../ledger/private-file.js';
+import { type AdviceRequest, Adviser, type Verdict } from '../toolbox/advice.js';
 import { isToolRefusal, type ToolRefusal } from './refusal.js';
 
 export interface ToolGuard<Input> {
@@ -19,7 +19,7 @@ export interface ToolGuard<Input> {
 
 const MAX_TARGETS = 1000;
 
-function errandOf<Input>(guard: ToolGuard<Input>, input: Input): Errand {
+function errandOf<Input>(guard: ToolGuard<Input>, input: Input): AdviceRequest {
   const { name: tool, action, evidence } = guard;
   const given: unknown[] = [guard.targets(input)].flat();
   if (given.length > MAX_TARGETS)
@@ -41,7 +41,7 @@ function refusalOf(verdict: Verdict | null | undefined, proposal?: number): Tool
   return { refused_by: 'remit', target, reason, message, record, proposal: proposal ?? null };
 }
 
-async function judged(gate: ErrandGate): Promise<ToolRefusal | null> {
+async function judged(gate: Adviser): Promise<ToolRefusal | null> {
   const obstacle = await gate.obstacle();
   if (obstacle) return refusalOf(obstacle);
   const proposal = gate.needsApproval ? (await gate.propose()).id : undefined;
@@ -63,12 +63,7 @@ export function guardTool<Input, Output>(
     throw new InputError('Give the tool\'s "name", and a "targets" function of its input.');
 
   async function* results(input: Input, options: ToolExecutionOptions): AsyncGenerator<unknown> {
-    const refusal = await ErrandGate.during(
-      engagement(),
-      'library',
-      errandOf(guard, input),
-      judged,
-    );
+    const refusal = await Adviser.during(engagement(), 'library', errandOf(guard, input), judged);
     options?.abortSignal?.throwIfAborted();
     const result = refusal ?? execute?.call(tool, input, options);
     if (isStream(result)) yield* result;

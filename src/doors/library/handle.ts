@@ -1,8 +1,8 @@
 // An engagement, opened by a program.
 import type { Tool } from 'ai';
+import { InputError } from '../../base/errors.js';
 import { awaitAnswer, type Proposal } from '../../control/approvals/approvals.js';
 import type { Engagement } from '../../ledger/private-file.js';
-import { InputError } from '../../base/errors.js';
 import type { Actor } from '../../policy/scope/request.js';
 import { type Verdict, verdictOf } from '../toolbox/advice.js';
 import { Toolbox } from '../toolbox/toolbox.js';

@@ -10,8 +10,8 @@ import {
   updateNode,
 } from '../../casework/evidence/graph.js';
 import { Vault } from '../../casework/evidence/vault.js';
-import { withLedger } from '../../ledger/open.js';
 import { outOfScope } from '../../gate/run.js';
+import { withLedger } from '../../ledger/open.js';
 import { parseTarget } from '../../policy/scope/target.js';
 import { shown } from './target-text.js';
 import { id, next, offset, pageOf, READS, RECORDS, refused, target, tool } from './tool.js';

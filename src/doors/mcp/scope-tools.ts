@@ -45,7 +45,7 @@ export const status = tool({
   async run({ offset }, client) {
     const { gate } = await client.toolbox();
     await gate.state.refresh();
-    const roe = gate.state.warrant.authorization?.roe;
+    const roe = gate.state.snapshot.authorization?.roe;
     const included = pageOf(roe?.in_scope_targets ?? [], offset, ENTRIES_SHOWN);
     const excluded = pageOf(roe?.out_of_scope_targets ?? [], offset, ENTRIES_SHOWN);
     // The gate adds these itself, and their values may be secrets.

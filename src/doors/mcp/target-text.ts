@@ -1,5 +1,10 @@
 // Whatever a target may have written reaches a model through here: masked, then capped, then wrapped.
-import { type Content, type HttpContent, type Message, wholeBody } from '../../casework/evidence/content.js';
+import {
+  type Content,
+  type HttpContent,
+  type Message,
+  wholeBody,
+} from '../../casework/evidence/content.js';
 import { contentText } from '../../casework/evidence/content-text.js';
 import { formatHead } from '../../casework/evidence/head.js';
 import { redactContent } from '../../casework/evidence/redact.js';

@@ -1,9 +1,9 @@
 // Tools that reach targets, and the approvals that they may need.
 import { z } from 'zod';
-import { awaitAnswer, type Proposal } from '../../control/approvals/approvals.js';
 import { InputError } from '../../base/errors.js';
+import { awaitAnswer, type Proposal } from '../../control/approvals/approvals.js';
 import { parseTarget } from '../../policy/scope/target.js';
-import type { Denial, Mishap } from '../toolbox/outcomes.js';
+import type { CallFailure, CallRefusal } from '../toolbox/outcomes.js';
 import { showOutput, showResponse, showText } from './target-text.js';
 import { action, type Common, id, READS, RECORDS, SENDS, target, tool } from './tool.js';
 
@@ -61,7 +61,7 @@ async function within<Result>(
 }
 
 /** A failure can quote the target, as from its certificate. */
-const setback = async (from: string, result: Denial | Mishap): Promise<Common> =>
+const setback = async (from: string, result: CallRefusal | CallFailure): Promise<Common> =>
   result.outcome === 'refused'
     ? result
     : { ...result, message: await showText(from, result.message) };
@@ -190,7 +190,7 @@ export const awaitApproval = tool({
     );
     const { gate } = await client.toolbox();
     await gate.state.refresh();
-    const { stop, closed } = gate.state.warrant.standing;
+    const { stop, closed } = gate.state.snapshot.controlState;
     const [reason, message] = ((stop ?? closed) && gate.state.closure) || [];
     return reason ? { outcome: 'refused', reason, message, proposal } : answerOf(answer);
   },

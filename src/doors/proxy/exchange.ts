@@ -2,7 +2,7 @@
 import type { BodyTap } from '../../casework/evidence/capture-body.js';
 import { HttpCapture } from '../../casework/evidence/capture-http.js';
 import type { Gate } from '../../gate/gate.js';
-import type { Visit } from '../../gate/network/active-request.js';
+import type { ActiveRequest } from '../../gate/network/active-request.js';
 import type { Failure, Permit, Refusal } from '../../gate/permit.js';
 import type { Request } from '../../policy/scope/request.js';
 import { type Malformed, unreadable } from '../../policy/scope/target.js';
@@ -46,7 +46,7 @@ function end(client: Reader, last?: Buffer): false {
 
 /** Judges a request and relays it. True if the connection can take another. */
 export async function exchange(
-  { network, onVisit }: Door,
+  { network, onRequest }: Door,
   client: Reader,
   upstream: Upstream,
   head: RequestHead,
@@ -55,17 +55,17 @@ export async function exchange(
   abandoned = client.impatience(),
 ): Promise<boolean> {
   const upload = typeof head.framing === 'number' ? head.framing : undefined;
-  const visit = await network.send(request, { abandoned, upload });
-  if ('reason' in visit) return decline(client, head, visit);
-  onVisit?.(visit);
+  const active = await network.send(request, { abandoned, upload });
+  if ('reason' in active) return decline(client, head, active);
+  onRequest?.(active);
   try {
     const trouble = upstream.ready
       ? null
-      : ((await upstream.renew()) ?? (await network.recheck(visit.permit)));
+      : ((await upstream.renew()) ?? (await network.recheck(active.permit)));
     if (trouble) return await decline(client, head, trouble);
-    return await relay(network.gate, client, upstream, head, visit, proxied, abandoned);
+    return await relay(network.gate, client, upstream, head, active, proxied, abandoned);
   } finally {
-    visit.finish();
+    active.finish();
   }
 }
 
@@ -74,41 +74,41 @@ async function relay(
   client: Reader,
   upstream: Upstream,
   head: RequestHead,
-  visit: Visit,
+  active: ActiveRequest,
   proxied: AbsoluteForm | null,
   abandoned: () => boolean,
 ): Promise<boolean> {
   const { reader: target, used, link, secured: tls } = upstream;
-  const { permit } = visit;
+  const { permit } = active;
   link.carry(permit);
   upstream.used = true;
   const outgoing = outgoingHead(head, permit, proxied);
   target.socket.write(outgoing, 'latin1');
-  const { maxBody } = visit;
+  const { maxBody } = active;
   const capture =
     maxBody === null
       ? null
       : new HttpCapture(urlOf(head, permit.request.target, tls), outgoing, maxBody);
-  visit.recording = capture;
+  active.recording = capture;
 
   let sent = null as Copied | null;
   let overflow = null as Promise<Refusal> | null;
   const afterBody = async (copied: Copied): Promise<void> => {
     sent = copied;
     if (copied === 'oversize') {
-      overflow = visit.overflowed();
+      overflow = active.overflowed();
       return upstream.close();
     }
     if (copied === 'malformed' || (copied === 'cut' && client.ended)) {
-      visit.givenUp();
+      active.givenUp();
       return upstream.close();
     }
     if (copied !== 'whole') return;
     const plain = head.framing === 0 && head.upgrade === null;
     const line = plain ? outgoing.slice(0, outgoing.indexOf(' HTTP/')) : undefined;
-    visit.sent({ protocol: tls ? 'https' : 'http', connection: link.permit, line });
+    active.sent({ protocol: tls ? 'https' : 'http', connection: link.permit, line });
     if (await client.some()) return;
-    visit.givenUp();
+    active.givenUp();
     if (client.broken) return upstream.close();
     // The tool's own end of the connection is passed on, so that a target does not wait for nobody.
     const patience = LAST_WORD_MS[abandoned() ? 'givenUp' : 'halfClosed'];
@@ -124,7 +124,7 @@ async function relay(
             head.framing,
             capture?.requestBody,
             undefined,
-            visit.maxUpload,
+            active.maxUpload,
           ),
         )
         .then(afterBody));
@@ -134,16 +134,16 @@ async function relay(
     await send(client.socket, response.bytes);
     response = await readResponseHead(target, head.method);
   }
-  if (response) visit.answered(response);
-  else visit.dropped();
+  if (response) active.answered(response);
+  else active.dropped();
   if (response?.location)
-    visit.redirected(urlOf(head, permit.request.target, tls), response.location);
+    active.redirected(urlOf(head, permit.request.target, tls), response.location);
   if (response && capture) {
     capture.answered(response.status, response.text);
     capture.whole = response.status === 101;
   }
-  if (response?.status === 101) visit.finish();
-  else if (response?.endless) visit.end();
+  if (response?.status === 101) active.finish();
+  else if (response?.endless) active.end();
   const refusal =
     sent === 'malformed' &&
     (await gate.admit(spoiled(permit.request, unreadable('its chunked body is not valid'))));

@@ -5,11 +5,11 @@ import {
   constants,
   type ServerHttp2Stream,
 } from 'node:http2';
+import { codeOf } from '../../base/errors.js';
 import { HttpCapture } from '../../casework/evidence/capture-http.js';
-import type { Visit } from '../../gate/network/active-request.js';
+import type { ActiveRequest } from '../../gate/network/active-request.js';
 import type { Link } from '../../gate/network/link.js';
 import type { Failure, Refusal } from '../../gate/permit.js';
-import { codeOf } from '../../base/errors.js';
 import type { Request } from '../../policy/scope/request.js';
 import type { Malformed } from '../../policy/scope/target.js';
 import {
@@ -86,25 +86,25 @@ export class StreamExchange {
     const abandoned = (): boolean =>
       isOver(tool) || session.closed || session.destroyed || link.socket.destroyed;
     const upload = tool.endAfterHeaders ? 0 : Number(valueIn(fields, 'content-length') ?? 0);
-    const visit = await door.network.send(asked, { abandoned, upload });
+    const active = await door.network.send(asked, { abandoned, upload });
     if (abandoned()) {
-      if (!('reason' in visit)) visit.finish();
+      if (!('reason' in active)) active.finish();
       // This code tells the tool that it may safely try again on a new connection.
       return tool.close(NGHTTP2_REFUSED_STREAM);
     }
-    if ('reason' in visit) return declineStream(tool, fields, visit);
-    door.onVisit?.(visit);
+    if ('reason' in active) return declineStream(tool, fields, active);
+    door.onRequest?.(active);
     try {
-      await this.#relay(head as RequestHead, visit);
+      await this.#relay(head as RequestHead, active);
     } finally {
-      link.endStream(visit.permit);
-      visit.finish();
+      link.endStream(active.permit);
+      active.finish();
     }
   }
 
-  async #relay(head: RequestHead, visit: Visit): Promise<void> {
+  async #relay(head: RequestHead, active: ActiveRequest): Promise<void> {
     const { link, session } = this.#carrier;
-    const { permit, maxBody } = visit;
+    const { permit, maxBody } = active;
     const tool = this.#tool;
     const fields = withRequired(this.#fields, permit);
     const headers = sendable(fields, this.#received);
@@ -123,46 +123,46 @@ export class StreamExchange {
             requestText(head, fields),
             maxBody,
           );
-    visit.recording = capture;
+    active.recording = capture;
     const cut = (): void => {
-      visit.end();
+      active.end();
       for (const stream of [target, tool]) stream.close(NGHTTP2_CANCEL);
     };
     link.beginStream(permit, cut);
 
     if (endStream) {
-      visit.sent({
+      active.sent({
         protocol: 'h2',
         connection: link.permit,
         line: `${head.method} ${valueIn(fields, ':path')}`,
       });
     } else {
-      this.#upload.limit(visit.maxUpload, () => {
-        void visit.overflowed();
+      this.#upload.limit(active.maxUpload, () => {
+        void active.overflowed();
         cut();
       });
       this.#upload.start(target, capture?.requestBody, () => link.held || cut());
       // A gRPC call sends when it has something to say. Only the target's answer can make it a
       // lasting stream, which like a WebSocket needs no slot.
       if (isGrpc(fields))
-        keepPace(tool, ANY_PACE, () => (this.#answeredInGrpc ? visit.end() : cut()));
+        keepPace(tool, ANY_PACE, () => (this.#answeredInGrpc ? active.end() : cut()));
       else keepPace(tool, BODY_PACE, cut);
       tool.once('end', () => {
         if (tool.aborted || tool.destroyed || tool.rstCode) return;
         this.#upload.finish('end');
-        visit.sent({ protocol: 'h2', connection: link.permit });
+        active.sent({ protocol: 'h2', connection: link.permit });
       });
     }
     tool.once('close', () => {
-      if (!link.socket.destroyed) visit.givenUp();
+      if (!link.socket.destroyed) active.givenUp();
       // After a clean end, the last of the request may still be on its way to the target.
       if (tool.aborted || tool.rstCode || !target.writableEnded || !target.readableEnded)
         target.close(tool.rstCode || NGHTTP2_CANCEL);
     });
 
-    if (await this.#relayResponse(head, target, visit, capture, cut)) return;
+    if (await this.#relayResponse(head, target, active, capture, cut)) return;
     // A target that refuses a stream has not looked at it, which is how it winds a connection down.
-    if (target.rstCode !== NGHTTP2_REFUSED_STREAM) visit.dropped();
+    if (target.rstCode !== NGHTTP2_REFUSED_STREAM) active.dropped();
     const lost = session.destroyed && target.rstCode === NGHTTP2_CANCEL;
     if (!tool.headersSent || !tool.writableEnded)
       tool.close((!lost && target.rstCode) || NGHTTP2_INTERNAL_ERROR);
@@ -172,7 +172,7 @@ export class StreamExchange {
   #relayResponse(
     head: RequestHead,
     target: ClientHttp2Stream,
-    visit: Visit,
+    active: ActiveRequest,
     capture: HttpCapture | null,
     cut: () => void,
   ): Promise<boolean> {
@@ -193,12 +193,12 @@ export class StreamExchange {
     target.on('response', (received: object, flags: number, raw: string[]) => {
       const fields = fieldsOf(raw);
       const status = Number(valueIn(fields, ':status'));
-      visit.answered({ status, retryAfter: valueIn(fields, 'retry-after') });
+      active.answered({ status, retryAfter: valueIn(fields, 'retry-after') });
       const location = isRedirect(status) && valueIn(fields, 'location');
-      if (location) visit.redirected(urlOf(head, visit.permit.request.target, true), location);
+      if (location) active.redirected(urlOf(head, active.permit.request.target, true), location);
       this.#answeredInGrpc = isGrpc(fields);
       capture?.answered(status, responseText(status, fields));
-      if (/^text\/event-stream/i.test(valueIn(fields, 'content-type') ?? '')) visit.end();
+      if (/^text\/event-stream/i.test(valueIn(fields, 'content-type') ?? '')) active.end();
       const endStream = (flags & NGHTTP2_FLAG_END_STREAM) !== 0;
       const options = { endStream, waitForTrailers: !endStream, sendDate: false };
       attempt(() => tool.respond(sendable(disownedFields(fields), received), options));
@@ -211,7 +211,7 @@ export class StreamExchange {
       whole = true;
       download.finish(ending);
       if (capture) capture.whole = ending === 'end';
-      visit.end();
+      active.end();
     };
     target.on('error', () => {});
     target.once('end', () => {

@@ -1,6 +1,11 @@
 // What an HTTP request names, and the bytes that go to the target for it.
 import type { Permit } from '../../gate/permit.js';
-import { type Malformed, parseAuthority, type Target, unreadable } from '../../policy/scope/target.js';
+import {
+  type Malformed,
+  parseAuthority,
+  type Target,
+  unreadable,
+} from '../../policy/scope/target.js';
 import type { RequestHead } from './request-head.js';
 
 export interface AbsoluteForm {

@@ -1,7 +1,12 @@
 // The SOCKS5 greeting and request (RFC 1928).
 import type { Connection } from '../../gate/network/network.js';
 import { addressOf, parseAddress } from '../../policy/scope/address.js';
-import { addressTarget, type Malformed, type Target, unreadable } from '../../policy/scope/target.js';
+import {
+  addressTarget,
+  type Malformed,
+  type Target,
+  unreadable,
+} from '../../policy/scope/target.js';
 import { wireHost } from './outgoing.js';
 import type { Reader } from './reader.js';
 

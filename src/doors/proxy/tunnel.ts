@@ -2,7 +2,7 @@
 // Whatever the tool then says is opened where it can be, and judged again.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TLSSocket } from 'node:tls';
-import type { Visit } from '../../gate/network/active-request.js';
+import type { ActiveRequest } from '../../gate/network/active-request.js';
 import { type Link, reset } from '../../gate/network/link.js';
 import type { Network } from '../../gate/network/network.js';
 import { isUnopened } from '../../gate/network/unopened.js';
@@ -25,7 +25,7 @@ export interface Door {
   readonly certificates: Certificates;
   readonly passthrough: boolean;
   /** Hears of each HTTP request that is admitted through this door. */
-  readonly onVisit?: (visit: Visit) => void;
+  readonly onRequest?: (active: ActiveRequest) => void;
   /** In the sandbox: how `name` led to this address, if the tool looked it up. */
   readonly pinned?: (name: string, address: Answer['address']) => Answer | undefined;
   /** In the sandbox: a name that led to this connection's address, and whose port is excluded. */

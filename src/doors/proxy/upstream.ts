@@ -1,10 +1,10 @@
 // The gate's side of one client connection: a link to the target, with TLS where that was opened.
 import type { TLSSocket } from 'node:tls';
+import { codeOf } from '../../base/errors.js';
 import type { Link } from '../../gate/network/link.js';
 import { isLink, type Network } from '../../gate/network/network.js';
 import { lenientTls } from '../../gate/network/tls-context.js';
 import type { Failure, Permit, Refusal } from '../../gate/permit.js';
-import { codeOf } from '../../base/errors.js';
 import { HANDSHAKE_MS } from './limits.js';
 import { Reader } from './reader.js';
 

@@ -13,7 +13,7 @@ import { MAX_CLIENTS } from '../proxy/limits.js';
 import { limitSilence, Reader } from '../proxy/reader.js';
 import { type Door, Tunnel, tunnelStage } from '../proxy/tunnel.js';
 import { originalDestination, setBacklog } from './libc.js';
-import type { Attempt, Verdict } from './protocol.js';
+import type { Attempt, PacketVerdict } from './protocol.js';
 
 /** A scanner may have moved on before its SYN is let go. Its link is looked at this often. */
 const UNCLAIMED_MS = 1500;
@@ -21,7 +21,7 @@ const UNCLAIMED_MS = 1500;
 const MAX_UNCLAIMED = 4096;
 const MAX_REMEMBERED_DATAGRAMS = 10_000;
 
-const VERDICTS: Record<Failure['failed'], Verdict> = {
+const VERDICTS: Record<Failure['failed'], PacketVerdict> = {
   closed: 'closed',
   silent: 'drop',
   unreachable: 'unreachable',
@@ -51,7 +51,7 @@ export class Connections {
     this.#onBug = onBug;
   }
 
-  async judge(attempt: Attempt): Promise<Verdict> {
+  async judge(attempt: Attempt): Promise<PacketVerdict> {
     const { network } = this.#door;
     const key = `${attempt.address} ${attempt.port}`;
     if (!attempt.tcp) {

@@ -17,16 +17,16 @@ import {
   type Listener,
   MARKS,
   OWN_V4,
+  type PacketVerdict,
   REDIRECT_PORT,
   SIGNALS,
   type ToKeeper,
-  type Verdict,
 } from './protocol.js';
 import { ToolProcess } from './tool-process.js';
 
 let tool: ToolProcess | null = null;
 let exposed = false;
-let release = (_id: number, _verdict: Verdict): void => {};
+let release = (_id: number, _verdict: PacketVerdict): void => {};
 
 const tell = (message: FromKeeper, handle?: unknown): Promise<void> =>
   new Promise((resolve) => process.send?.(message, handle as Server, {}, () => resolve()));

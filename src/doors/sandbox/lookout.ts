@@ -12,8 +12,8 @@ import {
   watch,
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { engagementAt, exists } from '../../ledger/private-file.js';
 import { codeOf } from '../../base/errors.js';
+import { engagementAt, exists } from '../../ledger/private-file.js';
 import { boundSockets, real } from './paths.js';
 import { belongsToEngagement, ownFiles, papers } from './workspace.js';
 

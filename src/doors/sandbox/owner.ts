@@ -3,8 +3,8 @@
 import { existsSync, fchownSync, statSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { fileURLToPath } from 'node:url';
-import type { Engagement } from '../../ledger/private-file.js';
 import { InputError } from '../../base/errors.js';
+import type { Engagement } from '../../ledger/private-file.js';
 
 type Ids = Required<Pick<NodeJS.Process, 'seteuid' | 'setuid' | 'setgid' | 'setgroups'>> & {
   initgroups(user: string, group: number): void;

@@ -8,7 +8,7 @@ export const REDIRECT_PORT = 1;
 
 /** What becomes of a packet. Each but `drop` is a firewall mark. */
 export const MARKS = { own: 0, open: 1, closed: 2, refused: 3, unreachable: 4 } as const;
-export type Verdict = keyof typeof MARKS | 'drop';
+export type PacketVerdict = keyof typeof MARKS | 'drop';
 
 /** A packet that the kernel holds until the gate has decided. */
 export interface Attempt {
@@ -51,7 +51,7 @@ export type ToKeeper =
       readonly shown: readonly string[];
       readonly covered: readonly string[];
     }
-  | { readonly type: 'verdicts'; readonly verdicts: readonly (readonly [number, Verdict])[] }
+  | { readonly type: 'verdicts'; readonly verdicts: readonly (readonly [number, PacketVerdict])[] }
   | { readonly type: 'signal'; readonly signal: NodeJS.Signals };
 
 /** Where the keeper has the channels that the gate reads the tool's output from. */

@@ -1,13 +1,13 @@
 // Runs one command with the gate as its only network.
 import type { Socket as UdpSocket } from 'node:dgram';
 import type { Server } from 'node:net';
-import { commandEnclosure } from '../../casework/evidence/capture-output.js';
+import { InputError } from '../../base/errors.js';
+import { commandCapture } from '../../casework/evidence/capture-output.js';
 import type { Body } from '../../casework/evidence/content.js';
 import type { Gate } from '../../gate/gate.js';
 import type { Network } from '../../gate/network/network.js';
 import { Pins } from '../../gate/network/pins.js';
 import type { Cuttable } from '../../gate/state.js';
-import { InputError } from '../../base/errors.js';
 import { refusals } from '../../policy/scope/messages.js';
 import { Certificates } from '../proxy/certificates.js';
 import type { Door } from '../proxy/tunnel.js';
@@ -15,7 +15,7 @@ import { Connections } from './connections.js';
 import type { KeeperLink } from './keeper-link.js';
 import { type Job, planLaunch } from './launch.js';
 import { NameServer } from './name-server.js';
-import { batched, SIGNALS, type Verdict } from './protocol.js';
+import { batched, type PacketVerdict, SIGNALS } from './protocol.js';
 
 /** For what a tool sent just before it ended to reach the target. */
 const GRACE_MS = 500;
@@ -66,8 +66,8 @@ export async function runSandboxed(
   const tool: Cuttable = {
     kind: 'tool',
     cutIfRefused() {
-      const { stopped, warrant } = gate.state;
-      const { closed } = warrant.standing;
+      const { stopped, snapshot } = gate.state;
+      const { closed } = snapshot.controlState;
       if (stopped !== undefined) end(refusals.stopped(stopped));
       if (closed) end(`The engagement was closed for good at ${closed.time}.`);
     },
@@ -82,7 +82,7 @@ export async function runSandboxed(
     if (!terminal?.signal(signal)) keeper.tell({ type: 'signal', signal });
   };
   const kill = (): void => forward('SIGKILL');
-  const capturing = gate.state.warrant.authorization?.terms.evidence.capture ?? false;
+  const capturing = gate.state.snapshot.authorization?.terms.evidence.capture ?? false;
   const tapped = capturing || detached;
   try {
     const launch = await planLaunch(
@@ -97,13 +97,13 @@ export async function runSandboxed(
       else if (listener === 'dns-tcp') names.serveTcp(socket as Server);
       else names.serveUdp(socket as UdpSocket);
     }
-    const release = batched<[number, Verdict]>((verdicts) =>
+    const release = batched<[number, PacketVerdict]>((verdicts) =>
       keeper.tell({ type: 'verdicts', verdicts }),
     );
     keeper.on('attempt', (attempt) => {
       void connections
         .judge(attempt)
-        .catch((error: unknown): Verdict => {
+        .catch((error: unknown): PacketVerdict => {
           options.onBug(error);
           return 'refused';
         })
@@ -141,5 +141,5 @@ function keep(
   output: Body,
 ): Promise<number | null> | null {
   if (gate.state.run === undefined) return null;
-  return gate.capture(commandEnclosure(gate.state.run, command, status, output));
+  return gate.capture(commandCapture(gate.state.run, command, status, output));
 }

@@ -9,8 +9,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { type Engagement, engagementAt, exists } from '../../ledger/private-file.js';
 import { InputError } from '../../base/errors.js';
+import { type Engagement, engagementAt, exists } from '../../ledger/private-file.js';
 import { homes, isWithin, real } from './paths.js';
 
 const NEVER_SHOWN = ['/proc', '/sys', '/dev', '/run', '/boot', '/etc'];

@@ -1,17 +1,18 @@
 // Decisions and approvals for what an agent's program will do by itself, outside the gate. The
 // answers are advisory: Remit records them, and carries none of the traffic.
-import { type Proposal, propose, type Wish } from '../../control/approvals/approvals.js';
+
+import { InputError } from '../../base/errors.js';
+import { type Proposal, type ProposalInput, propose } from '../../control/approvals/approvals.js';
 import type { Caller } from '../../gate/caller.js';
 import { Gate } from '../../gate/gate.js';
 import type { Admission, Refusal } from '../../gate/permit.js';
-import type { Engagement } from '../../ledger/private-file.js';
 import { spendApproval } from '../../gate/run.js';
+import type { Engagement } from '../../ledger/private-file.js';
 import type { Reason } from '../../policy/scope/decide.js';
-import { InputError } from '../../base/errors.js';
 import type { Request } from '../../policy/scope/request.js';
 import { parseTarget } from '../../policy/scope/target.js';
 
-export interface Errand {
+export interface AdviceRequest {
   readonly targets: readonly [string, ...string[]];
   readonly action?: string | undefined;
   readonly tool?: string | undefined;
@@ -41,28 +42,28 @@ export function verdictOf(target: string, admission: Admission): Verdict {
   return { target, allowed, reason, rule, limits, message, scope_ref, draft: false, record };
 }
 
-/** A gate of its own for one errand, so that an approval spent at it serves nothing else. */
-export class ErrandGate {
+/** A gate of its own for one request for advice, so that an approval spent at it serves nothing else. */
+export class Adviser {
   readonly #gate: Gate;
-  readonly #errand: Errand;
+  readonly #asked: AdviceRequest;
   readonly #requests: readonly Request[];
 
-  private constructor(gate: Gate, errand: Errand) {
-    const { targets, action, tool, method } = errand;
+  private constructor(gate: Gate, asked: AdviceRequest) {
+    const { targets, action, tool, method } = asked;
     this.#gate = gate;
-    this.#errand = errand;
+    this.#asked = asked;
     this.#requests = targets.map((text) => ({ target: parseTarget(text), action, tool, method }));
   }
 
   static async during<T>(
     engagement: Engagement,
     door: Caller['door'],
-    errand: Errand,
-    work: (gate: ErrandGate) => Promise<T>,
+    asked: AdviceRequest,
+    work: (gate: Adviser) => Promise<T>,
   ): Promise<T> {
     const gate = await Gate.open(engagement, { door, actor: 'agent', impatient: true });
     try {
-      return await work(new ErrandGate(gate, errand));
+      return await work(new Adviser(gate, asked));
     } finally {
       await gate.close();
     }
@@ -82,13 +83,15 @@ export class ErrandGate {
   }
 
   propose(): Promise<Proposal> {
-    return propose(this.#gate.state.engagement, this.#wish());
+    return propose(this.#gate.state.engagement, this.#input());
   }
 
   /** Decides on each target, first spending the approval of `proposal` if one is named. */
   async decide(proposal?: number): Promise<Verdict[]> {
     const objection =
-      proposal === undefined ? null : await spendApproval(this.#gate.state, proposal, this.#wish());
+      proposal === undefined
+        ? null
+        : await spendApproval(this.#gate.state, proposal, this.#input());
     const unapproved = (refusal: Refusal): Refusal =>
       objection && refusal.reason === 'needs_approval'
         ? { ...refusal, reason: objection[0], message: objection[1] }
@@ -98,11 +101,11 @@ export class ErrandGate {
   }
 
   #verdict(admission: Admission, at: number): Verdict {
-    return verdictOf(this.#errand.targets[at] as string, admission);
+    return verdictOf(this.#asked.targets[at] as string, admission);
   }
 
-  #wish(): Wish {
-    const { targets, action, tool, method, details, evidence, lifetime } = this.#errand;
+  #input(): ProposalInput {
+    const { targets, action, tool, method, details, evidence, lifetime } = this.#asked;
     const entries = this.#requests.flatMap(({ target }) => {
       if (target.kind === 'malformed') return [];
       if (target.network)

@@ -1,10 +1,11 @@
 // Runs one command in the sandbox for a program that wants its output as data.
-import type { Network } from '../../gate/network/network.js';
+
 import { InputError } from '../../base/errors.js';
+import type { Network } from '../../gate/network/network.js';
 import { KeeperLink } from '../sandbox/keeper-link.js';
 import { runSandboxed } from '../sandbox/sandbox.js';
 import { rememberHostsFile } from '../sandbox/workspace.js';
-import type { Mishap } from './outcomes.js';
+import type { CallFailure } from './outcomes.js';
 
 export interface CommandCall {
   readonly command: readonly string[];
@@ -43,7 +44,7 @@ export async function runCall(
   network: Network,
   { command, signal }: CommandCall,
   place: { readonly work: string; readonly steering: readonly string[] },
-): Promise<Ran | Mishap> {
+): Promise<Ran | CallFailure> {
   const reached = new Set<string>();
   const refusals = new Map<string, Ran['refusals'][number]>();
   network.gate.state.events.on('outcome', ({ event }) => {

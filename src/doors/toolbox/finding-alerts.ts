@@ -1,9 +1,9 @@
 // Tells people of grave findings, for every door that files one.
 
-import { alertMeter, raiseAlert } from '../../control/alerts.js';
 import type { Finding } from '../../casework/evidence/finding.js';
 import type { Vault } from '../../casework/evidence/vault.js';
-import { Mandate } from '../../ledger/authority/policy-loader.js';
+import { alertMeter, raiseAlert } from '../../control/alerts.js';
+import { PolicyLoader } from '../../ledger/authority/policy-loader.js';
 import type { Engagement } from '../../ledger/private-file.js';
 
 /** Raises an alert for each finding that a change has made high or critical, and gives the change. */
@@ -14,17 +14,17 @@ export async function alertGrave<Change extends { readonly grave: readonly Findi
 ): Promise<Change> {
   const change = await changing;
   if (change.grave.length === 0) return change;
-  const mandate = new Mandate(engagement).follow(ledger);
-  await mandate.reload();
+  const loader = new PolicyLoader(engagement).follow(ledger);
+  await loader.reload();
   await ledger.write(
-    (turn) => {
-      let warrant = mandate.warrant(ledger.control);
+    (tx) => {
+      let snapshot = loader.snapshot(ledger.control);
       for (const { id, severity, host, proofs } of change.grave) {
         // A title may quote a target, and so stays out of the record.
         const message = `${id} on ${host} is rated ${severity}. See "remit finding show ${id}".`;
         const about = proofs[0]?.evidence;
         const subject = `${id} ${severity}`;
-        const raised = raiseAlert(turn, warrant, {
+        const raised = raiseAlert(tx, snapshot, {
           kind: 'finding',
           host,
           about,
@@ -32,8 +32,8 @@ export async function alertGrave<Change extends { readonly grave: readonly Findi
           subject,
         });
         // One pause or stop answers them all.
-        if (raised !== null && 'onAlert' in warrant.terms)
-          warrant = { ...warrant, terms: { ...warrant.terms, onAlert: {} } };
+        if (raised !== null && 'onAlert' in snapshot.terms)
+          snapshot = { ...snapshot, terms: { ...snapshot.terms, onAlert: {} } };
       }
     },
     { meters: [alertMeter('finding')] },

@@ -5,13 +5,13 @@ import type { Socket } from 'node:net';
 import { unescape as percentDecoded } from 'node:querystring';
 import { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import type { Visit } from '../../gate/network/active-request.js';
 import { InputError, messageOf } from '../../base/errors.js';
+import type { ActiveRequest } from '../../gate/network/active-request.js';
 import { quote } from '../../policy/scope/messages.js';
 import { Reader } from '../proxy/reader.js';
 import { Session } from '../proxy/session.js';
 import type { Door } from '../proxy/tunnel.js';
-import { type Denial, denial, type Mishap } from './outcomes.js';
+import { type CallFailure, type CallRefusal, callRefusal } from './outcomes.js';
 
 export interface HttpCall {
   readonly url: string;
@@ -85,18 +85,21 @@ function pipeInMemory(): [Socket, Socket] {
 const percentEncoded = (path: string): string =>
   path.toWellFormed().replace(/[^!-~]+/g, encodeURIComponent);
 
-export async function sendCall(door: Door, call: HttpCall): Promise<Streamed | Denial | Mishap> {
+export async function sendCall(
+  door: Door,
+  call: HttpCall,
+): Promise<Streamed | CallRefusal | CallFailure> {
   const [, scheme, user, authority = '', rest = ''] = URL_PARTS.exec(call.url) ?? [];
   // A name that is not ASCII goes in its IDNA form. Anything else odd is left for the gate to refuse.
   const international = /[^\0-\x7f]/.test(authority) && URL.canParse(call.url);
   const host = international ? new URL(call.url).host : percentEncoded(authority);
   const given = Object.entries(call.headers ?? {}).filter(([name]) => !FRAMING.test(name));
   const [near, far] = pipeInMemory();
-  let visit: Visit | undefined;
-  const onVisit = (each: Visit): void => {
-    visit = each;
+  let active: ActiveRequest | undefined;
+  const onRequest = (each: ActiveRequest): void => {
+    active = each;
   };
-  const session = new Session({ ...door, onVisit }, new Reader(far)).run('http');
+  const session = new Session({ ...door, onRequest }, new Reader(far)).run('http');
   try {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       session.catch(reject);
@@ -119,13 +122,13 @@ export async function sendCall(door: Door, call: HttpCall): Promise<Streamed | D
       'remit-record': record,
       'remit-error': error,
     } = response.headers;
-    if (visit && !reason && !error) {
-      const { scopeRef: scope_ref, index } = visit.permit;
-      return { outcome: 'answered', response, scope_ref, record: index, evidence: visit.captured };
+    if (active && !reason && !error) {
+      const { scopeRef: scope_ref, index } = active.permit;
+      return { outcome: 'answered', response, scope_ref, record: index, evidence: active.captured };
     }
     const message = (await text(response)).split('\n\n').at(-1)?.trim() || String(reason ?? error);
     if (!reason) return { outcome: 'failed', message };
-    return denial(reason as Denial['reason'], message, record ? Number(record) : null);
+    return callRefusal(reason as CallRefusal['reason'], message, record ? Number(record) : null);
   } catch (error) {
     near.destroy();
     const why = call.signal?.aborted ? 'it took too long, or was cancelled' : messageOf(error);

@@ -1,7 +1,7 @@
 // What a call to the toolbox comes to. A refusal is a value.
 import type { Refused } from '../../policy/scope/decide.js';
 
-export interface Denial {
+export interface CallRefusal {
   readonly outcome: 'refused';
   readonly reason: Refused['reason'];
   readonly message: string;
@@ -12,14 +12,14 @@ export interface Denial {
 }
 
 /** The gate allowed it, and the network or the sandbox did not. */
-export interface Mishap {
+export interface CallFailure {
   readonly outcome: 'failed';
   readonly message: string;
 }
 
-export const denial = (
-  reason: Denial['reason'],
+export const callRefusal = (
+  reason: CallRefusal['reason'],
   message: string,
   record: number | null = null,
   proposal?: number,
-): Denial => ({ outcome: 'refused', reason, message, record, proposal });
+): CallRefusal => ({ outcome: 'refused', reason, message, record, proposal });

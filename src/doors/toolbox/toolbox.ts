@@ -8,8 +8,8 @@ import { Gate } from '../../gate/gate.js';
 import { jumpHostOf } from '../../gate/network/jump-host.js';
 import { Resolver, type ResolverOptions } from '../../gate/network/resolver.js';
 import type { Admission } from '../../gate/permit.js';
-import type { Engagement } from '../../ledger/private-file.js';
 import { type RunPlan, type RunRefusal, requirementOf } from '../../gate/run.js';
+import type { Engagement } from '../../ledger/private-file.js';
 import { Monitor } from '../../monitor/monitor.js';
 import type { Actor, Request } from '../../policy/scope/request.js';
 import { parseTarget } from '../../policy/scope/target.js';
@@ -21,7 +21,7 @@ import { ownWorkFolder, workFolder } from '../sandbox/workspace.js';
 import { askByProposal } from './ask.js';
 import { type CommandCall, checkCommand, type Ran, runCall } from './command-call.js';
 import { checkCall, type HttpCall, type Streamed, sendCall } from './http-call.js';
-import { type Denial, denial, type Mishap } from './outcomes.js';
+import { type CallFailure, type CallRefusal, callRefusal } from './outcomes.js';
 import { requestPlan } from './request-plan.js';
 import { screenAnswer, screenOutput } from './unkept.js';
 
@@ -51,8 +51,8 @@ const PAUSE_POLL_MS = 100;
 const checkEither = (call: HttpCall | CommandCall): void =>
   'url' in call ? checkCall(call) : checkCommand(call);
 
-const denialOf = ({ objection, record = null, proposal }: RunRefusal): Denial =>
-  denial(objection[0], objection[1], record, proposal);
+const callRefusalOf = ({ objection, record = null, proposal }: RunRefusal): CallRefusal =>
+  callRefusal(objection[0], objection[1], record, proposal);
 
 export class Toolbox {
   readonly engagement: Engagement;
@@ -62,7 +62,7 @@ export class Toolbox {
   readonly #options: ToolboxOptions;
   readonly #resolver: Resolver;
   /** Requests that need no approval share one run for each action. */
-  readonly #shared = new Map<string, Promise<Run | Denial>>();
+  readonly #shared = new Map<string, Promise<Run | CallRefusal>>();
   readonly #own = new Set<Run>();
   readonly #calls = new Map<AbortController, Promise<unknown>>();
   #closed: Promise<void> | undefined;
@@ -97,7 +97,10 @@ export class Toolbox {
   }
 
   /** Sends a request, and reads up to `maxBytes` of the answer. */
-  async request(call: HttpCall, maxBytes = 1024 * 1024): Promise<Answered | Denial | Mishap> {
+  async request(
+    call: HttpCall,
+    maxBytes = 1024 * 1024,
+  ): Promise<Answered | CallRefusal | CallFailure> {
     const sent = await this.stream(call);
     if (sent.outcome !== 'answered') return sent;
     const { response, evidence, ...rest } = sent;
@@ -123,7 +126,7 @@ export class Toolbox {
     return answer;
   }
 
-  stream(call: HttpCall): Promise<Streamed | Denial | Mishap> {
+  stream(call: HttpCall): Promise<Streamed | CallRefusal | CallFailure> {
     return this.#attend(call, async (signal) => {
       const plan = await this.#planRequest(call);
       if ('outcome' in plan) return plan;
@@ -145,7 +148,7 @@ export class Toolbox {
   }
 
   /** A command that needs approval does not start without it. */
-  command(call: CommandCall): Promise<Ran | Denial | Mishap> {
+  command(call: CommandCall): Promise<Ran | CallRefusal | CallFailure> {
     return this.#attend(call, async (signal) => {
       const lacking = noSandbox();
       if (lacking) return { outcome: 'failed', message: lacking } as const;
@@ -168,14 +171,14 @@ export class Toolbox {
   }
 
   /** Asks a person about a call, and does not make it. Null where it needs no approval. */
-  async propose(call: HttpCall | CommandCall): Promise<Proposal | Denial | null> {
+  async propose(call: HttpCall | CommandCall): Promise<Proposal | CallRefusal | null> {
     checkEither(call);
     await this.gate.state.refresh();
     const plan = 'url' in call ? await this.#planRequest(call) : this.#planCommand(call);
     if ('outcome' in plan) return plan;
-    const { wish, refusal, approval } = await requirementOf(this.gate, plan, this.#callerOf(call));
-    if (refusal) return denialOf(refusal);
-    return approval ? propose(this.engagement, wish) : null;
+    const { input, refusal, approval } = await requirementOf(this.gate, plan, this.#callerOf(call));
+    if (refusal) return callRefusalOf(refusal);
+    return approval ? propose(this.engagement, input) : null;
   }
 
   /** Cancels what is under way, and ends every run. */
@@ -200,7 +203,7 @@ export class Toolbox {
   async #attend<Result>(
     call: HttpCall | CommandCall,
     work: (signal: AbortSignal) => Promise<Result>,
-  ): Promise<Result | Denial | Mishap> {
+  ): Promise<Result | CallRefusal | CallFailure> {
     checkEither(call);
     if (this.#closed) return { outcome: 'failed', message: 'Remit is closing. Nothing was sent.' };
     const cancel = new AbortController();
@@ -211,26 +214,26 @@ export class Toolbox {
     const attending = this.#untilResumed(signal).then(async () => {
       if (!signal.aborted) return work(signal);
       const { closure } = this.gate.state;
-      if (closure) return denial(closure[0], closure[1]);
+      if (closure) return callRefusal(closure[0], closure[1]);
       return { outcome: 'failed', message: 'It was cancelled. Nothing was sent.' } as const;
     });
     this.#calls.set(cancel, attending);
     return attending.finally(() => this.#calls.delete(cancel));
   }
 
-  async #planRequest(call: HttpCall): Promise<RunPlan | Denial> {
+  async #planRequest(call: HttpCall): Promise<RunPlan | CallRefusal> {
     const { action, method = 'GET' } = call;
     const target = parseTarget(call.url);
     const request: Request = { target, stage: 'request', method: method.toUpperCase(), action };
     const { allowed, reason } = this.gate.state.review(request);
     if (reason === 'needs_approval') return requestPlan(call, request);
     const refusal = allowed ? null : await this.gate.refusalOf(request);
-    return refusal ? denial(refusal.reason, refusal.message, refusal.index) : { targets: [] };
+    return refusal ? callRefusal(refusal.reason, refusal.message, refusal.index) : { targets: [] };
   }
 
   #planCommand({ command, targets = [], evidence }: CommandCall): RunPlan {
     // With no ROE in force, the folder may be no engagement, so nothing is made in it.
-    const setting = this.gate.state.warrant.authorization ? [`--work ${this.#work()}`] : [];
+    const setting = this.gate.state.snapshot.authorization ? [`--work ${this.#work()}`] : [];
     const job = () => ({ command, work: this.#work(), variables: {} });
     const cover = commandFiles(this.engagement, job);
     return { command, targets, evidence, setting, cover, upFront: true };
@@ -253,7 +256,7 @@ export class Toolbox {
   async #untilResumed(signal: AbortSignal): Promise<void> {
     for (; ; await sleep(PAUSE_POLL_MS)) {
       await this.gate.state.refresh();
-      const { pause, stop } = this.gate.state.warrant.standing;
+      const { pause, stop } = this.gate.state.snapshot.controlState;
       if (!pause || stop || signal.aborted) return;
     }
   }
@@ -263,7 +266,7 @@ export class Toolbox {
     return { door, actor, action, via };
   }
 
-  async #start(call: HttpCall | CommandCall, plan: RunPlan): Promise<Run | Denial> {
+  async #start(call: HttpCall | CommandCall, plan: RunPlan): Promise<Run | CallRefusal> {
     const run = await Run.start(this.engagement, {
       caller: this.#callerOf(call),
       resolver: this.#resolver,
@@ -271,14 +274,14 @@ export class Toolbox {
       ask: askByProposal(this.engagement),
       failedStatus: 1,
     });
-    return run instanceof Run ? run : denialOf(run);
+    return run instanceof Run ? run : callRefusalOf(run);
   }
 
-  async #sharedRun(call: HttpCall, plan: RunPlan): Promise<Run | Denial> {
+  async #sharedRun(call: HttpCall, plan: RunPlan): Promise<Run | CallRefusal> {
     const key = call.action ?? '';
     const starting = this.#shared.get(key) ?? this.#start(call, plan);
     this.#shared.set(key, starting);
-    let run: Run | Denial | undefined;
+    let run: Run | CallRefusal | undefined;
     try {
       run = await starting;
       return run;

@@ -33,7 +33,7 @@ export function screenAnswer(
   const { host } = parseTarget(call.url) as Target;
   const sent = (): string => [call.url, ...Object.values(call.headers ?? {}), call.body].join(' ');
   const received = { head: rawHead('', answer.headers), body: answer.body, sent };
-  const { maxBody = null } = toolbox.gate.state.warrant.authorization?.terms.evidence ?? {};
+  const { maxBody = null } = toolbox.gate.state.snapshot.authorization?.terms.evidence ?? {};
   return screenUnkept(toolbox, actor, host, received, answer.evidence === null ? null : maxBody);
 }
 

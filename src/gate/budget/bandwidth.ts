@@ -9,7 +9,7 @@ const SLICE_MS = 50;
 /** A meter further ahead than this means that the clock was set back. */
 const MAX_AHEAD_MS = 10_000;
 
-export function bandwidthOf({ terms }: GateState['warrant']): number {
+export function bandwidthOf({ terms }: GateState['snapshot']): number {
   return 'rates' in terms ? terms.rates.bandwidth : Number.POSITIVE_INFINITY;
 }
 
@@ -111,13 +111,13 @@ export class Bandwidth {
 
   async #draw(): Promise<number> {
     let [bytes, waitMs] = [0, 0];
-    const drawn = await this.#state.transact([METER], (turn, warrant) => {
-      const limit = Math.min(bandwidthOf(warrant), Number.MAX_SAFE_INTEGER);
-      const due = Math.min(Number(turn.meter(METER) ?? 0), turn.now + MAX_AHEAD_MS);
+    const drawn = await this.#state.transact([METER], (tx, snapshot) => {
+      const limit = Math.min(bandwidthOf(snapshot), Number.MAX_SAFE_INTEGER);
+      const due = Math.min(Number(tx.meter(METER) ?? 0), tx.now + MAX_AHEAD_MS);
       // Credit for a late timer keeps the rate from falling short.
-      const start = Math.max(due, turn.now - SLICE_MS);
-      turn.setMeter(METER, String(start + SLICE_MS));
-      [bytes, waitMs] = [Math.floor(limit * (SLICE_MS / 1000)), start - turn.now];
+      const start = Math.max(due, tx.now - SLICE_MS);
+      tx.setMeter(METER, String(start + SLICE_MS));
+      [bytes, waitMs] = [Math.floor(limit * (SLICE_MS / 1000)), start - tx.now];
     });
     if (drawn && waitMs > 0) await sleep(waitMs);
     return drawn ? bytes : 0;

@@ -1,11 +1,12 @@
 // Which budgets a request draws on. Every process shares them through the store's meters.
+
+import type { PolicySnapshot } from '../../ledger/authority/policy-loader.js';
 import type { Layers } from '../../policy/roe/rates.js';
 import { actionsOf } from '../../policy/scope/actions.js';
 import { contains, embeddedV4 } from '../../policy/scope/address.js';
 import { IMPACT_LEVELS, type ImpactLevel, impactOf } from '../../policy/scope/impact.js';
 import type { Role } from '../../policy/scope/reach.js';
 import type { Request } from '../../policy/scope/request.js';
-import type { Warrant } from '../../ledger/authority/policy-loader.js';
 
 /** Ordinary web use: enough for a page and its assets, and too little to test with. */
 export const SUPPORTING = { perSecond: 10, burst: 30, slots: Number.POSITIVE_INFINITY } as const;
@@ -24,13 +25,13 @@ export interface Charge {
 export const hostMeter = (host: string): string => `requests ${host}`;
 
 /** The requests a second that a host may be sent now: the ROE's rate, or less after distress. */
-export function rateFor(host: string, { terms, standing }: Warrant): number {
+export function rateFor(host: string, { terms, controlState }: PolicySnapshot): number {
   const signed = 'rates' in terms ? terms.rates.perHost : 0;
-  return Math.min(signed, standing.distressed.get(host)?.rate ?? signed);
+  return Math.min(signed, controlState.distressed.get(host)?.rate ?? signed);
 }
 
 /** The largest body that a request to a target may have. */
-export function maxUploadFor(request: Request, { terms }: Warrant): number {
+export function maxUploadFor(request: Request, { terms }: PolicySnapshot): number {
   const layers = 'rates' in terms ? terms.rates.layers : null;
   return layers ? layers.byImpact[levelOf(request)].maxUpload : Number.POSITIVE_INFINITY;
 }
@@ -45,9 +46,9 @@ function levelOf({ action, tool }: Request): ImpactLevel {
 }
 
 /** A request's own host comes first. */
-export function chargesFor(request: Request, role: Role, warrant: Warrant): Charge[] {
-  const charges = plainCharges(request, role, warrant);
-  const { terms } = warrant;
+export function chargesFor(request: Request, role: Role, snapshot: PolicySnapshot): Charge[] {
+  const charges = plainCharges(request, role, snapshot);
+  const { terms } = snapshot;
   if ('rates' in terms && terms.rates.layers && role === 'target') {
     const { layers, burst } = terms.rates;
     const level = levelOf(request);
@@ -60,7 +61,7 @@ export function chargesFor(request: Request, role: Role, warrant: Warrant): Char
 }
 
 /** The queue to wait in. All who are in one draw on the same meters. */
-export function laneFor(charges: readonly Charge[], { terms }: Warrant): string | undefined {
+export function laneFor(charges: readonly Charge[], { terms }: PolicySnapshot): string | undefined {
   if (!('rates' in terms && terms.rates.layers)) return charges[0]?.meter;
   return charges.map(({ meter }) => meter).join() || undefined;
 }
@@ -107,15 +108,15 @@ function layeredCharges(
   );
 }
 
-function plainCharges({ target, stage }: Request, role: Role, warrant: Warrant): Charge[] {
+function plainCharges({ target, stage }: Request, role: Role, snapshot: PolicySnapshot): Charge[] {
   const connecting = stage === 'connect' || stage === 'passthrough';
   if (!connecting && stage !== 'request') return [];
-  if (target.kind === 'malformed' || !('rates' in warrant.terms)) return [];
+  if (target.kind === 'malformed' || !('rates' in snapshot.terms)) return [];
   const { host } = target;
   if (role === 'supporting') {
     return [{ meter: `supporting ${connecting ? 'connects' : 'requests'} ${host}`, ...SUPPORTING }];
   }
-  const { total, connects, burst, concurrency, totalConcurrency } = warrant.terms.rates;
+  const { total, connects, burst, concurrency, totalConcurrency } = snapshot.terms.rates;
   if (connecting) {
     const slots = Number.POSITIVE_INFINITY;
     return connects < slots ? [{ meter: 'connects', perSecond: connects, burst, slots }] : [];
@@ -123,8 +124,8 @@ function plainCharges({ target, stage }: Request, role: Role, warrant: Warrant):
   // A host's meter is read even with no limit on it, since it also holds the host's Retry-After.
   const own = {
     meter: hostMeter(host),
-    perSecond: rateFor(host, warrant),
-    burst: warrant.standing.distressed.has(host) ? 1 : burst,
+    perSecond: rateFor(host, snapshot),
+    burst: snapshot.controlState.distressed.has(host) ? 1 : burst,
     slots: concurrency,
   };
   return Number.isFinite(Math.min(total, totalConcurrency))
@@ -133,15 +134,15 @@ function plainCharges({ target, stage }: Request, role: Role, warrant: Warrant):
 }
 
 /** Every meter that these requests could draw on, whatever is decided. */
-export function metersFor(requests: readonly Request[], warrant: Warrant): string[] {
-  const { terms } = warrant;
+export function metersFor(requests: readonly Request[], snapshot: PolicySnapshot): string[] {
+  const { terms } = snapshot;
   if (!('rates' in terms)) return [];
   const roles: Role[] =
     terms.scope.supporting.rules.length > 0 ? ['target', 'supporting'] : ['target'];
   const meters = new Set<string>(Number.isFinite(terms.caps.requests) ? [CAP_METERS.requests] : []);
   for (const request of requests) {
     for (const role of roles) {
-      for (const { meter } of chargesFor(request, role, warrant)) meters.add(meter);
+      for (const { meter } of chargesFor(request, role, snapshot)) meters.add(meter);
     }
   }
   return [...meters];

@@ -26,7 +26,7 @@ export class ByteCap {
   }
 
   get #limit(): number {
-    const { terms } = this.#state.warrant;
+    const { terms } = this.#state.snapshot;
     return 'caps' in terms ? terms.caps.bytes : Number.POSITIVE_INFINITY;
   }
 
@@ -45,11 +45,11 @@ export class ByteCap {
     const bytes = this.#unsaved + this.#dialer.takeByteCount();
     this.#unsaved = 0;
     if (bytes === 0) return;
-    const saved = await this.#state.transact([CAP_METERS.bytes], (turn, { facts }) => {
-      const total = Number(turn.meter(CAP_METERS.bytes) ?? 0) + bytes;
-      turn.setMeter(CAP_METERS.bytes, String(total));
+    const saved = await this.#state.transact([CAP_METERS.bytes], (tx, { facts }) => {
+      const total = Number(tx.meter(CAP_METERS.bytes) ?? 0) + bytes;
+      tx.setMeter(CAP_METERS.bytes, String(total));
       if (total >= limit && !facts.exhausted)
-        turn.append({ type: 'cap_reached', cap: 'bytes', limit });
+        tx.append({ type: 'cap_reached', cap: 'bytes', limit });
     });
     if (!saved) this.#unsaved += bytes;
   }

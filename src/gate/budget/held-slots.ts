@@ -8,7 +8,7 @@ const RENEW_MS = 1000;
 const MARGIN_MS = 500;
 
 /** The concurrency slots that one gate holds, by meter. */
-export class Holdings {
+export class HeldSlots {
   /** This gate's name in the meters. */
   readonly id = randomBytes(6).toString('base64url');
   readonly #counts = new Map<string, number>();

@@ -1,7 +1,7 @@
 import type { Request } from '../../policy/scope/request.js';
 import type { Admission } from '../permit.js';
 
-export interface Manner {
+export interface AdmitOptions {
   /** Whether whoever asked has gone away. It lets a request that waits leave the queue. */
   readonly abandoned?: (() => boolean) | undefined;
   /** Goes before all who wait. It is for finding out whether a host is well. */
@@ -12,7 +12,7 @@ export interface Manner {
   readonly once?: string | undefined;
 }
 
-export interface Applicant extends Manner {
+export interface QueuedRequest extends AdmitOptions {
   readonly request: Request;
   /** When it began to wait for budget. */
   since: number;
@@ -20,32 +20,32 @@ export interface Applicant extends Manner {
 }
 
 /** Requests that are allowed and wait for budget, in one queue for each budget. */
-export class WaitingRoom {
-  readonly #lanes = new Map<string, Applicant[]>();
+export class BudgetQueue {
+  readonly #lanes = new Map<string, QueuedRequest[]>();
   size = 0;
 
   has(lane: string): boolean {
     return this.#lanes.has(lane);
   }
 
-  add(lane: string, applicant: Applicant): void {
+  add(lane: string, queued: QueuedRequest): void {
     const queue = this.#lanes.get(lane) ?? [];
     this.#lanes.set(lane, queue);
-    if (applicant.urgent) queue.unshift(applicant);
-    else queue.push(applicant);
+    if (queued.urgent) queue.unshift(queued);
+    else queue.push(queued);
     this.size++;
   }
 
   /** The first of each queue. Those behind it draw on the same budgets. */
-  fronts(): Applicant[] {
-    return [...this.#lanes.values()].map((queue) => queue[0] as Applicant);
+  fronts(): QueuedRequest[] {
+    return [...this.#lanes.values()].map((queue) => queue[0] as QueuedRequest);
   }
 
   /**
    * Offers each queue's first to `serve` until it declines. A queue that was served goes to the
    * back, so that hosts take turns at a total that they share.
    */
-  serve(serve: (applicant: Applicant) => boolean): void {
+  serve(serve: (queued: QueuedRequest) => boolean): void {
     for (const [lane, queue] of [...this.#lanes]) {
       const before = queue.length;
       while (queue[0] && serve(queue[0])) queue.shift();
@@ -56,7 +56,7 @@ export class WaitingRoom {
     }
   }
 
-  empty(): Applicant[] {
+  empty(): QueuedRequest[] {
     const all = [...this.#lanes.values()].flat();
     this.#lanes.clear();
     this.size = 0;

@@ -1,7 +1,7 @@
 // One transaction's dealings with the meters that all gates share.
-import type { Turn } from '../../ledger/ledger.js';
+import type { Transaction } from '../../ledger/ledger.js';
 import type { Charge } from './budget.js';
-import { type Holdings, LEASE_MS } from './held-slots.js';
+import { type HeldSlots, LEASE_MS } from './held-slots.js';
 
 /** A timer fires late. Credit for this much lateness keeps the rate from falling short. */
 const LATENESS_MS = 50;
@@ -27,12 +27,12 @@ interface Meter {
   line?: Claims;
 }
 
-const read = (turn: Turn, key: string): Meter => JSON.parse(turn.meter(key) || '{}') as Meter;
+const read = (tx: Transaction, key: string): Meter => JSON.parse(tx.meter(key) || '{}') as Meter;
 
 /** Holds a host's requests back for as long as it asked, within a limit. */
-export function holdBack(turn: Turn, key: string, milliseconds: number): void {
-  const notBefore = turn.now + Math.min(milliseconds, MAX_RETRY_AFTER_MS);
-  turn.setMeter(key, JSON.stringify({ ...read(turn, key), notBefore }));
+export function holdBack(tx: Transaction, key: string, milliseconds: number): void {
+  const notBefore = tx.now + Math.min(milliseconds, MAX_RETRY_AFTER_MS);
+  tx.setMeter(key, JSON.stringify({ ...read(tx, key), notBefore }));
 }
 
 interface OpenMeter {
@@ -45,15 +45,15 @@ interface OpenMeter {
   own: number;
 }
 
-export class Purse {
-  readonly #turn: Turn;
-  readonly #holdings: Holdings;
+export class RateLimiter {
+  readonly #tx: Transaction;
+  readonly #heldSlots: HeldSlots;
   readonly #meters = new Map<string, OpenMeter>();
 
   /** The meters in `touched` get this gate's holdings, whether or not anything is spent. */
-  constructor(turn: Turn, holdings: Holdings, touched: readonly string[]) {
-    this.#turn = turn;
-    this.#holdings = holdings;
+  constructor(tx: Transaction, heldSlots: HeldSlots, touched: readonly string[]) {
+    this.#tx = tx;
+    this.#heldSlots = heldSlots;
     for (const key of touched) this.#open(key);
   }
 
@@ -62,16 +62,16 @@ export class Purse {
    * `waited` is how long the request has been in line.
    */
   spend(charges: readonly Charge[], waited: number): number {
-    const { now } = this.#turn;
+    const { now } = this.#tx;
     const since = now - waited;
     for (const charge of charges) {
       const meter = this.#open(charge.meter);
       const wait = this.#waitAt(meter, charge, since);
       if (wait <= 0) continue;
-      const [earlier = since] = meter.line[this.#holdings.id] ?? [];
+      const [earlier = since] = meter.line[this.#heldSlots.id] ?? [];
       // A gate looks again within a second, however long the wait.
       const until = now + Math.min(wait, 1000) + PLACE_MS;
-      meter.line[this.#holdings.id] = [Math.floor(Math.min(since, earlier)), Math.ceil(until)];
+      meter.line[this.#heldSlots.id] = [Math.floor(Math.min(since, earlier)), Math.ceil(until)];
       return wait;
     }
     for (const { meter: key, perSecond, slots } of charges) {
@@ -85,11 +85,11 @@ export class Purse {
   }
 
   save(): void {
-    const { now } = this.#turn;
+    const { now } = this.#tx;
     const unlessEmpty = (claims: Claims): Claims | undefined =>
       Object.keys(claims).length > 0 ? claims : undefined;
     for (const [key, { due, notBefore, held, line, own }] of this.#meters) {
-      if (own > 0) held[this.#holdings.id] = [own, now + LEASE_MS];
+      if (own > 0) held[this.#heldSlots.id] = [own, now + LEASE_MS];
       const value = JSON.stringify({
         due: due > now - LATENESS_MS ? due : undefined,
         notBefore: notBefore > now ? notBefore : undefined,
@@ -98,12 +98,12 @@ export class Purse {
       });
       // A meter that has come to rest is deleted.
       const text = value === '{}' ? '' : value;
-      if (text !== (this.#turn.meter(key) ?? '')) this.#turn.setMeter(key, text);
+      if (text !== (this.#tx.meter(key) ?? '')) this.#tx.setMeter(key, text);
     }
   }
 
   #waitAt(meter: OpenMeter, { perSecond, burst, slots }: Charge, since: number): number {
-    const { now } = this.#turn;
+    const { now } = this.#tx;
     const interval = 1000 / perSecond;
     // Further ahead than a whole burst means that the clock was set back, or the rate raised.
     meter.due = Math.min(meter.due, now + burst * interval);
@@ -118,12 +118,14 @@ export class Purse {
   #open(key: string): OpenMeter {
     const known = this.#meters.get(key);
     if (known) return known;
-    const { now } = this.#turn;
+    const { now } = this.#tx;
     const others = (claims: Claims = {}): Claims =>
       Object.fromEntries(
-        Object.entries(claims).filter(([id, [, until]]) => id !== this.#holdings.id && until > now),
+        Object.entries(claims).filter(
+          ([id, [, until]]) => id !== this.#heldSlots.id && until > now,
+        ),
       );
-    const stored = read(this.#turn, key);
+    const stored = read(this.#tx, key);
     const [held, line] = [others(stored.held), others(stored.line)];
     const meter = {
       due: stored.due ?? 0,
@@ -132,7 +134,7 @@ export class Purse {
       line,
       heldByOthers: Object.values(held).reduce((sum, [count]) => sum + count, 0),
       firstOther: Math.min(...Object.values(line).map(([since]) => since)),
-      own: this.#holdings.count(key),
+      own: this.#heldSlots.count(key),
     };
     this.#meters.set(key, meter);
     return meter;

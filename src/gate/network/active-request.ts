@@ -1,6 +1,7 @@
 // One admitted HTTP request, from its first byte to its last. It holds a slot and a capture.
-import type { Enclosure } from '../../records/evidence-events.js';
+
 import { refuse } from '../../policy/scope/decide.js';
+import type { Capture } from '../../records/evidence-events.js';
 import { maxUploadFor, tooLarge } from '../budget/budget.js';
 import type { RequestEnd, Sent } from '../events.js';
 import type { Gate } from '../gate.js';
@@ -8,10 +9,10 @@ import type { Permit, Refusal } from '../permit.js';
 
 /** What a door has noted of the exchange so far. */
 export interface Recording {
-  enclosure(of: number, host: string): Enclosure;
+  toCapture(of: number, host: string): Capture;
 }
 
-export class Visit {
+export class ActiveRequest {
   readonly permit: Permit;
   recording: Recording | null = null;
   /** The ID of its capture, once that is committed. Null where none is kept. */
@@ -30,14 +31,14 @@ export class Visit {
 
   /** How much of each body to keep, or null if this exchange is not to be captured. */
   get maxBody(): number | null {
-    const rules = this.#gate.state.warrant.authorization?.terms.evidence;
+    const rules = this.#gate.state.snapshot.authorization?.terms.evidence;
     return rules?.capture && this.permit.role === 'target' ? rules.maxBody : null;
   }
 
   get maxUpload(): number {
     const { role, request } = this.permit;
     return role === 'target'
-      ? maxUploadFor(request, this.#gate.state.warrant)
+      ? maxUploadFor(request, this.#gate.state.snapshot)
       : Number.POSITIVE_INFINITY;
   }
 
@@ -88,7 +89,7 @@ export class Visit {
   finish(): void {
     const { index, request } = this.permit;
     this.#settle?.(
-      this.recording && this.#gate.capture(this.recording.enclosure(index, request.target.host)),
+      this.recording && this.#gate.capture(this.recording.toCapture(index, request.target.host)),
     );
     this.#settle = null;
     this.recording = null;

@@ -1,8 +1,8 @@
 // The only code that opens a socket to a target.
 
 import { connect } from 'node:net';
-import type { Address } from '../../policy/scope/address.js';
 import { codeOf } from '../../base/errors.js';
+import type { Address } from '../../policy/scope/address.js';
 import { Bandwidth } from '../budget/bandwidth.js';
 import type { Gate } from '../gate.js';
 import type { Failure, Permit } from '../permit.js';

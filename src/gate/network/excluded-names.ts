@@ -27,7 +27,7 @@ export class ExcludedNames {
 
   /** Resolves when their addresses on record are no more than a minute old. */
   async refresh(): Promise<void> {
-    const { authorization } = this.#state.warrant;
+    const { authorization } = this.#state.snapshot;
     if (!authorization || this.#state.closure) return;
     const { digest: roe, terms } = authorization;
     if (this.#last?.roe !== roe || performance.now() > this.#last.until) {
@@ -46,11 +46,11 @@ export class ExcludedNames {
     if (!names[0] || (await state.record({ type: 'exclusion_lookup', roe, names })) === null)
       return;
     const found = await this.#resolver.addressesOfAll(names);
-    await state.transact([], (turn, { standing }) => {
+    await state.transact([], (tx, { controlState }) => {
       for (const [name, { addresses: now }] of found) {
-        const known = standing.excludedAddresses.get(name) ?? [];
+        const known = controlState.excludedAddresses.get(name) ?? [];
         const addresses = now.map(({ text }) => text).filter((text) => !known.includes(text));
-        if (addresses.length > 0) turn.append({ type: 'exclusion_moved', name, addresses });
+        if (addresses.length > 0) tx.append({ type: 'exclusion_moved', name, addresses });
       }
     });
   }

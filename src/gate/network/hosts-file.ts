@@ -1,6 +1,6 @@
+import { InputError } from '../../base/errors.js';
 import { readText } from '../../base/text-file.js';
 import { type Address, parseAddress } from '../../policy/scope/address.js';
-import { InputError } from '../../base/errors.js';
 import { quote } from '../../policy/scope/messages.js';
 import { parseAuthority } from '../../policy/scope/target.js';
 

@@ -36,14 +36,14 @@ export class Link implements Cuttable {
   /** Streams that have ended, and may still have bytes in the buffer. */
   #endedStreams: Permit[] = [];
   /** The snapshot under which all that it carries is known to be allowed. */
-  #allowedUnder: Permit['warrant'] | null;
+  #allowedUnder: Permit['snapshot'] | null;
 
   constructor(socket: Socket, permit: Permit, gate: Gate) {
     this.socket = socket;
     this.wire = socket;
     this.permit = permit;
     this.#state = gate.state;
-    this.#allowedUnder = permit.warrant;
+    this.#allowedUnder = permit.snapshot;
     this.unopened = new Unopened(gate);
     if (isUnopened(permit)) this.unopened.hold(permit);
     fitValve(socket, this.#beforeWrite);
@@ -52,13 +52,13 @@ export class Link implements Cuttable {
   /** What the connection carries from now on: an HTTP/1 request, or an unopened stream. */
   carry(permit: Permit): void {
     this.#carrying = permit;
-    if (permit.warrant !== this.#allowedUnder) this.#allowedUnder = null;
+    if (permit.snapshot !== this.#allowedUnder) this.#allowedUnder = null;
     if (isUnopened(permit)) this.unopened.hold(permit);
   }
 
   beginStream(permit: Permit, cut: () => void): void {
     this.#streams.set(permit, cut);
-    if (permit.warrant !== this.#allowedUnder) this.#allowedUnder = null;
+    if (permit.snapshot !== this.#allowedUnder) this.#allowedUnder = null;
   }
 
   endStream(permit: Permit): void {
@@ -79,7 +79,7 @@ export class Link implements Cuttable {
   /** Judges all that the connection carries as things now stand, and cuts what is refused. */
   cutIfRefused(): void {
     if (this.socket.destroyed) return;
-    this.#allowedUnder = this.#state.warrant;
+    this.#allowedUnder = this.#state.snapshot;
     // One stream's bytes cannot be taken out of the buffer again, so they take the connection with them.
     const buffered = this.#hasUnwritten ? [...this.#streams.keys(), ...this.#endedStreams] : [];
     const permits = [this.permit, this.#carrying ?? this.permit, ...buffered];
@@ -107,7 +107,7 @@ export class Link implements Cuttable {
   }
 
   get needsThrottle(): boolean {
-    return this.permit.role === 'target' && Number.isFinite(bandwidthOf(this.#state.warrant));
+    return this.permit.role === 'target' && Number.isFinite(bandwidthOf(this.#state.snapshot));
   }
 
   /** To and from the host itself. */
@@ -128,7 +128,7 @@ export class Link implements Cuttable {
   readonly #beforeWrite = (): Promise<unknown> | null => {
     const state = this.#state;
     const wait = state.hold();
-    if (!wait && (this.#allowedUnder !== state.warrant || state.closure)) this.cutIfRefused();
+    if (!wait && (this.#allowedUnder !== state.snapshot || state.closure)) this.cutIfRefused();
     return wait;
   };
 

@@ -34,7 +34,7 @@ export class Neighbours {
 
   /** `lookedUp` are the names that have led a tool there, which covers wildcard entries. */
   async at(address: Address, port: number, lookedUp: readonly string[]): Promise<Target[]> {
-    const { authorization } = this.#state.warrant;
+    const { authorization } = this.#state.snapshot;
     if (!authorization) return [];
     const { scope } = authorization.terms;
     const now = performance.now();

@@ -4,10 +4,10 @@ import type { Answer as DnsRecord, RecordType } from 'dns-packet';
 import type { Answer, Request } from '../../policy/scope/request.js';
 import type { Malformed, Target } from '../../policy/scope/target.js';
 import { ByteCap } from '../budget/byte-cap.js';
-import type { Manner } from '../budget/queue.js';
+import type { AdmitOptions } from '../budget/queue.js';
 import type { Gate } from '../gate.js';
 import type { Failure, Permit, Refusal } from '../permit.js';
-import { Visit } from './active-request.js';
+import { ActiveRequest } from './active-request.js';
 import { Dialer } from './dialer.js';
 import { ExcludedNames } from './excluded-names.js';
 import type { Link } from './link.js';
@@ -25,7 +25,7 @@ export const isLink = (connection: Connection): connection is Link => 'socket' i
 const unresolved = (host: string, error = 'it has no address'): string =>
   `${host} could not be resolved: ${error}.`;
 
-export interface Dialling extends Manner {
+export interface ConnectOptions extends AdmitOptions {
   readonly timeoutMs?: number | undefined;
 }
 
@@ -35,7 +35,7 @@ export class Network {
   readonly #dialer: Dialer;
   readonly #byteCap: ByteCap;
   readonly #excludedNames: ExcludedNames;
-  readonly #active = new Set<Visit>();
+  readonly #active = new Set<ActiveRequest>();
 
   constructor(gate: Gate, resolver: Resolver) {
     this.gate = gate;
@@ -81,7 +81,7 @@ export class Network {
    * Connects for `purpose`: a bare connection, or the HTTP request that the connection is for.
    * Nothing is dialled for a purpose that would be refused, and no name out of scope is looked up.
    */
-  async connect(purpose: Request, options: Dialling = {}): Promise<Connection> {
+  async connect(purpose: Request, options: ConnectOptions = {}): Promise<Connection> {
     const { target } = purpose;
     if (target.kind !== 'name') await this.#excludedNames.refresh();
     const found =
@@ -97,10 +97,10 @@ export class Network {
   }
 
   /** Admits one HTTP request. It holds its slot until it is ended, and a `Link` must `carry` it. */
-  async send(request: Request, options: Manner): Promise<Visit | Refusal> {
+  async send(request: Request, options: AdmitOptions): Promise<ActiveRequest | Refusal> {
     const permit = await this.gate.admit(request, options);
     if (!permit.allowed) return permit;
-    const active = new Visit(this.gate, permit);
+    const active = new ActiveRequest(this.gate, permit);
     this.#active.add(active);
     void active.captured.then(() => this.#active.delete(active));
     return active;
@@ -160,7 +160,7 @@ export class Network {
     return allowed.length > 0 ? allowed.slice(0, MAX_ADDRESSES_TRIED) : attempts.slice(0, 1);
   }
 
-  async #dial(purpose: Request, options: Dialling, othersLeft: boolean): Promise<Connection> {
+  async #dial(purpose: Request, options: ConnectOptions, othersLeft: boolean): Promise<Connection> {
     const { gate } = this;
     const { events, caller } = gate.state;
     let request = purpose;

@@ -3,8 +3,8 @@
 import { getServers } from 'node:dns';
 import { join } from 'node:path';
 import type { DecodedPacket, Answer as DnsRecord, RecordType } from 'dns-packet';
-import { type Address, isV6, parseAddress } from '../../policy/scope/address.js';
 import { InputError, messageOf } from '../../base/errors.js';
+import { type Address, isV6, parseAddress } from '../../policy/scope/address.js';
 import { quote } from '../../policy/scope/messages.js';
 import { parseTarget } from '../../policy/scope/target.js';
 import { ask, type DnsServer } from './dns-client.js';

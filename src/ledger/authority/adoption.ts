@@ -1,9 +1,9 @@
 // Brings a team member's folder up to what was authorized on other machines.
 
 import type { Engagement } from '../../base/engagement.js';
+import { controlStateOf } from '../../records/control-state.js';
 import type { Ledger } from '../ledger.js';
 import { readPointer } from '../location.js';
-import { standingOf } from '../../records/control-state.js';
 import { gateSays } from '../messages.js';
 import { anchorAt, isAuthority, readAnchor, saveAnchor } from './anchor.js';
 
@@ -65,7 +65,7 @@ async function adopt(
   if (!last) return [];
   await archiveShared(engagement, roes);
   const standingAt = (index: number) =>
-    standingOf(ledger.control.filter((record) => record.index <= index));
+    controlStateOf(ledger.control.filter((record) => record.index <= index));
   // Under the lock, so that the gates of this machine do it once between them.
   return ledger.write(() => {
     const from = Math.max(anchor.index, readAnchor(engagement, [])?.index ?? -1);

@@ -3,10 +3,10 @@
 import { hash } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { archivedRoe, type Engagement } from '../../base/engagement.js';
-import type { ControlEvent, LedgerRecord } from '../../records/events.js';
-import { replaceFile } from '../../base/replace-file.js';
 import { canonicalJson } from '../../base/canonical-json.js';
+import { archivedRoe, type Engagement } from '../../base/engagement.js';
+import { replaceFile } from '../../base/replace-file.js';
+import type { ControlEvent, LedgerRecord } from '../../records/events.js';
 
 type Control = readonly LedgerRecord<ControlEvent>[];
 

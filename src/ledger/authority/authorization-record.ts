@@ -1,14 +1,14 @@
 // The files that a check of authorization leaves: its record in evidence/, and the archived ROE.
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Draft } from '../../policy/roe/draft.js';
 import { archivedRoe, type Engagement } from '../../base/engagement.js';
+import { codeOf } from '../../base/errors.js';
+import type { Diagnostic } from '../../policy/roe/diagnostic.js';
+import type { Draft } from '../../policy/roe/draft.js';
+import type { Roe } from '../../policy/roe/schema.js';
 import type { Assurance } from '../../policy/signatures/history.js';
 import type { Inspection } from '../../policy/signatures/inspect.js';
-import type { Remark } from '../../policy/roe/diagnostic.js';
-import type { Roe } from '../../policy/roe/schema.js';
 import { isSeal } from '../../policy/signatures/signature.js';
-import { codeOf } from '../../base/errors.js';
 
 export interface AuthorizationRecord {
   readonly authorized: boolean;
@@ -30,8 +30,8 @@ export interface AuthorizationRecord {
   readonly excluded_addresses: Readonly<Record<string, readonly string[]>>;
   /** The prose rules, which no gate enforces. */
   readonly rules_not_enforced: readonly string[];
-  readonly errors: readonly Remark[];
-  readonly warnings: readonly Remark[];
+  readonly errors: readonly Diagnostic[];
+  readonly warnings: readonly Diagnostic[];
   readonly ledger_index: number;
   /** A checkpoint that covers this check. */
   readonly checkpoint: string;

@@ -2,11 +2,11 @@
 import { copyFileSync, existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { archivedRoe, authorizerLists, type Engagement } from '../../base/engagement.js';
-import { readAuthorizers } from '../../policy/signatures/inspect.js';
-import { overwrite } from '../../policy/roe/roe-edit.js';
-import { keepPublicKey } from '../../policy/signatures/signing.js';
 import { decodeText } from '../../base/text-file.js';
-import type { Standing } from '../../records/control-state.js';
+import { overwrite } from '../../policy/roe/roe-edit.js';
+import { readAuthorizers } from '../../policy/signatures/inspect.js';
+import { keepPublicKey } from '../../policy/signatures/signing.js';
+import type { ControlState } from '../../records/control-state.js';
 import { archiveRoe } from './authorization-record.js';
 import type { SharedRoe } from './shared-authority.js';
 
@@ -29,7 +29,7 @@ function textAt(path: string): string | null {
 }
 
 /** A `roe.yaml` that is not the archived one is archived too. Gives where, if it was. */
-export function installRoe(engagement: Engagement, text: string, before: Standing): string[] {
+export function installRoe(engagement: Engagement, text: string, before: ControlState): string[] {
   const own = textAt(engagement.roe);
   if (own === text) return [];
   const archived = textAt(archivedRoe(engagement, before.authorized.at(-1)?.roe ?? ''));
@@ -40,7 +40,7 @@ export function installRoe(engagement: Engagement, text: string, before: Standin
   return edited ? [copy] : [];
 }
 
-function installList(engagement: Engagement, before: Standing, after: Standing): string[] {
+function installList(engagement: Engagement, before: ControlState, after: ControlState): string[] {
   const [old, pinned] = [before.lists.at(-1), after.lists.at(-1)];
   const own = readAuthorizers(engagement).digest;
   if (!pinned || pinned.digest === old?.digest || pinned.digest === own) return [];
@@ -56,8 +56,8 @@ function installList(engagement: Engagement, before: Standing, after: Standing):
 export function installAuthority(
   engagement: Engagement,
   text: string,
-  before: Standing,
-  after: Standing,
+  before: ControlState,
+  after: ControlState,
 ): string[] {
   const [old, next] = [before.authorized.at(-1), after.authorized.at(-1)];
   const same = old?.roe === next?.roe && old?.key === next?.key;

@@ -1,14 +1,14 @@
 import type { Engagement } from '../../base/engagement.js';
+import { diagnosticOn, inOneLine } from '../../policy/roe/diagnostic.js';
 import { chainFaults } from '../../policy/roe/messages.js';
-import { inOneLine, remarkOn } from '../../policy/roe/diagnostic.js';
 import type { ControlEvent, LedgerRecord } from '../../records/events.js';
 import { hasLedger } from '../location.js';
-import { scanRows } from '../store.js';
 import { catchUpWithTeam, withStore } from '../open.js';
-import { Mandate, type Warrant } from './policy-loader.js';
+import { scanRows } from '../store.js';
+import { PolicyLoader, type PolicySnapshot } from './policy-loader.js';
 
 /** What is in force, for a what-if. It records nothing, and starts no ledger. */
-export async function peekWarrant(engagement: Engagement): Promise<Warrant> {
+export async function peekWarrant(engagement: Engagement): Promise<PolicySnapshot> {
   const control: LedgerRecord<ControlEvent>[] = [];
   if (hasLedger(engagement.private)) {
     await catchUpWithTeam(engagement);
@@ -18,10 +18,10 @@ export async function peekWarrant(engagement: Engagement): Promise<Warrant> {
       }
     });
   }
-  const mandate = new Mandate(engagement);
-  await mandate.reload();
-  const warrant = mandate.warrant(control);
-  if (warrant.authorization || 'unauthorized' in warrant.terms) return warrant;
-  const unauthorized = inOneLine(remarkOn('roe.yaml', 'error', chainFaults.notAuthorized));
-  return { ...warrant, terms: { unauthorized } };
+  const loader = new PolicyLoader(engagement);
+  await loader.reload();
+  const snapshot = loader.snapshot(control);
+  if (snapshot.authorization || 'unauthorized' in snapshot.terms) return snapshot;
+  const unauthorized = inOneLine(diagnosticOn('roe.yaml', 'error', chainFaults.notAuthorized));
+  return { ...snapshot, terms: { unauthorized } };
 }

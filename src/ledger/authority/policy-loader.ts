@@ -1,29 +1,29 @@
-import { Draft } from '../../policy/roe/draft.js';
 import type { Engagement } from '../../base/engagement.js';
-import { fileStamp, type Inspection, inspect } from '../../policy/signatures/inspect.js';
-import { chainFaults, listFaults } from '../../policy/roe/messages.js';
-import { inOneLine, isError, type Remark, remarkOn } from '../../policy/roe/diagnostic.js';
-import type { Terms } from '../../policy/roe/terms.js';
-import { type Authorization, verify } from '../../policy/signatures/verify.js';
-import type { ControlEvent, LedgerRecord } from '../../records/events.js';
-import type { Ledger } from '../ledger.js';
-import { type Standing, standingFacts, standingOf } from '../../records/control-state.js';
-import type { Facts, Unauthorized } from '../../policy/scope/decide.js';
 import { codeOf } from '../../base/errors.js';
+import { type Diagnostic, diagnosticOn, inOneLine, isError } from '../../policy/roe/diagnostic.js';
+import { Draft } from '../../policy/roe/draft.js';
+import { chainFaults, listFaults } from '../../policy/roe/messages.js';
+import type { Terms } from '../../policy/roe/terms.js';
+import type { Facts, Unauthorized } from '../../policy/scope/decide.js';
 import type { Note } from '../../policy/scope/messages.js';
 import { extendScope } from '../../policy/scope/scope.js';
+import { fileStamp, type Inspection, inspect } from '../../policy/signatures/inspect.js';
+import { type Authorization, verify } from '../../policy/signatures/verify.js';
+import { type ControlState, controlFacts, controlStateOf } from '../../records/control-state.js';
+import type { ControlEvent, LedgerRecord } from '../../records/events.js';
+import type { Ledger } from '../ledger.js';
 import { type Adoption, adoptAuthority, lastChangeOfAuthority } from './adoption.js';
 
 /** What a gate goes by at one moment. A new object whenever the files or the standing change. */
-export interface Warrant {
+export interface PolicySnapshot {
   readonly terms: Terms | Unauthorized;
   readonly authorization: Authorization | null;
-  readonly standing: Standing;
+  readonly controlState: ControlState;
   readonly facts: Omit<Facts, 'now'>;
 }
 
 /** Joins what the engagement's files say to what its ledger has settled. */
-export class Mandate {
+export class PolicyLoader {
   readonly #engagement: Engagement;
   #ledger: Ledger | null = null;
   #adoption: Adoption | null = null;
@@ -31,7 +31,7 @@ export class Mandate {
   #followed = -1;
   #stamp: string | null = null;
   #inspection: Inspection | null = null;
-  #cache: { warrant: Warrant; records: number } | null = null;
+  #cache: { snapshot: PolicySnapshot; records: number } | null = null;
 
   constructor(engagement: Engagement) {
     this.#engagement = engagement;
@@ -62,24 +62,27 @@ export class Mandate {
     this.#cache = null;
   }
 
-  warrant(control: readonly LedgerRecord<ControlEvent>[]): Warrant {
+  snapshot(control: readonly LedgerRecord<ControlEvent>[]): PolicySnapshot {
     if (this.#cache?.records !== control.length) {
-      const standing = standingOf(control);
+      const controlState = controlStateOf(control);
       const fault = this.#adoption?.fault;
       const force = fault
         ? { terms: { unauthorized: fault }, authorization: null }
-        : inForce(this.#inspection as Inspection, standing);
-      const warrant = { ...force, standing, facts: factsOf(standing, force.terms) };
-      this.#cache = { warrant, records: control.length };
+        : inForce(this.#inspection as Inspection, controlState);
+      const snapshot = { ...force, controlState, facts: factsOf(controlState, force.terms) };
+      this.#cache = { snapshot, records: control.length };
     }
-    return this.#cache.warrant;
+    return this.#cache.snapshot;
   }
 }
 
-function factsOf(standing: Standing, terms: Warrant['terms']): Warrant['facts'] {
-  const live = [...standing.listeners].filter(([, pid]) => isRunning(pid));
+function factsOf(
+  controlState: ControlState,
+  terms: PolicySnapshot['terms'],
+): PolicySnapshot['facts'] {
+  const live = [...controlState.listeners].filter(([, pid]) => isRunning(pid));
   return {
-    ...standingFacts(standing, 'caps' in terms ? terms.caps.bytes : 0),
+    ...controlFacts(controlState, 'caps' in terms ? terms.caps.bytes : 0),
     listeners: new Set(live.map(([port]) => port)),
   };
 }
@@ -94,19 +97,19 @@ export function isRunning(pid: number): boolean {
 
 function inForce(
   inspection: Inspection,
-  standing: Standing,
-): Pick<Warrant, 'terms' | 'authorization'> {
-  const refuse = (remark: Remark): Pick<Warrant, 'terms' | 'authorization'> => ({
+  controlState: ControlState,
+): Pick<PolicySnapshot, 'terms' | 'authorization'> {
+  const refuse = (remark: Diagnostic): Pick<PolicySnapshot, 'terms' | 'authorization'> => ({
     terms: { unauthorized: inOneLine(remark) },
     authorization: null,
   });
-  const about = (file: string, note: Note): Remark => remarkOn(file, 'error', note);
+  const about = (file: string, note: Note): Diagnostic => diagnosticOn(file, 'error', note);
   const { draft, list } = inspection;
-  const record = standing.authorized.at(-1);
+  const record = controlState.authorized.at(-1);
   const current = draft instanceof Draft && record?.roe === draft.digest ? record : null;
   const time = current ? Date.parse(current.time) : Date.now();
-  const { authorization, remarks } = verify(inspection, standing, time);
-  if (!authorization) return refuse(remarks.find(isError) as Remark);
+  const { authorization, remarks } = verify(inspection, controlState, time);
+  if (!authorization) return refuse(remarks.find(isError) as Diagnostic);
 
   const { terms } = authorization;
   if (!current) {
@@ -115,13 +118,13 @@ function inForce(
     const window = { start: terms.window.end + 1, end: terms.window.end };
     return { terms: { ...terms, window }, authorization: null };
   }
-  if (standing.lists.at(-1)?.digest !== list.digest) {
+  if (controlState.lists.at(-1)?.digest !== list.digest) {
     return refuse(about('allowed-authorizers', listFaults.unpinned));
   }
   if (current.key !== authorization.seal.key)
     return refuse(about('roe.yaml', chainFaults.notAuthorized));
   const added =
-    authorization.roe.operator_may_add_supporting_hosts === false ? [] : standing.supporting;
-  const scope = extendScope(terms.scope, Object.fromEntries(standing.excludedAddresses), added);
+    authorization.roe.operator_may_add_supporting_hosts === false ? [] : controlState.supporting;
+  const scope = extendScope(terms.scope, Object.fromEntries(controlState.excludedAddresses), added);
   return { terms: { ...terms, scope }, authorization };
 }

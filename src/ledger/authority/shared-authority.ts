@@ -1,16 +1,17 @@
 // Each authorization carries its signed ROE, so that other machines can verify it for themselves.
 // They take nothing on the ledger's word but what they had verified before.
-import { parseAuthorizers } from '../../policy/signatures/authorizers.js';
-import { Draft } from '../../policy/roe/draft.js';
-import { areOnePerson, countConsent, keyHolders } from '../../policy/signatures/list-change.js';
-import { signatureFaults } from '../../policy/roe/messages.js';
+
+import { canonicalJson } from '../../base/canonical-json.js';
 import { isError } from '../../policy/roe/diagnostic.js';
+import { Draft } from '../../policy/roe/draft.js';
+import { signatureFaults } from '../../policy/roe/messages.js';
+import { parseAuthorizers } from '../../policy/signatures/authorizers.js';
+import { areOnePerson, countConsent, keyHolders } from '../../policy/signatures/list-change.js';
 import { checkSignature, ROE_NAMESPACE } from '../../policy/signatures/signature.js';
 import { type Authorization, verify } from '../../policy/signatures/verify.js';
+import { type ControlState, controlStateOf } from '../../records/control-state.js';
 import type { AuthorizationEvent, ControlEvent, LedgerRecord } from '../../records/events.js';
-import { type Standing, standingOf } from '../../records/control-state.js';
 import { isStoreFault } from '../store.js';
-import { canonicalJson } from '../../base/canonical-json.js';
 import { isAuthority } from './anchor.js';
 import { retentionTerms } from './retention-terms.js';
 
@@ -45,8 +46,8 @@ async function papersOf(source: Source, index: number): Promise<Papers> {
 }
 
 async function checkList(
-  record: Standing['lists'][number],
-  before: Standing,
+  record: ControlState['lists'][number],
+  before: ControlState,
   keys: readonly string[],
   format: number | undefined,
 ): Promise<string | null> {
@@ -68,7 +69,7 @@ async function checkList(
 
 async function checkRoe(
   record: SharedRoe['record'],
-  before: Standing,
+  before: ControlState,
   { text, keys }: Papers,
 ): Promise<SharedRoe | string> {
   if (text === undefined) return 'the text of its ROE is missing or altered';
@@ -102,7 +103,7 @@ export async function verifyAuthority(
   const format = control.find((record) => record.type === 'genesis')?.format;
   for (const [at, record] of control.entries()) {
     if (!isAuthority(record) || record.index <= after) continue;
-    const before = standingOf(control.slice(0, at));
+    const before = controlStateOf(control.slice(0, at));
     const { text, keys: carried } = await papersOf(source, record.index);
     const keys = [...ownKeys, ...carried];
     const outcome =

@@ -1,6 +1,7 @@
 // One engagement's ledger in a PostgreSQL database. Writers take turns at its row of `ledgers`.
 import { hash } from 'node:crypto';
 import { codeOf } from '../../base/errors.js';
+import { withoutSuspension } from '../../base/suspension.js';
 import {
   type Change,
   type ClassedItem,
@@ -17,7 +18,6 @@ import {
   type StoredCheckpoint,
   StoreFault,
 } from '../store.js';
-import { withoutSuspension } from '../../base/suspension.js';
 import { Line, type Query } from './line.js';
 import { migrate } from './migrate.js';
 

@@ -7,8 +7,8 @@ import { isIP } from 'node:net';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { ConnectionOptions, PeerCertificate } from 'node:tls';
-import { isLoopback, parseAddress } from '../../policy/scope/address.js';
 import { causeOf } from '../../base/errors.js';
+import { isLoopback, parseAddress } from '../../policy/scope/address.js';
 import { quote } from '../../policy/scope/messages.js';
 import { StoreFault } from '../store.js';
 

@@ -1,9 +1,4 @@
 import Database from 'better-sqlite3';
-import { FileGuard } from './guard.js';
-import { applyItems, censusOf, classOf, ITEMS_SCHEMA, itemsAbove, scrub } from './items.js';
-import { Lock } from './lock.js';
-import { SyncedMark } from './mark.js';
-import { LogSync } from './sync.js';
 import type {
   Change,
   ClassedItem,
@@ -17,6 +12,11 @@ import type {
   StoredCheckpoint,
 } from '../store.js';
 import { onlyMeters } from '../store.js';
+import { FileGuard } from './guard.js';
+import { applyItems, censusOf, classOf, ITEMS_SCHEMA, itemsAbove, scrub } from './items.js';
+import { Lock } from './lock.js';
+import { SyncedMark } from './mark.js';
+import { LogSync } from './sync.js';
 
 const SCHEMA = `
   CREATE TABLE records (idx INTEGER PRIMARY KEY, leaf TEXT NOT NULL, control INTEGER NOT NULL,

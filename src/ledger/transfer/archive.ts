@@ -6,8 +6,8 @@
 // the body is each item's seed and ciphertext in turn.
 import { createHash } from 'node:crypto';
 import { type FileHandle, open } from 'node:fs/promises';
-import type { Pointer } from '../location.js';
 import { causeOf, InputError } from '../../base/errors.js';
+import type { Pointer } from '../location.js';
 import { encrypted } from './encryption.js';
 import type { Part } from './parts.js';
 

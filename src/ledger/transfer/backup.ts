@@ -3,12 +3,12 @@
 import { createReadStream, existsSync, realpathSync, rmSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Engagement } from '../../base/engagement.js';
-import { withLedger } from '../open.js';
-import type { Ledger } from '../ledger.js';
-import { hasLedger, readPointer } from '../location.js';
+import { codeOf, InputError, messageOf } from '../../base/errors.js';
 import { replaceFile } from '../../base/replace-file.js';
 import { verifyLedger } from '../../verify/verify-ledger.js';
-import { codeOf, InputError, messageOf } from '../../base/errors.js';
+import type { Ledger } from '../ledger.js';
+import { hasLedger, readPointer } from '../location.js';
+import { withLedger } from '../open.js';
 import { type Entry, writeArchive } from './archive.js';
 import { ownFilesIn } from './own-files.js';
 import { meterPages, partsOf } from './parts.js';
@@ -36,10 +36,10 @@ async function moment(ledger: Ledger) {
   for await (const page of meterPages(ledger.store))
     keys.push(...page.map(([key]) => key).filter((key) => !key.startsWith('once ')));
   return ledger.write(
-    (turn) => ({
-      size: turn.next,
-      time: turn.time,
-      meters: new Map(keys.map((key) => [key, turn.meter(key)])),
+    (tx) => ({
+      size: tx.next,
+      time: tx.time,
+      meters: new Map(keys.map((key) => [key, tx.meter(key)])),
     }),
     { meters: keys },
   );

@@ -1,7 +1,7 @@
 import { type Engagement, engagementAt } from '../../base/engagement.js';
+import { InputError } from '../../base/errors.js';
 import { fenceWords } from '../fence.js';
 import { hasLedger, readPointer } from '../location.js';
-import { InputError } from '../../base/errors.js';
 import { type Sighting, sight } from './later-ledger.js';
 import { newMove, openPlace, printableName, SQLITE, setFence } from './places.js';
 import type { Unpacked } from './unpack.js';

@@ -1,9 +1,10 @@
 // What another copy of a ledger says about the time since a backup was made.
+
+import { codeOf, messageOf } from '../../base/errors.js';
 import type { LedgerRecord } from '../../records/events.js';
+import { keyIn, parseRecord, verifyLedger } from '../../verify/verify-ledger.js';
 import type { Fence } from '../fence.js';
 import { type Store, scanRows } from '../store.js';
-import { keyIn, parseRecord, verifyLedger } from '../../verify/verify-ledger.js';
-import { codeOf, messageOf } from '../../base/errors.js';
 import { continues } from './parts.js';
 import { fenceOf } from './places.js';
 import type { Unpacked } from './unpack.js';

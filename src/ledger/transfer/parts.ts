@@ -1,6 +1,8 @@
 // All that a store holds, as a stream of pages, and how such a stream is put into another store.
-import { FENCE } from '../fence.js';
+
 import { Frontier, leafHash } from '../../records/merkle.js';
+import { parseRecord } from '../../verify/verify-ledger.js';
+import { FENCE } from '../fence.js';
 import {
   type Change,
   type ClassedItem,
@@ -10,7 +12,6 @@ import {
   type StoredCheckpoint,
   scanRows,
 } from '../store.js';
-import { parseRecord } from '../../verify/verify-ledger.js';
 
 export type Part =
   | { readonly rows: readonly Row[] }

@@ -4,6 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { closeSync, fsyncSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import type { Engagement } from '../../base/engagement.js';
+import { replaceFile } from '../../base/replace-file.js';
 import { FENCE, type Fence, fenceIn } from '../fence.js';
 import {
   lastSeenPath,
@@ -13,7 +14,6 @@ import {
   sqlitePath,
   withoutPassword,
 } from '../location.js';
-import { replaceFile } from '../../base/replace-file.js';
 import { SqliteStore } from '../sqlite/store.js';
 import type { Change, Snapshot, Store } from '../store.js';
 

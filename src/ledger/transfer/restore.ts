@@ -3,10 +3,10 @@
 import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { type Engagement, engagementAt } from '../../base/engagement.js';
+import { causeOf, InputError } from '../../base/errors.js';
 import { LedgerKeys } from '../keys.js';
 import { Ledger } from '../ledger.js';
 import { hasLedger } from '../location.js';
-import { causeOf, InputError } from '../../base/errors.js';
 import { attempt, type Copy, copiesOf, noteOn, refuseOver, retire } from './copies.js';
 import { install, installMissingFiles, sameFile } from './install.js';
 import { destroyedBy } from './later-ledger.js';
@@ -64,17 +64,17 @@ async function settle(stage: Engagement, backup: Unpacked, copies: readonly Copy
     .find((record) => record?.type === 'hold');
   const ledger = await Ledger.open(stage.private);
   try {
-    await ledger.write((turn) => {
-      turn.append({ type: 'stop', why: `restored from a backup of ${backup.time}` });
+    await ledger.write((tx) => {
+      tx.append({ type: 'stop', why: `restored from a backup of ${backup.time}` });
       const why = 'destroyed after the backup was made';
       if (items.length > 0)
-        turn.append({ type: 'destruction', cause: 'asked', why, count: items.length, items });
-      if (hold?.type === 'hold') turn.append({ type: 'hold', why: hold.why });
+        tx.append({ type: 'destruction', cause: 'asked', why, count: items.length, items });
+      if (hold?.type === 'hold') tx.append({ type: 'hold', why: hold.why });
     });
     await ledger.store.scrub();
     const census = await ledger.census();
     const restricted = census.get('restricted') ?? 0;
-    await ledger.write((turn) => turn.append({ type: 'restore', as_of: backup.time, restricted }));
+    await ledger.write((tx) => tx.append({ type: 'restore', as_of: backup.time, restricted }));
     return {
       restricted,
       destroyed: items.length,

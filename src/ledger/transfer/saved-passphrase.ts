@@ -3,9 +3,9 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { causeOf, InputError } from '../../base/errors.js';
 import { readText } from '../../base/text-file.js';
 import { keepFirst } from '../keys.js';
-import { causeOf, InputError } from '../../base/errors.js';
 import { MIN_PASSPHRASE, randomPassphrase } from './encryption.js';
 import { syncFolder } from './places.js';
 

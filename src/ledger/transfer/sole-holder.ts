@@ -1,5 +1,5 @@
-import type { Store } from '../store.js';
 import { InputError } from '../../base/errors.js';
+import type { Store } from '../store.js';
 import { printableName, SQLITE } from './places.js';
 
 /** Runs `work`, unless `place` has the engagement ID of `source` in a ledger other than `origin`. */

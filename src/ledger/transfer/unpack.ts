@@ -2,13 +2,13 @@
 import { appendFileSync, mkdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Engagement } from '../../base/engagement.js';
+import { codeOf, InputError, messageOf } from '../../base/errors.js';
+import { verifyLedger } from '../../verify/verify-ledger.js';
 import { LedgerKeys } from '../keys.js';
 import { sqlitePath } from '../location.js';
 import { unseal } from '../seal.js';
 import { SqliteStore } from '../sqlite/store.js';
 import type { Head, Store } from '../store.js';
-import { verifyLedger } from '../../verify/verify-ledger.js';
-import { codeOf, InputError, messageOf } from '../../base/errors.js';
 import { damaged, type Header, readArchive } from './archive.js';
 import { decryptFile, isEncrypted } from './encryption.js';
 import { isOwnFile } from './own-files.js';

@@ -10,8 +10,8 @@ import {
 import type { GateState } from '../../gate/state.js';
 import type { AlertEvent } from '../../records/alert-events.js';
 import type { LedgerRecord } from '../../records/events.js';
-import type { Enclosure } from '../../records/evidence-events.js';
-import { refusalAlert, TurnTimes } from './own-alerts.js';
+import type { Capture } from '../../records/evidence-events.js';
+import { BatchTimes, refusalAlert } from './own-alerts.js';
 import { alertsOf, SignsSeen } from './sign-alerts.js';
 
 /** Emits `raised` for each alert that this gate has recorded. */
@@ -27,13 +27,13 @@ export class Alerter extends EventEmitter<{ raised: [LedgerRecord<AlertEvent>] }
   constructor(state: GateState) {
     super();
     this.#state = state;
-    const times = new TurnTimes();
+    const times = new BatchTimes();
     state.events
       .on('batch', (ms) => this.#raiseIfAny(times.add(ms)))
       .on('outcome', ({ event, admission }) => {
         if (event && !admission.allowed) this.#raiseIfAny(refusalAlert(event, admission.index));
       })
-      .on('capture', (enclosure, id) => this.#screen(enclosure, id))
+      .on('capture', (capture, id) => this.#screen(capture, id))
       .on('committed', (records) => {
         for (const { event, leaf } of records)
           if (event.type === 'alert' && !event.quiet) this.#announce(JSON.parse(leaf));
@@ -42,9 +42,9 @@ export class Alerter extends EventEmitter<{ raised: [LedgerRecord<AlertEvent>] }
 
   /** Tells people, and pauses or stops where the ROE says so. It may be called for every request. */
   async raise(alert: Alert): Promise<void> {
-    if (!this.#just.admits(alert, responseTo(alert.kind, this.#state.warrant))) return;
-    const raised = this.#state.transact([alertMeter(alert.kind)], (turn, warrant) =>
-      raiseAlert(turn, warrant, alert),
+    if (!this.#just.admits(alert, responseTo(alert.kind, this.#state.snapshot))) return;
+    const raised = this.#state.transact([alertMeter(alert.kind)], (tx, snapshot) =>
+      raiseAlert(tx, snapshot, alert),
     );
     this.recorded = this.recorded.then(() => raised);
     await raised;
@@ -55,7 +55,7 @@ export class Alerter extends EventEmitter<{ raised: [LedgerRecord<AlertEvent>] }
   }
 
   /** A capture with no host is a command's output. */
-  #screen({ about, screen }: Enclosure, id: Promise<number | null>): void {
+  #screen({ about, screen }: Capture, id: Promise<number | null>): void {
     const signs = screen?.(this.#state.caller.actor === 'agent');
     if (!signs?.length) return;
     const host = about.host ?? null;

@@ -5,7 +5,7 @@ import type { DecisionEvent } from '../../records/events.js';
 
 const SLOW_MS = 100;
 /** One slow turn is a busy machine. This many in a row are a slow store. */
-const SLOW_TURNS = 10;
+const SLOW_BATCHES = 10;
 
 /**
  * An agent's attempt at what it may not do. A question is no attempt, but the hook is asked about
@@ -19,15 +19,15 @@ export function refusalAlert(event: DecisionEvent, about: number | null): Alert 
   return { kind: 'refusal', host, about, message };
 }
 
-export class TurnTimes {
+export class BatchTimes {
   #slow = 0;
 
   /** `ms` is from asking for the ledger's lock to the commit. */
   add(ms: number): Alert | null {
     this.#slow = ms > SLOW_MS ? this.#slow + 1 : 0;
-    if (this.#slow < SLOW_TURNS) return null;
+    if (this.#slow < SLOW_BATCHES) return null;
     this.#slow = 0;
-    const message = `${SLOW_TURNS} decisions in a row took over ${SLOW_MS} ms to record, the last ${Math.round(ms)} ms`;
+    const message = `${SLOW_BATCHES} decisions in a row took over ${SLOW_MS} ms to record, the last ${Math.round(ms)} ms`;
     return { kind: 'slow_decision', message };
   }
 }

@@ -1,8 +1,8 @@
 // Turns what the screen saw in a capture into alerts.
 
 import type { Alert } from '../../control/alerts.js';
-import type { Sign } from '../../records/evidence-events.js';
 import type { AlertKind } from '../../policy/scope/alert-kinds.js';
+import type { Sign } from '../../records/evidence-events.js';
 
 const SAYS: Record<Sign['kind'], string> = {
   sensitive_data: 'seems to hold regulated data',

@@ -1,30 +1,31 @@
 // Feeds what this gate sees of each host to the controller, whose state all gates share in a
 // meter, and records its verdicts. Every gate then goes by those records.
-import type { HealthCheck } from '../../policy/roe/health-terms.js';
+
 import { alertMeter, raiseAlert } from '../../control/alerts.js';
 import { hostMeter, rateFor } from '../../gate/budget/budget.js';
 import { holdBack } from '../../gate/budget/rate-limiter.js';
-import type { Warrant } from '../../ledger/authority/policy-loader.js';
 import type { Network } from '../../gate/network/network.js';
-import type { Turn } from '../../ledger/ledger.js';
+import type { PolicySnapshot } from '../../ledger/authority/policy-loader.js';
+import type { Transaction } from '../../ledger/ledger.js';
+import type { HealthCheck } from '../../policy/roe/health-terms.js';
 import type { Alerter } from '../alerts/alerter.js';
 import { isTurnedAway, type Refusals, suspectsBlock } from './blocking.js';
 import {
+  type CheckHistory,
   confirmation,
   faultIn,
   freshHealth,
   type Health,
+  type HealthChange,
   heedsRetryAfter,
   lift,
   type Outcome,
   observe,
   observeCheck,
-  type Pulse,
   type Sample,
   settle,
   slowAfterMs,
   usualMsOf,
-  type Verdict,
 } from './health.js';
 import type { Probe } from './probe.js';
 import type { Prober } from './prober.js';
@@ -37,7 +38,7 @@ const BLOCK_TRIES = 2;
 /** How much longer than a slow answer takes a check is waited for. */
 const SPARE_MS = 2000;
 
-export interface Sighting extends Sample {
+export interface Observation extends Sample {
   readonly port: number;
   /** A failure to connect. It counts only on a port that has served HTTP. */
   readonly connecting?: boolean | undefined;
@@ -46,13 +47,13 @@ export interface Sighting extends Sample {
   readonly root?: boolean | undefined;
 }
 
-interface Chart {
+interface HostHealth {
   readonly health: Health;
   readonly ports: number[];
   service?: Service;
   refusals?: Refusals;
   /** By the name of each scheduled check. */
-  pulses?: Record<string, Pulse>;
+  pulses?: Record<string, CheckHistory>;
 }
 
 /** What a host is checked by. `service` is there where that is its root. */
@@ -69,7 +70,7 @@ export class Distress {
   readonly #prober: Prober;
   readonly #alerts: Alerter;
   readonly #network: Network;
-  #pending = new Map<string, { sighting: Sighting; at: number }[]>();
+  #pending = new Map<string, { observation: Observation; at: number }[]>();
   readonly #tasks = new Set<Promise<void>>();
   #timer: NodeJS.Timeout | undefined;
   #closing = false;
@@ -80,40 +81,40 @@ export class Distress {
     this.#network = network;
   }
 
-  report(host: string, sighting: Sighting): void {
+  report(host: string, observation: Observation): void {
     if (
-      sighting.kind !== 'answered' &&
-      !sighting.connecting &&
+      observation.kind !== 'answered' &&
+      !observation.connecting &&
       this.#network.gate.state.caller.via
     ) {
       void this.#network
         .routeIsUp()
-        .then((up) => up && !this.#closing && this.#add(host, sighting));
-    } else this.#add(host, sighting);
+        .then((up) => up && !this.#closing && this.#add(host, observation));
+    } else this.#add(host, observation);
   }
 
-  #add(host: string, sighting: Sighting): void {
+  #add(host: string, observation: Observation): void {
     const seen = this.#pending.get(host) ?? [];
     this.#pending.set(host, seen);
-    seen.push({ sighting, at: performance.now() });
-    if (sighting.retryAfterMs !== undefined) this.#flush();
+    seen.push({ observation, at: performance.now() });
+    if (observation.retryAfterMs !== undefined) this.#flush();
     else this.#timer ??= setTimeout(() => this.#flush(), FLUSH_MS).unref();
   }
 
   /** Records the outcome of a scheduled check, and what follows from it. */
   checked(check: HealthCheck, sample: Sample): Promise<void> {
     const [{ host, port }, name] = [check, checkName(check)];
-    return this.#withCharts([host], (_, chart, turn, warrant) => {
-      if (!('health' in warrant.terms)) return;
+    return this.#withCharts([host], (_, chart, tx, snapshot) => {
+      if (!('health' in snapshot.terms)) return;
       const pulse = chart.pulses?.[name] ?? { firstMs: [], failures: 0 };
       chart.pulses = { ...chart.pulses, [name]: pulse };
       const { signal, verdict } = observeCheck(chart.health, pulse, sample, {
-        now: turn.now,
-        allowed: signedRate(warrant),
-        haltAfter: warrant.terms.health.haltAfter,
+        now: tx.now,
+        allowed: signedRate(snapshot),
+        haltAfter: snapshot.terms.health.haltAfter,
       });
       const { ms, status } = sample;
-      turn.append({
+      tx.append({
         type: 'health_check',
         host,
         port,
@@ -121,7 +122,7 @@ export class Distress {
         status,
         signal: signal ?? undefined,
       });
-      record(turn, warrant, host, chart.health, verdict);
+      record(tx, snapshot, host, chart.health, verdict);
     });
   }
 
@@ -139,20 +140,20 @@ export class Distress {
     const batch = this.#pending;
     if (batch.size === 0) return;
     this.#pending = new Map();
-    const doubted: [string, Chart][] = [];
-    const suspected: [string, Chart][] = [];
-    const work = this.#withCharts([...batch.keys()], (host, chart, turn, warrant) => {
+    const doubted: [string, HostHealth][] = [];
+    const suspected: [string, HostHealth][] = [];
+    const work = this.#withCharts([...batch.keys()], (host, chart, tx, snapshot) => {
       const flushedAt = performance.now();
-      for (const { sighting, at } of batch.get(host) ?? []) {
-        const now = turn.now - (flushedAt - at);
-        const verdict = this.#take(host, chart, sighting, turn, () =>
-          observe(chart.health, sighting, now, signedRate(warrant)),
+      for (const { observation, at } of batch.get(host) ?? []) {
+        const now = tx.now - (flushedAt - at);
+        const verdict = this.#take(host, chart, observation, tx, () =>
+          observe(chart.health, observation, now, signedRate(snapshot)),
         );
         if (verdict?.next === 'confirm') doubted.push([host, chart]);
-        else record(turn, warrant, host, chart.health, verdict);
-        if (!chart.service?.served || sighting.status === undefined) continue;
+        else record(tx, snapshot, host, chart.health, verdict);
+        if (!chart.service?.served || observation.status === undefined) continue;
         chart.refusals ??= { answers: 0, turnedAway: 0, askedAt: 0 };
-        if (suspectsBlock(chart.refusals, sighting.status, now)) suspected.push([host, chart]);
+        if (suspectsBlock(chart.refusals, observation.status, now)) suspected.push([host, chart]);
       }
     }).then(async () => {
       await Promise.all([
@@ -166,14 +167,14 @@ export class Distress {
 
   #take(
     host: string,
-    chart: Chart,
-    sighting: Sighting,
-    turn: Turn,
-    judge: () => Verdict | null,
-  ): Verdict | null {
+    chart: HostHealth,
+    observation: Observation,
+    tx: Transaction,
+    judge: () => HealthChange | null,
+  ): HealthChange | null {
     const { health, ports } = chart;
-    const { port, route, status = 0, retryAfterMs } = sighting;
-    if (sighting.connecting && !ports.includes(port)) return null;
+    const { port, route, status = 0, retryAfterMs } = observation;
+    if (observation.connecting && !ports.includes(port)) return null;
     if (status > 0 && !ports.includes(port) && ports.length < MAX_PORTS) ports.push(port);
     const served = status > 0 && status < 400;
     if (route && status > 0 && (!chart.service || (served && !chart.service.served))) {
@@ -182,15 +183,16 @@ export class Distress {
     }
     // An answer in a time of trouble is not how the root usually answers.
     const calm = health.strikes === 0 && !health.window?.run.all && !chart.refusals?.turnedAway;
-    if (sighting.root && calm && chart.service?.port === port) noteRoot(chart.service, sighting);
+    if (observation.root && calm && chart.service?.port === port)
+      noteRoot(chart.service, observation);
     const verdict = judge();
-    if (retryAfterMs && heedsRetryAfter(health)) holdBack(turn, hostMeter(host), retryAfterMs);
+    if (retryAfterMs && heedsRetryAfter(health)) holdBack(tx, hostMeter(host), retryAfterMs);
     return verdict;
   }
 
   /** A URL that the ROE names for the host, or else its root. Null where neither may be asked for. */
-  async #checkFor(host: string, { health, service, pulses }: Chart): Promise<Check | null> {
-    const { terms } = this.#network.gate.state.warrant;
+  async #checkFor(host: string, { health, service, pulses }: HostHealth): Promise<Check | null> {
+    const { terms } = this.#network.gate.state.snapshot;
     const named = 'health' in terms ? terms.health.checks : [];
     const checks: Check[] = named
       .filter((check) => check.host === host && check.url !== null)
@@ -204,15 +206,15 @@ export class Distress {
     return null;
   }
 
-  async #confirm(host: string, seen: Chart): Promise<void> {
+  async #confirm(host: string, seen: HostHealth): Promise<void> {
     const check = await this.#checkFor(host, seen);
     const outcome = check ? await this.#make(check, seen.health) : 'unchecked';
-    await this.#withCharts([host], (_, { health, service }, turn, warrant) => {
+    await this.#withCharts([host], (_, { health, service }, tx, snapshot) => {
       if (service && check?.service?.root) service.root ??= check.service.root;
       // A check that could not be sent now proves nothing. The next spike asks again.
       if (outcome === null) health.doubt = null;
       else
-        record(turn, warrant, host, health, settle(health, outcome, turn.now, signedRate(warrant)));
+        record(tx, snapshot, host, health, settle(health, outcome, tx.now, signedRate(snapshot)));
     });
   }
 
@@ -229,7 +231,7 @@ export class Distress {
     }
   }
 
-  async #confirmBlock(host: string, chart: Chart): Promise<void> {
+  async #confirmBlock(host: string, chart: HostHealth): Promise<void> {
     const check = await this.#checkFor(host, chart);
     if (!check || isTurnedAway(check.service?.root?.status)) return;
     const patienceMs = slowAfterMs({ ...chart.health, usualMs: check.usualMs }) + SPARE_MS;
@@ -242,41 +244,42 @@ export class Distress {
 
   async #withCharts(
     hosts: readonly string[],
-    work: (host: string, chart: Chart, turn: Turn, warrant: Warrant) => void,
+    work: (host: string, chart: HostHealth, tx: Transaction, snapshot: PolicySnapshot) => void,
   ): Promise<void> {
     const meters = hosts.flatMap((host) => [chartMeter(host), hostMeter(host)]);
     meters.push(alertMeter('distress'));
-    await this.#network.gate.state.transact(meters, (turn, warrant) => {
-      if (!('rates' in warrant.terms)) return;
+    await this.#network.gate.state.transact(meters, (tx, snapshot) => {
+      if (!('rates' in snapshot.terms)) return;
       for (const host of hosts) {
-        const stored = turn.meter(chartMeter(host));
-        const chart: Chart = stored
-          ? (JSON.parse(stored) as Chart)
+        const stored = tx.meter(chartMeter(host));
+        const chart: HostHealth = stored
+          ? (JSON.parse(stored) as HostHealth)
           : { health: freshHealth(), ports: [] };
         const { health } = chart;
-        health.slowFactor = warrant.terms.health.slowFactor;
-        if (health.level === 'halted' && !warrant.facts.halted?.has(host)) lift(health, turn.now);
-        if (health.level === 'slowed') health.rate = Math.min(health.rate, rateFor(host, warrant));
-        work(host, chart, turn, warrant);
+        health.slowFactor = snapshot.terms.health.slowFactor;
+        if (health.level === 'halted' && !snapshot.facts.halted?.has(host)) lift(health, tx.now);
+        if (health.level === 'slowed') health.rate = Math.min(health.rate, rateFor(host, snapshot));
+        work(host, chart, tx, snapshot);
         if (stored || health.window || chart.ports.length > 0 || chart.pulses)
-          turn.setMeter(chartMeter(host), JSON.stringify(chart));
+          tx.setMeter(chartMeter(host), JSON.stringify(chart));
       }
     });
   }
 }
 
-const signedRate = ({ terms }: Warrant): number => ('rates' in terms ? terms.rates.perHost : 0);
+const signedRate = ({ terms }: PolicySnapshot): number =>
+  'rates' in terms ? terms.rates.perHost : 0;
 
 function record(
-  turn: Turn,
-  warrant: Warrant,
+  tx: Transaction,
+  snapshot: PolicySnapshot,
   host: string,
   health: Health,
-  verdict: Verdict | null,
+  verdict: HealthChange | null,
 ): void {
   if (!verdict || verdict.next === 'confirm') return;
   health.rate = Number(health.rate.toPrecision(3));
-  const about = turn.append({
+  const about = tx.append({
     type: 'distress',
     host,
     state: verdict.next,
@@ -285,5 +288,5 @@ function record(
   });
   if (verdict.next !== 'halted') return;
   const message = `${host} showed distress (${verdict.signal}) and is halted`;
-  raiseAlert(turn, warrant, { kind: 'distress', host, about, message, subject: String(about) });
+  raiseAlert(tx, snapshot, { kind: 'distress', host, about, message, subject: String(about) });
 }

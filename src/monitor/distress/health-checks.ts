@@ -1,8 +1,8 @@
 // Makes the ROE's scheduled checks while any run is under way. A meter says when each is due, so
 // that all gates together make it once.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { HealthCheck } from '../../policy/roe/health-terms.js';
 import type { GateState } from '../../gate/state.js';
+import type { HealthCheck } from '../../policy/roe/health-terms.js';
 import { checkName, type Distress } from './distress.js';
 import type { Prober } from './prober.js';
 
@@ -37,8 +37,9 @@ export class HealthChecks {
   }
 
   #look(): void {
-    const { terms, facts, standing } = this.#state.warrant;
-    if (!('health' in terms) || this.#state.closure || standing.pause || standing.stopping) return;
+    const { terms, facts, controlState } = this.#state.snapshot;
+    if (!('health' in terms) || this.#state.closure || controlState.pause || controlState.stopping)
+      return;
     for (const check of terms.health.checks) {
       const meter = dueMeter(check);
       if (facts.halted?.has(check.host) || performance.now() < (this.#askAt.get(meter) ?? 0))
@@ -56,11 +57,11 @@ export class HealthChecks {
   async #makeIfDue(check: HealthCheck, everyMs: number): Promise<number> {
     const [meter, began] = [dueMeter(check), performance.now()];
     let [due, waitMs] = [false, 0];
-    const asked = await this.#state.transact([meter], (turn) => {
-      const age = Math.abs(turn.now - Number(turn.meter(meter) ?? 0));
+    const asked = await this.#state.transact([meter], (tx) => {
+      const age = Math.abs(tx.now - Number(tx.meter(meter) ?? 0));
       due = age >= everyMs - LOOK_MS / 2;
       waitMs = due ? everyMs : everyMs - age;
-      if (due) turn.setMeter(meter, String(turn.now));
+      if (due) tx.setMeter(meter, String(tx.now));
     });
     if (asked && due && !this.#closed) {
       const sample = await this.#prober.send(check, PATIENCE_MS);

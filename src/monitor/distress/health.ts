@@ -72,7 +72,7 @@ export interface Health {
   excuse: { signal: Signal; few: boolean; until: number } | null;
 }
 
-export type Verdict =
+export type HealthChange =
   | { readonly next: 'slowed' | 'halted'; readonly signal: Signal }
   | { readonly next: 'recovering' | 'recovered' | 'confirm' };
 
@@ -140,7 +140,7 @@ export function observe(
   sample: Sample,
   now: number,
   allowed: number,
-): Verdict | null {
+): HealthChange | null {
   const fault = faultIn(sample, health);
   if (health.level === 'halted' || (!fault && sample.kind === 'silent')) return null;
   if (!health.window || now - health.window.last > IDLE_MS) {
@@ -193,7 +193,12 @@ export const heedsRetryAfter = (health: Health): boolean =>
   health.excuse?.signal !== 'throttling' &&
   (health.level !== 'healthy' || health.throttledInARow >= MIN_FAULTS);
 
-function conclude(health: Health, window: Window, now: number, allowed: number): Verdict | null {
+function conclude(
+  health: Health,
+  window: Window,
+  now: number,
+  allowed: number,
+): HealthChange | null {
   const { baseline } = health;
   const { counts, run } = window;
   const first = baseline.all === 0;
@@ -261,7 +266,7 @@ function learn(health: Health, { counts, sumOfLogs }: Window): void {
   health.usualMs = Math.min(blend, 2 * geometricMean(health.firstMs));
 }
 
-function calm(health: Health, now: number): Verdict | null {
+function calm(health: Health, now: number): HealthChange | null {
   health.strikes = 0;
   const quiet = now - Math.max(health.changedAt, health.troubledAt);
   if (health.level !== 'slowed' || quiet < RECOVERY.everyMs) return null;
@@ -278,7 +283,7 @@ function slow(
   observed: number,
   now: number,
   allowed: number,
-): Verdict {
+): HealthChange {
   // A tool that runs below the ROE's rate would not notice half of that.
   const running = Math.min(allowed, Math.max(observed, 2));
   if (health.level === 'healthy') health.formerRate = running;
@@ -311,7 +316,7 @@ export function settle(
   outcome: Outcome,
   now: number,
   allowed: number,
-): Verdict | null {
+): HealthChange | null {
   const { doubt } = health;
   health.doubt = null;
   if (!doubt || health.level === 'halted') return null;
@@ -334,12 +339,12 @@ export function settle(
 }
 
 /** One scheduled check's own history. */
-export interface Pulse {
+export interface CheckHistory {
   readonly firstMs: number[];
   failures: number;
 }
 
-export const usualMsOf = ({ firstMs }: Pick<Pulse, 'firstMs'> = { firstMs: [] }): number =>
+export const usualMsOf = ({ firstMs }: Pick<CheckHistory, 'firstMs'> = { firstMs: [] }): number =>
   firstMs.toSorted((a, b) => a - b)[firstMs.length >> 1] ?? 0;
 
 const FIRST_CHECKS = 10;
@@ -349,10 +354,10 @@ const UNLIMITED_RATE = 200;
 /** The first failure slows the host, and `haltAfter` in a row halt it. */
 export function observeCheck(
   health: Health,
-  pulse: Pulse,
+  pulse: CheckHistory,
   sample: Sample,
   { now, allowed, haltAfter }: Record<'now' | 'allowed' | 'haltAfter', number>,
-): { signal: Signal | null; verdict: Verdict | null } {
+): { signal: Signal | null; verdict: HealthChange | null } {
   const usualMs = usualMsOf(pulse);
   const signal =
     sample.kind === 'silent'

@@ -1,9 +1,9 @@
 // One request of Remit's own, made from a URL and the ROE alone. It passes the gate like any other.
 import type { Socket } from 'node:net';
 import type { TLSSocket } from 'node:tls';
-import type { HealthCheck } from '../../policy/roe/health-terms.js';
 import { isLink, type Network } from '../../gate/network/network.js';
 import { lenientTls } from '../../gate/network/tls-context.js';
+import type { HealthCheck } from '../../policy/roe/health-terms.js';
 import { parseAddress } from '../../policy/scope/address.js';
 import type { Request } from '../../policy/scope/request.js';
 import { parseAuthority, parseTarget, type Target } from '../../policy/scope/target.js';
@@ -41,11 +41,11 @@ export async function sendProbe(
 ): Promise<Sample | null> {
   const request = requestFor(probe);
   const overHttp2 = probe.http2 ? (await import('./probe-http2.js')).statusOverHttp2 : null;
-  const manner = {
+  const options = {
     urgent: true,
-    abandoned: () => network.gate.state.warrant.standing.pause !== null,
+    abandoned: () => network.gate.state.snapshot.controlState.pause !== null,
   };
-  const link = await network.connect(request, { ...manner, timeoutMs: patienceMs });
+  const link = await network.connect(request, { ...options, timeoutMs: patienceMs });
   if ('failed' in link && !link.inconclusive) {
     const silent = link.failed === 'silent';
     return { kind: silent ? 'silent' : 'reset', ms: silent ? patienceMs : 0, path: 0 };
@@ -55,7 +55,7 @@ export async function sendProbe(
     link.socket.destroy();
     return { kind: 'answered', ms: link.dialMs, path: 0 };
   }
-  const permit = await network.gate.admit(request, manner);
+  const permit = await network.gate.admit(request, options);
   try {
     if (!permit.allowed || link.socket.destroyed) return null;
     link.carry(permit);

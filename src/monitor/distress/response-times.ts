@@ -73,7 +73,7 @@ export class ResponseTimes {
   #reportStalls(): void {
     for (const [permit, waiting] of this.#unanswered) {
       // In a pause, the end of the request may still be held in Remit.
-      if (this.#state.warrant.standing.pause) this.sent(permit, waiting.how);
+      if (this.#state.snapshot.controlState.pause) this.sent(permit, waiting.how);
       else if (performance.now() - waiting.since >= (waiting.stalls + 1) * STALL_MS) {
         waiting.stalls++;
         this.#report(permit, { kind: 'silent' }, false);

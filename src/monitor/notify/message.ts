@@ -1,8 +1,9 @@
 // What a channel is told. Each field is picked by name, so nothing that a record gains later leaks.
+
+import { printable } from '../../base/text.js';
 import { alertSentence, nextStep } from '../../casework/report/alerts.js';
 import { describeDistress } from '../../casework/report/log.js';
 import { answerCommands } from '../../casework/report/proposal-words.js';
-import { printable } from '../../base/text.js';
 import type { Settings } from './channels.js';
 import type { Notice } from './outbox.js';
 import { severityOf } from './severity.js';

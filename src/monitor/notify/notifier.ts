@@ -1,8 +1,9 @@
 // Hands what this process has committed to the channels that want it. It never throws: a channel is
 // no reason to close the gate.
-import type { DecisionEvent, LedgerEvent, LedgerRecord } from '../../records/events.js';
+
 import type { Committed, Ledger, Watcher } from '../../ledger/ledger.js';
 import type { AlertSeverity } from '../../policy/scope/alert-kinds.js';
+import type { DecisionEvent, LedgerEvent, LedgerRecord } from '../../records/events.js';
 import { channelsOf, type Topic } from './channels.js';
 import { type Burst, type Notice, Outbox } from './outbox.js';
 import { isAtLeast, severityOf } from './severity.js';
@@ -51,9 +52,9 @@ const isAlarming = ({ reason, door, stage, host }: DecisionEvent): boolean =>
   !(stage === 'lookup' && host?.endsWith('.arpa'));
 
 /** A halt's alert is written in the same turn, and is told unless there have been too many. */
-const isAlerted = ({ type, index }: LedgerRecord, turn: readonly Committed[]): boolean =>
+const isAlerted = ({ type, index }: LedgerRecord, tx: readonly Committed[]): boolean =>
   type === 'distress' &&
-  turn.some(({ event }) => event.type === 'alert' && !event.quiet && event.about === index);
+  tx.some(({ event }) => event.type === 'alert' && !event.quiet && event.about === index);
 
 export class Notifier implements Watcher {
   readonly #ledger: Ledger;
@@ -99,10 +100,10 @@ export class Notifier implements Watcher {
   async #count(): Promise<void> {
     const batch = this.#uncounted.splice(0);
     const first = await this.#ledger.write(
-      (turn) => {
-        const refusals: Refusals = JSON.parse(turn.meter(BURST_METER) ?? '{"times":[]}');
-        const [first] = batch.filter(() => beginsBurst(refusals, turn.now));
-        turn.setMeter(BURST_METER, JSON.stringify(refusals));
+      (tx) => {
+        const refusals: Refusals = JSON.parse(tx.meter(BURST_METER) ?? '{"times":[]}');
+        const [first] = batch.filter(() => beginsBurst(refusals, tx.now));
+        tx.setMeter(BURST_METER, JSON.stringify(refusals));
         return first;
       },
       { meters: [BURST_METER] },

@@ -4,9 +4,9 @@
 import { closeSync, openSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { childEnvironment } from '../../base/child-environment.js';
 import type { DeliveryEvent } from '../../records/alert-events.js';
 import type { LedgerRecord } from '../../records/events.js';
-import { childEnvironment } from '../../base/child-environment.js';
 import type { Attempt } from './attempt.js';
 import { readJson, type Settings, writeJson } from './channels.js';
 

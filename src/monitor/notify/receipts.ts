@@ -2,16 +2,16 @@
 // that ends during a move or an outage is recorded by the next sender.
 import { rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { DeliveryEvent } from '../../records/alert-events.js';
 import { Ledger } from '../../ledger/ledger.js';
 import { hasLedger } from '../../ledger/location.js';
+import type { DeliveryEvent } from '../../records/alert-events.js';
 import { readJson } from './channels.js';
 import type { Outbox, Receipt } from './outbox.js';
 
 /** A closed engagement takes no more. */
 export const recordDeliveries = (ledger: Ledger, events: readonly DeliveryEvent[]): Promise<void> =>
-  ledger.write((turn) => {
-    if (!ledger.retention.closed) for (const event of events) turn.append(event);
+  ledger.write((tx) => {
+    if (!ledger.retention.closed) for (const event of events) tx.append(event);
   });
 
 /** After a restore, another record may have the index that was told of. */

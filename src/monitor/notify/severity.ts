@@ -1,6 +1,7 @@
 // How grave a record is, which decides who is told of it.
-import type { LedgerEvent } from '../../records/events.js';
+
 import { ALERT_SEVERITIES, type AlertSeverity } from '../../policy/scope/alert-kinds.js';
+import type { LedgerEvent } from '../../records/events.js';
 
 const OF_TYPE: { [Type in LedgerEvent['type'] | 'refusal_burst' | 'test']?: AlertSeverity } = {
   stop: 'critical',

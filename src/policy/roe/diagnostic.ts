@@ -1,7 +1,7 @@
 import type { Note } from '../scope/messages.js';
 
 /** Something wrong with, or worth knowing about, a file of the engagement. */
-export interface Remark extends Note {
+export interface Diagnostic extends Note {
   readonly severity: 'error' | 'warning';
   readonly file: string;
   readonly line: number | null;
@@ -11,18 +11,18 @@ export interface Remark extends Note {
 export const isError = (remark: { readonly severity: string }): boolean =>
   remark.severity === 'error';
 
-export function remarkOn(
+export function diagnosticOn(
   file: string,
-  severity: Remark['severity'],
+  severity: Diagnostic['severity'],
   note: Note,
   line: number | null = null,
-): Remark {
+): Diagnostic {
   return { severity, file, line, column: line === null ? null : 1, ...note };
 }
 
-export const placeOf = ({ file, line, column }: Remark): string =>
+export const placeOf = ({ file, line, column }: Diagnostic): string =>
   line === null ? file : `${file}:${line}:${column}`;
 
 /** A remark as one sentence, for a refusal. */
-export const inOneLine = (remark: Remark): string =>
+export const inOneLine = (remark: Diagnostic): string =>
   `${placeOf(remark)}: ${remark.message}. ${remark.fix}`;

@@ -2,8 +2,8 @@ import { hash } from 'node:crypto';
 import { canonicalJson } from '../../base/canonical-json.js';
 import { lintScope } from '../scope/lint.js';
 import type { Problem } from '../scope/scope.js';
+import type { Diagnostic } from './diagnostic.js';
 import { advise, hintsOn, missingFields } from './lint.js';
-import type { Remark } from './diagnostic.js';
 import { type Data, isData, RoeFile } from './roe-file.js';
 import type { Roe } from './schema.js';
 import { readShape } from './shape.js';
@@ -22,7 +22,7 @@ export class Draft {
   readonly roe: Roe = {};
   readonly terms: Terms;
   /** Faults of YAML or shape. With any of these, part of the file was not understood. */
-  readonly unreadable: readonly Remark[];
+  readonly unreadable: readonly Diagnostic[];
   readonly #misshapen: Problem[] = [];
   readonly #compiled: Problem[] = [];
   #digest: string | undefined;
@@ -49,17 +49,17 @@ export class Draft {
   }
 
   /** Faults in the values that are there. */
-  faults(): Remark[] {
+  faults(): Diagnostic[] {
     return this.#locate([...this.#compiled, ...lintScope(this.terms.scope), ...advise(this.roe)]);
   }
 
   /** What is no fault, but is worth a second look before signing. */
-  notes(): Remark[] {
+  notes(): Diagnostic[] {
     return this.#locate(hintsOn(this.roe, this.terms.scope));
   }
 
   /** Every fault that `remit lint` reports, in the order of the file. */
-  lint(): Remark[] {
+  lint(): Diagnostic[] {
     if (!this.file.data) return [...this.unreadable];
     const misshapen = new Set(this.#misshapen.map(({ at }) => at.join('.')));
     const missing = missingFields(this.roe).filter(
@@ -69,7 +69,7 @@ export class Draft {
     return remarks.sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
   }
 
-  #locate(problems: readonly Problem[]): Remark[] {
+  #locate(problems: readonly Problem[]): Diagnostic[] {
     return problems.map((problem) => this.file.locate(problem));
   }
 }

@@ -4,8 +4,8 @@ import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, visit } fro
 import { messageOf } from '../../base/errors.js';
 import type { Note } from '../scope/messages.js';
 import type { Place, Problem } from '../scope/scope.js';
+import type { Diagnostic } from './diagnostic.js';
 import { yamlFaults as faults } from './messages.js';
-import type { Remark } from './diagnostic.js';
 import { parseYaml } from './yaml-document.js';
 
 const MAX_ALIASES = 100;
@@ -21,7 +21,7 @@ export class RoeFile {
   readonly document: Document;
   /** Null where the YAML cannot be read. */
   readonly data: Data | null;
-  readonly errors: Remark[] = [];
+  readonly errors: Diagnostic[] = [];
   readonly #lines = new LineCounter();
 
   constructor(name: string, text: string) {
@@ -34,7 +34,7 @@ export class RoeFile {
   }
 
   /** A problem with its line: that of the key, or of the nearest thing above it that exists. */
-  locate({ at, severity, message, fix }: Problem): Remark {
+  locate({ at, severity, message, fix }: Problem): Diagnostic {
     return { severity, file: this.name, ...this.#position(this.#offsetOf(at)), message, fix };
   }
 
@@ -86,7 +86,7 @@ export class RoeFile {
     this.errors.push({ severity: 'error', file: this.name, ...this.#position(offset), ...note });
   }
 
-  #position(offset: number | null): Pick<Remark, 'line' | 'column'> {
+  #position(offset: number | null): Pick<Diagnostic, 'line' | 'column'> {
     if (offset === null) return { line: null, column: null };
     const { line, col } = this.#lines.linePos(offset);
     return { line, column: col };

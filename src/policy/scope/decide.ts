@@ -65,7 +65,7 @@ export interface Facts {
   readonly listeners?: ReadonlySet<number> | undefined;
 }
 
-interface Verdict {
+interface DecisionBase {
   /** The entry as written that allowed or excluded the target. */
   readonly rule: string | null;
   /** Exclusions that apply to a part of what was asked about. */
@@ -74,13 +74,13 @@ interface Verdict {
   readonly message: string;
 }
 
-export interface Allowed extends Verdict {
+export interface Allowed extends DecisionBase {
   readonly allowed: true;
   readonly reason: 'ok';
   readonly role: Role;
 }
 
-export interface Refused extends Verdict {
+export interface Refused extends DecisionBase {
   readonly allowed: false;
   readonly reason: Exclude<Reason, 'ok'>;
 }

@@ -1,8 +1,9 @@
 // OpenSSH's allowed-signers lines, by the rules of sshsig.c, match.c and misc.c in its sources.
 // A seeded test compares these rules with `ssh-keygen -Y verify`.
+
+import { listFaults as faults } from '../roe/messages.js';
 import { matchesWildcards } from '../scope/glob.js';
 import type { Note } from '../scope/messages.js';
-import { listFaults as faults } from '../roe/messages.js';
 import { SSH_KEY_TYPE } from './sshsig.js';
 
 /** OpenSSH lets a list match nothing once it meets a pattern of this many bytes. */

@@ -9,8 +9,10 @@
 // so it counts for one proposal, as it was shown, in one ledger. Anyone who can write the ledger's
 // file can append a record, so an `approval` record without such a signature is passed over.
 import { hash } from 'node:crypto';
-import { actionsOf } from '../scope/actions.js';
 import { canonicalJson } from '../../base/canonical-json.js';
+import { quorumFor, reaches } from '../roe/quorum.js';
+import type { Roe } from '../roe/schema.js';
+import { actionsOf } from '../scope/actions.js';
 import { reach } from '../scope/reach.js';
 import type { Actor, Request } from '../scope/request.js';
 import { compileScope } from '../scope/scope.js';
@@ -23,11 +25,9 @@ import {
   signerOf,
   type Trust,
 } from './approvers.js';
-import { quorumFor, reaches } from '../roe/quorum.js';
-import type { Roe } from '../roe/schema.js';
 
 /** Who may do what, and where. */
-export interface Ambit {
+export interface ApprovalScope {
   readonly actor: Actor;
   readonly tool?: string | undefined;
   readonly action: string;
@@ -36,7 +36,7 @@ export interface Ambit {
   readonly targets: readonly string[];
 }
 
-export interface Proposed extends Ambit, Entry {
+export interface Proposed extends ApprovalScope, Entry {
   readonly roe: string;
   readonly expires: string;
 }
@@ -50,7 +50,7 @@ export interface Answered extends Entry {
 
 export type ProposalState = 'pending' | 'approved' | 'rejected' | 'expired' | 'used';
 
-export interface Fate {
+export interface ApprovalStatus {
   readonly state: ProposalState;
   /** The approvals that count under the ROE in force, by who made each. They may be too few. */
   readonly approvals: ReadonlyMap<string, Answered>;
@@ -93,7 +93,7 @@ function tally(
   trust: Trust,
   roe: Roe,
   before: number | undefined,
-): Pick<Fate, 'approvals' | 'approval'> {
+): Pick<ApprovalStatus, 'approvals' | 'approval'> {
   const { impact, needed, able } = quorumFor(roe, proposal);
   const approvals = new Map<string, Answered>();
   for (const { record, key } of needed > 1 && !able ? [] : signed) {
@@ -120,7 +120,7 @@ const endedByCorrection = (proposal: Proposed, { control }: Trust, before = Infi
       (proposal.expires < from || proposal.time > time),
   );
 
-export function fateOf(proposal: Proposed, trust: Trust, now: number): Fate {
+export function approvalStatusOf(proposal: Proposed, trust: Trust, now: number): ApprovalStatus {
   const about = (trust.control as readonly Answered[]).filter(
     (record) => record.proposal === proposal.index && record.index > proposal.index,
   );
@@ -167,7 +167,10 @@ export function among(targets: readonly string[]): (request: Request) => boolean
 const narrowings = new WeakMap<Answered, (request: Request) => boolean>();
 
 /** The index of the approval for a request that the proposal covers, unless an approver left it out. */
-export function approvalFor({ approvals, approval }: Fate, request: Request): number | undefined {
+export function approvalFor(
+  { approvals, approval }: ApprovalStatus,
+  request: Request,
+): number | undefined {
   for (const record of approvals.values()) {
     if (!record.only) continue;
     const covers = narrowings.get(record) ?? among(record.only);
@@ -181,13 +184,13 @@ export function approvalFor({ approvals, approval }: Fate, request: Request): nu
  * Gives the test of whether a request is within an ambit. It only narrows: the request has been
  * judged against the ROE already, and that is where addresses and exclusions count.
  */
-export function coverageOf(ambit: Ambit): (request: Request) => boolean {
-  const covers = among(ambit.targets);
+export function coverageOf(approvalScope: ApprovalScope): (request: Request) => boolean {
+  const covers = among(approvalScope.targets);
   const named = (action: string): boolean =>
-    action === ambit.action || action === ambit.second_action;
+    action === approvalScope.action || action === approvalScope.second_action;
   return (request) =>
-    (request.actor ?? 'person') === ambit.actor &&
-    request.tool === ambit.tool &&
+    (request.actor ?? 'person') === approvalScope.actor &&
+    request.tool === approvalScope.tool &&
     actionsOf(request.action, request.tool).every(named) &&
     covers(request);
 }

@@ -3,10 +3,10 @@
 // An ROE that lists `approvers` settles it. Otherwise keys are enrolled in the ledger: the first
 // signs its own enrolment, and each later one is signed by a key that is enrolled at that point.
 import { canonicalJson } from '../../base/canonical-json.js';
+import type { Roe } from '../roe/schema.js';
 import type { ImpactLevel } from '../scope/impact.js';
 import { type Authorizer, parseAuthorizers, trustsKey } from './authorizers.js';
 import { type History, revocationOf } from './history.js';
-import type { Roe } from '../roe/schema.js';
 import type { Seal } from './signature.js';
 import { verifySshsig } from './sshsig.js';
 
@@ -129,7 +129,7 @@ export function approverWith(
     return enrolled && stands(key) ? { name: key, ceiling: undefined } : null;
   }
   const pinned = parseAuthorizers('', history.lists.at(-1)?.lines.join('\n') ?? '').entries;
-  const standing = approvers.filter(({ email }) => stands(email));
-  const found = holderOf(standing, pinned, key, APPROVAL_NAMESPACE, time);
+  const controlState = approvers.filter(({ email }) => stands(email));
+  const found = holderOf(controlState, pinned, key, APPROVAL_NAMESPACE, time);
   return found ? { name: found.email, ceiling: found.up_to } : null;
 }

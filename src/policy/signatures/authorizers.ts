@@ -4,6 +4,8 @@
 //   [ciso@acme.example] 40 HEX DIGITS             an OpenPGP key
 //   ciso@acme.example [options] ssh-ed25519 AAAA  an OpenSSH allowed-signers line (ssh-keygen(1))
 import { hash } from 'node:crypto';
+import { type Diagnostic, diagnosticOn } from '../roe/diagnostic.js';
+import { listFaults as faults } from '../roe/messages.js';
 import type { Note } from '../scope/messages.js';
 import {
   departureIn,
@@ -13,8 +15,6 @@ import {
   sshTime,
   wordsOf,
 } from './allowed-signers.js';
-import { listFaults as faults } from '../roe/messages.js';
-import { type Remark, remarkOn } from '../roe/diagnostic.js';
 import type { Seal } from './signature.js';
 import { sshFingerprint, sshKeyType } from './sshsig.js';
 
@@ -34,12 +34,12 @@ export interface AuthorizerList {
   readonly entries: readonly Authorizer[];
   /** Over the sorted lines, so that comments, order and how the file was saved do not count. */
   readonly digest: string;
-  readonly remarks: readonly Remark[];
+  readonly remarks: readonly Diagnostic[];
   /**
    * Errors for lines that OpenSSH would read otherwise. They keep a list from being pinned or
    * trusted. One that is pinned already is read as it was then.
    */
-  readonly departures?: readonly Remark[];
+  readonly departures?: readonly Diagnostic[];
 }
 
 const EMAIL = '[^\\s@<>,;]+@[^\\s@<>,;]+';
@@ -51,7 +51,7 @@ const FINGERPRINT = new RegExp(
 
 export function parseAuthorizers(file: string, text: string): AuthorizerList {
   const entries: Authorizer[] = [];
-  const [remarks, departures]: [Remark[], Remark[]] = [[], []];
+  const [remarks, departures]: [Diagnostic[], Diagnostic[]] = [[], []];
   text.split('\n').forEach((written, at) => {
     const line = written
       .replace(/\p{Cf}/gu, '')
@@ -61,8 +61,8 @@ export function parseAuthorizers(file: string, text: string): AuthorizerList {
       .trim();
     if (line === '') return;
     const entry = line.length > 16_384 ? faults.unreadable : parseLine(line);
-    const remark = (severity: Remark['severity'], note: Note): Remark =>
-      remarkOn(file, severity, note, at + 1);
+    const remark = (severity: Diagnostic['severity'], note: Note): Diagnostic =>
+      diagnosticOn(file, severity, note, at + 1);
     if ('fix' in entry) {
       remarks.push(remark('error', entry));
       return;

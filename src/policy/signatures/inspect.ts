@@ -2,18 +2,18 @@
 // half; verify.ts is the pure one.
 import { existsSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
+import { authorizerLists, type Engagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
+import { readText } from '../../base/text-file.js';
+import { type Diagnostic, diagnosticOn } from '../roe/diagnostic.js';
+import { Draft } from '../roe/draft.js';
+import { fileFaults as faults, signatureFaults } from '../roe/messages.js';
 import type { Note } from '../scope/messages.js';
 import { type AuthorizerList, parseAuthorizers } from './authorizers.js';
-import { Draft } from '../roe/draft.js';
-import { authorizerLists, type Engagement } from '../../base/engagement.js';
-import { fileFaults as faults, signatureFaults } from '../roe/messages.js';
-import { type Remark, remarkOn } from '../roe/diagnostic.js';
 import { checkSignature, ROE_NAMESPACE, type Seal } from './signature.js';
-import { readText } from '../../base/text-file.js';
 
 export interface Inspection {
-  readonly draft: Draft | Remark;
+  readonly draft: Draft | Diagnostic;
   readonly list: AuthorizerList;
   readonly seal: Seal | Note;
 }
@@ -21,13 +21,13 @@ export interface Inspection {
 const MAX_LIST_BYTES = 1024 * 1024;
 
 /** Reads a file, or says why it could not be. */
-function load<T>(path: string, missing: Note, parse: () => T): T | Remark {
-  if (!existsSync(path)) return remarkOn(basename(path), 'error', missing);
+function load<T>(path: string, missing: Note, parse: () => T): T | Diagnostic {
+  if (!existsSync(path)) return diagnosticOn(basename(path), 'error', missing);
   try {
     return parse();
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    return remarkOn(basename(path), 'error', { message: 'cannot be read', fix: error.message });
+    return diagnosticOn(basename(path), 'error', { message: 'cannot be read', fix: error.message });
   }
 }
 
@@ -35,7 +35,7 @@ export function readAuthorizers(engagement: Engagement): AuthorizerList {
   const [path = engagement.authorizers[0], other] = authorizerLists(engagement);
   const name = basename(path);
   const list = other
-    ? remarkOn(name, 'error', faults.twoLists)
+    ? diagnosticOn(name, 'error', faults.twoLists)
     : load(path, faults.noList, () => parseAuthorizers(name, readText(path, MAX_LIST_BYTES)));
   return 'entries' in list ? list : { entries: [], digest: '', remarks: [list] };
 }

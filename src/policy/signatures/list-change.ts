@@ -3,7 +3,9 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { z } from 'zod';
 import { canonicalJson } from '../../base/canonical-json.js';
+import type { Engagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
+import { readText } from '../../base/text-file.js';
 import { matchesList } from './allowed-signers.js';
 import {
   type Authorizer,
@@ -11,10 +13,8 @@ import {
   parseAuthorizers,
   trustsKey,
 } from './authorizers.js';
-import type { Engagement } from '../../base/engagement.js';
 import { type History, revocationOf } from './history.js';
 import { AUTHORIZERS_NAMESPACE, checkSignature, isSeal, type Seal } from './signature.js';
-import { readText } from '../../base/text-file.js';
 
 const cosignatures = z.array(z.object({ signer: z.string(), signature: z.string() }));
 export type Cosignature = z.output<typeof cosignatures>[number];

@@ -6,8 +6,8 @@ import { join } from 'node:path';
 import * as openpgp from 'openpgp';
 import { childEnvironment } from '../../base/child-environment.js';
 import type { Engagement } from '../../base/engagement.js';
-import type { Seal } from './signature.js';
 import { readBytes } from '../../base/text-file.js';
+import type { Seal } from './signature.js';
 
 /** Where the public key of each verified signer is kept, so that gates need no keyring. */
 export const signersFolder = (engagement: Engagement): string =>

@@ -1,7 +1,7 @@
-import { messageOf } from '../../base/errors.js';
-import type { Note } from '../scope/messages.js';
 import type { Engagement } from '../../base/engagement.js';
+import { messageOf } from '../../base/errors.js';
 import { signatureFaults as faults } from '../roe/messages.js';
+import type { Note } from '../scope/messages.js';
 import { verifySshsig } from './sshsig.js';
 
 export const ROE_NAMESPACE = 'remit-roe';

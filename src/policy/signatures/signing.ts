@@ -5,8 +5,8 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { childEnvironment } from '../../base/child-environment.js';
-import { codeOf, InputError, messageOf } from '../../base/errors.js';
 import type { Engagement } from '../../base/engagement.js';
+import { codeOf, InputError, messageOf } from '../../base/errors.js';
 import { decodeText, readBytes } from '../../base/text-file.js';
 
 /** Where a signature comes from. At most one is given. */

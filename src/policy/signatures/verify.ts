@@ -1,19 +1,20 @@
 // Whether an ROE carries authority: the chain from the authorizer list, through the signature, to
 // what the ledger has pinned. Pure; every link is checked, so that all faults are listed at once.
+
+import { type Diagnostic, diagnosticOn, isError } from '../roe/diagnostic.js';
+import { Draft } from '../roe/draft.js';
+import { chainFaults as faults, shapeFaults } from '../roe/messages.js';
+import { droppedExclusions } from '../roe/permanent.js';
+import type { Roe } from '../roe/schema.js';
+import type { Report, Terms } from '../roe/terms.js';
 import type { Note } from '../scope/messages.js';
 import type { Place } from '../scope/scope.js';
 import { parseMoment } from '../scope/window.js';
 import { namesPerson, trustsKey } from './authorizers.js';
 import { checkCosigners } from './cosigners.js';
-import { Draft } from '../roe/draft.js';
 import { type Assurance, type History, revocationOf } from './history.js';
 import type { Inspection } from './inspect.js';
-import { chainFaults as faults, shapeFaults } from '../roe/messages.js';
-import { droppedExclusions } from '../roe/permanent.js';
-import { isError, type Remark, remarkOn } from '../roe/diagnostic.js';
-import type { Roe } from '../roe/schema.js';
 import { isSeal, ROE_NAMESPACE, type Seal } from './signature.js';
-import type { Report, Terms } from '../roe/terms.js';
 
 declare const verified: unique symbol;
 
@@ -30,7 +31,7 @@ export interface Authorization {
 
 export interface Verified {
   readonly authorization: Authorization | null;
-  readonly remarks: readonly Remark[];
+  readonly remarks: readonly Diagnostic[];
 }
 
 const SIGNER: Place = ['signature_block', 'signer'];
@@ -42,7 +43,7 @@ export function verify(
   time: number,
 ): Verified {
   if (history.closed) {
-    const remark = remarkOn('roe.yaml', 'error', faults.ended(history.closed.time));
+    const remark = diagnosticOn('roe.yaml', 'error', faults.ended(history.closed.time));
     return { authorization: null, remarks: [remark] };
   }
   if (!(draft instanceof Draft)) return { authorization: null, remarks: [draft, ...list.remarks] };

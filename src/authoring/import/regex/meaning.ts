@@ -15,7 +15,7 @@ export interface Match {
   readonly except?: readonly string[] | undefined;
 }
 
-export type Verdict = Pick<SourceEntry, 'meaning' | 'doubt'>;
+export type RegexMeaning = Pick<SourceEntry, 'meaning' | 'doubt'>;
 
 export const sure = <T>(value: T): Part<T> => ({ value, exact: true });
 
@@ -99,7 +99,11 @@ function namesIn(source: string): string[] {
 }
 
 /** `matches` is null where `source`, the expression for the host, could not be unfolded. */
-export function verdictOn(source: string, matches: readonly Match[] | null, side: Side): Verdict {
+export function verdictOn(
+  source: string,
+  matches: readonly Match[] | null,
+  side: Side,
+): RegexMeaning {
   const read = matches && entriesOf(matches, side);
   if (read?.exact && read.value.length > 0) return { meaning: read.value };
   const near = read?.value.slice(0, 3).map(({ host }) => host) ?? [];

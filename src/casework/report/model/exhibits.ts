@@ -1,13 +1,13 @@
 // Findings with the evidence that may be printed. This is the only place where a report reads the
 // vault, and it never takes the content of a restricted item.
 
+import type { Ledger } from '../../../ledger/ledger.js';
+import { readRecord, recordsOfType } from '../../../ledger/records.js';
+import type { EvidenceClass } from '../../../records/evidence-events.js';
 import { contentText } from '../../evidence/content-text.js';
 import { type Finding, type Proof, SEVERITIES } from '../../evidence/finding.js';
 import { maskText } from '../../evidence/secrets.js';
 import { Vault } from '../../evidence/vault.js';
-import type { EvidenceClass } from '../../../records/evidence-events.js';
-import type { Ledger } from '../../../ledger/ledger.js';
-import { readRecord, recordsOfType } from '../../../ledger/records.js';
 
 const MAX_EXCERPT = 4000;
 

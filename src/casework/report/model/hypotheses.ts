@@ -1,5 +1,5 @@
-import { type GraphNode, type NodeState, readGraph } from '../../evidence/graph.js';
 import type { Ledger } from '../../../ledger/ledger.js';
+import { type GraphNode, type NodeState, readGraph } from '../../evidence/graph.js';
 import { countStates, pathsTo } from '../graph-layout.js';
 import { type Listed, MAX_LISTED } from './bounded.js';
 

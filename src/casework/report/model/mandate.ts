@@ -1,14 +1,15 @@
 // What the client allowed: each ROE that was put in force, and the terms of the last.
-import type { Draft } from '../../../policy/roe/draft.js';
+
 import type { Engagement } from '../../../base/engagement.js';
+import { counted, perSecond } from '../../../base/text.js';
+import type { Draft } from '../../../policy/roe/draft.js';
 import { DAY_MS } from '../../../policy/roe/evidence-rules.js';
 import type { Roe } from '../../../policy/roe/schema.js';
-import { signedDraft } from '../../evidence/last-roe.js';
-import type { AuthorizationEvent, LedgerRecord } from '../../../records/events.js';
 import { FLOOR } from '../../../policy/scope/actions.js';
 import type { RuleIndex } from '../../../policy/scope/rule-index.js';
+import type { AuthorizationEvent, LedgerRecord } from '../../../records/events.js';
+import { signedDraft } from '../../evidence/last-roe.js';
 import { healthLimits, healthLine, optionalRateRows, optionalRates } from '../limits.js';
-import { counted, perSecond } from '../../../base/text.js';
 
 export interface Link {
   readonly record: number;

@@ -1,8 +1,9 @@
 // What was and was not touched: `Coverage` over a bounded number of hosts, and the scope's entries.
-import type { DecisionEvent, LedgerRecord } from '../../../records/events.js';
+
 import { parseAddress } from '../../../policy/scope/address.js';
 import type { Rule } from '../../../policy/scope/rule.js';
 import type { RuleIndex } from '../../../policy/scope/rule-index.js';
+import type { DecisionEvent, LedgerRecord } from '../../../records/events.js';
 import { Coverage, type Fate, type Totals } from '../coverage.js';
 import { type Listed, list, listed } from './bounded.js';
 

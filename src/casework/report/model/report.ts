@@ -1,15 +1,15 @@
 // All that a report says, gathered in one pass over the ledger. It is also the JSON format.
 import type { Engagement } from '../../../base/engagement.js';
+import { InputError } from '../../../base/errors.js';
+import type { Ledger } from '../../../ledger/ledger.js';
+import { scanRows } from '../../../ledger/store.js';
+import { correctionsIn, madeBy } from '../../../records/clock.js';
+import { controlStateOf } from '../../../records/control-state.js';
+import type { LedgerRecord } from '../../../records/events.js';
 import { type CleanupEntry, readCleanup } from '../../evidence/cleanup-entry.js';
 import { publishable } from '../../evidence/disclosure.js';
 import { type Finding, readFindings, SEVERITIES, type Severity } from '../../evidence/finding.js';
 import { signedDraft } from '../../evidence/last-roe.js';
-import { correctionsIn, madeBy } from '../../../records/clock.js';
-import type { LedgerRecord } from '../../../records/events.js';
-import type { Ledger } from '../../../ledger/ledger.js';
-import { standingOf } from '../../../records/control-state.js';
-import { scanRows } from '../../../ledger/store.js';
-import { InputError } from '../../../base/errors.js';
 import { type Reported, withExhibits } from './exhibits.js';
 import { type Happenings, HappeningsFold } from './happenings.js';
 import { type Hypotheses, hypothesesOf } from './hypotheses.js';
@@ -98,7 +98,7 @@ async function accountOf(
 ): Promise<Account> {
   const checkpoint = await ledger.checkpoint();
   const records = Number(checkpoint.split('\n')[1]);
-  const { authorized } = standingOf(ledger.control);
+  const { authorized } = controlStateOf(ledger.control);
   const latest = authorized.at(-1);
   if (!latest) {
     throw new InputError('Nothing was ever authorized here. "remit authorize" comes first.');

@@ -1,6 +1,7 @@
 // What was allowed and refused, through which doors, by which tools, and when.
-import type { DecisionEvent, LedgerRecord } from '../../../records/events.js';
+
 import type { Reason } from '../../../policy/scope/decide.js';
+import type { DecisionEvent, LedgerRecord } from '../../../records/events.js';
 import { type Listed, Rows } from './bounded.js';
 import { type Timeline, TimelineFold } from './timeline.js';
 

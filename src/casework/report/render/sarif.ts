@@ -1,9 +1,9 @@
 // SARIF 2.1.0, with one rule and one result for each finding.
 import { hash } from 'node:crypto';
+import { printableJson } from '../../../base/text.js';
 import type { Severity } from '../../evidence/finding.js';
 import type { Reported } from '../model/exhibits.js';
 import type { Report } from '../model/report.js';
-import { printableJson } from '../../../base/text.js';
 
 const SCHEMA =
   'https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json';

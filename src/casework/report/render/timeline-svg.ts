@@ -1,6 +1,7 @@
 // The timeline as stacked bars. What was blocked is hatched, so that it shows without colour.
-import type { Timeline } from '../model/timeline.js';
+
 import { counted } from '../../../base/text.js';
+import type { Timeline } from '../model/timeline.js';
 
 const [WIDTH, HEIGHT] = [680, 200];
 const [LEFT, RIGHT, TOP, BASE] = [58, 672, 34, 172];

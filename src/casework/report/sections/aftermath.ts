@@ -1,5 +1,5 @@
-import type { Account } from '../model/report.js';
 import { counted } from '../../../base/text.js';
+import type { Account } from '../model/report.js';
 import { code, facts, grid, note, type Section, section, text } from './blocks.js';
 import { happenings } from './conduct.js';
 import { day } from './words.js';

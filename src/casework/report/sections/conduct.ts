@@ -1,7 +1,7 @@
+import { counted } from '../../../base/text.js';
 import type { Listed } from '../model/bounded.js';
 import type { Approval, Happening } from '../model/happenings.js';
 import type { Account } from '../model/report.js';
-import { counted } from '../../../base/text.js';
 import { type Block, firstOf, type Section, section, text } from './blocks.js';
 
 export const happenings = (all: Listed<Happening>): Block[] =>

@@ -1,8 +1,8 @@
+import { counted } from '../../../base/text.js';
 import { SKIP_REASONS } from '../../../records/skip-events.js';
 import type { Fate } from '../coverage.js';
 import type { Listed } from '../model/bounded.js';
 import type { Account } from '../model/report.js';
-import { counted } from '../../../base/text.js';
 import {
   type Block,
   blocks,

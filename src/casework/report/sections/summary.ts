@@ -1,6 +1,6 @@
+import { counted } from '../../../base/text.js';
 import { SEVERITIES, type Severity } from '../../evidence/finding.js';
 import type { Account, Report } from '../model/report.js';
-import { counted } from '../../../base/text.js';
 import {
   type Block,
   blocks,

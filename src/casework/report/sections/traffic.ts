@@ -1,7 +1,7 @@
+import { counted } from '../../../base/text.js';
 import type { Listed } from '../model/bounded.js';
 import type { Account } from '../model/report.js';
 import type { Refusal } from '../model/traffic.js';
-import { counted } from '../../../base/text.js';
 import {
   type Block,
   blocks,

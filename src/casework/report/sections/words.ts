@@ -1,8 +1,9 @@
 // Remit's terms, as a client reads them.
-import type { Finding, Severity } from '../../evidence/finding.js';
+
+import type { Reason } from '../../../policy/scope/decide.js';
 import { SCRIPTED } from '../../../records/agent-events.js';
 import type { SkipReason } from '../../../records/skip-events.js';
-import type { Reason } from '../../../policy/scope/decide.js';
+import type { Finding, Severity } from '../../evidence/finding.js';
 
 export const SEVERITY: Record<Severity, string> = {
   critical: 'Critical',

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
-import type { Alerts as All, ShownAlert } from '../../../casework/report/alerts.js';
 import { counted } from '../../../base/text.js';
+import type { Alerts as All, ShownAlert } from '../../../casework/report/alerts.js';
 import { ALERT_SEVERITIES, type AlertSeverity } from '../../../policy/scope/alert-kinds.js';
 import type { Action, Begin } from '../action-dialog.js';
 import { clock, inWords } from '../format.js';

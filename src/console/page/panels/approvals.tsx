@@ -1,5 +1,5 @@
-import type { Proposal } from '../../../control/approvals/approvals.js';
 import { approversText, fileText, impactText } from '../../../casework/report/proposal-words.js';
+import type { Proposal } from '../../../control/approvals/approvals.js';
 import type { Approvals as Waiting } from '../../approvals.js';
 import type { State } from '../../watch.js';
 import type { Action, Begin } from '../action-dialog.js';

@@ -1,11 +1,11 @@
 import type { TargetedEvent } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ScopeAnswer, Verdict } from '../../scope-question.js';
+import type { ScopeAnswer, ShownDecision } from '../../scope-question.js';
 import { ask, type Failure } from '../client.js';
 import { clock, inWords } from '../format.js';
 import { Panel } from '../parts.js';
 
-const Said = ({ verdict, when = '' }: { verdict: Verdict; when?: string }) => (
+const Said = ({ verdict, when = '' }: { verdict: ShownDecision; when?: string }) => (
   <p class={`notice ${verdict.allowed ? 'good' : 'bad'}`}>
     <strong>
       {when}
