@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { APICallError, generateText, type ToolSet } from 'ai';
 import { messageOf } from '../base/errors.js';
+import { retryAfterMs } from '../base/retry-after.js';
 import { maskText } from '../casework/evidence/secrets.js';
 import type { Tokens } from '../records/agent-events.js';
 import type { Model } from './models.js';
@@ -80,7 +81,7 @@ export async function ask(model: Model, question: Question, patience: Patience):
       const lasting = full ? room <= LEAST_ROOM : status >= 300 && !told?.isRetryable;
       if (lasting || tries === TRIES) throw new ModelError(message);
       if (full) room /= 2;
-      const asked = Number(told?.responseHeaders?.['retry-after']) * 1000 || 0;
+      const asked = retryAfterMs(told?.responseHeaders?.['retry-after']);
       const wait = full ? 0 : Math.min(Math.max(asked, retryMs * 2 ** (tries - 1)), MAX_WAIT_MS);
       patience.onRetry(`${message}. Asking again ${full ? 'with less' : `in ${wait / 1000} s`}.`);
       await sleep(wait, undefined, { signal });

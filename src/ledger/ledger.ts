@@ -1,6 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
 import { join } from 'node:path';
+import { canonicalJson } from '../base/canonical-json.js';
 import { machineName } from '../base/machine.js';
 import {
   type ControlEvent,
@@ -10,7 +11,6 @@ import {
   type LedgerEvent,
   type LedgerRecord,
 } from '../records/events.js';
-import { leafOf } from '../records/leaf.js';
 import { Frontier } from '../records/merkle.js';
 import { overdueAt, type Perishable, type Retention, retentionOf } from '../records/retention.js';
 import { Disposal } from './disposal.js';
@@ -227,7 +227,8 @@ export class Ledger {
         setMeter: (key, value) => changed.set(key, value),
         append: (event, attachment) => {
           const index = tree.size;
-          const leaf = leafOf(event, {
+          const leaf = canonicalJson({
+            ...event,
             index,
             time,
             prev: last,

@@ -1,5 +1,6 @@
 // Times each request and connection to a target, and reports what became of it.
 import { crc32 } from 'node:zlib';
+import { retryAfterMs } from '../../base/retry-after.js';
 import type { Dial, RequestEnd, Sent } from '../../gate/events.js';
 import type { Permit } from '../../gate/permit.js';
 import type { GateState } from '../../gate/state.js';
@@ -15,12 +16,6 @@ interface Unanswered {
   readonly since: number;
   readonly absentBefore: number;
   stalls: number;
-}
-
-/** Retry-After is a number of seconds or a date (RFC 9110 section 10.2.3). */
-function delayIn(text: string): number {
-  const delay = /^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.now();
-  return Math.max(delay, 0) || 0;
 }
 
 export class ResponseTimes {
@@ -97,7 +92,7 @@ export class ResponseTimes {
       port: target.port ?? 0,
       path: crc32(target.path ?? ''),
       status,
-      retryAfterMs: throttled ? delayIn(retryAfter) : undefined,
+      retryAfterMs: throttled ? retryAfterMs(retryAfter) : undefined,
       // A request that is still waited for may be a long poll.
       url: line === undefined || !concluded ? undefined : crc32(line),
       root: line === 'GET /',

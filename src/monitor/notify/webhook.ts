@@ -2,6 +2,7 @@
 import { request as http } from 'node:http';
 import { request as https } from 'node:https';
 import { codeOf } from '../../base/errors.js';
+import { retryAfterMs } from '../../base/retry-after.js';
 import { type Attempt, NO_ANSWER, TIMEOUT_MS } from './attempt.js';
 import type { Settings } from './channels.js';
 import { messageFor } from './message.js';
@@ -11,12 +12,11 @@ const MAX_RETRY_AFTER_MS = 60_000;
 /** Too Many Requests, Bad Gateway and Service Unavailable. */
 const DOWN = [429, 502, 503];
 
-function outcomeOf(status: number, retryAfter = ''): Attempt {
+function outcomeOf(status: number, retryAfter?: string): Attempt {
   if (status >= 200 && status < 300) return { error: null };
   if (status < 400) return { error: `HTTP ${status}, and redirects are not followed` };
-  const asked = Number(retryAfter) * 1000 || Date.parse(retryAfter) - Date.now() || 0;
   const passing = status >= 500 || status === 408 || status === 429;
-  const waitMs = passing ? Math.min(asked, MAX_RETRY_AFTER_MS) : undefined;
+  const waitMs = passing ? Math.min(retryAfterMs(retryAfter), MAX_RETRY_AFTER_MS) : undefined;
   return { error: `HTTP ${status}`, waitMs, down: DOWN.includes(status) };
 }
 
