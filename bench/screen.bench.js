@@ -2,7 +2,7 @@
 // steering text it misses.
 import { hash } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
-import { screen } from '../dist/casework/evidence/screen.js';
+import { screen } from '../dist/monitor/screen/screen.js';
 import { generateCases } from '../test/injection/cases.js';
 import { interleave, printTable } from './rounds.js';
 import { STEERING } from './steering.js';

@@ -4,7 +4,6 @@ import { createServer, get } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { engagementAt } from '../dist/base/engagement.js';
-import { wholeBody } from '../dist/casework/evidence/content.js';
 import { publishable } from '../dist/casework/evidence/disclosure.js';
 import { readFindings } from '../dist/casework/evidence/finding.js';
 import { addFinding, editFinding } from '../dist/casework/evidence/finding-add.js';
@@ -14,6 +13,7 @@ import { scoreCvss } from '../dist/casework/evidence/finding-rating.js';
 import { Vault } from '../dist/casework/evidence/vault.js';
 import { readResults } from '../dist/casework/results/read.js';
 import { openLedger } from '../dist/ledger/open.js';
+import { wholeBody } from '../dist/records/content.js';
 import { Engagement, UNLIMITED } from './support/engagement.js';
 
 const XSS = 'CVSS:3.1/AV:N/AC:L/PR:N/UI:R/S:C/C:L/I:L/A:N';

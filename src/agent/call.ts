@@ -1,14 +1,14 @@
 // Makes a call through the toolbox, waits for whatever approval it needs, and has the result read.
 
-import type { Content } from '../casework/evidence/content.js';
-import { parseHead } from '../casework/evidence/head.js';
-import { suspectOf } from '../casework/evidence/screen.js';
+import { parseHead } from '../base/http-head.js';
 import { maskText } from '../casework/evidence/secrets.js';
 import { Vault } from '../casework/evidence/vault.js';
 import { awaitAnswer } from '../control/approvals/approvals.js';
 import type { Ran } from '../doors/toolbox/command-call.js';
 import type { CallFailure, CallRefusal } from '../doors/toolbox/outcomes.js';
 import type { Answered } from '../doors/toolbox/toolbox.js';
+import { suspectOf } from '../monitor/screen/screen.js';
+import type { Content } from '../records/content.js';
 import { MAX_SEEN } from './context.js';
 import type { Intent } from './journal.js';
 import {

@@ -1,13 +1,13 @@
 // Makes calls and their results fit to be shown to a model or a terminal. Text is masked whole and
 // cut afterwards, since half a secret no longer has a secret's shape.
 
-import { type Content, wholeBody } from '../casework/evidence/content.js';
+import { rawHead } from '../base/http-head.js';
 import { contentText, shellWord } from '../casework/evidence/content-text.js';
-import { rawHead } from '../casework/evidence/head.js';
 import { redactContent } from '../casework/evidence/redact.js';
 import { maskCommand, maskText } from '../casework/evidence/secrets.js';
 import type { Ran } from '../doors/toolbox/command-call.js';
 import type { Answered } from '../doors/toolbox/toolbox.js';
+import { type Content, wholeBody } from '../records/content.js';
 import type { Call, MoveOf } from './moves.js';
 
 /** The start and the end of a long text. */

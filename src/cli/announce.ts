@@ -1,4 +1,4 @@
-import { describeDistress } from '../casework/report/log.js';
+import { describeDistress } from '../control/wording.js';
 import type { Run } from '../doors/run.js';
 import type { Gate } from '../gate/gate.js';
 import { countdownsAt } from '../monitor/countdowns.js';

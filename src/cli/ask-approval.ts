@@ -2,9 +2,9 @@
 import type { Engagement } from '../base/engagement.js';
 import { readCircumstances } from '../casework/report/circumstances.js';
 import { proposalLines } from '../casework/report/proposal.js';
-import { answerCommands } from '../casework/report/proposal-words.js';
 import { awaitAnswer, lapseOf, type Proposal, propose } from '../control/approvals/approvals.js';
 import { approvalSays } from '../control/approvals/messages.js';
+import { answerCommands } from '../control/wording.js';
 import type { Ask } from '../gate/run.js';
 import type { Objection } from '../policy/scope/decide.js';
 import { tell } from './output.js';

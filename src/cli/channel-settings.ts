@@ -2,7 +2,7 @@
 // secret, may have been typed in any place.
 
 import { InputError } from '../base/errors.js';
-import { FORMATS, type Mail, type Settings, TOPICS } from '../monitor/notify/channels.js';
+import { FORMATS, type Mail, type Settings, TOPICS } from '../ledger/outbox/channels.js';
 import { ALERT_SEVERITIES } from '../policy/scope/alert-kinds.js';
 import { inputLines } from './input-lines.js';
 import { readPassphrases } from './passphrase.js';

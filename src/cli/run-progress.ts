@@ -2,7 +2,7 @@
 import type { Ending } from '../agent/loop.js';
 import type { Progress } from '../agent/session.js';
 import { counted } from '../base/text.js';
-import { answerCommands } from '../casework/report/proposal-words.js';
+import { answerCommands } from '../control/wording.js';
 
 const MAX_SEEN = 160;
 const INDENT = ' '.repeat(7);

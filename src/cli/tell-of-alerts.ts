@@ -1,4 +1,4 @@
-import { alertLine } from '../casework/report/alerts.js';
+import { alertLine } from '../control/wording.js';
 import type { Monitor } from '../monitor/monitor.js';
 import type { AlertKind } from '../policy/scope/alert-kinds.js';
 import { tell } from './output.js';

@@ -1,7 +1,7 @@
 // Joins each host's traffic to its health and its budget.
 
 import { perSecond } from '../base/text.js';
-import { SIGNS } from '../casework/report/log.js';
+import { SIGNS } from '../control/wording.js';
 import { rateFor, SUPPORTING } from '../gate/budget/budget.js';
 import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import type { Reason } from '../policy/scope/decide.js';

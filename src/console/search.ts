@@ -5,8 +5,8 @@ import { printable } from '../base/text.js';
 import { describe, matches } from '../casework/report/log.js';
 import { isHttpCapture } from '../casework/report/log-entries.js';
 import { targetFilter } from '../casework/report/target-filter.js';
+import { isAtLeast, severityOf } from '../ledger/outbox/severity.js';
 import type { Store } from '../ledger/store.js';
-import { isAtLeast, severityOf } from '../monitor/notify/severity.js';
 import type { AlertSeverity } from '../policy/scope/alert-kinds.js';
 import type { LedgerRecord } from '../records/events.js';
 

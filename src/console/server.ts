@@ -2,7 +2,7 @@ import { accessSync, constants, readFileSync } from 'node:fs';
 import { Hono } from 'hono';
 import type { Engagement } from '../base/engagement.js';
 import { InputError, messageOf } from '../base/errors.js';
-import { newToken } from '../doors/listen.js';
+import { newToken } from '../base/listen.js';
 import { serveLocally } from '../doors/local-guard.js';
 import { Gate } from '../gate/gate.js';
 import { Resolver } from '../gate/network/resolver.js';

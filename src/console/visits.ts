@@ -1,6 +1,6 @@
 // Puts on record who looked at the console and for how long, and how many were turned away.
 
-import { Tally } from '../doors/listen.js';
+import { Tally } from '../base/listen.js';
 import type { Gate } from '../gate/gate.js';
 
 /** A hidden tab may ask only once a minute. */

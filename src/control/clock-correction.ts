@@ -1,8 +1,8 @@
 // Recovery from a clock that ran ahead, and left records dated in the future.
 import type { Engagement } from '../base/engagement.js';
-import { CAP_METERS } from '../gate/budget/budget.js';
 import { withLedger } from '../ledger/open.js';
 import { type Correction, correctionsIn, MAX_CLOCK_STEP_MS } from '../records/clock.js';
+import { CAP_METERS } from './cap-meters.js';
 
 /** September 2001. Of the numbers in meters, only times and a count of bytes can be larger. */
 const EARLIEST_TIME = 1e12;

@@ -2,7 +2,7 @@
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { messageOf } from '../base/errors.js';
-import { listenOnLoopback } from '../doors/listen.js';
+import { listenOnLoopback } from '../base/listen.js';
 import { SCRIPTED } from '../records/agent-events.js';
 
 /** One request, with the brief of `remit run` taken apart for a script's convenience. */

@@ -3,9 +3,10 @@
 // in a cookie, since a browser sends a cookie to every port of 127.0.0.1, where a target may listen.
 import { createServer } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
+import { isToken, listenOnLoopback } from '../base/listen.js';
 import type { Gate } from '../gate/gate.js';
+import { recordListener } from '../gate/own-listeners.js';
 import { requireEngagement } from '../ledger/open.js';
-import { isToken, listenOnLoopback, recordListener } from './listen.js';
 
 export interface LocalOptions {
   readonly service: 'mcp' | 'api' | 'console';

@@ -1,12 +1,12 @@
 import { type Engagement, exists } from '../base/engagement.js';
 import { InputError, messageOf } from '../base/errors.js';
-import { Notifier } from '../monitor/notify/notifier.js';
 import { fileFaults } from '../policy/roe/messages.js';
 import { adoptAuthority } from './authority/adoption.js';
 import { stopIfCopied } from './copy-guard.js';
 import { Ledger } from './ledger.js';
 import { describeStore, hasLedger, onServer, openStore } from './location.js';
 import { gateSays } from './messages.js';
+import { Notifier } from './outbox/notifier.js';
 import { overdueWarning } from './overdue.js';
 import { isStoreFault, type Store } from './store.js';
 

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { channelsOf, removeChannel } from '../../dist/monitor/notify/channels.js';
+import { channelsOf, removeChannel } from '../../dist/ledger/outbox/channels.js';
 import { engagementAt, runScript, survey } from '../support/agent.js';
 import { Engagement } from '../support/engagement.js';
 import { until } from '../support/load.js';

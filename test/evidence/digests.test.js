@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { packContent, wholeBody } from '../../src/casework/evidence/content.js';
 import { Vault } from '../../src/casework/evidence/vault.js';
 import { withLedger } from '../../src/ledger/open.js';
+import { packContent, wholeBody } from '../../src/records/content.js';
 import { inForce } from '../support/gate.js';
 import { must, REMIT } from '../support/run.js';
 

@@ -4,7 +4,6 @@ import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { engagementAt } from '../../src/base/engagement.js';
 import { addCleanup, settleCleanup } from '../../src/casework/evidence/cleanup.js';
 import { readCleanup } from '../../src/casework/evidence/cleanup-entry.js';
-import { wholeBody } from '../../src/casework/evidence/content.js';
 import {
   destroyItems,
   destroyOverdue,
@@ -15,6 +14,7 @@ import { Vault } from '../../src/casework/evidence/vault.js';
 import { closeEngagement, planClose } from '../../src/casework/report/close.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { recordsOfType } from '../../src/ledger/records.js';
+import { wholeBody } from '../../src/records/content.js';
 import { Engagement, fromNow } from '../support/engagement.js';
 import { foundIn, tracesOf } from '../support/remains.js';
 

@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { cueFinder } from '../../src/casework/evidence/screen/cues.js';
-import { screen } from '../../src/casework/evidence/screen.js';
+import { cueFinder } from '../../src/monitor/screen/cues.js';
+import { screen } from '../../src/monitor/screen/screen.js';
 
 const names = (body, { head = '', sent = '', agent = false } = {}) =>
   screen({ head, body: Buffer.from(body), sent: () => sent }, agent).map(({ name }) => name);

@@ -1,9 +1,9 @@
 import zlib, { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { wholeBody } from '../../dist/casework/evidence/content.js';
 import { contentText, redactContent, sensitiveParts } from '../../dist/casework/evidence/redact.js';
 import { findSecrets, maskCommand, maskText } from '../../dist/casework/evidence/secrets.js';
+import { wholeBody } from '../../dist/records/content.js';
 
 // Both tables are model-labelled. § stands for a secret that only its position gives away.
 const PLACES = [

@@ -2,11 +2,11 @@
 import { writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { screen } from '../../src/casework/evidence/screen.js';
 import { awaitAnswer, propose } from '../../src/control/approvals/approvals.js';
 import { stopGently } from '../../src/control/gentle-stop.js';
 import { recordStop } from '../../src/control/stop.js';
 import { stopFile } from '../../src/control/stop-file.js';
+import { screen } from '../../src/monitor/screen/screen.js';
 import { Draft } from '../../src/policy/roe/draft.js';
 import { fromNow, roeWith } from '../support/engagement.js';
 import { append, inForce, listening, openGate, openNetwork, recorded } from '../support/gate.js';

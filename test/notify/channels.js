@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { engagementAt } from '../../dist/base/engagement.js';
 import { Gate } from '../../dist/gate/gate.js';
-import { channelsOf, removeChannel } from '../../dist/monitor/notify/channels.js';
+import { channelsOf, removeChannel } from '../../dist/ledger/outbox/channels.js';
 import { Engagement } from '../support/engagement.js';
 import { startTarget } from '../support/target.js';
 

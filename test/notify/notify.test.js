@@ -1,10 +1,10 @@
 import { readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { channelsOf, saveChannel } from '../../dist/monitor/notify/channels.js';
+import { channelsOf, saveChannel } from '../../dist/ledger/outbox/channels.js';
+import { beginsBurst } from '../../dist/ledger/outbox/notifier.js';
+import { Outbox } from '../../dist/ledger/outbox/outbox.js';
 import { drain } from '../../dist/monitor/notify/delivery.js';
 import { messageFor } from '../../dist/monitor/notify/message.js';
-import { beginsBurst } from '../../dist/monitor/notify/notifier.js';
-import { Outbox } from '../../dist/monitor/notify/outbox.js';
 import { freePort } from '../support/free-port.js';
 import { getThrough, hammer, until } from '../support/load.js';
 import { scratch } from '../support/run.js';

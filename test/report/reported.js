@@ -1,9 +1,9 @@
 // An engagement with something for every section, in which `said` passes each text from elsewhere.
 import { findEngagement } from '../../dist/base/engagement.js';
-import { wholeBody } from '../../dist/casework/evidence/content.js';
 import { Vault } from '../../dist/casework/evidence/vault.js';
 import { appendVersion } from '../../dist/casework/evidence/versions.js';
 import { withLedger } from '../../dist/ledger/open.js';
+import { wholeBody } from '../../dist/records/content.js';
 import { Engagement } from '../support/engagement.js';
 import { decision } from '../support/fill-ledger.js';
 

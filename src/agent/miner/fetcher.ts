@@ -1,7 +1,7 @@
 // Fetches pages, scripts and maps as text, through the toolbox and within the limits.
 
 import { brotliDecompressSync, unzipSync } from 'node:zlib';
-import { headerValues } from '../../casework/evidence/head.js';
+import { headerValues } from '../../base/http-head.js';
 import type { Toolbox } from '../../doors/toolbox/toolbox.js';
 import { LIMITS } from './limits.js';
 

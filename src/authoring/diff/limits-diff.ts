@@ -1,8 +1,8 @@
 // How the limits and safeguards of two ROEs differ. Each is a number, of which more allows more.
 
 import { counted } from '../../base/text.js';
-import { optionalRates } from '../../casework/report/limits.js';
 import type { Draft } from '../../policy/roe/draft.js';
+import { optionalRates } from '../../policy/roe/optional-limits.js';
 import { ALERTS, type AlertKind } from '../../policy/scope/alert-kinds.js';
 import { IMPACT_LEVELS } from '../../policy/scope/impact.js';
 import { diffSet, moved } from './changes.js';

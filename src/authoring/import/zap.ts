@@ -1,12 +1,12 @@
 // A ZAP context file. Each of its expressions is matched against a whole URL, less the query.
 import type { Element } from '@xmldom/xmldom';
 import { decodeText } from '../../base/text-file.js';
+import { parseXml } from '../../base/xml.js';
 import type { Side } from '../../policy/scope/pattern.js';
 import { ANY, END, START, Unfolder } from './regex/expand.js';
 import { hostsIn, type Match, sure, verdictOn } from './regex/meaning.js';
 import { type Run, readPath, readPort } from './regex/parts.js';
 import type { Reader, SourceEntry } from './source.js';
-import { parseXml } from './xml.js';
 
 const LISTS = [
   ['incregexes', 'in'],

@@ -3,8 +3,8 @@
 import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { readRecord } from '../../ledger/records.js';
+import type { Content } from '../../records/content.js';
 import type { DecisionEvent, Door, LedgerRecord } from '../../records/events.js';
-import type { Content } from './content.js';
 import { Vault } from './vault.js';
 
 /** The item is restricted. Only a decision that allowed a target, at the same door, will do. */

@@ -1,11 +1,11 @@
 // Finds records of evidence, and decisions to tie it to, without opening any item.
 
+import { parseHead } from '../../base/http-head.js';
 import { readRecord, recordsOfType } from '../../ledger/records.js';
 import { type Store, scanRows } from '../../ledger/store.js';
+import type { Content } from '../../records/content.js';
 import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
-import type { Content } from './content.js';
 import { shellWord } from './content-text.js';
-import { parseHead } from './head.js';
 import { redactContent } from './redact.js';
 import type { ItemRecord, Vault } from './vault.js';
 

@@ -1,7 +1,8 @@
 // An item of evidence as a person reads it.
-import type { Body, Content, Message } from './content.js';
-import { decodeBody } from './decode.js';
-import { type Head, parseHead } from './head.js';
+
+import { decodeBody } from '../../base/decode.js';
+import { type Head, parseHead } from '../../base/http-head.js';
+import type { Body, Content, Message } from '../../records/content.js';
 
 /** As a shell would read it, so that where each argument ends can be seen. */
 export const shellWord = (word: string): string =>

@@ -2,7 +2,7 @@
 import type { Engagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
-import { packContent, wholeBody } from './content.js';
+import { packContent, wholeBody } from '../../records/content.js';
 import { maskNotes, type Told } from './finding-add.js';
 import { type Entry, type Filed, reviseFindings } from './finding-book.js';
 import { type FindingInput, Masker, readFields, readPlace } from './finding-input.js';

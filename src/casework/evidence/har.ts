@@ -1,6 +1,7 @@
 // HTTP exchanges as HAR 1.2. It is given redacted content, whose bodies are plain text.
-import type { HttpContent, Message } from './content.js';
-import { type Head, type Header, headerValues, parseHead } from './head.js';
+
+import { type Head, type Header, headerValues, parseHead } from '../../base/http-head.js';
+import type { HttpContent, Message } from '../../records/content.js';
 
 /** RFC 3986 has no room for brackets outside the host, for spaces, or for a lone "%". */
 const asUri = (url: string): string =>

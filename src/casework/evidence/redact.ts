@@ -1,9 +1,10 @@
 // Redacted copies. What cannot be scanned is left out of them, and is never taken as clean.
+
+import { decodeBody } from '../../base/decode.js';
 import { InputError } from '../../base/errors.js';
-import { type Body, type Content, type Message, wholeBody } from './content.js';
+import { formatHead, type Head, parseHead } from '../../base/http-head.js';
+import { type Body, type Content, type Message, wholeBody } from '../../records/content.js';
 import { cutNote, unreadableNote } from './content-text.js';
-import { decodeBody } from './decode.js';
-import { formatHead, type Head, parseHead } from './head.js';
 import { headerSpans } from './secrets/headers.js';
 import { commandPassages, MASK, maskTogether, type Passage } from './secrets.js';
 import type { Evidence, Vault } from './vault.js';

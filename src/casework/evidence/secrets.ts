@@ -1,10 +1,7 @@
 // Finds and masks credentials, cookies, tokens and personal data, by shape and by position.
 // It errs towards masking, and takes time in proportion to the text.
-import { fieldSpans } from './secrets/fields.js';
-import { argumentSpans, flagSpans } from './secrets/flags.js';
-import { quotedHeaderSpans } from './secrets/headers.js';
-import { repeatFinder, spellings } from './secrets/repeats.js';
-import { shapeSpans } from './secrets/shapes.js';
+
+import { shapeSpans } from '../../base/secrets/shapes.js';
 import {
   MASK,
   merged,
@@ -13,7 +10,11 @@ import {
   type Span,
   spanOf,
   withMasks,
-} from './secrets/span.js';
+} from '../../base/secrets/span.js';
+import { fieldSpans } from './secrets/fields.js';
+import { argumentSpans, flagSpans } from './secrets/flags.js';
+import { quotedHeaderSpans } from './secrets/headers.js';
+import { repeatFinder, spellings } from './secrets/repeats.js';
 import { urlSpans } from './secrets/urls.js';
 import { type Detector, vendorDetector } from './secrets/vendors.js';
 

@@ -3,9 +3,9 @@
 import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { readRecord, recordsOfType } from '../../ledger/records.js';
+import { type Content, packContent, unpackContent } from '../../records/content.js';
 import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
 import type { CaptureEvent, EvidenceClass, EvidenceEvent } from '../../records/evidence-events.js';
-import { type Content, packContent, unpackContent } from './content.js';
 
 export type ItemRecord = LedgerRecord<CaptureEvent | EvidenceEvent>;
 

@@ -1,6 +1,4 @@
-import type { Intent } from '../../agent/journal.js';
 import { counted } from '../../base/text.js';
-import type { Ledger } from '../../ledger/ledger.js';
 import type { AgentEvent } from '../../records/agent-events.js';
 import type { LedgerRecord } from '../../records/events.js';
 
@@ -26,19 +24,4 @@ export function describeAgentRecord(record: LedgerRecord<AgentEvent>): string {
     case 'agent_end':
       return `the agent ended [${record.cause}] after ${counted(record.steps, 'step')} and ${counted(record.tokens, 'token')}`;
   }
-}
-
-/** A step's stated reasoning or the operator's words, while the vault has them. Both are masked. */
-export async function wordsOf(
-  record: LedgerRecord,
-  ledger: Ledger | null,
-): Promise<string | undefined> {
-  if (record.type !== 'step' && record.type !== 'steer') return undefined;
-  const bytes = await ledger?.attachment(record.index).catch(() => null);
-  if (!bytes) return undefined;
-  const { words, reasoning } = JSON.parse(bytes.toString()) as Intent;
-  if (!reasoning) return words;
-  const { risk, fallback, alternatives } = reasoning;
-  const others = alternatives.map(({ option, category }) => `set aside [${category}]: ${option}`);
-  return [words, `risk: ${risk}`, `fallback: ${fallback}`, ...others].join(' · ');
 }

@@ -1,44 +1,13 @@
-// Alerts as people read them: what to do about each kind, and which are still to be seen.
+// The latest alerts, and which of them are still to be seen.
 
+import { alertSentence, nextStep } from '../../control/wording.js';
 import { type Store, scanRows } from '../../ledger/store.js';
-import { ALERT_SEVERITIES, type AlertKind } from '../../policy/scope/alert-kinds.js';
+import { ALERT_SEVERITIES } from '../../policy/scope/alert-kinds.js';
 import type { AlertEvent } from '../../records/alert-events.js';
 import type { LedgerRecord } from '../../records/events.js';
 
 /** How many alerts of each severity are shown, so that slight ones never crowd out a grave one. */
 const MAX_SHOWN = 25;
-
-const NEXT_STEP: Record<AlertKind, string> = {
-  refusal: 'Nothing was sent. Find out what tried it: "remit log --refused".',
-  third_party: 'Ask the client whether that organisation has agreed to be tested.',
-  redirects: 'See where they lead before you go on with that path.',
-  dns: 'Ask the client whether the host has moved. If so, have the ROE amended.',
-  suspect_text: 'Read the evidence, and check what the agent did next.',
-  credentials: 'Do not use them unless the ROE allows it. Tell the client.',
-  sensitive_data: 'Fetch no more of it, and tell the client.',
-  compromise: 'Stop, change nothing on that host, and call the emergency contact.',
-  finding: 'Check it, and tell the client without waiting for the report.',
-  distress: 'Ask the client how the host is before you lift the halt.',
-  blocked: 'Do not work around it. Ask the client whether it is meant.',
-  low_confidence: 'Read the step, and steer or stop the agent.',
-  unanswered: 'Approve or reject it: "remit approvals".',
-  window: 'Finish what is running, or have an extension signed.',
-  long_pause: 'Resume or stop.',
-  unstopped: 'End that process by hand, and tell the emergency contact.',
-  slow_decision: 'Check the load on this machine and on the store.',
-  integrity: 'Run "remit verify", and keep the folder as it is.',
-};
-
-/** A newer Remit in the team may raise kinds that this one does not know. */
-export const nextStep = (kind: AlertKind): string => NEXT_STEP[kind] ?? 'See "remit log".';
-
-const EFFECT = { tell: '', pause: ' Testing was paused.', stop: ' Testing was stopped.' };
-
-export const alertSentence = ({ message, response }: Pick<AlertEvent, 'message' | 'response'>) =>
-  `${message.replace(/(?<![.?!])$/, '.')}${EFFECT[response]}`;
-
-export const alertLine = (alert: Omit<AlertEvent, 'type'>): string =>
-  `(${alert.severity}, ${alert.kind}) ${alertSentence(alert)} ${nextStep(alert.kind)}`;
 
 export interface ShownAlert extends Omit<AlertEvent, 'type' | 'message'> {
   readonly record: number;

@@ -1,12 +1,12 @@
 // What an approver should know beside the proposal itself. It is for people, and no agent is given it.
 import type { Engagement } from '../../base/engagement.js';
 import { withApprovalBook } from '../../control/approvals/book.js';
+import { optionalRateRows, optionalRates } from '../../policy/roe/optional-limits.js';
 import type { Terms } from '../../policy/roe/terms.js';
 import type { Level } from '../../policy/scope/actions.js';
 import type { AlertEvent } from '../../records/alert-events.js';
 import { correctionsIn, madeBy } from '../../records/clock.js';
 import type { LedgerRecord } from '../../records/events.js';
-import { optionalRateRows, optionalRates } from './limits.js';
 
 const RECENT_MS = 3_600_000;
 const MAX_ALERTS = 3;

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Engagement } from '../../base/engagement.js';
-import { channelsOf, removeChannel } from '../../monitor/notify/channels.js';
+import { channelsOf, removeChannel } from '../../ledger/outbox/channels.js';
 import type { Finding } from '../evidence/finding.js';
 import { exportPath } from '../evidence/finding-book.js';
 import { findingMarkdown } from '../evidence/finding-markdown.js';

@@ -1,7 +1,8 @@
 // Picks records out of the ledger, and puts each into one line.
 
-import { counted, perSecond } from '../../base/text.js';
-import type { DecisionEvent, DistressEvent, LedgerRecord, Signal } from '../../records/events.js';
+import { counted } from '../../base/text.js';
+import { describeDistress, SIGNS } from '../../control/wording.js';
+import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
 import type { CaptureEvent } from '../../records/evidence-events.js';
 import { describeAgentRecord } from './agent-log.js';
 import { describeOversight } from './oversight-log.js';
@@ -75,24 +76,6 @@ export function describeDecision(
   ];
   const verdict = reason === 'ok' ? 'allowed' : 'REFUSED';
   return [verdict, (method ?? stage).padEnd(7), place, ...details.filter(Boolean)].join(' ');
-}
-
-export const SIGNS: Record<Signal, string> = {
-  errors: 'a spike of 5xx answers',
-  resets: 'reset or refused connections',
-  timeouts: 'requests that time out',
-  latency: 'rising latency',
-  throttling: '429 or Retry-After',
-};
-
-export function describeDistress({ host, state, signal, rate = 0 }: DistressEvent): string {
-  const sign = signal && SIGNS[signal];
-  if (state === 'slowed') return `${host} shows distress (${sign}): slowed to ${perSecond(rate)}`;
-  if (state === 'halted')
-    return `${host} is HALTED (${sign}). Lift that with "remit resume --host ${host}"`;
-  return state === 'recovering'
-    ? `${host} is recovering: now ${perSecond(rate)}`
-    : `${host} has recovered`;
 }
 
 export function describe(record: LedgerRecord): string {

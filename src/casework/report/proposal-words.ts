@@ -1,4 +1,4 @@
-// Words for a proposal that the terminal, the console's page and notices share.
+// Words for a proposal that the terminal and the console's page share.
 import type { Proposal } from '../../control/approvals/approvals.js';
 
 export function impactText({ impact }: Proposal): string {
@@ -26,7 +26,3 @@ export function approversText({ approvers, approvals, approvals_needed }: Propos
   if (left.length < lacking) return 'an amendment: too few approvers may approve this impact';
   return lacking > 1 ? `two of ${left.join(', ')}` : left.join(' or ');
 }
-
-/** The commands that answer a proposal, with the flag that both require. */
-export const answerCommands = (id: number): string =>
-  `"remit approve ${id} --reason …" or "remit reject ${id} --reason …"`;

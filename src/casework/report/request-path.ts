@@ -1,7 +1,7 @@
 // A request's whole path, from the vault while that has it, and safe to show.
 
 import type { Ledger } from '../../ledger/ledger.js';
-import { unpackContent } from '../evidence/content.js';
+import { unpackContent } from '../../records/content.js';
 import { MASK, maskText } from '../evidence/secrets.js';
 import { type Entry, isHttpCapture } from './log-entries.js';
 

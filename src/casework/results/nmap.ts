@@ -1,8 +1,8 @@
 // nmap's `-oX`, as nmap.dtd gives it. Each port is a result, and so is each weakness that a script
 // reports through NSE's vulns library.
 import type { Element } from '@xmldom/xmldom';
-import { parseXml } from '../../authoring/import/xml.js';
 import { InputError } from '../../base/errors.js';
+import { parseXml } from '../../base/xml.js';
 import { type Result, titled } from './result.js';
 
 const FIX = 'Give the whole file that "nmap -oX" wrote.';

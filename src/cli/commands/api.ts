@@ -1,11 +1,11 @@
 import { findEngagement } from '../../base/engagement.js';
+import { tokenFrom } from '../../base/listen.js';
 import { printableJson } from '../../base/text.js';
-import { statusOf } from '../../casework/report/status.js';
 import { stopAndReport, stopLines } from '../../casework/report/stop.js';
 import { apiApp } from '../../doors/api/app.js';
 import { describeApi } from '../../doors/api/openapi.js';
-import { tokenFrom } from '../../doors/listen.js';
 import { serveLocally } from '../../doors/local-guard.js';
+import { statusOf } from '../../doors/status.js';
 import { Toolbox } from '../../doors/toolbox/toolbox.js';
 import { type Common, type GateFlags, numberFlag } from '../options.js';
 import { EXIT, print, printJson, reportBug, tell } from '../output.js';

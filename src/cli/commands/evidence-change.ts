@@ -1,12 +1,11 @@
 // `remit evidence add`, `classify`, `redact` and `destroy`.
 import { createReadStream } from 'node:fs';
 import { basename } from 'node:path';
+import { MAX_DECODED } from '../../base/decode.js';
 import { findEngagement } from '../../base/engagement.js';
 import { causeOf, InputError } from '../../base/errors.js';
 import { counted } from '../../base/text.js';
 import { allowedDecision, summaryOf } from '../../casework/evidence/catalogue.js';
-import { type Content, wholeBody } from '../../casework/evidence/content.js';
-import { MAX_DECODED } from '../../casework/evidence/decode.js';
 import { destroyItems, destroyOverdue } from '../../casework/evidence/destroy.js';
 import { contentOf, redactedCopy, sensitiveParts } from '../../casework/evidence/redact.js';
 import { maskText } from '../../casework/evidence/secrets.js';
@@ -14,6 +13,7 @@ import { writeCertificate } from '../../casework/report/certificate.js';
 import { describeDue } from '../../ledger/overdue.js';
 import { quote } from '../../policy/scope/messages.js';
 import { parseTarget } from '../../policy/scope/target.js';
+import { type Content, wholeBody } from '../../records/content.js';
 import { CLASSES, type EvidenceClass } from '../../records/evidence-events.js';
 import { itemId, withVault } from '../open-vault.js';
 import { type Common, oneOf } from '../options.js';

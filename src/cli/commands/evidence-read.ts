@@ -5,7 +5,6 @@ import { findEngagement } from '../../base/engagement.js';
 import { causeOf, InputError } from '../../base/errors.js';
 import { printableJson, table } from '../../base/text.js';
 import { itemRecords, summaryOf } from '../../casework/evidence/catalogue.js';
-import type { Body, Content, HttpContent } from '../../casework/evidence/content.js';
 import { curlOf } from '../../casework/evidence/curl.js';
 import { harOf } from '../../casework/evidence/har.js';
 import {
@@ -17,6 +16,7 @@ import {
 import type { Evidence } from '../../casework/evidence/vault.js';
 import { matches } from '../../casework/report/log.js';
 import { targetFilter } from '../../casework/report/target-filter.js';
+import type { Body, Content, HttpContent } from '../../records/content.js';
 import { CLASSES } from '../../records/evidence-events.js';
 import { moment } from '../log-flags.js';
 import { itemId, withVault } from '../open-vault.js';

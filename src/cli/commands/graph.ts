@@ -1,6 +1,6 @@
+import { linkLines, readChain } from '../../agent/chain.js';
 import { findEngagement } from '../../base/engagement.js';
 import { NODE_STATES, readGraph } from '../../casework/evidence/graph.js';
-import { linkLines, readChain } from '../../casework/report/chain.js';
 import { countStates, graphTotals, layOut, pathsTo } from '../../casework/report/graph-layout.js';
 import { graphLines, groupLines } from '../../casework/report/graph-text.js';
 import { withLedger } from '../../ledger/open.js';

@@ -1,8 +1,8 @@
 import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { wordsOf } from '../../agent/chain.js';
 import { type Engagement, findEngagement } from '../../base/engagement.js';
 import { printable } from '../../base/text.js';
-import { wordsOf } from '../../casework/report/agent-log.js';
 import { Answer } from '../../casework/report/around.js';
 import { type LogFilter, logLine, matches } from '../../casework/report/log.js';
 import {

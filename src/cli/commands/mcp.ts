@@ -1,12 +1,12 @@
 import { createRequire } from 'node:module';
 import { findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
+import { tokenFrom } from '../../base/listen.js';
 import { printableJson } from '../../base/text.js';
 import { Coverage } from '../../casework/report/coverage.js';
-import { statusOf } from '../../casework/report/status.js';
-import { tokenFrom } from '../../doors/listen.js';
 import type { McpOptions } from '../../doors/mcp/client.js';
 import { workFolder } from '../../doors/sandbox/workspace.js';
+import { statusOf } from '../../doors/status.js';
 import { Gate } from '../../gate/gate.js';
 import { jumpHostOf } from '../../gate/network/jump-host.js';
 import { Resolver, type ResolverOptions } from '../../gate/network/resolver.js';

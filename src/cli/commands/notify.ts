@@ -9,9 +9,9 @@ import {
   removeChannel,
   type Settings,
   saveChannel,
-} from '../../monitor/notify/channels.js';
-import { engagementId } from '../../monitor/notify/notifier.js';
-import { deliveryOf, Outbox } from '../../monitor/notify/outbox.js';
+} from '../../ledger/outbox/channels.js';
+import { engagementId } from '../../ledger/outbox/notifier.js';
+import { deliveryOf, Outbox } from '../../ledger/outbox/outbox.js';
 import { type ChannelFlags, channelSettings } from '../channel-settings.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson, tell } from '../output.js';

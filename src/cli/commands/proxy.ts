@@ -1,8 +1,8 @@
 import { findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
+import { tokenFrom } from '../../base/listen.js';
 import { printableJson } from '../../base/text.js';
 import { describeDecision } from '../../casework/report/log.js';
-import { tokenFrom } from '../../doors/listen.js';
 import { Certificates } from '../../doors/proxy/certificates.js';
 import { startProxy } from '../../doors/proxy/server.js';
 import type { Gate } from '../../gate/gate.js';

@@ -1,6 +1,6 @@
 import { findEngagement } from '../../base/engagement.js';
 import { readAlerts } from '../../casework/report/alerts.js';
-import { statusLines, statusOf } from '../../casework/report/status.js';
+import { statusLines, statusOf } from '../../doors/status.js';
 import { Gate } from '../../gate/gate.js';
 import { requireEngagement, withStore } from '../../ledger/open.js';
 import type { Common } from '../options.js';

@@ -1,7 +1,7 @@
 // The pieces that every panel is made of.
 import type { ComponentChildren } from 'preact';
 import { useId } from 'preact/hooks';
-import type { Status } from '../../casework/report/status.js';
+import type { Status } from '../../doors/status.js';
 import type { AlertSeverity } from '../../policy/scope/alert-kinds.js';
 
 export type Tone = 'good' | 'warn' | 'bad' | 'plain';

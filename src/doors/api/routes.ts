@@ -1,9 +1,9 @@
 // Every route of the API. All act for an agent, and none approves, resumes or changes the scope.
 import type { z } from 'zod';
 import { addToDecision } from '../../casework/evidence/add-to-decision.js';
-import { wholeBody } from '../../casework/evidence/content.js';
 import { awaitAnswer } from '../../control/approvals/approvals.js';
 import { withLedger } from '../../ledger/open.js';
+import { wholeBody } from '../../records/content.js';
 import { Adviser, verdictOf } from '../toolbox/advice.js';
 import type { Toolbox } from '../toolbox/toolbox.js';
 import * as is from './schemas.js';

@@ -1,16 +1,12 @@
 // Whatever a target may have written reaches a model through here: masked, then capped, then wrapped.
-import {
-  type Content,
-  type HttpContent,
-  type Message,
-  wholeBody,
-} from '../../casework/evidence/content.js';
+
+import { formatHead } from '../../base/http-head.js';
 import { contentText } from '../../casework/evidence/content-text.js';
-import { formatHead } from '../../casework/evidence/head.js';
 import { redactContent } from '../../casework/evidence/redact.js';
-import { suspectIn } from '../../casework/evidence/screen/suspect.js';
-import { suspectOf } from '../../casework/evidence/screen.js';
 import { maskText } from '../../casework/evidence/secrets.js';
+import { suspectOf } from '../../monitor/screen/screen.js';
+import { suspectIn } from '../../monitor/screen/suspect.js';
+import { type Content, type HttpContent, type Message, wholeBody } from '../../records/content.js';
 import type { CommandCall, Ran } from '../toolbox/command-call.js';
 import type { HttpCall } from '../toolbox/http-call.js';
 import type { Answered } from '../toolbox/toolbox.js';

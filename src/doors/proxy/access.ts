@@ -1,8 +1,8 @@
 // Who may use the proxy: the operator's own programs, where the system can say whose a connection
 // is, and any that gives the token as its proxy password.
 import { statSync } from 'node:fs';
+import { isToken, Tally } from '../../base/listen.js';
 import type { Gate } from '../../gate/gate.js';
-import { isToken, Tally } from '../listen.js';
 import { HANDSHAKE_MS, MAX_REQUEST_HEAD, MAX_STRANGERS } from './limits.js';
 import { loginRequired } from './own-answers.js';
 import type { Reader } from './reader.js';

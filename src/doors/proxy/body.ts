@@ -1,6 +1,6 @@
 // Streams one message body, byte for byte, and stops exactly at its end.
 import type { Socket } from 'node:net';
-import type { BodyTap } from '../../casework/evidence/capture-body.js';
+import type { BodyTap } from './capture-body.js';
 import { MAX_LINE, MAX_TRAILERS } from './limits.js';
 import { type Reader, send } from './reader.js';
 import { isField } from './request-head.js';

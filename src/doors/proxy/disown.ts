@@ -1,7 +1,7 @@
 // A target's header that could pass for one of Remit's own is renamed. Tools are lenient about what
 // a response is and where a line ends, so this covers all that Remit does not know to be a body.
 import type { Socket } from 'node:net';
-import type { BodyTap } from '../../casework/evidence/capture-body.js';
+import type { BodyTap } from './capture-body.js';
 import { type Reader, send } from './reader.js';
 
 const OURS = /(?<=[\r\n])remit-/gi;

@@ -1,12 +1,13 @@
 // One HTTP request and its response. Requests on a connection go strictly one after another.
-import type { BodyTap } from '../../casework/evidence/capture-body.js';
-import { HttpCapture } from '../../casework/evidence/capture-http.js';
+
 import type { Gate } from '../../gate/gate.js';
 import type { ActiveRequest } from '../../gate/network/active-request.js';
 import type { Failure, Permit, Refusal } from '../../gate/permit.js';
 import type { Request } from '../../policy/scope/request.js';
 import { type Malformed, unreadable } from '../../policy/scope/target.js';
 import { type Copied, copyBody } from './body.js';
+import type { BodyTap } from './capture-body.js';
+import { HttpCapture } from './capture-http.js';
 import { copyDisowned, disownedLine } from './disown.js';
 import { LAST_WORD_MS } from './limits.js';
 import { type AbsoluteForm, hidesRequests, outgoingHead, urlOf } from './outgoing.js';

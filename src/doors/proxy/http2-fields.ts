@@ -1,6 +1,6 @@
 // The fields of an HTTP/2 message: what a request names, and what the other side is sent.
 import { type OutgoingHttpHeaders, sensitiveHeaders } from 'node:http2';
-import { formatHead, parseHead } from '../../casework/evidence/head.js';
+import { formatHead, parseHead } from '../../base/http-head.js';
 import type { Failure, Permit, Refusal } from '../../gate/permit.js';
 import { type Malformed, unreadable } from '../../policy/scope/target.js';
 import { MAX_REQUEST_HEAD } from './limits.js';

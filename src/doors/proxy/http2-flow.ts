@@ -1,6 +1,6 @@
 // Moves a body between two HTTP/2 streams, so that it ends on one side as it ended on the other.
 import { constants, type Http2Stream } from 'node:http2';
-import type { BodyTap } from '../../casework/evidence/capture-body.js';
+import type { BodyTap } from './capture-body.js';
 import { type Fields, fieldsOf, sendable } from './http2-fields.js';
 import { IDLE_MS } from './limits.js';
 

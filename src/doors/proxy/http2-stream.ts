@@ -6,12 +6,12 @@ import {
   type ServerHttp2Stream,
 } from 'node:http2';
 import { codeOf } from '../../base/errors.js';
-import { HttpCapture } from '../../casework/evidence/capture-http.js';
 import type { ActiveRequest } from '../../gate/network/active-request.js';
 import type { Link } from '../../gate/network/link.js';
 import type { Failure, Refusal } from '../../gate/permit.js';
 import type { Request } from '../../policy/scope/request.js';
 import type { Malformed } from '../../policy/scope/target.js';
+import { HttpCapture } from './capture-http.js';
 import {
   disownedFields,
   type Fields,

@@ -1,5 +1,6 @@
 import { createServer, type Socket } from 'node:net';
-import { listenOnLoopback, newToken, recordListener } from '../listen.js';
+import { listenOnLoopback, newToken } from '../../base/listen.js';
+import { recordListener } from '../../gate/own-listeners.js';
 import { Access } from './access.js';
 import { MAX_CLIENTS } from './limits.js';
 import { Reader } from './reader.js';

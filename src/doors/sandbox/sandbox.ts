@@ -2,15 +2,15 @@
 import type { Socket as UdpSocket } from 'node:dgram';
 import type { Server } from 'node:net';
 import { InputError } from '../../base/errors.js';
-import { commandCapture } from '../../casework/evidence/capture-output.js';
-import type { Body } from '../../casework/evidence/content.js';
 import type { Gate } from '../../gate/gate.js';
 import type { Network } from '../../gate/network/network.js';
 import { Pins } from '../../gate/network/pins.js';
 import type { Cuttable } from '../../gate/state.js';
 import { refusals } from '../../policy/scope/messages.js';
+import type { Body } from '../../records/content.js';
 import { Certificates } from '../proxy/certificates.js';
 import type { Door } from '../proxy/tunnel.js';
+import { commandCapture } from './capture-output.js';
 import { Connections } from './connections.js';
 import type { KeeperLink } from './keeper-link.js';
 import { type Job, planLaunch } from './launch.js';

@@ -2,8 +2,8 @@
 import { closeSync, fstatSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { isatty, ReadStream } from 'node:tty';
-import { OutputTap } from '../../casework/evidence/capture-output.js';
-import type { Body } from '../../casework/evidence/content.js';
+import type { Body } from '../../records/content.js';
+import { OutputTap } from './capture-output.js';
 import { EchoFilter } from './echo.js';
 import { cFunction, errno } from './native.js';
 import type { Terminal } from './terminal.js';

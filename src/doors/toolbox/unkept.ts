@@ -1,7 +1,8 @@
 // A caller of the toolbox may read more than the capture keeps. That part is screened here.
-import { rawHead } from '../../casework/evidence/head.js';
-import { type Received, screen } from '../../casework/evidence/screen.js';
+import { rawHead } from '../../base/http-head.js';
 import { alertsOf } from '../../monitor/alerts/sign-alerts.js';
+import type { Received } from '../../monitor/screen/screen.js';
+import { screen } from '../../monitor/screen/screen.js';
 import type { Actor } from '../../policy/scope/request.js';
 import { parseTarget, type Target } from '../../policy/scope/target.js';
 import type { CommandCall, Ran } from './command-call.js';

@@ -1,5 +1,6 @@
 // Which budgets a request draws on. Every process shares them through the store's meters.
 
+import { CAP_METERS } from '../../control/cap-meters.js';
 import type { PolicySnapshot } from '../../ledger/authority/policy-loader.js';
 import type { Layers } from '../../policy/roe/rates.js';
 import { actionsOf } from '../../policy/scope/actions.js';
@@ -10,9 +11,6 @@ import type { Request } from '../../policy/scope/request.js';
 
 /** Ordinary web use: enough for a page and its assets, and too little to test with. */
 export const SUPPORTING = { perSecond: 10, burst: 30, slots: Number.POSITIVE_INFINITY } as const;
-
-/** How much of each cap has been used. */
-export const CAP_METERS = { requests: 'cap requests', bytes: 'cap bytes' } as const;
 
 export interface Charge {
   readonly meter: string;

@@ -1,6 +1,6 @@
+import { CAP_METERS } from '../../control/cap-meters.js';
 import type { Dialer } from '../network/dialer.js';
 import type { GateState } from '../state.js';
-import { CAP_METERS } from './budget.js';
 
 const COUNT_EVERY_MS = 25;
 

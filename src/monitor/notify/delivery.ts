@@ -1,9 +1,9 @@
 // Sends what waits for one channel, and tries again where that may help.
 import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Attempt } from './attempt.js';
-import { readJson, type Settings, settingsIn } from './channels.js';
-import type { Notice, Outbox } from './outbox.js';
+import type { Attempt } from '../../ledger/outbox/attempt.js';
+import { readJson, type Settings, settingsIn } from '../../ledger/outbox/channels.js';
+import type { Notice, Outbox } from '../../ledger/outbox/outbox.js';
 import { post } from './webhook.js';
 
 const BACKOFF_MS = [1000, 2000, 4000, 8000, 16_000, 32_000];

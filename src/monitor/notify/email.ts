@@ -1,10 +1,10 @@
 // Hands one notice to a mail server, as plain text.
 import { createTransport } from 'nodemailer';
-import { type Attempt, NO_ANSWER, TIMEOUT_MS } from './attempt.js';
-import { isLoopback, type Mail } from './channels.js';
+import { type Attempt, NO_ANSWER, TIMEOUT_MS } from '../../ledger/outbox/attempt.js';
+import { isLoopback, type Mail } from '../../ledger/outbox/channels.js';
+import type { Notice } from '../../ledger/outbox/outbox.js';
+import { isAtLeast, severityOf } from '../../ledger/outbox/severity.js';
 import { letterFor } from './message.js';
-import type { Notice } from './outbox.js';
-import { isAtLeast, severityOf } from './severity.js';
 
 interface Failure extends Error {
   readonly code?: string;

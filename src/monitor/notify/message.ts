@@ -1,12 +1,15 @@
 // What a channel is told. Each field is picked by name, so nothing that a record gains later leaks.
 
 import { printable } from '../../base/text.js';
-import { alertSentence, nextStep } from '../../casework/report/alerts.js';
-import { describeDistress } from '../../casework/report/log.js';
-import { answerCommands } from '../../casework/report/proposal-words.js';
-import type { Settings } from './channels.js';
-import type { Notice } from './outbox.js';
-import { severityOf } from './severity.js';
+import {
+  alertSentence,
+  answerCommands,
+  describeDistress,
+  nextStep,
+} from '../../control/wording.js';
+import type { Settings } from '../../ledger/outbox/channels.js';
+import type { Notice } from '../../ledger/outbox/outbox.js';
+import { severityOf } from '../../ledger/outbox/severity.js';
 
 const MAX_TARGETS = 10;
 const MAX_PROSE = 300;

@@ -4,9 +4,9 @@ import { rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Ledger } from '../../ledger/ledger.js';
 import { hasLedger } from '../../ledger/location.js';
+import { readJson } from '../../ledger/outbox/channels.js';
+import type { Outbox, Receipt } from '../../ledger/outbox/outbox.js';
 import type { DeliveryEvent } from '../../records/alert-events.js';
-import { readJson } from './channels.js';
-import type { Outbox, Receipt } from './outbox.js';
 
 /** A closed engagement takes no more. */
 export const recordDeliveries = (ledger: Ledger, events: readonly DeliveryEvent[]): Promise<void> =>

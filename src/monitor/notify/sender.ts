@@ -1,7 +1,7 @@
 // The detached process that empties one outbox. Whoever started it took the lock for it.
-import { settingsIn } from './channels.js';
+import { settingsIn } from '../../ledger/outbox/channels.js';
+import { HEARTBEAT_MS, Outbox } from '../../ledger/outbox/outbox.js';
 import { drain } from './delivery.js';
-import { HEARTBEAT_MS, Outbox } from './outbox.js';
 
 const outbox = new Outbox(process.argv[2] as string);
 // This throws once the channel's folder is removed, which ends the process.

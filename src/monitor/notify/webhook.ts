@@ -3,10 +3,10 @@ import { request as http } from 'node:http';
 import { request as https } from 'node:https';
 import { codeOf } from '../../base/errors.js';
 import { retryAfterMs } from '../../base/retry-after.js';
-import { type Attempt, NO_ANSWER, TIMEOUT_MS } from './attempt.js';
-import type { Settings } from './channels.js';
+import { type Attempt, NO_ANSWER, TIMEOUT_MS } from '../../ledger/outbox/attempt.js';
+import type { Settings } from '../../ledger/outbox/channels.js';
+import type { Notice } from '../../ledger/outbox/outbox.js';
 import { messageFor } from './message.js';
-import type { Notice } from './outbox.js';
 
 const MAX_RETRY_AFTER_MS = 60_000;
 /** Too Many Requests, Bad Gateway and Service Unavailable. */

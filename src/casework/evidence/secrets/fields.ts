@@ -1,7 +1,7 @@
 // Values that a name gives away: JSON, YAML, forms, XML, HTML inputs, multipart and plain output.
 // Nothing is parsed, so a document that is cut off or malformed is read as well as a whole one.
-import { headerSpans } from './headers.js';
-import { isBlank, kindOfName } from './names.js';
+
+import { isBlank, kindOfName } from '../../../base/secrets/names.js';
 import {
   closingQuote,
   lastGroup,
@@ -11,7 +11,8 @@ import {
   type Span,
   shifted,
   spanOf,
-} from './span.js';
+} from '../../../base/secrets/span.js';
+import { headerSpans } from './headers.js';
 
 const PLAIN_VARIABLE =
   /^(?:PATH|HOME|LANG|LC_\w+|TERM|SHELL|USER|LOGNAME|SHLVL|TMPDIR|NO_COLOR|\w*(?:HOSTS?|PORT|URL|PROXY|DIR))$/;

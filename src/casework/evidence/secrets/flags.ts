@@ -1,7 +1,8 @@
 // Secrets on a command line, whether it is a list of arguments or part of a text.
+
+import { kindOfName } from '../../../base/secrets/names.js';
+import { closingQuote, nextOf, type Span, shifted, spanOf } from '../../../base/secrets/span.js';
 import { headerLineSpans, headerSpans } from './headers.js';
-import { kindOfName } from './names.js';
-import { closingQuote, nextOf, type Span, shifted, spanOf } from './span.js';
 
 /** The short flags that take a secret in one tool and something else in others. */
 const SECRET_FLAGS: Readonly<Record<string, string>> = {

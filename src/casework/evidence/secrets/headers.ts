@@ -1,6 +1,6 @@
 // Secrets in the value of a header.
-import { isBlank, kindOfHeader } from './names.js';
-import { lastGroup, type Span, shifted, spanOf } from './span.js';
+import { isBlank, kindOfHeader } from '../../../base/secrets/names.js';
+import { lastGroup, type Span, shifted, spanOf } from '../../../base/secrets/span.js';
 
 const SCHEME = /^(?:basic|bearer|digest|negotiate|ntlm|token|oauth|apikey|aws4-hmac-sha256) +/i;
 const ATTRIBUTE =

@@ -1,5 +1,5 @@
 // Finds every other place where a known secret stands, in one pass (Aho and Corasick, 1975).
-import { MASK, percentDecoded, type Span } from './span.js';
+import { MASK, percentDecoded, type Span } from '../../../base/secrets/span.js';
 
 const SHORTEST = 4;
 /** A value shorter than this is sought only as a whole word. */

@@ -1,6 +1,6 @@
 // Secrets in URLs: the user and password, values in the query and fragment, and tokens in the path.
-import { isBlank, kindOfName } from './names.js';
-import { lastGroup, percentDecoded, type Span, spanOf } from './span.js';
+import { isBlank, kindOfName } from '../../../base/secrets/names.js';
+import { lastGroup, percentDecoded, type Span, spanOf } from '../../../base/secrets/span.js';
 
 const USERINFO = /:\\?\/\\?\/([^\s/"<>]+)(?=@)/g;
 /** `user:password@host` without a scheme, as SMB and database tools take it. */

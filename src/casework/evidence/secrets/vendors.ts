@@ -1,6 +1,6 @@
 // The token shapes of vendors, from secretlint's rules. They are run without its engine, which keeps
 // a profile of every scan in memory, and obeys a "secretlint-disable" comment in a target's text.
-import type { Span } from './span.js';
+import type { Span } from '../../../base/secrets/span.js';
 
 interface Rule {
   readonly meta: { readonly id: string };

@@ -1,9 +1,9 @@
 // The rare records: approvals, stops and distress, and what became of evidence.
 
 import { counted, perSecond } from '../../../base/text.js';
+import { SIGNS } from '../../../control/wording.js';
 import { describeCorrection } from '../../../records/clock.js';
 import type { LedgerRecord } from '../../../records/events.js';
-import { SIGNS } from '../log.js';
 import { type Listed, list, listed, Rows } from './bounded.js';
 
 export interface Happening {

@@ -4,12 +4,17 @@ import type { Engagement } from '../../../base/engagement.js';
 import { counted, perSecond } from '../../../base/text.js';
 import type { Draft } from '../../../policy/roe/draft.js';
 import { DAY_MS } from '../../../policy/roe/evidence-rules.js';
+import {
+  healthLimits,
+  healthLine,
+  optionalRateRows,
+  optionalRates,
+} from '../../../policy/roe/optional-limits.js';
 import type { Roe } from '../../../policy/roe/schema.js';
 import { FLOOR } from '../../../policy/scope/actions.js';
 import type { RuleIndex } from '../../../policy/scope/rule-index.js';
 import type { AuthorizationEvent, LedgerRecord } from '../../../records/events.js';
 import { signedDraft } from '../../evidence/last-roe.js';
-import { healthLimits, healthLine, optionalRateRows, optionalRates } from '../limits.js';
 
 export interface Link {
   readonly record: number;

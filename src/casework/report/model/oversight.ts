@@ -1,8 +1,8 @@
 // The alerts that were raised, and when and how people were told of things.
 
+import { alertSentence } from '../../../control/wording.js';
 import { ALERT_SEVERITIES, type AlertSeverity } from '../../../policy/scope/alert-kinds.js';
 import type { LedgerRecord } from '../../../records/events.js';
-import { alertSentence } from '../alerts.js';
 import { describeChannel } from '../oversight-log.js';
 import { type Listed, list, listed, MAX_LISTED } from './bounded.js';
 

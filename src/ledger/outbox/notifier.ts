@@ -1,9 +1,9 @@
 // Hands what this process has committed to the channels that want it. It never throws: a channel is
 // no reason to close the gate.
 
-import type { Committed, Ledger, Watcher } from '../../ledger/ledger.js';
 import type { AlertSeverity } from '../../policy/scope/alert-kinds.js';
 import type { DecisionEvent, LedgerEvent, LedgerRecord } from '../../records/events.js';
+import type { Committed, Ledger, Watcher } from '../ledger.js';
 import { channelsOf, type Topic } from './channels.js';
 import { type Burst, type Notice, Outbox } from './outbox.js';
 import { isAtLeast, severityOf } from './severity.js';

@@ -1,9 +1,10 @@
 // Signs of regulated data, credentials and an earlier break-in. Masking errs towards too much, but an
 // alert interrupts a person, so each rule here wants more than a shape. Every gap is bounded.
-import type { Sign } from '../../../records/evidence-events.js';
-import { kindOfName } from '../secrets/names.js';
-import { luhn, PASSWORD_HASH, shapeSpans } from '../secrets/shapes.js';
-import type { SecretKind } from '../secrets/span.js';
+
+import { kindOfName } from '../../base/secrets/names.js';
+import { luhn, PASSWORD_HASH, shapeSpans } from '../../base/secrets/shapes.js';
+import type { SecretKind } from '../../base/secrets/span.js';
+import type { Sign } from '../../records/evidence-events.js';
 
 /** Whether a value came from the target, and is not an echo of what the tester sent. */
 export type IsNew = (value: string) => boolean;

@@ -1,8 +1,10 @@
 // The steps of Remit's agent with their reasoning, for whoever asks why it did what it did.
-import { type Intent, Journal, type Note } from '../../agent/journal.js';
-import type { Reasoning } from '../../agent/reasoning.js';
-import type { Ledger } from '../../ledger/ledger.js';
-import type { Phase, StepOutcome } from '../../records/agent-events.js';
+
+import type { Ledger } from '../ledger/ledger.js';
+import type { Phase, StepOutcome } from '../records/agent-events.js';
+import type { LedgerRecord } from '../records/events.js';
+import { type Intent, Journal, type Note } from './journal.js';
+import type { Reasoning } from './reasoning.js';
 
 /** Its words are masked, and are missing once the vault has destroyed them. */
 export interface Link {
@@ -69,4 +71,19 @@ export function linkLines(link: Link): string[] {
     ...labelled('fallback', link.fallback),
     ...link.alternatives.map(setAside),
   ];
+}
+
+/** A step's stated reasoning or the operator's words, while the vault has them. Both are masked. */
+export async function wordsOf(
+  record: LedgerRecord,
+  ledger: Ledger | null,
+): Promise<string | undefined> {
+  if (record.type !== 'step' && record.type !== 'steer') return undefined;
+  const bytes = await ledger?.attachment(record.index).catch(() => null);
+  if (!bytes) return undefined;
+  const { words, reasoning } = JSON.parse(bytes.toString()) as Intent;
+  if (!reasoning) return words;
+  const { risk, fallback, alternatives } = reasoning;
+  const others = alternatives.map(({ option, category }) => `set aside [${category}]: ${option}`);
+  return [words, `risk: ${risk}`, `fallback: ${fallback}`, ...others].join(' · ');
 }

@@ -2,8 +2,7 @@
 import { hash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import type { AddressInfo, Server } from 'node:net';
-import { causeOf, codeOf, InputError } from '../base/errors.js';
-import type { Gate } from '../gate/gate.js';
+import { causeOf, codeOf, InputError } from './errors.js';
 
 /** RFC 6750, 2.1. */
 const TOKEN = /^[\w.~+/-]{32,512}={0,2}$/;
@@ -18,17 +17,6 @@ export async function listenOnLoopback(server: Server, port: number): Promise<nu
     throw new InputError(`Cannot listen on port ${port}: ${why}. Choose another with --port.`);
   }
   return (server.address() as AddressInfo).port;
-}
-
-/** Puts a listener on record, so that no tool can reach it as a target. Gives the way to take it off. */
-export async function recordListener(
-  gate: Gate,
-  listener: { readonly port: number; readonly service?: 'mcp' | 'api' | 'console' },
-): Promise<() => Promise<unknown>> {
-  const facts = { ...listener, pid: process.pid };
-  if ((await gate.state.record({ type: 'listen', ...facts })) === null)
-    throw new InputError(`Nothing was started. ${gate.state.closure?.[1]}`);
-  return () => gate.state.record({ type: 'unlisten', ...facts });
 }
 
 export const newToken = (): string => randomBytes(32).toString('base64url');

@@ -58,7 +58,7 @@ export interface Outcomes {
 export const HEARTBEAT_MS = 2000;
 /** A lock that has not been touched for this long was left by a sender that died. */
 const STALE_MS = 30_000;
-const SENDER = fileURLToPath(new URL('./sender.js', import.meta.url));
+const SENDER = fileURLToPath(new URL('../../monitor/notify/sender.js', import.meta.url));
 
 export class Outbox {
   readonly folder: string;

@@ -1,10 +1,10 @@
 // The limits that an ROE may leave out, as data and in words, for the status, the report and diffs.
 
 import { counted, perSecond } from '../../base/text.js';
-import type { Rates } from '../../policy/roe/rates.js';
-import type { Terms } from '../../policy/roe/terms.js';
-import { cidrsOf } from '../../policy/scope/address.js';
-import { IMPACT_LEVELS, type ImpactLevel } from '../../policy/scope/impact.js';
+import { cidrsOf } from '../scope/address.js';
+import { IMPACT_LEVELS, type ImpactLevel } from '../scope/impact.js';
+import type { Rates } from './rates.js';
+import type { Terms } from './terms.js';
 
 /** Each is absent where there is no such limit. Rates are a second, and sizes in bytes. */
 export interface ImpactRates {

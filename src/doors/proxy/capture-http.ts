@@ -1,8 +1,9 @@
 // One HTTP exchange, noted as it passes.
+
+import { screen } from '../../monitor/screen/screen.js';
+import { packContent } from '../../records/content.js';
 import type { Capture } from '../../records/evidence-events.js';
 import { BodyTap } from './capture-body.js';
-import { packContent } from './content.js';
-import { screen } from './screen.js';
 
 export class HttpCapture {
   readonly requestBody: BodyTap;

@@ -6,9 +6,9 @@ import zlib, {
   inflateRawSync,
   inflateSync,
 } from 'node:zlib';
-import { codeOf } from '../../base/errors.js';
-import type { Body } from './content.js';
-import { type Head, headerValues } from './head.js';
+import type { Body } from '../records/content.js';
+import { codeOf } from './errors.js';
+import { type Head, headerValues } from './http-head.js';
 
 export const MAX_DECODED = 16 * 1024 * 1024;
 const MAX_CODINGS = 4;

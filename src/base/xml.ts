@@ -1,5 +1,5 @@
 import { DOMParser, type Element } from '@xmldom/xmldom';
-import { InputError, messageOf } from '../../base/errors.js';
+import { InputError, messageOf } from './errors.js';
 
 const MAX_DEPTH = 32;
 const MAX_ELEMENTS = 200_000;

@@ -1,8 +1,9 @@
 // A command's output: all of it if it is short, and else its start and its end.
+
+import { screen } from '../../monitor/screen/screen.js';
+import { type Body, packContent } from '../../records/content.js';
 import type { Capture } from '../../records/evidence-events.js';
-import { BodyTap } from './capture-body.js';
-import { type Body, packContent } from './content.js';
-import { screen } from './screen.js';
+import { BodyTap } from '../proxy/capture-body.js';
 
 export const MAX_OUTPUT = 1024 * 1024;
 const HALF = MAX_OUTPUT / 2;

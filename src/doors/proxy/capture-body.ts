@@ -1,6 +1,6 @@
 // Keeps a bounded part of a stream, with the length and SHA-256 of all of it.
 import { createHash, type Hash } from 'node:crypto';
-import { type Body, wholeBody } from './content.js';
+import { type Body, wholeBody } from '../../records/content.js';
 
 const NOTHING = wholeBody(Buffer.alloc(0));
 

@@ -1,15 +1,17 @@
-import { machineName } from '../../base/machine.js';
-import { counted, duration, perSecond, table } from '../../base/text.js';
-import type { Gate } from '../../gate/gate.js';
-import { describeStore } from '../../ledger/location.js';
-import type { Roe } from '../../policy/roe/schema.js';
-import type { Reason } from '../../policy/scope/decide.js';
-import { nextBlackout } from '../../policy/scope/window.js';
-import { type Correction, describeCorrection } from '../../records/clock.js';
-import type { DistressEvent } from '../../records/events.js';
-import type { Alerts } from './alerts.js';
-import { closingsAfter, warningOf } from './closing.js';
-import { type LedgerState, ledgerState } from './ledger-state.js';
+import { machineName } from '../base/machine.js';
+import { counted, duration, perSecond, table } from '../base/text.js';
+import type { Alerts } from '../casework/report/alerts.js';
+import { closingsAfter, warningOf } from '../casework/report/closing.js';
+import { type LedgerState, ledgerState } from '../casework/report/ledger-state.js';
+import {
+  type RetentionStatus,
+  retentionRows,
+  retentionStatus,
+} from '../casework/report/retention.js';
+import { contactLine, contactOf } from '../casework/report/stop.js';
+import { describeDistress } from '../control/wording.js';
+import type { Gate } from '../gate/gate.js';
+import { describeStore } from '../ledger/location.js';
 import {
   type HealthLimits,
   healthLimits,
@@ -17,10 +19,12 @@ import {
   type OptionalRates,
   optionalRateRows,
   optionalRates,
-} from './limits.js';
-import { describeDistress } from './log.js';
-import { type RetentionStatus, retentionRows, retentionStatus } from './retention.js';
-import { contactLine, contactOf } from './stop.js';
+} from '../policy/roe/optional-limits.js';
+import type { Roe } from '../policy/roe/schema.js';
+import type { Reason } from '../policy/scope/decide.js';
+import { nextBlackout } from '../policy/scope/window.js';
+import { type Correction, describeCorrection } from '../records/clock.js';
+import type { DistressEvent } from '../records/events.js';
 
 interface Act {
   readonly time: string;

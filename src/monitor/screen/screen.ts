@@ -1,12 +1,13 @@
 // Looks through what a target sent, or a command printed, for what a person should hear of at once.
 // It runs for every capture, so an ordinary body costs one pass over its bytes and no more.
+
+import { expandedStart } from '../../base/decode.js';
+import { headerValues, parseHead } from '../../base/http-head.js';
+import type { Content, Message } from '../../records/content.js';
 import type { Sign } from '../../records/evidence-events.js';
-import type { Content, Message } from './content.js';
-import { expandedStart } from './decode.js';
-import { headerValues, parseHead } from './head.js';
-import { cueFinder } from './screen/cues.js';
-import { type IsNew, RULES } from './screen/rules.js';
-import { isMistyped, suspectIn } from './screen/suspect.js';
+import { cueFinder } from './cues.js';
+import { type IsNew, RULES } from './rules.js';
+import { isMistyped, suspectIn } from './suspect.js';
 
 const MAX_SCREENED = 1024 * 1024;
 /** Only so much of what the tester sent is searched for echoes. */
