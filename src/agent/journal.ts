@@ -4,11 +4,12 @@ import { InputError } from '../base/errors.js';
 import { maskText } from '../casework/evidence/secrets.js';
 import type { Ledger, Transaction } from '../ledger/ledger.js';
 import { scanRows } from '../ledger/store.js';
-import type { AgentEvent, StepEndEvent, StepEvent } from '../records/agent-events.js';
+import type { AgentEvent, OrderEvent, StepEndEvent, StepEvent } from '../records/agent-events.js';
 import type { LedgerRecord } from '../records/events.js';
 import type { Move } from './moves.js';
-import type { Order } from './orders.js';
 import type { Reasoning } from './reasoning.js';
+
+export type Order = Omit<OrderEvent, 'type'>;
 
 export interface Step {
   readonly record: LedgerRecord<StepEvent>;

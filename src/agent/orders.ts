@@ -14,10 +14,8 @@ import type { Ledger } from '../ledger/ledger.js';
 import { recordsOfType } from '../ledger/records.js';
 import { quote } from '../policy/scope/messages.js';
 import { parseTarget } from '../policy/scope/target.js';
-import type { OrderEvent } from '../records/agent-events.js';
 import type { Task } from './agenda.js';
-
-export type Order = Omit<OrderEvent, 'type'>;
+import type { Order } from './journal.js';
 
 const HYPOTHESIS = /^H-\d+$/i;
 const FINDING = 'finding:';

@@ -4,7 +4,6 @@ import type { Engagement } from '../base/engagement.js';
 import { codeOf, InputError } from '../base/errors.js';
 import { adoptAuthority } from '../ledger/authority/adoption.js';
 import type { Ledger, Transaction } from '../ledger/ledger.js';
-import { gateSays } from '../ledger/messages.js';
 import { withLedger } from '../ledger/open.js';
 import { type ControlState, controlStateOf, graceStop } from '../records/control-state.js';
 import { stopSays } from './messages.js';
@@ -54,7 +53,7 @@ async function record(
       onWait?.(fallBack() ? stopSays.waiting(engagement) : stopSays.waitingUnstopped);
   }, PATIENCE_MS);
   const say = (folder: string, error: unknown): string =>
-    fallBack() ? stopSays.byFile(engagement, error) : gateSays.stopUnrecorded(folder, error);
+    fallBack() ? stopSays.byFile(engagement, error) : stopSays.unrecorded(folder, error);
   const write = async (ledger: Ledger): Promise<Stopped> => {
     for (let attempt = 1; ; attempt++) {
       try {

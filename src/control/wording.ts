@@ -2,7 +2,8 @@
 import { perSecond } from '../base/text.js';
 import type { AlertKind } from '../policy/scope/alert-kinds.js';
 import type { AlertEvent } from '../records/alert-events.js';
-import type { DistressEvent, Signal } from '../records/events.js';
+import type { DistressEvent } from '../records/events.js';
+import type { Signal } from '../records/target-events.js';
 
 const NEXT_STEP: Record<AlertKind, string> = {
   refusal: 'Nothing was sent. Find out what tried it: "remit log --refused".',

@@ -3,7 +3,6 @@
 // record, and nothing is admitted unrecorded.
 
 import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
-import { gateSays } from '../ledger/messages.js';
 import { refuse } from '../policy/scope/decide.js';
 import type { Capture } from '../records/evidence-events.js';
 import { metersFor } from './budget/budget.js';
@@ -13,6 +12,7 @@ import { RateLimiter } from './budget/rate-limiter.js';
 import { mayCapture, PendingCaptures } from './captures.js';
 import { DecisionBatch } from './decision-batch.js';
 import type { Outcome } from './events.js';
+import { gateSays } from './messages.js';
 import type { Permit } from './permit.js';
 import type { GateState } from './state.js';
 

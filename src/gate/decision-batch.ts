@@ -1,6 +1,5 @@
 import { CAP_METERS } from '../control/cap-meters.js';
 import type { Transaction } from '../ledger/ledger.js';
-import { gateSays } from '../ledger/messages.js';
 import { type Allowed, refuse } from '../policy/scope/decide.js';
 import type { Request } from '../policy/scope/request.js';
 import { type Charge, chargesFor, laneFor, maxUploadFor, tooLarge } from './budget/budget.js';
@@ -11,6 +10,7 @@ import { decisionEvent, type Origin } from './decision-event.js';
 import type { Outcome } from './events.js';
 import type { Grants } from './grants.js';
 import type { Judgement } from './judge.js';
+import { gateSays } from './messages.js';
 import { permitFor } from './permit.js';
 import type { GateState } from './state.js';
 

@@ -15,8 +15,8 @@ import {
 import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import type { Ledger, Transaction } from '../ledger/ledger.js';
 import type { Objection } from '../policy/scope/decide.js';
-import { refusals } from '../policy/scope/messages.js';
 import { isNote, parsePattern } from '../policy/scope/pattern.js';
+import { refusals } from '../policy/scope/refusals.js';
 import type { Request } from '../policy/scope/request.js';
 import type { Target } from '../policy/scope/target.js';
 import {

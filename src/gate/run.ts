@@ -3,7 +3,6 @@
 
 import { suspendBetweenTransactions } from '../base/suspension.js';
 import { checkProposalInput, type ProposalInput } from '../control/approvals/proposal.js';
-import { gateSays } from '../ledger/messages.js';
 import { wantsReason } from '../policy/roe/run-reason.js';
 import { barred, type Objection } from '../policy/scope/decide.js';
 import { isGated } from '../policy/scope/gating.js';
@@ -11,6 +10,7 @@ import { parseTarget } from '../policy/scope/target.js';
 import { toolIn } from '../policy/scope/tool-in.js';
 import { toolName } from '../policy/scope/tool-name.js';
 import type { Gate } from './gate.js';
+import { gateSays } from './messages.js';
 import { routed } from './network/jump-host.js';
 import type { Refusal } from './permit.js';
 import type { GateState } from './state.js';

@@ -5,7 +5,7 @@ import { type Engagement, exists } from '../base/engagement.js';
 import { codeOf } from '../base/errors.js';
 import { PolicyLoader, type PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import type { Ledger, Transaction } from '../ledger/ledger.js';
-import { gateSays } from '../ledger/messages.js';
+import { unwritable } from '../ledger/messages.js';
 import { openLedger } from '../ledger/open.js';
 import { HUNG_UP } from '../ledger/store.js';
 import {
@@ -265,7 +265,7 @@ export class GateState {
   fail(error: unknown): void {
     const first = this.fault === null;
     if (!first && codeOf(error) === HUNG_UP) return;
-    this.fault = gateSays.unrecordable(this.engagement.private, error);
+    this.fault = unwritable(this.engagement.private, error);
     if (!first) return;
     this.ledger?.store.server?.hangUp();
     if (!this.#closed) this.#enforce();
@@ -281,7 +281,7 @@ export class GateState {
       this.grants = new Grants(ledger);
       this.#loader.follow(ledger);
     } catch (error) {
-      this.fault = gateSays.unrecordable(this.engagement.private, error);
+      this.fault = unwritable(this.engagement.private, error);
     }
   }
 

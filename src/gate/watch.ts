@@ -1,10 +1,10 @@
 // Keeps a gate up to date while nothing is asked of it. Its timer never waits for the store, so a
 // window ends, and a lease lapses, on time.
 import type { Ledger } from '../ledger/ledger.js';
-import { gateSays } from '../ledger/messages.js';
 import { StoreFault } from '../ledger/store.js';
 import type { Admissions } from './admission.js';
 import { Lease } from './lease.js';
+import { gateSays } from './messages.js';
 import type { GateState } from './state.js';
 
 const TICK_MS = 25;

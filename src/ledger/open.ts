@@ -5,7 +5,7 @@ import { adoptAuthority } from './authority/adoption.js';
 import { stopIfCopied } from './copy-guard.js';
 import { Ledger } from './ledger.js';
 import { describeStore, hasLedger, onServer, openStore } from './location.js';
-import { gateSays } from './messages.js';
+import { unwritable } from './messages.js';
 import { Notifier } from './outbox/notifier.js';
 import { overdueWarning } from './overdue.js';
 import { isStoreFault, type Store } from './store.js';
@@ -20,7 +20,7 @@ interface Opening {
   /** Does not first take up what other machines have authorized. */
   readonly urgent?: boolean;
   /** Words a failure of the store. */
-  readonly say?: typeof gateSays.unrecordable | undefined;
+  readonly say?: typeof unwritable | undefined;
 }
 
 /** The engagement's ledger, whose records reach its channels. */
@@ -62,7 +62,7 @@ async function warnOfOverdue({ folder }: Engagement, ledger: Ledger): Promise<vo
 export async function withLedger<T>(
   engagement: Engagement,
   work: (ledger: Ledger) => Promise<T>,
-  { say = gateSays.unrecordable, urgent = false }: Opening = {},
+  { say = unwritable, urgent = false }: Opening = {},
 ): Promise<T> {
   requireEngagement(engagement);
   const unrecordable = (error: unknown): InputError =>

@@ -7,9 +7,8 @@ import type { Actor, Stage } from '../policy/scope/request.js';
 import type { AgentEvent } from './agent-events.js';
 import type { AlertEvent, OversightEvent } from './alert-events.js';
 import type { HoldEvent, VaultEvent } from './evidence-events.js';
-import type { RetentionTerms } from './retention.js';
 import type { ReachedEvent, SkipEvent } from './skip-events.js';
-import type { TargetEvent } from './target-events.js';
+import type { Signal, TargetEvent } from './target-events.js';
 
 export const FORMAT = 2;
 
@@ -65,6 +64,15 @@ export interface DecisionEvent {
   readonly message?: string | undefined;
 }
 
+/** What an authorization repeats from its ROE, so that no edit of a file can move a date. */
+export interface RetentionTerms {
+  /** Null where there is no such date. */
+  readonly window_end: string | null;
+  readonly restricted_until: string | null;
+  readonly redacted_tail_days: number;
+  readonly ledger_years: number;
+}
+
 export interface AuthorizationEvent {
   readonly type: 'authorization';
   readonly roe: string;
@@ -89,8 +97,6 @@ export interface TlsEvent {
   /** Why the certificate did not verify, or null if it did. */
   readonly untrusted: string | null;
 }
-
-export type Signal = 'errors' | 'resets' | 'timeouts' | 'latency' | 'throttling';
 
 export interface DistressEvent {
   readonly type: 'distress';

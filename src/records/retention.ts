@@ -1,15 +1,6 @@
 // When each class of attachment must be gone: a projection of the control records. Pure.
 import type { ControlEvent, LedgerEvent, LedgerRecord } from './events.js';
 
-/** What an authorization repeats from its ROE, so that no edit of a file can move a date. */
-export interface RetentionTerms {
-  /** Null where there is no such date. */
-  readonly window_end: string | null;
-  readonly restricted_until: string | null;
-  readonly redacted_tail_days: number;
-  readonly ledger_years: number;
-}
-
 /** Times are milliseconds since 1970, and infinite where there is no date. */
 export interface Retention {
   /** The last moment at which each class may exist. */

@@ -1,5 +1,4 @@
 // What a gate finds out about a target, apart from the test's own traffic.
-import type { Signal } from './events.js';
 
 export interface HealthCheckEvent {
   readonly type: 'health_check';
@@ -38,3 +37,5 @@ export interface StreamEndEvent {
 }
 
 export type TargetEvent = HealthCheckEvent | ResolutionEvent | StreamEndEvent;
+
+export type Signal = 'errors' | 'resets' | 'timeouts' | 'latency' | 'throttling';

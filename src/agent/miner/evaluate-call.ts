@@ -1,6 +1,7 @@
 // What a call may return: a string, a URL, a client with its base, or what a function of the script gives.
-import type { Evaluation } from './evaluate.js';
+
 import { constructorOf } from './evaluate-member.js';
+import type { Evaluator } from './evaluator.js';
 import { clientOf, libraryWrapped } from './libraries.js';
 import { isFunction, keyOf, type Node } from './syntax.js';
 import {
@@ -25,7 +26,7 @@ export const methodOf = ({ callee }: Node): string =>
   (callee?.type === 'MemberExpression' && keyOf(callee)) || '';
 
 /** The frames inside `callee` when `call` calls it. */
-export function entered(at: () => Evaluation, callee: Written, call: Node, frames: Frames): Frames {
+export function entered(at: () => Evaluator, callee: Written, call: Node, frames: Frames): Frames {
   const spread = call.arguments.findIndex(({ type }) => type === 'SpreadElement');
   return new Map(callee.frames).set(constructorOf(callee.node), {
     argument: (index) =>
@@ -34,7 +35,7 @@ export function entered(at: () => Evaluation, callee: Written, call: Node, frame
   });
 }
 
-function derived(at: Evaluation, node: Node, frames: Frames): Values {
+function derived(at: Evaluator, node: Node, frames: Frames): Values {
   const options = at.of(node.arguments[0], frames);
   const parents = at.of(node.callee.object, frames);
   const parent = parents.find(
@@ -52,7 +53,7 @@ function derived(at: Evaluation, node: Node, frames: Frames): Values {
 }
 
 /** With what `defaults.baseURL` and interceptors make of them. */
-export function basesOf(at: Evaluation, client: Client): readonly string[] {
+export function basesOf(at: Evaluator, client: Client): readonly string[] {
   const same = (node: Node): boolean =>
     at
       .of(node)
@@ -72,7 +73,7 @@ export function basesOf(at: Evaluation, client: Client): readonly string[] {
     : client.bases;
 }
 
-function builtIn(at: Evaluation, name: string, node: Node, frames: Frames): Values {
+function builtIn(at: Evaluator, name: string, node: Node, frames: Frames): Values {
   const [first, second] = node.arguments;
   if (name === 'URL')
     return crossed(at.texts(first, frames), second ? at.texts(second, frames) : [HOLE], resolved);
@@ -83,7 +84,7 @@ function builtIn(at: Evaluation, name: string, node: Node, frames: Frames): Valu
   return UNKNOWN;
 }
 
-function ofText(at: Evaluation, text: string, node: Node, frames: Frames): Values {
+function ofText(at: Evaluator, text: string, node: Node, frames: Frames): Values {
   const given = node.arguments.map((each) => at.texts(each, frames));
   const { regex } = (node.arguments[0] ?? {}) as { regex?: { pattern: string } };
   if (regex && methodOf(node) === 'replace')
@@ -92,7 +93,7 @@ function ofText(at: Evaluation, text: string, node: Node, frames: Frames): Value
 }
 
 /** esbuild's `__commonJS(module)`, and `__toESM(require_module())`. */
-function bundled(at: Evaluation, node: Node, frames: Frames): Value | undefined {
+function bundled(at: Evaluator, node: Node, frames: Frames): Value | undefined {
   const [first] = node.arguments;
   if (!first || node.callee.type !== 'Identifier') return undefined;
   const body =
@@ -104,7 +105,7 @@ function bundled(at: Evaluation, node: Node, frames: Frames): Value | undefined 
   return typeof loader === 'object' && loader.is === 'loader' ? loader.exports : undefined;
 }
 
-export function called(at: Evaluation, node: Node, frames: Frames): Values {
+export function called(at: Evaluator, node: Node, frames: Frames): Values {
   const method = methodOf(node);
   const library = bundled(at, node, frames);
   if (library) return [library];

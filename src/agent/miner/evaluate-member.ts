@@ -1,5 +1,5 @@
 // What a property of a value may be.
-import type { Evaluation } from './evaluate.js';
+import type { Evaluator } from './evaluator.js';
 import { clientOf, libraryNamed } from './libraries.js';
 import { bindingOf, keyOf, type Node } from './syntax.js';
 import {
@@ -30,7 +30,7 @@ function urlPart(url: string, name: string): Values {
   return known ? [new URL(url)[name as 'host']] : UNKNOWN;
 }
 
-function globalMember(at: Evaluation, parent: string, key: string): Values {
+function globalMember(at: Evaluator, parent: string, key: string): Values {
   const name = parent ? `${parent}.${key}` : key;
   const { page, globals, writes } = at.linked;
   if (WINDOW.test(name)) return [{ is: 'global', name: '' }];
@@ -65,7 +65,7 @@ function lastOf(parts: readonly (() => Values)[]): Values {
   return either(found);
 }
 
-function declared(at: Evaluation, holder: Written, name: string): Values {
+function declared(at: Evaluator, holder: Written, name: string): Values {
   const { node, frames } = holder;
   if (node.type === 'ArrayExpression') {
     if (name === HOLE) return node.elements.flatMap((each) => at.of(each, frames));
@@ -83,7 +83,7 @@ function declared(at: Evaluation, holder: Written, name: string): Values {
   return lastOf(named.map((each) => () => read(each)));
 }
 
-function assigned(at: Evaluation, holder: Written, name: string): Values {
+function assigned(at: Evaluator, holder: Written, name: string): Values {
   return (at.linked.writes.get(name) ?? []).flatMap(({ left: { object }, right, start, unit }) => {
     if (!object) return [];
     const { node, frames } = holder;
@@ -101,7 +101,7 @@ function assigned(at: Evaluation, holder: Written, name: string): Values {
   });
 }
 
-function inherited(at: Evaluation, { is, node, frames }: Written, name: string): Values {
+function inherited(at: Evaluator, { is, node, frames }: Written, name: string): Values {
   const own = constructorOf(node);
   const call = node.unit.calls.find(
     ({ callee, owner }) => callee?.type === 'Super' && owner === own,
@@ -118,7 +118,7 @@ function inherited(at: Evaluation, { is, node, frames }: Written, name: string):
   return at.property(parents, name);
 }
 
-export function member(at: Evaluation, value: Value, name: string): Values {
+export function member(at: Evaluator, value: Value, name: string): Values {
   if (typeof value === 'string') return urlPart(value, name);
   switch (value.is) {
     case 'global':

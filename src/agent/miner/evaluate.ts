@@ -1,6 +1,7 @@
 // Folds an expression to the values that it may have. It reads the tree, and runs nothing.
 import { called } from './evaluate-call.js';
 import { member } from './evaluate-member.js';
+import type { Evaluator } from './evaluator.js';
 import { clientOf, libraryBound, libraryNamed } from './libraries.js';
 import { LIMITS } from './limits.js';
 import type { Linked } from './linked.js';
@@ -20,7 +21,7 @@ import {
 const MAX_DEPTH = 120;
 
 /** One question about one place in a script. */
-export class Evaluation {
+export class Evaluation implements Evaluator {
   readonly linked: Linked;
   /** The functions whose arguments would have told more. */
   readonly wanted = new Set<Node>();

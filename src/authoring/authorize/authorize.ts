@@ -14,7 +14,6 @@ import { archiveShared, installRoe } from '../../ledger/authority/install.js';
 import { retentionTerms } from '../../ledger/authority/retention-terms.js';
 import { packPapers, type SharedRoe } from '../../ledger/authority/shared-authority.js';
 import { type Ledger, operatorName, type Transaction } from '../../ledger/ledger.js';
-import { gateSays } from '../../ledger/messages.js';
 import { withLedger } from '../../ledger/open.js';
 import { isError } from '../../policy/roe/diagnostic.js';
 import { Draft } from '../../policy/roe/draft.js';
@@ -58,7 +57,10 @@ function authorizeFile(
   return withLedger(engagement, async (ledger) => {
     const { fault, displaced } = await adoptAuthority(engagement, ledger);
     if (fault) throw new InputError(fault);
-    if (displaced.length > 0) throw new InputError(gateSays.overtaken);
+    if (displaced.length > 0)
+      throw new InputError(
+        'Another machine amended the engagement first, so nothing was authorized. "remit amend" starts from the ROE that is now in force.',
+      );
     requireSoundClock(ledger);
     // Gates go by a database's clock, and a signature was dated by a machine's.
     const now = Math.max(Date.now(), ledger.now);

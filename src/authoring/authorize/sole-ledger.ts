@@ -5,7 +5,7 @@ import { InputError } from '../../base/errors.js';
 import { readText } from '../../base/text-file.js';
 import { readAnchor } from '../../ledger/authority/anchor.js';
 import { readPointer, sqlitePath, storeUrl } from '../../ledger/location.js';
-import { gateSays } from '../../ledger/messages.js';
+import { unwritable } from '../../ledger/messages.js';
 import { isStoreFault } from '../../ledger/store.js';
 import { Draft } from '../../policy/roe/draft.js';
 
@@ -39,8 +39,6 @@ export async function asSoleLedger<T>(
       );
     });
   } catch (error) {
-    throw isStoreFault(error)
-      ? new InputError(gateSays.unrecordable(engagement.private, error))
-      : error;
+    throw isStoreFault(error) ? new InputError(unwritable(engagement.private, error)) : error;
   }
 }

@@ -1,7 +1,7 @@
 // What a status must ask the store itself: whether it takes a write, and what in it is overdue.
 import type { Engagement } from '../../base/engagement.js';
 import { Ledger } from '../../ledger/ledger.js';
-import { gateSays } from '../../ledger/messages.js';
+import { unwritable } from '../../ledger/messages.js';
 import { overdueWarning } from '../../ledger/overdue.js';
 import { clockBehind } from '../../records/clock.js';
 
@@ -25,7 +25,7 @@ export async function ledgerState({ private: folder }: Engagement): Promise<Ledg
       clockBehind(ledger.latest, ledger.latest - ledger.clock) ?? (await overdueWarning(ledger));
     return { fault: null, warnings: warning ? [warning] : [] };
   } catch (error) {
-    return { fault: gateSays.unrecordable(folder, error), warnings: [] };
+    return { fault: unwritable(folder, error), warnings: [] };
   } finally {
     await ledger?.close().catch(() => {});
   }

@@ -1,11 +1,12 @@
+import type { Command } from 'commander';
 import { placesOf } from '../completion/places.js';
 import { SCRIPTS } from '../completion/scripts.js';
-import { type Common, oneOf } from '../options.js';
+import { oneOf } from '../options.js';
 import { EXIT, emit } from '../output.js';
-import { buildProgram } from '../program.js';
 
-export function completion(_: Common, shell: string): number {
-  oneOf('The shell', shell, Object.keys(SCRIPTS));
-  emit(SCRIPTS[shell as keyof typeof SCRIPTS](placesOf(buildProgram().program)), undefined);
+export function completion(program: Command, shell: string): number {
+  const shells = Object.keys(SCRIPTS);
+  oneOf('The shell', shell, shells);
+  emit(SCRIPTS[shell as keyof typeof SCRIPTS](placesOf(program, shells)), undefined);
   return EXIT.yes;
 }

@@ -1,7 +1,7 @@
 import type { Limits } from '../../agent/allowance.js';
-import { steer } from '../../agent/journal.js';
+import { type Order, steer } from '../../agent/journal.js';
 import { type Model, openModel } from '../../agent/models.js';
-import { giveOrder, type Order, orderOf } from '../../agent/orders.js';
+import { giveOrder, orderOf } from '../../agent/orders.js';
 import { findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { workFolder } from '../../doors/sandbox/workspace.js';

@@ -7,7 +7,6 @@ import { TYPES } from '../../policy/roe/schema.js';
 import { REASONS } from '../../policy/scope/decide.js';
 import { clients } from '../setup/clients.js';
 import { allCommands, pathOf } from '../usage/command.js';
-import { SCRIPTS } from './scripts.js';
 
 /** The names of files, or these words. */
 export type Offer = 'files' | readonly string[];
@@ -29,7 +28,7 @@ export interface Place {
 
 const NAMES_A_FILE = /^(?:files?|dir|path|old|new|invite|command)$/;
 
-export function placesOf(program: Command): Place[] {
+export function placesOf(program: Command, shells: readonly string[]): Place[] {
   const words: Record<string, readonly string[]> = {
     'remit init --type': TYPES,
     'remit export': EXPORT_FORMATS,
@@ -37,7 +36,7 @@ export function placesOf(program: Command): Place[] {
     'remit graph --state': NODE_STATES,
     'remit log --reason': REASONS,
     'remit setup': Object.keys(clients()),
-    'remit completion': Object.keys(SCRIPTS),
+    'remit completion': shells,
   };
   const offer = (key: string, name = ''): Offer =>
     words[key] ?? (NAMES_A_FILE.test(name) ? 'files' : []);

@@ -3,7 +3,7 @@
 import { counted, table } from '../../base/text.js';
 import { NOUNS } from '../../casework/report/stage-nouns.js';
 import type { GateState } from '../../gate/state.js';
-import { refusals } from '../../policy/scope/messages.js';
+import { refusals } from '../../policy/scope/refusals.js';
 import type { Stage } from '../../policy/scope/request.js';
 import type { DecisionEvent } from '../../records/events.js';
 

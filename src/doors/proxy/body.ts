@@ -3,10 +3,7 @@ import type { Socket } from 'node:net';
 import type { BodyTap } from './capture-body.js';
 import { MAX_LINE, MAX_TRAILERS } from './limits.js';
 import { type Reader, send } from './reader.js';
-import { isField } from './request-head.js';
-
-/** A length in bytes, chunked coding, or until the connection closes. */
-export type Framing = number | 'chunked' | 'close';
+import { type Framing, isField } from './request-head.js';
 
 /**
  * `cut` is a connection that ended early. After `malformed`, the bad line is still unread.

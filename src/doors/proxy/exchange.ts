@@ -9,6 +9,7 @@ import { type Copied, copyBody } from './body.js';
 import type { BodyTap } from './capture-body.js';
 import { HttpCapture } from './capture-http.js';
 import { copyDisowned, disownedLine } from './disown.js';
+import type { Door } from './door.js';
 import { LAST_WORD_MS } from './limits.js';
 import { type AbsoluteForm, hidesRequests, outgoingHead, urlOf } from './outgoing.js';
 import { ownAnswer } from './own-answers.js';
@@ -16,7 +17,6 @@ import { type Reader, send } from './reader.js';
 import type { RequestHead } from './request-head.js';
 import { type ResponseHead, readResponseHead } from './response-head.js';
 import { splice } from './splice.js';
-import type { Door } from './tunnel.js';
 import type { Upstream } from './upstream.js';
 
 /** The same request, with something about it that could not be read. It is always refused. */

@@ -12,6 +12,7 @@ import type { Failure, Refusal } from '../../gate/permit.js';
 import type { Request } from '../../policy/scope/request.js';
 import type { Malformed } from '../../policy/scope/target.js';
 import { HttpCapture } from './capture-http.js';
+import type { Door } from './door.js';
 import {
   disownedFields,
   type Fields,
@@ -31,7 +32,6 @@ import { BODY_PACE } from './limits.js';
 import { pathOf, urlOf } from './outgoing.js';
 import type { RequestHead } from './request-head.js';
 import { isRedirect } from './response-head.js';
-import type { Door } from './tunnel.js';
 
 const { NGHTTP2_CANCEL, NGHTTP2_FLAG_END_STREAM, NGHTTP2_INTERNAL_ERROR, NGHTTP2_REFUSED_STREAM } =
   constants;

@@ -1,9 +1,11 @@
 // Reads the head of an HTTP/1 request (RFC 9112), and keeps its bytes. It is strict on purpose:
 // where servers would disagree on a request's end, host or path, the request is not sent.
 import { type Malformed, unreadable } from '../../policy/scope/target.js';
-import type { Framing } from './body.js';
 import { HANDSHAKE_MS, MAX_REQUEST_HEAD } from './limits.js';
 import type { Reader } from './reader.js';
+
+/** A length in bytes, chunked coding, or until the connection closes. */
+export type Framing = number | 'chunked' | 'close';
 
 export interface RequestHead {
   readonly kind: 'head';

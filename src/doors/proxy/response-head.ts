@@ -1,9 +1,10 @@
 // Reads the head of a target's response. Targets are odd, so this is lenient: what it cannot frame
 // is relayed until the connection closes, and no further request follows it.
-import type { Framing } from './body.js';
+
 import { disowned } from './disown.js';
 import { MAX_RESPONSE_HEAD } from './limits.js';
 import type { Reader } from './reader.js';
+import type { Framing } from './request-head.js';
 
 export interface ResponseHead {
   /** 0 where the answer is not HTTP/1, and then none of it has been taken. */

@@ -2,10 +2,10 @@ import { createServer, type Socket } from 'node:net';
 import { listenOnLoopback, newToken } from '../../base/listen.js';
 import { recordListener } from '../../gate/own-listeners.js';
 import { Access } from './access.js';
+import type { Door } from './door.js';
 import { MAX_CLIENTS } from './limits.js';
 import { Reader } from './reader.js';
 import { Session } from './session.js';
-import type { Door } from './tunnel.js';
 
 export interface Proxy {
   readonly port: number;

@@ -4,6 +4,7 @@ import { isLink } from '../../gate/network/network.js';
 import type { Refusal } from '../../gate/permit.js';
 import type { Request } from '../../policy/scope/request.js';
 import { type Malformed, type Target, unreadable } from '../../policy/scope/target.js';
+import { type Door, tunnelStage } from './door.js';
 import { decline, exchange } from './exchange.js';
 import { HANDSHAKE_MS } from './limits.js';
 import { type AbsoluteForm, absoluteForm, namesOf, pathOf, wireHost } from './outgoing.js';
@@ -11,7 +12,7 @@ import { notAProxyRequest } from './own-answers.js';
 import { limitSilence, type Reader } from './reader.js';
 import { type RequestHead, readRequestHead } from './request-head.js';
 import { readSocksRequest, socksReply } from './socks.js';
-import { type Door, Tunnel, tunnelStage } from './tunnel.js';
+import { Tunnel } from './tunnel.js';
 import { Upstream } from './upstream.js';
 
 export class Session {

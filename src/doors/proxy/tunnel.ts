@@ -2,15 +2,13 @@
 // Whatever the tool then says is opened where it can be, and judged again.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TLSSocket } from 'node:tls';
-import type { ActiveRequest } from '../../gate/network/active-request.js';
 import { type Link, reset } from '../../gate/network/link.js';
-import type { Network } from '../../gate/network/network.js';
 import { isUnopened } from '../../gate/network/unopened.js';
 import type { Admission, Refusal } from '../../gate/permit.js';
-import type { Answer, Request, Stage } from '../../policy/scope/request.js';
+import type { Request, Stage } from '../../policy/scope/request.js';
 import { type Malformed, type Target, unreadable } from '../../policy/scope/target.js';
-import type { Certificates } from './certificates.js';
 import { type ClientHello, peekClientHello } from './client-hello.js';
+import { type Door, tunnelStage } from './door.js';
 import { decline, exchange, spoiled } from './exchange.js';
 import { FIRST_LINE_MS, HANDSHAKE_MS } from './limits.js';
 import { absoluteForm, namesOf, pathOf, sameName, wireHost } from './outgoing.js';
@@ -19,26 +17,6 @@ import { readRequestHead } from './request-head.js';
 import { firstLineGuard, type Protocol, sniff } from './sniff.js';
 import { splice } from './splice.js';
 import { Upstream } from './upstream.js';
-
-export interface Door {
-  readonly network: Network;
-  readonly certificates: Certificates;
-  readonly passthrough: boolean;
-  /** Hears of each HTTP request that is admitted through this door. */
-  readonly onRequest?: (active: ActiveRequest) => void;
-  /** In the sandbox: how `name` led to this address, if the tool looked it up. */
-  readonly pinned?: (name: string, address: Answer['address']) => Answer | undefined;
-  /** In the sandbox: a name that led to this connection's address, and whose port is excluded. */
-  readonly excludedHere?: () => Target | undefined;
-  /**
-   * Given for a whole agent, whose TLS to supporting hosts is left unopened: the targets and
-   * excluded names that this connection's address also serves.
-   */
-  readonly neighbours?: (() => Promise<Target[]>) | undefined;
-}
-
-/** The stage at which a door asks for a tunnel. */
-export const tunnelStage = (door: Door): Stage => (door.passthrough ? 'passthrough' : 'connect');
 
 export class Tunnel {
   readonly #door: Door;

@@ -9,9 +9,10 @@ import type { Failure } from '../../gate/permit.js';
 import { addressOf } from '../../policy/scope/address.js';
 import type { Request, Stage } from '../../policy/scope/request.js';
 import type { Target } from '../../policy/scope/target.js';
+import { type Door, tunnelStage } from '../proxy/door.js';
 import { MAX_CLIENTS } from '../proxy/limits.js';
 import { limitSilence, Reader } from '../proxy/reader.js';
-import { type Door, Tunnel, tunnelStage } from '../proxy/tunnel.js';
+import { Tunnel } from '../proxy/tunnel.js';
 import { originalDestination, setBacklog } from './libc.js';
 import type { Attempt, PacketVerdict } from './protocol.js';
 

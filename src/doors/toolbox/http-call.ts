@@ -8,9 +8,9 @@ import { text } from 'node:stream/consumers';
 import { InputError, messageOf } from '../../base/errors.js';
 import type { ActiveRequest } from '../../gate/network/active-request.js';
 import { quote } from '../../policy/scope/messages.js';
+import type { Door } from '../proxy/door.js';
 import { Reader } from '../proxy/reader.js';
 import { Session } from '../proxy/session.js';
-import type { Door } from '../proxy/tunnel.js';
 import { type CallFailure, type CallRefusal, callRefusal } from './outcomes.js';
 
 export interface HttpCall {

@@ -1,17 +1,23 @@
 // A caller of the toolbox may read more than the capture keeps. That part is screened here.
 import { rawHead } from '../../base/http-head.js';
+import type { Gate } from '../../gate/gate.js';
 import { alertsOf } from '../../monitor/alerts/sign-alerts.js';
+import type { Monitor } from '../../monitor/monitor.js';
 import type { Received } from '../../monitor/screen/screen.js';
 import { screen } from '../../monitor/screen/screen.js';
 import type { Actor } from '../../policy/scope/request.js';
 import { parseTarget, type Target } from '../../policy/scope/target.js';
 import type { CommandCall, Ran } from './command-call.js';
 import type { HttpCall } from './http-call.js';
-import type { Answered, Toolbox } from './toolbox.js';
+
+interface Watched {
+  readonly gate: Gate;
+  readonly monitor: Monitor;
+}
 
 /** `kept` is how much of the body the capture has screened, or null where there is no capture. */
 async function screenUnkept(
-  toolbox: Pick<Toolbox, 'gate' | 'monitor'>,
+  toolbox: Watched,
   actor: Actor,
   host: string | null,
   received: Received,
@@ -26,10 +32,10 @@ async function screenUnkept(
 }
 
 export function screenAnswer(
-  toolbox: Pick<Toolbox, 'gate' | 'monitor'>,
+  toolbox: Watched,
   actor: Actor,
   call: HttpCall,
-  answer: Answered,
+  answer: { headers: readonly string[]; body: Buffer; evidence: number | null },
 ): Promise<void> {
   const { host } = parseTarget(call.url) as Target;
   const sent = (): string => [call.url, ...Object.values(call.headers ?? {}), call.body].join(' ');
@@ -39,7 +45,7 @@ export function screenAnswer(
 }
 
 export async function screenOutput(
-  toolbox: Pick<Toolbox, 'gate' | 'monitor'>,
+  toolbox: Watched,
   actor: Actor,
   call: CommandCall,
   ran: Ran,

@@ -4,7 +4,6 @@ import type { Engagement } from '../../base/engagement.js';
 import { controlStateOf } from '../../records/control-state.js';
 import type { Ledger } from '../ledger.js';
 import { readPointer } from '../location.js';
-import { gateSays } from '../messages.js';
 import { anchorAt, isAuthority, readAnchor, saveAnchor } from './anchor.js';
 
 export interface Adoption {
@@ -34,7 +33,9 @@ export async function adoptAuthority(engagement: Engagement, ledger: Ledger): Pr
       : { upTo, fault: null, displaced: outcome };
   adoptions.set(ledger, adoption);
   for (const path of adoption.displaced)
-    process.stderr.write(`remit: ${gateSays.displaced(path)}\n`);
+    process.stderr.write(
+      `remit: An amendment from another machine has replaced a file that was edited here. That is kept as ${path}.\n`,
+    );
   return adoptAuthority(engagement, ledger);
 }
 

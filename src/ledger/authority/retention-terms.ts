@@ -1,6 +1,7 @@
 import { DAY_MS } from '../../policy/roe/evidence-rules.js';
 import type { Terms } from '../../policy/roe/terms.js';
-import { dateOf, type RetentionTerms } from '../../records/retention.js';
+import type { RetentionTerms } from '../../records/events.js';
+import { dateOf } from '../../records/retention.js';
 
 export const retentionTerms = ({ window, evidence }: Terms): RetentionTerms => ({
   window_end: dateOf(window.end),

@@ -1,6 +1,6 @@
 // The distress controller for one host. It is pure: answers and the time go in, a verdict comes out.
 // docs/limits.md gives the rules in words.
-import type { Signal } from '../../records/events.js';
+import type { Signal } from '../../records/target-events.js';
 
 export interface Sample {
   /** `silent` is a request with no answer yet, or one that its tool gave up on. */

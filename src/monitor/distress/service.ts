@@ -1,6 +1,6 @@
 // What is known of the web service on which a host is checked when the ROE names no check for it.
 // It holds nothing that a tool sent.
-import type { Signal } from '../../records/events.js';
+import type { Signal } from '../../records/target-events.js';
 import { faultIn, type Health, type Outcome, type Sample } from './health.js';
 import type { Probe } from './probe.js';
 

@@ -3,9 +3,9 @@ import { foldAction, foldTool, KNOWN_ACTIONS, type ToolClass } from '../scope/ac
 import type { Classes } from '../scope/criticality.js';
 import { compileScope, type Problem, type Scope } from '../scope/scope.js';
 import { isWrapper } from '../scope/tool-in.js';
+import type { Report } from './diagnostic.js';
 import { termFaults as faults } from './messages.js';
 import type { Roe } from './schema.js';
-import type { Report } from './terms.js';
 
 type Rules = NonNullable<Roe['rules_of_engagement']>;
 

@@ -1,4 +1,5 @@
 import type { Note } from '../scope/messages.js';
+import type { Place, Problem } from '../scope/scope.js';
 
 /** Something wrong with, or worth knowing about, a file of the engagement. */
 export interface Diagnostic extends Note {
@@ -26,3 +27,6 @@ export const placeOf = ({ file, line, column }: Diagnostic): string =>
 /** A remark as one sentence, for a refusal. */
 export const inOneLine = (remark: Diagnostic): string =>
   `${placeOf(remark)}: ${remark.message}. ${remark.fix}`;
+
+/** Takes what compiling finds wrong with one value of the ROE. */
+export type Report = (severity: Problem['severity'], at: Place, note: Note) => void;

@@ -1,9 +1,9 @@
 // What an ROE says about capturing evidence and keeping it.
 import { parseMoment } from '../scope/window.js';
+import type { Report } from './diagnostic.js';
 import { termFaults as faults } from './messages.js';
 import { parseSize } from './rates.js';
 import type { Roe } from './schema.js';
-import type { Report } from './terms.js';
 
 export interface EvidenceRules {
   readonly capture: boolean;

@@ -2,9 +2,9 @@
 import { reach } from '../scope/reach.js';
 import type { Scope } from '../scope/scope.js';
 import { parseTarget } from '../scope/target.js';
+import type { Report } from './diagnostic.js';
 import { termFaults as faults } from './messages.js';
 import type { Roe } from './schema.js';
-import type { Report } from './terms.js';
 
 export interface HealthCheck {
   readonly host: string;

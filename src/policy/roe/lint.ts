@@ -2,11 +2,11 @@
 import { ACTION_CLASSES, foldAction, KNOWN_ACTIONS } from '../scope/actions.js';
 import { fragilePorts, overlappingRanges, privateRanges } from '../scope/hints.js';
 import type { Place, Problem, Scope } from '../scope/scope.js';
+import type { Report } from './diagnostic.js';
 import { compileEvidenceRules } from './evidence-rules.js';
 import { lintFaults as faults, shapeFaults } from './messages.js';
 import type { Roe } from './schema.js';
 import { nearest } from './shape.js';
-import type { Report } from './terms.js';
 
 const isBlank = (value: unknown): boolean =>
   value === undefined || (Array.isArray(value) && value.length === 0);

@@ -1,7 +1,7 @@
 // Which of the ROE's approvers may approve what, and how many of them must.
 import { IMPACT_LEVELS, type ImpactLevel, impactOf } from '../scope/impact.js';
+import type { Report } from './diagnostic.js';
 import type { Roe } from './schema.js';
-import type { Report } from './terms.js';
 
 export interface Quorum {
   /** The action whose impact is the highest. */

@@ -1,9 +1,9 @@
 // The budgets of an ROE: rates, concurrency and caps.
 import { parseRange, type Range } from '../scope/address.js';
 import type { ImpactLevel } from '../scope/impact.js';
+import type { Report } from './diagnostic.js';
 import { termFaults as faults } from './messages.js';
 import type { Roe } from './schema.js';
-import type { Report } from './terms.js';
 
 /** Rates are events a second. Each limit is Infinity where a lab's ROE lifts it. */
 export interface Rates {

@@ -2,9 +2,9 @@
 import type { Place } from '../scope/scope.js';
 import { type Blackout, DAYS, oneOff, parseMoment, recurring, type Span } from '../scope/window.js';
 import { instantOf, type Zone, zoneNamed } from '../scope/zone.js';
+import type { Report } from './diagnostic.js';
 import { termFaults as faults } from './messages.js';
 import type { Roe } from './schema.js';
-import type { Report } from './terms.js';
 
 const ALWAYS: Span = { start: Number.NEGATIVE_INFINITY, end: Number.POSITIVE_INFINITY };
 const NEVER: Span = { start: Number.POSITIVE_INFINITY, end: Number.NEGATIVE_INFINITY };

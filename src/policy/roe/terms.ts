@@ -4,9 +4,9 @@ import { type Conduct, FLOOR, foldAction, foldTool, type Level } from '../scope/
 import { isPrivate } from '../scope/address.js';
 import type { AlertKind, AlertResponse } from '../scope/alert-kinds.js';
 import type { Policy } from '../scope/decide.js';
-import type { Note } from '../scope/messages.js';
-import { compileScope, type Place, type Problem, type Scope } from '../scope/scope.js';
+import { compileScope, type Problem, type Scope } from '../scope/scope.js';
 import { compileClasses, compileTools } from './classes.js';
+import type { Report } from './diagnostic.js';
 import { compileEvidenceRules, type EvidenceRules } from './evidence-rules.js';
 import { compileHealth, type HealthTerms } from './health-terms.js';
 import { termFaults as faults } from './messages.js';
@@ -25,8 +25,6 @@ export interface Terms extends Policy {
   readonly onAlert: { readonly [Kind in AlertKind]?: AlertResponse | undefined };
   readonly requiredHeaders: readonly (readonly [name: string, value: string])[];
 }
-
-export type Report = (severity: Problem['severity'], at: Place, note: Note) => void;
 
 const ENFORCED = 'rules_of_engagement';
 

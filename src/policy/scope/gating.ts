@@ -8,7 +8,7 @@ import {
   needsApproval,
 } from './actions.js';
 import { criticalityOf } from './criticality.js';
-import { refusals as say } from './messages.js';
+import { refusals as say } from './refusals.js';
 import type { Request } from './request.js';
 import { parseTarget } from './target.js';
 

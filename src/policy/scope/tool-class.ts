@@ -1,6 +1,6 @@
 // What the ROE says of a tool, whatever its target. Each function gives the refusal's message.
 import { type Conduct, foldTool, isHarsh, lists, listsAsUnclassified } from './actions.js';
-import { refusals as say } from './messages.js';
+import { refusals as say } from './refusals.js';
 
 /** A tool's class is not added to the actions unseen: the caller declares it, and so approves it. */
 export function toolFault(

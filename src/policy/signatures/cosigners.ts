@@ -1,9 +1,9 @@
 // The further people who must sign an ROE. Each signs the very bytes that its signer did, with an
 // OpenSSH key, and their signatures follow the signer's in `signature_block.signature`.
 
+import type { Report } from '../roe/diagnostic.js';
 import type { Draft } from '../roe/draft.js';
 import type { Roe } from '../roe/schema.js';
-import type { Report } from '../roe/terms.js';
 import type { Note } from '../scope/messages.js';
 import { holderOf, signerOf, sshSeal } from './approvers.js';
 import type { Authorizer } from './authorizers.js';

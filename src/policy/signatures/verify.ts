@@ -1,12 +1,13 @@
 // Whether an ROE carries authority: the chain from the authorizer list, through the signature, to
 // what the ledger has pinned. Pure; every link is checked, so that all faults are listed at once.
 
+import type { Report } from '../roe/diagnostic.js';
 import { type Diagnostic, diagnosticOn, isError } from '../roe/diagnostic.js';
 import { Draft } from '../roe/draft.js';
 import { chainFaults as faults, shapeFaults } from '../roe/messages.js';
 import { droppedExclusions } from '../roe/permanent.js';
 import type { Roe } from '../roe/schema.js';
-import type { Report, Terms } from '../roe/terms.js';
+import type { Terms } from '../roe/terms.js';
 import type { Note } from '../scope/messages.js';
 import type { Place } from '../scope/scope.js';
 import { parseMoment } from '../scope/window.js';
