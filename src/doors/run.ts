@@ -42,10 +42,7 @@ export class Run {
   }
 
   close(status = 0): Promise<void> {
-    this.#closed ??= this.network
-      .close()
-      .then(() => this.monitor.close())
-      .then(() => this.gate.close(status));
+    this.#closed ??= this.network.close().then(() => this.monitor.close(status));
     return this.#closed;
   }
 }

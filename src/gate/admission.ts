@@ -135,13 +135,19 @@ export class Admissions {
     }
     this.#heldSlots.saved();
     this.#captures.settle();
+    for (const outcome of batch.outcomes) this.#deliver(outcome);
+    this.#wakeAfter(batch);
+    // Listeners come last, so that one which throws leaves no request unanswered.
     state.events.emit('batch', performance.now() - began);
     for (const { id, input } of grants.asked.slice(proposedBefore))
       state.events.emit('proposal', id, input.targets.join());
-    for (const outcome of batch.outcomes) this.#deliver(outcome);
+    for (const outcome of batch.outcomes) state.events.emit('outcome', outcome);
+  }
+
+  #wakeAfter({ nextBatchMs, began }: DecisionBatch): void {
     clearTimeout(this.#wake);
     if (this.#queue.size === 0) return;
-    const ms = Math.min(batch.nextBatchMs, MAX_SLEEP_MS) - (performance.now() - batch.began);
+    const ms = Math.min(nextBatchMs, MAX_SLEEP_MS) - (performance.now() - began);
     this.#wake = setTimeout(() => this.run(), Math.max(Math.ceil(ms), 0));
   }
 
@@ -153,15 +159,13 @@ export class Admissions {
     return meters;
   }
 
-  #deliver(outcome: Outcome): void {
-    const { queued, admission, charges } = outcome;
+  #deliver({ queued, admission, charges }: Outcome): void {
     const held = charges.flatMap(({ meter, slots }) => (Number.isFinite(slots) ? meter : []));
     if (admission.allowed && held.length > 0) {
       this.#heldSlots.take(held);
       this.#slots.set(admission, held);
     }
     queued.settle(admission);
-    this.#state.events.emit('outcome', outcome);
   }
 
   /** The ledger cannot be written, so these and all who are queued are refused. */

@@ -80,6 +80,11 @@ export class Gate {
     return id;
   }
 
+  /** Writes the captures that wait, which would otherwise go with the next decision or tick. */
+  flush(): void {
+    if (!this.state.cutOff) void this.#admissions.run();
+  }
+
   /** Refuses whatever still waits, ends any run with `status`, and signs a checkpoint. */
   async close(status = 0): Promise<void> {
     const { state } = this;

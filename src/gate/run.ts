@@ -88,8 +88,10 @@ export async function beginRun(gate: Gate, plan: RunPlan, ask: Ask): Promise<Run
   const run = await recordRun(state, plan, refusal?.objection ?? unanswered);
   const objection = state.closure ?? refusal?.objection ?? unanswered;
   if (objection) return { ...refusal, objection, proposal };
+  // Another transaction may have opened the gate again since that record failed.
+  if (run === null) return { objection: ['unrecordable', gateSays.closing], proposal };
 
-  state.run = run ?? undefined;
+  state.run = run;
   // A program that only imported Remit keeps its own signals, and must be able to end.
   const ownProcess = state.caller.door !== 'library';
   gate.watch(ownProcess);
@@ -97,7 +99,7 @@ export async function beginRun(gate: Gate, plan: RunPlan, ask: Ask): Promise<Run
   const unspent = proposal === undefined ? null : await spendApproval(state, proposal, input);
   if (unspent) return { objection: unspent, proposal };
   // An amendment can make a run need approval that began without.
-  if (plan.byHost && (!approval || input.actor === 'agent') && run !== null) {
+  if (plan.byHost && (!approval || input.actor === 'agent')) {
     const { command, evidence, setting, lifetime, cover } = input;
     state.grants?.askByHost({ command, evidence, setting, lifetime, cover, run });
   }

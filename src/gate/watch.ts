@@ -29,6 +29,8 @@ export class Watch {
   constructor(state: GateState, admissions: Admissions) {
     this.#state = state;
     this.#admissions = admissions;
+    // A committed batch is an answer from the server too, and is what ends an outage.
+    state.events.on('batch', () => this.#lease.renew());
   }
 
   start(holdsProcess: boolean): void {
@@ -107,7 +109,6 @@ export class Watch {
     this.#retrying = true;
     if (!this.#state.ledger) await this.#state.connect();
     if (!this.#admissions.closing && this.#state.ledger) await this.#admissions.run();
-    this.#lease.renew();
     this.#retrying = false;
     this.#retryAt = 0;
   }

@@ -15,6 +15,7 @@ const LEDGER_MS = 5000;
 
 export class Monitor {
   readonly alerts: Alerter;
+  readonly #gate: Gate;
   readonly #state: GateState;
   readonly #reminders = new Reminders((meters, work) => this.#state.transact(meters, work));
   readonly #timers: NodeJS.Timeout[] = [];
@@ -23,9 +24,10 @@ export class Monitor {
   #countedDown = '';
 
   /** By itself, it only raises the alerts that decisions and captures call for. */
-  constructor({ state }: Gate) {
-    this.#state = state;
-    this.alerts = new Alerter(state);
+  constructor(gate: Gate) {
+    this.#gate = gate;
+    this.#state = gate.state;
+    this.alerts = new Alerter(gate);
   }
 
   /** For a gate that stays open: answers to a stop, and watches the clock, the ROE and the ledger. */
@@ -60,12 +62,18 @@ export class Monitor {
     if (usableLedger) await this.#reminders.attend(usableLedger, snapshot).catch(() => {});
   }
 
-  /** To be called after the network has closed, and before the gate does. */
-  async close(): Promise<void> {
+  /** Records what it has yet to record. To be called after the network has closed. */
+  async finish(): Promise<void> {
     for (const timer of this.#timers.splice(0)) clearInterval(timer);
     await this.#traffic?.close();
     await this.alerts.recorded;
     await this.#heartbeat?.close();
+  }
+
+  /** Closes the gate with it. The gate's last decisions can still raise an alert that stops testing. */
+  async close(status = 0): Promise<void> {
+    await this.finish();
+    await this.#gate.close(status);
     await this.alerts.confirmed;
   }
 

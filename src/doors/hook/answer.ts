@@ -124,7 +124,7 @@ async function refusal(
     import('../../policy/scope/target.js'),
   ]);
   const gate = await Gate.open(engagement, { door: 'hook', actor: 'agent', impatient: true });
-  const alerts = new Alerter(gate.state);
+  const alerts = new Alerter(gate);
   try {
     const admissions = await Promise.all(
       texts.map((text) => {

@@ -196,7 +196,6 @@ export class Toolbox {
       ...[...this.#own].map((run) => this.#end(run)),
     ]);
     await this.monitor.close();
-    await this.gate.close();
   }
 
   /** Holds a call through a pause. One that is cancelled by then starts nothing, and spends no approval. */

@@ -8,19 +8,16 @@ const COUNT_EVERY_MS = 25;
 export class ByteCap {
   readonly #state: GateState;
   readonly #dialer: Dialer;
-  #timer: NodeJS.Timeout | undefined;
+  readonly #timer = setInterval(() => void this.#count(), COUNT_EVERY_MS).unref();
   /** Bytes whose transaction failed. They go with the next count. */
   #unsaved = 0;
 
   constructor(state: GateState, dialer: Dialer) {
     this.#state = state;
     this.#dialer = dialer;
-    state.events.on('change', this.#follow);
-    this.#follow();
   }
 
   close(): Promise<void> {
-    this.#state.events.off('change', this.#follow);
     clearInterval(this.#timer);
     return this.#count();
   }
@@ -29,15 +26,6 @@ export class ByteCap {
     const { terms } = this.#state.snapshot;
     return 'caps' in terms ? terms.caps.bytes : Number.POSITIVE_INFINITY;
   }
-
-  readonly #follow = (): void => {
-    if (Number.isFinite(this.#limit)) {
-      this.#timer ??= setInterval(() => void this.#count(), COUNT_EVERY_MS).unref();
-    } else {
-      clearInterval(this.#timer);
-      this.#timer = undefined;
-    }
-  };
 
   async #count(): Promise<void> {
     const limit = this.#limit;

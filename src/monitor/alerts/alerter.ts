@@ -7,6 +7,7 @@ import {
   raiseAlert,
   responseTo,
 } from '../../control/alerts.js';
+import type { Gate } from '../../gate/gate.js';
 import type { GateState } from '../../gate/state.js';
 import type { AlertEvent } from '../../records/alert-events.js';
 import type { LedgerRecord } from '../../records/events.js';
@@ -20,15 +21,17 @@ export class Alerter extends EventEmitter<{ raised: [LedgerRecord<AlertEvent>] }
   recorded: Promise<unknown> = Promise.resolve();
   /** Settles once the doors have answered, or not, to each stop that an alert made here. */
   confirmed: Promise<unknown> = Promise.resolve();
+  readonly #gate: Gate;
   readonly #state: GateState;
   readonly #just = new JustAlerted();
   readonly #signs = new SignsSeen();
 
-  constructor(state: GateState) {
+  constructor(gate: Gate) {
     super();
-    this.#state = state;
+    this.#gate = gate;
+    this.#state = gate.state;
     const times = new BatchTimes();
-    state.events
+    gate.state.events
       .on('batch', (ms) => this.#raiseIfAny(times.add(ms)))
       .on('outcome', ({ event, admission }) => {
         if (event && !admission.allowed) this.#raiseIfAny(refusalAlert(event, admission.index));
@@ -58,6 +61,8 @@ export class Alerter extends EventEmitter<{ raised: [LedgerRecord<AlertEvent>] }
   #screen({ about, screen }: Capture, id: Promise<number | null>): void {
     const signs = screen?.(this.#state.caller.actor === 'agent');
     if (!signs?.length) return;
+    // Its alert may pause testing, and should do so before the tool's next request.
+    this.#gate.flush();
     const host = about.host ?? null;
     const raised = id.then((evidence) => {
       const alerts = alertsOf(this.#signs.news(signs, host), host, evidence);
