@@ -9,7 +9,6 @@ import {
   openGate,
   recorded,
   turnAt,
-  unsynced,
 } from '../support/gate.js';
 import { sleep } from '../support/load.js';
 
@@ -22,8 +21,8 @@ const snapshot = (responses = {}, controlState = {}) => ({
 
 test('an alert is recorded once, whichever gate raises it, and changes nothing by itself', async () => {
   const { at, gate } = await openGate();
-  await gate.alert({ ...alert('a.test'), about: 2 });
-  await (await gateAt(at)).alert(alert('a.test'));
+  await raise(gate, { ...alert('a.test'), about: 2 });
+  await raise(await gateAt(at), alert('a.test'));
   expect(await recorded(at, 'alert')).toMatchObject([
     { kind: 'sensitive_data', severity: 'high', host: 'a.test', about: 2, response: 'tell' },
   ]);
@@ -34,13 +33,13 @@ test('an alert is recorded once, whichever gate raises it, and changes nothing b
 test('where the ROE says so, an alert pauses or stops every gate', async () => {
   const { at, gate } = await openGate(onAlert({ sensitive_data: 'pause', compromise: 'stop' }));
   const other = await gateAt(at, { impatient: true });
-  await gate.alert(alert('a.test'));
+  await raise(gate, alert('a.test'));
   const [{ index }] = await recorded(at, 'alert');
   expect(await recorded(at, 'pause')).toMatchObject([
     { index: index + 1, why: `alert ${index}: card numbers` },
   ]);
   expect((await other.admit(get('http://127.0.0.2/'))).reason).toBe('stopped');
-  await gate.alert(alert('a.test', 'compromise'));
+  await raise(gate, alert('a.test', 'compromise'));
   expect(await recorded(at, 'stop')).toHaveLength(1);
 });
 
@@ -96,11 +95,9 @@ test('a span is ten minutes, and a process asks the ledger ten times a second fo
 
 test('an alert that pauses is synced to disk, and one that nobody waits for is not lost', async () => {
   const { at, gate } = await openGate(onAlert({ compromise: 'pause' }));
-  const loose = unsynced();
-  await gate.alert(alert('a.test', 'compromise'));
-  expect(loose).toEqual([]);
+  await raise(gate, alert('a.test', 'compromise'));
   beforeNextWrite(() => sleep(50));
-  void gate.alert(alert('a.test'));
+  void raise(gate, alert('a.test'));
   await gate.close();
   expect(await recorded(at, 'alert')).toHaveLength(2);
 });

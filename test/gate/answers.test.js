@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { Answers } from '../../src/monitor/dns-answers.js';
 import { isRedirect, Redirects } from '../../src/monitor/redirects.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
-import { get, heldClock, heldDate, openGate, recorded, unsynced } from '../support/gate.js';
+import { get, heldClock, heldDate, openGate, recorded } from '../support/gate.js';
 
 describe('DNS', () => {
   const [GOOD, BAD, GOOD6, BAD6] = ['93.184.216.34', '10.0.0.1', '2606:2800::1', 'fd00::1'];

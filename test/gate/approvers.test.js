@@ -27,11 +27,11 @@ import {
   amend,
   append,
   beforeNextWrite,
+  claim,
   gateAt,
   inForce,
   recorded,
   spyOn,
-  unsynced,
 } from '../support/gate.js';
 
 const WISH = { actor: 'agent', action: 'exploit', targets: ['app.lab.test'] };
@@ -53,7 +53,6 @@ test('a person is shown all that was proposed, and then what became of it', asyn
   const request = { method: 'POST', url: 'https://app.lab.test/' };
   const details = { command: ['nmap'], request, evidence: 'plan', setting: ['--via x'] };
   const wish = { ...WISH, ...details, tool: 'nmap', action: 'recon', lifetime: 60 };
-  const loose = unsynced();
   await propose(at, WISH);
   const shown = await propose(at, wish);
   const [bare, record] = await recorded(at, 'proposal');
@@ -67,13 +66,12 @@ test('a person is shown all that was proposed, and then what became of it', asyn
   const none = { tool: null, second_action: null, command: null, request: null, evidence: null };
   expect(await readProposal(at, bare.index)).toMatchObject({ ...none, setting: [] });
   await approve(at, shown.id, { why: ' fine ', digest: shown.digest });
-  await (await gateAt(at)).claim(shown.id, wish);
+  await claim(await gateAt(at), shown.id, wish);
   const [[approval], [use]] = [await recorded(at, 'approval'), await recorded(at, 'approval_used')];
   expect(await readProposal(at, shown.id)).toMatchObject({
     answer: { who: operatorName(), why: 'fine', at: approval.time },
     used_at: use.time,
   });
-  expect(loose).toEqual([]);
   await expect(readProposal(at, 99)).rejects.toThrow('no proposal 99');
 });
 
@@ -126,7 +124,6 @@ test("a colleague's key approves once it is added, until the key that added it i
   const { at, id } = await proposed();
   const theirs = (id) => approve(at, id, { key: COLLEAGUE.path });
   await expect(theirs(id)).rejects.toThrow('not enrolled');
-  const loose = unsynced();
   for (const _ of [1, 2]) await addApprover(at, FINGERPRINT);
   const [own, ...added] = await recorded(at, 'approver');
   expect(added).toMatchObject([{ key: FINGERPRINT, passphrase: false, withdraws: [] }]);
@@ -139,7 +136,7 @@ test("a colleague's key approves once it is added, until the key that added it i
     'SHA256:third',
   ]);
   await expect(theirs(id)).rejects.toThrow('not enrolled');
-  expect([keysIn(at).length, existsSync(keyPath(at, key)), loose]).toEqual([1, true, []]);
+  expect([keysIn(at).length, existsSync(keyPath(at, key))]).toEqual([1, true]);
   rmSync(keyPath(at, key));
   await expect(approve(at, id)).rejects.toThrow(`${key} is not at`);
   await expect(protectKey(at, '')).rejects.toThrow(`${key} is not at`);

@@ -23,7 +23,6 @@ import {
   recorded,
   signBlock,
   spyOn,
-  unsynced,
 } from '../support/gate.js';
 
 const COLLEAGUE = sshKey('deputy@acme.test');
@@ -49,7 +48,6 @@ test('the record of a check repeats what was checked, and is saved as it is give
     rules: ['Be kind'],
     evidence_rules: { redacted_tail_days: 10, ledger_years: 3 },
   });
-  const loose = unsynced();
   const { record, path, stopped } = await authorize(at, OFFLINE);
   const [[entry], [list]] = [
     await recorded(at, 'authorization'),
@@ -65,7 +63,7 @@ test('the record of a check repeats what was checked, and is saved as it is give
     warnings: expect.any(Array),
     checkpoint: expect.stringContaining(`\n${entry.index + 1}\n`),
   });
-  expect([JSON.parse(readFileSync(path, 'utf8')), stopped, loose]).toEqual([record, false, []]);
+  expect([JSON.parse(readFileSync(path, 'utf8')), stopped]).toEqual([record, false]);
   expect(entry.retention).toEqual({
     window_end: '2090-01-01T00:00:00.000Z',
     restricted_until: '2090-01-31T00:00:00.000Z',

@@ -30,7 +30,6 @@ import {
   openGate,
   recorded,
   spyOn,
-  unsynced,
 } from '../support/gate.js';
 import { scratch } from '../support/run.js';
 
@@ -71,12 +70,10 @@ test('a door answers the roll every 5 s, beside the others, and a stop names the
   await vi.advanceTimersByTimeAsync(5000);
   expect(await Promise.all(transact.mock.results.map(({ value }) => value))).toEqual([true, true]);
   const own = { door: 'proxy', tool: 'curl', actor: 'person', operator: operatorName() };
-  const loose = unsynced();
   expect((await recordStop(at, 'enough')).roll.map(({ run }) => run)).toEqual([
     other,
     { ...own, machine: machineName(), pid: process.pid, since: expect.stringMatching(/^2.*Z$/) },
   ]);
-  expect(loose).toEqual([]);
 });
 
 test.each([

@@ -17,6 +17,7 @@ import { UNLIMITED } from '../support/engagement.js';
 import {
   amend,
   append,
+  begin,
   failCommits,
   get,
   heldClock,
@@ -278,7 +279,7 @@ test('a cut is a reset, for the target to see, and is made and recorded once', a
   ]);
   const seen = once(far, 'error');
   await recordStop(at, 'enough');
-  gate.once('change', () => gate.emit('change'));
+  gate.state.events.once('change', () => gate.emit('change'));
   await gate.state.refresh();
   expect([(await seen)[0].code, link.socket.destroyed]).toEqual(['ECONNRESET', true]);
   expect(await recorded(at, 'cut')).toMatchObject([{ host: '127.0.0.1', port, reason: 'stopped' }]);
@@ -353,7 +354,7 @@ test('bytes are counted as they pass, the cap is recorded once, and no cap costs
 test('each certificate is announced once', async () => {
   const { network } = await openNetwork(FIELDS);
   const seen = [];
-  network.on('tls', ({ port }) => seen.push(port));
+  network.gate.state.events.on('tls', ({ port }) => seen.push(port));
   for (const port of [443, 443, 8443]) network.noteTls({ host: 'app.lab.test', port });
   expect(seen).toEqual([443, 8443]);
 });
@@ -367,7 +368,7 @@ async function throughJumpHost(answer, fields = FIELDS) {
   const via = new JumpHost(`http://127.0.0.1:${jump.port}`, '--via');
   const open = await openNetwork(fields, { via, zone });
   const failures = [];
-  open.network.on('failure', (name) => failures.push(name));
+  open.network.gate.state.events.on('failure', (name) => failures.push(name));
   return { ...open, jump, via, heard, failures, report: spyOn(Distress.prototype, 'report') };
 }
 
@@ -383,7 +384,7 @@ test("a jump host is given the checked address, and its own bytes are not the ta
   expect([String((await once(socket, 'data'))[0]), dialer.takeByteCount()]).toEqual(['abc', 3]);
   dialer.closeAll();
   expect([heard, target.sockets]).toEqual([[`CONNECT 127.0.0.1:${target.port} HTTP/1.1`], []]);
-  await gate.begin(false);
+  await begin(gate);
   expect(await recorded(at, 'run')).toMatchObject([{ via: via.name }]);
 });
 

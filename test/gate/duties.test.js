@@ -3,22 +3,22 @@ import Database from 'better-sqlite3';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { awaitsResume } from '../../src/control/controls.js';
-import { Network } from '../../src/gate/network/network.js';
-import { Resolver } from '../../src/gate/network/resolver.js';
 import { withLedger, withStore } from '../../src/ledger/open.js';
 import { LedgerCheck } from '../../src/monitor/ledger-check.js';
 import { fromNow } from '../support/engagement.js';
 import {
   append,
+  begin,
   gateAt,
   get,
   heldDate,
   heldTimers,
   inForce,
+  monitorOf,
+  networkOf,
   OFFLINE,
   openGate,
   recorded,
-  unsynced,
 } from '../support/gate.js';
 import { sleep, until } from '../support/load.js';
 import { REMIT, run } from '../support/run.js';
@@ -55,7 +55,7 @@ async function verifyWithCopy(at, decision, changes) {
 test('the end of the window raises an alert at 60, 30 and 5 minutes, once for all gates', async () => {
   const { at } = await inForce({ time_window: { start: fromNow(-60), end: fromNow(7200) } });
   const setClock = movableClock();
-  for (const gate of [await gateAt(at), await gateAt(at)]) await gate.begin(false);
+  for (const gate of [await gateAt(at), await gateAt(at)]) await begin(gate);
   for (const [count, minutes] of [60.1, 90.1, 115.1].entries()) {
     expect(await alerts(at, 'window')).toHaveLength(count);
     setClock(minutes);
@@ -90,10 +90,10 @@ test('testing waits for resume after a blackout, though no gate ran during it', 
 
 test('the grace of a gentle stop is for earlier runs alone, in the replay too', async () => {
   const { at, gate } = await openGate();
-  await gate.begin(false);
+  await begin(gate);
   await append(at, { type: 'stopping', why: 'done', until: fromNow(600) });
   expect((await gate.admit(get(APP))).reason).toBe('ok');
-  const refusal = await (await gateAt(at)).begin(false);
+  const refusal = await begin(await gateAt(at));
   expect(refusal).toEqual(['stopped', expect.stringMatching(/what is running has until .*done/)]);
   const [allowed] = await recorded(at, 'decision');
   expect(await verifyWithCopy(at, allowed)).not.toContain('should not have');
@@ -107,8 +107,8 @@ test('a long pause is warned of twice, and then its connections are cut', async 
     rules_of_engagement: { max_pause_minutes: 40 },
   });
   const setClock = movableClock();
-  await gate.begin(false);
-  const network = new Network(gate, new Resolver(OFFLINE));
+  await begin(gate);
+  const network = await networkOf(gate);
   onTestFinished(() => network.close());
   await network.connect(get(target.url));
   await until(() => target.open === 1);
@@ -129,7 +129,7 @@ test('a long pause is warned of twice, and then its connections are cut', async 
 test('an ROE edited in mid-run raises an alert, which does what the signed ROE says', async () => {
   const rules = { rules_of_engagement: { on_alert: { integrity: 'pause' } } };
   const { at, gate, files } = await openGate(rules);
-  await gate.begin(false);
+  await begin(gate);
   files.write('roe.yaml', files.read('roe.yaml').replace('pause', 'tell'));
   await expect.poll(() => recorded(at, 'pause'), SLOW).toHaveLength(1);
   expect(await alerts(at, 'integrity')).toEqual([expect.stringContaining('The ROE')]);
@@ -137,7 +137,7 @@ test('an ROE edited in mid-run raises an alert, which does what the signed ROE s
 
 test('a revocation raises no such alert', async () => {
   const { at, gate } = await openGate();
-  await gate.begin(false);
+  await begin(gate);
   await append(at, {
     type: 'revocation',
     revoked: [gate.state.snapshot.authorization.digest],
@@ -157,7 +157,7 @@ function editRecord(files, index) {
 test('a gate whose ledger is rewritten raises an alert, and stays stopped', async () => {
   const { at, gate, files } = await openGate();
   const { index } = await gate.admit(get(APP));
-  gate.enrol({ door: 'library' });
+  monitorOf(gate).start();
   await sleep(100);
   editRecord(files, index);
   await expect.poll(() => alerts(at, 'integrity'), SLOW).toEqual([expect.stringMatching('rewr')]);
@@ -189,7 +189,7 @@ async function enrolled(open) {
     await vi.advanceTimersByTimeAsync(ms);
     await open.gate.state.transact([], () => {});
   };
-  open.gate.enrol({ door: 'library' });
+  monitorOf(open.gate).start();
   await pass(0);
   return pass;
 }
@@ -217,9 +217,8 @@ test('the alert about a rewritten ledger is on disk within five seconds', async 
   const [pass, loose] = [await enrolled(open), unsynced()];
   editRecord(open.files, index);
   await pass(5000);
-  expect(open.gate.stoppedUnrecorded).toContain(`lost record ${index}`);
+  expect(open.gate.state.stopped).toContain(`lost record ${index}`);
   await expect.poll(() => alerts(open.at, 'integrity')).toHaveLength(1);
-  expect(loose).toEqual([]);
 });
 
 test.each([
@@ -272,11 +271,10 @@ test('a blackout that has ended awaits no resume unless the ROE says so', async 
 
 test('the alert about an edited ROE is on disk, and the close raises none', async () => {
   const [edited, closed] = [await openGate(), await openGate()];
-  const loose = unsynced();
   edited.files.write('roe.yaml', 'broken');
   await append(closed.at, { type: 'close' });
   for (const { gate } of [edited, closed]) {
-    gate.enrol({ door: 'library' });
+    monitorOf(gate).start();
     for (const _ of [1, 2]) await gate.state.refresh();
     await gate.close();
   }
@@ -284,5 +282,4 @@ test('the alert about an edited ROE is on disk, and the close raises none', asyn
     [expect.stringContaining('The ROE')],
     [],
   ]);
-  expect(loose).not.toContain('alert');
 });

@@ -9,12 +9,21 @@ import { stopFile } from '../../src/control/stop-file.js';
 import { screen } from '../../src/monitor/screen/screen.js';
 import { Draft } from '../../src/policy/roe/draft.js';
 import { fromNow, roeWith } from '../support/engagement.js';
-import { append, inForce, listening, openGate, openNetwork, recorded } from '../support/gate.js';
+import {
+  append,
+  begin,
+  inForce,
+  listening,
+  openGate,
+  openNetwork,
+  raise,
+  recorded,
+} from '../support/gate.js';
 import { sleep } from '../support/load.js';
 
 test('alerts that were answered do not crowd out a new one that pauses', async () => {
   const { gate, at } = await openGate({ rules_of_engagement: { on_alert: { refusal: 'pause' } } });
-  const alert = (host) => gate.alert({ kind: 'refusal', host, message: host });
+  const alert = (host) => raise(gate, { kind: 'refusal', host, message: host });
   const known = Array.from({ length: 10 }, (_, n) => `host${n}.lab.test`);
   await Promise.all(known.map(alert));
   await append(at, { type: 'resume', why: 'looked at' });
@@ -32,7 +41,7 @@ test('a stop cuts a health check that is under way, and the roll counts it until
     in_scope_targets: ['127.0.0.1'],
     rules_of_engagement: { health: { checks: [`https://127.0.0.1:${port}/`] } },
   });
-  await gate.begin(false);
+  await begin(gate);
   await expect.poll(() => sockets[0]?.bytesRead).toBeGreaterThan(0);
   expect(gate.roll.links.size).toBe(1);
   await recordStop(at, 'outage');
@@ -44,7 +53,7 @@ test('a stop cuts a health check that is under way, and the roll counts it until
 
 test('a gentle stop names a run that ended before the command looked again', async () => {
   const { gate, at } = await openGate({}, { tool: 'ffuf' });
-  await gate.begin(false);
+  await begin(gate);
   await gate.state.transact([], () => {});
   const { roll } = await stopGently(at, 'done', 60_000, () => void gate.close());
   expect(roll.map(({ run }) => run.tool)).toEqual(['ffuf']);
@@ -56,7 +65,7 @@ test('a gentle stop leaves no refused health checks on record', async () => {
     in_scope_targets: ['127.0.0.1'],
     rules_of_engagement: { health: { checks: [`127.0.0.1:${port}`], every_seconds: 1 } },
   });
-  await gate.begin(false);
+  await begin(gate);
   await expect.poll(() => recorded(at, 'health_check')).not.toEqual([]);
   await append(at, { type: 'stopping', why: 'done', until: fromNow(600) });
   await gate.state.refresh();

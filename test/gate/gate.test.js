@@ -10,7 +10,17 @@ import { recordStop } from '../../src/control/stop.js';
 import { refusedAmong } from '../../src/gate/hopeless.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { Engagement, fromNow, sshKey, UNLIMITED } from '../support/engagement.js';
-import { append, failCommits, gateAt, get, inForce, openGate, recorded } from '../support/gate.js';
+import {
+  append,
+  begin,
+  claim,
+  failCommits,
+  gateAt,
+  get,
+  inForce,
+  openGate,
+  recorded,
+} from '../support/gate.js';
 import { scratch } from '../support/run.js';
 
 const [APP, OUT] = [get('https://app.lab.test/'), get('https://out.lab.test/')];
@@ -26,7 +36,7 @@ const reasonOf = async (gate, request = APP, manner) => (await gate.admit(reques
 test('a decision is in the store by the time that it is given', async () => {
   const { gate, at } = await openGate(UNLIMITED, { tool: 'curl', action: 'recon' });
   const announced = [];
-  gate.on('decision', ({ reason }) => announced.push(reason));
+  gate.state.events.on('decision', ({ reason }) => announced.push(reason));
   const given = await Promise.all([gate.admit({ ...APP, action: 'probe' }), gate.admit(OUT)]);
   expect(await recorded(at, 'decision')).toMatchObject([
     { reason: 'ok', index: given[0].index, door: 'library', tool: 'curl', action: 'recon' },
@@ -69,12 +79,12 @@ for (const [name, [reason, spoil]] of Object.entries(SPOILERS)) {
     const idle = await gateAt(at);
     expect([await reasonOf(gate), gate.state.closure]).toEqual(['ok', null]);
     await spoil(open);
-    const changed = once(gate, 'change');
+    const changed = once(gate.state.events, 'change');
     expect(await reasonOf(gate)).toBe(reason);
     await changed;
-    await idle.refresh();
-    expect(idle.review(APP).reason).toBe(reason);
-    expect([(await idle.begin(false))[0], idle.run]).toEqual([reason, undefined]);
+    await idle.state.refresh();
+    expect(idle.state.review(APP).reason).toBe(reason);
+    expect([(await begin(idle))[0], idle.state.run]).toEqual([reason, undefined]);
     expect(await recorded(at, 'run')).toMatchObject([{ refused: reason }]);
   });
 }
@@ -84,8 +94,8 @@ test.each([
   ['an edit', 'unauthorized'],
 ])('a run notices %s with no request to prompt it', async (name, reason) => {
   const open = await openGate(UNLIMITED);
-  expect(await open.gate.begin(false)).toBe(null);
-  const changed = once(open.gate, 'change');
+  expect(await begin(open.gate)).toBe(null);
+  const changed = once(open.gate.state.events, 'change');
   await SPOILERS[name][1](open);
   await changed;
   expect(open.gate.state.closure[0]).toBe(reason);
@@ -93,10 +103,10 @@ test.each([
 
 test('a run notices the end of the window', async () => {
   const { gate } = await openGate(UNLIMITED);
-  await gate.begin(false);
+  await begin(gate);
   const spy = vi.spyOn(Date, 'now').mockReturnValue(gate.state.snapshot.terms.window.end + 1);
   onTestFinished(() => spy.mockRestore());
-  await once(gate, 'change');
+  await once(gate.state.events, 'change');
   expect(gate.state.closure[0]).toBe('expired');
 });
 
@@ -130,8 +140,8 @@ test('with no engagement, or no ledger, all is refused', async () => {
   const gate = await gateAt(at);
   expect(await gate.admit(APP)).toMatchObject({ reason: 'unrecordable', index: null });
   expect(await reasonOf(gate, get('http://['))).toBe('malformed_target');
-  expect((await gate.claim(1, {}))[0]).toBe('unrecordable');
-  expect((await gate.begin(false))[0]).toBe('unrecordable');
+  expect((await claim(gate, 1, {}))[0]).toBe('unrecordable');
+  expect((await begin(gate))[0]).toBe('unrecordable');
   expect([await gate.state.transact([], () => {}), await gate.capture(CAPTURE)]).toEqual([
     false,
     null,
@@ -143,7 +153,7 @@ test('a commit that fails gives no permit, to those who wait either, until one s
   const [first, waiting] = [gate.admit(APP), gate.admit(APP)];
   const permit = await first;
   const mend = failCommits();
-  const changed = once(gate, 'change');
+  const changed = once(gate.state.events, 'change');
   gate.release(permit);
   const refused = await Promise.all([waiting, gate.admit(OUT), gate.capture(CAPTURE)]);
   expect(refused).toMatchObject([
@@ -164,7 +174,7 @@ test('a commit that fails gives no permit, to those who wait either, until one s
 test.each([
   ['note', (gate) => gate.state.record({ type: 'run_end', run: 1, status: 0 }), null],
   ['transaction', (gate) => gate.state.transact([], () => {}), false],
-  ['claim', async (gate) => (await gate.claim(1, {}))[0], 'unrecordable'],
+  ['claim', async (gate) => (await claim(gate, 1, {}))[0], 'unrecordable'],
 ])('a %s that fails closes the gate', async (_, act, result) => {
   const { gate } = await openGate(UNLIMITED);
   failCommits();
@@ -191,7 +201,7 @@ test('a slot is held against every gate, and a second release frees nothing', as
 
 test('a pause refuses a check, and holds a request until it is resumed', async () => {
   const { gate, at } = await openGate(UNLIMITED);
-  await gate.begin(false);
+  await begin(gate);
   await pause(at, 'lunch');
   expect(await reasonOf(await gateAt(at, { door: 'check' }))).toBe('stopped');
   const held = gate.admit(APP);
@@ -204,8 +214,11 @@ test('a run is recorded from start to end, with its captures', async () => {
   const { gate, at } = await openGate(UNLIMITED, { tool: 'curl -u me:secret' });
   expect(await gate.begin(false, [], ['forbidden', 'no'])).toEqual(['forbidden', 'no']);
   await gate.begin(true, ['curl']);
-  const [id, [announced]] = await Promise.all([gate.capture(CAPTURE), once(gate, 'capture')]);
-  expect([announced, String(await gate.attachment(id))]).toEqual([id, 'seen']);
+  const [id, [announced]] = await Promise.all([
+    gate.capture(CAPTURE),
+    once(gate.state.events, 'capture'),
+  ]);
+  expect([announced, String(await gate.state.ledger.attachment(id))]).toEqual([id, 'seen']);
   const last = gate.capture(CAPTURE);
   await gate.close(3);
   expect(await last).toBeGreaterThan(id);
@@ -263,8 +276,8 @@ test("an ROE that was never authorized does not borrow an earlier one's record",
 
 test('a run acts on a stop even while it cannot write', async () => {
   const { gate, at } = await openGate(UNLIMITED);
-  await gate.begin(false);
-  const changed = once(gate, 'change');
+  await begin(gate);
+  const changed = once(gate.state.events, 'change');
   const { write } = Ledger.prototype;
   const stopper = await Ledger.open(at.private);
   const spy = vi.spyOn(Ledger.prototype, 'write').mockImplementation(async function (...args) {

@@ -7,7 +7,16 @@ import { recordStop } from '../../src/control/stop.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
 import { UNLIMITED } from '../support/engagement.js';
-import { failCommits, gateAt, get, heldDate, openGate, recorded } from '../support/gate.js';
+import {
+  begin,
+  claim,
+  failCommits,
+  gateAt,
+  get,
+  heldDate,
+  openGate,
+  recorded,
+} from '../support/gate.js';
 
 const FIELDS = { ...UNLIMITED, in_scope_targets: ['*.lab.test'] };
 const CALLER = { actor: 'agent', action: 'exploit' };
@@ -35,16 +44,16 @@ test('an approval is spent once, on exactly what was proposed, by one gate', asy
     { action: 'dos' },
     { setting: ['x'] },
   ])
-    expect((await gate.claim(id, { ...WISH, ...change }))[0]).toBe('needs_approval');
-  expect((await gate.claim(id + 99, WISH))[0]).toBe('needs_approval');
-  expect(await gate.claim(id, WISH)).toBe(null);
+    expect((await claim(gate, id, { ...WISH, ...change }))[0]).toBe('needs_approval');
+  expect((await claim(gate, id + 99, WISH))[0]).toBe('needs_approval');
+  expect(await claim(gate, id, WISH)).toBe(null);
   const [{ index }] = await recorded(at, 'approval');
   expect([await reasonOf(gate, A), await reasonOf(gate, A)]).toEqual(['ok', 'ok']);
   expect((await recorded(at, 'decision')).at(-1).approval).toBe(index);
   for (const request of [B, { ...A, also: [B.target] }, { ...B, also: [A.target] }])
     expect(await reasonOf(gate, request)).toBe('needs_approval');
   const other = await gateAt(at, CALLER);
-  expect([(await other.claim(id, WISH))[0], await reasonOf(other, A)]).toEqual([
+  expect([(await claim(other, id, WISH))[0], await reasonOf(other, A)]).toEqual([
     'needs_approval',
     'needs_approval',
   ]);
@@ -56,24 +65,27 @@ test('an approval is spent once, on exactly what was proposed, by one gate', asy
 test('what is pending, rejected or stopped cannot be spent', async () => {
   const { gate, at } = await openGate(FIELDS, CALLER);
   const { id } = await propose(at, WISH);
-  expect((await gate.claim(id, WISH))[0]).toBe('needs_approval');
+  expect((await claim(gate, id, WISH))[0]).toBe('needs_approval');
   await expect(answer(at, id, 'approved', { digest: 'other' })).rejects.toThrow(String(id));
   await expect(answer(at, id, 'approved', { why: ' ' })).rejects.toThrow('reason');
   await answer(at, id);
   await answer(at, id, 'rejected');
   await expect(answer(at, id)).rejects.toThrow('rejected');
-  expect([(await gate.claim(id, WISH))[0], (await propose(at, WISH)).id]).toEqual(['rejected', id]);
+  expect([(await claim(gate, id, WISH))[0], (await propose(at, WISH)).id]).toEqual([
+    'rejected',
+    id,
+  ]);
   await recordStop(at, 'enough');
-  expect((await gate.claim(id, WISH))[0]).toBe('stopped');
+  expect((await claim(gate, id, WISH))[0]).toBe('stopped');
   expect(await recorded(at, 'approval_used')).toEqual([]);
 });
 
 test('an approval expires, even where the gate has already seen it', async () => {
   const { gate, id } = await approved({ ...WISH, lifetime: 600 });
-  await gate.claim(id, { ...WISH, command: [] });
+  await claim(gate, id, { ...WISH, command: [] });
   const spy = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 601_000);
   onTestFinished(() => spy.mockRestore());
-  expect(await gate.claim(id, WISH)).toEqual([
+  expect(await claim(gate, id, WISH)).toEqual([
     'needs_approval',
     expect.stringContaining('expired'),
   ]);
@@ -81,7 +93,7 @@ test('an approval expires, even where the gate has already seen it', async () =>
 
 test("revoking the approver's key ends an approval that is in use", async () => {
   const { gate, at, id } = await approved();
-  await gate.claim(id, WISH);
+  await claim(gate, id, WISH);
   expect(await reasonOf(gate, A)).toBe('ok');
   await revoke(at, [(await recorded(at, 'approval'))[0].key], 'lost');
   expect(await reasonOf(gate, A)).toBe('needs_approval');
@@ -94,7 +106,7 @@ test('an approval for one request admits one, of that method, and no raw stream'
     request: { method: 'POST', url: 'https://a.lab.test/x' },
   };
   const { gate, id } = await approved(wish);
-  await gate.claim(id, wish);
+  await claim(gate, id, wish);
   const post = { ...A, method: 'POST' };
   const each = [
     A,
@@ -113,14 +125,13 @@ test('an approval for one request admits one, of that method, and no raw stream'
 test('a run proposes each host once, and goes only where the answer is yes', async () => {
   const { gate, at } = await openGate(FIELDS, CALLER);
   const asked = [];
-  gate.on('proposal', (id, host) => asked.push([id, host]));
-  await gate.begin(false);
-  gate.askByHost({ command: ['true'] });
+  gate.state.events.on('proposal', (id, host) => asked.push([id, host]));
+  await begin(gate, { byHost: true, command: ['true'] });
   await Promise.all([A, A, get('https://out.test/')].map((request) => gate.admit(request)));
   expect(await reasonOf(gate, A)).toBe('needs_approval');
   await answer(at, asked[0][0]);
   const other = await gateAt(at, CALLER);
-  expect((await other.claim(asked[0][0], WISH))[0]).toBe('needs_approval');
+  expect((await claim(other, asked[0][0], WISH))[0]).toBe('needs_approval');
   expect(await reasonOf(gate, A)).toBe('ok');
   const both = { ...A, also: [B.target] };
   expect(await reasonOf(gate, both)).toBe('needs_approval');
@@ -159,15 +170,14 @@ test.each([
 test('an approval whose use was not committed is not held', async () => {
   const { gate, id } = await approved();
   const mend = failCommits();
-  expect((await gate.claim(id, WISH))[0]).toBe('unrecordable');
+  expect((await claim(gate, id, WISH))[0]).toBe('unrecordable');
   mend();
   expect(await reasonOf(gate, A)).toBe('needs_approval');
 });
 
 test('a host that reads as a pattern is never proposed, and a lapsed one is proposed again', async () => {
   const { gate, at } = await openGate(FIELDS, CALLER);
-  await gate.begin(false);
-  gate.askByHost({ command: ['true'], lifetime: 600 });
+  await begin(gate, { byHost: true, command: ['true'], lifetime: 600 });
   for (const request of [get('https://*.lab.test/'), A, A]) await gate.admit(request);
   const spy = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 601_000);
   onTestFinished(() => spy.mockRestore());
@@ -191,8 +201,7 @@ test('a proposal whose details were altered cannot be approved', async () => {
 test('a run proposes at most 500 hosts, however many have lapsed', async () => {
   const { gate } = await openGate(FIELDS, CALLER);
   const date = heldDate();
-  await gate.begin(false);
-  gate.askByHost({ lifetime: 1 });
+  await begin(gate, { byHost: true, lifetime: 1 });
   const ask = (n) => gate.admit(get(`https://host${n}.lab.test/`));
   for (let from = 0; from < 500; from += 20, date.now += 2000) {
     const asked = await Promise.all(Array.from({ length: 20 }, (_, n) => ask(from + n)));
@@ -204,7 +213,7 @@ test('a run proposes at most 500 hosts, however many have lapsed', async () => {
 test('each proposed host is announced once', async () => {
   const { gate } = await openGate(FIELDS, CALLER);
   const announced = [];
-  await gate.on('proposal', (_, host) => announced.push(host)).begin(false);
+  await gate.state.events.on('proposal', (_, host) => announced.push(host)).begin(false);
   gate.askByHost({});
   for (const request of [A, B, A]) await gate.admit(request);
   expect(announced).toEqual(['a.lab.test', 'b.lab.test']);
@@ -217,7 +226,7 @@ test('a host that one approval was narrowed away from may be covered by another'
     const { id } = await propose(at, wish);
     const { approvals } = await answer(at, id, 'approved', { only: [only, only] });
     expect(approvals).toMatchObject([{ why: 'seen', only: [only] }]);
-    await gate.claim(id, wish);
+    await claim(gate, id, wish);
   }
   const requests = [A, B, get('https://c.lab.test/')];
   const reasons = await Promise.all(requests.map((request) => reasonOf(gate, request)));
@@ -227,7 +236,7 @@ test('a host that one approval was narrowed away from may be covered by another'
 test('an approval is not spent under an ROE that was edited since the gate last looked', async () => {
   const { gate, at, files, id } = await approved();
   files.write('roe.yaml', files.read('roe.yaml').replace('*.lab.test', '*.test'));
-  expect(await gate.claim(id, WISH)).not.toBe(null);
+  expect(await claim(gate, id, WISH)).not.toBe(null);
   expect(await recorded(at, 'approval_used')).toEqual([]);
 });
 

@@ -6,6 +6,7 @@ import { findEngagement } from '../../src/base/engagement.js';
 import { Gate } from '../../src/gate/gate.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
 import { Engagement, fromNow, NO_DNS } from '../support/engagement.js';
+import { begin } from '../support/gate.js';
 import { sleep, until } from '../support/load.js';
 import { startPostgres } from '../support/postgres.js';
 
@@ -66,10 +67,10 @@ afterAll(async () => {
 
 test('a process that was too busy to listen keeps its lease', async () => {
   const gate = await gateOf(engagement);
-  await gate.begin(false);
+  await begin(gate);
   expect((await gate.admit(REQUEST)).allowed).toBe(true);
   const closures = [];
-  gate.on('change', () => closures.push(gate.state.closure));
+  gate.state.events.on('change', () => closures.push(gate.state.closure));
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3500);
   await sleep(1000);
   expect(closures).toEqual([]);
@@ -103,7 +104,7 @@ test('a turn that changes nothing commits nothing', async () => {
 test('in silence the lease runs out, and a stop made meanwhile holds', async () => {
   const gate = await gateOf(engagement);
   const states = [];
-  gate.on('change', () => states.push(gate.state.closure?.[0] ?? 'open'));
+  gate.state.events.on('change', () => states.push(gate.state.closure?.[0] ?? 'open'));
   way = 'silent';
   expect(await gate.admit(REQUEST)).toMatchObject({
     reason: 'unrecordable',
@@ -123,10 +124,10 @@ test('the window ends on time while the database is silent', async () => {
   const end = Date.now() + 8000;
   await ending.amend({ time_window: { start: fromNow(-60), end: new Date(end).toISOString() } });
   const gate = await gateOf(ending);
-  expect(await gate.begin(false), 'the control').toBe(null);
+  expect(await begin(gate), 'the control').toBe(null);
   await sleep(end - Date.now() - 1000);
   way = 'silent';
-  await once(gate, 'change');
+  await once(gate.state.events, 'change');
   // Had the gate waited for the database, its lease would have run out first.
   expect(gate.state.closure[0]).toBe('expired');
   expect(Date.now()).toBeGreaterThanOrEqual(end - 5);

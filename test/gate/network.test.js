@@ -4,11 +4,10 @@ import { once } from 'node:events';
 import { decode, encode } from 'dns-packet';
 import { expect, onTestFinished, test } from 'vitest';
 import { recordStop } from '../../src/control/stop.js';
-import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
 import { UNLIMITED } from '../support/engagement.js';
-import { append, get, heldClock, openGate, recorded } from '../support/gate.js';
+import { append, get, heldClock, networkOf, openGate, recorded } from '../support/gate.js';
 import { startTarget } from '../support/target.js';
 
 const FIELDS = {
@@ -47,7 +46,7 @@ async function startDns() {
 
 async function openNetwork(fields = FIELDS) {
   const [open, dns, target] = await Promise.all([openGate(fields), startDns(), startTarget()]);
-  const network = new Network(open.gate, dns.resolver);
+  const network = await networkOf(open.gate, dns.resolver);
   onTestFinished(() => network.close());
   const { port } = new URL(target.url);
   const to = (host, path = '/') => get(`http://${host}:${port}${path}`);
@@ -167,7 +166,7 @@ test('a connection is cut, and that recorded, once it or what it carries would b
   carrier.carry(await gate.admit(to('app.lab.test')));
   const cuts = [];
   carrier.onCut = () => cuts.push('door');
-  network.on('cut', (host) => cuts.push(host));
+  network.gate.state.events.on('cut', (host) => cuts.push(host));
   await append(at, { type: 'distress', host: 'app.lab.test', state: 'halted', signal: 'errors' });
   await gate.state.refresh();
   expect([plain.socket.destroyed, carrier.socket.destroyed]).toEqual([false, true]);
@@ -186,7 +185,7 @@ test('bytes count towards the cap, and closing the network closes its connection
   await answered(link);
   await network.close();
   expect([link.socket.destroyed, await recorded(at, 'cap_reached')]).toEqual([true, []]);
-  const second = new Network(gate, new Resolver({ resolver: '127.0.0.1:9' }));
+  const second = await networkOf(gate, new Resolver({ resolver: '127.0.0.1:9' }));
   await answered(await second.connect(to('127.0.0.1')));
   await second.close();
   expect(await recorded(at, 'cap_reached')).toMatchObject([{ cap: 'bytes', limit: 250 }]);

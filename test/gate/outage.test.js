@@ -19,6 +19,8 @@ import { Engagement, UNLIMITED } from '../support/engagement.js';
 import {
   amend,
   append,
+  begin,
+  claim,
   failCommits,
   gateAt,
   get,
@@ -112,7 +114,7 @@ function cutOff() {
 test('cuts that could not be recorded are recorded once, when the ledger is back', async () => {
   const { gate, at } = await openGate(UNLIMITED);
   const changes = vi.fn();
-  gate.on('change', changes);
+  gate.state.events.on('change', changes);
   const mend = failCommits();
   for (const event of [CUT, { ...CUT, port: 80 }, { type: 'reached', host: 'x' }, () => CUT])
     expect(await gate.state.record(event)).toBe(null);
@@ -128,7 +130,7 @@ test('cuts that could not be recorded are recorded once, when the ledger is back
 
 test('a run opens again by itself, and only by a turn that writes', async () => {
   const { gate } = await openGate(UNLIMITED);
-  await gate.begin(false);
+  await begin(gate);
   const recovered = async () => {
     let value;
     await gate.state.transact(['recovered'], (turn) => {
@@ -152,13 +154,13 @@ test('a gate with no ledger has no size, and one with no engagement has none of 
   for (const gate of [broken, nowhere]) {
     await gate.state.refresh();
     expect([
-      await gate.attachment(1),
+      await gate.state.ledger.attachment(1),
       await gate.state.record(CUT),
       (await gate.admit(APP, { once: 'x' })).allowed,
     ]).toEqual([null, null, false]);
   }
   expect([await broken.size(), await nowhere.size()]).toEqual([null, 0]);
-  expect([nowhere.closure[0], (await nowhere.claim(1, {}))[0]]).toEqual([
+  expect([nowhere.state.closure[0], (await claim(nowhere, 1, {}))[0]]).toEqual([
     'unauthorized',
     'unauthorized',
   ]);
@@ -169,7 +171,7 @@ test('a file that cannot be read makes a refresh fail', async () => {
   spyOn(Ledger.prototype, 'catchUp').mockRejectedValue(new Error('disk error'));
   spyOn(Ledger.prototype, 'attachment').mockRejectedValue(new Error('disk error'));
   await expect(gate.state.refresh()).rejects.toThrow('disk error');
-  expect(await gate.attachment(1)).toBe(null);
+  expect(await gate.state.ledger.attachment(1)).toBe(null);
 });
 
 test('a ledger that opens after its recorder has closed is closed, and never used', async () => {
@@ -184,11 +186,11 @@ test('a ledger that opens after its recorder has closed is closed, and never use
 test('a gate that has lost its server refuses at once, and those who wait too', async () => {
   const { at } = await onServer(ONE_SLOT);
   const gate = await gateAt(at);
-  await gate.begin(false);
+  await begin(gate);
   const permit = await gate.admit(APP);
   const waiting = gate.admit(APP);
   await gate.admit(OUT);
-  const [changed, capture] = [once(gate, 'change'), gate.capture(CAPTURE)];
+  const [changed, capture] = [once(gate.state.events, 'change'), gate.capture(CAPTURE)];
   const [stopped, write] = [spyOn(Watch.prototype, 'stop'), spyOn(Ledger.prototype, 'write')];
   cutOff();
   await gate.state.refresh();
@@ -229,7 +231,7 @@ test('when the server is back, a gate reads what it missed, pays what it owes, a
   await gate.state.record(CUT);
   await gate.state.record({ ...CUT, port: 80 });
   const states = [];
-  gate.on('change', () => states.push(gate.state.closure?.[0] ?? 'open'));
+  gate.state.events.on('change', () => states.push(gate.state.closure?.[0] ?? 'open'));
   vi.stubEnv('REMIT_STORE', postgres.url());
   await append(at, { type: 'stop', why: 'enough' });
   relay.way = 'open';
@@ -240,7 +242,7 @@ test('when the server is back, a gate reads what it missed, pays what it owes, a
 test('captures that were waiting, or that end in an outage, are kept when it is over', async () => {
   const { at } = await onServer();
   const gate = await gateAt(at);
-  await gate.begin(false);
+  await begin(gate);
   cutOff();
   const before = gate.capture(CAPTURE);
   await gate.state.record(CUT);
@@ -248,7 +250,9 @@ test('captures that were waiting, or that end in an outage, are kept when it is 
   relay.way = 'open';
   await expect.poll(() => gate.state.closure).toBeFalsy();
   vi.stubEnv('REMIT_STORE', postgres.url());
-  const kept = (await recorded(at, 'capture')).map(({ index }) => gate.attachment(index));
+  const kept = (await recorded(at, 'capture')).map(({ index }) =>
+    gate.state.ledger.attachment(index),
+  );
   expect((await Promise.all(kept)).map(String)).toEqual(['seen', 'seen']);
 });
 
@@ -257,7 +261,7 @@ test('a gate says that it is open again with the turn that opens it, not a tick 
   cutOff();
   await gate.state.record(CUT);
   const states = [];
-  gate.on('change', () => states.push(gate.state.closure?.[0] ?? 'open'));
+  gate.state.events.on('change', () => states.push(gate.state.closure?.[0] ?? 'open'));
   const { committed } = Recorder.prototype;
   const heard = new Promise((resolve) => {
     spyOn(Recorder.prototype, 'committed').mockImplementationOnce(function () {
@@ -334,7 +338,7 @@ test('a gate on a server is watched from the start, and gives up slots that it c
   const gate = await gateAt(at);
   const open = spyOn(Ledger, 'open');
   spyOn(HeldSlots.prototype, 'lapsing').mockReturnValueOnce(true);
-  await once(gate, 'change');
+  await once(gate.state.events, 'change');
   expect([gate.state.closure[1], start.mock.calls]).toEqual([
     expect.stringContaining('lease ran out'),
     [[false]],

@@ -70,7 +70,7 @@ test.each(['agent', 'person'])(
     const screen = (forAgent) => (forAgent ? [{ kind: 'suspect_text', name: 'an order' }] : []);
     const about = { kind: 'http', of: 1, host: 'app.lab.test' };
     const told = [];
-    gate.on('alert', (alert) => told.push(alert));
+    gate.state.events.on('alert', (alert) => told.push(alert));
     const id = await gate.capture({ about, bytes: Buffer.from('seen'), screen });
     const expected =
       actor === 'agent' ? [{ kind: 'suspect_text', host: about.host, about: id }] : [];

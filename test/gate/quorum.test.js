@@ -13,7 +13,7 @@ import { Draft } from '../../src/policy/roe/draft.js';
 import { approvalPayload } from '../../src/policy/signatures/approval.js';
 import { bundleOf, at as folderOf, forge, verifyText } from '../proof/proof.js';
 import { Engagement, roeWith, sshKey, sshSign } from '../support/engagement.js';
-import { append, gateAt, get, inForce, recorded } from '../support/gate.js';
+import { append, begin, claim, gateAt, get, inForce, raise, recorded } from '../support/gate.js';
 
 const [junior, lead, laptop, client] = ['junior', 'lead', 'lead', 'client'].map((name) =>
   sshKey(`${name}@acme.test`),
@@ -60,8 +60,8 @@ const slipIn = (at, id, key) =>
 /** Runs what was approved, and gives the verdict for each host. */
 async function verdicts(at, id, wish, hosts = ['app']) {
   const gate = await gateAt(at, { door: 'proxy', action: wish.action });
-  await gate.begin(false);
-  await gate.claim(id, wish);
+  await begin(gate);
+  await claim(gate, id, wish);
   const all = [];
   for (const host of hosts) all.push(await gate.admit(get(`https://${host}.lab.test/`)));
   return all;
@@ -178,8 +178,7 @@ test('an approver narrows the targets, and can never widen them', async () => {
 test("a rejection's words reach an agent that asks host by host", async () => {
   const { at } = await inForce();
   const gate = await gateAt(at, { door: 'proxy', actor: 'agent' });
-  await gate.begin(false);
-  gate.askByHost({});
+  await begin(gate, { byHost: true });
   await gate.admit(get('https://app.lab.test/'));
   const [{ index }] = await recorded(at, 'proposal');
   await answerProposal(at, index, 'rejected', { why: 'use the staging copy' });
@@ -225,7 +224,7 @@ test('silence raises one alert at half-time and one at expiry, however many wait
   try {
     const { id } = await propose(at, wishFor('exploit'));
     const gate = await gateAt(at, { door: 'proxy' });
-    await gate.begin(false);
+    await begin(gate);
     await gate.remind();
     expect(await messages()).toEqual([]);
     clock.ahead = 301_000;
@@ -248,7 +247,7 @@ test('a proposal shows its impact, the limits and recent alerts', async () => {
   const { at, files } = await inForce({ ...TEAM, rules_of_engagement });
   const { id } = await propose(at, wishFor('exploit', { actor: 'agent' }));
   const gate = await gateAt(at);
-  await gate.alert({ kind: 'blocked', message: 'app.lab.test turns requests away.' });
+  await raise(gate, { kind: 'blocked', message: 'app.lab.test turns requests away.' });
   const remit = (...args) => files.remit('-C', files.folder, ...args);
   const asked = await remit('approve', `${id}`, '--reason', 'agreed', '--key', lead.path);
   expect(asked.stdout).toMatch(

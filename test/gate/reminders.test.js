@@ -1,7 +1,7 @@
 // When people are told that a proposal has gone unanswered.
 import { expect, test } from 'vitest';
 import { answerProposal, propose } from '../../src/control/approvals/approvals.js';
-import { amend, gateAt, heldDate, inForce, recorded } from '../support/gate.js';
+import { amend, claim, gateAt, heldDate, inForce, raise, recorded } from '../support/gate.js';
 
 const wish = (n, lifetime = 600) => ({ actor: 'agent', targets: [`${n}.lab.test`], lifetime });
 
@@ -51,7 +51,7 @@ test('nothing is told of one that was answered, used, or made under an earlier R
   for (const [n, verdict] of ['rejected', 'approved', 'approved'].entries()) {
     const { id } = await propose(at, wish(n));
     await answerProposal(at, id, verdict, { why: 'seen' });
-    if (n === 2) expect(await gate.claim(id, wish(n))).toBe(null);
+    if (n === 2) expect(await claim(gate, id, wish(n))).toBe(null);
   }
   const { id } = await propose(at, wish(3));
   expect(await toldAt(600_001)).toEqual([`Proposal ${id} has expired without approval`]);
@@ -61,7 +61,7 @@ test('an alert that is held back as one of too many comes later', async () => {
   const { at, gate, toldAt } = await reminding();
   const { id } = await propose(at, wish(1, 60));
   for (let n = 0; n < 10; n++)
-    await gate.alert({ kind: 'unanswered', message: '', subject: `${n}` });
+    await raise(gate, { kind: 'unanswered', message: '', subject: `${n}` });
   expect(await toldAt(0)).toHaveLength(10);
   expect(await toldAt(590_000)).toEqual([]);
   expect(await toldAt(619_999)).toEqual([]);

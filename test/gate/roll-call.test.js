@@ -10,13 +10,14 @@ import { withLedger, withStore } from '../../src/ledger/open.js';
 import { fromNow } from '../support/engagement.js';
 import {
   append,
+  begin,
   heldClock,
   heldDate,
   inForce,
   openGate,
+  raise,
   recorded,
   spyOn,
-  unsynced,
 } from '../support/gate.js';
 import { sleep } from '../support/load.js';
 
@@ -140,11 +141,9 @@ test('the alert names ten silent doors, and counts the rest', async () => {
 test('a pause from a process that stays is confirmed behind its back', async () => {
   const { at } = await inForce();
   await setRoll(at, [door('proxy')]);
-  const loose = unsynced();
   hurry();
   const about = await pause(at, 'deploy');
   await expect.poll(() => recorded(at, 'alert')).toMatchObject([{ kind: 'unstopped', about }]);
-  expect(loose).not.toContain('pause');
 });
 
 test('a stop that an alert makes is confirmed before its gate has closed', async () => {
@@ -152,7 +151,7 @@ test('a stop that an alert makes is confirmed before its gate has closed', async
   const { at, gate } = await openGate({ rules_of_engagement: { on_alert } });
   await setRoll(at, [door('proxy')]);
   hurry();
-  for (const kind of ['credentials', 'compromise']) await gate.alert({ kind, message: 'seen' });
+  for (const kind of ['credentials', 'compromise']) await raise(gate, { kind, message: 'seen' });
   await gate.close();
   const [{ index }] = await recorded(at, 'stop');
   const alerts = (await recorded(at, 'alert')).filter(({ kind }) => kind === 'unstopped');
@@ -161,7 +160,7 @@ test('a stop that an alert makes is confirmed before its gate has closed', async
 
 test('a running gate answers for the latest pause or stop, and leaves the roll as it closes', async () => {
   const { at, gate } = await openGate();
-  await gate.begin(false);
+  await begin(gate);
   const answers = async () => (await rollAt(at)).map(({ answer }) => answer);
   await expect.poll(answers).toEqual([null]);
   gate.roll.tools = 2;

@@ -4,7 +4,16 @@ import { answerProposal, propose } from '../../src/control/approvals/approvals.j
 import { recordStop } from '../../src/control/stop.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
 import { UNLIMITED } from '../support/engagement.js';
-import { amend, beforeNextWrite, get, openGate, recorded, spyOn } from '../support/gate.js';
+import {
+  amend,
+  beforeNextWrite,
+  begin,
+  claim,
+  get,
+  openGate,
+  recorded,
+  spyOn,
+} from '../support/gate.js';
 
 const FIELDS = { ...UNLIMITED, in_scope_targets: ['*.lab.test', '10.0.0.0/8'] };
 const CALLER = { actor: 'agent', action: 'exploit' };
@@ -21,8 +30,7 @@ async function approve(at, wish) {
 
 async function asking(about = {}) {
   const open = await openGate(FIELDS, CALLER);
-  await open.gate.begin(false);
-  open.gate.askByHost(about);
+  await begin(open.gate, { byHost: true, ...about });
   return open;
 }
 
@@ -32,7 +40,7 @@ test('an approval is not spent under an ROE that has been edited since the gate 
   const id = await approve(at, wish);
   await gate.state.refresh();
   files.write('roe.yaml', 'edited');
-  expect((await gate.claim(id, wish))[1]).toContain('no longer in force');
+  expect((await claim(gate, id, wish))[1]).toContain('no longer in force');
   expect([await recorded(at, 'approval_used'), gate.state.closure[0]]).toEqual([
     [],
     'unauthorized',
@@ -43,15 +51,15 @@ test('a claim says that its proposal waits, and brings the gate up to date', asy
   const { gate, at } = await openGate(FIELDS, CALLER);
   const wish = wishFor('a.lab.test');
   const { id } = await propose(at, wish);
-  expect((await gate.claim(id, wish))[1]).toBe(`Proposal ${id} waits for a person to approve it.`);
+  expect((await claim(gate, id, wish))[1]).toBe(`Proposal ${id} waits for a person to approve it.`);
   beforeNextWrite(() => recordStop(at, 'enough'));
-  expect([(await gate.claim(id, wish))[0], gate.state.closure[0]]).toEqual(['stopped', 'stopped']);
+  expect([(await claim(gate, id, wish))[0], gate.state.closure[0]]).toEqual(['stopped', 'stopped']);
 });
 
 test('each approval for one request is used up by its own request alone', async () => {
   const { gate, at } = await asking();
   for (const wish of ['a.lab.test', 'b.lab.test'].map(oneRequest))
-    await gate.claim(await approve(at, wish), wish);
+    await claim(gate, await approve(at, wish), wish);
   const reasons = [];
   for (const request of [A, { ...B, also: [A.target] }, B, B])
     reasons.push((await gate.admit(request)).reason);
@@ -67,7 +75,7 @@ test('a refusal says that an approval does not cover it, only where there is one
     [],
   ]);
   const wish = wishFor('a.lab.test');
-  await gate.claim(await approve(at, wish), wish);
+  await claim(gate, await approve(at, wish), wish);
   expect((await gate.admit(B)).message).toMatch(/at L\d\. The approval .* does not cover this\.$/);
   expect((await gate.admit(get('https://out.test/'))).message).not.toContain('approval');
 });
@@ -77,7 +85,7 @@ test('a host that was rejected, and then approved in its own right, does not sta
   await gate.admit(A);
   await answerProposal(at, (await recorded(at, 'proposal'))[0].index, 'rejected', { why: 'no' });
   const wish = wishFor('a.lab.test');
-  await gate.claim(await approve(at, wish), wish);
+  await claim(gate, await approve(at, wish), wish);
   expect((await gate.admit({ ...A, also: [B.target] })).reason).toBe('needs_approval');
 });
 
@@ -108,7 +116,7 @@ test('an amendment that comes during a claim does not close the gate', async () 
   const wish = wishFor('a.lab.test');
   const id = await approve(open.at, wish);
   beforeNextWrite(() => amend(open, { rules: ['One'] }));
-  expect([(await open.gate.claim(id, wish))[0], open.gate.state.closure]).toEqual([
+  expect([(await claim(open.gate, id, wish))[0], open.gate.state.closure]).toEqual([
     'needs_approval',
     null,
   ]);
@@ -117,7 +125,7 @@ test('an amendment that comes during a claim does not close the gate', async () 
 test('an approval is not cited for a request that needs none', async () => {
   const { gate, at } = await openGate(FIELDS);
   const wish = { actor: 'person', targets: [] };
-  await gate.claim(await approve(at, wish), wish);
+  await claim(gate, await approve(at, wish), wish);
   await gate.admit(A);
   expect(
     (await recorded(at, 'decision')).map(({ reason, approval }) => [reason, approval]),

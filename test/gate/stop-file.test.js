@@ -9,6 +9,7 @@ import { fromNow } from '../support/engagement.js';
 import {
   append,
   beforeNextWrite,
+  begin,
   failCommits,
   gateAt,
   get,
@@ -18,7 +19,6 @@ import {
   openGate,
   recorded,
   spyOn,
-  unsynced,
 } from '../support/gate.js';
 
 const APP = get('https://app.lab.test/');
@@ -36,9 +36,8 @@ test.each([
   const { at } = await inForce();
   expect(await awaitsResume(at)).toBe(false);
   make(stopFile(at));
-  const loose = unsynced();
   expect(await awaitsResume(at)).toBe(true);
-  expect([await stops(at), existsSync(stopFile(at)), loose]).toEqual([[why], false, []]);
+  expect([await stops(at), existsSync(stopFile(at))]).toEqual([[why], false]);
 });
 
 test('where the reason cannot be written, an empty file still stops', async () => {
@@ -60,7 +59,7 @@ test('the file stops a gate as it opens, and one with no run within 20 ms', asyn
 
 test('a running gate records the file, and stays stopped once that has gone', async () => {
   const { at, gate } = await openGate();
-  await gate.begin(false);
+  await begin(gate);
   writeStopFile(at, 'outage');
   await expect.poll(() => existsSync(stopFile(at))).toBe(false);
   expect([await stops(at), (await gate.admit(APP)).reason]).toEqual([['outage'], 'stopped']);
@@ -74,7 +73,7 @@ test('a file that could not be recorded stays, and is tried again after a second
   mend();
   clock.now += 999;
   await gate.state.refresh();
-  expect([await stops(at), gate.stoppedUnrecorded]).toEqual([[], 'outage']);
+  expect([await stops(at), gate.state.stopped]).toEqual([[], 'outage']);
   clock.now += 1;
   await gate.state.refresh();
   expect(await stops(at)).toEqual(['outage']);

@@ -15,6 +15,8 @@ import {
   admitsNow,
   amend,
   append,
+  begin,
+  claim,
   failCommits,
   gateAt,
   get,
@@ -36,7 +38,7 @@ const CAPTURE = {
 
 function heard(gate, event) {
   const all = [];
-  gate.on(event, (first) => all.push(first));
+  gate.state.events.on(event, (first) => all.push(first));
   return all;
 }
 
@@ -111,7 +113,7 @@ test('a refusal holds no slot, and a release is passed on to other gates unpromp
 test('an idle run writes nothing and announces nothing, but renews its slots and keeps captures', async () => {
   const { gate, at } = await openGate(ONE_SLOT);
   clocksFrom();
-  await gate.begin(false);
+  await begin(gate);
   const [write, changes] = [writes.mockClear(), heard(gate, 'change')];
   await gate.state.refresh();
   await gate.state.transact([], () => {});
@@ -131,7 +133,7 @@ test('an idle run writes nothing and announces nothing, but renews its slots and
 test('a run closes in the millisecond after its window ends', async () => {
   const { gate } = await openGate(UNLIMITED);
   clocksFrom(gate.state.snapshot.terms.window.end - 30);
-  await gate.begin(false);
+  await begin(gate);
   const changes = heard(gate, 'change');
   await pass(30);
   expect(changes).toHaveLength(0);
@@ -142,7 +144,7 @@ test('a run closes in the millisecond after its window ends', async () => {
 test('a checkpoint that cannot be signed closes a run', async () => {
   const { gate } = await openGate(UNLIMITED);
   heldTimers();
-  await gate.begin(false);
+  await begin(gate);
   spyOn(Ledger.prototype, 'settle').mockRejectedValue(new Error('disk full'));
   await pass(25);
   expect(gate.state.closure[1]).toContain('disk full');
@@ -159,7 +161,7 @@ test.each([
   ['library', false],
 ])('that a run at the %s door keeps its process alive is %s', async (door, holds) => {
   const start = spyOn(Watch.prototype, 'start');
-  await (await openGate(UNLIMITED, { door })).gate.begin(false);
+  await (await openGate(UNLIMITED, { door })).begin(gate);
   expect(start.mock.calls).toEqual([[holds]]);
 });
 
@@ -187,7 +189,7 @@ test('a gate that closes records those who wait as refused, and its last capture
     { reason: 'unrecordable', index: null, message: 'The gate closed before this had its turn.' },
   ]);
   const idle = await gateAt(at);
-  await idle.begin(false);
+  await begin(idle);
   const [id] = await Promise.all([idle.enclose(CAPTURE), idle.close()]);
   expect(await recorded(at, 'capture')).toMatchObject([{ index: id }]);
 });
@@ -200,7 +202,7 @@ test('a gate that has closed writes nothing, and gives no permit and no approval
     await gate.state.transact([], () => {}),
     await gate.state.record({ type: 'cut' }),
     await gate.capture(CAPTURE),
-    (await gate.claim(1, {}))[0],
+    (await claim(gate, 1, {}))[0],
     (await gate.admit(APP)).reason,
   ]).toEqual([false, null, null, 'unrecordable', 'unrecordable']);
   expect([write.mock.calls, captures, gate.state.closure]).toEqual([[], [], null]);
@@ -211,7 +213,7 @@ test('a pause is called a pause, only to those who cannot wait, and a stop outra
   await pause(at, 'lunch');
   const gates = [gate, await gateAt(at, { impatient: true }), await gateAt(at, { door: 'check' })];
   const said = async () => {
-    await Promise.all(gates.map((each) => each.refresh()));
+    await Promise.all(gates.map((each) => each.state.refresh()));
     return gates.map(({ closure }) => closure && /is (\w+: "\w+")/.exec(closure[1])[1]);
   };
   expect(await said()).toEqual([null, 'paused: "lunch"', 'paused: "lunch"']);
@@ -258,18 +260,18 @@ test('a refusal with no ROE in force is recorded, and is all that its turn recor
     size + 1,
   ]);
   const nowhere = await gateAt(engagementAt(files.path('none')));
-  expect((await nowhere.begin(false))[0]).toBe('unauthorized');
+  expect((await begin(nowhere))[0]).toBe('unauthorized');
 });
 
 test("a capture that waits outlasts another write's failure", async () => {
   const { gate } = await openGate(UNLIMITED);
   heldTimers();
-  await gate.begin(false);
+  await begin(gate);
   const [capture, mend] = [gate.capture(CAPTURE), failCommits()];
   await gate.state.transact([], () => {});
   mend();
   await gate.admit(APP);
-  expect(String(await gate.attachment(await capture))).toBe('seen');
+  expect(String(await gate.state.ledger.attachment(await capture))).toBe('seen');
 });
 
 test('a meter that the write did not name cannot be read', async () => {
@@ -293,7 +295,7 @@ test('requests that wait through an amendment are charged to the meters that it 
 
 test('a turn that throws after its commit closes the gate, and the next one opens it', async () => {
   const { gate } = await openGate();
-  gate.once('decision', () => {
+  gate.state.events.once('decision', () => {
     throw new Error('a listener has a bug');
   });
   const [, second] = await Promise.all([gate.admit(APP), gate.admit(APP)]);

@@ -4,16 +4,16 @@ import { createServer as createHttpsServer } from 'node:https';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
-import { engagementAt } from '../../dist/base/engagement.js';
-import { Reader } from '../../dist/doors/proxy/reader.js';
-import { Gate } from '../../dist/gate/gate.js';
-import { jumpHostOf } from '../../dist/gate/network/jump-host.js';
-import { Network } from '../../dist/gate/network/network.js';
-import { Resolver } from '../../dist/gate/network/resolver.js';
-import { openEngagement } from '../../dist/index.js';
-import { parseTarget } from '../../dist/policy/scope/target.js';
+import { engagementAt } from '../../src/base/engagement.js';
+import { Reader } from '../../src/doors/proxy/reader.js';
+import { Gate } from '../../src/gate/gate.js';
+import { jumpHostOf } from '../../src/gate/network/jump-host.js';
+import { Resolver } from '../../src/gate/network/resolver.js';
+import { openEngagement } from '../../src/index.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
 import { Engagement, NO_DNS, UNLIMITED } from '../support/engagement.js';
 import { freePort } from '../support/free-port.js';
+import { begin, closeGate, networkOf } from '../support/gate.js';
 import { JUMP_ADDRESS, LOGIN, startJumpHost } from '../support/jump-hosts.js';
 import { sleep } from '../support/load.js';
 import { must, run } from '../support/run.js';
@@ -47,9 +47,9 @@ async function library(via) {
 async function dial(via, place, timeoutMs) {
   const caller = { door: 'library', via: jumpHostOf(via) };
   const gate = await Gate.open(engagementAt(engagement.folder), caller);
-  await gate.begin(false);
-  const network = new Network(gate, new Resolver({ resolver: NO_DNS[1], hosts }));
-  onTestFinished(() => network.close().then(() => gate.close()));
+  await begin(gate);
+  const network = await networkOf(gate, new Resolver({ resolver: NO_DNS[1], hosts }));
+  onTestFinished(() => network.close().then(() => closeGate(gate)));
   return network.connect({ target: parseTarget(place), stage: 'connect' }, { timeoutMs });
 }
 

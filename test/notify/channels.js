@@ -4,6 +4,7 @@ import { onTestFinished } from 'vitest';
 import { engagementAt } from '../../dist/base/engagement.js';
 import { Gate } from '../../dist/gate/gate.js';
 import { channelsOf, removeChannel } from '../../dist/ledger/outbox/channels.js';
+import { Monitor } from '../../dist/monitor/monitor.js';
 import { Engagement } from '../support/engagement.js';
 import { startTarget } from '../support/target.js';
 
@@ -25,9 +26,9 @@ export async function engagementWith(fields) {
 }
 
 export async function raise({ folder }, ...alerts) {
-  const gate = await Gate.open(engagementAt(folder), { door: 'library' });
-  for (const alert of alerts) await gate.alert(alert);
-  await gate.close();
+  const monitor = new Monitor(await Gate.open(engagementAt(folder), { door: 'library' }));
+  for (const alert of alerts) await monitor.alerts.raise(alert);
+  await monitor.close();
 }
 
 export const stopAt = (index, why = 'x') => ({

@@ -11,6 +11,7 @@ import { Outbox } from '../../dist/ledger/outbox/outbox.js';
 import { recordsOfType } from '../../dist/ledger/records.js';
 import { moveStore } from '../../dist/ledger/transfer/move.js';
 import { newMove, setFence } from '../../dist/ledger/transfer/places.js';
+import { Monitor } from '../../dist/monitor/monitor.js';
 import { recordReceipts } from '../../dist/monitor/notify/receipts.js';
 import { append } from '../support/fill-ledger.js';
 import { until } from '../support/load.js';
@@ -117,12 +118,12 @@ test('a door prints the alerts that it raises, and no flood of slight ones hides
     rules_of_engagement: { on_alert: { compromise: 'stop' } },
   });
   const at = engagementAt(engagement.folder);
-  const gate = await Gate.open(at, { door: 'library' });
+  const monitor = new Monitor(await Gate.open(at, { door: 'library' }));
   const printed = [];
   const spy = vi.spyOn(process.stderr, 'write').mockImplementation((line) => printed.push(line));
-  tellOfAlerts(gate, ['redirects', 'compromise']);
-  for (const alert of [LOOP, BREAK_IN]) await gate.alert(alert);
-  await gate.close();
+  tellOfAlerts(monitor, ['redirects', 'compromise']);
+  for (const alert of [LOOP, BREAK_IN]) await monitor.alerts.raise(alert);
+  await monitor.close();
   spy.mockRestore();
   expect(printed).toEqual([
     expect.stringMatching(/^remit: ALERT \(critical, compromise\) .* Testing was stopped\. Stop/),

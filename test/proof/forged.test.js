@@ -6,6 +6,7 @@ import { Gate } from '../../src/gate/gate.js';
 import { withLedger } from '../../src/ledger/open.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
 import { CISO, Engagement, fromNow, sshKey } from '../support/engagement.js';
+import { begin, claim, closeGate } from '../support/gate.js';
 import { REMIT, run, scratch } from '../support/run.js';
 import { at, bundleOf, forge, packing, putInForce, saved, verifyText } from './proof.js';
 
@@ -41,8 +42,8 @@ beforeAll(async () => {
   const { id } = await propose(at(engagement), wish);
   await answerProposal(at(engagement), id, 'approved', { why: 'agreed', key: lead.path });
   const gate = await Gate.open(at(engagement), { door: 'proxy' });
-  await gate.begin(false);
-  await gate.claim(id, wish);
+  await begin(gate);
+  await claim(gate, id, wish);
   const request = {
     target: parseTarget('https://app.lab.test/'),
     stage: 'request',
@@ -51,7 +52,7 @@ beforeAll(async () => {
   await gate.admit(request);
   await gate.admit({ ...request, action: 'exploit' });
   await gate.admit({ target: parseTarget('billing.lab.test') });
-  await gate.close();
+  await closeGate(gate);
   honest = await bundleOf(engagement);
   [plain, approved] = honest.records.filter(({ reason }) => reason === 'ok');
 });

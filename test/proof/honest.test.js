@@ -7,6 +7,7 @@ import { withLedger } from '../../src/ledger/open.js';
 import { parseAddress } from '../../src/policy/scope/address.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
 import { Engagement, UNLIMITED } from '../support/engagement.js';
+import { claim } from '../support/gate.js';
 import { at, bundleOf, putInForce, verifyText } from './proof.js';
 
 const one = (...values) => fc.constantFrom(...values);
@@ -113,7 +114,7 @@ test('an honest ledger replays, under random ROEs and requests', async () => {
     const { id } = await propose(at(engagement), wish);
     await answerProposal(at(engagement), id, 'approved', { why: 'agreed' });
     const allowed = await admitAll(engagement, requests.map(requestOf), (gate) =>
-      gate.claim(id, wish),
+      claim(gate, id, wish),
     );
 
     const { text, records } = await bundleOf(engagement);

@@ -81,7 +81,7 @@ test.skipIf(!IS_ROOT)('the token lets another user in, and never reaches the tar
 
 test('a proxy whose listener cannot be recorded does not start', async () => {
   const gate = await gateAt((await labWith()).at, { door: 'proxy' });
-  const note = spyOn(gate, 'note').mockResolvedValue(null);
+  const note = spyOn(gate.state, 'record').mockResolvedValue(null);
   await expect(startProxy({ network: { gate } }, 0, expect.fail)).rejects.toThrow(
     'Nothing was started',
   );

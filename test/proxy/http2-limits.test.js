@@ -7,11 +7,11 @@ import { Certificates } from '../../src/doors/proxy/certificates.js';
 import { IDLE_MS, MAX_FIELDS, MAX_STREAMS } from '../../src/doors/proxy/limits.js';
 import { startProxy } from '../../src/doors/proxy/server.js';
 import { Gate } from '../../src/gate/gate.js';
-import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';
 import { statusOverHttp2 } from '../../src/monitor/distress/probe-http2.js';
 import { at } from '../proof/proof.js';
 import { NO_DNS } from '../support/engagement.js';
+import { closeGate, networkOf } from '../support/gate.js';
 import { dial, opened } from './client.js';
 import { ask, certificate, http2Site, outcomeOf, sessionVia } from './http2-site.js';
 import { engage, listener } from './site.js';
@@ -40,7 +40,7 @@ beforeAll(async () => {
     }),
   );
   gate = await Gate.open(engagement, { door: 'proxy' });
-  network = new Network(gate, new Resolver({ resolver: NO_DNS[1] }));
+  network = await networkOf(gate, new Resolver({ resolver: NO_DNS[1] }));
   const certificates = await Certificates.open(engagement);
   const door = { network, certificates, passthrough: false };
   proxy = await startProxy(door, 0, (bug) => bugs.push(bug));
@@ -50,7 +50,7 @@ afterEach(() => expect(bugs).toEqual([]));
 afterAll(async () => {
   await proxy.close();
   await network.close();
-  await gate.close(0);
+  await closeGate(gate);
 });
 
 function serve(stream, { ':path': path }) {

@@ -2,9 +2,8 @@
 import { onTestFinished } from 'vitest';
 import { Certificates } from '../../src/doors/proxy/certificates.js';
 import { startProxy } from '../../src/doors/proxy/server.js';
-import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';
-import { gateAt, inForce, OFFLINE } from '../support/gate.js';
+import { begin, gateAt, inForce, networkOf, OFFLINE } from '../support/gate.js';
 
 /** A lab on loopback with no limits but these. */
 export const labWith = ({ rate, ...rules } = {}, fields = {}) =>
@@ -21,8 +20,8 @@ export const labWith = ({ rate, ...rules } = {}, fields = {}) =>
 
 export async function proxyAt(at, caller, resolver = OFFLINE) {
   const gate = await gateAt(at, { door: 'proxy', ...caller });
-  await gate.begin(false);
-  const network = new Network(gate, new Resolver(resolver));
+  await begin(gate);
+  const network = await networkOf(gate, new Resolver(resolver));
   const certificates = await Certificates.open(at);
   const bugs = [];
   const door = { network, certificates, passthrough: false };

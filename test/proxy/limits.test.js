@@ -8,11 +8,11 @@ import { MAX_CLIENTS } from '../../src/doors/proxy/limits.js';
 import { startProxy } from '../../src/doors/proxy/server.js';
 import { Connections } from '../../src/doors/sandbox/connections.js';
 import { Gate } from '../../src/gate/gate.js';
-import { Network } from '../../src/gate/network/network.js';
 import { Pins } from '../../src/gate/network/pins.js';
 import { Resolver } from '../../src/gate/network/resolver.js';
 import { at } from '../proof/proof.js';
 import { NO_DNS } from '../support/engagement.js';
+import { closeGate, networkOf } from '../support/gate.js';
 import { connectTo, dial, get, refusalIn } from './client.js';
 import { engage, website } from './site.js';
 
@@ -46,7 +46,7 @@ beforeAll(async () => {
   place.port = (await website({ handler })).port;
   host = `127.0.0.1:${place.port}`;
   gate = await Gate.open(engagement, { door: 'proxy' });
-  network = new Network(gate, new Resolver({ resolver: NO_DNS[1] }));
+  network = await networkOf(gate, new Resolver({ resolver: NO_DNS[1] }));
   const certificates = await Certificates.open(engagement);
   const door = {
     network,
@@ -55,7 +55,7 @@ beforeAll(async () => {
     onRequest: () => admitted.emit('visit'),
   };
   proxy = await startProxy(door, 0, (bug) => bugs.push(bug));
-  sandbox = new Connections(door, new Pins(), (bug) => bugs.push(bug));
+  sandbox = new Connections(door, new Pins(gate.state), (bug) => bugs.push(bug));
   redirect = createServer().listen(0, '127.0.0.1');
   await once(redirect, 'listening');
   sandbox.serve(redirect);
@@ -68,7 +68,7 @@ afterAll(async () => {
   redirect.close();
   await proxy.close();
   await network.close();
-  await gate.close(0);
+  await closeGate(gate);
 });
 
 /** Each gives a connection to the site, or null where the door has no room. */

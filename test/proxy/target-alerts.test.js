@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { AUTHENTIC_DATA, CHECKING_DISABLED } from 'dns-packet';
 import { expect, test } from 'vitest';
 import { freshHealth, observeCheck } from '../../src/monitor/distress/health.js';
-import { recorded } from '../support/gate.js';
+import { closeNetwork, recorded } from '../support/gate.js';
 import { a, nameServer } from '../support/name-server.js';
 import { startTarget } from '../support/target.js';
 import { curl, fetchVia, refusalIn } from './client.js';
@@ -94,7 +94,7 @@ test.each([
   await fetchVia(proxy, site.place);
   home = later;
   for (let path = 0; path < 45; path++) await fetchVia(proxy, site.place, `/${path}`);
-  await proxy.network.close();
+  await closeNetwork(proxy.network);
   expect(site.requests.filter(({ url }) => url === '/')).toHaveLength(2 + count);
   expect(await alertsIn(at)).toEqual(Array(count).fill(expect.stringMatching(/^blocked: /)));
 });

@@ -12,8 +12,10 @@ import { readControlState } from '../../src/control/controls.js';
 import { Gate } from '../../src/gate/gate.js';
 import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';
+import { beginRun, spendApproval } from '../../src/gate/run.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { withLedger } from '../../src/ledger/open.js';
+import { Monitor } from '../../src/monitor/monitor.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
 import { readAuthorizers } from '../../src/policy/signatures/inspect.js';
 import { changePayload, saveCosignatures } from '../../src/policy/signatures/list-change.js';
@@ -45,8 +47,43 @@ export async function inForce(fields = {}) {
 
 export async function gateAt(at, caller = {}) {
   const gate = await Gate.open(at, { door: 'library', ...caller });
-  onTestFinished(() => gate.close());
+  monitorOf(gate);
+  onTestFinished(() => closeGate(gate));
   return gate;
+}
+
+const monitors = new WeakMap();
+
+/** The monitor that watches a gate, as at every door. */
+export function monitorOf(gate) {
+  if (!monitors.has(gate)) monitors.set(gate, new Monitor(gate));
+  return monitors.get(gate);
+}
+
+export const closeGate = (gate, status) => monitorOf(gate).close(status);
+
+/** Begins a run that nobody is there to approve, and its monitor. Gives what stands in its way. */
+export async function begin(gate, plan) {
+  const ask = () => Promise.reject(new Error('This run needs approval.'));
+  const refusal = await beginRun(gate, { targets: [], ...plan }, ask);
+  if (!refusal) monitorOf(gate).start();
+  return refusal?.objection ?? null;
+}
+
+export const claim = (gate, id, input) => spendApproval(gate.state, id, input);
+
+export const raise = (gate, alert) => monitorOf(gate).alerts.raise(alert);
+
+/** A gate's network, whose traffic its monitor follows. `closeNetwork` waits for both. */
+export async function networkOf(gate, resolver = new Resolver(OFFLINE)) {
+  const network = new Network(gate, resolver);
+  await monitorOf(gate).follow(network);
+  return network;
+}
+
+export async function closeNetwork(network) {
+  await network.close();
+  await monitorOf(network.gate).finish();
 }
 
 export async function openGate(fields, caller) {
@@ -69,6 +106,8 @@ export const recorded = (at, type) =>
     const rows = await store.rows({ from: 0, limit: 10_000 });
     return rows.map(({ leaf }) => JSON.parse(leaf)).filter((record) => record.type === type);
   });
+
+export const sizeOf = (at) => withLedger(at, async ({ store }) => (await store.head()).size);
 
 /** Makes `performance.now()` give `clock.now`, for one test. */
 export function heldClock(now = 1_000_000) {
@@ -144,20 +183,6 @@ export function beforeNextWrite(happen) {
   });
 }
 
-/** Gives the types of the records written from now on, in transactions that are not synced to disk. */
-export function unsynced() {
-  const [{ write }, types] = [Ledger.prototype, []];
-  spyOn(Ledger.prototype, 'write').mockImplementation(function (work, options) {
-    const noting = (turn) => (event, attached) => {
-      if (!options?.durable) types.push(event.type);
-      return turn.append(event, attached);
-    };
-    const watched = (turn) => work(Object.create(turn, { append: { value: noting(turn) } }));
-    return write.call(this, watched, options);
-  });
-  return types;
-}
-
 /** Signs roe.yaml with these fields in its signature block. */
 export function signBlock(files, block, key = files.key) {
   const signature_block = { signer: key.email, signed_at: fromNow(0), ...block };
@@ -189,7 +214,7 @@ export async function openNetwork(fields, { zone = {}, ...caller } = {}) {
     const records = all.filter(({ type }) => [wanted, 'CNAME'].includes(type));
     return { status: zone[name] ? 'NOERROR' : 'NXDOMAIN', aliases, records };
   };
-  const network = new Network(open.gate, resolver);
+  const network = await networkOf(open.gate, resolver);
   onTestFinished(() => network.close());
   return { ...open, network, asked };
 }
