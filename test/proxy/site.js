@@ -4,15 +4,11 @@ import { readFileSync } from 'node:fs';
 import http from 'node:http';
 import net from 'node:net';
 import tls from 'node:tls';
-import { afterAll, expect } from 'vitest';
+import { expect } from 'vitest';
+import { endings } from '../support/endings.js';
 import { Engagement } from '../support/engagement.js';
 
 const NAMES = ['app', 'api', 'billing', 'other', 'readonly', 'sso', 'cdn'];
-const endings = [];
-
-afterAll(async () => {
-  for (const end of endings.reverse()) await end();
-});
 
 /** Listens until the file's tests end. `received` is every byte, after TLS where that is given. */
 export async function listener(onConnection, secure) {

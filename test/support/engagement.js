@@ -42,6 +42,14 @@ export const roeWith = (fields = {}) => ({
   ...fields,
 });
 
+/** What `remit authorize` does, without the cost of starting a process for each test. */
+async function authorizeHere(folder) {
+  const { authorize } = await import('../../dist/authoring/authorize/authorize.js');
+  const { engagementAt } = await import('../../dist/base/engagement.js');
+  const { record } = await authorize(engagementAt(folder), { resolver: NO_DNS[1] });
+  if (!record.authorized) throw new Error(`not authorized: ${JSON.stringify(record.errors)}`);
+}
+
 export class Engagement {
   /** `within` is a command that the `remit` command runs under, such as a lab's. */
   constructor(fields, { within = [], folder = join(scratch(), 'engagement') } = {}) {
@@ -60,7 +68,8 @@ export class Engagement {
   static async authorized(fields, options) {
     const engagement = new Engagement(fields, options);
     engagement.sign();
-    await engagement.must('authorize', ...engagement.dns);
+    if (options?.within?.length > 0) await engagement.must('authorize');
+    else await authorizeHere(engagement.folder);
     return engagement;
   }
 

@@ -18,6 +18,22 @@ function writeOwn(path, content) {
   if (IS_ROOT) chownSync(path, idOf('-u'), idOf('-g'));
 }
 
+/** A data folder that is made once, and copied for each server. */
+let emptyCluster;
+
+async function initdb(bin) {
+  const folder = scratch();
+  const [data, passwordFile] = [join(folder, 'data'), join(folder, 'password')];
+  writeFileSync(passwordFile, PASSWORD);
+  writeOwn(folder);
+  const flags = ['-U', 'owner', '-A', 'scram-sha-256', '-E', 'UTF8', '--no-locale', '--no-sync'];
+  await must([...asUser, join(bin, 'initdb'), '-D', data, '--pwfile', passwordFile, ...flags], {
+    cwd: folder,
+  });
+  writeFileSync(join(data, 'pg_hba.conf'), 'host all all all scram-sha-256\n');
+  return data;
+}
+
 /**
  * `within` is a command that it runs under, such as one that enters a namespace. `env` is a list of
  * NAME=value for the server. `files` go in its
@@ -32,15 +48,11 @@ export async function startPostgres({
 } = {}) {
   const bin = join(VERSIONS, readdirSync(VERSIONS).sort((a, b) => b - a)[0], 'bin');
   const folder = scratch();
-  const [data, passwordFile] = [join(folder, 'data'), join(folder, 'password')];
-  const port = await freePort();
-  writeFileSync(passwordFile, PASSWORD);
+  const data = join(folder, 'data');
   writeOwn(folder);
-  const flags = ['-U', 'owner', '-A', 'scram-sha-256', '-E', 'UTF8', '--no-locale', '--no-sync'];
-  await must([...asUser, join(bin, 'initdb'), '-D', data, '--pwfile', passwordFile, ...flags], {
-    cwd: folder,
-  });
-  writeFileSync(join(data, 'pg_hba.conf'), 'host all all all scram-sha-256\n');
+  emptyCluster ??= initdb(bin);
+  await must(['cp', '-a', await emptyCluster, data]);
+  const port = await freePort();
   for (const [name, content] of Object.entries(files)) writeOwn(join(data, name), content);
   const plain = host === '127.0.0.1' || settings.ssl ? '' : '?sslmode=disable';
   const all = { port, listen_addresses: host, unix_socket_directories: '', ...settings };
