@@ -26,7 +26,7 @@ test('a visit ends at its last request, and refusals take one record in ten minu
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'] });
   onTestFinished(() => vi.useRealTimers());
   const notes = [];
-  const visits = new Visits({ note: async (event) => notes.push(event) - 1 });
+  const visits = new Visits({ state: { record: async (event) => notes.push(event) - 1 } });
   for (let minute = 0; minute < 25; minute++) {
     if (minute <= 5 || minute === 24) await visits.admitted('here');
     visits.refused('there');
