@@ -19,13 +19,11 @@ const TIER_1 = {
   RP: [6, 8, 11],
 };
 
-const cellsOf = (line) => line.split('|').map((cell) => cell.trim());
-const [first, higher] = page.split('## Tiers 2 and 3').map((part) =>
-  part
-    .match(/^\| [A-Z]{2}-\d{3} .*/gm)
-    .map(cellsOf)
-    .map(([, id, , controlState, text]) => ({ id, controlState, text })),
-);
+const rows = page
+  .match(/^\| [A-Z]{2}-\d{3}.*/gm)
+  .map((line) => line.split('|').map((cell) => cell.trim()))
+  .map(([, id, , status, , citation]) => ({ id, status, citation }));
+const first = rows.filter(({ id }) => !id.endsWith('†'));
 
 test('every cited test exists', () => {
   const files = Object.fromEntries(
@@ -43,16 +41,13 @@ test('each requirement of Tier 1 has one row, and each claim a test', () => {
     numbers.map((number) => `${domain}-${String(number).padStart(3, '0')}`),
   );
   expect(first.map(({ id }) => id)).toEqual(ids);
-  const claims = [...first, ...higher].filter(({ controlState }) =>
-    /^(met|partly)$/.test(controlState),
-  );
-  expect(claims.filter(({ text }) => !text.match(CITATION))).toEqual([]);
+  const claims = rows.filter(({ status }) => /^(met|partly)$/.test(status));
+  expect(claims.filter(({ citation }) => !citation.match(CITATION))).toEqual([]);
 });
 
 test('the counts are those of the rows', () => {
-  const stated = page.match(/^\| (met|partly|operator|not met) .*/gm).map(cellsOf);
-  for (const [at, rows] of [first, higher].entries()) {
-    const standings = stated.flatMap((cells) => Array(Number(cells[3 + at])).fill(cells[1]));
-    expect(standings.sort()).toEqual(rows.map(({ controlState }) => controlState).sort());
-  }
+  const stated = [...page.match(/^Of Tier 1.*/m)[0].matchAll(/(\d+) [a-z ]+`([a-z ]+)`/g)];
+  const statuses = stated.flatMap(([, count, status]) => Array(Number(count)).fill(status));
+  expect(statuses.sort()).toEqual(first.map(({ status }) => status).sort());
+  expect(page).toContain(`Another ${rows.length - first.length}, from Tiers 2 and 3`);
 });

@@ -1,4 +1,4 @@
-// Every limit of the miner. docs/mine.md states them.
+// Every limit of the miner. docs/bounty.md states the main ones.
 export const LIMITS = {
   depth: 2,
   pages: 50,

@@ -1,5 +1,5 @@
 // What became of every discovered target: a fold over the ledger. Its memory grows with the number
-// of hosts, and not of records. docs/report.md gives the rules.
+// of hosts, and not of records. docs/evidence.md names the states.
 
 import { type Store, scanRows } from '../../ledger/store.js';
 import type { Reason } from '../../policy/scope/decide.js';

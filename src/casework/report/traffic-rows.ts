@@ -1,4 +1,4 @@
-// A decision as one flat row, for a spreadsheet or a SIEM. docs/ledger.md describes each column.
+// A decision as one flat row, for a spreadsheet or a SIEM. docs/ledger.md lists the columns.
 
 import type { Stage } from '../../policy/scope/request.js';
 import type { AuthorizationEvent, DecisionEvent, LedgerRecord } from '../../records/events.js';

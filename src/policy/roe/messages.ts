@@ -89,7 +89,7 @@ export const shapeFaults = {
       return note(message, 'Give it a unit, as in 10/s.');
     return note(
       message,
-      expected === 'string' ? 'Put it in quotes.' : 'See docs/roe.md for its form.',
+      expected === 'string' ? 'Put it in quotes.' : 'See docs/roe-keys.md for its form.',
     );
   },
   wrongValue: (name: string, expected: string, found: unknown): Note =>

@@ -3,7 +3,7 @@
 export const ALERT_SEVERITIES = ['low', 'medium', 'high', 'critical'] as const;
 export type AlertSeverity = (typeof ALERT_SEVERITIES)[number];
 
-/** Each kind of alert, and how grave it is. docs/alerts.md says what raises each. */
+/** Each kind of alert, and how grave it is. docs/roe-keys.md says what raises each. */
 export const ALERTS = {
   refusal: 'medium',
   third_party: 'medium',
