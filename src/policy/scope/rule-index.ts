@@ -1,6 +1,5 @@
 import { blocks } from './address.js';
 import { Bucket, type Shelf, shelve } from './bucket.js';
-import { NameTable } from './name-table.js';
 import { NameTrie } from './name-trie.js';
 import type { Rule } from './rule.js';
 
@@ -17,14 +16,12 @@ export class RuleIndex {
   readonly rules: Rule[] = [];
   /** Whether any rule here, or any `except` of one, names a path. */
   hasPaths = false;
-  readonly #names = new NameTable();
-  /** Patterns with a `*` inside a label. */
-  #globs: NameTrie | null = null;
+  readonly #names = new NameTrie();
   /** Patterns with a `*` in their last label, such as `shop.*`. Any labels may follow them. */
   #openEnded: NameTrie | null = null;
   #everything: Shelf | null = null;
   /** Identifiers, and address blocks under their family and leading hex digits. */
-  readonly #exact = new NameTable();
+  readonly #exact = new Map<string, Shelf>();
   readonly #prefixLengths = new Set<number>();
 
   constructor(rules: Iterable<Rule> = []) {
@@ -48,8 +45,7 @@ export class RuleIndex {
   #shelves({ kind, value }: Key): Shelf[] {
     const shelves: Shelf[] = [];
     if (kind === 'name') {
-      this.#names.collect(value, shelves);
-      this.#globs?.search(value, value.length, shelves);
+      this.#names.search(value, value.length, shelves);
       for (let end = value.length; this.#openEnded && end > 0; ) {
         this.#openEnded.search(value, end, shelves);
         end = value.lastIndexOf('.', end - 1);
@@ -57,7 +53,8 @@ export class RuleIndex {
     } else {
       for (const length of kind === 'address' ? this.#prefixLengths : [0]) {
         if (length > value.length) continue;
-        this.#exact.collect(kind === 'address' ? blockKey(value, length) : value, shelves);
+        const shelf = this.#exact.get(kind === 'address' ? blockKey(value, length) : value);
+        if (shelf) shelves.push(shelf);
       }
     }
     if (this.#everything && kind !== 'identifier') shelves.push(this.#everything);
@@ -71,22 +68,22 @@ export class RuleIndex {
     if (hosts.kind === 'everything') {
       this.#everything = shelve(this.#everything, rule);
     } else if (hosts.kind === 'identifier') {
-      this.#exact.add(hosts.id, 'self', rule);
+      this.#addExact(hosts.id, rule);
     } else if (hosts.kind === 'addresses') {
       for (const { first, bits } of blocks(hosts.range, 4)) {
         this.#prefixLengths.add(bits / 4);
-        this.#exact.add(blockKey(first, bits / 4), 'self', rule);
+        this.#addExact(blockKey(first, bits / 4), rule);
       }
     } else if (hosts.name.lastIndexOf('*') > hosts.name.lastIndexOf('.')) {
       this.#openEnded ??= new NameTrie();
       this.#openEnded.add(hosts, rule);
-    } else if (hosts.name.includes('*')) {
-      this.#globs ??= new NameTrie();
-      this.#globs.add(hosts, rule);
     } else {
-      if (hosts.self) this.#names.add(hosts.name, 'self', rule);
-      if (hosts.below) this.#names.add(hosts.name, 'below', rule);
+      this.#names.add(hosts, rule);
     }
+  }
+
+  #addExact(key: string, rule: Rule): void {
+    this.#exact.set(key, shelve(this.#exact.get(key) ?? null, rule));
   }
 }
 
