@@ -1,50 +1,26 @@
 // Turns a body into text that can be scanned and read, or says why it cannot.
-import zlib, {
-  brotliDecompressSync,
-  constants,
-  gunzipSync,
-  inflateRawSync,
-  inflateSync,
-} from 'node:zlib';
+
 import type { Body } from '../records/content.js';
+import { codingsIn, decompress, MAX_CODINGS } from './content-encoding.js';
 import { codeOf } from './errors.js';
 import { type Head, headerValues } from './http-head.js';
+import { encodingOf } from './text-file.js';
 
 export const MAX_DECODED = 16 * 1024 * 1024;
-const MAX_CODINGS = 4;
 
 export type Decoded =
   { readonly text: string; readonly cut: boolean } | { readonly text: null; readonly why: string };
 
-/** Browsers ask for zstd, which Node reads from 22.15 on. */
-const unzstd = (zlib as { zstdDecompressSync?: typeof gunzipSync }).zstdDecompressSync;
-
-function expand(bytes: Buffer, coding: string, maxOutputLength: number): Buffer {
-  // Flushing, and not finishing, gives all that a stream holds even where it is cut off.
-  const options = { finishFlush: constants.Z_SYNC_FLUSH, maxOutputLength };
-  if (coding === 'gzip' || coding === 'x-gzip') return gunzipSync(bytes, options);
-  if (coding === 'br')
-    return brotliDecompressSync(bytes, {
-      ...options,
-      finishFlush: constants.BROTLI_OPERATION_FLUSH,
-    });
-  if (coding === 'zstd' && unzstd) return unzstd(bytes, { maxOutputLength });
-  if (coding !== 'deflate') throw new Error('unknown coding');
-  // Some servers leave out the zlib wrapper (RFC 9110, 8.4.1.2).
-  const wrapped =
-    ((bytes[0] ?? 0) & 15) === 8 && bytes.length > 1 && bytes.readUInt16BE() % 31 === 0;
-  return (wrapped ? inflateSync : inflateRawSync)(bytes, options);
-}
-
 const codingsOf = (head?: Head): string[] =>
-  ['content-encoding', 'transfer-encoding']
-    .flatMap((name) => (head ? headerValues(head, name) : []))
-    .flatMap((value) => value.toLowerCase().split(/[ ,]+/))
-    .filter((coding) => !['', 'identity', 'chunked'].includes(coding));
+  codingsIn(
+    ['content-encoding', 'transfer-encoding'].flatMap((name) =>
+      head ? headerValues(head, name) : [],
+    ),
+  );
 
 function expandAll(kept: Buffer, codings: readonly string[], most: number): Buffer {
-  const bytes = codings.reduceRight((inner, coding) => expand(inner, coding, most), kept);
-  return bytes.toString('hex', 0, 3) === '1f8b08' ? expand(bytes, 'gzip', most) : bytes;
+  const bytes = decompress(kept, codings, most);
+  return bytes.toString('hex', 0, 3) === '1f8b08' ? decompress(bytes, ['gzip'], most) : bytes;
 }
 
 const isTooLarge = (error: unknown): boolean => codeOf(error) === 'ERR_BUFFER_TOO_LARGE';
@@ -52,7 +28,7 @@ const isTooLarge = (error: unknown): boolean => codeOf(error) === 'ERR_BUFFER_TO
 /** A body decompressed, or a start of it that fits in `most` bytes. Failing both, as it came. */
 export function expandedStart(kept: Buffer, head: Head, most: number): Buffer {
   const codings = codingsOf(head);
-  for (const part of codings.length > MAX_CODINGS ? [] : [1, 4, 32, 256, 2048, 16_384]) {
+  for (const part of [1, 4, 32, 256, 2048, 16_384]) {
     try {
       return expandAll(kept.subarray(0, Math.ceil(kept.length / part)), codings, most);
     } catch (error) {
@@ -69,11 +45,9 @@ const isBinary = (text: string): boolean => text.replace(CONTROLS, '').length < 
 const CONTAINER = /^(?:%PDF-|%!PS|\{\\rtf)/;
 
 function textOf(bytes: Buffer, cut: boolean): string | null {
-  const mark = bytes.toString('hex', 0, 2);
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8';
   let text: string;
   try {
-    text = new TextDecoder(encoding, { fatal: true }).decode(bytes, { stream: cut });
+    text = new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes, { stream: cut });
   } catch {
     text = bytes.toString('latin1');
     if (text.replace(/[\0-\x7f]+/g, '').length * 4 > text.length) return null;

@@ -31,3 +31,6 @@ export const headerValues = ({ headers }: Head, wanted: string): string[] =>
 /** Of names and values in turn, as Node gives them. */
 export const rawHead = (start: string, headers: readonly string[]): string =>
   `${start}\r\n${headers.map((part, at) => part + (at % 2 ? '\r\n' : ': ')).join('')}\r\n`;
+/** The same, as pairs. */
+export const headerPairs = (headers: readonly string[]): [string, string][] =>
+  headers.flatMap((name, at) => (at % 2 ? [] : [[name, headers[at + 1] as string]]));

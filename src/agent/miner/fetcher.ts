@@ -1,6 +1,6 @@
 // Fetches pages, scripts and maps as text, through the toolbox and within the limits.
 
-import { brotliDecompressSync, unzipSync } from 'node:zlib';
+import { codingsIn, decompress } from '../../base/content-encoding.js';
 import { headerValues } from '../../base/http-head.js';
 import type { Toolbox } from '../../doors/toolbox/toolbox.js';
 import { LIMITS } from './limits.js';
@@ -28,13 +28,9 @@ export interface FetchOptions {
 }
 
 /** Not `decodeBody`: minified scripts hold control characters, which that takes for binary data. */
-function textOf(body: Buffer, coding = 'identity'): string | null {
-  const expand = /^br$/i.test(coding) ? brotliDecompressSync : unzipSync;
+function textOf(body: Buffer, codings: readonly string[]): string | null {
   try {
-    const plain = /^(?:identity)?$/i.test(coding);
-    return new TextDecoder().decode(
-      plain ? body : expand(body, { maxOutputLength: LIMITS.fileBytes }),
-    );
+    return new TextDecoder().decode(decompress(body, codings, LIMITS.fileBytes));
   } catch {
     return null;
   }
@@ -86,7 +82,7 @@ export class Fetcher {
     if (status >= 300 && status < 400 && location) return { location };
     if (status >= 300) return { url, why: `status ${status}` };
     if (!whole) return { url, why: 'cut off, or over 16 MiB' };
-    const text = textOf(body, header('content-encoding'));
+    const text = textOf(body, codingsIn(headerValues(head, 'content-encoding')));
     if (text === null)
       return { url, why: 'in an unreadable encoding, or over 16 MiB once decoded' };
     this.#bytes += text.length;

@@ -1,7 +1,8 @@
 // One request through the gate, with its answer as JSON.
 import type { IncomingMessage } from 'node:http';
 import type { z } from 'zod';
-import { decoded, headerPairs } from '../library/decoded.js';
+import { decompressed } from '../../base/content-encoding.js';
+import { headerPairs } from '../../base/http-head.js';
 import type { Toolbox } from '../toolbox/toolbox.js';
 import type { HttpRequest, Sent } from './schemas.js';
 
@@ -9,7 +10,7 @@ async function readUpTo(response: IncomingMessage, most: number): Promise<[Buffe
   const chunks: Buffer[] = [];
   let [length, whole] = [0, true];
   try {
-    for await (const chunk of decoded(response)) {
+    for await (const chunk of decompressed(response)) {
       chunks.push(chunk);
       length += chunk.length;
       if (length > most) break;
@@ -52,7 +53,7 @@ export async function send(
     return {
       ...allowed,
       status: response.statusCode ?? 0,
-      headers: headerPairs(response),
+      headers: headerPairs(response.rawHeaders),
       body: text,
       body_base64: text === null ? bytes.toString('base64') : null,
       whole,

@@ -1,8 +1,9 @@
 // The Fetch Standard's `fetch`, with every request, redirects too, sent through the gate.
 import { hash } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
+import { decompressed } from '../../base/content-encoding.js';
+import { headerPairs } from '../../base/http-head.js';
 import type { Toolbox } from '../toolbox/toolbox.js';
-import { decoded, headerPairs } from './decoded.js';
 import { RefusedError } from './refusal.js';
 
 export interface GuardedInit extends RequestInit {
@@ -84,7 +85,7 @@ function redirected(from: Hop, status: number, location: string): Hop {
 }
 
 function streamOf(response: IncomingMessage, signal: AbortSignal): ReadableStream<Uint8Array> {
-  const chunks = decoded(response)[Symbol.asyncIterator]();
+  const chunks = decompressed(response)[Symbol.asyncIterator]();
   return new ReadableStream({
     async pull(controller) {
       try {
@@ -111,7 +112,7 @@ function withFacts(response: Response, facts: object): GuardedResponse {
 function responseOf(message: IncomingMessage, method: string, signal: AbortSignal, facts: object) {
   const { statusCode: status = 0, statusMessage: statusText = '' } = message;
   const headers = new Headers();
-  for (const [name, value] of headerPairs(message)) {
+  for (const [name, value] of headerPairs(message.rawHeaders)) {
     try {
       headers.append(name, value);
     } catch {
