@@ -6,9 +6,10 @@ import { relative } from 'node:path';
 import { build } from 'esbuild';
 
 /** better-sqlite3's addon stays where it is installed, so package.json names its exact version. */
-const JOINED = 'better-sqlite3 canonicalize commander ipaddr.js tldts tldts-core yaml zod'.split(
-  ' ',
-);
+const JOINED =
+  '@exodus/bytes better-sqlite3 canonicalize commander ipaddr.js tldts tldts-core yaml zod'.split(
+    ' ',
+  );
 
 /** What a joined library gets in place of a module that is slow to load. */
 const STAND_INS = {
@@ -24,7 +25,9 @@ const plugin = {
     onResolve({ filter: /^[^./]/ }, ({ path, importer }) => {
       const asked = `${/.*node_modules[/\\]([^/\\]+)/.exec(importer)?.[1]} ${path}`;
       if (asked in STAND_INS) return { path: asked, namespace: 'stand-in' };
-      return JOINED.includes(path.split('/')[0]) ? undefined : { path, external: true };
+      return JOINED.some((name) => `${path}/`.startsWith(`${name}/`))
+        ? undefined
+        : { path, external: true };
     });
     onLoad({ filter: /./, namespace: 'stand-in' }, ({ path }) => ({ contents: STAND_INS[path] }));
     // Each module goes on finding its neighbours from where it is in dist.

@@ -1,4 +1,5 @@
 import { closeSync, openSync, readSync } from 'node:fs';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { causeOf, codeOf, InputError } from './errors.js';
 
 const MIB = 1024 * 1024;
@@ -35,26 +36,26 @@ export function readBytes(path: string, limit = MAX_FILE_BYTES): Buffer {
   return Buffer.concat(chunks);
 }
 
-/** The encoding that a byte-order mark, or the zero bytes of UTF-16 text, gives away. */
-export function encodingOf(bytes: Uint8Array): 'utf-8' | 'utf-16le' | 'utf-16be' {
-  const [first, second] = bytes;
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf-16be';
-  return 'utf-8';
-}
+/** The encoding that a byte-order mark names. Text without one is UTF-8: nothing is guessed. */
+export const encodingOf = (bytes: Uint8Array): string => getBOMEncoding(bytes) ?? 'utf-8';
 
 /** Without a byte-order mark, and with `\n` for line ends. */
 export const plainLines = (text: string): string =>
   text.replace(/^\uFEFF+/, '').replace(/\r+\n|\r/g, '\n');
 
-/** Text as any editor saves it (UTF-8 or UTF-16, any line ending), with `\n` for line ends. */
+/** UTF-8, or UTF-16 with a byte-order mark, in any line ending. It gives `\n` for line ends. */
 export function decodeText(bytes: Uint8Array, name: string): string {
+  const encoding = encodingOf(bytes);
   try {
-    return plainLines(new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes));
+    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    if (!text.includes('\0')) return plainLines(text);
   } catch {
-    const line = new TextDecoder().decode(bytes).split('\uFFFD', 1).join().split('\n').length;
-    throw new InputError(`${name}:${line} is not UTF-8 or UTF-16 text. Save the file as UTF-8.`);
+    // Refused below, with the line.
   }
+  const [readable = ''] = new TextDecoder(encoding).decode(bytes).split(/[\0\uFFFD]/, 1);
+  throw new InputError(
+    `${name}:${plainLines(readable).split('\n').length} is not UTF-8 text. Save the file as UTF-8, which Excel calls "CSV UTF-8".`,
+  );
 }
 
 export const readText = (path: string, limit?: number): string =>

@@ -34,7 +34,6 @@ const said = (text) =>
 const SAVED = {
   'a byte-order mark': (text) => `\ufeff${text}`,
   'UTF-16LE': (text) => Buffer.from(`\ufeff${text}`, 'utf16le'),
-  'UTF-16LE with no mark': (text) => Buffer.from(text, 'utf16le'),
   'UTF-16BE': (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16(),
   CRLF: (text) => text.replaceAll('\n', '\r\n'),
   CR: (text) => text.replaceAll('\n', '\r'),

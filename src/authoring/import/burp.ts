@@ -46,13 +46,13 @@ export const readBurp: Reader = ({ name, bytes }) => {
 };
 
 function scopeIn(name: string, bytes: Buffer): Fields | null {
-  const letters = bytes.toString('latin1').replaceAll('\0', '');
-  if (!/"target"\s*:\s*\{/.test(letters)) return null;
+  const text = decodeText(bytes, name);
+  if (!/"target"\s*:\s*\{/.test(text)) return null;
   let data: unknown;
   try {
-    data = JSON.parse(decodeText(bytes, name));
+    data = JSON.parse(text);
   } catch (error) {
-    if (!letters.includes('"advanced_mode"')) return null;
+    if (!text.includes('"advanced_mode"')) return null;
     throw new InputError(
       `${name} is not valid JSON (${messageOf(error)}). Save it from Burp again.`,
     );

@@ -1,7 +1,7 @@
 // Turns other tools' scope files into a draft ROE.
 import { basename } from 'node:path';
 import { InputError } from '../../base/errors.js';
-import { decodeText, encodingOf, readBytes } from '../../base/text-file.js';
+import { decodeText, readBytes } from '../../base/text-file.js';
 import { Draft } from '../../policy/roe/draft.js';
 import { type Data, isData } from '../../policy/roe/roe-file.js';
 import { roeSchema } from '../../policy/roe/schema.js';
@@ -11,7 +11,7 @@ import { checkEntryCount } from './limits.js';
 import { readPlainList } from './plain-list.js';
 import { READERS } from './readers.js';
 import type { Source, SourceEntry, SourceFile } from './source.js';
-import { fromWindows1252, withGuessedEncoding } from './windows-text.js';
+import { readXlsx } from './xlsx.js';
 
 export { draftText, type Fate };
 
@@ -83,13 +83,11 @@ const ROE_IN_YAML = new RegExp(`^[ \u00a0]{0,8}["']?(?:${LONG_KEYS.join('|')})["
 const ROE_IN_JSON = /(?<!\\)"(?:in|out_of)_scope_targets"\s*:/;
 
 async function readSource(file: SourceFile): Promise<Source | 'roe' | 'json'> {
-  const recoded = fromWindows1252(file);
-  const source = await readUnicode(recoded ?? file);
-  return recoded && typeof source !== 'string' ? withGuessedEncoding(source, file.name) : source;
-}
-
-async function readUnicode(file: SourceFile): Promise<Source | 'roe' | 'json'> {
-  const text = new TextDecoder(encodingOf(file.bytes)).decode(file.bytes).trimStart();
+  const workbook = await readXlsx(file);
+  if (workbook) return workbook;
+  if (/^(?:%PDF|\{\\rtf)/.test(file.bytes.toString('latin1', 0, 5)))
+    throw unknownFormat(file.name, 'a document or other data');
+  const text = decodeText(file.bytes, file.name).trimStart();
   const json = /^(?:\{\s*(?:["'“}]|\w+:)|\[\s*["{[\]])/.test(text);
   if (json ? ROE_IN_JSON.test(text) : ROE_IN_YAML.test(text)) return 'roe';
   for (const read of READERS) {
@@ -100,7 +98,6 @@ async function readUnicode(file: SourceFile): Promise<Source | 'roe' | 'json'> {
   if (json) return 'json';
   if (/\.ya?ml$/i.test(file.name)) return 'roe';
   if (/^<(?:\?xml|!doctype|html|\w+>\s*<)/i.test(text)) throw unknownFormat(file.name, 'markup');
-  if (/^(?:%PDF|\{\\rtf)|\0/.test(text)) throw unknownFormat(file.name, 'a document or other data');
   return readPlainList(file);
 }
 

@@ -1,7 +1,7 @@
 // One bounty programme as JSON, in the shape that bounty-targets-data gives each platform.
 
 import { InputError } from '../../base/errors.js';
-import { decodeText, encodingOf } from '../../base/text-file.js';
+import { decodeText } from '../../base/text-file.js';
 import { type Data, isData } from '../../policy/roe/roe-file.js';
 import type { Side } from '../../policy/scope/pattern.js';
 import { checkEntryCount } from './limits.js';
@@ -25,10 +25,10 @@ const textOf = (value: unknown): string | undefined =>
   typeof value === 'string' && value.trim() !== '' ? value : undefined;
 
 export const readPlatform: Reader = ({ name, bytes }) => {
-  const loose = new TextDecoder(encodingOf(bytes)).decode(bytes);
-  if (!/"targets"\s*:\s*\{/.test(loose)) return null;
-  if (!/"(?:in|out_of)_scope"\s*:/.test(loose)) return null;
-  const programmes = parse(decodeText(bytes, name), name);
+  const text = decodeText(bytes, name);
+  if (!/"targets"\s*:\s*\{/.test(text)) return null;
+  if (!/"(?:in|out_of)_scope"\s*:/.test(text)) return null;
+  const programmes = parse(text, name);
   const [programme] = programmes;
   if (!isData(programme) || !isData(programme.targets)) return null;
   if (programmes.length > 1) {

@@ -1,7 +1,7 @@
 // The short JSON scope file: in_scope, out_of_scope, rules_of_engagement and valid_until.
 
 import { InputError, messageOf } from '../../base/errors.js';
-import { decodeText, encodingOf } from '../../base/text-file.js';
+import { decodeText } from '../../base/text-file.js';
 import { termFaults } from '../../policy/roe/messages.js';
 import { nearest } from '../../policy/roe/shape.js';
 import type { Note } from '../../policy/scope/messages.js';
@@ -29,9 +29,8 @@ const shown = (value: unknown): string =>
   typeof value === 'string' ? value : JSON.stringify(value);
 
 export const readShortJson: Reader = ({ name, bytes }) => {
-  const loose = new TextDecoder(encodingOf(bytes)).decode(bytes);
-  if (!/^\s*\{/.test(loose) || !/(?:in|out.?of).?scope["'”]?\s*:/i.test(loose)) return null;
   const text = decodeText(bytes, name);
+  if (!/^\s*\{/.test(text) || !/(?:in|out.?of).?scope["'”]?\s*:/i.test(text)) return null;
   const lines = itemLines(text, name);
   const data = parse(text, name);
   if (!Object.keys(data).some((key) => LISTS.has(fold(key)))) return null;

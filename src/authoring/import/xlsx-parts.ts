@@ -1,5 +1,6 @@
 // Unpacks a workbook within limits, and reads what its cells' values do not tell.
 import { unzipSync } from 'fflate';
+import { SaxesParser } from 'saxes';
 import { MAX_CELLS, MAX_COLUMNS, MAX_ROWS, type Mark, pastLimit } from './table-grid.js';
 
 const MAX_UNPACKED_MIB = 64;
@@ -24,34 +25,47 @@ export function unpack(bytes: Uint8Array, name: string): Parts {
 
 export const textOf = (parts: Parts, path: string): string => new TextDecoder().decode(parts[path]);
 
-/** Opening and closing tags of the given names. The XML's text is left to the workbook library. */
-function* tags(xml: string, names: string): Generator<[name: string, attributes: string]> {
-  const pattern = new RegExp(`<(/?)(?:\\w+:)?(${names})(?=[\\s/>])([^<>]*)>`, 'g');
-  for (const [, slash, name, attributes] of xml.matchAll(pattern))
-    yield [`${slash}${name}`, attributes as string];
-}
+type Attributes = Readonly<Record<string, string | undefined>>;
 
-const patterns = new Map<string, RegExp>();
-function attribute(attributes: string, key: string): string | undefined {
-  if (!patterns.has(key)) patterns.set(key, new RegExp(`[\\s:]${key}\\s*=\\s*(["'])(.*?)\\1`));
-  return patterns.get(key)?.exec(attributes)?.[2];
+const withoutPrefix = (name: string): string => name.slice(name.indexOf(':') + 1);
+
+/** Calls `open` at each element's start, with the offset of its tag's end, and `close` at its end. */
+function walk(
+  xml: string,
+  open: (tag: string, attributes: Attributes, end: number) => void,
+  close?: (tag: string, text: string) => void,
+): void {
+  if (xml === '') return;
+  const parser = new SaxesParser();
+  let text = '';
+  parser.on('opentag', ({ name, attributes }) => {
+    text = '';
+    open(withoutPrefix(name), attributes, parser.position);
+  });
+  parser.on('text', (more) => {
+    text += more;
+  });
+  parser.on('closetag', ({ name }) => close?.(withoutPrefix(name), text));
+  parser.write(xml).close();
 }
 
 const isOn = (value: string | undefined): boolean => value === '1' || value === 'true';
-const strikes = (attributes: string): boolean => isOn(attribute(attributes, 'val') ?? '1');
+const strikes = ({ val = '1' }: Attributes): boolean => isOn(val);
 
 /** Each sheet's part, in the workbook's order. */
 export function sheetsOf(parts: Parts): { path: string; hidden: boolean }[] {
   const paths = new Map<string | undefined, string>();
-  for (const [, link] of tags(textOf(parts, 'xl/_rels/workbook.xml.rels'), 'Relationship')) {
-    const target = attribute(link, 'Target') ?? '';
-    if (attribute(link, 'Type')?.endsWith('/worksheet'))
-      paths.set(attribute(link, 'Id'), target.startsWith('/') ? target.slice(1) : `xl/${target}`);
-  }
-  return [...tags(textOf(parts, 'xl/workbook.xml'), 'sheet')].flatMap(([, sheet]) => {
-    const path = paths.get(attribute(sheet, 'id'));
-    return path ? [{ path, hidden: /hidden/i.test(attribute(sheet, 'state') ?? '') }] : [];
+  walk(textOf(parts, 'xl/_rels/workbook.xml.rels'), (_, { Id, Type, Target = '' }) => {
+    if (Type?.endsWith('/worksheet'))
+      paths.set(Id, Target.startsWith('/') ? Target.slice(1) : `xl/${Target}`);
   });
+  const sheets: { path: string; hidden: boolean }[] = [];
+  walk(textOf(parts, 'xl/workbook.xml'), (tag, attributes) => {
+    const id = Object.keys(attributes).find((key) => withoutPrefix(key) === 'id');
+    const path = tag === 'sheet' && id && paths.get(attributes[id]);
+    if (path) sheets.push({ path, hidden: /hidden/i.test(attributes.state ?? '') });
+  });
+  return sheets;
 }
 
 export interface Looks {
@@ -66,25 +80,28 @@ export function looksOf(parts: Parts): Looks {
   const grouping = new Set(['3', '4', '37', '38', '39', '40']);
   const styles: Looks['styles'][number][] = [];
   let within = '';
-  const names = 'fonts|cellXfs|font|strike|xf|numFmt';
-  for (const [tag, rest] of tags(textOf(parts, 'xl/styles.xml'), names)) {
-    const format = attribute(rest, 'numFmtId') ?? '';
-    if (/fonts|cellXfs/.test(tag)) within = tag;
-    else if (tag === 'numFmt' && attribute(rest, 'formatCode')?.includes('#,#'))
-      grouping.add(format);
-    else if (within === 'fonts' && tag === 'font') fonts.push(false);
-    else if (within === 'fonts' && tag === 'strike') fonts[fonts.length - 1] = strikes(rest);
-    else if (within === 'cellXfs' && tag === 'xf') {
-      const struck = fonts[Number(attribute(rest, 'fontId'))] ?? false;
-      styles.push({ struck, grouped: grouping.has(format) });
-    }
-  }
+  walk(
+    textOf(parts, 'xl/styles.xml'),
+    (tag, attributes) => {
+      const { numFmtId = '', formatCode, fontId } = attributes;
+      if (tag === 'fonts' || tag === 'cellXfs') within = tag;
+      else if (tag === 'numFmt' && formatCode?.includes('#,#')) grouping.add(numFmtId);
+      else if (within === 'fonts' && tag === 'font') fonts.push(false);
+      else if (within === 'fonts' && tag === 'strike')
+        fonts[fonts.length - 1] = strikes(attributes);
+      else if (within === 'cellXfs' && tag === 'xf')
+        styles.push({ struck: fonts[Number(fontId)] ?? false, grouped: grouping.has(numFmtId) });
+    },
+    (tag) => {
+      if (tag === within) within = '';
+    },
+  );
   const struckStrings = new Set<number>();
   let index = -1;
-  for (const [tag, rest] of tags(textOf(parts, 'xl/sharedStrings.xml'), 'si|strike')) {
+  walk(textOf(parts, 'xl/sharedStrings.xml'), (tag, attributes) => {
     if (tag === 'si') index++;
-    else if (tag === 'strike' && strikes(rest)) struckStrings.add(index);
-  }
+    else if (tag === 'strike' && strikes(attributes)) struckStrings.add(index);
+  });
   return { styles, struckStrings };
 }
 
@@ -104,54 +121,58 @@ export interface Layout {
   readonly hasComments: boolean;
   /** The rectangle that the values span. */
   readonly area: number;
+  /** The sheet without its declared size, which some writers get wrong. */
+  readonly unsized: string;
 }
 
 export function layoutOf(xml: string, looks: Looks, name: string): Layout {
   const marks = new Map<number, Map<number, Mark>>();
   const merged: [Position, Position][] = [];
   const hiddenColumns = new Set<number>();
-  let [row, column, height, width, hidden, cell] = [-1, -1, 0, 0, false, ''];
+  let [row, column, height, width, hidden] = [-1, -1, 0, 0, false];
+  let [hasComments, unsized] = [false, xml];
+  let cell: Attributes = {};
   const mark = (kind: Mark): void => {
     const ofRow = marks.get(row) ?? new Map<number, Mark>();
     if (ofRow.get(column) !== 'struck') marks.set(row, ofRow.set(column, kind));
   };
-  const pattern = /<(?:\w+:)?(row|c|col|v|is|f|strike|mergeCell)(?=[\s/>])([^<>]*)>([^<]*)/g;
-  for (const [, tag, rest = '', value = ''] of xml.matchAll(pattern)) {
+  const open = (tag: string, attributes: Attributes, end: number): void => {
     if (tag === 'row') {
-      [row, column] = [Number(attribute(rest, 'r') ?? row + 2) - 1, -1];
-      hidden = isOn(attribute(rest, 'hidden'));
+      [row, column] = [Number(attributes.r ?? row + 2) - 1, -1];
+      hidden = isOn(attributes.hidden);
     } else if (tag === 'c') {
-      const reference = attribute(rest, 'r');
-      [row, column] = reference ? positionOf(reference) : [row, column + 1];
-      cell = rest;
-    } else if (tag === 'col' && isOn(attribute(rest, 'hidden'))) {
-      const last = Math.min(Number(attribute(rest, 'max')), MAX_COLUMNS);
-      for (let at = Math.max(Number(attribute(rest, 'min')), 1); at <= last; at++)
+      [row, column] = attributes.r ? positionOf(attributes.r) : [row, column + 1];
+      cell = attributes;
+    } else if (tag === 'col' && isOn(attributes.hidden)) {
+      const last = Math.min(Number(attributes.max), MAX_COLUMNS);
+      for (let at = Math.max(Number(attributes.min), 1); at <= last; at++)
         hiddenColumns.add(at - 1);
     } else if (tag === 'mergeCell') {
-      const [from = '', to = from] = (attribute(rest, 'ref') ?? '').split(':');
+      const [from = '', to = from] = (attributes.ref ?? '').split(':');
       merged.push([positionOf(from), positionOf(to)]);
-    } else if (tag === 'strike') {
-      if (strikes(rest)) mark('struck');
-    } else if (tag !== 'col') {
-      [height, width] = [Math.max(height, row + 1), Math.max(width, column + 1)];
-      if (height > MAX_ROWS) throw pastLimit(name, MAX_ROWS, 'rows');
-      if (width > MAX_COLUMNS) throw pastLimit(name, MAX_COLUMNS, 'columns');
-      if (height * width > MAX_CELLS) throw pastLimit(name, MAX_CELLS, 'cells');
-      const type = attribute(cell, 't') ?? 'n';
-      const style = looks.styles[Number(attribute(cell, 's') ?? 0)];
-      const isNumber = type === 'n' && tag === 'v' && value !== '';
-      if (hidden || hiddenColumns.has(column)) mark('hidden');
-      if (type === 'e' || (isNumber && (style?.grouped || !/^\d{1,5}(?:\.0)?$/.test(value))))
-        mark('mangled');
-      if (style?.struck || (type === 's' && tag === 'v' && looks.struckStrings.has(Number(value))))
-        mark('struck');
+    } else if (tag === 'strike' && strikes(attributes)) {
+      mark('struck');
+    } else if (tag === 'legacyDrawing') {
+      hasComments = true;
+    } else if (tag === 'dimension' && unsized === xml && xml.startsWith('/>', end - 2)) {
+      unsized = xml.slice(0, xml.lastIndexOf('<', end - 1)) + xml.slice(end);
     }
-  }
-  return {
-    marks,
-    merged,
-    hasComments: /<(?:\w+:)?legacyDrawing\s/.test(xml),
-    area: height * width,
   };
+  const close = (tag: string, value: string): void => {
+    if (tag !== 'v' && tag !== 'is' && tag !== 'f') return;
+    [height, width] = [Math.max(height, row + 1), Math.max(width, column + 1)];
+    if (height > MAX_ROWS) throw pastLimit(name, MAX_ROWS, 'rows');
+    if (width > MAX_COLUMNS) throw pastLimit(name, MAX_COLUMNS, 'columns');
+    if (height * width > MAX_CELLS) throw pastLimit(name, MAX_CELLS, 'cells');
+    const type = cell.t ?? 'n';
+    const style = looks.styles[Number(cell.s ?? 0)];
+    const isNumber = type === 'n' && tag === 'v' && value !== '';
+    if (hidden || hiddenColumns.has(column)) mark('hidden');
+    if (type === 'e' || (isNumber && (style?.grouped || !/^\d{1,5}(?:\.0)?$/.test(value))))
+      mark('mangled');
+    if (style?.struck || (type === 's' && tag === 'v' && looks.struckStrings.has(Number(value))))
+      mark('struck');
+  };
+  walk(xml, open, close);
+  return { marks, merged, hasComments, area: height * width, unsized };
 }

@@ -30,12 +30,11 @@ async function readWorkbook(name: string, bytes: Buffer): Promise<Source> {
   const looks = looksOf(parts);
   let area = 0;
   const sheets = sheetsOf(parts).map(({ path, hidden }) => {
-    const xml = textOf(parts, path);
-    const layout = layoutOf(xml, looks, name);
+    const layout = layoutOf(textOf(parts, path), looks, name);
     area += layout.area;
     if (area > MAX_CELLS) throw pastLimit(name, MAX_CELLS, 'cells');
-    // The library believes a sheet's declared size, which some writers get wrong.
-    parts[path] = Buffer.from(xml.replace(/<(?:\w+:)?dimension\s[^<>]*\/>/, ''));
+    // The library believes a sheet's declared size.
+    parts[path] = Buffer.from(layout.unsized);
     return { hidden, layout };
   });
   // It is given only the parts that were measured, so it cannot unpack more than the limit.

@@ -14,13 +14,9 @@ const LISTS = [
 ] as const;
 
 export const readZap: Reader = ({ name, bytes }) => {
-  const letters = bytes.toString('latin1').replaceAll('\0', '');
-  if (!/^\W{0,64}</.test(letters) || !/<context[\s>]/.test(letters)) return null;
-  const root = parseXml(
-    name,
-    decodeText(bytes, name).trimEnd(),
-    'Export the context from ZAP again.',
-  );
+  const text = decodeText(bytes, name);
+  if (!/^\W{0,64}</.test(text) || !/<context[\s>]/.test(text)) return null;
+  const root = parseXml(name, text.trimEnd(), 'Export the context from ZAP again.');
   const unfolder = new Unfolder(name);
   const notices: string[] = [];
   const entries = [...root.getElementsByTagName('context')].flatMap((context) => {

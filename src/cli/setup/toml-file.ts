@@ -1,19 +1,6 @@
-// Sets keys of one table of a TOML file in place, so that comments and layout stay. It reads the
-// syntax (toml.io/en/v1.0.0) only as far as it takes to find where each statement ends.
+// Sets keys of one table of a TOML file in place, so that comments and layout stay.
+import { type AST, getStaticTOMLValue, ParseError, parseTOML } from 'toml-eslint-parser';
 import { Unmergeable } from './json-file.js';
-
-const STRING = String.raw`"(?:[^"\\\n]|\\.)*"|'[^'\n]*'`;
-const WORD = String.raw`(?:[\w-]+|${STRING})`;
-const KEY = String.raw`${WORD}(?:[ \t]*\.[ \t]*${WORD})*`;
-const sticky = (source: string): RegExp => new RegExp(source, 'y');
-
-const GAP = /(?:\s|#.*)*/y;
-const HEADER = sticky(String.raw`\[[ \t]*(${KEY})[ \t]*\]|\[\[[ \t]*(${KEY})[ \t]*\]\]`);
-const ASSIGNMENT = sticky(String.raw`(${KEY})[ \t]*=[ \t]*`);
-const SCALAR = sticky(
-  String.raw`"""(?:[^\\]|\\[^])*?"{3,5}|'''[^]*?'{3,5}|${STRING}|true|false|[+-]?(?:inf|nan|\d[\w.:+-]*(?: \d\d:[\w.:+-]+)?)`,
-);
-const LINE_END = /[ \t]*(?:#.*)?(?:\n|$)/y;
 
 interface Statement {
   readonly path: readonly string[];
@@ -23,44 +10,23 @@ interface Statement {
   readonly end: number;
 }
 
-const wordsOf = (key: string): string[] =>
-  (key.match(new RegExp(WORD, 'g')) ?? []).map((word) => word.replace(/^["']|["']$/g, ''));
+function statementOf(node: AST.TOMLKeyValue, under: readonly string[]): Statement {
+  const [start, end] = node.range;
+  return { path: [...under, ...getStaticTOMLValue(node.key)], under, start, end };
+}
 
 function statementsOf(text: string): Statement[] {
-  let at = 0;
-  const take = (pattern: RegExp): RegExpExecArray | null => {
-    pattern.lastIndex = at;
-    const match = pattern.exec(text);
-    if (match) at = pattern.lastIndex;
-    return match;
-  };
-  const need = (pattern: RegExp): RegExpExecArray => {
-    const match = take(pattern);
-    if (match) return match;
-    throw new Unmergeable(`line ${text.slice(0, at).split('\n').length} is not TOML`);
-  };
-  const value = (): void => {
-    if (take(SCALAR)) return;
-    const isTable = need(/[[{]/y)[0] === '{';
-    const close = isTable ? /\}/y : /\]/y;
-    while (take(GAP) && !take(close)) {
-      if (isTable) need(ASSIGNMENT);
-      value();
-      take(GAP);
-      need(/,|(?=[\]}])/y);
-    }
-  };
-  const statements: Statement[] = [];
-  for (let table: string[] = []; take(GAP) && at < text.length; ) {
-    const start = at;
-    const header = take(HEADER);
-    if (header) table = wordsOf(header[1] ?? header[2] ?? '');
-    const key = header ? [] : wordsOf(need(ASSIGNMENT)[1] ?? '');
-    if (!header) value();
-    statements.push({ path: [...table, ...key], under: header ? null : table, start, end: at });
-    need(LINE_END);
+  try {
+    return parseTOML(text).body[0].body.flatMap((node) => {
+      if (node.type === 'TOMLKeyValue') return statementOf(node, []);
+      const path = getStaticTOMLValue(node.key);
+      const header = { path, under: null, start: node.range[0], end: node.key.range[1] };
+      return [header, ...node.body.map((each) => statementOf(each, path))];
+    });
+  } catch (error) {
+    if (!(error instanceof ParseError)) throw error;
+    throw new Unmergeable(`line ${error.lineNumber} is not TOML`);
   }
-  return statements;
 }
 
 const startsWith = (path: readonly string[], prefix: readonly string[]): boolean =>

@@ -3,6 +3,7 @@
 
 import { expandedStart } from '../../base/decode.js';
 import { headerValues, parseHead } from '../../base/http-head.js';
+import { encodingOf } from '../../base/text-file.js';
 import type { Content, Message } from '../../records/content.js';
 import type { Sign } from '../../records/evidence-events.js';
 import { cueFinder } from './cues.js';
@@ -36,8 +37,8 @@ function readable(head: string, body: Buffer): Buffer {
   const coded = body[0] === 0x1f || CODED.test(head);
   let bytes = coded ? expandedStart(body, parseHead(head), MAX_SCREENED) : body;
   if (bytes.length > MAX_SCREENED) bytes = bytes.subarray(0, MAX_SCREENED);
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return Buffer.from(bytes.toString('utf16le', 2));
-  return bytes;
+  const encoding = encodingOf(bytes);
+  return encoding === 'utf-8' ? bytes : Buffer.from(new TextDecoder(encoding).decode(bytes));
 }
 
 function suspectNames(head: string, text: string): string[] {
