@@ -1,4 +1,4 @@
-import { renameSync } from 'node:fs';
+import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import { codeOf } from './errors.js';
 
 const PATIENCE_MS = 2000;
@@ -16,4 +16,15 @@ export function replaceFile(draft: string, path: string): void {
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
     }
   }
+}
+
+/**
+ * Writes over a file without replacing it, since a sandbox hides the file and not its name.
+ * Until the write is done, the same text is in a copy beside it.
+ */
+export function overwrite(path: string, text: string): void {
+  const copy = `${path}.${process.pid}.new`;
+  writeFileSync(copy, text, { flag: 'wx', flush: true, mode: 0o600 });
+  writeFileSync(path, text, { flush: true });
+  rmSync(copy);
 }

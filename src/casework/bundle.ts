@@ -1,8 +1,10 @@
 // Writes a bundle, or the proof of one record. Neither reads an attachment or a private key.
+
 import { existsSync } from 'node:fs';
 import { archivedRoe, type Engagement } from '../base/engagement.js';
 import { InputError } from '../base/errors.js';
 import { readText } from '../base/text-file.js';
+import { publicKeysOf } from '../ledger/authority/public-keys.js';
 import { readRecord, recordsOfType } from '../ledger/records.js';
 import { type Row, type Store, scanRows } from '../ledger/store.js';
 import { Draft } from '../policy/roe/draft.js';
@@ -11,7 +13,7 @@ import { type Checkpoint, openCheckpoint } from '../records/checkpoint.js';
 import type { LedgerRecord } from '../records/events.js';
 import { InclusionPaths, leafHash, verifyInclusion } from '../records/merkle.js';
 import { opening, type PackedRoe, type RoeShelf, VERSION } from '../verify/format.js';
-import { keyIn } from '../verify/verify-ledger.js';
+import { keyIn } from '../verify/source.js';
 
 export interface Packing {
   readonly store: Store;
@@ -31,7 +33,12 @@ export const shelfOf =
     if (!text.includes('PGP')) return { roe, text };
     const draft = new Draft(path, text);
     const signature = draft.roe.signature_block?.signature ?? '';
-    const seal = await checkSignature(signature, draft.payload, ROE_NAMESPACE, engagement, false);
+    const seal = await checkSignature(
+      signature,
+      draft.payload,
+      ROE_NAMESPACE,
+      publicKeysOf(engagement, { fresh: false }),
+    );
     return { roe, text, public_key: (isSeal(seal) && seal.publicKey) || undefined };
   };
 

@@ -1,10 +1,13 @@
 // `remit sign` for one of the ROE's `cosigners`. It adds a signature, and changes no signed byte.
+
 import { basename } from 'node:path';
 import type { Engagement } from '../base/engagement.js';
 import { InputError } from '../base/errors.js';
+import { overwrite } from '../base/replace-file.js';
 import { readText } from '../base/text-file.js';
+import { publicKeysOf } from '../ledger/authority/public-keys.js';
 import type { Draft } from '../policy/roe/draft.js';
-import { overwrite, withKey } from '../policy/roe/roe-edit.js';
+import { withKey } from '../policy/roe/roe-edit.js';
 import type { Data } from '../policy/roe/roe-file.js';
 import { signerOf } from '../policy/signatures/approvers.js';
 import { cosignaturesOf, cosignersOf, cosignerWith } from '../policy/signatures/cosigners.js';
@@ -48,7 +51,12 @@ export async function cosign(
   if (flags.attest !== undefined || flags.gpg !== undefined)
     throw new InputError(`${email} is a cosigner, who signs with an OpenSSH key: --key FILE.`);
   const [first = ''] = signaturesIn(roe.signature_block?.signature ?? '');
-  const seal = await checkSignature(first, payload, ROE_NAMESPACE, engagement);
+  const seal = await checkSignature(
+    first,
+    payload,
+    ROE_NAMESPACE,
+    publicKeysOf(engagement, { fresh: true }),
+  );
   if (!isSeal(seal))
     throw new InputError(
       `Cosigners sign after the signer, who has not signed ${basename(path)} as it is now. Run "${command('sign', file)}" for the signer first.`,

@@ -24,6 +24,7 @@ import type { Roe } from '../policy/roe/schema.js';
 import type { Reason } from '../policy/scope/decide.js';
 import { nextBlackout } from '../policy/scope/window.js';
 import { type Correction, describeCorrection } from '../records/clock.js';
+import { listenersOn } from '../records/control-state.js';
 import type { DistressEvent } from '../records/events.js';
 
 interface Act {
@@ -204,7 +205,9 @@ export async function statusOf(gate: Gate): Promise<Status> {
         ? (roe.emergency_contact ?? null)
         : contactOf(gate.state.engagement, controlState),
     rules_not_enforced: roe.rules ?? [],
-    proxy_ports: [...(facts.listeners ?? [])].filter((port) => controlState.proxyPorts.has(port)),
+    proxy_ports: [...(facts.listeners ?? [])].filter((port) =>
+      listenersOn(controlState, machineName()).proxyPorts.has(port),
+    ),
     retention: retentionStatus(controlState.retention),
     store: store === gate.state.engagement.private ? null : store,
     machine: machineName(),

@@ -1,4 +1,3 @@
-import { machineName } from '../base/machine.js';
 import type { Facts } from '../policy/scope/decide.js';
 import { type Correction, madeBy } from './clock.js';
 import type { AuthorizationEvent, ControlEvent, DistressEvent, LedgerRecord } from './events.js';
@@ -30,24 +29,14 @@ export interface ControlState {
   /** By excluded name: where it was at the last authorization, and where it has been found since. */
   readonly excludedAddresses: ReadonlyMap<string, readonly string[]>;
   readonly supporting: readonly Of<'support'>[];
-  /** The ports of this machine on which a process of this engagement listens, and its ID. */
-  readonly listeners: ReadonlyMap<number, number>;
-  /** The ports that a proxy was the last to open. */
-  readonly proxyPorts: ReadonlySet<number>;
+  /** Each port that a process opened or closed, on any machine. `listenersOn` reads these. */
+  readonly listening: readonly Of<'listen' | 'unlisten'>[];
 }
 
 export function controlStateOf(control: readonly LedgerRecord<ControlEvent>[]): ControlState {
   const all = <Type extends ControlEvent['type']>(...types: Type[]): Of<Type>[] =>
     control.filter((record): record is Of<Type> => (types as string[]).includes(record.type));
   const latest = all('stop', 'resume').at(-1);
-  const listeners = new Map<number, number>();
-  const proxyPorts = new Set<number>();
-  for (const { type, port, pid, service, machine } of all('listen', 'unlisten')) {
-    if (machine !== machineName()) continue;
-    if (type === 'listen') proxyPorts[service ? 'delete' : 'add'](port);
-    if (type === 'listen') listeners.set(port, pid);
-    else if (listeners.get(port) === pid) listeners.delete(port);
-  }
   const resume = all('resume').at(-1);
   const pauses = all('pause').filter(({ index }) => index > (resume?.index ?? -1));
   const ending = all('stopping', 'stop', 'resume').at(-1);
@@ -86,9 +75,27 @@ export function controlStateOf(control: readonly LedgerRecord<ControlEvent>[]): 
     capsReached: all('cap_reached'),
     excludedAddresses,
     supporting: all('support'),
-    listeners,
-    proxyPorts,
+    listening: all('listen', 'unlisten'),
   };
+}
+
+export interface Listeners {
+  /** The ports on which a process of this engagement listens, and its ID. */
+  readonly listeners: ReadonlyMap<number, number>;
+  /** The ports that a proxy was the last to open. */
+  readonly proxyPorts: ReadonlySet<number>;
+}
+
+export function listenersOn({ listening }: ControlState, machineName: string): Listeners {
+  const listeners = new Map<number, number>();
+  const proxyPorts = new Set<number>();
+  for (const { type, port, pid, service, machine } of listening) {
+    if (machine !== machineName) continue;
+    if (type === 'listen') proxyPorts[service ? 'delete' : 'add'](port);
+    if (type === 'listen') listeners.set(port, pid);
+    else if (listeners.get(port) === pid) listeners.delete(port);
+  }
+  return { listeners, proxyPorts };
 }
 
 /**
@@ -108,7 +115,7 @@ export function graceStop(
     : `what is running has until ${until}: ${why}`;
 }
 
-/** What `decide` must know of a standing, under an ROE with this cap on bytes. */
+/** What `decide` must know of the control state, under an ROE with this cap on bytes. */
 export function controlFacts(controlState: ControlState, byteCap: number): Omit<Facts, 'now'> {
   const halted = [...controlState.distressed.values()].filter(({ state }) => state === 'halted');
   return {

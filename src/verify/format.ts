@@ -1,6 +1,6 @@
 // A bundle, and the proof of one record, are JSON lines. A bundle is gzipped.
 //
-//   {"format":"remit-bundle","version":1,"checkpoint":NOTE,"roes":N}
+//   {"format":"remit-bundle","version":2,"checkpoint":NOTE,"roes":N}
 //   {"roe":DIGEST,"text":YAML,"public_key":ARMORED}       N times; the key only for OpenPGP
 //   each record, byte for byte as it was hashed, from index 0
 //
@@ -9,7 +9,7 @@
 // proved and those that it rests on.
 import { z } from 'zod';
 import { InputError } from '../base/errors.js';
-import { Damaged, linesIn } from './lines.js';
+import { Damaged, type InputFile, linesIn } from './lines.js';
 
 export const VERSION = 2;
 const MAX_ROES = 1000;
@@ -60,23 +60,27 @@ function json(line: string | undefined): Record<string, unknown> | null {
   }
 }
 
-function readHeader(line: string | undefined, path: string): Header {
+function readHeader(line: string | undefined, name: string): Header {
   const data = json(line);
   if (data?.format !== 'remit-bundle' && data?.format !== 'remit-proof') {
     throw new InputError(
-      `${path} is not a bundle or a proof. Use the file that "remit bundle" or "remit prove" wrote, as it was sent.`,
+      `${name} is not a bundle or a proof. Use the file that "remit bundle" or "remit prove" wrote, as it was sent.`,
     );
   }
   if (Number(data.version) > VERSION)
-    throw new InputError(`${path} was written by a newer Remit. Upgrade to verify it.`);
+    throw new InputError(`${name} was written by a newer Remit. Upgrade to verify it.`);
   const { data: head } = header.safeParse(data);
-  if (!head) throw new Damaged(`The first line of ${path} is damaged.`);
+  if (!head) throw new Damaged(`The first line of ${name} is damaged.`);
   return head;
 }
 
 /** Runs `work` on the file, whose records are read as `work` asks for them. */
-export async function withFile<T>(path: string, work: (file: Opened) => Promise<T>): Promise<T> {
-  const lines = linesIn(path);
+export async function withFile<T>(
+  input: InputFile,
+  work: (file: Opened) => Promise<T>,
+): Promise<T> {
+  const { name } = input;
+  const lines = linesIn(input);
   let page: string[] = [];
   const peek = async (): Promise<string | undefined> => {
     while (page.length === 0) {
@@ -88,15 +92,15 @@ export async function withFile<T>(path: string, work: (file: Opened) => Promise<
   };
   const next = async (): Promise<string | undefined> => (await peek()) && page.shift();
   try {
-    const head = readHeader(await next(), path);
+    const head = readHeader(await next(), name);
     const roes = new Map<string, PackedRoe>();
     for (let at = 0, characters = 0; at < head.roes; at++) {
       const line = await next();
       characters += line?.length ?? 0;
       if (characters > MAX_ROE_CHARACTERS)
-        throw new Damaged(`The ROEs in ${path} are larger than the limit of 128 MiB.`);
+        throw new Damaged(`The ROEs in ${name} are larger than the limit of 128 MiB.`);
       const { data } = packedRoe.safeParse(json(line));
-      if (!data) throw new Damaged(`Line ${at + 2} of ${path} should be an ROE, and is not.`);
+      if (!data) throw new Damaged(`Line ${at + 2} of ${name} should be an ROE, and is not.`);
       roes.set(data.roe, data);
     }
     const first = await peek();

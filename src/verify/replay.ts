@@ -106,10 +106,14 @@ export class Replay {
   /** Takes records in order. It gives a promise only where there is something to wait for. */
   follow(record: LedgerRecord): Promise<void> | undefined {
     try {
+      // a. Time goes back only at a recorded correction of the clock.
       this.#keepTime(record);
+      // b. An ROE is unchanged, is signed with a trusted key, and supersedes the one before it.
       if (record.type === 'authorization')
         return this.#authorize(record).catch((error) => this.#unreadable(record, error));
+      // c. What was allowed is decided again, under the ROE, stops and approvals of that moment.
       if (record.type === 'decision') this.#decision(record);
+      // d. A capture is of something that was allowed, and every record is of a known type.
       else this.#other(record);
     } catch (error) {
       this.#unreadable(record, error);

@@ -1,24 +1,15 @@
-// The whole check of a ledger, a bundle or one record: the tree, the signatures, and the replay.
+// All that a client must trust starts here. Nothing in this folder reads a file or a store.
 
-import type { Store } from '../ledger/store.js';
 import { openCheckpoint } from '../records/checkpoint.js';
 import type { LedgerRecord } from '../records/events.js';
 import { leafHash, verifyInclusion } from '../records/merkle.js';
-import type { Trusted } from './authority-chain.js';
 import { Faults } from './faults.js';
 import { type Header, type Opened, type RoeShelf, withFile } from './format.js';
+import type { InputFile } from './lines.js';
 import { Replay, type Replayed } from './replay.js';
 import type { Signers } from './signers.js';
-import {
-  keyIn,
-  type Leaf,
-  parseRecord,
-  type SavedCheckpoint,
-  type Source,
-  sourceOf,
-  type Verification,
-  verifyTree,
-} from './verify-ledger.js';
+import { keyIn, type Leaf, parseRecord, type SavedCheckpoint, type Source } from './source.js';
+import { LedgerTree, type Verification } from './tree.js';
 
 export interface VerifyResult extends Verification {
   readonly subject: 'ledger' | 'bundle' | 'record';
@@ -36,83 +27,67 @@ export interface Options {
   readonly progress?: ((done: number, total: number) => void) | undefined;
 }
 
-function join(
-  subject: VerifyResult['subject'],
-  tree: Verification,
-  replay: Replay,
-  own: boolean,
-): VerifyResult {
-  const faults = tree.ok ? replay.faults : tree.faults;
-  const summary = tree.ok ? replay.summary : null;
-  return { subject, ...tree, ok: faults.length === 0, faults, own_keys: own, replay: summary };
-}
-
-async function whole(
-  subject: VerifyResult['subject'],
+/** The checklist. It reads the ledger once, and holds one page of it at a time. */
+export async function checkLedger(
   source: Source,
-  shelf: RoeShelf,
-  trusted: Trusted,
-  { saved, signers, progress }: Options,
-): Promise<VerifyResult> {
-  const replay = new Replay(shelf, trusted);
-  const tree = await verifyTree(source, saved, {
-    record: (record) => replay.follow(record),
-    page: (done) => progress?.(done, source.size),
-  });
-  return join(subject, tree, replay, signers !== undefined);
-}
-
-export const verifyStore = async (
-  store: Store,
-  shelf: RoeShelf,
-  options: Options = {},
-): Promise<VerifyResult> =>
-  whole('ledger', await sourceOf(store), shelf, options.signers ?? 'pinned', options);
-
-/** Verifies a bundle, or the proof of one record. It reads nothing but that file. */
-export const verifyFile = (path: string, options: Options = {}): Promise<VerifyResult> =>
-  withFile(path, (file) =>
-    file.header.format === 'remit-proof'
-      ? verifyRecord(file, file.header, options)
-      : whole('bundle', bundleSource(file), file.shelf, options.signers ?? null, options),
-  );
-
-function bundleSource({ header: { checkpoint: note }, first, leaves }: Opened): Source {
-  // The size that the note claims. Its signature is checked when that many records have been read.
-  const size = Number(/^.*\n(\d{1,15})\n/.exec(note)?.[1] ?? 0);
-  async function* pages(): AsyncGenerator<Leaf[]> {
-    for await (const page of leaves) yield page.map((leaf) => ({ leaf }));
+  replay: Pick<Replay, 'follow'> | null,
+  { saved = [], progress }: Options,
+): Promise<Verification> {
+  const tree = new LedgerTree(source, saved);
+  let due = (await source.checkpoints.next()).value;
+  for await (const page of source.pages) {
+    for (const leaf of page) {
+      // 1. Each record is in its place, and holds the hash of the one before it.
+      const record = tree.append(leaf);
+      // 2. The key that record 0 names signed each checkpoint, over exactly these records.
+      for (; due && due.size <= tree.size; due = (await source.checkpoints.next()).value)
+        tree.checkOwnCheckpoint(due);
+      // 3. The records are the same as when the client saved a checkpoint.
+      tree.checkSavedCheckpoints();
+      // 4. The client signed each ROE, and the ROE in force allows all that was let through.
+      //    `Replay.follow` lists these checks.
+      const pending = record && replay?.follow(record);
+      if (pending) await pending;
+    }
+    progress?.(tree.size, source.size);
   }
-  const checkpoints = [{ size, note }].values();
-  return { first, size, last: null, signedSize: size, sealed: true, checkpoints, pages: pages() };
+  // 5. No record was cut from the end, or added to a bundle after its checkpoint.
+  tree.checkEnd();
+  return tree.verification;
 }
 
-async function verifyRecord(
-  { first, leaves, shelf }: Opened,
+/** The same checklist for the proof of one record, which holds only the records that it rests on. */
+async function checkProof(
+  { first, leaves }: Opened,
   { checkpoint: note, index, inclusion }: Header & { format: 'remit-proof' },
-  { signers, saved = [] }: Options,
-): Promise<VerifyResult> {
+  replay: Replay,
+  { saved = [] }: Options,
+): Promise<{ tree: Verification; proved: LedgerRecord | undefined }> {
   const faults = new Faults();
-  const replay = new Replay(shelf, signers ?? null);
+  // 1. The key that record 0 names signed the checkpoint.
   const key = keyIn(first);
   const opened = openCheckpoint(note, key ?? '');
   const { size, root } = typeof opened === 'string' ? { size: 0, root: Buffer.alloc(0) } : opened;
+  if (size === 0) faults.badCheckpoint(null);
   let proved: LedgerRecord | undefined;
   let previous = -1;
   for await (const page of size > 0 ? leaves : []) {
     for (const leaf of page) {
+      // 2. Each record is in the checkpoint's tree, and they come in order.
       const record = parseRecord(leaf);
       const at = record?.index ?? previous + 1;
       const path = (inclusion[at] ?? []).map((node) => Buffer.from(node, 'base64'));
       if (!record || !verifyInclusion(at, size, leafHash(leaf), path, root)) faults.changed(at);
       else if (at <= previous) faults.misplaced(at);
+      // 3. The client signed the ROE, and it allows what was let through.
       else await replay.follow(record);
       if (at === index) proved = record ?? undefined;
       previous = Math.max(previous, at);
     }
   }
-  if (size === 0) faults.badCheckpoint(null);
-  else if (!proved) faults.missing(index, index);
+  // 4. The record that the proof names is among them.
+  if (size > 0 && !proved) faults.missing(index, index);
+  // 5. The checkpoint is the one that the client saved.
   let witnessed = 0;
   for (const { name, note: kept } of saved) {
     const other = openCheckpoint(kept, key ?? '');
@@ -123,11 +98,49 @@ async function verifyRecord(
   }
   const found = faults.list();
   const tree = { records: size, root: root.toString('base64'), key, signed: size, witnessed };
-  const verdict = join(
-    'record',
-    { ok: found.length === 0, ...tree, faults: found },
-    replay,
-    !!signers,
-  );
-  return { ...verdict, record: verdict.replay ? proved : undefined };
+  return { tree: { ok: found.length === 0, ...tree, faults: found }, proved };
+}
+
+/** Verifies a bundle, or the proof of one record. */
+export const verifyFile = (input: InputFile, options: Options = {}): Promise<VerifyResult> =>
+  withFile(input, async (file) => {
+    const { header, shelf } = file;
+    if (header.format === 'remit-bundle')
+      return verifySource('bundle', bundleSource(file), shelf, options);
+    const replay = new Replay(shelf, options.signers ?? null);
+    const { tree, proved } = await checkProof(file, header, replay, options);
+    return { ...resultOf('record', tree, replay, options), record: tree.ok ? proved : undefined };
+  });
+
+export async function verifySource(
+  subject: 'ledger' | 'bundle',
+  source: Source,
+  shelf: RoeShelf,
+  options: Options,
+): Promise<VerifyResult> {
+  // An engagement's own ledger may be judged by the keys that it pinned. No key in a bundle is trusted.
+  const replay = new Replay(shelf, options.signers ?? (subject === 'ledger' ? 'pinned' : null));
+  return resultOf(subject, await checkLedger(source, replay, options), replay, options);
+}
+
+function resultOf(
+  subject: VerifyResult['subject'],
+  tree: Verification,
+  replay: Replay,
+  { signers }: Options,
+): VerifyResult {
+  const faults = tree.ok ? replay.faults : tree.faults;
+  const summary = tree.ok ? replay.summary : null;
+  const ok = faults.length === 0;
+  return { subject, ...tree, ok, faults, own_keys: signers !== undefined, replay: summary };
+}
+
+function bundleSource({ header: { checkpoint: note }, first, leaves }: Opened): Source {
+  // The size that the note claims. Its signature is checked when that many records have been read.
+  const size = Number(/^.*\n(\d{1,15})\n/.exec(note)?.[1] ?? 0);
+  async function* pages(): AsyncGenerator<Leaf[]> {
+    for await (const page of leaves) yield page.map((leaf) => ({ leaf }));
+  }
+  const checkpoints = [{ size, note }].values();
+  return { first, size, last: null, signedSize: size, sealed: true, checkpoints, pages: pages() };
 }

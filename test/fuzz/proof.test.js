@@ -5,10 +5,10 @@ import { writeFileSync } from 'node:fs';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { test } from 'vitest';
 import { parse } from 'yaml';
+import { inputFile, readSigners } from '../../src/cli/verifier/files.js';
 import { withLedger } from '../../src/ledger/open.js';
 import { verifySshsig } from '../../src/policy/signatures/sshsig.js';
 import { CheckpointSigner, openCheckpoint } from '../../src/records/checkpoint.js';
-import { readSigners } from '../../src/verify/signers.js';
 import { verifyFile } from '../../src/verify/verify.js';
 import { at, bundleOf, putInForce, saved } from '../proof/proof.js';
 import { CISO, Engagement, sshKey, sshSign } from '../support/engagement.js';
@@ -71,7 +71,7 @@ test('no changed bundle verifies', PATIENCE, async () => {
   const words = ['"', '{', '}', '[', ',', '\n', 'null', '-1', '1e99', '\\n', '\\u0000', '"a":1,'];
   await fuzz({ seeds, words, rounds: 150, outcomes: ['faulty', 'error'] }, async (text, from) => {
     writeFileSync(path, bytesOf(text));
-    const outcome = await verifyFile(path, { signers }).then(
+    const outcome = await verifyFile(inputFile(path), { signers }).then(
       ({ ok }) => (ok ? 'same' : 'faulty'),
       clearError,
     );

@@ -4,8 +4,8 @@ import Database from 'better-sqlite3';
 import { beforeAll, expect, test } from 'vitest';
 import { LedgerKeys } from '../../src/ledger/keys.js';
 import { SqliteStore } from '../../src/ledger/sqlite/store.js';
+import { verifyLedger } from '../../src/ledger/verify-store.js';
 import { Frontier, leafHash } from '../../src/records/merkle.js';
-import { verifyLedger } from '../../src/verify/verify-ledger.js';
 import { Engagement } from '../support/engagement.js';
 import { REMIT, run, scratch } from '../support/run.js';
 

@@ -5,10 +5,10 @@ import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { canonicalJson } from '../../src/base/canonical-json.js';
 import { engagementAt } from '../../src/base/engagement.js';
 import { bundleText, shelfOf } from '../../src/casework/bundle.js';
+import { inputFile, readSigners } from '../../src/cli/verifier/files.js';
 import { LedgerKeys } from '../../src/ledger/keys.js';
 import { withLedger } from '../../src/ledger/open.js';
 import { Frontier, leafHash } from '../../src/records/merkle.js';
-import { readSigners } from '../../src/verify/signers.js';
 import { verifyFile } from '../../src/verify/verify.js';
 import { NO_DNS } from '../support/engagement.js';
 import { scratch } from '../support/run.js';
@@ -41,7 +41,10 @@ export function saved(content, name = 'file') {
 }
 
 export const verifyText = async (text, keys, options) =>
-  verifyFile(saved(text), { signers: keys && (await readSigners([saved(keys)])), ...options });
+  verifyFile(inputFile(saved(text)), {
+    signers: keys && (await readSigners([saved(keys)])),
+    ...options,
+  });
 
 /** A bundle whose tree and checkpoint are sound, whatever its records say. */
 export function forge(engagement, { header, roes, records }) {

@@ -3,8 +3,9 @@ import { type Diagnostic, diagnosticOn, isError } from '../../policy/roe/diagnos
 import { Draft } from '../../policy/roe/draft.js';
 import { chainFaults, listFaults } from '../../policy/roe/messages.js';
 import type { Problem } from '../../policy/scope/scope.js';
-import { type Inspection, inspect } from '../../policy/signatures/inspect.js';
+import { inspect } from '../../policy/signatures/inspect.js';
 import { type Consent, consentTo } from '../../policy/signatures/list-change.js';
+import type { Inspection } from '../../policy/signatures/verify.js';
 import { type Authorization, ownerMismatch, verify } from '../../policy/signatures/verify.js';
 import type { ControlState } from '../../records/control-state.js';
 import { checkAttested } from './attestation.js';

@@ -14,10 +14,10 @@ import {
 } from '../../control/approvals/approvals.js';
 import { approvalSays } from '../../control/approvals/messages.js';
 import { quote } from '../../policy/scope/messages.js';
-import { readSigners } from '../../verify/signers.js';
 import type { Common } from '../options.js';
 import { confirm, EXIT, print, printJson, tell } from '../output.js';
 import { askForNewPassphrase, readPassphrases } from '../passphrase.js';
+import { readSigners } from '../verifier/files.js';
 
 interface AnswerFlags extends Common {
   readonly reason: string;

@@ -11,12 +11,12 @@ import { withFile } from '../../verify/format.js';
 import type { Common } from '../options.js';
 import { EXIT, emit, print, printJson } from '../output.js';
 import { withProgress } from '../progress.js';
-import { readCheckpoint } from '../saved-checkpoint.js';
+import { inputFile, readCheckpoint } from '../verifier/files.js';
 
 /** An earlier bundle or proof may be written over, and no other file. */
 async function claim(out: string): Promise<void> {
   if (!existsSync(out)) return;
-  await withFile(out, async () => {}).catch(() => {
+  await withFile(inputFile(out), async () => {}).catch(() => {
     throw new InputError(
       `${out} exists, and is not a bundle or a proof. Choose another name with --out.`,
     );

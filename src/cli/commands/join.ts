@@ -11,13 +11,13 @@ import { keepFirst } from '../../ledger/keys.js';
 import { hasLedger, openPostgres, pointerPath, withoutPassword } from '../../ledger/location.js';
 import { CheckpointSigner } from '../../records/checkpoint.js';
 import { controlStateOf } from '../../records/control-state.js';
-import { readSigners } from '../../verify/signers.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson, tell } from '../output.js';
 import { readPassphrases } from '../passphrase.js';
 import { withProgress } from '../progress.js';
 import { type Invite, readInvite } from '../team/invite-file.js';
 import { type Vetted, vet } from '../team/vet.js';
+import { readSigners } from '../verifier/files.js';
 import { atDatabase } from './store-team.js';
 
 function requireVacant({ folder, private: own }: Engagement, { keys }: Invite): void {

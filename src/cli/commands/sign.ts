@@ -3,17 +3,19 @@ import { basename, resolve } from 'node:path';
 import { attestTo } from '../../authoring/authorize/attestation.js';
 import { archivedRoe, type Engagement, exists, findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
+import { overwrite } from '../../base/replace-file.js';
 import { readText } from '../../base/text-file.js';
 import { isWithin } from '../../doors/sandbox/paths.js';
+import { keepPublicKey, publicKeysOf } from '../../ledger/authority/public-keys.js';
 import { operatorName } from '../../ledger/ledger.js';
 import { requireEngagement } from '../../ledger/open.js';
 import { isError } from '../../policy/roe/diagnostic.js';
 import { Draft, payloadOf } from '../../policy/roe/draft.js';
-import { overwrite, withKey } from '../../policy/roe/roe-edit.js';
+import { withKey } from '../../policy/roe/roe-edit.js';
 import { type Data, isData } from '../../policy/roe/roe-file.js';
 import { cosignersOf, ownCosigner } from '../../policy/signatures/cosigners.js';
 import { checkSignature, isSeal, ROE_NAMESPACE } from '../../policy/signatures/signature.js';
-import { keepPublicKey, obtainSignature, operatorKey } from '../../policy/signatures/signing.js';
+import { obtainSignature, operatorKey } from '../../policy/signatures/signing.js';
 import { cosign, nextStep, refuseCosignersKey } from '../cosign.js';
 import { EXIT, emit, print, printDiagnostics, tell } from '../output.js';
 import { checkOut, checkSigningFlags, type SigningFlags } from '../signing-flags.js';
@@ -67,7 +69,12 @@ export async function sign(flags: Flags, file?: string): Promise<number> {
     flags.attest !== undefined && (flags.key ?? flags.gpg ?? flags.signature) === undefined;
   const source = unnamed ? { key: operatorKey(engagement) } : flags;
   const signature = await obtainSignature(engagement, source, payload, ROE_NAMESPACE);
-  const seal = await checkSignature(signature, payload, ROE_NAMESPACE, engagement);
+  const seal = await checkSignature(
+    signature,
+    payload,
+    ROE_NAMESPACE,
+    publicKeysOf(engagement, { fresh: true }),
+  );
   if (!isSeal(seal)) {
     tell(
       `${seal.message}. It must be made over exactly what "remit sign --payload" prints. Nothing was changed.`,

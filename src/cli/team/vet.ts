@@ -8,6 +8,7 @@ import {
 } from '../../ledger/authority/shared-authority.js';
 import { unseal } from '../../ledger/seal.js';
 import type { Store } from '../../ledger/store.js';
+import { sourceOf } from '../../ledger/verify-store.js';
 import { trustsKey } from '../../policy/signatures/authorizers.js';
 import { revocationOf } from '../../policy/signatures/history.js';
 import { ROE_NAMESPACE } from '../../policy/signatures/signature.js';
@@ -15,7 +16,7 @@ import { CheckpointSigner } from '../../records/checkpoint.js';
 import { controlStateOf } from '../../records/control-state.js';
 import { type ControlEvent, isControl, type LedgerRecord } from '../../records/events.js';
 import type { Signers } from '../../verify/signers.js';
-import { sourceOf, verifyTree } from '../../verify/verify-ledger.js';
+import { checkLedger } from '../../verify/verify.js';
 import type { Invite } from './invite-file.js';
 
 export interface Vetted {
@@ -37,10 +38,11 @@ export async function vet(
   // By either clock, so that setting one back gains nothing.
   if (invite.expires && Math.max(Date.now(), store.server?.now() ?? 0) > Date.parse(invite.expires))
     return `The invite expired at ${invite.expires}. Ask for a new one: "remit store invite --out FILE".`;
-  const tree = await verifyTree(source, [{ name: 'the invite', note: invite.checkpoint }], {
-    record: (record) => void (isControl(record) && control.push(record)),
-    page: (done) => progress(done, source.size),
-  });
+  const tree = await checkLedger(
+    source,
+    { follow: (record) => void (isControl(record) && control.push(record)) },
+    { saved: [{ name: 'the invite', note: invite.checkpoint }], progress },
+  );
   const { verifierKey } = new CheckpointSigner(createPrivateKey(invite.keys['ledger.pem']));
   if (tree.key !== verifierKey) return "The ledger is not signed with the invite's key.";
   if (!tree.ok) return `The ledger does not verify. ${tree.faults[0]?.message}`;

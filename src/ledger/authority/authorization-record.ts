@@ -7,8 +7,8 @@ import type { Diagnostic } from '../../policy/roe/diagnostic.js';
 import type { Draft } from '../../policy/roe/draft.js';
 import type { Roe } from '../../policy/roe/schema.js';
 import type { Assurance } from '../../policy/signatures/history.js';
-import type { Inspection } from '../../policy/signatures/inspect.js';
 import { isSeal } from '../../policy/signatures/signature.js';
+import type { Inspection } from '../../policy/signatures/verify.js';
 
 export interface AuthorizationRecord {
   readonly authorized: boolean;

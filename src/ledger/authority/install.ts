@@ -2,12 +2,12 @@
 import { copyFileSync, existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { archivedRoe, authorizerLists, type Engagement } from '../../base/engagement.js';
+import { overwrite } from '../../base/replace-file.js';
 import { decodeText } from '../../base/text-file.js';
-import { overwrite } from '../../policy/roe/roe-edit.js';
 import { readAuthorizers } from '../../policy/signatures/inspect.js';
-import { keepPublicKey } from '../../policy/signatures/signing.js';
 import type { ControlState } from '../../records/control-state.js';
 import { archiveRoe } from './authorization-record.js';
+import { keepPublicKey } from './public-keys.js';
 import type { SharedRoe } from './shared-authority.js';
 
 export async function archiveShared(

@@ -1,5 +1,6 @@
 import type { Engagement } from '../../base/engagement.js';
 import { codeOf } from '../../base/errors.js';
+import { machineName } from '../../base/machine.js';
 import { type Diagnostic, diagnosticOn, inOneLine, isError } from '../../policy/roe/diagnostic.js';
 import { Draft } from '../../policy/roe/draft.js';
 import { chainFaults, listFaults } from '../../policy/roe/messages.js';
@@ -7,9 +8,15 @@ import type { Terms } from '../../policy/roe/terms.js';
 import type { Facts, Unauthorized } from '../../policy/scope/decide.js';
 import type { Note } from '../../policy/scope/messages.js';
 import { extendScope } from '../../policy/scope/scope.js';
-import { fileStamp, type Inspection, inspect } from '../../policy/signatures/inspect.js';
+import { fileStamp, inspect } from '../../policy/signatures/inspect.js';
+import type { Inspection } from '../../policy/signatures/verify.js';
 import { type Authorization, verify } from '../../policy/signatures/verify.js';
-import { type ControlState, controlFacts, controlStateOf } from '../../records/control-state.js';
+import {
+  type ControlState,
+  controlFacts,
+  controlStateOf,
+  listenersOn,
+} from '../../records/control-state.js';
 import type { ControlEvent, LedgerRecord } from '../../records/events.js';
 import type { Ledger } from '../ledger.js';
 import { type Adoption, adoptAuthority, lastChangeOfAuthority } from './adoption.js';
@@ -80,7 +87,8 @@ function factsOf(
   controlState: ControlState,
   terms: PolicySnapshot['terms'],
 ): PolicySnapshot['facts'] {
-  const live = [...controlState.listeners].filter(([, pid]) => isRunning(pid));
+  const { listeners } = listenersOn(controlState, machineName());
+  const live = [...listeners].filter(([, pid]) => isRunning(pid));
   return {
     ...controlFacts(controlState, 'caps' in terms ? terms.caps.bytes : 0),
     listeners: new Set(live.map(([port]) => port)),

@@ -2,9 +2,10 @@
 
 import { codeOf, messageOf } from '../../base/errors.js';
 import type { LedgerRecord } from '../../records/events.js';
-import { keyIn, parseRecord, verifyLedger } from '../../verify/verify-ledger.js';
+import { keyIn, parseRecord } from '../../verify/source.js';
 import type { Fence } from '../fence.js';
 import { type Store, scanRows } from '../store.js';
+import { verifyLedger } from '../verify-store.js';
 import { continues } from './parts.js';
 import { fenceOf } from './places.js';
 import type { Unpacked } from './unpack.js';

@@ -10,12 +10,12 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Engagement } from '../../base/engagement.js';
 import { InputError, messageOf } from '../../base/errors.js';
-import { verifyLedger } from '../../verify/verify-ledger.js';
 import { type Fence, fenceWords } from '../fence.js';
 import { LedgerKeys } from '../keys.js';
 import { hasLedger, readPointer, sqlitePath } from '../location.js';
 import { catchUpWithTeam } from '../open.js';
 import type { Store } from '../store.js';
+import { verifyLedger } from '../verify-store.js';
 import { changeFor, continues, itemPages, meterPages, type Part, partsOf } from './parts.js';
 import {
   fenceOf,

@@ -1,7 +1,7 @@
 // All that a store holds, as a stream of pages, and how such a stream is put into another store.
 
 import { Frontier, leafHash } from '../../records/merkle.js';
-import { parseRecord } from '../../verify/verify-ledger.js';
+import { parseRecord } from '../../verify/source.js';
 import { FENCE } from '../fence.js';
 import {
   type Change,

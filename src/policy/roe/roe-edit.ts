@@ -1,5 +1,4 @@
 // Changes one top-level key of an ROE, and leaves the rest of the file as its author wrote it.
-import { rmSync, writeFileSync } from 'node:fs';
 import { isMap, isNode, isScalar, stringify } from 'yaml';
 import { canonicalJson } from '../../base/canonical-json.js';
 import { RoeFile } from './roe-file.js';
@@ -38,15 +37,4 @@ function splice({ document, text }: RoeFile, key: string, value: unknown): strin
   if (start === undefined || end === undefined) return null;
   const lineEnd = text[end - 1] === '\n' ? end : `${text}\n`.indexOf('\n', end) + 1;
   return text.slice(0, start) + block + text.slice(lineEnd);
-}
-
-/**
- * Writes over a file without replacing it, since a sandbox hides the file and not its name.
- * Until the write is done, the same text is in a copy beside it.
- */
-export function overwrite(path: string, text: string): void {
-  const copy = `${path}.${process.pid}.new`;
-  writeFileSync(copy, text, { flag: 'wx', flush: true, mode: 0o600 });
-  writeFileSync(path, text, { flush: true });
-  rmSync(copy);
 }

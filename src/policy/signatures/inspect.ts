@@ -1,22 +1,18 @@
 // Reads all that a verification needs from an engagement's files. This is the slow, asynchronous
-// half; verify.ts is the pure one.
+// half; policy/signatures/verify.ts is the pure one.
 import { existsSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { authorizerLists, type Engagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { readText } from '../../base/text-file.js';
+import { publicKeysOf } from '../../ledger/authority/public-keys.js';
 import { type Diagnostic, diagnosticOn } from '../roe/diagnostic.js';
 import { Draft } from '../roe/draft.js';
 import { fileFaults as faults, signatureFaults } from '../roe/messages.js';
 import type { Note } from '../scope/messages.js';
 import { type AuthorizerList, parseAuthorizers } from './authorizers.js';
-import { checkSignature, ROE_NAMESPACE, type Seal } from './signature.js';
-
-export interface Inspection {
-  readonly draft: Draft | Diagnostic;
-  readonly list: AuthorizerList;
-  readonly seal: Seal | Note;
-}
+import { checkSignature, ROE_NAMESPACE } from './signature.js';
+import type { Inspection } from './verify.js';
 
 const MAX_LIST_BYTES = 1024 * 1024;
 
@@ -51,7 +47,12 @@ export async function inspect(
   );
   const signature = draft instanceof Draft && draft.roe.signature_block?.signature;
   const seal = signature
-    ? await checkSignature(signature, draft.payload, ROE_NAMESPACE, engagement, fresh)
+    ? await checkSignature(
+        signature,
+        draft.payload,
+        ROE_NAMESPACE,
+        publicKeysOf(engagement, { fresh }),
+      )
     : signatureFaults.unsigned;
   return { draft, list: readAuthorizers(engagement), seal };
 }

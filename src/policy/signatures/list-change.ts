@@ -6,6 +6,7 @@ import { canonicalJson } from '../../base/canonical-json.js';
 import type { Engagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { readText } from '../../base/text-file.js';
+import { publicKeysOf } from '../../ledger/authority/public-keys.js';
 import { matchesList } from './allowed-signers.js';
 import {
   type Authorizer,
@@ -14,7 +15,13 @@ import {
   trustsKey,
 } from './authorizers.js';
 import { type History, revocationOf } from './history.js';
-import { AUTHORIZERS_NAMESPACE, checkSignature, isSeal, type Seal } from './signature.js';
+import {
+  AUTHORIZERS_NAMESPACE,
+  checkSignature,
+  isSeal,
+  type PublicKeys,
+  type Seal,
+} from './signature.js';
 
 const cosignatures = z.array(z.object({ signer: z.string(), signature: z.string() }));
 export type Cosignature = z.output<typeof cosignatures>[number];
@@ -63,7 +70,13 @@ export const consentTo = (
   list: AuthorizerList,
   added: readonly Cosignature[] = [],
 ): Promise<Consent> =>
-  countConsent(history, list, [...readCosignatures(engagement), ...added], engagement, Date.now());
+  countConsent(
+    history,
+    list,
+    [...readCosignatures(engagement), ...added],
+    publicKeysOf(engagement, { fresh: true }),
+    Date.now(),
+  );
 
 /** The entries whose keys may sign a change: those of the pinned list, and an attesting operator's. */
 export function keyHolders({ lists, authorized }: History): Authorizer[] {
@@ -91,7 +104,7 @@ export async function countConsent(
   history: History,
   list: AuthorizerList,
   signatures: readonly Cosignature[],
-  publicKeys: Engagement | readonly string[],
+  publicKeys: PublicKeys,
   time: number,
 ): Promise<Consent> {
   const holders = keyHolders(history);

@@ -1,4 +1,3 @@
-import type { Engagement } from '../../base/engagement.js';
 import { messageOf } from '../../base/errors.js';
 import { signatureFaults as faults } from '../roe/messages.js';
 import type { Note } from '../scope/messages.js';
@@ -20,22 +19,20 @@ export interface Seal {
   readonly publicKey: string | null;
 }
 
+/** Armored OpenPGP keys, or a search for those that may hold a key ID. None is trusted for being here. */
+export type PublicKeys = readonly string[] | ((keyId: string) => Iterable<string>);
+
 export const isSeal = (value: Seal | Note): value is Seal => 'scheme' in value;
 
 /** An ROE's `signature` holds its signer's, and then an OpenSSH signature for each cosigner. */
 export const signaturesIn = (text: string): string[] =>
   text.split(/(?<=-----END (?:SSH|PGP) SIGNATURE-----)\s*(?=-----BEGIN SSH SIGNATURE-----)/);
 
-/**
- * An OpenPGP key is sought among the armored `keys` alone, or else in the engagement and the user's
- * keyring: with `fresh`, the keyring first.
- */
 export async function checkSignature(
   text: string,
   payload: string,
   namespace: string,
-  keys: Engagement | readonly string[],
-  fresh = true,
+  keys: PublicKeys,
 ): Promise<Seal | Note> {
   const bytes = Buffer.from(payload);
   const [signature = ''] = namespace === ROE_NAMESPACE ? signaturesIn(text) : [text];
@@ -47,7 +44,7 @@ export async function checkSignature(
     }
     if (!signature.includes('BEGIN PGP SIGNATURE')) return faults.unknownScheme;
     const { verifyPgp } = await import('./pgp.js');
-    return (await verifyPgp(signature, bytes, keys, fresh)) ?? faults.mismatch;
+    return (await verifyPgp(signature, bytes, keys)) ?? faults.mismatch;
   } catch (error) {
     return faults.unreadable(messageOf(error));
   }

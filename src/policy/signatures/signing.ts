@@ -2,12 +2,13 @@
 // keys work as they do elsewhere.
 
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { childEnvironment } from '../../base/child-environment.js';
 import type { Engagement } from '../../base/engagement.js';
 import { codeOf, InputError, messageOf } from '../../base/errors.js';
 import { decodeText, readBytes } from '../../base/text-file.js';
+import { keepPublicKey } from '../../ledger/authority/public-keys.js';
 
 /** Where a signature comes from. At most one is given. */
 export interface SignatureSource {
@@ -48,16 +49,6 @@ export function operatorKey(engagement: Engagement): string {
   return path;
 }
 
-/** Keeps an OpenPGP public key where verification looks for it. */
-export async function keepPublicKey(engagement: Engagement, publicKey: string): Promise<void> {
-  const { fingerprintOf, signersFolder } = await import('./pgp.js');
-  mkdirSync(signersFolder(engagement), { recursive: true, mode: 0o700 });
-  writeFileSync(
-    join(signersFolder(engagement), `${await fingerprintOf(publicKey)}.asc`),
-    publicKey,
-  );
-}
-
 export async function obtainSignature(
   engagement: Engagement,
   { key, gpg, signature }: SignatureSource,
@@ -81,7 +72,6 @@ export async function obtainSignature(
   if (!text.includes('BEGIN PGP')) {
     return run('ssh-keygen', ['-Y', 'sign', '-n', namespace, '-f', resolve(key)], payload);
   }
-  const { signWithKeyFile } = await import('./pgp.js');
   const signed = await signWithKeyFile(text, Buffer.from(payload)).catch((error: unknown) => {
     throw new InputError(`${key} cannot sign: ${messageOf(error)}.`);
   });
@@ -89,13 +79,28 @@ export async function obtainSignature(
   return signed.signature;
 }
 
+/** Signs with an exported OpenPGP secret key that has no passphrase. */
+async function signWithKeyFile(
+  armoredKey: string,
+  payload: Buffer,
+): Promise<{ signature: string; publicKey: string }> {
+  const openpgp = await import('openpgp');
+  const key = await openpgp.readPrivateKey({ armoredKey });
+  if (!key.isDecrypted()) throw new Error('it has a passphrase; import it into gpg and use --gpg');
+  const message = await openpgp.createMessage({ binary: payload });
+  const signature = await openpgp.sign({ message, signingKeys: key, detached: true });
+  return { signature: String(signature), publicKey: key.toPublic().armor() };
+}
+
 async function readSignature(path: string): Promise<string> {
   const bytes = readBytes(path, MAX_KEY_BYTES);
   // An OpenPGP packet starts with a high bit, and so does a byte-order mark.
   const first = bytes[0] ?? 0;
   if (first < 0x80 || first >= 0xef) return `${decodeText(bytes, path).trim()}\n`;
-  const { armorSignature } = await import('./pgp.js');
-  return armorSignature(bytes).catch(() => {
+  const openpgp = await import('openpgp');
+  try {
+    return (await openpgp.readSignature({ binarySignature: bytes })).armor();
+  } catch {
     throw new InputError(`${path} is not an OpenSSH or OpenPGP signature.`);
-  });
+  }
 }

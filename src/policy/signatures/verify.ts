@@ -11,11 +11,17 @@ import type { Terms } from '../roe/terms.js';
 import type { Note } from '../scope/messages.js';
 import type { Place } from '../scope/scope.js';
 import { parseMoment } from '../scope/window.js';
-import { namesPerson, trustsKey } from './authorizers.js';
+import { type AuthorizerList, namesPerson, trustsKey } from './authorizers.js';
 import { checkCosigners } from './cosigners.js';
 import { type Assurance, type History, revocationOf } from './history.js';
-import type { Inspection } from './inspect.js';
 import { isSeal, ROE_NAMESPACE, type Seal } from './signature.js';
+
+/** An ROE, its checked signature and the authorizer list, as they were read. */
+export interface Inspection {
+  readonly draft: Draft | Diagnostic;
+  readonly list: AuthorizerList;
+  readonly seal: Seal | Note;
+}
 
 declare const verified: unique symbol;
 

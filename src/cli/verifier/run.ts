@@ -1,0 +1,42 @@
+// What `remit verify` and `remit-verify` share: their flags, their output and their exit status.
+import { wordingOf } from '../../casework/report/verdict.js';
+import { Damaged } from '../../verify/lines.js';
+import { type Options, type VerifyResult, verifyFile } from '../../verify/verify.js';
+import { EXIT, print, printJson, tell } from '../output.js';
+import { withProgress } from '../progress.js';
+import { inputFile, readCheckpoint, readSigners } from './files.js';
+
+export interface VerifyFlags {
+  readonly signers?: string[];
+  readonly checkpoint?: string[];
+  readonly json?: boolean;
+}
+
+export const runOnFile = (path: string, flags: VerifyFlags): Promise<number> =>
+  runVerification('file', flags, (options) => verifyFile(inputFile(path), options));
+
+/** Prints the verdict, and gives the exit status. */
+export async function runVerification(
+  subject: 'file' | 'ledger',
+  flags: VerifyFlags,
+  verify: (options: Options) => Promise<VerifyResult>,
+): Promise<number> {
+  const saved = (flags.checkpoint ?? []).map(readCheckpoint);
+  const signers = flags.signers && (await readSigners(flags.signers));
+  let verdict: VerifyResult;
+  try {
+    verdict = await withProgress('Verifying', (progress) => verify({ saved, signers, progress }));
+  } catch (error) {
+    if (!(error instanceof Damaged)) throw error;
+    const { message } = error;
+    tell(`The ${subject} does not verify. ${message}`);
+    if (flags.json)
+      printJson({ ok: false, faults: [{ kind: 'unreadable', first: null, last: null, message }] });
+    return EXIT.no;
+  }
+  const wording = wordingOf(verdict);
+  const limits = wording.not_proved.map((line) => `  - ${line}`);
+  if (flags.json) printJson({ ...verdict, ...wording });
+  else print(...wording.statement, ...(verdict.ok ? ['', 'This does not prove:', ...limits] : []));
+  return verdict.ok ? EXIT.yes : EXIT.no;
+}

@@ -1,0 +1,41 @@
+// Gives a live store to the verifier, which knows no database.
+
+import type { RoeShelf } from '../verify/format.js';
+import type { SavedCheckpoint, Source } from '../verify/source.js';
+import type { Verification } from '../verify/tree.js';
+import { checkLedger, type Options, type VerifyResult, verifySource } from '../verify/verify.js';
+import { type Store, type StoredCheckpoint, scanRows } from './store.js';
+
+/** Checks the records and the checkpoints, and replays the records. */
+export const verifyStore = async (
+  store: Store,
+  shelf: RoeShelf,
+  options: Options = {},
+): Promise<VerifyResult> => verifySource('ledger', await sourceOf(store), shelf, options);
+
+/** Checks the records and the checkpoints, with no replay. */
+export const verifyLedger = async (
+  store: Store,
+  saved: readonly SavedCheckpoint[] = [],
+): Promise<Verification> => checkLedger(await sourceOf(store), null, { saved });
+
+export async function sourceOf(store: Store): Promise<Source> {
+  const [first] = await store.rows({ from: 0, limit: 1 });
+  // Read before the records, so that what a running gate appends meanwhile cannot look missing.
+  const { size, last } = await store.head();
+  const signedSize = (await store.lastCheckpoint())?.size ?? 0;
+  const checkpoints = storedCheckpoints(store, signedSize);
+  const pages = scanRows(store, Number.MIN_SAFE_INTEGER);
+  return { first: first?.leaf, size, last, signedSize, sealed: false, checkpoints, pages };
+}
+
+async function* storedCheckpoints(
+  store: Store,
+  upTo: number,
+): AsyncGenerator<StoredCheckpoint, undefined> {
+  for (let above = 0; above < upTo; ) {
+    const page = await store.checkpoints(above, 1000);
+    yield* page.filter(({ size }) => size <= upTo);
+    above = page.at(-1)?.size ?? upTo;
+  }
+}

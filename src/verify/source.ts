@@ -1,0 +1,67 @@
+// What the verifier is given. It trusts nothing here but the bytes of each record.
+
+import type { LedgerRecord } from '../records/events.js';
+
+/** A ledger to read once, from a store or from a bundle. */
+export interface Source {
+  readonly first: string | undefined;
+  /** How many records it says that it has, and the hash of the last. */
+  readonly size: number;
+  readonly last: string | null;
+  readonly signedSize: number;
+  /** Whether a checkpoint must cover every record. A running gate's last records have none yet. */
+  readonly sealed: boolean;
+  /** The ledger's own checkpoints, the smallest first. */
+  readonly checkpoints:
+    | Iterator<OwnCheckpoint, undefined>
+    | AsyncIterator<OwnCheckpoint, undefined>;
+  readonly pages: AsyncIterable<readonly Leaf[]>;
+}
+
+/** A record's bytes, with how a store files it where it comes from one. */
+export type Leaf = { readonly leaf: string } | FiledLeaf;
+
+interface FiledLeaf {
+  readonly leaf: string;
+  readonly index: number;
+  readonly control: boolean;
+  readonly filed: string | null;
+}
+
+export interface OwnCheckpoint {
+  readonly size: number;
+  readonly note: string;
+}
+
+/** A checkpoint that was kept outside the ledger. */
+export interface SavedCheckpoint {
+  /** What to call it in a message, such as its file name. */
+  readonly name: string;
+  readonly note: string;
+}
+
+/** A checkpoint as mail or an editor may have left it, or the one in an authorization record. */
+export function parseCheckpoint(name: string, text: string): SavedCheckpoint {
+  let note = text.trim();
+  try {
+    note = String(JSON.parse(note).checkpoint).trim();
+  } catch {
+    // It is a note, or else verification will say that it is not.
+  }
+  return { name, note: `${note.replace(/[ \t]+$/gm, '')}\n` };
+}
+
+export function parseRecord(leaf: string): LedgerRecord | null {
+  try {
+    const record = JSON.parse(leaf) as LedgerRecord | null;
+    return Number.isSafeInteger(record?.index) ? record : null;
+  } catch {
+    return null;
+  }
+}
+
+/** The verifier key that a ledger's first record names. */
+export function keyIn(first: string | undefined): string | null {
+  const genesis = parseRecord(first ?? '');
+  return genesis?.type === 'genesis' && typeof genesis.key === 'string' ? genesis.key : null;
+}
