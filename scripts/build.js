@@ -15,6 +15,7 @@ if (status !== 0) process.exit(status ?? 1);
 await import('./build-ledger-schema.js');
 await import('./build-console.js');
 await import('./build-command.js');
+await import('./build-verifier.js');
 chmodSync('dist/cli/main.cjs', 0o755);
 
 const { roeJsonSchema } = await import('../dist/authoring/json-schema.js');

@@ -23,6 +23,10 @@ const files = readdirSync(folder, { recursive: true }).filter(
 const strays = files.filter((file) => !EXPECTED.some((pattern) => pattern.test(file)));
 assert.deepEqual(strays, [], 'The package holds stray files.');
 
+const { bin } = JSON.parse(read('package.json'));
+assert.deepEqual(Object.keys(bin), ['remit', 'remit-verify']);
+for (const file of Object.values(bin)) assert(files.includes(file), `${file} is missing.`);
+
 function namedIn(file) {
   const text = read(file);
   const { staticImports, dynamicImports } = parseSync(file, text).module;
