@@ -24,7 +24,7 @@ async function claim(out: string): Promise<void> {
 }
 
 const howToCheck = (out: string): string =>
-  `The client checks it with their own keys: remit verify ${out} --signers FILE`;
+  `The client checks it with their own keys: remit-verify ${out} --signers FILE`;
 
 export async function bundle(flags: Common & { out: string }): Promise<number> {
   const engagement = findEngagement(flags.engagement);

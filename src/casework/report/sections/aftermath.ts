@@ -54,7 +54,7 @@ export const verification = ({ records, checkpoint }: Account): Section =>
     text(
       'Ask for the proof bundle, and check it offline against your own public keys. That verifies the signatures and the ledger, and replays every allowed request against the ROE in force at the time.',
     ),
-    code('remit verify BUNDLE --signers YOUR-KEYS --checkpoint THIS-CHECKPOINT'),
+    code('remit-verify BUNDLE --signers YOUR-KEYS --checkpoint THIS-CHECKPOINT'),
     note(
       'The ledger covers only what went through Remit, and cannot show that nothing was sent by another route. The tester holds its key, so it is proof against rewriting only from the first checkpoint that you keep.',
     ),
