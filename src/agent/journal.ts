@@ -3,7 +3,6 @@
 import { InputError } from '../base/errors.js';
 import { maskText } from '../casework/evidence/secrets.js';
 import type { Ledger, Transaction } from '../ledger/ledger.js';
-import { scanRows } from '../ledger/store.js';
 import type { AgentEvent, OrderEvent, StepEndEvent, StepEvent } from '../records/agent-events.js';
 import type { LedgerRecord } from '../records/events.js';
 import type { Move } from './moves.js';
@@ -86,10 +85,10 @@ export class Journal {
   }
 
   async catchUp(): Promise<void> {
-    const { store } = this.#ledger;
-    const { size } = await store.head();
-    for (const filed of ['step', 'step_end', 'steer']) {
-      for await (const rows of scanRows(store, this.#from, { filed })) {
+    const ledger = this.#ledger;
+    const size = await ledger.size();
+    for (const type of ['step', 'step_end', 'steer'] as const) {
+      for await (const rows of ledger.scan(this.#from, { type })) {
         for (const { index, leaf } of rows) if (index < size) await this.#take(JSON.parse(leaf));
       }
     }

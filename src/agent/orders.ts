@@ -11,7 +11,6 @@ import {
   readGraph,
 } from '../casework/evidence/graph.js';
 import type { Ledger } from '../ledger/ledger.js';
-import { recordsOfType } from '../ledger/records.js';
 import { quote } from '../policy/scope/messages.js';
 import { parseTarget } from '../policy/scope/target.js';
 import type { Task } from './agenda.js';
@@ -47,7 +46,7 @@ export const giveOrder = (ledger: Ledger, order: Order): Promise<number> =>
 
 /** Cheaper than reading the graph, for a step that is under way. */
 export const wasDropped = async (ledger: Ledger, node: string): Promise<boolean> =>
-  (await recordsOfType(ledger.store, 'steer')).some(
+  (await ledger.recordsOfType('steer')).some(
     (record) => record.kind === 'drop' && record.what === node,
   );
 

@@ -2,7 +2,6 @@
 import { readProposal } from '../control/approvals/approvals.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { Engagement } from '../ledger/private-file.js';
-import { scanRows } from '../ledger/store.js';
 import type { LedgerRecord } from '../records/events.js';
 import type { Call } from './moves.js';
 
@@ -32,7 +31,7 @@ export async function fateOfCall(
   let sent = false;
   /** The run that used the approval, and its decisions. */
   const sources = new Set<number | undefined>();
-  for await (const rows of scanRows(ledger.store, step)) {
+  for await (const rows of ledger.scan(step)) {
     for (const { leaf } of rows) {
       const record = JSON.parse(leaf) as LedgerRecord;
       if (record.type === 'approval_used' && (await proposes(engagement, record.proposal, call))) {

@@ -47,7 +47,7 @@ export interface ApiOptions extends ResolverOptions {
 }
 
 export function api(watch: Watch, { resolver, hosts, key }: ApiOptions): Hono {
-  const { gate, store } = watch;
+  const { gate, ledger } = watch;
   const { engagement } = gate.state;
   const app = new Hono();
   const post = <Shape extends z.ZodRawShape>(
@@ -74,7 +74,7 @@ export function api(watch: Watch, { resolver, hosts, key }: ApiOptions): Hono {
       least: z.enum(ALERT_SEVERITIES).optional(),
       from: z.int().min(0).optional(),
     },
-    (query) => search(engagement, store, query),
+    (query) => search(engagement, ledger, query),
   );
   post('/check', { target: z.string() }, ({ target }) => askScope(gate, target.trim()));
 
@@ -109,7 +109,7 @@ export function api(watch: Watch, { resolver, hosts, key }: ApiOptions): Hono {
   );
   post('/pause', { reason }, async (body) => ({ record: await pause(engagement, body.reason) }));
   post('/dismiss', { through: z.int().min(0), reason }, async ({ through, reason: why }) => {
-    const [row] = await store.rows({ from: through, limit: 1, filed: 'alert' });
+    const row = await ledger.nextOfType('alert', through);
     if (row?.index !== through) throw new InputError(`Record ${through} is not an alert.`);
     const event = { type: 'dismissal', through, why } as const;
     return { record: await withLedger(engagement, (ledger) => ledger.record(event)) };

@@ -6,7 +6,7 @@ import { describe, matches } from '../casework/report/log.js';
 import { isHttpCapture } from '../casework/report/log-entries.js';
 import { targetFilter } from '../casework/report/target-filter.js';
 import { isAtLeast, severityOf } from '../ledger/outbox/severity.js';
-import type { Store } from '../ledger/store.js';
+import type { LedgerReader } from '../ledger/reader.js';
 import type { AlertSeverity } from '../policy/scope/alert-kinds.js';
 import type { LedgerRecord } from '../records/events.js';
 
@@ -60,15 +60,19 @@ function testFor(
   };
 }
 
-export async function search(engagement: Engagement, store: Store, query: Query): Promise<Step> {
+export async function search(
+  engagement: Engagement,
+  ledger: LedgerReader,
+  query: Query,
+): Promise<Step> {
   const wanted = testFor(engagement, query);
-  const { size } = await store.head();
+  const size = await ledger.size();
   const first = Math.min(query.from ?? size, size - 1);
   const found: Found[] = [];
   const most = query.text ? MAX_FOUND.search : MAX_FOUND.feed;
   let next = first;
   while (next >= 0 && found.length < most && first - next < MAX_READ) {
-    const rows = await store.rows({ from: next, limit: PAGE, backwards: true });
+    const rows = await ledger.page(next, PAGE, { backwards: true });
     if (rows.length === 0) next = -1;
     for (const { index, leaf } of rows) {
       const record = JSON.parse(leaf) as LedgerRecord;

@@ -6,7 +6,7 @@ import { newToken } from '../base/listen.js';
 import { serveLocally } from '../doors/local-guard.js';
 import { Gate } from '../gate/gate.js';
 import { Resolver } from '../gate/network/resolver.js';
-import { withStore } from '../ledger/open.js';
+import { withReader } from '../ledger/open.js';
 import { type ApiOptions, api, reply } from './api.js';
 import { HEADERS } from './headers.js';
 import { Visits } from './visits.js';
@@ -60,9 +60,9 @@ export function serveConsole(
   // A bad flag is refused now, and not at the first resume or approval.
   new Resolver(options);
   if (options.key !== undefined) accessSync(options.key, constants.R_OK);
-  return withStore(engagement, async (store) => {
+  return withReader(engagement, async (ledger) => {
     const gate = await Gate.open(engagement, { door: 'check' });
-    const watch = new Watch(gate, store);
+    const watch = new Watch(gate, ledger);
     const visits = new Visits(gate);
     try {
       const [app, token] = [site(watch, visits, options), newToken()];

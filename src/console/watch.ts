@@ -8,7 +8,7 @@ import { ROLL_METER, type Running, rollOf } from '../control/roll.js';
 import { type Status, statusOf } from '../doors/status.js';
 import type { Gate } from '../gate/gate.js';
 import { withLedger } from '../ledger/open.js';
-import type { Store } from '../ledger/store.js';
+import type { LedgerReader } from '../ledger/reader.js';
 import type { LedgerRecord } from '../records/events.js';
 import { type Approvals, approvalsOf } from './approvals.js';
 import { type Bounds, boundsOf } from './bounds.js';
@@ -50,7 +50,7 @@ export interface State {
 
 export class Watch {
   readonly gate: Gate;
-  readonly store: Store;
+  readonly ledger: LedgerReader;
   #traffic = new Traffic();
   #stopReport: StopReport | null = null;
   #alerts: Alerts = { open: 0, latest: [] };
@@ -60,9 +60,9 @@ export class Watch {
   #reading: Promise<void> | null = null;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(gate: Gate, store: Store) {
+  constructor(gate: Gate, ledger: LedgerReader) {
     this.gate = gate;
-    this.store = store;
+    this.ledger = ledger;
   }
 
   /** Keeps counting while no page is open. A failure is met again, and shown, by `state`. */
@@ -86,7 +86,7 @@ export class Watch {
     let roll: string | null;
     try {
       await this.#catchUp();
-      roll = await this.store.meter(ROLL_METER);
+      roll = await this.ledger.meter(ROLL_METER);
       await this.gate.state.refresh();
     } catch (error) {
       throw new InputError(`The ledger cannot be read (${messageOf(error)}). Run "remit verify".`);
@@ -128,14 +128,14 @@ export class Watch {
   }
 
   async #read(): Promise<void> {
-    const { size } = await this.store.head();
+    const size = await this.ledger.size();
     if (size - this.#next > TAIL) {
       [this.#next, this.#traffic] = [size - TAIL, new Traffic()];
       this.#alertsStale = true;
       this.#graphVersion++;
     }
     while (this.#next < size) {
-      const rows = await this.store.rows({ from: this.#next, limit: PAGE });
+      const rows = await this.ledger.page(this.#next, PAGE);
       if (rows.length === 0) throw new Error(`record ${this.#next} is missing`);
       for (const { index, leaf } of rows) {
         const record = JSON.parse(leaf) as LedgerRecord;
@@ -146,7 +146,7 @@ export class Watch {
       }
       await yieldTurn();
     }
-    if (this.#alertsStale) this.#alerts = await readAlerts(this.store);
+    if (this.#alertsStale) this.#alerts = await readAlerts(this.ledger);
     this.#alertsStale = false;
   }
 }

@@ -6,7 +6,6 @@ import { CAP_METERS } from './cap-meters.js';
 
 /** September 2001. Of the numbers in meters, only times and a count of bytes can be larger. */
 const EARLIEST_TIME = 1e12;
-const PAGE = 2000;
 
 /**
  * A meter's value with each later time brought back to `now`. Every wait, lease and quiet period
@@ -32,13 +31,8 @@ export function correctClock(engagement: Engagement, why: string): Promise<Corre
   return withLedger(engagement, async (ledger) => {
     if (ledger.latest - ledger.clock <= MAX_CLOCK_STEP_MS) return null;
     const meters: string[] = [];
-    for (let above: string | undefined = ''; above !== undefined; ) {
-      const page = await ledger.store.meters(above, PAGE);
-      for (const [key, value] of page)
-        if (key !== CAP_METERS.bytes && broughtBack(value, ledger.clock) !== value)
-          meters.push(key);
-      above = page.at(-1)?.[0];
-    }
+    for await (const [key, value] of ledger.meters())
+      if (key !== CAP_METERS.bytes && broughtBack(value, ledger.clock) !== value) meters.push(key);
     await ledger.write(
       (tx) => {
         // Someone else may have corrected it meanwhile.

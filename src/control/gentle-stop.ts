@@ -2,7 +2,7 @@
 import type { Engagement } from '../base/engagement.js';
 import { InputError } from '../base/errors.js';
 import { withLedger } from '../ledger/open.js';
-import type { Store } from '../ledger/store.js';
+import type { LedgerReader } from '../ledger/reader.js';
 import { controlStateOf } from '../records/control-state.js';
 import { ROLL_METER, rollIn } from './roll.js';
 import { awaitEnd } from './roll-call.js';
@@ -38,9 +38,9 @@ export async function stopGently(
   say(
     `Stopping ${engagement.folder}. Nothing new starts, and what runs has until ${until}, even if this command is ended. "remit stop" stops it now.`,
   );
-  const overtaken = async (store: Store): Promise<boolean> => {
-    for (const filed of ['stop', 'resume'])
-      if ((await store.rows({ from: index, limit: 1, filed })).length > 0) return true;
+  const overtaken = async (ledger: LedgerReader): Promise<boolean> => {
+    for (const type of ['stop', 'resume'] as const)
+      if (await ledger.nextOfType(type, index)) return true;
     return false;
   };
   await awaitEnd(engagement, roll, Date.parse(until), overtaken).catch(() => {});

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Engagement } from '../base/engagement.js';
 import { machineName } from '../base/machine.js';
 import { Woken } from '../base/suspension.js';
-import { withStore } from '../ledger/open.js';
-import type { Store } from '../ledger/store.js';
+import { withReader } from '../ledger/open.js';
+import type { LedgerReader } from '../ledger/reader.js';
 import { recordAlert } from './alerts.js';
 import { type Entry, LAPSE_MS, ROLL_METER, type Running, rollOf } from './roll.js';
 
@@ -36,12 +36,10 @@ export interface Confirmation {
   readonly tools: number;
 }
 
-const clockOf = (store: Store): number => store.server?.now() ?? Date.now();
-
 /** These doors as they now stand, without those that have ended. Silence is not an end. */
-async function stillThere(store: Store, doors: readonly Entry[]): Promise<Entry[]> {
-  const now = clockOf(store);
-  const roll = rollOf(await store.meter(ROLL_METER), now);
+async function stillThere(ledger: LedgerReader, doors: readonly Entry[]): Promise<Entry[]> {
+  const now = ledger.clock;
+  const roll = rollOf(await ledger.meter(ROLL_METER), now);
   return doors.flatMap((door) => {
     const lapsed = door.run.machine !== machineName() && now - door.renewed >= LAPSE_MS;
     return roll.find(({ id }) => id === door.id) ?? (lapsed ? door : []);
@@ -53,13 +51,13 @@ export function awaitEnd(
   engagement: Engagement,
   roll: readonly Entry[],
   until: number,
-  overtaken: (store: Store) => Promise<boolean>,
+  overtaken: (ledger: LedgerReader) => Promise<boolean>,
 ): Promise<void> {
-  return withStore(engagement, async (store) => {
-    await store.server?.readClock();
-    for (let doors = roll; doors.length > 0 && clockOf(store) < until; await sleep(5 * POLL_MS)) {
-      if (await overtaken(store)) return;
-      doors = await stillThere(store, doors);
+  return withReader(engagement, async (ledger) => {
+    await ledger.syncClock();
+    for (let doors = roll; doors.length > 0 && ledger.clock < until; await sleep(5 * POLL_MS)) {
+      if (await overtaken(ledger)) return;
+      doors = await stillThere(ledger, doors);
     }
   });
 }
@@ -82,15 +80,15 @@ function outcomeOf({ type, index }: Hold, doors: readonly Entry[], now: number):
 }
 
 /** A suspended door is woken to answer, since only it can close its connections and end its tools. */
-async function callRoll(hold: Hold, store: Store, woken: Woken): Promise<Confirmation> {
+async function callRoll(hold: Hold, ledger: LedgerReader, woken: Woken): Promise<Confirmation> {
   const began = performance.now();
-  await store.server?.readClock();
+  await ledger.syncClock();
   for (let doors = hold.roll; ; await sleep(POLL_MS)) {
     const waited = performance.now() - began;
-    doors = await stillThere(store, doors);
-    const outcome = outcomeOf(hold, doors, clockOf(store));
+    doors = await stillThere(ledger, doors);
+    const outcome = outcomeOf(hold, doors, ledger.clock);
     // A door that is resumed before it has answered has nothing left to confirm.
-    const [resumed] = await store.rows({ from: hold.index, limit: 1, filed: 'resume' });
+    const resumed = await ledger.nextOfType('resume', hold.index);
     if (resumed) return { ...outcome, unconfirmed: [] };
     const silent = outcome.unconfirmed.some(({ tools }) => tools === null);
     if (outcome.unconfirmed.length === 0 || waited >= (silent ? ACKNOWLEDGE_MS : FINISH_MS))
@@ -121,18 +119,18 @@ async function raiseUnstopped(hold: Hold, doors: readonly Unconfirmed[]): Promis
 /** Waits for the doors' answers, and raises `unstopped` about any that is lacking. */
 export async function confirm(hold: Hold): Promise<Confirmation> {
   const woken = new Woken();
-  const outcome = await withStore(hold.engagement, (store) => callRoll(hold, store, woken)).finally(
-    () => woken.suspendAgain(),
-  );
+  const outcome = await withReader(hold.engagement, (ledger) =>
+    callRoll(hold, ledger, woken),
+  ).finally(() => woken.suspendAgain());
   if (outcome.unconfirmed.length > 0) await raiseUnstopped(hold, outcome.unconfirmed);
   return outcome;
 }
 
 /** The same, for the stop at `index`, of the doors that are on the roll now. */
 export async function confirmStop(engagement: Engagement, index: number): Promise<void> {
-  const roll = await withStore(engagement, async (store) => {
-    await store.server?.readClock();
-    return rollOf(await store.meter(ROLL_METER), clockOf(store));
+  const roll = await withReader(engagement, async (ledger) => {
+    await ledger.syncClock();
+    return rollOf(await ledger.meter(ROLL_METER), ledger.clock);
   });
   if (roll.length > 0) await confirm({ engagement, type: 'stop', index, roll });
 }

@@ -89,7 +89,7 @@ export class Gate {
   async close(status = 0): Promise<void> {
     const { state } = this;
     const finished = this.#admissions.finish();
-    if (state.cutOff) state.ledger?.store.server?.hangUp();
+    if (state.cutOff) state.ledger?.hangUp();
     await finished;
     if (state.run !== undefined) await state.record({ type: 'run_end', run: state.run, status });
     // The lease is watched to the last, so that a silent database cannot hold up the end.

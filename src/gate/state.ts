@@ -154,7 +154,7 @@ export class GateState {
     try {
       await this.usableLedger?.catchUp();
     } catch (error) {
-      if (!this.ledger?.store.server) throw error;
+      if (!this.ledger?.onServer) throw error;
       this.fail(error);
     }
     await this.#heedStopSwitch();
@@ -190,7 +190,7 @@ export class GateState {
 
   /** The database server is lost. Until the watch has it back, nothing else waits for it. */
   get cutOff(): boolean {
-    return this.fault !== null && this.ledger?.store.server !== undefined;
+    return this.fault !== null && this.ledger?.onServer === true;
   }
 
   get usableLedger(): Ledger | null {
@@ -267,7 +267,7 @@ export class GateState {
     if (!first && codeOf(error) === HUNG_UP) return;
     this.fault = unwritable(this.engagement.private, error);
     if (!first) return;
-    this.ledger?.store.server?.hangUp();
+    this.ledger?.hangUp();
     if (!this.#closed) this.#enforce();
   }
 
@@ -289,7 +289,7 @@ export class GateState {
   async close(): Promise<void> {
     while (this.#writes.size > 0) await Promise.all(this.#writes);
     this.#closed = true;
-    await (this.cutOff ? this.ledger?.store : this.ledger)?.close().catch(() => {});
+    await (this.cutOff ? this.ledger?.abandon() : this.ledger?.close())?.catch(() => {});
   }
 
   async #heedStopSwitch(): Promise<void> {

@@ -51,11 +51,11 @@ export class Watch {
     if (state.fault) void this.#reopen();
     const ledger = state.usableLedger;
     if (!ledger) return;
-    if (ledger.store.server && (this.#lease.lapsed() || this.#admissions.losingSlots)) {
+    if (ledger.onServer && (this.#lease.lapsed() || this.#admissions.losingSlots)) {
       state.fail(new StoreFault(gateSays.leaseLapsed));
       return;
     }
-    if (ledger.store.server) this.#writeWhatIsDue(ledger);
+    if (ledger.onServer) this.#writeWhatIsDue(ledger);
     void this.#readControl(ledger);
   }
 
@@ -73,12 +73,11 @@ export class Watch {
 
   async #readControl(ledger: Ledger): Promise<void> {
     if (this.#reading || !this.#timer || performance.now() < this.#readAt) return;
-    const { store } = ledger;
     this.#reading = true;
-    this.#readAt = store.server ? performance.now() + POLL_MS : 0;
+    this.#readAt = ledger.onServer ? performance.now() + POLL_MS : 0;
     try {
       if (!this.#listening) {
-        await store.onControl?.(() => {
+        await ledger.onControl(() => {
           this.#readAt = 0;
           void this.#readControl(ledger);
         });
@@ -89,7 +88,7 @@ export class Watch {
       this.#lease.renew();
       if (this.#timer && ledger.control.length > known) this.#state.tick();
       if (this.#timer) this.#writeWhatIsDue(ledger);
-      await store.server?.readClock();
+      await ledger.syncClock();
     } catch (error) {
       if (this.#timer) this.#state.fail(error);
     }

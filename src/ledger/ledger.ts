@@ -17,6 +17,7 @@ import { Disposal } from './disposal.js';
 import { FENCE, refuseIfFenced } from './fence.js';
 import { LedgerKeys } from './keys.js';
 import { openStore } from './location.js';
+import { LedgerReader } from './reader.js';
 import { seal, unseal } from './seal.js';
 import { type Item, type Row, type Store, StoreFault, scanRows } from './store.js';
 import { tamperingEvents } from './tampering.js';
@@ -77,8 +78,7 @@ export function operatorName(): string {
 }
 
 /** Appends records, and keeps up with the control records of every process. */
-export class Ledger {
-  readonly store: Store;
+export class Ledger extends LedgerReader {
   readonly keys: LedgerKeys;
   /** Every control record seen so far, in order. */
   readonly control: LedgerRecord<ControlEvent>[] = [];
@@ -98,7 +98,7 @@ export class Ledger {
   #unscrubbed = true;
 
   private constructor(store: Store, keys: LedgerKeys) {
-    this.store = store;
+    super(store);
     this.keys = keys;
   }
 
@@ -154,11 +154,6 @@ export class Ledger {
   get retention(): Retention {
     this.#retention ??= retentionOf(this.control);
     return this.#retention;
-  }
-
-  /** The store's clock, which is this machine's unless the store is a server. */
-  get clock(): number {
-    return this.store.server?.now() ?? Date.now();
   }
 
   /** The time to decide by. A clock that is set back cannot take it before the last record. */
@@ -315,6 +310,26 @@ export class Ledger {
       this.#signedAt = performance.now();
       await this.checkpoint();
     }
+  }
+
+  /** Erases all that remains in the store of destroyed items. */
+  scrub(): Promise<void> {
+    return this.store.scrub();
+  }
+
+  /** Where the store can, it calls `listener` soon after any control record. Polling is still needed. */
+  async onControl(listener: () => void): Promise<void> {
+    await this.store.onControl?.(listener);
+  }
+
+  /** Fails all that waits for the database server, at once. The next call connects afresh. */
+  hangUp(): void {
+    this.store.server?.hangUp();
+  }
+
+  /** Closes without a last checkpoint, for a store that does not answer. */
+  abandon(): Promise<void> {
+    return this.store.close();
   }
 
   async close(): Promise<void> {

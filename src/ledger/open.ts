@@ -8,6 +8,7 @@ import { describeStore, hasLedger, onServer, openStore } from './location.js';
 import { unwritable } from './messages.js';
 import { Notifier } from './outbox/notifier.js';
 import { overdueWarning } from './overdue.js';
+import { LedgerReader } from './reader.js';
 import { isStoreFault, type Store } from './store.js';
 
 export function requireEngagement(engagement: Engagement): void {
@@ -80,7 +81,7 @@ export async function withLedger<T>(
   }
 }
 
-/** Runs `work` on the store alone. It needs no key, and never starts a ledger. */
+/** Runs `work` on the store itself, and turns its failures into a clear error. */
 export async function withStore<T>(
   engagement: Engagement,
   work: (store: Store) => Promise<T>,
@@ -105,5 +106,11 @@ export async function withStore<T>(
     await store.close();
   }
 }
+
+/** Runs `work` on a ledger that is only to be read. It needs no key, and never starts a ledger. */
+export const withReader = <T>(
+  engagement: Engagement,
+  work: (ledger: LedgerReader) => Promise<T>,
+): Promise<T> => withStore(engagement, (store) => work(new LedgerReader(store)));
 
 export class DamagedStore extends InputError {}

@@ -9,7 +9,6 @@ import { findEngagement } from '../../dist/base/engagement.js';
 import { curlOf } from '../../dist/casework/evidence/curl.js';
 import { Vault } from '../../dist/casework/evidence/vault.js';
 import { withLedger } from '../../dist/ledger/open.js';
-import { recordsOfType } from '../../dist/ledger/records.js';
 import { wholeBody } from '../../dist/records/content.js';
 import { Engagement } from '../support/engagement.js';
 import { must } from '../support/run.js';
@@ -39,7 +38,7 @@ let engagement;
 let id;
 let silent;
 const inLedger = (work) => withLedger(findEngagement(engagement.folder), work);
-const reveals = () => inLedger(({ store }) => recordsOfType(store, 'reveal'));
+const reveals = () => inLedger((ledger) => ledger.recordsOfType('reveal'));
 const evidence = (...args) => engagement.remit('evidence', ...args.map(String));
 const json = async (...args) => JSON.parse((await evidence(...args, '--json')).stdout);
 

@@ -13,7 +13,6 @@ import {
 import { Vault } from '../../src/casework/evidence/vault.js';
 import { closeEngagement, planClose } from '../../src/casework/report/close.js';
 import { Ledger } from '../../src/ledger/ledger.js';
-import { recordsOfType } from '../../src/ledger/records.js';
 import { wholeBody } from '../../src/records/content.js';
 import { Engagement, fromNow } from '../support/engagement.js';
 import { foundIn, tracesOf } from '../support/remains.js';
@@ -86,7 +85,7 @@ test('each class is unreadable from its date, and goes only when a command says 
   await destroyOverdue(ledger);
   await destroyOverdue(ledger);
   expect(foundIn(folder, traces)).toEqual(traces.slice(6));
-  expect(await recordsOfType(ledger.store, 'destruction')).toMatchObject([
+  expect(await ledger.recordsOfType('destruction')).toMatchObject([
     { cause: 'overdue', class: 'restricted', count: 1 },
     { cause: 'overdue', class: 'redacted', count: 1 },
   ]);
@@ -122,7 +121,7 @@ test('a close that dies before the erasing gives no certificate, and the next on
   const certificate = engagement.read('evidence/destruction-certificate.txt');
   await close(next);
   expect(engagement.read('evidence/destruction-certificate.txt')).toBe(certificate);
-  expect(await recordsOfType(next.store, 'close', 'destruction')).toHaveLength(2);
+  expect(await next.recordsOfType('close', 'destruction')).toHaveLength(2);
 });
 
 test('the register numbers entries added at once, masks them, and settles all or none', async () => {

@@ -5,10 +5,9 @@ import { engagementAt } from '../../dist/base/engagement.js';
 import { readAlerts } from '../../dist/casework/report/alerts.js';
 import { tellOfAlerts } from '../../dist/cli/tell-of-alerts.js';
 import { Gate } from '../../dist/gate/gate.js';
-import { withLedger, withStore } from '../../dist/ledger/open.js';
+import { withLedger, withReader, withStore } from '../../dist/ledger/open.js';
 import { channelsOf, saveChannel } from '../../dist/ledger/outbox/channels.js';
 import { Outbox } from '../../dist/ledger/outbox/outbox.js';
-import { recordsOfType } from '../../dist/ledger/records.js';
 import { moveStore } from '../../dist/ledger/transfer/move.js';
 import { newMove, setFence } from '../../dist/ledger/transfer/places.js';
 import { Monitor } from '../../dist/monitor/monitor.js';
@@ -22,7 +21,7 @@ const BREAK_IN = { kind: 'compromise', host: 'a.test', message: 'a.test shows a 
 const LOOP = { kind: 'redirects', host: 'a.test', message: 'a.test redirects in a loop' };
 
 const deliveries = ({ folder }) =>
-  withStore(engagementAt(folder), (store) => recordsOfType(store, 'delivery'));
+  withReader(engagementAt(folder), (ledger) => ledger.recordsOfType('delivery'));
 const recorded = (engagement, count) =>
   until(async () => {
     const all = await deliveries(engagement);
@@ -130,6 +129,6 @@ test('a door prints the alerts that it raises, and no flood of slight ones hides
   ]);
   const slight = { type: 'alert', ...LOOP, severity: 'low', about: null, response: 'tell' };
   await append(engagement, 2500, () => slight);
-  const { open, latest } = await withStore(at, readAlerts);
+  const { open, latest } = await withReader(at, readAlerts);
   expect([open, latest.length, latest[0].kind]).toEqual([2502, 26, 'compromise']);
 });

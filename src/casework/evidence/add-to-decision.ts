@@ -2,7 +2,6 @@
 
 import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
-import { readRecord } from '../../ledger/records.js';
 import type { Content } from '../../records/content.js';
 import type { DecisionEvent, Door, LedgerRecord } from '../../records/events.js';
 import { Vault } from './vault.js';
@@ -14,7 +13,7 @@ export async function addToDecision(
   of: number,
   content: Content,
 ): Promise<{ id: number; decision: LedgerRecord<DecisionEvent> }> {
-  const decision = await readRecord(ledger.store, of);
+  const decision = await ledger.recordAt(of);
   if (decision?.type !== 'decision' || decision.role !== 'target' || decision.door !== door) {
     throw new InputError(
       `Record ${of} is not a decision that allowed a target here. Give the "record" of an allowed answer.`,

@@ -1,8 +1,7 @@
 // Finds records of evidence, and decisions to tie it to, without opening any item.
 
 import { parseHead } from '../../base/http-head.js';
-import { readRecord, recordsOfType } from '../../ledger/records.js';
-import { type Store, scanRows } from '../../ledger/store.js';
+import type { LedgerReader } from '../../ledger/reader.js';
 import type { Content } from '../../records/content.js';
 import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
 import { shellWord } from './content-text.js';
@@ -10,8 +9,12 @@ import { redactContent } from './redact.js';
 import type { ItemRecord, Vault } from './vault.js';
 
 /** The records below `before`, newest first, among those whose text has `hint`. */
-async function* newest(store: Store, before: number, hint: RegExp): AsyncGenerator<LedgerRecord> {
-  for await (const rows of scanRows(store, before - 1, { backwards: true })) {
+async function* newest(
+  ledger: LedgerReader,
+  before: number,
+  hint: RegExp,
+): AsyncGenerator<LedgerRecord> {
+  for await (const rows of ledger.scan(before - 1, { backwards: true })) {
     for (const { leaf } of rows) if (hint.test(leaf)) yield JSON.parse(leaf) as LedgerRecord;
   }
 }
@@ -22,27 +25,27 @@ export async function* itemRecords(
   before: number,
   handled: boolean,
 ): AsyncGenerator<ItemRecord> {
-  const { store } = vault.ledger;
+  const { ledger } = vault;
   if (handled) {
-    const records = await recordsOfType(store, 'evidence', 'classification');
+    const records = await ledger.recordsOfType('evidence', 'classification');
     const ids = new Set(records.map((one) => (one.type === 'evidence' ? one.index : one.item)));
     for (const id of [...ids].sort((a, b) => b - a)) {
-      if (id < before) yield (await readRecord(store, id)) as ItemRecord;
+      if (id < before) yield (await ledger.recordAt(id)) as ItemRecord;
     }
     return;
   }
-  for await (const record of newest(store, before, /"type":"(?:capture|evidence)"/)) {
+  for await (const record of newest(ledger, before, /"type":"(?:capture|evidence)"/)) {
     if (record.type === 'capture' || record.type === 'evidence') yield record;
   }
 }
 
 /** The last decision that let traffic go to a host in scope; or else the last answer that it may. */
 export async function allowedDecision(
-  store: Store,
+  ledger: LedgerReader,
   host: string,
 ): Promise<LedgerRecord<DecisionEvent> | null> {
   let advised: LedgerRecord<DecisionEvent> | null = null;
-  for await (const record of newest(store, (await store.head()).size, /"scope_ref"/)) {
+  for await (const record of newest(ledger, await ledger.size(), /"scope_ref"/)) {
     if (record.type !== 'decision' || record.host !== host) continue;
     if (record.reason !== 'ok' || record.role === 'supporting') continue;
     if (!record.advisory) return record;

@@ -2,7 +2,6 @@
 
 import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
-import { recordsOfType } from '../../ledger/records.js';
 import { quote } from '../../policy/scope/messages.js';
 import { parseTarget } from '../../policy/scope/target.js';
 import { type CleanupEntry, readCleanup } from './cleanup-entry.js';
@@ -30,7 +29,7 @@ export async function addCleanup(
     );
   }
   const what = await masked('What was left', entry.what);
-  const known = new Set((await recordsOfType(ledger.store, 'cleanup')).map(({ id }) => id)).size;
+  const known = new Set((await ledger.recordsOfType('cleanup')).map(({ id }) => id)).size;
   return ledger.write(
     (tx) => {
       // The meter numbers those that were added at the same moment.

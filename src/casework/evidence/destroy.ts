@@ -2,7 +2,6 @@
 
 import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
-import { readRecord } from '../../ledger/records.js';
 import { requireSoundClock } from '../../records/clock.js';
 import type { Perishable } from '../../records/retention.js';
 import { readFindings } from './finding.js';
@@ -16,13 +15,13 @@ export async function destroyItems(
 ): Promise<number[]> {
   const items: number[] = [];
   for (const id of new Set(ids)) {
-    const type = (await readRecord(ledger.store, id))?.type;
+    const type = (await ledger.recordAt(id))?.type;
     if (type !== 'capture' && type !== 'evidence') {
       throw new InputError(
         `There is no evidence ${id}, so nothing was destroyed. "remit evidence list" shows what there is.`,
       );
     }
-    if (await ledger.store.classOf(id)) items.push(id);
+    if (await ledger.classOf(id)) items.push(id);
   }
   await ledger.write((tx) => {
     const { hold } = ledger.retention;
@@ -34,7 +33,7 @@ export async function destroyItems(
     if (items.length === 0) return;
     tx.append({ type: 'destruction', cause: 'asked', why, count: items.length, items });
   });
-  await ledger.store.scrub();
+  await ledger.scrub();
   return items;
 }
 
@@ -79,7 +78,7 @@ export async function destroyOverdue(ledger: Ledger, why?: string): Promise<Dest
     },
     { census: true },
   );
-  await ledger.store.scrub();
+  await ledger.scrub();
   return { copied, counts };
 }
 

@@ -4,7 +4,6 @@ import { dirname, join } from 'node:path';
 import type { Engagement } from '../../base/engagement.js';
 import { InputError, messageOf } from '../../base/errors.js';
 import type { Ledger, Transaction } from '../../ledger/ledger.js';
-import { recordsOfType } from '../../ledger/records.js';
 import { quote } from '../../policy/scope/messages.js';
 import { type Finding, type Proof, readFindings, SEVERITIES } from './finding.js';
 import type { Fields, Place } from './finding-input.js';
@@ -121,7 +120,7 @@ export async function reviseFindings<T extends object>(
   work: (book: Book) => T,
 ): Promise<T & { notes: string[]; grave: Finding[] }> {
   for (;;) {
-    const seen = (await recordsOfType(ledger.store, 'finding')).at(-1)?.index ?? 0;
+    const seen = (await ledger.recordsOfType('finding')).at(-1)?.index ?? 0;
     const findings = await readFindings(ledger);
     const done = await ledger.write(
       (tx) => {

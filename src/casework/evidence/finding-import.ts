@@ -71,7 +71,7 @@ export async function importFindings(
     }
   }
   const wants = read.map(({ place, result }) => ({ target: place.target, tool: result.tool }));
-  const ties = await findTies(ledger.store, wants);
+  const ties = await findTies(ledger, wants);
   const { notes, grave } = await reviseFindings(engagement, ledger, (book) => {
     if (ledger.overdue.includes('restricted')) {
       throw new InputError(

@@ -1,8 +1,7 @@
 // Ties a finding to the decision that allowed traffic to its host.
 
 import { InputError } from '../../base/errors.js';
-import { readRecord, recordsOfType } from '../../ledger/records.js';
-import { type Store, scanRows } from '../../ledger/store.js';
+import type { LedgerReader } from '../../ledger/reader.js';
 import type { Terms } from '../../policy/roe/terms.js';
 import { parseAddress } from '../../policy/scope/address.js';
 import { decide } from '../../policy/scope/decide.js';
@@ -60,12 +59,15 @@ const keysOf = ({ target: { host, port }, run = -1, tool = '*' }: Want): string[
   ]);
 
 /** For each want, the latest carried decision that fits it best. One pass over the ledger. */
-export async function findTies(store: Store, wants: readonly Want[]): Promise<(Tie | null)[]> {
+export async function findTies(
+  ledger: LedgerReader,
+  wants: readonly Want[],
+): Promise<(Tie | null)[]> {
   if (wants.length === 0) return [];
   const found = new Map<string, Tie | null>(wants.flatMap(keysOf).map((key) => [key, null]));
   const hosts = new Set(wants.map(({ target }) => target.host));
   const from = wants.reduce((least, { run = 0 }) => Math.min(least, run), Number.MAX_SAFE_INTEGER);
-  for await (const rows of scanRows(store, from)) {
+  for await (const rows of ledger.scan(from)) {
     for (const { leaf } of rows) {
       const record = leaf.includes('"scope_ref"') ? (JSON.parse(leaf) as LedgerRecord) : null;
       if (!carried(record) || !hosts.has(record.host as string)) continue;
@@ -100,7 +102,7 @@ export async function tieEvidence(
   }
   const ofRuns = items.filter(({ record, decision }) => record.of !== undefined && !decision);
   const wants = ofRuns.map(({ record }) => ({ target, run: record.of }));
-  const ties = await findTies(vault.ledger.store, wants);
+  const ties = await findTies(vault.ledger, wants);
   return items.map((item) => {
     const { decision } = item;
     if (!decision) return ties[ofRuns.indexOf(item)] ?? null;
@@ -112,18 +114,17 @@ const MAX_SUGGESTED = 8;
 
 /** The newest items that could prove a finding on this host. */
 async function usableEvidence(vault: Vault, target: Target): Promise<number[]> {
-  const { store } = vault.ledger;
-  const runs = (await recordsOfType(store, 'run')).map(({ index }) => ({ target, run: index }));
-  const reaching = new Set((await findTies(store, runs)).flatMap((tie) => tie?.run ?? []));
+  const { ledger } = vault;
+  const runs = (await ledger.recordsOfType('run')).map(({ index }) => ({ target, run: index }));
+  const reaching = new Set((await findTies(ledger, runs)).flatMap((tie) => tie?.run ?? []));
   const usable: number[] = [];
-  const { size } = await store.head();
-  for await (const rows of scanRows(store, size - 1, { backwards: true })) {
+  const size = await ledger.size();
+  for await (const rows of ledger.scan(size - 1, { backwards: true })) {
     for (const { leaf, index } of rows) {
       if (!/"type":"(?:capture|evidence)"/.test(leaf)) continue;
       const { of, host } = JSON.parse(leaf) as ItemRecord;
       if (of === undefined) continue;
-      const fits =
-        reaching.has(of) || (host === target.host && carried(await readRecord(store, of)));
+      const fits = reaching.has(of) || (host === target.host && carried(await ledger.recordAt(of)));
       if (!fits || !(await vault.get(index)).content) continue;
       if (usable.push(index) === MAX_SUGGESTED) return usable;
     }

@@ -1,7 +1,6 @@
 // Records the course of a disclosure, and makes the copy of a finding that may be published.
 import type { Engagement } from '../../base/engagement.js';
 import type { Ledger } from '../../ledger/ledger.js';
-import { recordsOfType } from '../../ledger/records.js';
 import { changeDisclosure, type DisclosureChange, embargo, usualDays } from './disclosure.js';
 import type { Finding } from './finding.js';
 import { maskNotes, type Told } from './finding-add.js';
@@ -44,7 +43,7 @@ export async function advisoryOf(
   if (refused) return { refused };
   const { proofs, source, kind, created, updated, ...open } = finding;
   const ids = new Set(proofs.map(({ evidence }) => evidence));
-  for (const { index, redacts } of await recordsOfType(ledger.store, 'evidence')) {
+  for (const { index, redacts } of await ledger.recordsOfType('evidence')) {
     if (redacts !== undefined && ids.has(redacts)) ids.add(index);
   }
   const vault = await Vault.open(ledger);

@@ -1,6 +1,5 @@
 // The redacted copies that keep findings proven once their restricted evidence is destroyed.
 import type { Ledger } from '../../ledger/ledger.js';
-import { recordsOfType } from '../../ledger/records.js';
 import { readFindings } from './finding.js';
 import { redactedCopy } from './redact.js';
 import { Vault } from './vault.js';
@@ -13,18 +12,17 @@ export interface UncopiedProofs {
 
 /** Locked items count as there. */
 export async function uncopiedProofs(ledger: Ledger): Promise<UncopiedProofs> {
-  const { store } = ledger;
   const copied = new Set<number>();
-  for (const { index, redacts } of await recordsOfType(store, 'evidence')) {
+  for (const { index, redacts } of await ledger.recordsOfType('evidence')) {
     if (redacts === undefined) continue;
-    const held = await store.classOf(index);
+    const held = await ledger.classOf(index);
     if (held && held !== 'restricted') copied.add(redacts);
   }
   const cited = (await readFindings(ledger)).flatMap(({ proofs }) => proofs);
   const proofs: UncopiedProofs = { to_copy: [], lost: [] };
   for (const id of new Set(cited.map(({ evidence }) => evidence))) {
     if (copied.has(id)) continue;
-    const held = await store.classOf(id);
+    const held = await ledger.classOf(id);
     if (!held) proofs.lost.push(id);
     else if (held === 'restricted') proofs.to_copy.push(id);
   }

@@ -2,7 +2,6 @@
 
 import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
-import { readRecord, recordsOfType } from '../../ledger/records.js';
 import { type Content, packContent, unpackContent } from '../../records/content.js';
 import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
 import type { CaptureEvent, EvidenceClass, EvidenceEvent } from '../../records/evidence-events.js';
@@ -32,7 +31,7 @@ export class Vault {
 
   static async open(ledger: Ledger): Promise<Vault> {
     const classes = new Map<number, EvidenceClass>();
-    for (const record of await recordsOfType(ledger.store, 'evidence', 'classification')) {
+    for (const record of await ledger.recordsOfType('evidence', 'classification')) {
       classes.set(record.type === 'evidence' ? record.index : record.item, record.class);
     }
     return new Vault(ledger, classes);
@@ -44,14 +43,14 @@ export class Vault {
   }
 
   async get(id: number): Promise<Evidence> {
-    const { store } = this.ledger;
-    const record = await readRecord(store, id);
+    const { ledger } = this;
+    const record = await ledger.recordAt(id);
     if (record?.type !== 'capture' && record?.type !== 'evidence') {
       throw new InputError(
         `There is no evidence ${id}. "remit evidence list" shows what there is.`,
       );
     }
-    const source = record.of === undefined ? null : await readRecord(store, record.of);
+    const source = record.of === undefined ? null : await ledger.recordAt(record.of);
     const bytes = await this.ledger.attachment(id);
     if (bytes && this.ledger.keys.digestOfBytes(id, bytes) !== record.digest) {
       throw new InputError(
@@ -64,7 +63,7 @@ export class Vault {
       class: this.classOf(id),
       decision: source?.type === 'decision' ? source : null,
       content: bytes && unpackContent(bytes),
-      locked: !bytes && (await store.classOf(id)) !== null,
+      locked: !bytes && (await ledger.classOf(id)) !== null,
     };
   }
 

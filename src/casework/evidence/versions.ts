@@ -1,11 +1,10 @@
 // Things that are edited: each change appends a whole new version, as an attachment that is kept.
 import type { Ledger, Transaction } from '../../ledger/ledger.js';
-import { recordsOfType } from '../../ledger/records.js';
 
 type Versioned = 'finding' | 'cleanup' | 'node';
 
 export async function latestVersions<T>(ledger: Ledger, type: Versioned): Promise<T[]> {
-  const records = await recordsOfType(ledger.store, type);
+  const records = await ledger.recordsOfType(type);
   const latest = new Map(records.map(({ id, index }) => [id, index]));
   const versions = await Promise.all([...latest.values()].map((index) => ledger.attachment(index)));
   return versions.flatMap((bytes) => (bytes ? [JSON.parse(bytes.toString()) as T] : []));

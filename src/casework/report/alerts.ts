@@ -1,7 +1,7 @@
 // The latest alerts, and which of them are still to be seen.
 
 import { alertSentence, nextStep } from '../../control/wording.js';
-import { type Store, scanRows } from '../../ledger/store.js';
+import type { LedgerReader } from '../../ledger/reader.js';
 import { ALERT_SEVERITIES } from '../../policy/scope/alert-kinds.js';
 import type { AlertEvent } from '../../records/alert-events.js';
 import type { LedgerRecord } from '../../records/events.js';
@@ -24,16 +24,16 @@ export interface Alerts {
   readonly latest: readonly ShownAlert[];
 }
 
-async function* filed<Type extends LedgerRecord['type']>(store: Store, type: Type) {
-  for await (const rows of scanRows(store, 0, { filed: type }))
+async function* filed<Type extends LedgerRecord['type']>(ledger: LedgerReader, type: Type) {
+  for await (const rows of ledger.scan(0, { type }))
     for (const { leaf } of rows) yield JSON.parse(leaf) as LedgerRecord & { type: Type };
 }
 
-export async function readAlerts(store: Store): Promise<Alerts> {
+export async function readAlerts(ledger: LedgerReader): Promise<Alerts> {
   let [seen, open] = [-1, 0];
-  for await (const { through } of filed(store, 'dismissal')) seen = Math.max(seen, through);
+  for await (const { through } of filed(ledger, 'dismissal')) seen = Math.max(seen, through);
   const kept = new Map(ALERT_SEVERITIES.map((each) => [each, [] as LedgerRecord<AlertEvent>[]]));
-  for await (const alert of filed(store, 'alert')) {
+  for await (const alert of filed(ledger, 'alert')) {
     if (alert.index > seen) open++;
     const peers = kept.get(alert.severity) ?? [];
     if (peers.push(alert) > MAX_SHOWN) peers.shift();

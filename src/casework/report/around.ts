@@ -2,8 +2,7 @@
 
 import { counted, duration } from '../../base/text.js';
 import { ROLL_METER, rollOf } from '../../control/roll.js';
-import { readRecord, recordsOfType } from '../../ledger/records.js';
-import { type Store, scanRows } from '../../ledger/store.js';
+import type { LedgerReader } from '../../ledger/reader.js';
 import type { Stage } from '../../policy/scope/request.js';
 import type { LedgerEvent, LedgerRecord } from '../../records/events.js';
 import { short } from './log.js';
@@ -70,17 +69,21 @@ export class Answer {
     }
   }
 
-  async lines(store: Store, question: Question, authorizations: Authorizations): Promise<string[]> {
+  async lines(
+    ledger: LedgerReader,
+    question: Question,
+    authorizations: Authorizations,
+  ): Promise<string[]> {
     const { target, since, until } = question;
     const when = `${target} between ${clock(since)} and ${clock(until)}`;
     const groups = [...this.#groups.values()];
     if (groups.length === 0) {
       const [before, after] = [
-        await nearest(store, question, true),
-        await nearest(store, question, false),
+        await nearest(ledger, question, true),
+        await nearest(ledger, question, false),
       ];
-      const lasting = await openStream(store, question);
-      const open = !lasting && (await mayBeOpen(store, question));
+      const lasting = await openStream(ledger, question);
+      const open = !lasting && (await mayBeOpen(ledger, question));
       return [
         lasting
           ? `Yes. Nothing new was sent to ${when}, but a connection was open from ${clock(lasting.decision.time)} to ${clock(lasting.ended)}: ${who(lasting.decision)}.`
@@ -145,11 +148,11 @@ function describeGroup({ first, last, counts, places }: Group): string[] {
 }
 
 async function nearest(
-  store: Store,
+  ledger: LedgerReader,
   { from, end, since, until, concerns }: Question,
   backwards: boolean,
 ): Promise<Decided | null> {
-  for await (const rows of scanRows(store, backwards ? from - 1 : end, { backwards })) {
+  for await (const rows of ledger.scan(backwards ? from - 1 : end, { backwards })) {
     for (const { leaf } of rows) {
       const record = JSON.parse(leaf) as LedgerRecord;
       const time = Date.parse(record.time);
@@ -162,14 +165,14 @@ async function nearest(
 
 /** An unopened stream that was allowed before the time asked about, and ended after it began. */
 async function openStream(
-  store: Store,
+  ledger: LedgerReader,
   { from, concerns }: Question,
 ): Promise<{ decision: Decided; ended: string } | null> {
-  for await (const rows of scanRows(store, from, { filed: 'stream_end' })) {
+  for await (const rows of ledger.scan(from, { type: 'stream_end' })) {
     for (const { leaf } of rows) {
       const record = JSON.parse(leaf) as LedgerRecord;
       if (record.type !== 'stream_end' || record.of >= from) continue;
-      const decision = await readRecord(store, record.of);
+      const decision = await ledger.recordAt(record.of);
       if (decision?.type === 'decision' && concerns(decision))
         return { decision, ended: record.time };
     }
@@ -181,12 +184,15 @@ async function openStream(
  * Only an unopened stream's end is recorded, but no connection outlives its run. So this asks whether
  * any run that was going had reached the target. A killed run has no end, and counts for a day.
  */
-async function mayBeOpen(store: Store, { from, since, concerns }: Question): Promise<boolean> {
-  const ends = await recordsOfType(store, 'run_end');
+async function mayBeOpen(
+  ledger: LedgerReader,
+  { from, since, concerns }: Question,
+): Promise<boolean> {
+  const ends = await ledger.recordsOfType('run_end');
   const endOf = new Map<number | undefined, number>(
     ends.map(({ run, time }) => [run, Date.parse(time)]),
   );
-  const doors = rollOf(await store.meter(ROLL_METER), Date.now()).map(({ run }) => run);
+  const doors = rollOf(await ledger.meter(ROLL_METER), Date.now()).map(({ run }) => run);
   const runsNow = ({ machine, door, time }: LedgerRecord<LedgerEvent & { type: 'run' }>): boolean =>
     doors.some(
       (each) =>
@@ -194,14 +200,14 @@ async function mayBeOpen(store: Store, { from, since, concerns }: Question): Pro
         each.door === door &&
         Date.parse(each.since) < Date.parse(time) + ENROL_MS,
     );
-  const going = (await recordsOfType(store, 'run'))
+  const going = (await ledger.recordsOfType('run'))
     .filter((run) =>
       endOf.has(run.index)
         ? (endOf.get(run.index) as number) >= since
         : !run.refused && runsNow(run),
     )
     .map(({ index }) => index);
-  for await (const rows of scanRows(store, from - 1, { backwards: true })) {
+  for await (const rows of ledger.scan(from - 1, { backwards: true })) {
     for (const { leaf } of rows) {
       const record = JSON.parse(leaf) as LedgerRecord;
       const near = Date.parse(record.time) >= since - NEARBY_MS;

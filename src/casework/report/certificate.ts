@@ -7,7 +7,6 @@ import { replaceFile } from '../../base/replace-file.js';
 import { counted, printable, table } from '../../base/text.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { onServer } from '../../ledger/location.js';
-import { recordsOfType } from '../../ledger/records.js';
 import { controlStateOf } from '../../records/control-state.js';
 import { dateOf, type Retention } from '../../records/retention.js';
 import { readCleanup } from '../evidence/cleanup-entry.js';
@@ -34,7 +33,7 @@ async function statement(
   shared: boolean,
 ): Promise<string> {
   const authorization = controlStateOf(ledger.control).authorized.at(-1);
-  const destructions = await recordsOfType(ledger.store, 'destruction');
+  const destructions = await ledger.recordsOfType('destruction');
   const census = await ledger.census();
   const left = (await readCleanup(ledger)).filter(({ state }) => state !== 'removed');
   const until = (time: number): string => dateOf(time)?.slice(0, 10) ?? 'further notice';

@@ -41,9 +41,8 @@ function limitsOf({ rates, caps }: Terms): string {
 
 export const readCircumstances = (engagement: Engagement): Promise<Circumstances> =>
   withApprovalBook(engagement, async ({ ledger, snapshot: { authorization } }) => {
-    const { store } = ledger;
-    const from = (await store.head()).size;
-    const rows = await store.rows({ from, limit: LOOK_BACK, backwards: true, filed: 'alert' });
+    const from = await ledger.size();
+    const rows = await ledger.page(from, LOOK_BACK, { backwards: true, type: 'alert' });
     const corrections = correctionsIn(ledger.control);
     const alerts = rows
       .map(({ leaf }) => JSON.parse(leaf) as LedgerRecord<AlertEvent>)

@@ -4,7 +4,6 @@ import { join, resolve } from 'node:path';
 import type { Engagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
-import { recordsOfType } from '../../ledger/records.js';
 import { requireSoundClock } from '../../records/clock.js';
 import { controlStateOf } from '../../records/control-state.js';
 import { type CleanupEntry, readCleanup } from '../evidence/cleanup-entry.js';
@@ -104,7 +103,7 @@ export async function closeEngagement(
     removeSpentSecrets(engagement);
     certificate = await writeCertificate(engagement, ledger, closed);
   }
-  const destroyed = (await recordsOfType(ledger.store, 'destruction'))
+  const destroyed = (await ledger.recordsOfType('destruction'))
     .filter(({ cause }) => cause === 'close')
     .reduce((sum, { count }) => sum + count, 0);
   return { ...retentionStatus(ledger.retention), copied, report: out, destroyed, certificate };

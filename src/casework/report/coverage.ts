@@ -1,7 +1,7 @@
 // What became of every discovered target: a fold over the ledger. Its memory grows with the number
 // of hosts, and not of records. docs/evidence.md names the states.
 
-import { type Store, scanRows } from '../../ledger/store.js';
+import type { LedgerReader } from '../../ledger/reader.js';
 import type { Reason } from '../../policy/scope/decide.js';
 import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
 import type { SkipEvent, SkipReason } from '../../records/skip-events.js';
@@ -51,9 +51,9 @@ export class Coverage {
   readonly #supporting = new Set<string>();
   #malformed = 0;
 
-  static async of(store: Store): Promise<Coverage> {
+  static async of(ledger: LedgerReader): Promise<Coverage> {
     const coverage = new Coverage();
-    for await (const rows of scanRows(store, 0)) {
+    for await (const rows of ledger.scan(0)) {
       for (const { leaf } of rows) coverage.add(JSON.parse(leaf) as LedgerRecord);
     }
     return coverage;

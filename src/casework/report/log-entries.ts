@@ -1,6 +1,6 @@
 // Reads the ledger for people: a request and its capture, which comes later, are one entry.
 
-import { type Store, scanRows } from '../../ledger/store.js';
+import type { LedgerReader } from '../../ledger/reader.js';
 import type { LedgerRecord } from '../../records/events.js';
 import type { CaptureEvent } from '../../records/evidence-events.js';
 
@@ -25,7 +25,7 @@ export interface Range {
 }
 
 export class LogEntries {
-  readonly #store: Store;
+  readonly #ledger: LedgerReader;
   readonly #end: number;
   readonly #wanted: (record: LedgerRecord) => boolean;
   /** Read and not yet given, in order, by index. */
@@ -36,12 +36,12 @@ export class LogEntries {
 
   /** With `apart`, captures are asked for by type, and are never left out. */
   constructor(
-    store: Store,
+    ledger: LedgerReader,
     { from, end }: Range,
     wanted: (record: LedgerRecord) => boolean,
     apart = false,
   ) {
-    this.#store = store;
+    this.#ledger = ledger;
     this.#next = from;
     this.#from = apart ? 0 : from;
     this.#end = end;
@@ -50,7 +50,7 @@ export class LogEntries {
 
   /** What is there now, except that a request made after `patientFrom` waits for the next call. */
   async *read(patientFrom = Number.POSITIVE_INFINITY): AsyncGenerator<Entry[]> {
-    for await (const rows of scanRows(this.#store, this.#next)) {
+    for await (const rows of this.#ledger.scan(this.#next)) {
       for (const { leaf } of rows) this.#take(JSON.parse(leaf) as LedgerRecord);
       this.#next = (rows.at(-1)?.index as number) + 1;
       yield this.#release(({ index }) => this.#next - index > LOOK_AHEAD);

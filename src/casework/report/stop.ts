@@ -7,8 +7,7 @@ import { readText } from '../../base/text-file.js';
 import type { Running } from '../../control/roll.js';
 import { type Confirmation, confirm, type Hold, stateOf } from '../../control/roll-call.js';
 import { recordStop, type Stopped } from '../../control/stop.js';
-import { withStore } from '../../ledger/open.js';
-import { scanRows } from '../../ledger/store.js';
+import { withReader } from '../../ledger/open.js';
 import { Draft } from '../../policy/roe/draft.js';
 import type { Roe } from '../../policy/roe/schema.js';
 import type { ControlState } from '../../records/control-state.js';
@@ -70,8 +69,8 @@ async function touchedBefore({ engagement, stop, roll }: Stopped) {
   const starts = (roll ?? []).map(({ run }) => Date.parse(run.since));
   const since = Math.min(Date.parse(stop.time) - LATELY_MS, ...starts);
   const hosts = new Map<string, Touched & { tools: string[] }>();
-  const from = await withStore(engagement, async (store) => {
-    for await (const rows of scanRows(store, stop.index, { backwards: true })) {
+  const from = await withReader(engagement, async (ledger) => {
+    for await (const rows of ledger.scan(stop.index, { backwards: true })) {
       for (const { leaf } of rows) {
         const record = JSON.parse(leaf) as LedgerRecord;
         if (Date.parse(record.time) < since) return since;

@@ -68,7 +68,7 @@ export async function add(flags: AddFlags, file: string): Promise<number> {
   };
   await requireFit(content, held, 'Add it without --class, and then use "remit evidence redact".');
   return withVault(flags, async (vault) => {
-    const decision = host === undefined ? null : await allowedDecision(vault.ledger.store, host);
+    const decision = host === undefined ? null : await allowedDecision(vault.ledger, host);
     const of = decision?.index;
     const id = await vault.add(content, { class: held, of, host });
     const scope_ref = decision?.scope_ref ?? null;

@@ -20,9 +20,8 @@ import {
   trafficRow,
 } from '../../casework/report/traffic-rows.js';
 import type { Ledger } from '../../ledger/ledger.js';
-import { catchUpWithTeam, openLedger, withStore } from '../../ledger/open.js';
-import { indexesBetween, recordsOfType } from '../../ledger/records.js';
-import { type Row, type Store, scanRows } from '../../ledger/store.js';
+import { catchUpWithTeam, openLedger, withReader } from '../../ledger/open.js';
+import type { LedgerReader, RawRecord } from '../../ledger/reader.js';
 import { REASONS } from '../../policy/scope/decide.js';
 import { DOORS, type LedgerRecord, RECORD_TYPES } from '../../records/events.js';
 import { checkFlags, type Flags, period } from '../log-flags.js';
@@ -38,15 +37,15 @@ const PATIENCE_MS = 1000;
 
 /** The index from which the last `count` wanted records start. */
 async function tailStart(
-  store: Store,
+  ledger: LedgerReader,
   { from, end }: Range,
   count: number,
   wanted: Wanted,
 ): Promise<number> {
-  const last = Math.min((await store.head()).size, end);
+  const last = Math.min(await ledger.size(), end);
   let left = count;
   if (left === 0) return last;
-  for await (const rows of scanRows(store, last - 1, { backwards: true })) {
+  for await (const rows of ledger.scan(last - 1, { backwards: true })) {
     for (const { index, leaf } of rows)
       if (index <= from || (wanted(JSON.parse(leaf)) && --left === 0)) return index;
   }
@@ -60,16 +59,16 @@ function writerTo(out: string | undefined): Write {
 }
 
 async function writeLeaves(
-  store: Store,
+  ledger: LedgerReader,
   range: Range,
   wanted: Wanted,
   follow: boolean,
   write: Write,
 ): Promise<void> {
   for (let next = range.from; ; await sleep(FOLLOW_MS)) {
-    for await (const rows of scanRows(store, next)) {
+    for await (const rows of ledger.scan(next)) {
       await write(rows.map(({ leaf }) => leaf).filter((leaf) => wanted(JSON.parse(leaf))));
-      next = (rows.at(-1) as Row).index + 1;
+      next = (rows.at(-1) as RawRecord).index + 1;
       if (next >= range.end) return;
     }
     if (!follow) return;
@@ -89,7 +88,7 @@ function lineOf(
   return flags.csv ? csvRow(row) : JSON.stringify(row);
 }
 
-async function show(engagement: Engagement, store: Store, flags: Flags): Promise<void> {
+async function show(engagement: Engagement, ledger: LedgerReader, flags: Flags): Promise<void> {
   const { target } = flags;
   const about: LogFilter = {
     ...targetFilter(engagement, target),
@@ -107,41 +106,41 @@ async function show(engagement: Engagement, store: Store, flags: Flags): Promise
     matches(record, filter) && (record.type === 'decision' || !(asked || flags.csv));
   const apart = leaves || flags.type === 'capture';
   const ended = until !== undefined && (!flags.follow || until < Date.now());
-  const range = await indexesBetween(store, since, ended ? until : undefined);
+  const range = await ledger.indexesBetween(since, ended ? until : undefined);
   if (flags.tail !== undefined) {
     const counts: Wanted = (record) => wanted(record) && (apart || !isHttpCapture(record));
-    range.from = await tailStart(store, range, numberFlag('--tail', flags.tail, 1e9), counts);
+    range.from = await tailStart(ledger, range, numberFlag('--tail', flags.tail, 1e9), counts);
   }
   const follow = Boolean(flags.follow) && !ended;
   const write = writerTo(flags.out);
-  if (leaves) return writeLeaves(store, range, wanted, follow, write);
+  if (leaves) return writeLeaves(ledger, range, wanted, follow, write);
 
-  const records = await recordsOfType(store, 'authorization');
+  const records = await ledger.recordsOfType('authorization');
   const authorizations = new Map(records.map((record) => [record.roe, record]));
   const listed = !asked || flags.csv || flags.json;
   // A copy of the ledger without its keys is still read, with no paths.
-  const ledger: Ledger | null =
+  const withKeys: Ledger | null =
     listed && records.length > 0 ? await openLedger(engagement).catch(() => null) : null;
   const answer = new Answer();
   try {
     if (flags.csv) await write([COLUMNS.join()]);
-    for (const entries = new LogEntries(store, range, wanted, apart); ; await sleep(FOLLOW_MS)) {
+    for (const entries = new LogEntries(ledger, range, wanted, apart); ; await sleep(FOLLOW_MS)) {
       for await (const page of entries.read(follow ? Date.now() - PATIENCE_MS : undefined)) {
         const lines: string[] = [];
         for (const entry of page) {
           const { record } = entry;
           if (asked && record.type === 'decision') answer.count(record);
           if (!listed || (asked && record.type === 'decision' && record.advisory)) continue;
-          const detail = (await pathOf(entry, ledger)) ?? (await wordsOf(record, ledger));
+          const detail = (await pathOf(entry, withKeys)) ?? (await wordsOf(record, withKeys));
           lines.push(lineOf(entry, detail, flags, authorizations));
         }
         await write(lines);
       }
       if (!follow) break;
-      await ledger?.catchUp();
+      await withKeys?.catchUp();
     }
   } finally {
-    await ledger?.close().catch(() => {});
+    await withKeys?.close().catch(() => {});
   }
   if (!asked || since === undefined || until === undefined) return;
   const { host, port } = about;
@@ -156,7 +155,7 @@ async function show(engagement: Engagement, store: Store, flags: Flags): Promise
     until,
     concerns: (record: LedgerRecord) => matches(record, about),
   };
-  const lines = await answer.lines(store, question, authorizations);
+  const lines = await answer.lines(ledger, question, authorizations);
   if (!listed) await write(lines);
   if (flags.out !== undefined) print(...lines);
   else if (listed) tell(...lines);
@@ -166,6 +165,6 @@ export async function log(flags: Flags): Promise<number> {
   const engagement = findEngagement(flags.engagement);
   checkFlags(flags);
   await catchUpWithTeam(engagement);
-  await withStore(engagement, (store) => show(engagement, store, flags));
+  await withReader(engagement, (ledger) => show(engagement, ledger, flags));
   return EXIT.yes;
 }

@@ -10,7 +10,7 @@ import { statusOf } from '../../doors/status.js';
 import { Gate } from '../../gate/gate.js';
 import { jumpHostOf } from '../../gate/network/jump-host.js';
 import { Resolver, type ResolverOptions } from '../../gate/network/resolver.js';
-import { withStore } from '../../ledger/open.js';
+import { withReader } from '../../ledger/open.js';
 import { type Common, numberFlag } from '../options.js';
 import { EXIT, print, reportBug, tell } from '../output.js';
 
@@ -36,7 +36,7 @@ function optionsOf({ engagement: named, work, resolver, hosts, via }: Flags): Mc
     via,
     version: createRequire(import.meta.url)('../../../package.json').version,
     status: statusOf,
-    fates: async () => (await withStore(engagement, Coverage.of)).fates(),
+    fates: async () => (await withReader(engagement, Coverage.of)).fates(),
     onBug: reportBug,
   };
 }

@@ -2,7 +2,7 @@ import { findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { printableJson, table } from '../../base/text.js';
 import { Coverage, type Fate, totalsLines } from '../../casework/report/coverage.js';
-import { withLedger, withStore } from '../../ledger/open.js';
+import { withLedger, withReader } from '../../ledger/open.js';
 import { skipEvent } from '../../monitor/skips.js';
 import { REASONS } from '../../policy/scope/decide.js';
 import { SKIP_REASONS } from '../../records/skip-events.js';
@@ -25,7 +25,7 @@ export async function skips(flags: Flags): Promise<number> {
     throw new InputError('Give one of --reason, --pending and --tested, or none for all skips.');
   }
   const state = flags.pending ? 'pending' : flags.tested ? 'tested' : 'skipped';
-  const coverage = await withStore(findEngagement(flags.engagement), Coverage.of);
+  const coverage = await withReader(findEngagement(flags.engagement), Coverage.of);
   const lines = (page: Fate[]): string[] =>
     flags.json
       ? page.map((fate) => printableJson(fate))
@@ -48,7 +48,7 @@ export async function addSkip(flags: Flags, text: string): Promise<number> {
   const event = skipEvent(text, flags.reason, 'person', flags.note);
   const { host, reason } = event;
   return withLedger(findEngagement(flags.engagement), async (ledger) => {
-    const coverage = await Coverage.of(ledger.store);
+    const coverage = await Coverage.of(ledger);
     if (coverage.isSupporting(host)) {
       throw new InputError(`${host} is a supporting host, so it is no target to skip.`);
     }

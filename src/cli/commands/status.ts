@@ -2,7 +2,7 @@ import { findEngagement } from '../../base/engagement.js';
 import { readAlerts } from '../../casework/report/alerts.js';
 import { statusLines, statusOf } from '../../doors/status.js';
 import { Gate } from '../../gate/gate.js';
-import { requireEngagement, withStore } from '../../ledger/open.js';
+import { requireEngagement, withReader } from '../../ledger/open.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson } from '../output.js';
 
@@ -13,7 +13,7 @@ export async function status(flags: Common): Promise<number> {
   const now = await statusOf(gate);
   await gate.close();
   // The status itself says what is wrong with a ledger that cannot be read.
-  const alerts = now.records ? await withStore(engagement, readAlerts).catch(() => null) : null;
+  const alerts = now.records ? await withReader(engagement, readAlerts).catch(() => null) : null;
   if (flags.json) printJson({ ...now, alerts });
   else print(...statusLines(now, alerts));
   return EXIT.yes;

@@ -4,7 +4,7 @@ import { messageOf } from '../../base/errors.js';
 import { cFunction } from '../../doors/sandbox/native.js';
 import { clockFault } from '../../gate/judge.js';
 import { hasLedger } from '../../ledger/location.js';
-import { withStore } from '../../ledger/open.js';
+import { withReader } from '../../ledger/open.js';
 import { fault, type Outcome, ok, skipped, warning } from './result.js';
 
 const MAX_SKEW_MS = 5000;
@@ -34,13 +34,13 @@ export function systemSync(): Outcome {
 export async function ledgerClock(engagement: Engagement): Promise<Outcome> {
   if (!hasLedger(engagement.private)) return skipped('There is no ledger here.');
   try {
-    return await withStore(engagement, async (store) => {
-      const { time } = await store.head();
-      await store.server?.readClock();
-      const now = store.server?.now() ?? Date.now();
+    return await withReader(engagement, async (ledger) => {
+      const time = await ledger.lastTime();
+      await ledger.syncClock();
+      const now = ledger.clock;
       const skew = Date.now() - now;
       if (clockFault(time, time - now)) {
-        const whose = store.server ? "The team database's" : "This machine's";
+        const whose = ledger.onServer ? "The team database's" : "This machine's";
         const last = new Date(time).toISOString();
         return fault(
           `${whose} clock is behind the last record, of ${last}.`,
@@ -52,7 +52,7 @@ export async function ledgerClock(engagement: Engagement): Promise<Outcome> {
         const fix = `On whichever is wrong: ${syncFix().replace(/^./, (first) => first.toLowerCase())}`;
         return fault(`This machine's clock is ${gap} the team database's.`, fix);
       }
-      const team = store.server ? ", and agrees with the team database's" : '';
+      const team = ledger.onServer ? ", and agrees with the team database's" : '';
       return ok(`The clock is not behind the last record${team}.`);
     });
   } catch (error) {

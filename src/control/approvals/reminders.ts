@@ -89,7 +89,7 @@ export class Reminders {
     if (!ledger.control.some(({ type }) => type === 'proposal')) return;
     this.#busy = true;
     try {
-      const since = Number((await ledger.store.meter(TOLD)) ?? 0);
+      const since = Number((await ledger.meter(TOLD)) ?? 0);
       this.#lookAt = unanswered(ledger, snapshot, since)
         .flatMap((record) => [halfTime(record), endTime(record)])
         .reduce((soonest, time) => (time > since ? Math.min(soonest, time) : soonest), Infinity);

@@ -15,9 +15,8 @@ export const recordDeliveries = (ledger: Ledger, events: readonly DeliveryEvent[
   });
 
 /** After a restore, another record may have the index that was told of. */
-async function stillStands({ store }: Ledger, { event, time }: Receipt): Promise<boolean> {
-  const [row] = await store.rows({ from: event.about ?? 0, limit: 1 });
-  return row !== undefined && JSON.parse(row.leaf).time === time;
+async function stillStands(ledger: Ledger, { event, time }: Receipt): Promise<boolean> {
+  return (await ledger.recordAt(event.about ?? 0))?.time === time;
 }
 
 export async function recordReceipts(outbox: Outbox): Promise<void> {

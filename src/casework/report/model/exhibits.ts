@@ -2,7 +2,6 @@
 // vault, and it never takes the content of a restricted item.
 
 import type { Ledger } from '../../../ledger/ledger.js';
-import { readRecord, recordsOfType } from '../../../ledger/records.js';
 import type { EvidenceClass } from '../../../records/evidence-events.js';
 import { contentText } from '../../evidence/content-text.js';
 import { type Finding, type Proof, SEVERITIES } from '../../evidence/finding.js';
@@ -41,7 +40,7 @@ export async function withExhibits(
 ): Promise<Reported[]> {
   const vault = await Vault.open(ledger);
   const copies = new Map<number, number[]>();
-  for (const { index, redacts } of await recordsOfType(ledger.store, 'evidence')) {
+  for (const { index, redacts } of await ledger.recordsOfType('evidence')) {
     if (redacts !== undefined) copies.set(redacts, [index, ...(copies.get(redacts) ?? [])]);
   }
 
@@ -60,7 +59,7 @@ export async function withExhibits(
 
   const exhibit = async (proof: Proof): Promise<Exhibit> => {
     const { record, content, locked } = await vault.get(proof.evidence);
-    const source = proof.record === null ? null : await readRecord(ledger.store, proof.record);
+    const source = proof.record === null ? null : await ledger.recordAt(proof.record);
     const { roe = null, rule = null } = source?.type === 'decision' ? source : {};
     const shown = await show(proof.evidence);
     const state = shown ? 'shown' : content ? 'withheld' : locked ? 'locked' : 'destroyed';

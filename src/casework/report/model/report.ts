@@ -2,7 +2,6 @@
 import type { Engagement } from '../../../base/engagement.js';
 import { InputError } from '../../../base/errors.js';
 import type { Ledger } from '../../../ledger/ledger.js';
-import { scanRows } from '../../../ledger/store.js';
 import { correctionsIn, madeBy } from '../../../records/clock.js';
 import { controlStateOf } from '../../../records/control-state.js';
 import type { LedgerRecord } from '../../../records/events.js';
@@ -111,7 +110,7 @@ async function accountOf(
   const happenings = new HappeningsFold();
   const oversight = new OversightFold();
   const corrections = correctionsIn(ledger.control);
-  for await (const rows of scanRows(ledger.store, 0)) {
+  for await (const rows of ledger.scan(0)) {
     const covered = rows.filter(({ index }) => index < records);
     for (const { leaf } of covered) {
       const record = JSON.parse(leaf) as LedgerRecord;
