@@ -1,6 +1,5 @@
 // Turns a body into text that can be scanned and read, or says why it cannot.
 
-import type { Body } from '../records/content.js';
 import { codingsIn, decompress, MAX_CODINGS } from './content-encoding.js';
 import { codeOf } from './errors.js';
 import { type Head, headerValues } from './http-head.js';
@@ -55,7 +54,10 @@ function textOf(bytes: Buffer, cut: boolean): string | null {
   return isBinary(text) || CONTAINER.test(text) ? null : text;
 }
 
-export function decodeBody({ kept, length }: Body, head?: Head): Decoded {
+export function decodeBody(
+  { kept, length }: { readonly kept: Buffer; readonly length: number },
+  head?: Head,
+): Decoded {
   const cut = kept.length < length;
   if (kept.length === 0) return { text: '', cut };
   const codings = codingsOf(head);

@@ -5,8 +5,7 @@ import { archivedRoe, type Engagement } from '../base/engagement.js';
 import { InputError } from '../base/errors.js';
 import { readText } from '../base/text-file.js';
 import { publicKeysOf } from '../ledger/authority/public-keys.js';
-import { readRecord, recordsOfType } from '../ledger/records.js';
-import { type Row, type Store, scanRows } from '../ledger/store.js';
+import type { LedgerReader, RawRecord } from '../ledger/reader.js';
 import { Draft } from '../policy/roe/draft.js';
 import { checkSignature, isSeal, ROE_NAMESPACE } from '../policy/signatures/signature.js';
 import { type Checkpoint, openCheckpoint } from '../records/checkpoint.js';
@@ -16,7 +15,7 @@ import { opening, type PackedRoe, type RoeShelf, VERSION } from '../verify/forma
 import { keyIn } from '../verify/source.js';
 
 export interface Packing {
-  readonly store: Store;
+  readonly ledger: LedgerReader;
   readonly shelf: RoeShelf;
   /** A checkpoint of this ledger. Nothing later than it is packed. */
   readonly note: string;
@@ -42,8 +41,8 @@ export const shelfOf =
     return { roe, text, public_key: (isSeal(seal) && seal.publicKey) || undefined };
   };
 
-async function checkpointOf({ store, note }: Packing): Promise<Checkpoint> {
-  const [first] = await store.rows({ from: 0, limit: 1 });
+async function checkpointOf({ ledger, note }: Packing): Promise<Checkpoint> {
+  const [first] = await ledger.page(0, 1);
   const checkpoint = openCheckpoint(note, keyIn(first?.leaf) ?? '');
   if (typeof checkpoint !== 'string') return checkpoint;
   throw new InputError(
@@ -64,9 +63,9 @@ async function roesOf(records: readonly LedgerRecord[], shelf: RoeShelf): Promis
   return roes;
 }
 
-async function* covered({ store, progress }: Packing, size: number): AsyncGenerator<Row[]> {
+async function* covered({ ledger, progress }: Packing, size: number): AsyncGenerator<RawRecord[]> {
   let done = 0;
-  for await (const rows of scanRows(store, 0)) {
+  for await (const rows of ledger.scan(0)) {
     const page = rows.filter(({ index }) => index < size);
     yield page;
     done += page.length;
@@ -77,9 +76,9 @@ async function* covered({ store, progress }: Packing, size: number): AsyncGenera
 
 /** A bundle's text, a piece at a time. */
 export async function* bundleText(packing: Packing): AsyncGenerator<string> {
-  const { store, shelf, note } = packing;
+  const { ledger, shelf, note } = packing;
   const { size } = await checkpointOf(packing);
-  const authorized = await recordsOfType(store, 'authorization');
+  const authorized = await ledger.recordsOfType('authorization');
   const roes = await roesOf(
     authorized.filter(({ index }) => index < size),
     shelf,
@@ -93,9 +92,9 @@ export async function* bundleText(packing: Packing): AsyncGenerator<string> {
 }
 
 /** The records that this one rests on: its authority, and any added host or approval that it used. */
-async function groundsOf(store: Store, record: LedgerRecord): Promise<LedgerRecord[]> {
+async function groundsOf(ledger: LedgerReader, record: LedgerRecord): Promise<LedgerRecord[]> {
   const earlier = async <Type extends LedgerRecord['type']>(...types: Type[]) =>
-    (await recordsOfType(store, ...types)).filter(({ index }) => index <= record.index);
+    (await ledger.recordsOfType(...types)).filter(({ index }) => index <= record.index);
   const grounds: LedgerRecord[] = [record, ...(await earlier('genesis', 'clock_correction'))];
   const authorization = (await earlier('authorization')).at(-1);
   const lists = (await earlier('authorizers')).filter(
@@ -103,8 +102,8 @@ async function groundsOf(store: Store, record: LedgerRecord): Promise<LedgerReco
   );
   if (authorization) grounds.push(authorization, ...lists.slice(-1));
   const source =
-    record.type === 'capture' && record.of < record.index && (await readRecord(store, record.of));
-  if (source) return [...grounds, ...(await groundsOf(store, source))];
+    record.type === 'capture' && record.of < record.index && (await ledger.recordAt(record.of));
+  if (source) return [...grounds, ...(await groundsOf(ledger, source))];
   if (record.type !== 'decision') return grounds;
   const bare = (name: string | null): string | undefined => name?.replace(/:\d+$/, '');
   const names = [record.host, ...(record.also ?? [])].map(bare);
@@ -128,17 +127,17 @@ async function groundsOf(store: Store, record: LedgerRecord): Promise<LedgerReco
 
 /** The proof of one record. */
 export async function proofText(packing: Packing, index: number): Promise<string> {
-  const { store, shelf, note } = packing;
+  const { ledger, shelf, note } = packing;
   const { size, root } = await checkpointOf(packing);
-  const record = index < size ? await readRecord(store, index) : null;
+  const record = index < size ? await ledger.recordAt(index) : null;
   if (!record)
     throw new InputError(
       `The checkpoint covers records 0 to ${size - 1}, and not ${index}. "remit log" lists them.`,
     );
-  const grounds = await groundsOf(store, record);
+  const grounds = await groundsOf(ledger, record);
   const wanted = new Set(grounds.map((each) => each.index));
   const paths = new InclusionPaths([...wanted], size);
-  const rows: Row[] = [];
+  const rows: RawRecord[] = [];
   for await (const page of covered(packing, size)) {
     for (const row of page) {
       paths.append(leafHash(row.leaf));

@@ -143,7 +143,7 @@ function tryStore(gate: Gate): Promise<LedgerState> {
 /** How many records the ledger has. Null where it cannot be read. */
 async function sizeOf({ state }: Gate): Promise<number | null> {
   try {
-    return (await state.usableLedger?.store.head())?.size ?? (state.fault ? null : 0);
+    return (await state.usableLedger?.size()) ?? (state.fault ? null : 0);
   } catch (error) {
     state.fail(error);
     return null;

@@ -1,6 +1,6 @@
 // The questions that the rest of Remit may ask of a ledger. Only this folder knows the store's tables.
 import type { LedgerEvent, LedgerRecord } from '../records/events.js';
-import { type Store, scanRows } from './store.js';
+import { type Item, type Store, scanRows } from './store.js';
 
 /** A record as its canonical JSON, so that a long scan can pass over it without parsing it. */
 export interface RawRecord {
@@ -109,6 +109,11 @@ export class LedgerReader {
   /** The class of what is attached to a record. Null if nothing was, or it is destroyed. */
   classOf(index: number): Promise<string | null> {
     return this.store.classOf(index);
+  }
+
+  /** What is attached to a record, still encrypted. */
+  sealedAttachment(index: number): Promise<Item | null> {
+    return this.store.item(index);
   }
 
   meter(key: string): Promise<string | null> {

@@ -4,22 +4,23 @@ import type { RoeShelf } from '../verify/format.js';
 import type { SavedCheckpoint, Source } from '../verify/source.js';
 import type { Verification } from '../verify/tree.js';
 import { checkLedger, type Options, type VerifyResult, verifySource } from '../verify/verify.js';
+import { LedgerReader } from './reader.js';
 import { type Store, type StoredCheckpoint, scanRows } from './store.js';
 
 /** Checks the records and the checkpoints, and replays the records. */
 export const verifyStore = async (
-  store: Store,
+  ledger: LedgerReader,
   shelf: RoeShelf,
   options: Options = {},
-): Promise<VerifyResult> => verifySource('ledger', await sourceOf(store), shelf, options);
+): Promise<VerifyResult> => verifySource('ledger', await sourceOf(ledger), shelf, options);
 
 /** Checks the records and the checkpoints, with no replay. */
 export const verifyLedger = async (
   store: Store,
   saved: readonly SavedCheckpoint[] = [],
-): Promise<Verification> => checkLedger(await sourceOf(store), null, { saved });
+): Promise<Verification> => checkLedger(await sourceOf(new LedgerReader(store)), null, { saved });
 
-export async function sourceOf(store: Store): Promise<Source> {
+export async function sourceOf({ store }: LedgerReader): Promise<Source> {
   const [first] = await store.rows({ from: 0, limit: 1 });
   // Read before the records, so that what a running gate appends meanwhile cannot look missing.
   const { size, last } = await store.head();

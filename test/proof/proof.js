@@ -23,7 +23,7 @@ export async function putInForce(engagement) {
 
 export const packing = (engagement, work) =>
   withLedger(at(engagement), async (ledger) =>
-    work({ store: ledger.store, shelf: shelfOf(at(engagement)), note: await ledger.checkpoint() }),
+    work({ ledger, shelf: shelfOf(at(engagement)), note: await ledger.checkpoint() }),
   );
 
 export const bundleOf = (engagement) =>

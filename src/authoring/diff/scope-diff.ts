@@ -3,8 +3,8 @@ import { cidrsOf } from '../../policy/scope/address.js';
 import { coversPath } from '../../policy/scope/path.js';
 import { type HostPattern, isOneLevel } from '../../policy/scope/pattern.js';
 import { describePorts, includesPorts } from '../../policy/scope/ports.js';
-import type { Rule } from '../../policy/scope/rule.js';
-import { type Key, RuleIndex } from '../../policy/scope/rule-index.js';
+import type { Key, Rule, RuleSet } from '../../policy/scope/rule.js';
+import { RuleIndex } from '../../policy/scope/rule-index.js';
 import type { Scope } from '../../policy/scope/scope.js';
 
 /** `widens` may allow something that was refused, `narrows` the reverse, and `other` neither. */
@@ -73,12 +73,12 @@ const meaningOf = (rule: Rule): string =>
   [placeOf(rule), ...(rule.except?.rules.map(placeOf).sort() ?? [])].join();
 
 /** The rules of `index` whose meaning `other` lacks. */
-function only(index: RuleIndex, other: RuleIndex): Rule[] {
+function only(index: RuleSet, other: RuleSet): Rule[] {
   const seen = new Set(other.rules.map(meaningOf));
   return index.rules.filter((rule) => !seen.has(meaningOf(rule)) && seen.add(meaningOf(rule)));
 }
 
-function diffList(list: List, before: RuleIndex, after: RuleIndex): Change[] {
+function diffList(list: List, before: RuleSet, after: RuleSet): Change[] {
   const gone = new Set(only(before, after));
   const goneAt = new Map([...gone].map((rule) => [placeOf(rule), rule]));
   const changes = only(after, before).flatMap((rule) => {
@@ -101,7 +101,7 @@ function diffExcepts(before: Rule, after: Rule): Change[] {
   return diffList(list, before.except ?? new RuleIndex(), after.except ?? new RuleIndex());
 }
 
-function change(list: List, rule: Rule, how: 'added' | 'removed', other: RuleIndex): Change {
+function change(list: List, rule: Rule, how: 'added' | 'removed', other: RuleSet): Change {
   const added = how === 'added';
   const values = { key: list.key, old: added ? null : rule.text, new: added ? rule.text : null };
   const cover = other.find(keyFor(rule.hosts)).find((each) => covers(each, rule));

@@ -5,7 +5,7 @@ import { includesPortsAndPath, sampleOf } from '../../policy/scope/lint.js';
 import { coversPath } from '../../policy/scope/path.js';
 import type { HostPattern } from '../../policy/scope/pattern.js';
 import type { Ports } from '../../policy/scope/ports.js';
-import type { Rule } from '../../policy/scope/rule.js';
+import type { Rule, RuleSet } from '../../policy/scope/rule.js';
 import { RuleIndex } from '../../policy/scope/rule-index.js';
 import type { Scope } from '../../policy/scope/scope.js';
 import type { Losses } from './losses.js';
@@ -57,7 +57,7 @@ export function planOf(scope: Scope, losses: Losses): Plan {
 }
 
 /** The rules whose hosts take in all of this rule's. */
-function covering(index: RuleIndex | null, { hosts }: Rule): Rule[] {
+function covering(index: RuleSet | null, { hosts }: Rule): Rule[] {
   const deep = hosts.kind === 'name' && hosts.below;
   return (index?.find(sampleOf(hosts)) ?? []).filter(
     (outer) => !deep || outer.hosts.kind !== 'name' || outer.hosts.below,
@@ -134,8 +134,8 @@ export function mayMeet(a: HostPattern, b: HostPattern): boolean {
 export const isOneName = (hosts: HostPattern): boolean =>
   hosts.kind === 'name' && !hosts.below && !hosts.name.includes('*');
 
-function exclusionsFor(scope: Scope, included: RuleIndex): Exclusion[] {
-  const sparable = (part: Rule, except: RuleIndex): boolean => {
+function exclusionsFor(scope: Scope, included: RuleSet): Exclusion[] {
+  const sparable = (part: Rule, except: RuleSet): boolean => {
     const lifts = covering(except, part);
     if (lifts.length === 0) return false;
     const there = isOneName(part.hosts)

@@ -36,7 +36,7 @@ export async function bundle(flags: Common & { out: string }): Promise<number> {
     try {
       await withProgress('Packing', (progress) =>
         pipeline(
-          bundleText({ store: ledger.store, shelf: shelfOf(engagement), note, progress }),
+          bundleText({ ledger, shelf: shelfOf(engagement), note, progress }),
           createGzip(),
           createWriteStream(partial, { flags: 'wx', flush: true }),
         ),
@@ -74,7 +74,7 @@ export async function prove(
   const proof = await withLedger(engagement, async (ledger) => {
     const note = kept ?? (await ledger.checkpoint());
     return withProgress('Proving', (progress) =>
-      proofText({ store: ledger.store, shelf: shelfOf(engagement), note, progress }, index),
+      proofText({ ledger, shelf: shelfOf(engagement), note, progress }, index),
     );
   });
   emit(proof, out);

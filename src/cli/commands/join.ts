@@ -9,6 +9,7 @@ import { anchorAt, saveAnchor } from '../../ledger/authority/anchor.js';
 import { archiveShared, installAuthority } from '../../ledger/authority/install.js';
 import { keepFirst } from '../../ledger/keys.js';
 import { hasLedger, openPostgres, pointerPath, withoutPassword } from '../../ledger/location.js';
+import { LedgerReader } from '../../ledger/reader.js';
 import { CheckpointSigner } from '../../records/checkpoint.js';
 import { controlStateOf } from '../../records/control-state.js';
 import type { Common } from '../options.js';
@@ -66,9 +67,9 @@ export async function join(
   const vetted = await atDatabase(url, async () => {
     const signer = new CheckpointSigner(createPrivateKey(invite.keys['ledger.pem']));
     const store = await openPostgres(url, invite.store.ledger, { signer });
-    return withProgress('Verifying', (progress) => vet(store, invite, signers, progress)).finally(
-      () => store.close(),
-    );
+    return withProgress('Verifying', (progress) =>
+      vet(new LedgerReader(store), invite, signers, progress),
+    ).finally(() => store.close());
   });
   if (typeof vetted === 'string') {
     tell(vetted, 'Not joined, and nothing was written.');

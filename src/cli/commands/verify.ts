@@ -1,6 +1,6 @@
 import { findEngagement } from '../../base/engagement.js';
 import { shelfOf } from '../../casework/bundle.js';
-import { catchUpWithTeam, DamagedStore, withStore } from '../../ledger/open.js';
+import { catchUpWithTeam, DamagedStore, withReader } from '../../ledger/open.js';
 import { verifyStore } from '../../ledger/verify-store.js';
 import { Damaged } from '../../verify/lines.js';
 import type { Common } from '../options.js';
@@ -12,8 +12,8 @@ export function verify(flags: Common & VerifyFlags, file?: string): Promise<numb
     const engagement = findEngagement(flags.engagement);
     try {
       await catchUpWithTeam(engagement);
-      return await withStore(engagement, (store) =>
-        verifyStore(store, shelfOf(engagement), options),
+      return await withReader(engagement, (ledger) =>
+        verifyStore(ledger, shelfOf(engagement), options),
       );
     } catch (error) {
       throw error instanceof DamagedStore ? new Damaged(error.message) : error;

@@ -6,8 +6,8 @@ import {
   type Source,
   verifyAuthority,
 } from '../../ledger/authority/shared-authority.js';
+import type { LedgerReader } from '../../ledger/reader.js';
 import { unseal } from '../../ledger/seal.js';
-import type { Store } from '../../ledger/store.js';
 import { sourceOf } from '../../ledger/verify-store.js';
 import { trustsKey } from '../../policy/signatures/authorizers.js';
 import { revocationOf } from '../../policy/signatures/history.js';
@@ -28,15 +28,15 @@ export interface Vetted {
 
 /** What was verified, or why the engagement cannot be joined. */
 export async function vet(
-  store: Store,
+  ledger: LedgerReader,
   invite: Invite,
   signers: Signers | undefined,
   progress: (done: number, total: number) => void,
 ): Promise<Vetted | string> {
   const control: LedgerRecord<ControlEvent>[] = [];
-  const source = await sourceOf(store);
+  const source = await sourceOf(ledger);
   // By either clock, so that setting one back gains nothing.
-  if (invite.expires && Math.max(Date.now(), store.server?.now() ?? 0) > Date.parse(invite.expires))
+  if (invite.expires && Math.max(Date.now(), ledger.clock) > Date.parse(invite.expires))
     return `The invite expired at ${invite.expires}. Ask for a new one: "remit store invite --out FILE".`;
   const tree = await checkLedger(
     source,
@@ -57,7 +57,7 @@ export async function vet(
   }
   const vault = Buffer.from(invite.keys.vault, 'hex');
   const attachment = async (index: number): Promise<Buffer | null> => {
-    const item = await store.item(index);
+    const item = await ledger.sealedAttachment(index);
     return item && unseal(vault, item);
   };
   const roes = await verifyAuthority({ control, attachment }, -1, signers?.armored);

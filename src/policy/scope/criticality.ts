@@ -3,8 +3,8 @@ import { destinationsOf, overlaps } from './address.js';
 import { reachNetwork } from './network.js';
 import { keyOf, reach } from './reach.js';
 import type { Answer, Request } from './request.js';
-import type { Rule } from './rule.js';
-import type { Key, RuleIndex } from './rule-index.js';
+import type { Key, Rule } from './rule.js';
+import type { RuleIndex } from './rule-index.js';
 import type { Scope } from './scope.js';
 import type { Target } from './target.js';
 

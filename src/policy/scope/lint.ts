@@ -4,8 +4,8 @@ import { entryFaults as faults, type Note } from './messages.js';
 import { coversPath } from './path.js';
 import type { HostPattern } from './pattern.js';
 import { includesPorts } from './ports.js';
-import type { Rule } from './rule.js';
-import { type Key, RuleIndex } from './rule-index.js';
+import type { Key, Rule, RuleSet } from './rule.js';
+import { RuleIndex } from './rule-index.js';
 import type { Place, Problem, Scope } from './scope.js';
 
 export function lintScope(scope: Scope): Problem[] {
@@ -60,7 +60,7 @@ export function sampleOf(hosts: HostPattern): Key {
     : { kind: 'name', value: '*' };
 }
 
-export const rulesFor = (index: RuleIndex, rule: Rule): readonly Rule[] =>
+export const rulesFor = (index: RuleSet, rule: Rule): readonly Rule[] =>
   index.find(sampleOf(rule.hosts));
 
 export function includesPortsAndPath(outer: Rule, inner: Rule): boolean {

@@ -3,8 +3,8 @@ import { type Address, contains, destinationsOf, needsListing } from './address.
 import { isHostName, registrableDomain } from './domain.js';
 import { readingsOf } from './path.js';
 import type { Answer, Stage } from './request.js';
+import type { Key, RuleSet } from './rule.js';
 import { extentOf, type Rule } from './rule.js';
-import type { Key, RuleIndex } from './rule-index.js';
 import type { Scope } from './scope.js';
 import type { Target } from './target.js';
 
@@ -138,7 +138,7 @@ export function keyOf({ kind, host, address }: Target): Key {
 
 function covering(
   question: Question,
-  index: RuleIndex,
+  index: RuleSet,
   key: Key,
   reading: string | null,
 ): readonly Rule[] {

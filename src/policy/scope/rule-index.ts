@@ -1,18 +1,12 @@
 import { blocks } from './address.js';
 import { Bucket, type Shelf, shelve } from './bucket.js';
 import { NameTrie } from './name-trie.js';
-import type { Rule } from './rule.js';
-
-/** What a rule's host pattern is matched against: a name, an `Address.hex` or an identifier. */
-export interface Key {
-  readonly kind: 'name' | 'address' | 'identifier';
-  readonly value: string;
-}
+import type { Key, Rule, RuleSet } from './rule.js';
 
 const NONE: readonly Rule[] = [];
 
 /** Finds the rules for a host, at a cost set by the host's length and not by their number. */
-export class RuleIndex {
+export class RuleIndex implements RuleSet {
   readonly rules: Rule[] = [];
   /** Whether any rule here, or any `except` of one, names a path. */
   hasPaths = false;

@@ -2,7 +2,6 @@ import type { Range } from './address.js';
 import { coversPath } from './path.js';
 import type { Pattern } from './pattern.js';
 import { hasPort } from './ports.js';
-import type { RuleIndex } from './rule-index.js';
 
 /** One scope entry, compiled. */
 export interface Rule extends Pattern {
@@ -12,7 +11,20 @@ export interface Rule extends Pattern {
   readonly order: number;
   readonly methods: readonly string[] | null;
   readonly resolvesTo: readonly Range[] | null;
-  readonly except: RuleIndex | null;
+  readonly except: RuleSet | null;
+}
+
+/** What a rule's host pattern is matched against: a name, an `Address.hex` or an identifier. */
+export interface Key {
+  readonly kind: 'name' | 'address' | 'identifier';
+  readonly value: string;
+}
+
+/** A list of rules that can be searched by host. */
+export interface RuleSet {
+  readonly rules: readonly Rule[];
+  readonly hasPaths: boolean;
+  find(key: Key, port?: number | null, reading?: string | null): readonly Rule[];
 }
 
 /** How much of what was asked about a rule applies to. A null port or path asks about all. */

@@ -3,7 +3,7 @@ import { type Decision, decide, type Policy } from './decide.js';
 import { coversPath, readingsOf } from './path.js';
 import { keyOf } from './reach.js';
 import type { Request } from './request.js';
-import type { Key, RuleIndex } from './rule-index.js';
+import type { Key, RuleSet } from './rule.js';
 import type { Scope } from './scope.js';
 import type { Target } from './target.js';
 
@@ -13,7 +13,7 @@ export function tellingPath(scope: Scope, target: Target, address: Address | nul
   const keys: Key[] = [keyOf(target)];
   if (address && !target.address) keys.push({ kind: 'address', value: address.hex });
   let longest = '/';
-  const consider = (index: RuleIndex, reading: string): void => {
+  const consider = (index: RuleSet, reading: string): void => {
     for (const rule of keys.flatMap((key) => index.find(key, target.port, reading))) {
       const { path, except } = rule;
       if (path && path.text.length > longest.length && coversPath(path, reading))
