@@ -2,6 +2,7 @@
 // to the target, so no frame passes from one to the other: only streams that the gate has admitted.
 import {
   connect,
+  constants,
   type Http2Session,
   performServerHandshake,
   type ServerHttp2Session,
@@ -9,6 +10,7 @@ import {
 } from 'node:http2';
 import { type Bridge, bridge } from '../../gate/network/http2-bridge.js';
 import type { Refusal } from '../../gate/permit.js';
+import { closeAfterGoaway } from './http2-close.js';
 import { type Fields, fieldsOf } from './http2-fields.js';
 import { limitRemainder, watchForIdle } from './http2-patience.js';
 import { type Carrier, declineStream, StreamExchange } from './http2-stream.js';
@@ -45,6 +47,7 @@ function serve(
   const { stream: socket, closed } = bridged(client, LAST_WORD_MS.halfClosed);
   const settings = { ...SETTINGS, maxConcurrentStreams: MAX_STREAMS };
   const session = performServerHandshake(socket, { ...SESSION, settings });
+  const isLate = closeAfterGoaway(session, socket);
   session.setLocalWindowSize(CONNECTION_WINDOW);
   // The size of a head is not enforced while it arrives until the tool has acknowledged the settings.
   const silence = setTimeout(() => socket.destroy(), HANDSHAKE_MS);
@@ -55,7 +58,8 @@ function serve(
   });
   session.on('stream', (stream: ServerHttp2Stream, received: object, _: number, raw: string[]) => {
     stream.on('error', () => {});
-    onStream(stream, fieldsOf(raw), received);
+    if (isLate(stream)) stream.close(constants.NGHTTP2_REFUSED_STREAM);
+    else onStream(stream, fieldsOf(raw), received);
   });
   return { session, closed: closed.then(() => clearTimeout(silence)) };
 }
