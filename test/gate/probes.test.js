@@ -52,7 +52,8 @@ function visitTo(url, { absence = { until: () => 0 }, ...more } = {}) {
     absence,
     report: (_, sighting) => reports.push(sighting),
   };
-  const visit = new Visit({ gate: { release: (each) => released.push(each) }, distress }, permit);
+  const gate = { release: (each) => released.push(each), warrant: { standing: {} } };
+  const visit = new Visit({ gate, distress }, permit);
   return { visit, reports, released };
 }
 

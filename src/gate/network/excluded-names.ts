@@ -1,13 +1,17 @@
-// An excluded name can move to another address inside an included range. So a run looks those names
-// up before it connects to a bare address, and records each new address, which all gates then refuse.
+// An excluded name can move to another address inside an included range. So before a run connects to
+// a bare address, it sees that those names were lately looked up. All gates refuse each new address.
 import type { Scope } from '../../scope/scope.js';
 import type { Gate } from '../gate.js';
 import type { Resolver } from './resolver.js';
 
+/** How often DNS is asked, by all gates together. */
+const ASK_EVERY_MS = 600_000;
+/** How often a run sees whether that is due. */
 const FRESH_MS = 60_000;
+const METER = 'exclusion lookup';
 
 /** The exactly named exclusions, where the scope lists addresses at which they could be reached. */
-export function excludedNamesIn({ included, excluded }: Scope): string[] {
+function excludedNamesIn({ included, excluded }: Scope): string[] {
   if (!included.rules.some(({ hosts }) => hosts.kind === 'addresses')) return [];
   const names = excluded.rules.flatMap(({ hosts }) =>
     hosts.kind === 'name' && hosts.self && !hosts.name.includes('*') ? hosts.name : [],
@@ -25,7 +29,6 @@ export class ExcludedNames {
     this.#resolver = resolver;
   }
 
-  /** Resolves when their addresses on record are no more than a minute old. */
   async refresh(): Promise<void> {
     const { authorization } = this.#gate.warrant;
     if (!authorization || this.#gate.closure) return;
@@ -42,9 +45,20 @@ export class ExcludedNames {
 
   async #lookUp(roe: string, names: string[]): Promise<void> {
     const gate = this.#gate;
+    if (names.length === 0) return;
+    let due = false;
+    const recorded = await gate.transact([METER], (turn, { standing }) => {
+      const authorized = Date.parse(standing.authorized.at(-1)?.time ?? '') || 0;
+      due = turn.now - Math.max(authorized, Number(turn.meter(METER) ?? 0)) >= ASK_EVERY_MS;
+      if (!due) return;
+      turn.setMeter(METER, String(turn.now));
+      turn.append({ type: 'exclusion_lookup', roe, names });
+    });
+    // A hosts file answers with no query, so it is read for every run.
+    const wanted = due ? names : names.filter((name) => this.#resolver.lists(name));
     // A failure to record closes the gate, which then refuses the connection.
-    if (!names[0] || (await gate.note({ type: 'exclusion_lookup', roe, names })) === null) return;
-    const found = await this.#resolver.addressesOfAll(names);
+    if (!recorded || wanted.length === 0) return;
+    const found = await this.#resolver.addressesOfAll(wanted);
     await gate.transact([], (turn, { standing }) => {
       for (const [name, { addresses: now }] of found) {
         const known = standing.excludedAddresses.get(name) ?? [];

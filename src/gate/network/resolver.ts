@@ -78,6 +78,11 @@ export class Resolver {
     this.#hosts = [...(hosts === undefined ? [] : [readHosts(hosts)]), systemHosts()];
   }
 
+  /** Whether a hosts file has the name. */
+  lists(name: string): boolean {
+    return this.#listed(name) !== undefined;
+  }
+
   /** Whether `resolve` would answer without sending anything. */
   knows(name: string, type: RecordType): boolean {
     return this.#listed(name) !== undefined || this.#cached(`${type} ${name}`) !== undefined;
