@@ -127,6 +127,8 @@ export class Gate extends EventEmitter<Events> {
       this.#recorder.fail(error);
     }
     await this.#duties.look();
+    // Only under the lock are an amendment's file and its record seen together.
+    if (this.#mandate.stale && this.#recorder.usable) await this.#admissions.nextTurn();
     if (this.#mandate.stale) await this.#mandate.reload();
     const warrant = this.#mandate.warrant(this.#ledger?.control ?? []);
     if (warrant !== this.#warrant) this.#adopt(warrant);

@@ -7,15 +7,25 @@ import { getThrough, sleep, until } from '../support/load.js';
 import { REMIT, run } from '../support/run.js';
 import { startTarget } from '../support/target.js';
 
+const HANGS = `data:text/javascript,process.on('SIGUSR2', () => {
+  console.log('hung');
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+})`;
+
+/** After `hang`, it answers nothing. Suspending it would not do, since a stop wakes it. */
+async function proxyThatHangs(engagement) {
+  const [node, ...rest] = engagement.command;
+  const command = { value: [node, '--import', HANGS, ...rest] };
+  const proxy = await Object.create(engagement, { command }).proxy();
+  onTestFinished(() => void proxy.child.kill('SIGKILL'));
+  return { ...proxy, hang: () => proxy.child.kill('SIGUSR2') && proxy.says(/hung/) };
+}
+
 /** A proxy with a stream open through it. */
 async function streaming() {
   const target = await startTarget();
   const engagement = await Engagement.authorized({ in_scope_targets: [target.place] });
-  const proxy = await engagement.proxy();
-  onTestFinished(() => {
-    proxy.child.kill('SIGCONT');
-    return proxy.end();
-  });
+  const proxy = await proxyThatHangs(engagement);
   const get = (path = '/') => getThrough(proxy, target.url + path);
   const stream = get('/stream');
   await until(() => target.requests.length === 1);
@@ -48,11 +58,7 @@ test('a pause and a stop are confirmed by every door, with what each has open', 
 
 test('a door that does not answer a stop is listed, and raises an alert', async () => {
   const { target, engagement, proxy } = await streaming();
-  // Suspended while this test holds the lock, so that it does not.
-  const db = new Database(engagement.path('.remit/ledger.db')).exec('BEGIN IMMEDIATE');
-  proxy.child.kill('SIGSTOP');
-  await sleep(100);
-  db.close();
+  await proxy.hang();
   expect(await engagement.remit('stop')).toMatchObject({
     status: 1,
     stdout: expect.stringMatching(
@@ -141,17 +147,9 @@ test('a stop that an alert makes is confirmed too, and a silent door raises an a
     in_scope_targets: [target.place],
     rules_of_engagement: { max_autonomy: 'L3', on_alert: { refusal: 'stop' } },
   });
-  const proxy = await engagement.proxy();
-  onTestFinished(() => {
-    proxy.child.kill('SIGCONT');
-    return proxy.end();
-  });
+  const proxy = await proxyThatHangs(engagement);
   await getThrough(proxy, target.url);
-  const db = new Database(engagement.path('.remit/ledger.db'), { timeout: 20_000 });
-  db.exec('BEGIN IMMEDIATE');
-  proxy.child.kill('SIGSTOP');
-  await sleep(100);
-  db.close();
+  await proxy.hang();
   const stray = ['--agent', '--', 'curl', '-s', 'http://elsewhere.test/'];
   await engagement.remit('exec', ...engagement.dns, ...stray);
   expect(await engagement.log('--type', 'alert')).toMatchObject([

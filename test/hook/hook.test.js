@@ -63,7 +63,9 @@ test('bash hands on exactly the command that was written', async () => {
   const text = fc.array(fc.constantFrom(...pieces), { maxLength: 20 }).map((each) => each.join(''));
   for (const command of ['', ...fc.sample(text, { seed: 6, numRuns: 200 })]) {
     const { input } = await answer('Bash', { command }, engagement, ['printf', '%s\\0']);
-    const words = execFileSync('bash', ['-c', input.command], { encoding: 'utf8' }).split('\0');
+    const words = execFileSync('bash', ['--norc', '-c', input.command], { encoding: 'utf8' }).split(
+      '\0',
+    );
     expect(words.slice(-6)).toEqual(['--', 'bash', '-c', '--', command, '']);
   }
 });

@@ -80,7 +80,7 @@ test.each([
   ['empty', () => '', 'is not a bundle'],
   ['another kind of file', () => 'a: 1\n', 'is not a bundle'],
   ['cut short', () => readFileSync(file).subarray(0, -20), 'cut short'],
-  ['newer', () => text.replace('"version":1', '"version":2'), 'newer Remit'],
+  ['newer', () => text.replace('"version":2', '"version":3'), 'newer Remit'],
   ['short of an ROE', () => text.replace('"roes":1', '"roes":2'), 'should be an ROE'],
   ['deeply nested', () => `${text}${'['.repeat(100_000)}\n`, 'nests deeper'],
   [
