@@ -149,7 +149,7 @@ export class GateState {
     return this.#loader.stale || this.#latest !== this.snapshot;
   }
 
-  /** Catches up without taking the lock, for a gate that has begun no run. */
+  /** Catches up, for a gate that has begun no run. */
   async refresh(): Promise<void> {
     try {
       await this.usableLedger?.catchUp();
@@ -158,6 +158,8 @@ export class GateState {
       this.fail(error);
     }
     await this.#heedStopSwitch();
+    // Only under the lock are an amendment's file and its record seen together.
+    if (this.#loader.stale) await this.transact([], () => {});
     if (this.#loader.stale) await this.#loader.reload();
     this.#adopt(this.#latest);
   }
