@@ -4,34 +4,24 @@ import { findEngagement } from './base/engagement.js';
 import { InputError } from './base/errors.js';
 import { plainLines } from './base/text-file.js';
 import type { OpenOptions, Remit } from './doors/library/handle.js';
-import { type Diagnostic, inOneLine } from './policy/roe/diagnostic.js';
+import { inOneLine } from './policy/roe/diagnostic.js';
 import { Draft } from './policy/roe/draft.js';
 import type { Policy } from './policy/scope/decide.js';
 
-export type { Proposal } from './control/approvals/approvals.js';
-export type { GuardedFetch, GuardedInit, GuardedResponse } from './doors/library/fetch.js';
-export type { ToolGuard } from './doors/library/guard-tool.js';
-export type { CheckOptions, OpenOptions, Remit } from './doors/library/handle.js';
-export { isToolRefusal, RefusedError, type ToolRefusal } from './doors/library/refusal.js';
-export type { Verdict } from './doors/toolbox/advice.js';
+export { isToolRefusal, RefusedError } from './doors/library/refusal.js';
 export { untrusted } from './doors/toolbox/untrusted.js';
-export { type Decision, decide, type Facts, REASONS, type Reason } from './policy/scope/decide.js';
-export type { Request } from './policy/scope/request.js';
-export { type Malformed, parseTarget, type Target } from './policy/scope/target.js';
+export { decide } from './policy/scope/decide.js';
+export { parseTarget } from './policy/scope/target.js';
 export { verifyConsistency, verifyInclusion } from './records/merkle.js';
-export { type Diagnostic, InputError, type Policy };
 
 /**
  * Compiles an ROE's text for `decide`, without verifying its signature, as `check --roe` does.
- * Throws an `InputError` if any part of it is not understood.
+ * Throws if any part of it is not understood.
  */
-export function readDraft(
-  text: string,
-  name = 'roe.yaml',
-): { policy: Policy; remarks: Diagnostic[] } {
+export function readDraft(text: string, name = 'roe.yaml'): { policy: Policy } {
   const draft = new Draft(name, plainLines(text));
   if (draft.unreadable.length > 0) throw new InputError(draft.unreadable.map(inOneLine).join('\n'));
-  return { policy: draft.terms, remarks: draft.faults() };
+  return { policy: draft.terms };
 }
 
 /**

@@ -1,7 +1,22 @@
-// The library's exports, and each of our types that they name, read from the built declarations.
+// The library's exports, and the types whose members the manual shows, from the built declarations.
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { parseSync } from 'oxc-parser';
+
+/** Users only pass on a value of any other type. */
+const SHOWN = new Set([
+  'CheckOptions',
+  'GuardedFetch',
+  'GuardedInit',
+  'GuardedResponse',
+  'OpenOptions',
+  'REASONS',
+  'Reason',
+  'Remit',
+  'ToolGuard',
+  'ToolRefusal',
+  'Verdict',
+]);
 
 /** A file's own declarations by name, and where each of its other names comes from. */
 function readDeclarations(file) {
@@ -52,11 +67,10 @@ export function libraryLines(entry) {
     if (from?.startsWith('.'))
       follow(resolve(dirname(file), from.replace(/\.js$/, '.d.ts')), original);
     for (const node of own.filter(({ id }) => id.name === name)) {
-      // Users only pass on the instances of a class that is not exported.
-      if (node.type === 'ClassDeclaration' && !exported.includes(name)) continue;
       lines.push(...linesOf(node, show).map((line) => `type ${line.replace(/^declare /, '')}`));
       JSON.stringify(node, (key, value) => {
-        if (/^(?:typeName|exprName|expression)$/.test(key) && value?.name) follow(file, value.name);
+        if (/^(?:typeName|exprName|expression)$/.test(key) && SHOWN.has(value?.name))
+          follow(file, value.name);
         return value;
       });
     }

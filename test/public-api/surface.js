@@ -1,4 +1,4 @@
-// All that users may rely on, one fact to a line. An addition only adds lines. A change loses one.
+// What the manual and its reference show, one fact to a line. An addition only adds lines. A change loses one.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
@@ -13,6 +13,9 @@ import { libraryLines } from './library.js';
 export const SNAPSHOT = join(PROJECT, 'test/public-api/snapshot.txt');
 
 const readJson = (file) => JSON.parse(readFileSync(join(PROJECT, file), 'utf8'));
+
+/** Every command takes these, so they are listed once. */
+const SHARED = ['--engagement', '--store'];
 
 function commandLines(command, parents = []) {
   const path = [...parents, command.name()];
@@ -29,9 +32,11 @@ function commandLines(command, parents = []) {
     needed.length > 0 ? `${at} needs ${needed.join(' ')}` : at,
     ...command.aliases().map((alias) => `${at} alias ${alias}`),
     ...command.registeredArguments.map(argument),
-    ...command.options.flatMap((option) =>
-      [option.short, option.long].filter(Boolean).map((flag) => `${at} ${flag}${value(option)}`),
-    ),
+    ...command.options
+      .filter(({ long }) => parents.length === 0 || !SHARED.includes(long))
+      .flatMap((option) =>
+        [option.short, option.long].filter(Boolean).map((flag) => `${at} ${flag}${value(option)}`),
+      ),
     ...command.commands.flatMap((child) => commandLines(child, path)),
   ];
 }
@@ -51,13 +56,8 @@ function schemaLines(at, schema, isInput = true) {
   ];
 }
 
-function toolLines({ name, input, output }) {
-  const of = (shape, io) => z.toJSONSchema(z.object(shape), { io });
-  return [
-    ...schemaLines(`mcp ${name} input`, of(input, 'input')),
-    ...schemaLines(`mcp ${name} output`, of(output, 'output'), false),
-  ];
-}
+const toolLines = ({ name, input }) =>
+  schemaLines(`mcp ${name} input`, z.toJSONSchema(z.object(input), { io: 'input' }));
 
 function routeLines([path, methods]) {
   return Object.entries(methods).flatMap(([method, { parameters, requestBody, responses }]) => {
