@@ -1,6 +1,6 @@
 // Four doors in four processes send all they can, while a seed picks what happens to them next.
 // The targets know at each moment what may arrive. FUZZ_SEED picks another order, and
-// INTERLEAVED_STEPS a longer one.
+// INTERLEAVED_STEPS a longer one. @timed
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { openEngagement } from '../../dist/index.js';

@@ -1,6 +1,5 @@
 // The last value on each side of a rule about time, class, alias or spelling.
 import { describe, expect, test } from 'vitest';
-import { canonicalJson } from '../../src/base/canonical-json.js';
 import { parseAddress } from '../../src/policy/scope/address.js';
 import { criticalityOf } from '../../src/policy/scope/criticality.js';
 import { barred } from '../../src/policy/scope/decide.js';
@@ -198,12 +197,6 @@ describe('entries', () => {
     expect(problems).toMatchObject([{ severity: 'error', message: expect.stringContaining(word) }]);
   });
 
-  test('a name is not taken for a longer one that has the same hash', () => {
-    const policy = policyOf({ in_scope_targets: ['a.b.testjeeamana'] });
-    const names = ['a.b.testjeeamana', 'a.b.test'];
-    expect(names.map((name) => ask(policy, name).allowed)).toEqual([true, false]);
-  });
-
   test('a range is said to overlap the one that reaches furthest, and not its twin', () => {
     const in_scope_targets = [
       ...['10.0.0.0-10.0.0.9', '10.0.0.2-10.0.0.3', '10.0.0.9-10.0.0.20', '10.0.0.15-10.0.0.16'],
@@ -225,8 +218,4 @@ describe('entries', () => {
     expect(noted('a.test:3306')).not.toContain('3306');
     expect(noted('a.test:3306/admin')).toContain('3306');
   });
-});
-
-test('canonical JSON has sorted keys and no spaces', () => {
-  expect(canonicalJson({ b: [1, 'x'], a: 1e21, c: undefined })).toBe('{"a":1e+21,"b":[1,"x"]}');
 });

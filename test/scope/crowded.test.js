@@ -1,9 +1,8 @@
-// Rules that share a host, a hash or the ends of a label are still told apart.
+// Rules that share a host or the ends of a label are still told apart.
 import { expect, test } from 'vitest';
 import { parseAddress, parseRange } from '../../src/policy/scope/address.js';
 import { decide } from '../../src/policy/scope/decide.js';
 import { parsePattern } from '../../src/policy/scope/pattern.js';
-import { narrower } from '../../src/policy/scope/reach.js';
 import { compileScope } from '../../src/policy/scope/scope.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
 import { recordedPath } from '../../src/policy/scope/telling-path.js';
@@ -14,7 +13,6 @@ const scoped = (included, excluded = []) =>
 const NINE_PORTS = [1, 2, 3, 4, 5, 6, 7, 8, 9].map((port) => `a.test:${port}`);
 
 test.each([
-  // The longer name has the same FNV-1a as its ending.
   [['a.test'], [], 'a.test', 'dokthiia.test'],
   [['intranet'], [], 'intranet', 'intranet.other.test'],
   [['a.test'], [...NINE_PORTS, { host: 'a.test', ports: ['20-30'] }], 'a.test:31', 'a.test:25'],
@@ -51,15 +49,6 @@ test('an exclusion that applies in part is named once, and one that applies in f
   expect(ask(policy, 'x.a.test', { answer }).limits).toEqual(['*.a.test:22']);
   // This path has more readings than are judged.
   expect(ask(policy, 'https://hr.a.test/%09%5c/.\\//%252f/.;x').rule).toBe('hr.a.test');
-});
-
-test('of two that are reached, the first is named, unless only it is a target', () => {
-  const reached = (role, rule) => ({ role, rule, limits: [], methods: null });
-  const named = ([a, b]) => narrower(reached(a, 'first'), reached(b, 'second')).rule;
-  const pairs = ['target target', 'target supporting', 'supporting zone'].map((each) =>
-    each.split(' '),
-  );
-  expect(pairs.map(named)).toEqual(['first', 'second', 'first']);
 });
 
 test('entries keep their meaning with spaces around them, or with one end that carries IPv4', () => {

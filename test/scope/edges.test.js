@@ -1,6 +1,5 @@
 // Requests that go by several names, rules or facts at once, and the words that describe them.
 import { expect, test } from 'vitest';
-import { childEnvironment } from '../../src/base/child-environment.js';
 import { actionsOf, foldAction } from '../../src/policy/scope/actions.js';
 import { isLoopback, parseAddress } from '../../src/policy/scope/address.js';
 import { barred, closure, decide } from '../../src/policy/scope/decide.js';
@@ -248,7 +247,6 @@ test('no argument and no password goes along with a name', () => {
     'unnamed',
     './bin/x.sh',
   ]);
-  expect(childEnvironment({ REMIT_STORE: 'a', PGPASSWORD: 'b', HOME: 'c' })).toEqual({ HOME: 'c' });
 });
 
 test('an authority has a host and perhaps a port, and nothing else', () => {

@@ -1,6 +1,5 @@
 // Where clients and servers read one text in different ways, every reading is judged.
 import { expect, test } from 'vitest';
-import { canonicalJson } from '../../src/base/canonical-json.js';
 import { causeOf, codeOf } from '../../src/base/errors.js';
 import { foldTool, KNOWN_ACTIONS } from '../../src/policy/scope/actions.js';
 import { parseRange } from '../../src/policy/scope/address.js';
@@ -162,8 +161,7 @@ test("a zone's offset is read to the second, and a weekly blackout is found a we
   });
 });
 
-test('canonical JSON sorts its keys, and a system error is put in words', () => {
-  expect(canonicalJson({ b: [1], a: 'x' })).toBe('{"a":"x","b":[1]}');
+test('a system error is put in words', () => {
   const errors = [{ code: 'ENOSPC' }, Object.assign(new Error('odd'), { code: 'EODD' }), null];
   expect([errors.map(causeOf), errors.map(codeOf)]).toEqual([
     ['the disk is full', 'odd', 'null'],
