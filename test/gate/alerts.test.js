@@ -1,12 +1,17 @@
+// Which alerts are recorded, how often, and what they do to testing.
 import { expect, test } from 'vitest';
 import { ALERT_SPAN_MS, alertMeter, JustAlerted, raiseAlert } from '../../src/control/alerts.js';
-import { Alerter } from '../../src/monitor/alerts/alerter.js';
 import {
   beforeNextWrite,
+  begin,
+  closeGate,
   gateAt,
   get,
   heldClock,
+  heldTimers,
+  monitorOf,
   openGate,
+  raise,
   recorded,
   turnAt,
 } from '../support/gate.js';
@@ -56,14 +61,14 @@ test('a slight kind is raised ten times in a span, and again in the next', () =>
 
 test('a grave kind is recorded for every host, and told ten times in each span', () => {
   const turn = turnAt();
-  const raise = (host) => raiseAlert(turn, snapshot(), alert(host, 'compromise'));
-  for (let n = 0; n < 10; n++) raise(`${n}.test`);
+  const raiseFor = (host) => raiseAlert(turn, snapshot(), alert(host, 'compromise'));
+  for (let n = 0; n < 10; n++) raiseFor(`${n}.test`);
   turn.now += 1;
-  for (let n = 10; n < 500; n++) raise(`${n}.test`);
-  expect([raise('0.test'), raise('499.test')]).toEqual([null, null]);
+  for (let n = 10; n < 500; n++) raiseFor(`${n}.test`);
+  expect([raiseFor('0.test'), raiseFor('499.test')]).toEqual([null, null]);
   expect(turn.meter(alertMeter('compromise')).length).toBeLessThan(8000);
   turn.now += ALERT_SPAN_MS - 1;
-  raise('later.test');
+  raiseFor('later.test');
   expect(turn.records.map(({ quiet }) => quiet ?? false)).toEqual([
     ...Array(10).fill(false),
     ...Array(490).fill(true),
@@ -93,13 +98,12 @@ test('a span is ten minutes, and a process asks the ledger ten times a second fo
   expect(admitted()).toBe(10);
 });
 
-test('an alert that pauses is synced to disk, and one that nobody waits for is not lost', async () => {
-  const { at, gate } = await openGate(onAlert({ compromise: 'pause' }));
-  await raise(gate, alert('a.test', 'compromise'));
+test('an alert that nobody waits for is not lost at the close', async () => {
+  const { at, gate } = await openGate();
   beforeNextWrite(() => sleep(50));
   void raise(gate, alert('a.test'));
-  await gate.close();
-  expect(await recorded(at, 'alert')).toHaveLength(2);
+  await closeGate(gate);
+  expect(await recorded(at, 'alert')).toHaveLength(1);
 });
 
 test("each kind of sign in a capture raises one alert, and a command's echo of it none", async () => {
@@ -110,21 +114,42 @@ test("each kind of sign in a capture raises one alert, and a command's echo of i
     { kind: 'credentials', name: 'a key' },
     { kind: 'compromise', name: 'a shell' },
   ];
-  const alerter = new Alerter(gate);
-  await alerter.afterCapture([card, key, mail], 'a.test', 7);
-  await alerter.afterCapture([key], 'b.test', 8);
-  await alerter.afterCapture([card, shell], null, null);
+  const capture = async (signs, host) => {
+    const about = { kind: 'http', of: 1, host };
+    const id = await gate.capture({ about, bytes: Buffer.from('seen'), screen: () => signs });
+    await monitorOf(gate).alerts.recorded;
+    return id;
+  };
+  const first = await capture([card, key, mail], 'a.test');
+  await capture([key], 'b.test');
+  const last = await capture([card, shell]);
   expect(await recorded(at, 'alert')).toMatchObject([
     {
-      ...{ kind: 'sensitive_data', host: 'a.test', about: 7 },
-      message:
-        'An answer from a.test seems to hold regulated data: card numbers, emails. See evidence 7.',
+      ...{ kind: 'sensitive_data', host: 'a.test', about: first },
+      message: `An answer from a.test seems to hold regulated data: card numbers, emails. See evidence ${first}.`,
     },
     { kind: 'credentials', host: 'a.test' },
     { kind: 'credentials', host: 'b.test' },
     {
-      message:
-        "A command's output shows signs of an earlier break-in: a shell. No evidence was kept.",
+      message: `A command's output shows signs of an earlier break-in: a shell. See evidence ${last}.`,
     },
   ]);
+});
+
+test('a sign in a capture that is not kept raises its alert all the same', async () => {
+  const { at, gate } = await openGate({ evidence_rules: { capture: false } });
+  const screen = () => [{ kind: 'compromise', name: 'a shell' }];
+  void gate.capture({ about: { kind: 'http', of: 1 }, bytes: Buffer.from('seen'), screen });
+  await closeGate(gate);
+  expect((await recorded(at, 'alert'))[0].message).toContain('No evidence was kept.');
+});
+
+test("a sign in a run's capture pauses testing without waiting for a request or a tick", async () => {
+  const { at, gate } = await openGate(onAlert({ compromise: 'pause' }));
+  heldTimers();
+  await begin(gate);
+  const screen = () => [{ kind: 'compromise', name: 'a shell' }];
+  void gate.capture({ about: { kind: 'http', of: 1 }, bytes: Buffer.from('seen'), screen });
+  await monitorOf(gate).alerts.recorded;
+  expect(await recorded(at, 'pause')).toHaveLength(1);
 });

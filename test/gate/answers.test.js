@@ -1,7 +1,7 @@
 // What is recorded of DNS answers and redirects, and which of them raise an alert.
 import { describe, expect, test } from 'vitest';
 import { Answers } from '../../src/monitor/dns-answers.js';
-import { isRedirect, Redirects } from '../../src/monitor/redirects.js';
+import { Redirects } from '../../src/monitor/redirects.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
 import { get, heldClock, heldDate, openGate, recorded } from '../support/gate.js';
 
@@ -11,7 +11,7 @@ describe('DNS', () => {
   /** `hears` gives the gate an answer with these addresses, and gives the kinds of alert so far. */
   async function hearing(fields, host = 'app.lab.test') {
     const { at, gate } = await openGate(fields);
-    const answers = new Answers(gate);
+    const answers = new Answers(gate.state);
     async function hears(type, addresses, more) {
       const records = addresses.map((data, at) => ({ type, name: host, data, ttl: 90 - at }));
       const resolution = { status: 'NOERROR', aliases: [], records, validated: false, ...more };
@@ -21,8 +21,8 @@ describe('DNS', () => {
     return { at, hears };
   }
 
-  test('a record has the least TTL and 32 addresses, and is synced if one is refused', async () => {
-    const [{ at, hears }, loose] = [await hearing(), unsynced()];
+  test('a record has the least TTL and 32 addresses, and says which are refused', async () => {
+    const { at, hears } = await hearing();
     await hears('A', [GOOD], { validated: undefined });
     await hears(
       'A',
@@ -31,7 +31,7 @@ describe('DNS', () => {
     await hears('A', [GOOD, BAD]);
     const [many, mixed, ...more] = await recorded(at, 'resolution');
     expect([many.addresses.length, many.ttl, many.refused]).toEqual([32, 51, undefined]);
-    expect([mixed.refused, more, loose]).toEqual([[BAD], [], ['resolution']]);
+    expect([mixed.refused, more]).toEqual([[BAD], []]);
   });
 
   test.each([
@@ -103,11 +103,11 @@ describe('DNS', () => {
 
   const ALIAS = { aliases: ['edge.cdn.test'] };
 
-  test('an alias into another domain is told of once, on disk', async () => {
-    const [{ hears }, date, loose] = [await hearing(), heldDate(), unsynced()];
+  test('an alias into another domain is told of once', async () => {
+    const [{ hears }, date] = [await hearing(), heldDate()];
     expect(await hears('A', [GOOD, BAD], ALIAS)).toEqual(['third_party']);
     date.now += 601_000;
-    expect([await hears('A', [GOOD], ALIAS), loose]).toEqual([['third_party'], []]);
+    expect(await hears('A', [GOOD], ALIAS)).toEqual(['third_party']);
   });
 
   test.each([
@@ -124,21 +124,22 @@ describe('redirects', () => {
   /** Gives what is told of these hops, each a path, its location, and the wait before it. */
   function toldOf(hops, method = 'GET') {
     const [clock, told] = [heldClock(), []];
-    const redirects = new Redirects({
-      alert: ({ message }) => told.push(message),
-      review: ({ target }) => ({ reason: target.host === 'a.test' ? 'ok' : 'out_of_scope' }),
-    });
+    const redirects = new Redirects(
+      {
+        review: ({ target }) => ({ reason: target.host === 'a.test' ? 'ok' : 'out_of_scope' }),
+      },
+      { raise: ({ message }) => told.push(message) },
+    );
     for (const [path, location, wait = 0] of hops) {
       const url = `http://a.test${path}`;
       clock.now += wait;
-      redirects.note({ request: get(url, { method }), index: 1 }, url, location);
+      redirects.note({ request: get(url, { method }), index: 1, role: 'target' }, url, location);
     }
     return told.join();
   }
   const LOOP = 'a.test redirects in a loop';
 
-  test('a redirect has a status of 3xx, and leads to a web address', () => {
-    expect([299, 300, 399, 400].map(isRedirect)).toEqual([false, true, true, false]);
+  test('a redirect leads to a web address', () => {
     const places = ['ftp://b.test/', 'xhttp://b.test/', 'httpx://b.test/', 'http://['];
     expect(toldOf(places.map((place) => ['/', place]))).toBe('');
     expect(toldOf([['/', '//b.test/']])).toContain('out of scope');

@@ -280,7 +280,7 @@ test('the archive, the anchor and the record of a check are synced to disk', asy
     join(at.evidence, readdirSync(at.evidence)[0]),
   ];
   expect(synced).toEqual(expect.arrayContaining(paths.map((path) => statSync(path).ino)));
-  const papers = JSON.parse(await (await gateAt(at)).attachment(ledger_index));
+  const papers = JSON.parse(await (await gateAt(at)).state.ledger.attachment(ledger_index));
   expect(papers).toEqual({ text: files.read('roe.yaml'), keys: [] });
 });
 

@@ -112,7 +112,7 @@ test('all gates of an engagement draw on one meter', async () => {
   const { at, gate } = await openGate({ rules_of_engagement: { rate: { bandwidth: '20 KB/s' } } });
   const { now } = heldDate();
   for (const each of [gate, await gateAt(at)])
-    await write((await throttled(new Bandwidth(each))).near, 1000);
+    await write((await throttled(new Bandwidth(each.state))).near, 1000);
   let meter;
   await gate.state.transact(['bandwidth'], (turn) => (meter = turn.meter('bandwidth')));
   expect(Number(meter)).toBe(now + 50);

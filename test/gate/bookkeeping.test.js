@@ -11,7 +11,7 @@ import {
   roeToRevoke,
   signerToRevoke,
 } from '../../src/control/controls.js';
-import { Attendance, rollOf } from '../../src/control/roll.js';
+import { rollOf } from '../../src/control/roll.js';
 import { recordNotified, recordStop } from '../../src/control/stop.js';
 import { isRunning } from '../../src/ledger/authority/policy-loader.js';
 import { Ledger, operatorName } from '../../src/ledger/ledger.js';
@@ -27,6 +27,7 @@ import {
   failCommits,
   heldTimers,
   inForce,
+  monitorOf,
   openGate,
   recorded,
   spyOn,
@@ -58,14 +59,14 @@ test('the roll has those that have neither lapsed nor ended, the oldest first', 
 });
 
 test('a door answers the roll every 5 s, beside the others, and a stop names them', async () => {
-  const { gate, at } = await openGate();
+  const { gate, at } = await openGate({}, { door: 'proxy', tool: 'curl' });
   const other = { since: '1', machine: 'elsewhere', pid: process.pid };
   await gate.state.transact([], (turn) =>
     turn.setMeter('roll', JSON.stringify([{ id: 'other', run: other, renewed: turn.now }])),
   );
   heldTimers();
-  const transact = spyOn(gate, 'transact');
-  new Attendance(gate).join({ door: 'proxy', tool: 'curl' });
+  const transact = spyOn(gate.state, 'transact');
+  monitorOf(gate).start();
   await transact.mock.results[0].value;
   await vi.advanceTimersByTimeAsync(5000);
   expect(await Promise.all(transact.mock.results.map(({ value }) => value))).toEqual([true, true]);

@@ -1,10 +1,11 @@
 // Which meters a request draws on, under limits by subnet, range and impact.
 import { expect, test } from 'vitest';
 import { chargesFor, laneFor } from '../../src/gate/budget/budget.js';
+import { ActiveRequest } from '../../src/gate/network/active-request.js';
 import { compileTerms } from '../../src/policy/roe/terms.js';
 import { parseAddress } from '../../src/policy/scope/address.js';
 import { roeWith } from '../support/engagement.js';
-import { get, openNetwork } from '../support/gate.js';
+import { get, openGate } from '../support/gate.js';
 
 function warrantWith(rate) {
   const rules_of_engagement = { rate: { per_host: 'unlimited', connects: 'unlimited', ...rate } };
@@ -76,12 +77,12 @@ test('with such limits, requests to one host wait apart unless they share every 
 });
 
 test('the limits on uploads are for targets, and not for a supporting host', async () => {
-  const { gate, network } = await openNetwork({
+  const { gate } = await openGate({
     supporting_hosts: ['login.idp.test'],
     rules_of_engagement: { rate: { max_upload: 1000 } },
   });
   const post = (host) => gate.admit(get(`https://${host}/`, { method: 'POST' }), { upload: 1001 });
   const [target, supporting] = [await post('app.lab.test'), await post('login.idp.test')];
   expect([target.reason, supporting.allowed]).toEqual(['over_budget', true]);
-  expect(network.visit(supporting).maxUpload).toBe(Number.POSITIVE_INFINITY);
+  expect(new ActiveRequest(gate, supporting).maxUpload).toBe(Number.POSITIVE_INFINITY);
 });

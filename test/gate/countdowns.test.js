@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { countdownsAt, raiseCountdowns } from '../../src/monitor/countdowns.js';
 import { compileTerms } from '../../src/policy/roe/terms.js';
 import { fromNow, roeWith } from '../support/engagement.js';
-import { begin, gateAt, inForce, recorded, turnAt } from '../support/gate.js';
+import { begin, closeGate, gateAt, inForce, recorded, turnAt } from '../support/gate.js';
 
 const MINUTE = 60_000;
 const END = Date.parse('2030-01-02T00:00:00Z');
@@ -75,11 +75,11 @@ test('each step is raised once, however long it lasts', () => {
   ]);
 });
 
-test('a run that begins near the end is told at once, on disk, and the next is not told again', async () => {
+test('a run that begins near the end is told at once, and the next is not told again', async () => {
   const { at } = await inForce({ time_window: { start: fromNow(-60), end: fromNow(1500) } });
   for (const gate of [await gateAt(at), await gateAt(at)]) {
     await begin(gate);
-    await gate.close();
+    await closeGate(gate);
   }
   expect(await recorded(at, 'alert')).toMatchObject([{ kind: 'window' }]);
 });

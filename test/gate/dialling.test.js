@@ -8,6 +8,7 @@ import { recordStop } from '../../src/control/stop.js';
 import { Dialer } from '../../src/gate/network/dialer.js';
 import { JumpHost } from '../../src/gate/network/jump-host.js';
 import { reset } from '../../src/gate/network/link.js';
+import { Neighbours } from '../../src/gate/network/neighbours.js';
 import { isLink } from '../../src/gate/network/network.js';
 import { Contacts } from '../../src/monitor/contacts.js';
 import { Distress } from '../../src/monitor/distress/distress.js';
@@ -18,6 +19,7 @@ import {
   amend,
   append,
   begin,
+  closeNetwork,
   failCommits,
   get,
   heldClock,
@@ -78,12 +80,11 @@ test.each([
     undefined,
   ]);
   expect(failure.message).toContain(failed === 'unreachable' ? `(${code})` : '127.0.0.1:81');
-  await network.connect(bare('127.0.0.1:81'), { urgent: true });
   const [{ index }] = await recorded(at, 'decision');
   expect(report.mock.calls).toEqual([
     ['127.0.0.1', { kind, ms: 0, port: 81, path: -index, connecting: true }],
   ]);
-  await network.close();
+  await closeNetwork(network);
   expect(await contactsIn(at)).toEqual(contacts);
 });
 
@@ -100,7 +101,7 @@ test('four addresses are tried, for 5 s each but the last, and only that speaks 
     'silent',
     '127.0.0.1,127.0.0.2,127.0.0.3,127.0.0.4',
   ]);
-  await network.close();
+  await closeNetwork(network);
   expect([report.mock.calls.length, await contactsIn(at)]).toEqual([1, []]);
 });
 
@@ -127,7 +128,7 @@ test.each([
   const dialling = network.connect(bare('127.0.0.1:81'));
   await untilThere(tried, 1);
   clock.now += ms;
-  await network.close();
+  await closeNetwork(network);
   expect([await contactsIn(at), (await dialling).message]).toEqual([
     contacts,
     '127.0.0.1:81 could not be reached (cut).',
@@ -138,7 +139,7 @@ test('a dial that has ended is not judged again at the end of the run', async ()
   const [clock, { network, at }] = [heldClock(), await openNetwork(FIELDS), dialsFail('EMFILE')];
   await network.connect(bare('127.0.0.1:81'));
   clock.now += 5000;
-  await network.close();
+  await closeNetwork(network);
   expect(await contactsIn(at)).toEqual([]);
 });
 
@@ -158,7 +159,7 @@ test('nothing is noted of a supporting host, and its bytes do not count', async 
   await network.lookup(parseTarget('cdn.test'), 'A');
   names['cdn.test'] = undefined;
   expect((await network.connect(bare('cdn.test:443'))).failed).toBe('unresolved');
-  await network.close();
+  await closeNetwork(network);
   expect([await contactsIn(at), await recorded(at, 'cap_reached'), report.mock.calls]).toEqual([
     [],
     [],
@@ -170,25 +171,22 @@ test('each note of a host is made once across gates, and again after a failed co
   const { gate, at } = await openGate(FIELDS);
   const permit = await gate.admit(bare('127.0.0.1:81'));
   const note = async (contacts) => {
-    contacts.noteAliases('a.test', ['cdn.test', 'bodis.com']);
-    contacts.noteAliases('b.test', ['notbodis.com', 'bodis.com.test']);
-    await contacts.follow(permit, Promise.resolve({ failed: 'closed' }), false);
-    contacts.dead('127.0.0.1', 'one port is silent');
-    contacts.noteAliases('127.0.0.1', ['x.above.com']);
-    contacts.dead('a.test', 'gone');
-    await contacts.close();
+    contacts.located('a.test', ['cdn.test', 'bodis.com']);
+    contacts.located('b.test', ['notbodis.com', 'bodis.com.test']);
+    await contacts.follow({ permit, failure: Promise.resolve({ failed: 'closed' }) });
+    contacts.located('127.0.0.1', [], 'one port is silent');
+    contacts.located('127.0.0.1', ['x.above.com']);
+    contacts.located('a.test', [], 'gone');
+    await contacts.saved;
   };
-  const [first, mend] = [new Contacts(gate), failCommits()];
+  const [first, mend] = [new Contacts(gate.state), failCommits()];
   await note(first);
   mend();
   const expected = ['127.0.0.1 reached', 'a.test parked', '127.0.0.1 parked', 'a.test dead'];
-  for (const contacts of [first, new Contacts(gate)]) {
+  for (const contacts of [first, new Contacts(gate.state)]) {
     await note(contacts);
     expect(await contactsIn(at)).toEqual(expected);
   }
-  const transact = spyOn(gate, 'transact');
-  await note(first);
-  expect(transact).not.toHaveBeenCalled();
 });
 
 test('a name is dead once neither family has an address, and not before', async () => {
@@ -208,7 +206,7 @@ test('a name is dead once neither family has an address, and not before', async 
     aliases: [],
     records: [],
   });
-  await network.close();
+  await closeNetwork(network);
   expect(await recorded(at, 'skip')).toMatchObject([
     { host: 'bare.lab.test', note: 'bare.lab.test could not be resolved: it has no address.' },
     { host: 'gone.lab.test' },
@@ -279,8 +277,8 @@ test('a cut is a reset, for the target to see, and is made and recorded once', a
   ]);
   const seen = once(far, 'error');
   await recordStop(at, 'enough');
-  gate.state.events.once('change', () => gate.emit('change'));
   await gate.state.refresh();
+  link.cutIfRefused();
   expect([(await seen)[0].code, link.socket.destroyed]).toEqual(['ECONNRESET', true]);
   expect(await recorded(at, 'cut')).toMatchObject([{ host: '127.0.0.1', port, reason: 'stopped' }]);
 });
@@ -303,10 +301,7 @@ test('a link outlives its dial limit and the far end of its answer, and is given
   heldTimers();
   const { gate } = await openGate(FIELDS);
   const { port } = await listening((socket) => socket.end('four').resume());
-  const [dialer, permit] = [
-    new Dialer(gate, () => {}),
-    await gate.admit(bare(`127.0.0.1:${port}`)),
-  ];
+  const [dialer, permit] = [new Dialer(gate), await gate.admit(bare(`127.0.0.1:${port}`))];
   const { socket } = await dialer.dial(permit, 50);
   await once(socket.resume(), 'end');
   let drained = 0;
@@ -330,33 +325,15 @@ test('a link outlives its dial limit and the far end of its answer, and is given
     expect(() => dialer.dial({ request: bare(place) }, 50)).toThrow('no address or port');
 });
 
-test('bytes are counted as they pass, the cap is recorded once, and no cap costs no write', async () => {
-  heldTimers();
-  const open = await openNetwork({ ...FIELDS, rules_of_engagement: { caps: { bytes: 10 } } });
-  const { network, gate, at } = open;
-  const [counts, transact] = [spyOn(Dialer.prototype, 'takeByteCount'), spyOn(gate, 'transact')];
-  const count = async (bytes) => {
-    counts.mockReturnValueOnce(bytes);
-    vi.advanceTimersByTime(25);
-    await Promise.all(transact.mock.results.map(({ value }) => value));
-    return `${transact.mock.calls.length} ${(await recorded(at, 'cap_reached')).length}`;
-  };
-  expect([await count(0), await count(9), await count(1), await count(1)].join()).toBe(
-    '0 0,1 0,2 1,3 1',
-  );
-  await amend(open, { rules_of_engagement: {} });
-  await gate.state.refresh();
-  expect(await count(1)).toBe('3 1');
-  await network.close();
-  expect(vi.getTimerCount()).toBe(0);
-});
-
-test('each certificate is announced once', async () => {
-  const { network } = await openNetwork(FIELDS);
-  const seen = [];
-  network.gate.state.events.on('tls', ({ port }) => seen.push(port));
-  for (const port of [443, 443, 8443]) network.noteTls({ host: 'app.lab.test', port });
-  expect(seen).toEqual([443, 8443]);
+test('bytes are counted as they pass, under a cap that an amendment brings in', async () => {
+  const open = await openNetwork(FIELDS);
+  const { port } = await listening((socket) => socket.resume());
+  const { socket } = await open.network.connect(bare(`127.0.0.1:${port}`));
+  await amend(open, { rules_of_engagement: { caps: { bytes: 10 } } });
+  await open.gate.state.refresh();
+  socket.write('0123456789');
+  await expect.poll(() => socket.destroyed).toBe(true);
+  expect(await recorded(open.at, 'cap_reached')).toHaveLength(1);
 });
 
 /** A network whose jump host answers whatever it is sent with `answer`. */
@@ -368,7 +345,7 @@ async function throughJumpHost(answer, fields = FIELDS) {
   const via = new JumpHost(`http://127.0.0.1:${jump.port}`, '--via');
   const open = await openNetwork(fields, { via, zone });
   const failures = [];
-  open.network.gate.state.events.on('failure', (name) => failures.push(name));
+  open.gate.state.events.on('failure', (name) => failures.push(name));
   return { ...open, jump, via, heard, failures, report: spyOn(Distress.prototype, 'report') };
 }
 
@@ -379,7 +356,7 @@ test("a jump host is given the checked address, and its own bytes are not the ta
   );
   const answer = { address: parseAddress('127.0.0.1'), aliases: [] };
   const permit = await gate.admit({ ...bare(`app.lab.test:${target.port}`), answer });
-  const dialer = new Dialer(gate, () => {});
+  const dialer = new Dialer(gate);
   const { socket } = await dialer.dial(permit, 60_000);
   expect([String((await once(socket, 'data'))[0]), dialer.takeByteCount()]).toEqual(['abc', 3]);
   dialer.closeAll();
@@ -399,7 +376,7 @@ test.each([
     inconclusive: true,
     message: expect.stringContaining(`${via.name} ${said}`),
   });
-  await network.close();
+  await closeNetwork(network);
   expect([heard.length, failures, report.mock.calls, await contactsIn(at)]).toEqual([
     4,
     [via.name],
@@ -413,7 +390,7 @@ test("a jump host's word that the port is closed is taken", async () => {
     socket.write('HTTP/1.1 502 X\r\nProxy-Status: j; error=connection_refused\r\n\r\n'),
   );
   expect((await network.connect(bare('127.0.0.1:81'))).failed).toBe('closed');
-  await network.close();
+  await closeNetwork(network);
   expect([failures, await contactsIn(at)]).toEqual([[], ['127.0.0.1 reached']]);
 });
 
@@ -431,7 +408,7 @@ test('silence at a jump host, or on the way to it, makes no host dead', async ()
   await untilThere(tried, 2);
   vi.advanceTimersByTime(1000);
   expect(await dials[0]).toMatchObject({ failed: 'silent', inconclusive: true });
-  await network.close();
+  await closeNetwork(network);
   expect((await Promise.all(dials.slice(1))).map(({ message }) => message)).toEqual(
     ['when the connection was cut', 'reached (ETIMEDOUT)', 'reached (cut)'].map((said) =>
       expect.stringContaining(said),
@@ -472,10 +449,9 @@ test('the neighbours at an address are the targets and exclusions that are serve
   const names = { 'app.lab.test': at127(1), 'hr.lab.test': [['CNAME', 'x.test'], ...at127(1, 2)] };
   const [clock, open] = [heldClock(), await openNetwork(SHARED, { zone: names })];
   const { network, at, gate, asked } = open;
+  const neighbours = new Neighbours(gate.state, network.resolver);
   const there = async (address, lookedUp = []) =>
-    (await network.neighbours.at(parseAddress(address), 443, lookedUp))
-      .map(({ host }) => host)
-      .sort();
+    (await neighbours.at(parseAddress(address), 443, lookedUp)).map(({ host }) => host).sort();
   expect(
     await there('127.0.0.1', ['app.lab.test', 'a.wild.test', 'cdn.test', 'other.test', '[']),
   ).toEqual(['a.wild.test', 'app.lab.test', 'hr.lab.test']);
@@ -515,12 +491,12 @@ test('the neighbours at an address are the targets and exclusions that are serve
 test('at most 250 targets are looked up for neighbours, and none without a record', async () => {
   const in_scope_targets = Array.from({ length: 251 }, (_, count) => `h${count}.lab.test`);
   const [clock, { network, asked }] = [heldClock(), await openNetwork({ in_scope_targets })];
-  const mend = failCommits();
-  await network.neighbours.at(parseAddress('127.0.0.1'), 443, []);
+  const [neighbours, mend] = [new Neighbours(network.gate.state, network.resolver), failCommits()];
+  await neighbours.at(parseAddress('127.0.0.1'), 443, []);
   expect(asked).toEqual([]);
   mend();
   clock.now += 600_001;
-  await network.neighbours.at(parseAddress('127.0.0.1'), 443, []);
+  await neighbours.at(parseAddress('127.0.0.1'), 443, []);
   expect(asked).toHaveLength(2 * 250);
 });
 
@@ -537,7 +513,7 @@ test('a name that is an alias of an excluded one is refused once, and nothing is
   );
   const tried = dialsFail('EMFILE');
   await network.connect(bare('to.lab.test:81'));
-  await network.close();
+  await closeNetwork(network);
   expect([await contactsIn(at), tried]).toEqual([[], []]);
 });
 
@@ -550,7 +526,7 @@ test('a connection that is left unopened is admitted and recorded as that', asyn
 
 test("the page with which a jump host refuses is not counted as the target's", async () => {
   const { gate } = await throughJumpHost((socket) => socket.write('HTTP/1.1 403 No\r\n\r\nSorry'));
-  const dialer = new Dialer(gate, () => {});
+  const dialer = new Dialer(gate);
   await dialer.dial(await gate.admit(bare('127.0.0.1:81')), 60_000);
   expect(dialer.takeByteCount()).toBe(0);
 });

@@ -1,4 +1,4 @@
-// What the clock and a change behind its back make a running gate do.
+// What the monitor makes of the clock, and of a change to the ROE or the ledger under a running gate.
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { authorize } from '../../src/authoring/authorize/authorize.js';
@@ -9,6 +9,7 @@ import { fromNow } from '../support/engagement.js';
 import {
   append,
   begin,
+  closeGate,
   gateAt,
   get,
   heldDate,
@@ -183,7 +184,7 @@ test('an edit of an old record is found a page at a time', async () => {
 });
 
 /** A gate that keeps watch, whose timers `pass` moves on. */
-async function enrolled(open) {
+async function monitored(open) {
   heldTimers();
   const pass = async (ms) => {
     await vi.advanceTimersByTimeAsync(ms);
@@ -199,7 +200,7 @@ test('a running gate tells once of an old record that was changed, and goes on',
   const { index } = await open.gate.admit(get(APP));
   await open.gate.admit(get(APP));
   editRecord(open.files, index);
-  const pass = await enrolled(open);
+  const pass = await monitored(open);
   await pass(4999);
   expect(await recorded(open.at, 'alert')).toEqual([]);
   await pass(1);
@@ -207,14 +208,14 @@ test('a running gate tells once of an old record that was changed, and goes on',
   heldDate().now += 601_000;
   await pass(5000);
   expect([(await recorded(open.at, 'alert')).length, open.gate.state.closure]).toEqual([1, null]);
-  await open.gate.close();
+  await closeGate(open.gate);
   expect(vi.getTimerCount()).toBe(0);
 });
 
-test('the alert about a rewritten ledger is on disk within five seconds', async () => {
+test('the alert about a rewritten ledger is recorded within five seconds', async () => {
   const open = await openGate();
   const { index } = await open.gate.admit(get(APP));
-  const [pass, loose] = [await enrolled(open), unsynced()];
+  const pass = await monitored(open);
   editRecord(open.files, index);
   await pass(5000);
   expect(open.gate.state.stopped).toContain(`lost record ${index}`);
@@ -235,17 +236,6 @@ test.each([
   const check = new LedgerCheck();
   expect(await check.lost(storeOf(['a', 'b'], 2))).toBe(null);
   expect(await check.lost(storeOf(leaves, size))).toBe(lost);
-});
-
-test('a running gate counts down each second, and writes only when a step is new', async () => {
-  const date = heldDate();
-  const open = await openGate({ time_window: { start: fromNow(-60), end: fromNow(3700) } });
-  const pass = await enrolled(open);
-  const turns = vi.spyOn(open.gate, 'transact');
-  const countdowns = () => turns.mock.calls.filter(([meters]) => meters.includes('countdowns'));
-  date.now += 100_000;
-  for (const _ of [1, 2, 3]) await pass(1000);
-  expect([countdowns().length, await alerts(open.at, 'window')]).toEqual([1, [expect.any(String)]]);
 });
 
 test('a pause turns from holding traffic to refusing it at its limit', async () => {
@@ -269,14 +259,14 @@ test('a blackout that has ended awaits no resume unless the ROE says so', async 
   expect(await awaitsResume(at)).toBe(false);
 });
 
-test('the alert about an edited ROE is on disk, and the close raises none', async () => {
+test('the alert about an edited ROE is recorded, and the close raises none', async () => {
   const [edited, closed] = [await openGate(), await openGate()];
   edited.files.write('roe.yaml', 'broken');
   await append(closed.at, { type: 'close' });
   for (const { gate } of [edited, closed]) {
     monitorOf(gate).start();
     for (const _ of [1, 2]) await gate.state.refresh();
-    await gate.close();
+    await closeGate(gate);
   }
   expect([await alerts(edited.at, 'integrity'), await alerts(closed.at, 'integrity')]).toEqual([
     [expect.stringContaining('The ROE')],

@@ -12,12 +12,16 @@ import { fromNow, roeWith } from '../support/engagement.js';
 import {
   append,
   begin,
+  closeGate,
+  closeNetwork,
   inForce,
   listening,
+  monitorOf,
   openGate,
   openNetwork,
   raise,
   recorded,
+  sizeOf,
 } from '../support/gate.js';
 import { sleep } from '../support/load.js';
 
@@ -43,11 +47,15 @@ test('a stop cuts a health check that is under way, and the roll counts it until
   });
   await begin(gate);
   await expect.poll(() => sockets[0]?.bytesRead).toBeGreaterThan(0);
-  expect(gate.roll.links.size).toBe(1);
+  expect(
+    monitorOf(gate)
+      .start()
+      .gates.flatMap(({ open }) => [...open]),
+  ).toHaveLength(1);
   await recordStop(at, 'outage');
   await expect.poll(() => sockets[0].destroyed).toBe(true);
   await expect.poll(() => recorded(at, 'cut')).toHaveLength(1);
-  await network.close();
+  await closeNetwork(network);
   expect(await recorded(at, 'health_check')).toEqual([]);
 });
 
@@ -55,7 +63,7 @@ test('a gentle stop names a run that ended before the command looked again', asy
   const { gate, at } = await openGate({}, { tool: 'ffuf' });
   await begin(gate);
   await gate.state.transact([], () => {});
-  const { roll } = await stopGently(at, 'done', 60_000, () => void gate.close());
+  const { roll } = await stopGently(at, 'done', 60_000, () => void closeGate(gate));
   expect(roll.map(({ run }) => run.tool)).toEqual(['ffuf']);
 });
 
@@ -69,9 +77,9 @@ test('a gentle stop leaves no refused health checks on record', async () => {
   await expect.poll(() => recorded(at, 'health_check')).not.toEqual([]);
   await append(at, { type: 'stopping', why: 'done', until: fromNow(600) });
   await gate.state.refresh();
-  const since = await gate.size();
+  const since = await sizeOf(at);
   await sleep(2200);
-  await network.close();
+  await closeNetwork(network);
   // One that was under way may have been refused.
   expect(
     (await recorded(at, 'decision')).filter(({ index }) => index >= since).length,

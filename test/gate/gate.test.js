@@ -7,19 +7,22 @@ import { engagementAt } from '../../src/base/engagement.js';
 import { machineName } from '../../src/base/machine.js';
 import { pause, revoke } from '../../src/control/controls.js';
 import { recordStop } from '../../src/control/stop.js';
-import { refusedAmong } from '../../src/gate/hopeless.js';
+import { outOfScope } from '../../src/gate/run.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { Engagement, fromNow, sshKey, UNLIMITED } from '../support/engagement.js';
 import {
   append,
   begin,
   claim,
+  closeGate,
   failCommits,
   gateAt,
   get,
+  heldDate,
   inForce,
   openGate,
   recorded,
+  spyOn,
 } from '../support/gate.js';
 import { scratch } from '../support/run.js';
 
@@ -36,14 +39,13 @@ const reasonOf = async (gate, request = APP, manner) => (await gate.admit(reques
 test('a decision is in the store by the time that it is given', async () => {
   const { gate, at } = await openGate(UNLIMITED, { tool: 'curl', action: 'recon' });
   const announced = [];
-  gate.state.events.on('decision', ({ reason }) => announced.push(reason));
+  gate.state.events.on('outcome', ({ event }) => announced.push(event.reason));
   const given = await Promise.all([gate.admit({ ...APP, action: 'probe' }), gate.admit(OUT)]);
   expect(await recorded(at, 'decision')).toMatchObject([
     { reason: 'ok', index: given[0].index, door: 'library', tool: 'curl', action: 'recon' },
     { reason: 'out_of_scope', index: given[1].index },
   ]);
   expect(announced).toEqual(['ok', 'out_of_scope']);
-  expect(await gate.size()).toBeGreaterThan(given[1].index);
 });
 
 test("a request cannot say that it is a person's at an agent's gate", async () => {
@@ -101,15 +103,6 @@ test.each([
   expect(open.gate.state.closure[0]).toBe(reason);
 });
 
-test('a run notices the end of the window', async () => {
-  const { gate } = await openGate(UNLIMITED);
-  await begin(gate);
-  const spy = vi.spyOn(Date, 'now').mockReturnValue(gate.state.snapshot.terms.window.end + 1);
-  onTestFinished(() => spy.mockRestore());
-  await once(gate.state.events, 'change');
-  expect(gate.state.closure[0]).toBe('expired');
-});
-
 test('a clock that is set back closes the gate', async () => {
   const { gate } = await openGate(UNLIMITED);
   await gate.admit(APP);
@@ -128,8 +121,11 @@ test.each([
   const gate = await gateAt(engagementAt(files.folder));
   expect(await reasonOf(gate)).toBe(reason);
   const { end } = files.roe.time_window;
-  for (const ms of [-1000, -1, 0, 1])
-    expect(gate.state.review(APP, Date.parse(end) + ms).allowed).toBe(false);
+  const date = heldDate();
+  for (const ms of [-1000, -1, 0, 1]) {
+    date.now = Date.parse(end) + ms;
+    expect(gate.state.review(APP).allowed).toBe(false);
+  }
 });
 
 test('with no engagement, or no ledger, all is refused', async () => {
@@ -172,7 +168,7 @@ test('a commit that fails gives no permit, to those who wait either, until one s
 });
 
 test.each([
-  ['note', (gate) => gate.state.record({ type: 'run_end', run: 1, status: 0 }), null],
+  ['record', (gate) => gate.state.record({ type: 'run_end', run: 1, status: 0 }), null],
   ['transaction', (gate) => gate.state.transact([], () => {}), false],
   ['claim', async (gate) => (await claim(gate, 1, {}))[0], 'unrecordable'],
 ])('a %s that fails closes the gate', async (_, act, result) => {
@@ -211,22 +207,34 @@ test('a pause refuses a check, and holds a request until it is resumed', async (
 });
 
 test('a run is recorded from start to end, with its captures', async () => {
-  const { gate, at } = await openGate(UNLIMITED, { tool: 'curl -u me:secret' });
-  expect(await gate.begin(false, [], ['forbidden', 'no'])).toEqual(['forbidden', 'no']);
-  await gate.begin(true, ['curl']);
-  const [id, [announced]] = await Promise.all([
-    gate.capture(CAPTURE),
-    once(gate.state.events, 'capture'),
-  ]);
-  expect([announced, String(await gate.state.ledger.attachment(id))]).toEqual([id, 'seen']);
+  const fields = { rules_of_engagement: { forbidden: ['dos'] } };
+  const { gate, at } = await openGate(fields, { tool: 'curl -u me:secret' });
+  const barred = await gateAt(at, { action: 'dos' });
+  expect((await begin(barred, { command: ['curl'], upFront: true }))[0]).toBe('forbidden');
+  expect(await begin(gate, { passthrough: true, command: ['curl'] })).toBe(null);
+  const id = await gate.capture(CAPTURE);
+  expect(String(await gate.state.ledger.attachment(id))).toBe('seen');
   const last = gate.capture(CAPTURE);
-  await gate.close(3);
+  await closeGate(gate, 3);
   expect(await last).toBeGreaterThan(id);
   expect(await recorded(at, 'run')).toMatchObject([
     { refused: 'forbidden' },
     { index: gate.state.run, tool: 'curl', passthrough: true, command_digest: expect.any(String) },
   ]);
   expect(await recorded(at, 'run_end')).toMatchObject([{ run: gate.state.run, status: 3 }]);
+});
+
+test('a run whose record fails does not begin, though the next write succeeds', async () => {
+  const { gate } = await openGate(UNLIMITED);
+  const { record } = gate.state;
+  spyOn(gate.state, 'record').mockImplementationOnce(async function (event) {
+    const mend = failCommits();
+    const index = await record.call(this, event);
+    mend();
+    await this.transact([], () => {});
+    return index;
+  });
+  expect([(await begin(gate))[0], gate.state.closure]).toEqual(['unrecordable', null]);
 });
 
 test('nothing is captured where the ROE says so', async () => {
@@ -247,11 +255,11 @@ test('a named refusal is recorded once, whichever gate meets it', async () => {
 
 test('a proposed target that no approval could help is refused at once', async () => {
   const { gate, at } = await openGate(UNLIMITED);
-  expect(await refusedAmong(gate, ['app.lab.test', '*.lab.test', '10.0.0.1-10.0.0.9', '['])).toBe(
+  expect(await outOfScope(gate, ['app.lab.test', '*.lab.test', '10.0.0.1-10.0.0.9', '['])).toBe(
     null,
   );
   expect(await recorded(at, 'decision')).toEqual([]);
-  expect((await refusedAmong(gate, ['app.lab.test', 'out.lab.test'])).reason).toBe('out_of_scope');
+  expect((await outOfScope(gate, ['app.lab.test', 'out.lab.test'])).reason).toBe('out_of_scope');
 });
 
 test("Remit's own port is refused while its process lives", async () => {

@@ -213,8 +213,8 @@ test('a run proposes at most 500 hosts, however many have lapsed', async () => {
 test('each proposed host is announced once', async () => {
   const { gate } = await openGate(FIELDS, CALLER);
   const announced = [];
-  await gate.state.events.on('proposal', (_, host) => announced.push(host)).begin(false);
-  gate.askByHost({});
+  gate.state.events.on('proposal', (_, host) => announced.push(host));
+  await begin(gate, { byHost: true });
   for (const request of [A, B, A]) await gate.admit(request);
   expect(announced).toEqual(['a.lab.test', 'b.lab.test']);
 });

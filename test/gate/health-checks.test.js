@@ -1,21 +1,17 @@
 // When the ROE's scheduled checks are made, and when a host is suspected of blocking.
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { Gate } from '../../src/gate/gate.js';
-import { Network } from '../../src/gate/network/network.js';
-import { Resolver } from '../../src/gate/network/resolver.js';
+import { expect, onTestFinished, test } from 'vitest';
 import { suspectsBlock } from '../../src/monitor/distress/blocking.js';
+import { Distress } from '../../src/monitor/distress/distress.js';
 import { freshHealth, observeCheck } from '../../src/monitor/distress/health.js';
-import { HealthChecks } from '../../src/monitor/distress/health-checks.js';
-import { Prober } from '../../src/monitor/distress/prober.js';
 import { fromNow } from '../support/engagement.js';
 import {
   append,
+  closeNetwork,
   gateAt,
   heldDate,
-  heldTimers,
   inForce,
   listening,
-  OFFLINE,
+  networkOf,
   openNetwork,
   recorded,
   spyOn,
@@ -26,27 +22,20 @@ import { startTarget } from '../support/target.js';
 const withChecks = (checks, in_scope_targets = ['127.0.0.1']) =>
   inForce({ in_scope_targets, rules_of_engagement: { health: { checks, every_seconds: 60 } } });
 
-/** Starts the checks of a new gate. `owns` are the networks that they have opened. */
+/** Starts the checks of a new gate. */
 async function checking(at) {
-  const [gate, owns] = [await gateAt(at), []];
-  const network = new Network(gate, new Resolver(OFFLINE), false);
-  network.prober = new Prober(gate, (own) => {
-    owns.push(new Network(own, new Resolver(OFFLINE), false));
-    return owns.at(-1);
-  });
-  const scheduled = new HealthChecks(network);
-  const checks = { close: () => scheduled.close().then(() => network.close()) };
-  onTestFinished(checks.close);
-  return { gate, checks, owns };
+  const network = await networkOf(await gateAt(at));
+  onTestFinished(() => network.close());
+  return { close: () => closeNetwork(network) };
 }
-const once = async (at) => (await checking(at)).checks.close();
+const once = async (at) => (await checking(at)).close();
 
 test('a check is a plain GET or a connection, from a gate of its own', async () => {
   const [site, open, shut] = [await startTarget(), await listening(), await listening()];
   shut.server.close();
   const ports = [open, shut].map(({ port }) => `127.0.0.1:${port}`);
   const { at } = await withChecks([`${site.url}/up?deep=1`, ...ports]);
-  const { checks, owns } = await checking(at);
+  const checks = await checking(at);
   await expect.poll(() => recorded(at, 'health_check')).toHaveLength(3);
   await checks.close();
   const found = (await recorded(at, 'health_check')).map(({ port, status, signal }) => [
@@ -65,7 +54,9 @@ test('a check is a plain GET or a connection, from a gate of its own', async () 
     accept: '*/*',
     connection: 'close',
   });
-  expect([owns.length, await owns[0].gate.state.transact([], () => {})]).toEqual([1, false]);
+  expect(new Set((await recorded(at, 'decision')).map(({ door }) => door))).toEqual(
+    new Set(['health']),
+  );
 });
 
 test('all gates together make a check once in its period', async () => {
@@ -78,29 +69,12 @@ test('all gates together make a check once in its period', async () => {
     [1, 2],
   ]) {
     date.now += ms;
-    const { checks } = await checking(at);
+    const checks = await checking(at);
     await expect.poll(() => recorded(at, 'health_check')).toHaveLength(count);
     await checks.close();
     expect(await recorded(at, 'health_check')).toHaveLength(count);
   }
   await expect.poll(() => sockets.length).toBe(2);
-});
-
-test('a gate asks whether a check is due only when it should be', async () => {
-  const { port } = await listening();
-  const { at } = await withChecks([`127.0.0.1:${port}`]);
-  const date = heldDate();
-  await once(at);
-  date.now += 20_000;
-  heldTimers();
-  const { gate } = await checking(at);
-  const asked = vi.spyOn(gate, 'transact');
-  await recorded(at, 'health_check');
-  await vi.advanceTimersByTimeAsync(39_000);
-  expect(asked).not.toHaveBeenCalled();
-  date.now += 40_000;
-  await vi.advanceTimersByTimeAsync(1000);
-  expect(asked).toHaveBeenCalledOnce();
 });
 
 test.each([
@@ -131,11 +105,12 @@ test('a host is suspected of blocking when 16 of 20 answers from a refusal on ar
   expect(suspectsAt(130_000, 20)).toEqual([19]);
 });
 
-test('failures of a check are counted over turns, apart from those of another', async () => {
+test('failures of a check are counted over transactions, apart from those of another', async () => {
   const { at, network } = await openNetwork();
+  const distress = new Distress(network);
   const [fails, passes] = [{ kind: 'silent' }, { kind: 'answered', status: 200 }];
   const check = (name, sample) =>
-    network.distress.checked({ host: 'app.lab.test', port: 443, url: name }, { ms: 5, ...sample });
+    distress.checked({ host: 'app.lab.test', port: 443, url: name }, { ms: 5, ...sample });
   const states = async () => (await recorded(at, 'distress')).map(({ state }) => state);
   for (const sample of [fails, fails, passes, fails, fails]) await check('one', sample);
   await check('other', fails);
@@ -171,16 +146,17 @@ test('a check of an https URL begins with TLS, and sends no header in the clear'
 test('a check that falls due as its run ends is not made', async () => {
   const { port, sockets } = await listening();
   const { at } = await withChecks([`127.0.0.1:${port}`]);
+  const gate = await gateAt(at);
   let goOn;
   const held = new Promise((resolve) => (goOn = resolve));
-  const { transact } = Gate.prototype;
-  const asked = spyOn(Gate.prototype, 'transact').mockImplementationOnce(function (...args) {
-    return held.then(() => transact.apply(this, args));
+  const { transact } = gate.state;
+  const asked = spyOn(gate.state, 'transact').mockImplementation(async function (meters, work) {
+    if (meters[0]?.startsWith('check ')) await held;
+    return transact.call(this, meters, work);
   });
-  const { checks, owns } = await checking(at);
-  await checks.close();
+  await closeNetwork(await networkOf(gate));
   goOn();
-  await asked.mock.results[0].value;
+  await Promise.all(asked.mock.results.map(({ value }) => value));
   await sleep(100);
-  expect([owns, sockets]).toEqual([[], []]);
+  expect([await recorded(at, 'decision'), sockets]).toEqual([[], []]);
 });

@@ -6,7 +6,7 @@ import { findEngagement } from '../../src/base/engagement.js';
 import { Gate } from '../../src/gate/gate.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
 import { Engagement, fromNow, NO_DNS } from '../support/engagement.js';
-import { begin } from '../support/gate.js';
+import { begin, closeGate } from '../support/gate.js';
 import { sleep, until } from '../support/load.js';
 import { startPostgres } from '../support/postgres.js';
 
@@ -28,7 +28,7 @@ async function authorized(fields) {
 
 async function gateOf(engagement) {
   const gate = await Gate.open(findEngagement(engagement.folder), { door: 'proxy' });
-  onTestFinished(() => gate.close());
+  onTestFinished(() => closeGate(gate));
   return gate;
 }
 

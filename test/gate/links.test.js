@@ -31,11 +31,11 @@ test.each([
 });
 
 test('an unopened stream ends once, and a permit that comes after its end is given back', async () => {
-  const gate = { release: vi.fn(), note: vi.fn() };
+  const gate = { release: vi.fn(), state: { record: vi.fn() } };
   const [unopened, first, late] = [new Unopened(gate), { request: get('a.test:22') }, {}];
   unopened.hold(first);
   for (const _ of [1, 2]) await unopened.end({ sent: 1, received: 0 }, 1);
-  expect([gate.note.mock.calls.length, gate.release.mock.calls]).toEqual([1, [[first]]]);
+  expect([gate.state.record.mock.calls.length, gate.release.mock.calls]).toEqual([1, [[first]]]);
   unopened.hold(late);
   expect(gate.release.mock.lastCall[0]).toBe(late);
 });

@@ -5,10 +5,20 @@ import { metersFor } from '../../src/gate/budget/budget.js';
 import { HeldSlots } from '../../src/gate/budget/held-slots.js';
 import { BudgetQueue } from '../../src/gate/budget/queue.js';
 import { RateLimiter } from '../../src/gate/budget/rate-limiter.js';
+import { Resolver } from '../../src/gate/network/resolver.js';
 import { compileTerms } from '../../src/policy/roe/terms.js';
 import { controlStateOf } from '../../src/records/control-state.js';
 import { roeWith, UNLIMITED } from '../support/engagement.js';
-import { append, get, heldClock, openGate, recorded, spyOn, turnAt } from '../support/gate.js';
+import {
+  append,
+  get,
+  heldClock,
+  OFFLINE,
+  openGate,
+  recorded,
+  spyOn,
+  turnAt,
+} from '../support/gate.js';
 
 const APP = get('https://app.lab.test/');
 
@@ -74,9 +84,8 @@ test('each excluded name whose address stays unknown is warned of, at its own pl
     { type: 'CNAME', data: 'x.test' },
     { type: 'A', data: '192.0.2.2' },
   ];
-  const resolver = {
-    addresses: async (name) => ({ records: name === 'hr.lab.test' ? found : [] }),
-  };
+  const resolver = new Resolver(OFFLINE);
+  resolver.addresses = async (name) => ({ records: name === 'hr.lab.test' ? found : [] });
   const { addresses, problems } = await resolveExclusions({ terms }, resolver, {
     control: [],
     record() {},

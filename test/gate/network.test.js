@@ -4,10 +4,19 @@ import { once } from 'node:events';
 import { decode, encode } from 'dns-packet';
 import { expect, onTestFinished, test } from 'vitest';
 import { recordStop } from '../../src/control/stop.js';
+import { Network } from '../../src/gate/network/network.js';
 import { Resolver } from '../../src/gate/network/resolver.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
 import { UNLIMITED } from '../support/engagement.js';
-import { append, get, heldClock, networkOf, openGate, recorded } from '../support/gate.js';
+import {
+  append,
+  closeNetwork,
+  get,
+  heldClock,
+  networkOf,
+  openGate,
+  recorded,
+} from '../support/gate.js';
 import { startTarget } from '../support/target.js';
 
 const FIELDS = {
@@ -133,11 +142,11 @@ test("a tool's lookup is given only the addresses that it may go to", async () =
 });
 
 test('who answered, and who is dead or parked, is recorded once', async () => {
-  const { network, at, to } = await openNetwork();
+  const { network, gate, at, to } = await openNetwork();
   for (const _ of [1, 2]) {
     expect((await network.connect(to('gone.lab.test'))).failed).toBe('unresolved');
     await network.connect(to('parked.lab.test'));
-    network.noteTls({ host: 'app.lab.test', port: 443 });
+    gate.state.events.emit('tls', { type: 'tls', host: 'app.lab.test', port: 443 });
   }
   for (const [name, type] of [
     ['lost', 'A'],
@@ -147,7 +156,7 @@ test('who answered, and who is dead or parked, is recorded once', async () => {
     ['app', 'AAAA'],
   ])
     await network.lookup(parseTarget(`${name}.lab.test`), type);
-  await network.close();
+  await closeNetwork(network);
   expect((await recorded(at, 'skip')).map(({ host, reason }) => `${host} ${reason}`)).toEqual([
     'gone.lab.test dead',
     'parked.lab.test parked',
@@ -185,7 +194,7 @@ test('bytes count towards the cap, and closing the network closes its connection
   await answered(link);
   await network.close();
   expect([link.socket.destroyed, await recorded(at, 'cap_reached')]).toEqual([true, []]);
-  const second = await networkOf(gate, new Resolver({ resolver: '127.0.0.1:9' }));
+  const second = new Network(gate, network.resolver);
   await answered(await second.connect(to('127.0.0.1')));
   await second.close();
   expect(await recorded(at, 'cap_reached')).toMatchObject([{ cap: 'bytes', limit: 250 }]);

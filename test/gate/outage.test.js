@@ -9,8 +9,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { engagementAt } from '../../src/base/engagement.js';
 import { HeldSlots } from '../../src/gate/budget/held-slots.js';
-import { Recorder } from '../../src/gate/state.js';
-import { Watch } from '../../src/gate/watch.js';
+import { GateState } from '../../src/gate/state.js';
 import { peekWarrant } from '../../src/ledger/authority/peek.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { SqliteStore } from '../../src/ledger/sqlite/store.js';
@@ -28,6 +27,7 @@ import {
   OFFLINE,
   openGate,
   recorded,
+  sizeOf,
   spyOn,
 } from '../support/gate.js';
 import { startPostgres } from '../support/postgres.js';
@@ -119,7 +119,7 @@ test('cuts that could not be recorded are recorded once, when the ledger is back
   for (const event of [CUT, { ...CUT, port: 80 }, { type: 'reached', host: 'x' }, () => CUT])
     expect(await gate.state.record(event)).toBe(null);
   await gate.admit(APP);
-  expect([changes.mock.calls.length, await gate.size()]).toEqual([1, 3]);
+  expect([changes.mock.calls.length, await sizeOf(at)]).toEqual([1, 3]);
   mend();
   expect([await reasonOf(gate), await reasonOf(gate)]).toEqual(['ok', 'ok']);
   expect([await recorded(at, 'cut'), await recorded(at, 'reached')]).toMatchObject([
@@ -140,26 +140,25 @@ test('a run opens again by itself, and only by a turn that writes', async () => 
   };
   await gate.admit(APP);
   expect(await recovered()).toBe(undefined);
-  spyOn(SqliteStore.prototype, 'head').mockRejectedValueOnce(new Error('disk error'));
-  expect([await gate.size(), gate.state.closure[0]]).toEqual([null, 'unrecordable']);
+  spyOn(Ledger.prototype, 'catchUp').mockRejectedValueOnce(new Error('disk error'));
+  await once(gate.state.events, 'change');
+  expect(gate.state.closure[0]).toBe('unrecordable');
   hurry();
   await expect.poll(() => gate.state.closure).toBe(null);
   expect(await recovered()).toMatch(/Z$/);
 });
 
-test('a gate with no ledger has no size, and one with no engagement has none of either', async () => {
+test('a gate with no ledger, or no engagement, records and admits nothing', async () => {
   const { at } = await inForce(UNLIMITED);
   writeFileSync(join(at.private, 'ledger.db'), 'not a database'.repeat(99));
   const [broken, nowhere] = [await gateAt(at), await gateAt(engagementAt(join(scratch(), 'none')))];
   for (const gate of [broken, nowhere]) {
     await gate.state.refresh();
-    expect([
-      await gate.state.ledger.attachment(1),
-      await gate.state.record(CUT),
-      (await gate.admit(APP, { once: 'x' })).allowed,
-    ]).toEqual([null, null, false]);
+    expect([await gate.state.record(CUT), (await gate.admit(APP, { once: 'x' })).allowed]).toEqual([
+      null,
+      false,
+    ]);
   }
-  expect([await broken.size(), await nowhere.size()]).toEqual([null, 0]);
   expect([nowhere.state.closure[0], (await claim(nowhere, 1, {}))[0]]).toEqual([
     'unauthorized',
     'unauthorized',
@@ -169,18 +168,16 @@ test('a gate with no ledger has no size, and one with no engagement has none of 
 test('a file that cannot be read makes a refresh fail', async () => {
   const { gate } = await openGate(UNLIMITED);
   spyOn(Ledger.prototype, 'catchUp').mockRejectedValue(new Error('disk error'));
-  spyOn(Ledger.prototype, 'attachment').mockRejectedValue(new Error('disk error'));
   await expect(gate.state.refresh()).rejects.toThrow('disk error');
-  expect(await gate.state.ledger.attachment(1)).toBe(null);
 });
 
-test('a ledger that opens after its recorder has closed is closed, and never used', async () => {
+test('a ledger that opens after its gate has closed is closed, and never used', async () => {
   const { at } = await inForce(UNLIMITED);
-  const [faults, closed] = [vi.fn(), spyOn(SqliteStore.prototype, 'close')];
-  const recorder = new Recorder(at, faults);
-  await Promise.all([recorder.connect(), recorder.close()]);
-  recorder.fail(new Error('late'));
-  expect([recorder.ledger, closed.mock.calls.length, faults.mock.calls]).toEqual([null, 1, []]);
+  spyOn(Ledger, 'open').mockRejectedValueOnce(new Error('disk error'));
+  const state = await GateState.open(at, { door: 'library' });
+  const closed = spyOn(SqliteStore.prototype, 'close');
+  await Promise.all([state.connect(), state.close()]);
+  expect([state.ledger, closed.mock.calls.length]).toEqual([null, 1]);
 });
 
 test('a gate that has lost its server refuses at once, and those who wait too', async () => {
@@ -191,18 +188,18 @@ test('a gate that has lost its server refuses at once, and those who wait too', 
   const waiting = gate.admit(APP);
   await gate.admit(OUT);
   const [changed, capture] = [once(gate.state.events, 'change'), gate.capture(CAPTURE)];
-  const [stopped, write] = [spyOn(Watch.prototype, 'stop'), spyOn(Ledger.prototype, 'write')];
+  const write = spyOn(Ledger.prototype, 'write');
   cutOff();
   await gate.state.refresh();
   await changed;
-  expect([(await atOnce(waiting)).reason, await atOnce(capture)]).toEqual(['unrecordable', null]);
-  const { closure } = gate;
+  expect([(await waiting).reason, await capture]).toEqual(['unrecordable', null]);
+  expect(gate.state.cutOff).toBe(true);
+  const { closure } = gate.state;
   write.mockClear();
   gate.release(permit);
   const asks = [
     reasonOf(gate),
     gate.capture(CAPTURE),
-    gate.size(),
     gate.state.record(CUT),
     gate.state.transact([], () => {}),
     gate.state.refresh(),
@@ -211,17 +208,12 @@ test('a gate that has lost its server refuses at once, and those who wait too', 
     'unrecordable',
     null,
     null,
-    null,
     false,
     undefined,
   ]);
   await turn();
   await gate.close();
-  expect([gate.state.closure, write.mock.calls, stopped.mock.calls.length]).toEqual([
-    closure,
-    [],
-    1,
-  ]);
+  expect([gate.state.closure, write.mock.calls]).toEqual([closure, []]);
 });
 
 test('when the server is back, a gate reads what it missed, pays what it owes, and says so', async () => {
@@ -254,23 +246,6 @@ test('captures that were waiting, or that end in an outage, are kept when it is 
     gate.state.ledger.attachment(index),
   );
   expect((await Promise.all(kept)).map(String)).toEqual(['seen', 'seen']);
-});
-
-test('a gate says that it is open again with the turn that opens it, not a tick later', async () => {
-  const gate = await gateAt((await onServer()).at);
-  cutOff();
-  await gate.state.record(CUT);
-  const states = [];
-  gate.state.events.on('change', () => states.push(gate.state.closure?.[0] ?? 'open'));
-  const { committed } = Recorder.prototype;
-  const heard = new Promise((resolve) => {
-    spyOn(Recorder.prototype, 'committed').mockImplementationOnce(function () {
-      committed.call(this);
-      queueMicrotask(() => resolve(states.at(-1)));
-    });
-  });
-  relay.way = 'open';
-  expect(await heard).toBe('open');
 });
 
 test('a gate that opened in an outage opens by itself, and follows the team', async () => {
@@ -334,15 +309,11 @@ test("a member's what-if and authorization go by the team's amendments, or refus
 
 test('a gate on a server is watched from the start, and gives up slots that it cannot renew', async () => {
   const { at } = await onServer();
-  const start = spyOn(Watch.prototype, 'start');
   const gate = await gateAt(at);
   const open = spyOn(Ledger, 'open');
   spyOn(HeldSlots.prototype, 'lapsing').mockReturnValueOnce(true);
   await once(gate.state.events, 'change');
-  expect([gate.state.closure[1], start.mock.calls]).toEqual([
-    expect.stringContaining('lease ran out'),
-    [[false]],
-  ]);
+  expect(gate.state.closure[1]).toContain('lease ran out');
   await expect.poll(() => gate.state.closure).toBe(null);
   expect(open).not.toHaveBeenCalled();
 });
@@ -354,14 +325,14 @@ test('a folder that has been authorized is not held up by a later ledger with it
 });
 
 test('the latest cause of a failure is given, unless that is only the hanging up', async () => {
-  const recorder = new Recorder((await inForce(UNLIMITED)).at, () => {});
+  const { state } = (await openGate(UNLIMITED)).gate;
   const causes = [
     ['first', HUNG_UP],
     ['second', ''],
     ['third', HUNG_UP],
   ].map(([cause, code]) => {
-    recorder.fail(new StoreFault(cause, code));
-    return /written \((\w+)\)/.exec(recorder.fault)[1];
+    state.fail(new StoreFault(cause, code));
+    return /written \((\w+)\)/.exec(state.fault)[1];
   });
   expect(causes).toEqual(['first', 'second', 'second']);
 });
@@ -381,7 +352,7 @@ test('a gate that closes does not wait for a try at a server that it has lost', 
   await expect.poll(() => relay.sockets.size).toBe(0);
   relay.way = 'silent';
   await expect.poll(() => relay.sockets.size).toBe(1);
-  const { closure } = gate;
+  const { closure } = gate.state;
   await gate.close();
   // Had it waited, the failure of that try would be the cause that it gives.
   expect(gate.state.closure).toEqual(closure);

@@ -1,7 +1,17 @@
+// The alerts that a gate's own decisions and captures give rise to.
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { refusalAlert } from '../../src/monitor/alerts/own-alerts.js';
-import { gateAt, get, heldClock, inForce, openGate, recorded } from '../support/gate.js';
+import {
+  closeGate,
+  gateAt,
+  get,
+  heldClock,
+  inForce,
+  monitorOf,
+  openGate,
+  recorded,
+} from '../support/gate.js';
 
 const L3 = { rules_of_engagement: { max_autonomy: 'L3', forbidden: ['dos'] } };
 
@@ -10,7 +20,7 @@ test("an agent's refused attempt raises an alert, and a person's or a question d
   const tries = async (caller, request) => {
     const gate = await gateAt(at, caller);
     const { index } = await gate.admit(request);
-    await gate.close();
+    await closeGate(gate);
     return index;
   };
   await tries({ actor: 'person' }, get('http://person.test/'));
@@ -27,7 +37,7 @@ test("an agent's refused attempt raises an alert, and a person's or a question d
   ]);
 });
 
-test('ten slow turns in a row raise an alert, and nine do not', async () => {
+test('ten slow batches in a row raise an alert, and nine do not', async () => {
   const { at, gate } = await openGate(L3);
   const clock = heldClock();
   let delay = 101;
@@ -46,7 +56,7 @@ test('ten slow turns in a row raise an alert, and nine do not', async () => {
   await turns(9, 101);
   expect(await recorded(at, 'alert')).toEqual([]);
   await turns(1, 250);
-  await gate.close();
+  await closeGate(gate);
   expect(await recorded(at, 'alert')).toMatchObject([
     { message: '10 decisions in a row took over 100 ms to record, the last 250 ms' },
   ]);
@@ -64,14 +74,15 @@ test.each([
 });
 
 test.each(['agent', 'person'])(
-  "a capture's signs are on record before a %s has its ID",
+  'text that steers an agent raises an alert only for an agent: %s',
   async (actor) => {
     const { at, gate } = await openGate(L3, { actor });
     const screen = (forAgent) => (forAgent ? [{ kind: 'suspect_text', name: 'an order' }] : []);
     const about = { kind: 'http', of: 1, host: 'app.lab.test' };
     const told = [];
-    gate.state.events.on('alert', (alert) => told.push(alert));
+    monitorOf(gate).alerts.on('raised', (alert) => told.push(alert));
     const id = await gate.capture({ about, bytes: Buffer.from('seen'), screen });
+    await monitorOf(gate).alerts.recorded;
     const expected =
       actor === 'agent' ? [{ kind: 'suspect_text', host: about.host, about: id }] : [];
     expect([told, await recorded(at, 'alert')]).toMatchObject([expected, expected]);

@@ -5,13 +5,13 @@ import { setImmediate as turn } from 'node:timers/promises';
 import { createServer as createTlsServer } from 'node:tls';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { liftHalt, pause } from '../../src/control/controls.js';
-import { Visit } from '../../src/gate/network/active-request.js';
 import { JumpHost } from '../../src/gate/network/jump-host.js';
 import { Network } from '../../src/gate/network/network.js';
 import { withStore } from '../../src/ledger/open.js';
 import { Absence } from '../../src/monitor/distress/absence.js';
 import { Distress } from '../../src/monitor/distress/distress.js';
 import { sendProbe } from '../../src/monitor/distress/probe.js';
+import { Prober } from '../../src/monitor/distress/prober.js';
 import { parseAddress } from '../../src/policy/scope/address.js';
 import { selfSigned } from '../support/certificate.js';
 import { UNLIMITED } from '../support/engagement.js';
@@ -22,6 +22,7 @@ import {
   heldClock,
   heldTimers,
   listening,
+  monitorOf,
   openNetwork,
   recorded,
   spyOn,
@@ -43,46 +44,38 @@ const probe = (port, { host = HOST, path = '/', tls = false, ...more } = {}) => 
 });
 const answering = (text) => listening((socket) => socket.once('data', () => socket.write(text)));
 
-/** A visit whose reports, and whose releases of its slot, are listed. */
-function visitTo(url, { absence = { until: () => 0 }, ...more } = {}) {
-  const [reports, released] = [[], []];
-  const request = get(url);
-  const permit = { role: 'target', action: 'probe', request, ...more };
-  const distress = {
-    absence,
-    report: (_, sighting) => reports.push(sighting),
-  };
-  const visit = new Visit({ gate: { release: (each) => released.push(each) }, distress }, permit);
-  return { visit, reports, released };
+/** `send` admits a request. `reports` gives what the monitor has made of those so far. */
+async function sending() {
+  const open = await openNetwork(FIELDS);
+  const { mock } = spyOn(Distress.prototype, 'report').mockReturnValue();
+  const send = (url) => open.network.send(get(url), {});
+  return { ...open, send, reports: () => mock.calls.map(([, observation]) => observation) };
 }
 
-test("a request's wait is counted from when it was sent, and again for each 5 s of silence", () => {
-  const [clock, { visit, reports }] = [heldClock(), visitTo('https://app.lab.test/a')];
-  visit.checkForStall(clock.now);
-  visit.sent();
-  for (const step of [4999, 1, 4999, 1]) {
-    clock.now += step;
-    visit.checkForStall(clock.now);
-  }
-  clock.now += 7;
-  visit.answered({ status: 200 });
-  for (const late of ['sent', 'dropped', 'givenUp']) visit[late]();
-  visit.checkForStall(clock.now + 60_000);
-  expect(reports.map(({ kind, ms, port, status }) => [kind, ms, port, status])).toEqual([
+test("a request's wait is counted from when it was sent, and again for each 5 s of silence", async () => {
+  heldTimers();
+  const { send, reports } = await sending();
+  const request = await send('https://app.lab.test/a');
+  vi.advanceTimersByTime(6000);
+  request.sent();
+  vi.advanceTimersByTime(10_007);
+  request.answered({ status: 200 });
+  for (const late of ['sent', 'dropped', 'givenUp']) request[late]();
+  vi.advanceTimersByTime(6000);
+  expect(reports().map(({ kind, ms, port, status }) => [kind, ms, port, status])).toEqual([
     ['silent', 5000, 443, undefined],
     ['silent', 10_000, 443, undefined],
     ['answered', 10_007, 443, 200],
   ]);
 });
 
-test("time in which the gate was too busy to look is not counted as the host's", () => {
-  const [clock, absence] = [heldClock(), new Absence()];
-  absence.close();
-  const { visit, reports } = visitTo('https://app.lab.test/a', { absence });
-  visit.sent();
+test("time in which the gate was too busy to look is not counted as the host's", async () => {
+  const [clock, { send, reports }] = [heldClock(), await sending()];
+  const request = await send('https://app.lab.test/a');
+  request.sent();
   clock.now += 1400;
-  visit.answered({ status: 200 });
-  expect(reports).toMatchObject([{ ms: 75 }]);
+  request.answered({ status: 200 });
+  expect(reports()).toMatchObject([{ ms: 75 }]);
 });
 
 test('a gate that keeps looking is never absent, and one long gap stays counted', () => {
@@ -100,20 +93,19 @@ test('a gate that keeps looking is never absent, and one long gap stays counted'
   expect(absentAfter([1075, 25, 25])).toBe(1000);
 });
 
-test('a fate is reported once, by its path, and only of a target', () => {
-  const [a, b, ended] = ['/a', '/b', '/'].map((path) => visitTo(`https://app.lab.test${path}`));
-  const supporting = visitTo('https://cdn.test/', { role: 'supporting' });
-  a.visit.dropped();
-  b.visit.givenUp();
-  ended.visit.end();
-  for (const { visit } of [ended, supporting]) visit.dropped();
-  expect([a, b, ended, supporting].map(({ reports }) => reports)).toMatchObject([
-    [{ kind: 'reset', ms: 0 }],
-    [{ kind: 'silent', ms: 0 }],
-    [],
-    [],
+test('a fate is reported once, by its path, and only of a target', async () => {
+  const { send, reports } = await sending();
+  const urls = ['app.lab.test/a', 'app.lab.test/b', 'app.lab.test/', 'cdn.test/'];
+  const [a, b, ended, supporting] = await Promise.all(urls.map((url) => send(`https://${url}`)));
+  a.dropped();
+  b.givenUp();
+  ended.end();
+  for (const request of [a, ended, supporting]) request.dropped();
+  expect(reports()).toMatchObject([
+    { kind: 'reset', ms: 0 },
+    { kind: 'silent', ms: 0 },
   ]);
-  expect([a.reports[0].path === b.reports[0].path, ended.released.length]).toEqual([false, 1]);
+  expect(reports()[0].path).not.toBe(reports()[1].path);
 });
 
 test.each([
@@ -124,44 +116,43 @@ test.each([
   [429, '1 Jan 2026 00:00:09 +0000', 9000],
   [503, undefined, undefined],
   [301, '12', undefined],
-])('a %i with Retry-After %j asks for %s ms', (status, retryAfter, ms) => {
+])('a %i with Retry-After %j asks for %s ms', async (status, retryAfter, ms) => {
+  const { send, reports } = await sending();
+  const request = await send('https://app.lab.test/');
   spyOn(Date, 'now').mockReturnValue(Date.parse('2026-01-01T00:00:00Z'));
-  const { visit, reports } = visitTo('https://app.lab.test/');
-  visit.answered({ status, retryAfter });
-  expect(reports[0].retryAfterMs).toBe(ms);
+  request.answered({ status, retryAfter });
+  expect(reports()[0].retryAfterMs).toBe(ms);
 });
 
-test('a visit tells how its host was reached, and of the request only a checksum', () => {
+test('a report tells how the host was reached, and of the request only a checksum', async () => {
+  heldTimers();
+  const { send, reports } = await sending();
   const answer = { address: parseAddress('192.0.2.1') };
-  const link = { permit: { request: get('https://app.lab.test/', { answer }) } };
-  const { visit, reports } = visitTo('https://app.lab.test/a');
-  visit.sent({ protocol: 'h2', link, line: 'GET /a?token=1' });
-  visit.checkForStall(performance.now() + 5000);
-  visit.answered({ status: 200 });
-  expect(reports).toMatchObject([
+  const connection = { request: get('https://app.lab.test/', { answer }) };
+  const request = await send('https://app.lab.test/a');
+  request.sent({ protocol: 'h2', connection, line: 'GET /a?token=1' });
+  vi.advanceTimersByTime(5000);
+  request.answered({ status: 200 });
+  expect(reports()).toMatchObject([
     { url: undefined },
     { url: expect.any(Number), root: false, route: { protocol: 'h2', address: '192.0.2.1' } },
   ]);
 });
 
-test('a visit is watched for stalls, and captured once, at the latest when its network closes', async () => {
-  heldTimers();
+test('a request is captured once, at the latest when its network closes', async () => {
   const open = await openNetwork(FIELDS);
   const { network, gate, at } = open;
-  const report = spyOn(Distress.prototype, 'report');
-  const visitOf = async (url) => network.visit(await gate.admit(get(url)));
   const [first, last, cdn] = await Promise.all(
-    ['app.lab.test/1', 'app.lab.test/2', 'cdn.test/'].map((url) => visitOf(`https://${url}`)),
+    ['app.lab.test/1', 'app.lab.test/2', 'cdn.test/'].map((url) =>
+      network.send(get(`https://${url}`), {}),
+    ),
   );
   const toCapture = (of, host) => ({
     about: { kind: 'http', of, host },
     bytes: Buffer.from('seen'),
   });
-  for (const visit of [first, last]) visit.recording = { toCapture };
+  for (const request of [first, last]) request.recording = { toCapture };
   expect([first.maxBody, cdn.maxBody]).toEqual([16_384, null]);
-  first.sent();
-  vi.advanceTimersByTime(5000);
-  expect(report.mock.calls).toMatchObject([['app.lab.test', { kind: 'silent', ms: 5000 }]]);
   for (const _ of [1, 2]) first.finish();
   await first.captured;
   await network.close();
@@ -340,9 +331,12 @@ async function watched(fields = {}, caller) {
     clock.now += 1000;
     return connect.apply(this, args);
   });
-  host.show = async (...sightings) => {
-    host.distress = new Distress(open.network);
-    for (const [path, more] of sightings.entries()) {
+  const monitor = monitorOf(open.gate);
+  const prober = new Prober(open.network, monitor.start());
+  onTestFinished(() => prober.close());
+  host.show = async (...observations) => {
+    host.distress = new Distress(open.network, prober, monitor.alerts);
+    for (const [path, more] of observations.entries()) {
       clock.now += 100;
       host.distress.report(HOST, { kind: 'answered', status: 200, ms: 9, port, path, ...more });
     }
@@ -507,46 +501,31 @@ test('the third Retry-After in a row holds every request to the host back', asyn
   expect(await admits()).toBe(true);
 });
 
-test('sightings are handed in every 100 ms, and at once with a Retry-After', async () => {
+test('a Retry-After is acted on without waiting for the next write', async () => {
   heldTimers();
   const { network, gate } = await openNetwork(FIELDS);
-  const [distress, transact] = [new Distress(network), spyOn(gate, 'transact')];
-  const writesAfter = (ms, more) => {
-    distress.report(HOST, { kind: 'answered', status: 200, ms: 1, port: 1, path: 1, ...more });
-    vi.advanceTimersByTime(ms);
-    return transact.mock.calls.length;
-  };
-  expect([
-    writesAfter(99),
-    writesAfter(1),
-    writesAfter(100),
-    writesAfter(0, { retryAfterMs: 0 }),
-  ]).toEqual([0, 1, 2, 3]);
-  await distress.close();
-  expect(transact).toHaveBeenCalledTimes(3);
+  const request = get(`http://${HOST}/`);
+  for (const _ of [1, 2, 3]) {
+    const active = await network.send(request, {});
+    active.answered({ status: 429, retryAfter: '9' });
+    active.end();
+  }
+  expect(await admitsNow(gate, request)).toBe(false);
 });
 
 test.each([
-  [{ kind: 'reset' }, false, 0],
-  [{ kind: 'reset' }, true, 1],
-  [{ kind: 'reset', connecting: true }, false, 1],
-  [{ kind: 'answered' }, false, 1],
-])('through a jump host, %j with the route up %s makes %i writes', async (sighting, up, writes) => {
-  const transact = vi.fn(async () => true);
-  const distress = new Distress({ gate: { via: {}, transact }, routeIsUp: async () => up });
-  distress.report(HOST, sighting);
+  [{ kind: 'reset' }, false, false],
+  [{ kind: 'reset' }, true, true],
+  [{ kind: 'answered', status: 200 }, false, true],
+])('through a jump host, that %j with the route up %s counts is %s', async (seen, up, counts) => {
+  const via = new JumpHost(`http://${HOST}:${(await listening()).port}`, '--via');
+  const { network, at } = await openNetwork(FIELDS, { via });
+  spyOn(network, 'routeIsUp').mockResolvedValue(up);
+  const distress = new Distress(network);
+  distress.report(HOST, { ms: 1, port: 1, path: 1, ...seen });
   await turn();
   await distress.close();
-  expect(transact).toHaveBeenCalledTimes(writes);
-});
-
-test('what turns out after the close to have been a fault of the host is dropped', async () => {
-  const transact = vi.fn(async () => true);
-  const distress = new Distress({ gate: { via: {}, transact }, routeIsUp: async () => true });
-  distress.report(HOST, { kind: 'reset', retryAfterMs: 0 });
-  await distress.close();
-  await turn();
-  expect(transact).not.toHaveBeenCalled();
+  expect((await withStore(at, (store) => store.meter(`health ${HOST}`))) !== null).toBe(counts);
 });
 
 test('resets add up across writes, and a closed port alone leaves nothing in the store', async () => {

@@ -225,7 +225,6 @@ test('silence raises one alert at half-time and one at expiry, however many wait
     const { id } = await propose(at, wishFor('exploit'));
     const gate = await gateAt(at, { door: 'proxy' });
     await begin(gate);
-    await gate.remind();
     expect(await messages()).toEqual([]);
     clock.ahead = 301_000;
     await expect.poll(messages, { timeout: 10_000 }).toHaveLength(1);

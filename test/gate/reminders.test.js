@@ -1,6 +1,7 @@
 // When people are told that a proposal has gone unanswered.
 import { expect, test } from 'vitest';
 import { answerProposal, propose } from '../../src/control/approvals/approvals.js';
+import { Reminders } from '../../src/control/approvals/reminders.js';
 import { amend, claim, gateAt, heldDate, inForce, raise, recorded } from '../support/gate.js';
 
 const wish = (n, lifetime = 600) => ({ actor: 'agent', targets: [`${n}.lab.test`], lifetime });
@@ -10,11 +11,12 @@ async function reminding() {
   const open = await inForce();
   const [date, gate] = [heldDate(), await gateAt(open.at)];
   const began = date.now;
+  const reminders = new Reminders((meters, work) => gate.state.transact(meters, work));
   let seen = 0;
   async function toldAt(ms) {
     date.now = began + ms;
     await gate.state.refresh();
-    await gate.remind();
+    await reminders.attend(gate.state.ledger, gate.state.snapshot);
     const alerts = (await recorded(open.at, 'alert')).slice(seen);
     seen += alerts.length;
     return alerts.map(({ message }) => message.replace(/, (and silence|which).*?(Z|no)\./g, ''));

@@ -11,6 +11,8 @@ import { fromNow } from '../support/engagement.js';
 import {
   append,
   begin,
+  closeGate,
+  get,
   heldClock,
   heldDate,
   inForce,
@@ -152,10 +154,19 @@ test('a stop that an alert makes is confirmed before its gate has closed', async
   await setRoll(at, [door('proxy')]);
   hurry();
   for (const kind of ['credentials', 'compromise']) await raise(gate, { kind, message: 'seen' });
-  await gate.close();
+  await closeGate(gate);
   const [{ index }] = await recorded(at, 'stop');
   const alerts = (await recorded(at, 'alert')).filter(({ kind }) => kind === 'unstopped');
   expect(alerts).toMatchObject([{ about: index }]);
+});
+
+test("so is a stop that comes of the gate's last decision", async () => {
+  const fields = { rules_of_engagement: { on_alert: { refusal: 'stop' } } };
+  const { at, gate } = await openGate(fields, { actor: 'agent' });
+  await setRoll(at, [door('proxy')]);
+  hurry();
+  await Promise.all([gate.admit(get('http://out.test/')), closeGate(gate)]);
+  expect(await recorded(at, 'alert')).toMatchObject([{ kind: 'refusal' }, { kind: 'unstopped' }]);
 });
 
 test('a running gate answers for the latest pause or stop, and leaves the roll as it closes', async () => {
@@ -163,13 +174,14 @@ test('a running gate answers for the latest pause or stop, and leaves the roll a
   await begin(gate);
   const answers = async () => (await rollAt(at)).map(({ answer }) => answer);
   await expect.poll(answers).toEqual([null]);
-  gate.roll.tools = 2;
+  const keepOpen = (kind) => gate.state.open.add({ kind, cutIfRefused() {} });
+  for (const _ of [1, 2]) keepOpen('tool');
   const hold = await recordPause(at, 'deploy');
   expect(await confirm(hold)).toMatchObject({ unconfirmed: [], connections: 0, tools: 2 });
-  gate.roll.links = { size: 1 };
+  keepOpen('connection');
   const { stop } = await recordStop(at, 'outage');
   await expect.poll(answers).toEqual([{ heard: stop.index, connections: 1, tools: 2 }]);
-  await gate.close();
+  await closeGate(gate);
   expect(await answers()).toEqual([]);
 });
 
@@ -185,7 +197,7 @@ test('a gentle stop with nothing running, or after a stop, gives no grace', asyn
 
 test('a gentle stop waits out its grace, which a second one cannot lengthen', async () => {
   const { at } = await inForce();
-  const [date, loose] = [heldDate(), unsynced()];
+  const date = heldDate();
   await setRoll(at, [door('proxy'), door('exec')]);
   const first = gently(at, 10_000);
   await expect.poll(() => recorded(at, 'stopping')).toHaveLength(1);
@@ -199,7 +211,7 @@ test('a gentle stop waits out its grace, which a second one cannot lengthen', as
   date.now += 1;
   const [{ roll }] = await Promise.all([first, second]);
   expect(roll.map(({ id }) => id)).toEqual(['proxy', 'exec']);
-  expect([(await recorded(at, 'stop')).length, loose]).toEqual([1, []]);
+  expect(await recorded(at, 'stop')).toHaveLength(1);
 });
 
 test('a stop or a resume ends the wait of a gentle stop', async () => {

@@ -33,18 +33,20 @@ function benchWith(rules = {}, control = []) {
   };
   const [turn, room, heldSlots] = [turnAt(Date.now()), new BudgetQueue(), new HeldSlots()];
   const bench = { turn, room, snapshot, clock: heldClock() };
-  bench.hear = (...arrivals) => {
-    bench.sitting = new DecisionBatch({
-      turn,
-      snapshot,
+  bench.decide = (...arrivals) => {
+    bench.batch = new DecisionBatch({
+      tx: turn,
+      state: {
+        snapshot,
+        judge: (request) => judge(terms, request, { now: turn.now }, 0, () => null),
+      },
       origin: { door: 'proxy', run: 7, keys: { digest: (at, text) => `${at}${text}` } },
       limiter: new RateLimiter(turn, heldSlots, []),
       grants: { ask: () => null },
-      judge: (request) => judge(terms, request, { now: turn.now }, 0, () => null),
     });
     const queued = (each) => ({ since: bench.clock.now, request: each, ...each });
-    bench.sitting.hear(room, arrivals.map(queued));
-    return bench.sitting.outcomes.map(({ admission }) => admission.reason);
+    bench.batch.decideAll(room, arrivals.map(queued));
+    return bench.batch.outcomes.map(({ admission }) => admission.reason);
   };
   return bench;
 }
@@ -77,85 +79,85 @@ test('which budgets each stage and role draws on', () => {
 
 test('what is over the rate waits unrecorded, and nobody overtakes it', () => {
   const bench = benchWith();
-  const { hear, turn, room } = bench;
-  expect(hear(APP, get('https://app.lab.test/second'), OUT)).toEqual(['ok', 'out_of_scope']);
-  expect([turn.records.length, room.size, bench.sitting.nextTurn]).toEqual([2, 1, 100]);
+  const { decide, turn, room } = bench;
+  expect(decide(APP, get('https://app.lab.test/second'), OUT)).toEqual(['ok', 'out_of_scope']);
+  expect([turn.records.length, room.size, bench.batch.nextBatchMs]).toEqual([2, 1, 100]);
   turn.now += 100;
-  expect(hear(APP)).toEqual(['ok']);
+  expect(decide(APP)).toEqual(['ok']);
   expect(turn.records[2].path_digest).toBe('2/second');
-  hear({ ...APP, urgent: true });
-  expect(bench.sitting.nextTurn).toBe(0);
+  decide({ ...APP, urgent: true });
+  expect(bench.batch.nextBatchMs).toBe(0);
   turn.now += 86_400_000;
-  expect(hear()).toEqual(['expired', 'expired']);
+  expect(decide()).toEqual(['expired', 'expired']);
 });
 
 test('the cap counts only requests to targets, and is recorded once', () => {
-  const { hear, turn } = benchWith({ rate: FAST, caps: { requests: 2 } });
+  const { decide, turn } = benchWith({ rate: FAST, caps: { requests: 2 } });
   const [ask, connect] = [{ target: APP.target }, { ...APP, stage: 'connect' }];
   const reached = () => turn.records.filter(({ type }) => type === 'cap_reached');
-  expect(hear(APP, ask, ask, connect, CDN, OUT).join()).toBe('ok,ok,ok,ok,ok,out_of_scope');
+  expect(decide(APP, ask, ask, connect, CDN, OUT).join()).toBe('ok,ok,ok,ok,ok,out_of_scope');
   expect(reached()).toEqual([]);
-  expect(hear(API, APP, ask, connect, CDN).join()).toBe('ok,over_budget,over_budget,ok,ok');
+  expect(decide(API, APP, ask, connect, CDN).join()).toBe('ok,over_budget,over_budget,ok,ok');
   expect(reached()).toMatchObject([{ cap: 'requests', limit: 2 }]);
 });
 
 test('a wait ends when its sender leaves, or after two minutes if that cannot be seen', () => {
-  const { hear, clock } = benchWith();
+  const { decide, clock } = benchWith();
   let gone = false;
-  expect(hear(APP, APP, { ...API, abandoned: () => gone })).toEqual(['ok']);
+  expect(decide(APP, APP, { ...API, abandoned: () => gone })).toEqual(['ok']);
   clock.now += 120_000;
-  expect(hear()).toEqual([]);
+  expect(decide()).toEqual([]);
   clock.now += 1;
-  expect(hear()).toEqual(['over_budget']);
+  expect(decide()).toEqual(['over_budget']);
   gone = true;
-  expect(hear()).toEqual(['over_budget']);
+  expect(decide()).toEqual(['over_budget']);
 });
 
 test('no more than 10,000 wait', () => {
-  const { hear, room } = benchWith();
-  hear(APP);
+  const { decide, room } = benchWith();
+  decide(APP);
   room.size = 9999;
-  expect([hear(APP), hear(APP), room.size]).toEqual([[], ['over_budget'], 10_000]);
+  expect([decide(APP), decide(APP), room.size]).toEqual([[], ['over_budget'], 10_000]);
 });
 
 test('a pause holds all that would be allowed, for as long as it lasts', () => {
   const bench = benchWith({ rate: FAST }, [{ type: 'pause', why: 'lunch', index: 0 }]);
-  const { hear, clock, snapshot } = bench;
+  const { decide, clock, snapshot } = bench;
   const lookup = { ...APP, stage: 'lookup' };
-  expect(hear(APP, CDN, lookup, OUT, { ...API, abandoned: () => true })).toEqual(['out_of_scope']);
-  expect(bench.sitting.nextTurn).toBe(200);
+  expect(decide(APP, CDN, lookup, OUT, { ...API, abandoned: () => true })).toEqual([
+    'out_of_scope',
+  ]);
+  expect(bench.batch.nextBatchMs).toBe(200);
   clock.now += 600_000;
-  expect(hear()).toEqual(['stopped']);
+  expect(decide()).toEqual(['stopped']);
   snapshot.controlState = controlStateOf([]);
-  expect(hear()).toEqual(['ok', 'ok', 'ok']);
+  expect(decide()).toEqual(['ok', 'ok', 'ok']);
 });
 
 test('a named refusal is recorded once for each reason, and a permit every time', () => {
   const bench = benchWith({ rate: FAST });
   const once = (request) => ({ ...request, once: 'name' });
-  bench.hear(APP, once(OUT), once(OUT), once(get('http://[')), once(APP), once(APP));
-  expect(bench.sitting.outcomes.map(({ admission }) => admission.index)).toEqual([
-    0, 1, 1, 2, 3, 4,
-  ]);
+  bench.decide(APP, once(OUT), once(OUT), once(get('http://[')), once(APP), once(APP));
+  expect(bench.batch.outcomes.map(({ admission }) => admission.index)).toEqual([0, 1, 1, 2, 3, 4]);
   expect(bench.turn.records).toHaveLength(5);
 });
 
 test("the client's headers go only to targets, and only a refused request's path is attached", () => {
   const bench = benchWith({ rate: FAST, required_headers: { 'X-Test': 'acme' } });
   const others = [get('https://out.lab.test/'), { ...OUT, stage: 'connect' }];
-  bench.hear(APP, CDN, { ...APP, also: [CDN.target] }, OUT, ...others);
-  const headers = bench.sitting.outcomes.slice(0, 3).map(({ admission }) => admission.headers);
+  bench.decide(APP, CDN, { ...APP, also: [CDN.target] }, OUT, ...others);
+  const headers = bench.batch.outcomes.slice(0, 3).map(({ admission }) => admission.headers);
   expect(headers).toEqual([[['X-Test', 'acme']], [], []]);
   bench.snapshot.controlState = controlStateOf([{ type: 'close' }]);
-  bench.hear(OUT);
+  bench.decide(OUT);
   expect(bench.turn.records.map(({ attached }) => attached ?? '-').join('')).toBe('---/a---');
 });
 
 test('a record has every fact that its decision went by', () => {
-  const { hear, turn } = benchWith();
+  const { decide, turn } = benchWith();
   const answer = { address: parseAddress('192.0.2.1'), aliases: ['a.lab.test', 'edge.other.test'] };
   const also = ['api.lab.test:443', 'api.lab.test', 'http://['].map(parseTarget);
-  hear(
+  decide(
     { ...APP, answer, also: also.slice(0, 1), tool: 'curl -u me:secret' },
     { ...OUT, stage: undefined, also, actor: 'agent', action: 'x'.repeat(300) },
     { ...OUT, answer: { address: null, aliases: ['a.lab.test'] } },
@@ -192,19 +194,19 @@ test('a clock more than 5 s behind the ledger refuses what would be allowed', ()
 test('only time spent waiting earns credit against the rate', () => {
   const bench = benchWith();
   const queued = { ...APP, since: bench.clock.now - 5000 };
-  bench.hear(queued, APP, APP);
-  expect(bench.sitting.nextTurn).toBe(100);
+  bench.decide(queued, APP, APP);
+  expect(bench.batch.nextBatchMs).toBe(100);
   bench.turn.now += 5000;
-  expect([bench.hear(), bench.sitting.nextTurn]).toEqual([['ok'], 100]);
+  expect([bench.decide(), bench.batch.nextBatchMs]).toEqual([['ok'], 100]);
 });
 
 test('a newcomer cannot take the turn of one who waits', () => {
   const bench = benchWith({ rate: { per_host: '1000/s', burst: 9, concurrency: 1 } });
-  bench.hear(APP, APP);
+  bench.decide(APP, APP);
   const limiter = vi
     .spyOn(RateLimiter.prototype, 'spend')
     .mockReturnValueOnce(5)
     .mockReturnValue(0);
   onTestFinished(() => limiter.mockRestore());
-  expect([bench.hear(APP), bench.room.size]).toEqual([[], 2]);
+  expect([bench.decide(APP), bench.room.size]).toEqual([[], 2]);
 });

@@ -100,9 +100,12 @@ test("a sandboxed tool's lookup shows a name to be dead or parked", async () => 
 test("silence and no route are dead; this machine's faults and a cut are not", async () => {
   const engagement = await Engagement.authorized(SCOPE);
   const gate = await Gate.open(engagementAt(engagement.folder), { door: 'check' });
-  const contacts = new Contacts(gate);
+  const contacts = new Contacts(gate.state);
   const dial = async (name, outcome) =>
-    contacts.follow(await recordDiscovery(gate, `${name}.lab.test:80`), outcome, false);
+    contacts.follow({
+      permit: await recordDiscovery(gate, `${name}.lab.test:80`),
+      failure: outcome,
+    });
   await dial('silent', { failed: 'silent' });
   await dial('far', { failed: 'unreachable', code: 'EHOSTUNREACH' });
   await dial('local', { failed: 'unreachable', code: 'EMFILE' });
@@ -113,7 +116,8 @@ test("silence and no route are dead; this machine's faults and a cut are not", a
   await recordDiscovery(gate, 'https://copy.lab.test/a', { reason: 'duplicate', by: 'agent' });
   await recordDiscovery(gate, 'elsewhere.test', { reason: 'parked' });
   await sleep(1100);
-  await contacts.close();
+  contacts.giveUpDials();
+  await contacts.saved;
   await gate.close();
   expect(await fates(engagement)).toEqual({
     'silent.lab.test': 'dead',

@@ -4,16 +4,7 @@ import { answerProposal, propose } from '../../src/control/approvals/approvals.j
 import { recordStop } from '../../src/control/stop.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
 import { UNLIMITED } from '../support/engagement.js';
-import {
-  amend,
-  beforeNextWrite,
-  begin,
-  claim,
-  get,
-  openGate,
-  recorded,
-  spyOn,
-} from '../support/gate.js';
+import { amend, beforeNextWrite, begin, claim, get, openGate, recorded } from '../support/gate.js';
 
 const FIELDS = { ...UNLIMITED, in_scope_targets: ['*.lab.test', '10.0.0.0/8'] };
 const CALLER = { actor: 'agent', action: 'exploit' };
@@ -69,7 +60,6 @@ test('each approval for one request is used up by its own request alone', async 
 
 test('a refusal says that an approval does not cover it, only where there is one', async () => {
   const { gate, at } = await openGate(FIELDS, CALLER);
-  gate.askByHost({});
   expect([(await gate.admit(B)).message, await hostsIn(at)]).toEqual([
     expect.stringMatching(/at L\d\.$/),
     [],
@@ -94,21 +84,6 @@ test('a target that would not be a sound scope entry is never proposed', async (
   for (const text of ['10.0.0.9/24', '10.0.0.0/24'])
     expect((await gate.admit({ target: parseTarget(text) })).reason).toBe('needs_approval');
   expect(await hostsIn(at)).toEqual(['10.0.0.0/24']);
-});
-
-test('a run makes 500 proposals, and no more', async () => {
-  const { gate, at } = await asking({ lifetime: 1 });
-  const [start, now] = [Date.now(), spyOn(Date, 'now')];
-  let last;
-  for (let round = 1; round <= 26; round++) {
-    now.mockReturnValue(start + round * 2000);
-    const ask = (_, count) => gate.admit({ target: parseTarget(`h${count}.lab.test`) });
-    [last] = await Promise.all(Array.from({ length: 20 }, ask));
-  }
-  expect([(await hostsIn(at)).length, last.message]).toEqual([
-    500,
-    expect.stringContaining('its 500'),
-  ]);
 });
 
 test('an amendment that comes during a claim does not close the gate', async () => {

@@ -52,7 +52,7 @@ test('the file stops a gate as it opens, and one with no run within 20 ms', asyn
   const clock = heldClock();
   expect((await gate.admit(APP)).reason).toBe('ok');
   writeStopFile(at, 'outage');
-  expect((await gateAt(at)).closure).toEqual(['stopped', expect.stringContaining('outage')]);
+  expect((await gateAt(at)).state.closure).toEqual(['stopped', expect.stringContaining('outage')]);
   clock.now += 20;
   expect((await gate.admit(APP)).reason).toBe('stopped');
 });

@@ -1,4 +1,4 @@
-// When a gate takes a turn at its ledger, what it announces, and what it finishes before it closes.
+// When a gate writes a batch to its ledger, and what it finishes before it closes.
 import { setImmediate as turn } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { engagementAt } from '../../src/base/engagement.js';
@@ -6,9 +6,7 @@ import { pause } from '../../src/control/controls.js';
 import { recordStop } from '../../src/control/stop.js';
 import { ByteCap } from '../../src/gate/budget/byte-cap.js';
 import { mayCapture } from '../../src/gate/captures.js';
-import { refusedAmong } from '../../src/gate/hopeless.js';
-import { notableWait } from '../../src/gate/wait.js';
-import { Watch } from '../../src/gate/watch.js';
+import { outOfScope } from '../../src/gate/run.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { Engagement, UNLIMITED } from '../support/engagement.js';
 import {
@@ -20,10 +18,10 @@ import {
   failCommits,
   gateAt,
   get,
-  heldClock,
   heldTimers,
   openGate,
   recorded,
+  sizeOf,
   spyOn,
 } from '../support/gate.js';
 
@@ -61,43 +59,26 @@ function clocksFrom(start = Date.now()) {
   spyOn(Date, 'now').mockImplementation(() => start + performance.now() - zero);
 }
 
-test('a request over the rate is admitted when its time comes, and a long wait is announced', async () => {
+test('a request over the rate is admitted when its time comes', async () => {
   const { gate } = await openGate({ rules_of_engagement: { rate: { per_host: '2/s', burst: 1 } } });
   clocksFrom();
-  const [waits, decisions] = [heard(gate, 'wait'), heard(gate, 'decision')];
+  const outcomes = heard(gate, 'outcome');
   for (const _ of [1, 2]) gate.admit(APP);
   await pass(0);
   await pass(499);
-  expect([decisions.length, waits]).toEqual([1, []]);
+  expect(outcomes).toHaveLength(1);
   await pass(1);
-  expect([decisions.length, waits, vi.getTimerCount()]).toEqual([
-    2,
-    [{ stage: 'request', ms: 500, refused: false, rate: 2, slots: 4 }],
-    0,
-  ]);
-});
-
-test('a wait is notable from 250 ms, and only if it was for a budget', () => {
-  const { now } = heldClock();
-  const waited = (ms, charges) =>
-    notableWait({
-      queued: { since: now - ms, request: { stage: 'passthrough' } },
-      admission: {},
-      charges,
-    });
-  const charges = [{ perSecond: 9, slots: 1 }];
-  expect([waited(249, charges), waited(250, []), waited(250, charges)]).toEqual([
-    null,
-    null,
-    { stage: 'connect', ms: 250, refused: true, rate: 9, slots: 1 },
-  ]);
+  expect(outcomes.map(({ admission }) => admission.reason)).toEqual(['ok', 'ok']);
 });
 
 test('more requests than one turn takes are all decided, and a repeat is not announced', async () => {
   const { gate } = await openGate(UNLIMITED);
-  const decisions = heard(gate, 'decision');
+  const decisions = heard(gate, 'outcome');
   const all = await Promise.all(Array.from({ length: 2001 }, () => gate.admit(OUT, { once: 'x' })));
-  expect([new Set(all.map(({ index }) => index)).size, decisions.length]).toEqual([1, 1]);
+  expect([
+    new Set(all.map(({ index }) => index)).size,
+    decisions.filter(({ event }) => event).length,
+  ]).toEqual([1, 1]);
 });
 
 test('a refusal holds no slot, and a release is passed on to other gates unprompted', async () => {
@@ -114,6 +95,7 @@ test('an idle run writes nothing and announces nothing, but renews its slots and
   const { gate, at } = await openGate(ONE_SLOT);
   clocksFrom();
   await begin(gate);
+  await pass(0);
   const [write, changes] = [writes.mockClear(), heard(gate, 'change')];
   await gate.state.refresh();
   await gate.state.transact([], () => {});
@@ -160,9 +142,11 @@ test.each([
   ['proxy', true],
   ['library', false],
 ])('that a run at the %s door keeps its process alive is %s', async (door, holds) => {
-  const start = spyOn(Watch.prototype, 'start');
-  await (await openGate(UNLIMITED, { door })).begin(gate);
-  expect(start.mock.calls).toEqual([[holds]]);
+  const { gate } = await openGate(UNLIMITED, { door });
+  const timers = () => process.getActiveResourcesInfo().filter((kind) => kind === 'Timeout').length;
+  const before = timers();
+  await begin(gate);
+  expect(timers() > before).toBe(holds);
 });
 
 test('a gate that closes gives back its slots, and has no run to end if it began none', async () => {
@@ -190,13 +174,13 @@ test('a gate that closes records those who wait as refused, and its last capture
   ]);
   const idle = await gateAt(at);
   await begin(idle);
-  const [id] = await Promise.all([idle.enclose(CAPTURE), idle.close()]);
+  const [id] = await Promise.all([idle.capture(CAPTURE), idle.close()]);
   expect(await recorded(at, 'capture')).toMatchObject([{ index: id }]);
 });
 
 test('a gate that has closed writes nothing, and gives no permit and no approval', async () => {
   const { gate } = await openGate(UNLIMITED);
-  const [write, captures] = [spyOn(Ledger.prototype, 'write'), heard(gate, 'capture')];
+  const write = spyOn(Ledger.prototype, 'write');
   await gate.close();
   expect([
     await gate.state.transact([], () => {}),
@@ -205,7 +189,7 @@ test('a gate that has closed writes nothing, and gives no permit and no approval
     (await claim(gate, 1, {}))[0],
     (await gate.admit(APP)).reason,
   ]).toEqual([false, null, null, 'unrecordable', 'unrecordable']);
-  expect([write.mock.calls, captures, gate.state.closure]).toEqual([[], [], null]);
+  expect([write.mock.calls, gate.state.closure]).toEqual([[], null]);
 });
 
 test('a pause is called a pause, only to those who cannot wait, and a stop outranks it', async () => {
@@ -214,7 +198,7 @@ test('a pause is called a pause, only to those who cannot wait, and a stop outra
   const gates = [gate, await gateAt(at, { impatient: true }), await gateAt(at, { door: 'check' })];
   const said = async () => {
     await Promise.all(gates.map((each) => each.state.refresh()));
-    return gates.map(({ closure }) => closure && /is (\w+: "\w+")/.exec(closure[1])[1]);
+    return gates.map(({ state: { closure } }) => closure && /is (\w+: "\w+")/.exec(closure[1])[1]);
   };
   expect(await said()).toEqual([null, 'paused: "lunch"', 'paused: "lunch"']);
   await recordStop(at, 'enough');
@@ -234,7 +218,7 @@ test('evidence is captured up to its due date, even with no ROE in force, and ne
 
 test('only a range of addresses is left to be judged on the wire, and only a refusal is given', async () => {
   const { gate, at } = await openGate(UNLIMITED);
-  const refused = async (text) => (await refusedAmong(gate, [text]))?.reason;
+  const refused = async (text) => (await outOfScope(gate, [text]))?.reason;
   expect([await refused('10-20'), await refused('a1-2'), await refused('1-2a')]).toEqual([
     undefined,
     'out_of_scope',
@@ -248,14 +232,14 @@ test('an ROE that was never authorized is told to be, until the last moment of i
   const files = new Engagement();
   files.sign();
   spyOn(Date, 'now').mockReturnValue(Date.parse(files.roe.time_window.end));
-  expect((await gateAt(engagementAt(files.folder))).closure[0]).toBe('unauthorized');
+  expect((await gateAt(engagementAt(files.folder))).state.closure[0]).toBe('unauthorized');
 });
 
 test('a refusal with no ROE in force is recorded, and is all that its turn records', async () => {
-  const { gate, files } = await openGate(UNLIMITED);
-  const size = await gate.size();
+  const { gate, at, files } = await openGate(UNLIMITED);
+  const size = await sizeOf(at);
   files.write('roe.yaml', 'edited');
-  expect([await gate.admit(APP), await gate.size()]).toMatchObject([
+  expect([await gate.admit(APP), await sizeOf(at)]).toMatchObject([
     { reason: 'unauthorized', index: size },
     size + 1,
   ]);
@@ -293,20 +277,21 @@ test('requests that wait through an amendment are charged to the meters that it 
   expect(await Promise.all(waiting)).toMatchObject(hosts.map(() => ({ allowed: true })));
 });
 
-test('a turn that throws after its commit closes the gate, and the next one opens it', async () => {
-  const { gate } = await openGate();
-  gate.state.events.once('decision', () => {
+test('a listener that throws leaves nobody waiting, and closes the gate until the next batch', async () => {
+  const { gate } = await openGate(ONE_SLOT);
+  gate.state.events.once('outcome', () => {
     throw new Error('a listener has a bug');
   });
-  const [, second] = await Promise.all([gate.admit(APP), gate.admit(APP)]);
-  expect(second).toMatchObject({ reason: 'unrecordable' });
+  const [first, queued] = await Promise.all([gate.admit(APP), gate.admit(APP), gate.admit(OUT)]);
+  expect([queued.reason, gate.state.lapsed(first).reason]).toEqual(Array(2).fill('unrecordable'));
+  gate.release(first);
   expect(await gate.admit(APP)).toMatchObject({ allowed: true });
 });
 
 test('bytes whose transaction failed still count towards the cap', async () => {
   const { gate, at } = await openGate({ rules_of_engagement: { caps: { bytes: '1 MB' } } });
   const counts = [700_000, 700_000];
-  const cap = new ByteCap(gate, { takeByteCount: () => counts.shift() ?? 0 });
+  const cap = new ByteCap(gate.state, { takeByteCount: () => counts.shift() ?? 0 });
   const mend = failCommits();
   await cap.close();
   mend();
