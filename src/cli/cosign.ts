@@ -1,24 +1,24 @@
 // `remit sign` for one of the ROE's `cosigners`. It adds a signature, and changes no signed byte.
 
 import { basename } from 'node:path';
+import { obtainSignature } from '../authoring/signing.js';
 import type { Engagement } from '../base/engagement.js';
 import { InputError } from '../base/errors.js';
 import { overwrite } from '../base/replace-file.js';
 import { readText } from '../base/text-file.js';
+import { readAuthorizers } from '../ledger/authority/inspect.js';
 import { publicKeysOf } from '../ledger/authority/public-keys.js';
 import type { Draft } from '../policy/roe/draft.js';
 import { withKey } from '../policy/roe/roe-edit.js';
 import type { Data } from '../policy/roe/roe-file.js';
 import { signerOf } from '../policy/signatures/approvers.js';
 import { cosignaturesOf, cosignersOf, cosignerWith } from '../policy/signatures/cosigners.js';
-import { readAuthorizers } from '../policy/signatures/inspect.js';
 import {
   checkSignature,
   isSeal,
   ROE_NAMESPACE,
   signaturesIn,
 } from '../policy/signatures/signature.js';
-import { obtainSignature } from '../policy/signatures/signing.js';
 import { EXIT, emit, print, tell } from './output.js';
 import type { SigningFlags } from './signing-flags.js';
 

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
+import type { SignatureSource } from '../authoring/signing.js';
 import type { Engagement } from '../base/engagement.js';
 import { InputError } from '../base/errors.js';
 import { quote } from '../policy/scope/messages.js';
-import type { SignatureSource } from '../policy/signatures/signing.js';
 import type { Common } from './options.js';
 
 export interface SigningFlags extends Common, SignatureSource {

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { generateSshKey } from '../policy/signatures/signing.js';
+import { generateSshKey } from '../authoring/signing.js';
 import type { Lab } from './lab.js';
 
 const HOUR_MS = 3_600_000;

@@ -6,9 +6,11 @@ import { generateKey } from 'openpgp';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { authorize } from '../../src/authoring/authorize/authorize.js';
+import { obtainSignature } from '../../src/authoring/signing.js';
 import { archivedRoe, engagementAt } from '../../src/base/engagement.js';
 import { adoptAuthority } from '../../src/ledger/authority/adoption.js';
 import { anchorAt, readAnchor, saveAnchor } from '../../src/ledger/authority/anchor.js';
+import { fileStamp } from '../../src/ledger/authority/inspect.js';
 import { installAuthority } from '../../src/ledger/authority/install.js';
 import { PolicyLoader } from '../../src/ledger/authority/policy-loader.js';
 import { packPapers, verifyAuthority } from '../../src/ledger/authority/shared-authority.js';
@@ -16,8 +18,6 @@ import { Ledger } from '../../src/ledger/ledger.js';
 import { StoreFault } from '../../src/ledger/store.js';
 import { Draft } from '../../src/policy/roe/draft.js';
 import { parseAuthorizers } from '../../src/policy/signatures/authorizers.js';
-import { fileStamp } from '../../src/policy/signatures/inspect.js';
-import { obtainSignature } from '../../src/policy/signatures/signing.js';
 import { CISO, fromNow, sshKey } from '../support/engagement.js';
 import {
   amend,

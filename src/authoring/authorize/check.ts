@@ -1,14 +1,15 @@
 import type { Engagement } from '../../base/engagement.js';
+import { inspect } from '../../ledger/authority/inspect.js';
 import { type Diagnostic, diagnosticOn, isError } from '../../policy/roe/diagnostic.js';
 import { Draft } from '../../policy/roe/draft.js';
 import { chainFaults, listFaults } from '../../policy/roe/messages.js';
 import type { Problem } from '../../policy/scope/scope.js';
-import { inspect } from '../../policy/signatures/inspect.js';
-import { type Consent, consentTo } from '../../policy/signatures/list-change.js';
+import type { Consent } from '../../policy/signatures/list-change.js';
 import type { Inspection } from '../../policy/signatures/verify.js';
 import { type Authorization, ownerMismatch, verify } from '../../policy/signatures/verify.js';
 import type { ControlState } from '../../records/control-state.js';
 import { checkAttested } from './attestation.js';
+import { consentTo } from './cosignatures.js';
 
 export interface Check {
   readonly inspection: Inspection;

@@ -1,18 +1,17 @@
+import { consentTo, saveCosignatures } from '../../authoring/authorize/cosignatures.js';
+import { obtainSignature, operatorKey } from '../../authoring/signing.js';
 import { findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { readControlState } from '../../control/controls.js';
+import { readAuthorizers } from '../../ledger/authority/inspect.js';
 import { isError } from '../../policy/roe/diagnostic.js';
-import { readAuthorizers } from '../../policy/signatures/inspect.js';
 import {
   areOnePerson,
   changePayload,
-  consentTo,
   keyHolders,
   linesOf,
-  saveCosignatures,
 } from '../../policy/signatures/list-change.js';
 import { AUTHORIZERS_NAMESPACE } from '../../policy/signatures/signature.js';
-import { obtainSignature, operatorKey } from '../../policy/signatures/signing.js';
 import { EXIT, emit, print, printDiagnostics, tell } from '../output.js';
 import { checkOut, checkSigningFlags, type SigningFlags } from '../signing-flags.js';
 

@@ -2,10 +2,10 @@ import { basename } from 'node:path';
 import { findEngagement } from '../../base/engagement.js';
 import { counted } from '../../base/text.js';
 import { readText } from '../../base/text-file.js';
+import { readAuthorizers } from '../../ledger/authority/inspect.js';
 import { requireEngagement } from '../../ledger/open.js';
 import { type Diagnostic, isError } from '../../policy/roe/diagnostic.js';
 import { Draft } from '../../policy/roe/draft.js';
-import { readAuthorizers } from '../../policy/signatures/inspect.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson, remarkLines } from '../output.js';
 

@@ -6,6 +6,7 @@ import { type Authorized, authorize } from '../../authoring/authorize/authorize.
 import { changeLines, diffRoes } from '../../authoring/diff/roe-diff.js';
 import { type Imported, importScope } from '../../authoring/import/import.js';
 import { renewed } from '../../authoring/import/renewal.js';
+import { obtainSignature, operatorKey } from '../../authoring/signing.js';
 import { archivedRoe, type Engagement, findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { overwrite } from '../../base/replace-file.js';
@@ -19,7 +20,6 @@ import type { Data } from '../../policy/roe/roe-file.js';
 import { quote } from '../../policy/scope/messages.js';
 import { parseMoment } from '../../policy/scope/window.js';
 import { ROE_NAMESPACE } from '../../policy/signatures/signature.js';
-import { obtainSignature, operatorKey } from '../../policy/signatures/signing.js';
 import { understood } from '../any-scope.js';
 import type { Common, GateFlags } from '../options.js';
 import { confirm, EXIT, print, printDiagnostics, printJson, printMany, tell } from '../output.js';

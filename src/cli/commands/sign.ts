@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { attestTo } from '../../authoring/authorize/attestation.js';
+import { obtainSignature, operatorKey } from '../../authoring/signing.js';
 import { archivedRoe, type Engagement, exists, findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { overwrite } from '../../base/replace-file.js';
@@ -15,7 +16,6 @@ import { withKey } from '../../policy/roe/roe-edit.js';
 import { type Data, isData } from '../../policy/roe/roe-file.js';
 import { cosignersOf, ownCosigner } from '../../policy/signatures/cosigners.js';
 import { checkSignature, isSeal, ROE_NAMESPACE } from '../../policy/signatures/signature.js';
-import { obtainSignature, operatorKey } from '../../policy/signatures/signing.js';
 import { cosign, nextStep, refuseCosignersKey } from '../cosign.js';
 import { EXIT, emit, print, printDiagnostics, tell } from '../output.js';
 import { checkOut, checkSigningFlags, type SigningFlags } from '../signing-flags.js';

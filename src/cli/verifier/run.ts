@@ -1,7 +1,8 @@
 // What `remit verify` and `remit-verify` share: their flags, their output and their exit status.
-import { wordingOf } from '../../casework/report/verdict.js';
+
 import { Damaged } from '../../verify/lines.js';
 import { type Options, type VerifyResult, verifyFile } from '../../verify/verify.js';
+import { wordingOf } from '../../verify/wording.js';
 import { EXIT, print, printJson, tell } from '../output.js';
 import { withProgress } from '../progress.js';
 import { inputFile, readCheckpoint, readSigners } from './files.js';

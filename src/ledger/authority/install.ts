@@ -4,9 +4,9 @@ import { dirname, join } from 'node:path';
 import { archivedRoe, authorizerLists, type Engagement } from '../../base/engagement.js';
 import { overwrite } from '../../base/replace-file.js';
 import { decodeText } from '../../base/text-file.js';
-import { readAuthorizers } from '../../policy/signatures/inspect.js';
 import type { ControlState } from '../../records/control-state.js';
 import { archiveRoe } from './authorization-record.js';
+import { readAuthorizers } from './inspect.js';
 import { keepPublicKey } from './public-keys.js';
 import type { SharedRoe } from './shared-authority.js';
 

@@ -8,7 +8,6 @@ import type { Terms } from '../../policy/roe/terms.js';
 import type { Facts, Unauthorized } from '../../policy/scope/decide.js';
 import type { Note } from '../../policy/scope/messages.js';
 import { extendScope } from '../../policy/scope/scope.js';
-import { fileStamp, inspect } from '../../policy/signatures/inspect.js';
 import type { Inspection } from '../../policy/signatures/verify.js';
 import { type Authorization, verify } from '../../policy/signatures/verify.js';
 import {
@@ -20,6 +19,7 @@ import {
 import type { ControlEvent, LedgerRecord } from '../../records/events.js';
 import type { Ledger } from '../ledger.js';
 import { type Adoption, adoptAuthority, lastChangeOfAuthority } from './adoption.js';
+import { fileStamp, inspect } from './inspect.js';
 
 /** What a gate goes by at one moment. A new object whenever the files or the standing change. */
 export interface PolicySnapshot {

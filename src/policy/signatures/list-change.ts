@@ -1,12 +1,6 @@
 // A change to the pinned authorizer list needs the signatures of two people whom it trusts. Where it
 // has only one key holder, that person signs a statement that they act alone.
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { z } from 'zod';
 import { canonicalJson } from '../../base/canonical-json.js';
-import type { Engagement } from '../../base/engagement.js';
-import { InputError } from '../../base/errors.js';
-import { readText } from '../../base/text-file.js';
-import { publicKeysOf } from '../../ledger/authority/public-keys.js';
 import { matchesList } from './allowed-signers.js';
 import {
   type Authorizer,
@@ -23,8 +17,10 @@ import {
   type Seal,
 } from './signature.js';
 
-const cosignatures = z.array(z.object({ signer: z.string(), signature: z.string() }));
-export type Cosignature = z.output<typeof cosignatures>[number];
+export interface Cosignature {
+  readonly signer: string;
+  readonly signature: string;
+}
 
 export const linesOf = (list: AuthorizerList): string[] =>
   [...new Set(list.entries.map((entry) => entry.line))].sort();
@@ -41,20 +37,6 @@ export function changePayload(history: History, list: AuthorizerList, alone = fa
   });
 }
 
-function readCosignatures({ cosignatures: path }: Engagement): Cosignature[] {
-  if (!existsSync(path)) return [];
-  try {
-    return cosignatures.parse(JSON.parse(readText(path)));
-  } catch {
-    throw new InputError(`${path} is damaged. Delete it, and sign the change again.`);
-  }
-}
-
-export function saveCosignatures(engagement: Engagement, signatures: readonly Cosignature[]): void {
-  mkdirSync(engagement.private, { recursive: true, mode: 0o700 });
-  writeFileSync(engagement.cosignatures, JSON.stringify(signatures, null, 2));
-}
-
 export interface Consent {
   /** The signatures that count: one for each person, and one for each key. */
   readonly counted: readonly Cosignature[];
@@ -62,21 +44,6 @@ export interface Consent {
   /** The armored keys of those that are OpenPGP signatures. */
   readonly keys: readonly string[];
 }
-
-/** Counts the signatures that this folder has gathered, and `added`. */
-export const consentTo = (
-  engagement: Engagement,
-  history: History,
-  list: AuthorizerList,
-  added: readonly Cosignature[] = [],
-): Promise<Consent> =>
-  countConsent(
-    history,
-    list,
-    [...readCosignatures(engagement), ...added],
-    publicKeysOf(engagement, { fresh: true }),
-    Date.now(),
-  );
 
 /** The entries whose keys may sign a change: those of the pinned list, and an attesting operator's. */
 export function keyHolders({ lists, authorized }: History): Authorizer[] {

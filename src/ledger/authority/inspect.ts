@@ -5,14 +5,14 @@ import { basename } from 'node:path';
 import { authorizerLists, type Engagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { readText } from '../../base/text-file.js';
-import { publicKeysOf } from '../../ledger/authority/public-keys.js';
-import { type Diagnostic, diagnosticOn } from '../roe/diagnostic.js';
-import { Draft } from '../roe/draft.js';
-import { fileFaults as faults, signatureFaults } from '../roe/messages.js';
-import type { Note } from '../scope/messages.js';
-import { type AuthorizerList, parseAuthorizers } from './authorizers.js';
-import { checkSignature, ROE_NAMESPACE } from './signature.js';
-import type { Inspection } from './verify.js';
+import { type Diagnostic, diagnosticOn } from '../../policy/roe/diagnostic.js';
+import { Draft } from '../../policy/roe/draft.js';
+import { fileFaults as faults, signatureFaults } from '../../policy/roe/messages.js';
+import type { Note } from '../../policy/scope/messages.js';
+import { type AuthorizerList, parseAuthorizers } from '../../policy/signatures/authorizers.js';
+import { checkSignature, ROE_NAMESPACE } from '../../policy/signatures/signature.js';
+import type { Inspection } from '../../policy/signatures/verify.js';
+import { publicKeysOf } from './public-keys.js';
 
 const MAX_LIST_BYTES = 1024 * 1024;
 

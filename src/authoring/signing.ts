@@ -4,11 +4,11 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { childEnvironment } from '../../base/child-environment.js';
-import type { Engagement } from '../../base/engagement.js';
-import { codeOf, InputError, messageOf } from '../../base/errors.js';
-import { decodeText, readBytes } from '../../base/text-file.js';
-import { keepPublicKey } from '../../ledger/authority/public-keys.js';
+import { childEnvironment } from '../base/child-environment.js';
+import type { Engagement } from '../base/engagement.js';
+import { codeOf, InputError, messageOf } from '../base/errors.js';
+import { decodeText, readBytes } from '../base/text-file.js';
+import { keepPublicKey } from '../ledger/authority/public-keys.js';
 
 /** Where a signature comes from. At most one is given. */
 export interface SignatureSource {

@@ -1,11 +1,11 @@
 // What a verification found, in sentences for the client, with what it does not prove.
 
-import { counted } from '../../base/text.js';
-import { describeCorrection } from '../../records/clock.js';
-import type { LedgerRecord } from '../../records/events.js';
-import type { RoeSummary } from '../../verify/authority-chain.js';
-import type { Replayed, SetBack } from '../../verify/replay.js';
-import type { VerifyResult } from '../../verify/verify.js';
+import { counted } from '../base/text.js';
+import { describeCorrection } from '../records/clock.js';
+import type { LedgerRecord } from '../records/events.js';
+import type { RoeSummary } from './authority-chain.js';
+import type { Replayed, SetBack } from './replay.js';
+import type { VerifyResult } from './verify.js';
 
 export interface Wording {
   readonly statement: string[];
