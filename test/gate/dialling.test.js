@@ -490,12 +490,11 @@ test('the neighbours at an address are the targets and exclusions that are serve
 
 test('at most 250 targets are looked up for neighbours, and none without a record', async () => {
   const in_scope_targets = Array.from({ length: 251 }, (_, count) => `h${count}.lab.test`);
-  const [clock, { network, asked }] = [heldClock(), await openNetwork({ in_scope_targets })];
+  const { network, asked } = await openNetwork({ in_scope_targets });
   const [neighbours, mend] = [new Neighbours(network.gate.state, network.resolver), failCommits()];
   await neighbours.at(parseAddress('127.0.0.1'), 443, []);
   expect(asked).toEqual([]);
   mend();
-  clock.now += 600_001;
   await neighbours.at(parseAddress('127.0.0.1'), 443, []);
   expect(asked).toHaveLength(2 * 250);
 });

@@ -57,9 +57,12 @@ export class Neighbours {
   async #resolve(scope: Scope, roe: string): Promise<NamesByAddress> {
     const found: NamesByAddress = new Map();
     const names = [...new Set([scope.excluded, scope.included].flatMap(exactNames))];
-    // A failure to record closes the gate, which then refuses the connection.
-    if (!names[0] || (await this.#state.record({ type: 'exclusion_lookup', roe, names })) === null)
+    if (!names[0]) return found;
+    if ((await this.#state.record({ type: 'exclusion_lookup', roe, names })) === null) {
+      // That closes the gate. Once it opens again, the next connection makes the survey.
+      this.#survey = null;
       return found;
+    }
     for (const [name, { addresses }] of await this.#resolver.addressesOfAll(names))
       for (const { hex } of addresses) found.set(hex, [...(found.get(hex) ?? []), name]);
     return found;
