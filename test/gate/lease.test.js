@@ -85,7 +85,7 @@ test('a door that opened in an outage opens by itself afterwards', async () => {
   expect((await gate.admit(REQUEST)).allowed).toBe(true);
 });
 
-test('a turn that changes nothing commits nothing', async () => {
+test('a transaction that changes nothing commits nothing', async () => {
   const gate = await gateOf(engagement);
   const commits = async () => {
     const counted = `SELECT count(*) FROM generate_series(3, txid_snapshot_xmax(txid_current_snapshot()) - 1) id

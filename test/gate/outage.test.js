@@ -128,7 +128,7 @@ test('cuts that could not be recorded are recorded once, when the ledger is back
   ]);
 });
 
-test('a run opens again by itself, and only by a turn that writes', async () => {
+test('a run opens again by itself, and only by a batch that writes', async () => {
   const { gate } = await openGate(UNLIMITED);
   await begin(gate);
   const recovered = async () => {
@@ -337,7 +337,7 @@ test('the latest cause of a failure is given, unless that is only the hanging up
   expect(causes).toEqual(['first', 'second', 'second']);
 });
 
-test('a gate that closes finishes the turn that it has begun at its server', async () => {
+test('a gate that closes finishes the batch that it has begun at its server', async () => {
   const gate = await gateAt((await onServer()).at);
   const admission = gate.admit(APP);
   await turn();

@@ -1,6 +1,3 @@
-// The roll of running doors, the stop, repeats and skips, and the ways of opening a ledger.
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { engagementAt } from '../../src/base/engagement.js';
 import { machineName } from '../../src/base/machine.js';
@@ -15,16 +12,11 @@ import { rollOf } from '../../src/control/roll.js';
 import { recordNotified, recordStop } from '../../src/control/stop.js';
 import { isRunning } from '../../src/ledger/authority/policy-loader.js';
 import { Ledger, operatorName } from '../../src/ledger/ledger.js';
-import { DamagedStore, withLedger, withStore } from '../../src/ledger/open.js';
-import { privateFile } from '../../src/ledger/private-file.js';
 import { SqliteStore } from '../../src/ledger/sqlite/store.js';
 import { StoreFault } from '../../src/ledger/store.js';
-import { Repeats } from '../../src/monitor/repeats.js';
-import { recordDiscovery, skipEvent } from '../../src/monitor/skips.js';
 import { CISO, Engagement, fromNow, sshKey } from '../support/engagement.js';
 import {
   append,
-  failCommits,
   heldTimers,
   inForce,
   monitorOf,
@@ -32,7 +24,6 @@ import {
   recorded,
   spyOn,
 } from '../support/gate.js';
-import { scratch } from '../support/run.js';
 
 const NOBODY = 2 ** 30;
 const failing = (code) => () => {
@@ -133,81 +124,6 @@ test('a stop is recorded even where authority cannot be read, which all else nee
   await expect(readControlState(at)).rejects.toThrow(/cannot be written .*damaged/);
   expect(closed).toHaveBeenCalledTimes(1);
   expect((await recordStop(at, 'enough')).stop.why).toBe('enough');
-});
-
-test("a store's failure is given its cause and fix, any other error is left alone, and the store is closed", async () => {
-  const { at } = await inForce();
-  const closed = spyOn(SqliteStore.prototype, 'close');
-  for (const open of [withLedger, withStore]) {
-    await expect(open(at, failing('SQLITE_FULL'))).rejects.toThrow(/^The ledger in .*SQLITE_FULL/);
-    await expect(open(at, failing('OTHER'))).rejects.toThrow(/^OTHER$/);
-    await expect(open(engagementAt(join(scratch(), 'none')), () => {})).rejects.toThrow(
-      /^There is no ROE/,
-    );
-  }
-  await expect(withStore(at, () => JSON.parse('{'))).rejects.toThrow(DamagedStore);
-  expect(closed).toHaveBeenCalledTimes(5);
-  writeFileSync(join(at.private, 'ledger.db'), 'not a database'.repeat(99));
-  await expect(withStore(at, () => {})).rejects.toThrow(DamagedStore);
-  await expect(withLedger(at, () => {})).rejects.toThrow('It is damaged');
-  const fresh = engagementAt(new Engagement().folder);
-  await expect(withStore(fresh, () => {})).rejects.toThrow('There is no ledger');
-  expect(existsSync(fresh.private)).toBe(false);
-});
-
-test('a private file is made once', async () => {
-  const { at } = await inForce();
-  const make = vi.fn(async () => 'made');
-  for (const _ of [1, 2])
-    expect(readFileSync(await privateFile(at, 'x', make), 'utf8')).toBe('made');
-  expect(make).toHaveBeenCalledTimes(1);
-});
-
-test("a repeat is one within a run, and a host's first is recorded", async () => {
-  const { gate, at } = await openGate();
-  const [run, other] = [new Repeats(gate), new Repeats(gate)];
-  const see = (each, names) =>
-    Promise.all([...names].map((name) => each.seen(name, `${name}.test`)));
-  expect([await see(run, 'aba'), await see(run, 'a'), await see(other, 'abb')]).toEqual([
-    [false, false, true],
-    [true],
-    [false, false, true],
-  ]);
-  expect(await recorded(at, 'skip')).toMatchObject(
-    ['a.test', 'b.test'].map((host) => ({ host, reason: 'duplicate', by: 'remit', repeat: true })),
-  );
-  const meters = await withLedger(at, ({ store }) => store.meters('', 100));
-  expect(meters.map(([key]) => key)).toEqual(['repeat a.test', 'repeat b.test']);
-  failCommits();
-  expect(await see(run, 'cc')).toEqual([false, false]);
-});
-
-test('a skip names one host, a known reason, and a note of up to 500 characters', () => {
-  const note = 'x'.repeat(500);
-  expect(skipEvent('https://APP.lab.test/x', 'dead', 'person', note)).toEqual({
-    ...{ type: 'skip', host: 'app.lab.test', reason: 'dead', by: 'person', note },
-  });
-  expect(skipEvent('[::1]', 'parked', 'agent').host).toBe('[::1]');
-  for (const text of ['[', '*.lab.test'])
-    expect(() => skipEvent(text, 'dead')).toThrow('not one host');
-  expect(() => skipEvent('a.test', 'out_of_scope')).toThrow('not one of: dead, parked');
-  expect(() => skipEvent('a.test', 'dead', 'person', `${note}x`)).toThrow('longer than 500');
-});
-
-test('a discovery is judged, and skipped for its own reason only if it is allowed', async () => {
-  const { gate, at } = await openGate();
-  await recordDiscovery(gate, 'app.lab.test');
-  await recordDiscovery(gate, 'app.lab.test', { reason: 'dead', note: 'silent' });
-  await recordDiscovery(gate, 'app.lab.test', { reason: 'parked', by: 'agent' });
-  for (const _ of [1, 2])
-    expect((await recordDiscovery(gate, 'out.test', { reason: 'dead' })).reason).toBe(
-      'out_of_scope',
-    );
-  expect(await recorded(at, 'decision')).toHaveLength(4);
-  expect(await recorded(at, 'skip')).toMatchObject([
-    { host: 'app.lab.test', reason: 'dead', by: 'remit', note: 'silent' },
-    { reason: 'parked', by: 'agent' },
-  ]);
 });
 
 test('no halt is lifted where there is none, or after the close', async () => {

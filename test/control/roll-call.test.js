@@ -223,3 +223,11 @@ test('a stop or a resume ends the wait of a gentle stop', async () => {
   await overtakenBy('stop');
   expect(await recorded(at, 'stop')).toMatchObject([{ why: 'stop' }]);
 });
+
+test('a gentle stop names a run that ended before the command looked again', async () => {
+  const { gate, at } = await openGate({}, { tool: 'ffuf' });
+  await begin(gate);
+  await gate.state.transact([], () => {});
+  const { roll } = await stopGently(at, 'done', 60_000, () => void closeGate(gate));
+  expect(roll.map(({ run }) => run.tool)).toEqual(['ffuf']);
+});

@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest';
 import { ALERT_SPAN_MS, alertMeter, JustAlerted, raiseAlert } from '../../src/control/alerts.js';
 import {
+  append,
   beforeNextWrite,
   begin,
   closeGate,
@@ -152,4 +153,18 @@ test("a sign in a run's capture pauses testing without waiting for a request or 
   void gate.capture({ about: { kind: 'http', of: 1 }, bytes: Buffer.from('seen'), screen });
   await monitorOf(gate).alerts.recorded;
   expect(await recorded(at, 'pause')).toHaveLength(1);
+});
+
+test('alerts that were answered do not crowd out a new one that pauses', async () => {
+  const { gate, at } = await openGate({ rules_of_engagement: { on_alert: { refusal: 'pause' } } });
+  const alert = (host) => raise(gate, { kind: 'refusal', host, message: host });
+  const known = Array.from({ length: 10 }, (_, n) => `host${n}.lab.test`);
+  await Promise.all(known.map(alert));
+  await append(at, { type: 'resume', why: 'looked at' });
+  await gate.state.refresh();
+  await Promise.all([...known, 'new.lab.test'].map(alert));
+  expect((await recorded(at, 'pause')).map(({ why }) => why.split(': ')[1])).toEqual([
+    'host0.lab.test',
+    'new.lab.test',
+  ]);
 });

@@ -4,13 +4,16 @@ import fs, { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync 
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { authorize } from '../../src/authoring/authorize/authorize.js';
+import { resolveExclusions } from '../../src/authoring/authorize/exclusion-addresses.js';
 import { archivedRoe, engagementAt } from '../../src/base/engagement.js';
 import { pause, readControlState, revoke } from '../../src/control/controls.js';
 import { recordStop } from '../../src/control/stop.js';
+import { Resolver } from '../../src/gate/network/resolver.js';
 import { saveRecord } from '../../src/ledger/authority/authorization-record.js';
 import { peekWarrant } from '../../src/ledger/authority/peek.js';
 import { operatorName } from '../../src/ledger/ledger.js';
-import { CISO, Engagement, fromNow, sshKey } from '../support/engagement.js';
+import { compileTerms } from '../../src/policy/roe/terms.js';
+import { CISO, Engagement, fromNow, roeWith, sshKey } from '../support/engagement.js';
 import {
   amend,
   append,
@@ -289,4 +292,27 @@ test('an edit to roe.yaml during its own check is left as it is', async () => {
   beforeNextWrite(() => files.write('roe.yaml', 'edited'));
   await authorize(at, OFFLINE);
   expect(files.read('roe.yaml')).toBe('edited');
+});
+
+test('each excluded name whose address stays unknown is warned of, at its own place', async () => {
+  const terms = compileTerms(
+    roeWith({
+      in_scope_targets: ['192.0.2.0/24'],
+      out_of_scope_targets: ['192.0.2.1', 'hr.lab.test', 'gone.lab.test', '*.old.test'],
+    }),
+  );
+  const found = [
+    { type: 'CNAME', data: 'x.test' },
+    { type: 'A', data: '192.0.2.2' },
+  ];
+  const resolver = new Resolver(OFFLINE);
+  resolver.addresses = async (name) => ({ records: name === 'hr.lab.test' ? found : [] });
+  const { addresses, problems } = await resolveExclusions({ terms }, resolver, {
+    control: [],
+    record() {},
+  });
+  expect([addresses, problems.map(({ at }) => at.join('.'))]).toEqual([
+    { 'hr.lab.test': ['192.0.2.2'] },
+    ['out_of_scope_targets.3', 'out_of_scope_targets.2'],
+  ]);
 });

@@ -71,7 +71,7 @@ test('a request over the rate is admitted when its time comes', async () => {
   expect(outcomes.map(({ admission }) => admission.reason)).toEqual(['ok', 'ok']);
 });
 
-test('more requests than one turn takes are all decided, and a repeat is not announced', async () => {
+test('more requests than one batch takes are all decided, and a repeat is not announced', async () => {
   const { gate } = await openGate(UNLIMITED);
   const decisions = heard(gate, 'outcome');
   const all = await Promise.all(Array.from({ length: 2001 }, () => gate.admit(OUT, { once: 'x' })));
@@ -235,7 +235,7 @@ test('an ROE that was never authorized is told to be, until the last moment of i
   expect((await gateAt(engagementAt(files.folder))).state.closure[0]).toBe('unauthorized');
 });
 
-test('a refusal with no ROE in force is recorded, and is all that its turn records', async () => {
+test('a refusal with no ROE in force is recorded, and is all that its batch records', async () => {
   const { gate, at, files } = await openGate(UNLIMITED);
   const size = await sizeOf(at);
   files.write('roe.yaml', 'edited');

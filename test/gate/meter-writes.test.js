@@ -1,24 +1,13 @@
-// What the meters and the records are spared, and the edges of what they keep.
+// Which meters a batch reads and writes, and when slots are renewed.
 import { expect, test } from 'vitest';
-import { resolveExclusions } from '../../src/authoring/authorize/exclusion-addresses.js';
 import { metersFor } from '../../src/gate/budget/budget.js';
 import { HeldSlots } from '../../src/gate/budget/held-slots.js';
 import { BudgetQueue } from '../../src/gate/budget/queue.js';
 import { RateLimiter } from '../../src/gate/budget/rate-limiter.js';
-import { Resolver } from '../../src/gate/network/resolver.js';
 import { compileTerms } from '../../src/policy/roe/terms.js';
 import { controlStateOf } from '../../src/records/control-state.js';
 import { roeWith, UNLIMITED } from '../support/engagement.js';
-import {
-  append,
-  get,
-  heldClock,
-  OFFLINE,
-  openGate,
-  recorded,
-  spyOn,
-  turnAt,
-} from '../support/gate.js';
+import { append, get, heldClock, openGate, recorded, spyOn, turnAt } from '../support/gate.js';
 
 const APP = get('https://app.lab.test/');
 
@@ -70,28 +59,5 @@ test('a pause holds a lookup however many wait', async () => {
   expect(await recorded(at, 'decision')).toMatchObject([
     { stage: 'request', reason: 'over_budget' },
     { reason: 'out_of_scope', action: 'x'.repeat(255) },
-  ]);
-});
-
-test('each excluded name whose address stays unknown is warned of, at its own place', async () => {
-  const terms = compileTerms(
-    roeWith({
-      in_scope_targets: ['192.0.2.0/24'],
-      out_of_scope_targets: ['192.0.2.1', 'hr.lab.test', 'gone.lab.test', '*.old.test'],
-    }),
-  );
-  const found = [
-    { type: 'CNAME', data: 'x.test' },
-    { type: 'A', data: '192.0.2.2' },
-  ];
-  const resolver = new Resolver(OFFLINE);
-  resolver.addresses = async (name) => ({ records: name === 'hr.lab.test' ? found : [] });
-  const { addresses, problems } = await resolveExclusions({ terms }, resolver, {
-    control: [],
-    record() {},
-  });
-  expect([addresses, problems.map(({ at }) => at.join('.'))]).toEqual([
-    { 'hr.lab.test': ['192.0.2.2'] },
-    ['out_of_scope_targets.3', 'out_of_scope_targets.2'],
   ]);
 });

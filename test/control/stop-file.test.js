@@ -1,6 +1,7 @@
 // The two stops that hold before they are on record: the file, and a grace that is over.
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
-import { expect, test, vi } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
+import { awaitAnswer, propose } from '../../src/control/approvals/approvals.js';
 import { awaitsResume } from '../../src/control/controls.js';
 import { recordNotified, recordStop } from '../../src/control/stop.js';
 import { readStopFile, stopFile, writeStopFile } from '../../src/control/stop-file.js';
@@ -146,4 +147,20 @@ test('a file that appears just after the look for one is not removed unrecorded'
   });
   await expect(awaitsResume(at)).rejects.toThrow('Not resumed');
   expect([await stops(at), readStopFile(at)]).toEqual([[], 'outage']);
+});
+
+describe('a stop that has no stop record yet', () => {
+  const wish = { actor: 'person', action: 'dos', targets: ['app.lab.test'], command: ['true'] };
+  const stops = {
+    'the stop file': (at) => writeFileSync(stopFile(at), ''),
+    'a gentle stop': (at) => append(at, { type: 'stopping', why: 'done', until: fromNow(600) }),
+  };
+  test.each(Object.keys(stops))('%s ends the wait for an approval', async (name) => {
+    const { at } = await inForce();
+    const { id } = await propose(at, wish);
+    await stops[name](at);
+    const signal = AbortSignal.timeout(8000);
+    expect((await awaitAnswer(at, id, { signal })).state).toBe('pending');
+    expect(signal.aborted).toBe(false);
+  });
 });

@@ -1,19 +1,23 @@
 // When the ROE's scheduled checks are made, and when a host is suspected of blocking.
 import { expect, onTestFinished, test } from 'vitest';
+import { recordStop } from '../../src/control/stop.js';
 import { suspectsBlock } from '../../src/monitor/distress/blocking.js';
 import { Distress } from '../../src/monitor/distress/distress.js';
 import { freshHealth, observeCheck } from '../../src/monitor/distress/health.js';
 import { fromNow } from '../support/engagement.js';
 import {
   append,
+  begin,
   closeNetwork,
   gateAt,
   heldDate,
   inForce,
   listening,
+  monitorOf,
   networkOf,
   openNetwork,
   recorded,
+  sizeOf,
   spyOn,
 } from '../support/gate.js';
 import { sleep } from '../support/load.js';
@@ -159,4 +163,43 @@ test('a check that falls due as its run ends is not made', async () => {
   await Promise.all(asked.mock.results.map(({ value }) => value));
   await sleep(100);
   expect([await recorded(at, 'decision'), sockets]).toEqual([[], []]);
+});
+
+test('a stop cuts a health check that is under way, and the roll counts it until then', async () => {
+  const { port, sockets } = await listening((socket) => socket.resume());
+  const { gate, at, network } = await openNetwork({
+    in_scope_targets: ['127.0.0.1'],
+    rules_of_engagement: { health: { checks: [`https://127.0.0.1:${port}/`] } },
+  });
+  await begin(gate);
+  await expect.poll(() => sockets[0]?.bytesRead).toBeGreaterThan(0);
+  expect(
+    monitorOf(gate)
+      .start()
+      .gates.flatMap(({ open }) => [...open]),
+  ).toHaveLength(1);
+  await recordStop(at, 'outage');
+  await expect.poll(() => sockets[0].destroyed).toBe(true);
+  await expect.poll(() => recorded(at, 'cut')).toHaveLength(1);
+  await closeNetwork(network);
+  expect(await recorded(at, 'health_check')).toEqual([]);
+});
+
+test('a gentle stop leaves no refused health checks on record', async () => {
+  const { port } = await listening();
+  const { gate, at, network } = await openNetwork({
+    in_scope_targets: ['127.0.0.1'],
+    rules_of_engagement: { health: { checks: [`127.0.0.1:${port}`], every_seconds: 1 } },
+  });
+  await begin(gate);
+  await expect.poll(() => recorded(at, 'health_check')).not.toEqual([]);
+  await append(at, { type: 'stopping', why: 'done', until: fromNow(600) });
+  await gate.state.refresh();
+  const since = await sizeOf(at);
+  await sleep(2200);
+  await closeNetwork(network);
+  // One that was under way may have been refused.
+  expect(
+    (await recorded(at, 'decision')).filter(({ index }) => index >= since).length,
+  ).toBeLessThan(2);
 });
