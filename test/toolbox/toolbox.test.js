@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { findEngagement } from '../../dist/base/engagement.js';
 import { addNode, readGraph, updateNode } from '../../dist/casework/evidence/graph.js';
 import { answerProposal } from '../../dist/control/approvals/approvals.js';
@@ -155,4 +155,15 @@ test('a switch of protocols that nobody asked for is refused', async () => {
   );
   const { toolbox } = await toolboxAt('L3');
   expect((await toolbox.request({ url: target.url })).outcome).toBe('refused');
+});
+
+test('an amendment that lands while the gate catches up is never taken for an unauthorized ROE', async () => {
+  const { engagement, toolbox } = await toolboxAt('L3');
+  const { state } = toolbox.gate;
+  const reading = vi.spyOn(state.ledger, 'catchUp').mockImplementation(async () => {});
+  await engagement.amend({ in_scope_targets: ['127.0.0.2'] });
+  await state.refresh();
+  reading.mockRestore();
+  expect(state.closure).toBeNull();
+  expect(state.snapshot.authorization.roe.in_scope_targets).toEqual([{ host: '127.0.0.2' }]);
 });
