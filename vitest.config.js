@@ -26,7 +26,7 @@ const common = {
 
 export default defineConfig({
   test: {
-    globalSetup: 'test/support/scratch-root.js',
+    globalSetup: ['test/support/build.js', 'test/support/scratch-root.js'],
     // Tests spend much of their time waiting, so there are more workers than cores.
     maxWorkers: Math.min(2 * availableParallelism(), 12),
     projects: [
