@@ -25,6 +25,7 @@ import {
   heldClock,
   heldTimers,
   listening,
+  monitorOf,
   openGate,
   openNetwork,
   recorded,
@@ -241,7 +242,8 @@ test('a question goes to the name server only under a record of its own', async 
     ['many.lab.test', undefined],
   ]);
   asked.length = 0;
-  // The gate has not heard of this stop when it reviews the request.
+  // With no monitor left to write, the gate has not heard of this stop when it reviews the request.
+  await monitorOf(gate).finish();
   await recordStop(at, 'enough');
   expect(gate.state.closure).toBe(null);
   expect([(await network.connect(get('http://new.lab.test/'))).reason, asked]).toEqual([
