@@ -46,7 +46,7 @@ export class Claim {
     }, CLAIMS);
   }
 
-  /** False if the claim lapsed, and another run took the node. The turn must have `CLAIMS`. */
+  /** False if the claim lapsed and another run took the node. `tx` must have `CLAIMS`. */
   holds(tx: Transaction): boolean {
     return !this.#others(tx).some(({ node }) => node === this.#node);
   }

@@ -53,7 +53,7 @@ export async function placeOf(
   return { to: ['pivot', 'exfil'].includes(action) ? 'post_exploitation' : 'exploitation', why };
 }
 
-/** Records the change, if it is one. The turn must have `PHASE`. */
+/** Records the change, if it is one. The transaction must have `PHASE`. */
 export function enter(tx: Transaction, { to, why }: Placed, step: number | null): void {
   const from = (tx.meter(METER) ?? 'initialization') as TestPhase;
   if (from === to) return;

@@ -10,6 +10,7 @@ import { answerProposal } from '../control/approvals/approvals.js';
 import { liftHalt, pause } from '../control/controls.js';
 import { recordNotified } from '../control/stop.js';
 import type { ResolverOptions } from '../gate/network/resolver.js';
+import { Resolver } from '../gate/network/resolver.js';
 import { withLedger } from '../ledger/open.js';
 import { inOneLine } from '../policy/roe/diagnostic.js';
 import { ALERT_SEVERITIES } from '../policy/scope/alert-kinds.js';
@@ -123,7 +124,10 @@ export function api(watch: Watch, { resolver, hosts, key }: ApiOptions): Hono {
     if ((controlState.stop ?? controlState.pause)?.index !== body.lifts) {
       throw new InputError('Someone has stopped, paused or resumed since. Close this, and look.');
     }
-    const { record } = await authorize(engagement, { resolver, hosts, resume: body.reason });
+    const { record } = await authorize(engagement, {
+      resolver: new Resolver({ resolver, hosts }),
+      resume: body.reason,
+    });
     if (record.authorized) return { record: record.ledger_index };
     throw new InputError(`Not resumed. ${record.errors.slice(0, 3).map(inOneLine).join(' ')}`);
   });

@@ -1,4 +1,4 @@
-// Records an alert and, in the same turn, the pause or stop that the ROE attaches to its kind.
+// Records an alert, and with it the pause or stop that the ROE attaches to its kind.
 
 import type { Engagement } from '../base/engagement.js';
 import { PolicyLoader, type PolicySnapshot } from '../ledger/authority/policy-loader.js';
@@ -42,7 +42,7 @@ export function responseTo(
 }
 
 /**
- * The turn must have asked for `alertMeter(kind)`. Gives the record's index, or null where the
+ * `tx` must have asked for `alertMeter(kind)`. Gives the record's index, or null where the
  * alert repeats an earlier one. So whoever resumes after an alert has answered it for that span.
  */
 export function raiseAlert(tx: Transaction, snapshot: PolicySnapshot, alert: Alert): number | null {

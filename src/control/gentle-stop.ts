@@ -48,7 +48,7 @@ export async function stopGently(
     if (stop || stopping) return stop === null;
     throw new InputError(`NOT STOPPED: ${engagement.folder} was resumed during the grace period.`);
   });
-  // Those that have ended were running too. They left the roll, and have not fallen silent.
+  // Those that have ended were running too. They left the list, and have not fallen silent.
   const [still, renewed] = [stopped.roll ?? [], Date.parse(stopped.stop.time)];
   const ended = roll.filter(({ id }) => !still.some((door) => door.id === id));
   return { ...stopped, roll: [...ended.map((door) => ({ ...door, renewed })), ...still] };

@@ -18,7 +18,7 @@ export interface Hold {
   readonly type: 'stop' | 'pause';
   /** Of its record. */
   readonly index: number;
-  /** The roll as that was written. */
+  /** The doors that were running as that was written. */
   readonly roll: readonly Entry[];
 }
 
@@ -126,7 +126,7 @@ export async function confirm(hold: Hold): Promise<Confirmation> {
   return outcome;
 }
 
-/** The same, for the stop at `index`, of the doors that are on the roll now. */
+/** The same, for the stop at `index`, of the doors that are running now. */
 export async function confirmStop(engagement: Engagement, index: number): Promise<void> {
   const roll = await withReader(engagement, async (ledger) => {
     await ledger.syncClock();

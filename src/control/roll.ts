@@ -54,10 +54,10 @@ export function rollOf(meter: string | null | undefined, now: number): Entry[] {
       .filter((entry) => isThere(entry, now))
       .sort((a, b) => a.run.since.localeCompare(b.run.since));
   } catch {
-    // A damaged roll must not stand in the way of a stop. Each door soon writes itself in again.
+    // A damaged list must not stand in the way of a stop. Each door soon writes itself in again.
     return [];
   }
 }
 
-/** The turn must have asked for `ROLL_METER`. */
+/** The transaction must have asked for `ROLL_METER`. */
 export const rollIn = (tx: Transaction): Entry[] => rollOf(tx.meter(ROLL_METER), tx.now);

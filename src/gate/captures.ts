@@ -22,7 +22,7 @@ interface Waiting {
 export class PendingCaptures {
   #waiting: Waiting[] = [];
   #written: [Waiting, number | null][] = [];
-  /** Those that an outage has held up. They go with the turn that ends it, and ask for none. */
+  /** Those that an outage has held up. They are written by the transaction that ends it. */
   #late: Waiting[] = [];
 
   get size(): number {

@@ -27,7 +27,7 @@ const CHECKPOINT_EVERY_MS = 1000;
 /** How long a gate that is only watching may take to see that its ledger has moved. */
 const FENCE_EVERY_MS = 200;
 
-/** One turn at the ledger. No other process writes until it ends. */
+/** A write to the ledger. No other process writes until it ends. */
 export interface Transaction {
   /** Never earlier than the last record, whatever the clock says. */
   readonly now: number;
@@ -50,7 +50,7 @@ export interface WriteOptions {
   readonly meters?: readonly string[] | undefined;
   /** Signs a checkpoint, as a write with a control record always does. */
   readonly checkpoint?: boolean | undefined;
-  /** Dates the turn by the clock, even before the last record. Only a `clock_correction` may. */
+  /** Dates records by the clock, even before the last record. Only a `clock_correction` may. */
   readonly byClock?: boolean | undefined;
   /** Counts the items of each class, for `Transaction.census`. */
   readonly census?: boolean | undefined;
@@ -207,7 +207,7 @@ export class Ledger extends LedgerReader {
       let last = head.last;
       let declared: Set<string> | undefined;
       const disposal = new Disposal(this.locked);
-      // No getter: V8 puts one in its old space, from where it keeps the whole turn's records alive.
+      // No getter: V8 puts one in its old space, from where it keeps all these records alive.
       const tx: Transaction & { next: number } = {
         now,
         behind: now - clock,
@@ -264,7 +264,7 @@ export class Ledger extends LedgerReader {
       return { rows, head: next, checkpoint, meters: changed, items, classes, destroy };
     });
     committed();
-    // `work` has its turn after the stop, which it must see.
+    // `work` runs after the stop, which it must see.
     if (tampered) return this.write(work, options);
     if (this.#unscrubbed) {
       this.#unscrubbed = false;

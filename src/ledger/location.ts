@@ -107,7 +107,10 @@ export async function openPostgres(
   return new AuthenticatedStore(database, signer, seen);
 }
 
-/** Opens the engagement's store, and starts one where it has none. */
+/**
+ * Opens the engagement's store, and starts one where it has none.
+ * @package
+ */
 export async function openStore(privateFolder: string): Promise<Store> {
   const [pointer, url] = [readPointer(privateFolder), named()];
   const lastSeen = lastSeenPath(privateFolder);

@@ -81,7 +81,10 @@ export async function withLedger<T>(
   }
 }
 
-/** Runs `work` on the store itself, and turns its failures into a clear error. */
+/**
+ * Runs `work` on the store itself, and turns its failures into a clear error.
+ * @package
+ */
 export async function withStore<T>(
   engagement: Engagement,
   work: (store: Store) => Promise<T>,

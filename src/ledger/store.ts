@@ -1,4 +1,4 @@
-// What a database must do to hold a ledger. It keeps bytes and takes turns; it judges nothing.
+// What a database must do to hold a ledger. It keeps bytes, lets one writer in at a time, and judges nothing.
 import { codeOf } from '../base/errors.js';
 
 /** A store could not do what was asked. The message holds no password. */
@@ -15,6 +15,7 @@ export class StoreFault extends Error {
 export const isStoreFault = (error: unknown): boolean =>
   error instanceof StoreFault || codeOf(error).startsWith('SQLITE_');
 
+/** @package */
 export interface Row {
   readonly index: number;
   /** The record's canonical JSON: the bytes that are hashed. */
@@ -122,9 +123,10 @@ export interface Server {
   hangUp(): void;
 }
 
+/** @package */
 export interface Store {
   readonly server?: Server;
-  /** A read of the control rows has found something that only a turn can put right. */
+  /** A read of the control rows has found something that only a transaction can put right. */
   readonly unsettled?: boolean;
   /**
    * Runs `work` while no other writer can, in any process, and commits all of its change or none.
@@ -136,7 +138,7 @@ export interface Store {
   item(index: number): Promise<Item | null>;
   /** One `ITEM_PAGE` of the items after that index, in order. */
   items(above: number): Promise<ClassedItem[]>;
-  /** Reads a meter without taking a turn. */
+  /** Reads a meter outside any transaction. */
   meter(key: string): Promise<string | null>;
   /** Up to `limit` meters after that key, in the store's own order. */
   meters(above: string, limit: number): Promise<[key: string, value: string][]>;
@@ -157,7 +159,10 @@ export interface Store {
 
 const PAGE = 2000;
 
-/** Every row from `from` on, or from there back, a page at a time. */
+/**
+ * Every row from `from` on, or from there back, a page at a time.
+ * @package
+ */
 export async function* scanRows(
   store: Store,
   from: number,

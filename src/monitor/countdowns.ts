@@ -60,7 +60,7 @@ export function countdownsAt(
   return found;
 }
 
-/** The turn must have asked for `COUNTDOWN_METERS`. */
+/** The transaction must have asked for `COUNTDOWN_METERS`. */
 export function raiseCountdowns(tx: Transaction, snapshot: PolicySnapshot): void {
   const told = JSON.parse(tx.meter(TOLD_METER) ?? '{}') as Record<string, string>;
   for (const { to, step, message } of countdownsAt(snapshot, tx.now)) {

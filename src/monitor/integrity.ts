@@ -40,13 +40,13 @@ export class Integrity {
   }
 
   async checkLedger(readPage = true): Promise<void> {
-    const store = this.#state.usableLedger?.store;
-    if (!store || this.#checking || this.#state.stoppedHere) return;
+    const ledger = this.#state.usableLedger;
+    if (!ledger || this.#checking || this.#state.stoppedHere) return;
     this.#checking = true;
     try {
-      const lost = await this.#check.lost(store);
+      const lost = await this.#check.lost(ledger);
       if (lost !== null) return await this.#giveUpLedger(lost);
-      const about = readPage && !this.#toldOfBreak ? await this.#check.broken(store) : null;
+      const about = readPage && !this.#toldOfBreak ? await this.#check.broken(ledger) : null;
       if (about === null) return;
       this.#toldOfBreak = true;
       const message = `The ledger was changed at record ${about} or the next. Run "remit verify".`;

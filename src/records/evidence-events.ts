@@ -22,12 +22,22 @@ export interface Sign {
   readonly name: string;
 }
 
+/** What a target sent, or a command printed. */
+export interface Received {
+  /** Empty for a command's output. */
+  readonly head: string;
+  /** Still in its Content-Encoding. */
+  readonly body: Buffer;
+  /** The request or the command. A value that only comes back from there is no sign. */
+  sent(): string;
+}
+
 /** A capture that has no record yet. */
 export interface Capture {
   readonly about: Omit<CaptureEvent, 'type' | 'digest'>;
   readonly bytes: Buffer;
-  /** Text that may steer a model is looked for only where an agent will read it. */
-  readonly screen?: ((forAgent: boolean) => readonly Sign[]) | undefined;
+  /** The part of it that the monitor screens. */
+  readonly received?: Received | undefined;
 }
 
 /** What a person added, or a redacted copy. */

@@ -3,7 +3,6 @@ import { hash } from 'node:crypto';
 import fs, { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { resolveExclusions } from '../../src/authoring/authorize/exclusion-addresses.js';
 import { archivedRoe, engagementAt } from '../../src/base/engagement.js';
 import { pause, readControlState, revoke } from '../../src/control/controls.js';
@@ -13,6 +12,7 @@ import { saveRecord } from '../../src/ledger/authority/authorization-record.js';
 import { peekWarrant } from '../../src/ledger/authority/peek.js';
 import { operatorName } from '../../src/ledger/ledger.js';
 import { compileTerms } from '../../src/policy/roe/terms.js';
+import { authorize } from '../support/authorize.js';
 import { CISO, Engagement, fromNow, roeWith, sshKey } from '../support/engagement.js';
 import {
   amend,

@@ -1,6 +1,5 @@
 // What an operator can and cannot change, as a gate then sees it.
 import { expect, test } from 'vitest';
-import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { engagementAt } from '../../src/base/engagement.js';
 import {
   addSupportingHost,
@@ -11,6 +10,7 @@ import {
   signerToRevoke,
 } from '../../src/control/controls.js';
 import { recordNotified, recordStop } from '../../src/control/stop.js';
+import { authorize } from '../support/authorize.js';
 import { CISO, Engagement, fromNow, sshKey } from '../support/engagement.js';
 import { append, gateAt, get, inForce, OFFLINE, openGate, recorded } from '../support/gate.js';
 

@@ -1,8 +1,8 @@
 // Classes of hosts and tools, and permanent exclusions, through real gates and their ledgers.
 import { expect, test } from 'vitest';
-import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { wordingOf } from '../../src/verify/wording.js';
 import { at, bundleOf, forge, putInForce, verifyText } from '../proof/proof.js';
+import { authorize } from '../support/authorize.js';
 import { Engagement } from '../support/engagement.js';
 import { gateAt, get, OFFLINE, recorded } from '../support/gate.js';
 import { overStdio } from '../support/mcp.js';

@@ -6,7 +6,6 @@ import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setImmediate as turn } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
-import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { engagementAt } from '../../src/base/engagement.js';
 import { HeldSlots } from '../../src/gate/budget/held-slots.js';
 import { GateState } from '../../src/gate/state.js';
@@ -14,6 +13,7 @@ import { peekWarrant } from '../../src/ledger/authority/peek.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { SqliteStore } from '../../src/ledger/sqlite/store.js';
 import { HUNG_UP, StoreFault } from '../../src/ledger/store.js';
+import { authorize } from '../support/authorize.js';
 import { Engagement, UNLIMITED } from '../support/engagement.js';
 import {
   amend,

@@ -5,7 +5,6 @@ import canonicalize from 'canonicalize';
 import { generateKey } from 'openpgp';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { obtainSignature } from '../../src/authoring/signing.js';
 import { archivedRoe, engagementAt } from '../../src/base/engagement.js';
 import { adoptAuthority } from '../../src/ledger/authority/adoption.js';
@@ -18,6 +17,7 @@ import { Ledger } from '../../src/ledger/ledger.js';
 import { StoreFault } from '../../src/ledger/store.js';
 import { Draft } from '../../src/policy/roe/draft.js';
 import { parseAuthorizers } from '../../src/policy/signatures/authorizers.js';
+import { authorize } from '../support/authorize.js';
 import { CISO, fromNow, sshKey } from '../support/engagement.js';
 import {
   amend,

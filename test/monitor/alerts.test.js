@@ -107,40 +107,47 @@ test('an alert that nobody waits for is not lost at the close', async () => {
   expect(await recorded(at, 'alert')).toHaveLength(1);
 });
 
+const SHELL = '<title>c99shell</title>';
+const received = (text) => ({ head: '', body: Buffer.from(text), sent: () => '' });
+
 test("each kind of sign in a capture raises one alert, and a command's echo of it none", async () => {
   const { at, gate } = await openGate();
-  const [card, mail, key, shell] = [
-    { kind: 'sensitive_data', name: 'card numbers' },
-    { kind: 'sensitive_data', name: 'emails' },
-    { kind: 'credentials', name: 'a key' },
-    { kind: 'compromise', name: 'a shell' },
-  ];
-  const capture = async (signs, host) => {
+  const marking = 'TOP SECRET//NOFORN';
+  const mail = Array.from({ length: 60 }, (_, n) => `person${n}@acme.com`).join(' ');
+  const key = `-----BEGIN RSA PRIVATE KEY-----\n${'MIIEpAIB'.repeat(16)}`;
+  const capture = async (texts, host) => {
     const about = { kind: 'http', of: 1, host };
-    const id = await gate.capture({ about, bytes: Buffer.from('seen'), screen: () => signs });
+    const id = await gate.capture({
+      about,
+      bytes: Buffer.from('seen'),
+      received: received(texts.join('\n')),
+    });
     await monitorOf(gate).alerts.recorded;
     return id;
   };
-  const first = await capture([card, key, mail], 'a.test');
+  const first = await capture([marking, key, mail], 'a.test');
   await capture([key], 'b.test');
-  const last = await capture([card, shell]);
+  const last = await capture([marking, SHELL]);
   expect(await recorded(at, 'alert')).toMatchObject([
     {
       ...{ kind: 'sensitive_data', host: 'a.test', about: first },
-      message: `An answer from a.test seems to hold regulated data: card numbers, emails. See evidence ${first}.`,
+      message: `An answer from a.test seems to hold regulated data: many people's email addresses, a classification marking. See evidence ${first}.`,
     },
     { kind: 'credentials', host: 'a.test' },
     { kind: 'credentials', host: 'b.test' },
     {
-      message: `A command's output shows signs of an earlier break-in: a shell. See evidence ${last}.`,
+      message: `A command's output shows signs of an earlier break-in: a web shell's title. See evidence ${last}.`,
     },
   ]);
 });
 
 test('a sign in a capture that is not kept raises its alert all the same', async () => {
   const { at, gate } = await openGate({ evidence_rules: { capture: false } });
-  const screen = () => [{ kind: 'compromise', name: 'a shell' }];
-  void gate.capture({ about: { kind: 'http', of: 1 }, bytes: Buffer.from('seen'), screen });
+  void gate.capture({
+    about: { kind: 'http', of: 1 },
+    bytes: Buffer.from('seen'),
+    received: received(SHELL),
+  });
   await closeGate(gate);
   expect((await recorded(at, 'alert'))[0].message).toContain('No evidence was kept.');
 });
@@ -149,8 +156,11 @@ test("a sign in a run's capture pauses testing without waiting for a request or 
   const { at, gate } = await openGate(onAlert({ compromise: 'pause' }));
   heldTimers();
   await begin(gate);
-  const screen = () => [{ kind: 'compromise', name: 'a shell' }];
-  void gate.capture({ about: { kind: 'http', of: 1 }, bytes: Buffer.from('seen'), screen });
+  void gate.capture({
+    about: { kind: 'http', of: 1 },
+    bytes: Buffer.from('seen'),
+    received: received(SHELL),
+  });
   await monitorOf(gate).alerts.recorded;
   expect(await recorded(at, 'pause')).toHaveLength(1);
 });

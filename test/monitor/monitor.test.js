@@ -1,10 +1,11 @@
 // What the monitor makes of the clock, and of a change to the ROE or the ledger under a running gate.
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { awaitsResume } from '../../src/control/controls.js';
-import { withLedger, withStore } from '../../src/ledger/open.js';
+import { withLedger, withReader } from '../../src/ledger/open.js';
+import { LedgerReader } from '../../src/ledger/reader.js';
 import { LedgerCheck } from '../../src/monitor/ledger-check.js';
+import { authorize } from '../support/authorize.js';
 import { fromNow } from '../support/engagement.js';
 import {
   append,
@@ -172,10 +173,10 @@ test('an edit of an old record is found a page at a time', async () => {
   );
   const check = new LedgerCheck();
   const round = () =>
-    withStore(at, async (store) => [
-      await check.broken(store),
-      await check.broken(store),
-      await check.broken(store),
+    withReader(at, async (ledger) => [
+      await check.broken(ledger),
+      await check.broken(ledger),
+      await check.broken(ledger),
     ]);
   expect(await round()).toEqual([null, null, null]);
   const { index } = admitted[400];
@@ -228,11 +229,12 @@ test.each([
   ['without its row', ['a'], 2, 1],
   ['with an earlier head', ['a', 'b'], 1, 1],
 ])('a ledger of two records that is next seen %s', async (_, leaves, size, lost) => {
-  const storeOf = (all, size) => ({
-    head: async () => ({ size }),
-    rows: async ({ from, limit }) =>
-      all.map((leaf, index) => ({ leaf, index })).slice(from, from + limit),
-  });
+  const storeOf = (all, size) =>
+    new LedgerReader({
+      head: async () => ({ size }),
+      rows: async ({ from, limit }) =>
+        all.map((leaf, index) => ({ leaf, index })).slice(from, from + limit),
+    });
   const check = new LedgerCheck();
   expect(await check.lost(storeOf(['a', 'b'], 2))).toBe(null);
   expect(await check.lost(storeOf(leaves, size))).toBe(lost);

@@ -1,7 +1,6 @@
 // Engagements and bundles made in this process, and forgeries made with the operator's own key.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { canonicalJson } from '../../src/base/canonical-json.js';
 import { engagementAt } from '../../src/base/engagement.js';
 import { bundleText, shelfOf } from '../../src/casework/bundle.js';
@@ -10,6 +9,7 @@ import { LedgerKeys } from '../../src/ledger/keys.js';
 import { withLedger } from '../../src/ledger/open.js';
 import { Frontier, leafHash } from '../../src/records/merkle.js';
 import { verifyFile } from '../../src/verify/verify.js';
+import { authorize } from '../support/authorize.js';
 import { NO_DNS } from '../support/engagement.js';
 import { scratch } from '../support/run.js';
 

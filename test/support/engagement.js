@@ -46,7 +46,9 @@ export const roeWith = (fields = {}) => ({
 async function authorizeHere(folder) {
   const { authorize } = await import('../../dist/authoring/authorize/authorize.js');
   const { engagementAt } = await import('../../dist/base/engagement.js');
-  const { record } = await authorize(engagementAt(folder), { resolver: NO_DNS[1] });
+  const { Resolver } = await import('../../dist/gate/network/resolver.js');
+  const resolver = new Resolver({ resolver: NO_DNS[1] });
+  const { record } = await authorize(engagementAt(folder), { resolver });
   if (!record.authorized) throw new Error(`not authorized: ${JSON.stringify(record.errors)}`);
 }
 

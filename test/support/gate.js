@@ -6,7 +6,6 @@ import { join } from 'node:path';
 import canonicalize from 'canonicalize';
 import { onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { authorize } from '../../src/authoring/authorize/authorize.js';
 import { saveCosignatures } from '../../src/authoring/authorize/cosignatures.js';
 import { engagementAt } from '../../src/base/engagement.js';
 import { readControlState } from '../../src/control/controls.js';
@@ -20,6 +19,7 @@ import { withLedger } from '../../src/ledger/open.js';
 import { Monitor } from '../../src/monitor/monitor.js';
 import { parseTarget } from '../../src/policy/scope/target.js';
 import { changePayload } from '../../src/policy/signatures/list-change.js';
+import { authorize } from './authorize.js';
 import { Engagement, fromNow, NO_DNS, sshSign } from './engagement.js';
 import { REMIT, scratch } from './run.js';
 

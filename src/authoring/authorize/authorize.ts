@@ -2,7 +2,6 @@ import { chmodSync, rmSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Engagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
-import { Resolver, type ResolverOptions } from '../../gate/network/resolver.js';
 import { adoptAuthority } from '../../ledger/authority/adoption.js';
 import { anchorAt, saveAnchor } from '../../ledger/authority/anchor.js';
 import {
@@ -22,10 +21,11 @@ import { linesOf } from '../../policy/signatures/list-change.js';
 import { requireSoundClock } from '../../records/clock.js';
 import { type ControlState, controlStateOf } from '../../records/control-state.js';
 import { type Check, checkAll } from './check.js';
-import { resolveExclusions } from './exclusion-addresses.js';
+import { type NameResolver, resolveExclusions } from './exclusion-addresses.js';
 import { asSoleLedger } from './sole-ledger.js';
 
-export interface AuthorizeOptions extends ResolverOptions {
+export interface AuthorizeOptions {
+  readonly resolver: NameResolver;
   /** A signed amendment kept beside the ROE. If it passes, it becomes `roe.yaml`. */
   readonly file?: string | undefined;
   /** Lifts the stop in the same transaction, for this reason. */
@@ -40,10 +40,7 @@ export interface Authorized {
 }
 
 /** Checks the whole chain of authority, records the outcome, and on success puts the ROE in force. */
-export function authorize(
-  engagement: Engagement,
-  options: AuthorizeOptions = {},
-): Promise<Authorized> {
+export function authorize(engagement: Engagement, options: AuthorizeOptions): Promise<Authorized> {
   const path = resolve(options.file ?? engagement.roe);
   return asSoleLedger(engagement, path, () => authorizeFile(engagement, path, options));
 }
@@ -53,7 +50,7 @@ function authorizeFile(
   path: string,
   options: AuthorizeOptions,
 ): Promise<Authorized> {
-  const resolver = new Resolver(options);
+  const { resolver } = options;
   return withLedger(engagement, async (ledger) => {
     const { fault, displaced } = await adoptAuthority(engagement, ledger);
     if (fault) throw new InputError(fault);

@@ -1,17 +1,26 @@
 // Where the scope lists addresses, an excluded name could be reached by its address. So the exactly
 // named exclusions are resolved at authorization, and the gate refuses those addresses when bare.
 
-import type { Resolver } from '../../gate/network/resolver.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { chainFaults as faults } from '../../policy/roe/messages.js';
+import type { Address } from '../../policy/scope/address.js';
 import type { Note } from '../../policy/scope/messages.js';
 import type { Problem } from '../../policy/scope/scope.js';
 import type { Authorization } from '../../policy/signatures/verify.js';
 import { controlStateOf } from '../../records/control-state.js';
 
+/** The gate's resolver, since only the gate speaks to the network. */
+export interface NameResolver {
+  addressesOfAll(
+    names: readonly string[],
+  ): Promise<
+    Map<string, { readonly addresses: readonly Address[]; readonly error: string | undefined }>
+  >;
+}
+
 export async function resolveExclusions(
   { terms: { scope }, digest }: Authorization,
-  resolver: Resolver,
+  resolver: NameResolver,
   ledger: Ledger,
 ): Promise<{ addresses: Record<string, string[]>; problems: Problem[] }> {
   const problems: Problem[] = [];

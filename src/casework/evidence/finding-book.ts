@@ -35,7 +35,7 @@ export function findingById(findings: Iterable<Finding>, id: string): Finding {
   );
 }
 
-/** The findings as they stand during one turn at the ledger. */
+/** The findings as they stand during one transaction. */
 export class Book {
   readonly tx: Transaction;
   readonly changed = new Map<string, Finding>();

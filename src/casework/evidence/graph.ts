@@ -159,7 +159,7 @@ export async function updateNode(
   });
 }
 
-/** The operator's order, and the change that it makes, in one turn. Gives the order's index. */
+/** Records the operator's order and its change in one transaction. Gives the order's index. */
 export async function dropNode(ledger: Ledger, id: string): Promise<number> {
   let order = -1;
   await revise(ledger, (graph, tx) => {

@@ -14,7 +14,7 @@ const MAX_GROUPS = 20;
 const MAX_PLACES = 6;
 /** How far a "no" looks for traffic: enough for any mistake of time zone. */
 const NEARBY_MS = 86_400_000;
-/** A door joins the roll within this time of its run's record. */
+/** A door is listed as running within this time of its run's record. */
 const ENROL_MS = 10_000;
 
 export interface Question extends Range {

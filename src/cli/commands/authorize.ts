@@ -6,6 +6,7 @@ import { correctClock } from '../../control/clock-correction.js';
 import { awaitsResume, liftHalt, readControlState } from '../../control/controls.js';
 import { describeDistress } from '../../control/wording.js';
 import { Gate } from '../../gate/gate.js';
+import { Resolver } from '../../gate/network/resolver.js';
 import { describeCorrection } from '../../records/clock.js';
 import type { Common, GateFlags } from '../options.js';
 import { EXIT, print, printJson, remarkLines, tell } from '../output.js';
@@ -13,9 +14,9 @@ import { EXIT, print, printJson, remarkLines, tell } from '../output.js';
 type Flags = Common & GateFlags;
 
 export async function authorize(flags: Flags, file?: string): Promise<number> {
-  const { resolver, hosts } = flags;
+  const resolver = new Resolver(flags);
   return showAuthorized(
-    await putInForce(findEngagement(flags.engagement), { resolver, hosts, file }),
+    await putInForce(findEngagement(flags.engagement), { resolver, file }),
     flags,
     'Authorized',
   );
@@ -32,7 +33,7 @@ export async function resume(flags: Flags & { reason: string; host?: string }): 
       );
     return EXIT.yes;
   }
-  const { resolver, hosts } = flags;
+  const resolver = new Resolver(flags);
   const correction = await correctClock(engagement, flags.reason);
   if (correction) {
     (flags.json ? tell : print)(
@@ -44,7 +45,7 @@ export async function resume(flags: Flags & { reason: string; host?: string }): 
   const { distressed } = await readControlState(engagement);
   for (const each of distressed.values())
     if (each.state === 'halted') tell(`${describeDistress(each)}.`);
-  const outcome = await putInForce(engagement, { resolver, hosts, resume: why });
+  const outcome = await putInForce(engagement, { resolver, resume: why });
   const gate = await Gate.open(engagement, { door: 'check' });
   const shut = outcome.record.authorized ? gate.state.closure : null;
   await gate.close();

@@ -12,6 +12,7 @@ import { InputError } from '../../base/errors.js';
 import { overwrite } from '../../base/replace-file.js';
 import { readText } from '../../base/text-file.js';
 import { readControlState } from '../../control/controls.js';
+import { Resolver } from '../../gate/network/resolver.js';
 import { isError } from '../../policy/roe/diagnostic.js';
 import { Draft, payloadOf } from '../../policy/roe/draft.js';
 import { lintFaults } from '../../policy/roe/messages.js';
@@ -117,11 +118,11 @@ export async function attestProgramme(
 
   const signed = await attest(engagement, flags, file, draft);
   keepBasis(engagement, signed.digest, imported);
+  const resolver = new Resolver(flags);
   const staging = mkdtempSync(join(engagement.private, 'attesting-'));
   const path = join(staging, 'roe.yaml');
   writeFileSync(path, signed.file.text);
-  const { resolver, hosts } = flags;
-  const outcome = await authorize(engagement, { resolver, hosts, file: path }).finally(() =>
+  const outcome = await authorize(engagement, { resolver, file: path }).finally(() =>
     rmSync(staging, { recursive: true }),
   );
   if (outcome.record.authorized) rmSync(renewalPath(engagement), { force: true });

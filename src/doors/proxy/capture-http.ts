@@ -1,6 +1,5 @@
 // One HTTP exchange, noted as it passes.
 
-import { screen } from '../../monitor/screen/screen.js';
 import { packContent } from '../../records/content.js';
 import type { Capture } from '../../records/evidence-events.js';
 import { BodyTap } from './capture-body.js';
@@ -43,8 +42,7 @@ export class HttpCapture {
     return {
       about: { kind: 'http', of, host, status: response?.status || undefined },
       bytes,
-      screen: (forAgent) =>
-        screen({ head: response?.head ?? '', body: answered.kept, sent }, forAgent),
+      received: { head: response?.head ?? '', body: answered.kept, sent },
     };
   }
 }

@@ -1,6 +1,7 @@
 // An opened connection on which the target chose HTTP/2. Remit is a server to the tool and a client
 // to the target, so no frame passes from one to the other: only streams that the gate has admitted.
 import {
+  // biome-ignore lint/style/noRestrictedImports: It runs over a connection of the gate.
   connect,
   constants,
   type Http2Session,

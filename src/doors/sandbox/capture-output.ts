@@ -1,6 +1,5 @@
 // A command's output: all of it if it is short, and else its start and its end.
 
-import { screen } from '../../monitor/screen/screen.js';
 import { type Body, packContent } from '../../records/content.js';
 import type { Capture } from '../../records/evidence-events.js';
 import { BodyTap } from '../proxy/capture-body.js';
@@ -51,6 +50,5 @@ export const commandCapture = (
 ): Capture => ({
   about: { kind: 'command', of, status },
   bytes: packContent({ kind: 'command', command, status, output }),
-  screen: (forAgent) =>
-    screen({ head: '', body: output.kept, sent: () => command.join(' ') }, forAgent),
+  received: { head: '', body: output.kept, sent: () => command.join(' ') },
 });

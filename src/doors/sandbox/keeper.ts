@@ -1,6 +1,7 @@
 // The keeper: a process of its own, inside the sandbox's network namespace and outside the rest of
 // it. It holds each SYN until the gate has decided and dialled, so that a port scan stays truthful,
 // and hands its listening sockets to the gate. It decides nothing.
+// biome-ignore lint/style/noRestrictedImports: This socket only listens, inside the sandbox.
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';

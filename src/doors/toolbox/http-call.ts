@@ -1,5 +1,6 @@
 // Sends one HTTP request through the proxy's own relay, over a pipe in memory. So it is judged,
 // budgeted and captured by the same code as a tool's.
+// biome-ignore lint/style/noRestrictedImports: The request goes to the relay, in memory.
 import { type IncomingMessage, request, validateHeaderName, validateHeaderValue } from 'node:http';
 import type { Socket } from 'node:net';
 import { unescape as percentDecoded } from 'node:querystring';

@@ -3,10 +3,10 @@ import { rawHead } from '../../base/http-head.js';
 import type { Gate } from '../../gate/gate.js';
 import { alertsOf } from '../../monitor/alerts/sign-alerts.js';
 import type { Monitor } from '../../monitor/monitor.js';
-import type { Received } from '../../monitor/screen/screen.js';
 import { screen } from '../../monitor/screen/screen.js';
 import type { Actor } from '../../policy/scope/request.js';
 import { parseTarget, type Target } from '../../policy/scope/target.js';
+import type { Received } from '../../records/evidence-events.js';
 import type { CommandCall, Ran } from './command-call.js';
 import type { HttpCall } from './http-call.js';
 

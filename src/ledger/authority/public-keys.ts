@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { childEnvironment } from '../../base/child-environment.js';
 import type { Engagement } from '../../base/engagement.js';
 import { readBytes } from '../../base/text-file.js';
-import type { PublicKeys } from '../../policy/signatures/signature.js';
+import type { PublicKeys } from '../../policy/signatures/verified-signature.js';
 
 const signersFolder = (engagement: Engagement): string => join(engagement.private, 'signers');
 

@@ -51,7 +51,7 @@ const isAlarming = ({ reason, door, stage, host }: DecisionEvent): boolean =>
   door !== 'filter' &&
   !(stage === 'lookup' && host?.endsWith('.arpa'));
 
-/** A halt's alert is written in the same turn, and is told unless there have been too many. */
+/** A halt's alert is in the same transaction, and is sent unless there have been too many. */
 const isAlerted = ({ type, index }: LedgerRecord, tx: readonly Committed[]): boolean =>
   type === 'distress' &&
   tx.some(({ event }) => event.type === 'alert' && !event.quiet && event.about === index);

@@ -1,5 +1,5 @@
 // A team's ledger as far as holders of its keys wrote it. The database is not trusted: what has
-// been added since is never shown, and the next turn that appends sets it aside.
+// been added since is never shown, and the next transaction that appends sets it aside.
 import type { CheckpointSigner } from '../../records/checkpoint.js';
 import { RECORD_TYPES } from '../../records/events.js';
 import {
@@ -28,7 +28,7 @@ import {
   voucherFor,
 } from './vouched-head.js';
 
-/** What a head and its voucher turn out to be. */
+/** What a head and its voucher transaction out to be. */
 interface Finding {
   readonly vouched: Vouched;
   /** The voucher does not say this yet. */
@@ -181,7 +181,7 @@ export class AuthenticatedStore implements Store {
       this.#examined = null;
       throw damage();
     }
-    // A read can be overtaken by a turn.
+    // A read can be overtaken by a transaction.
     if (to < from) return;
     const fresh = rows.filter(({ index }) => index >= from && index < to);
     let { digest } = this.#checked;

@@ -1,4 +1,4 @@
-// One engagement's ledger in a PostgreSQL database. Writers take turns at its row of `ledgers`.
+// One engagement's ledger in a PostgreSQL database. A writer locks its row of `ledgers`.
 import { hash } from 'node:crypto';
 import { codeOf } from '../../base/errors.js';
 import { withoutSuspension } from '../../base/suspension.js';
@@ -97,7 +97,7 @@ function pack({
   };
 }
 
-/** How a turn ends. One with only meters to write need not wait for the disk, and an empty one never does. */
+/** How a transaction ends. An empty one never waits for the disk, and one of meters need not. */
 function ending(id: number, change: Change, proof: string, durable = false): string {
   const lasting = !onlyMeters(change);
   if (!lasting && !change.meters?.size) return 'ROLLBACK';

@@ -1,5 +1,6 @@
 // A connection works from its cache, so SQLite would go on committing to files that no other
-// process can read: records would be lost, and no stop could be written. This looks before each turn.
+// process can read: records would be lost, and no stop could be written.
+// This looks before each transaction.
 //
 // It never opens the files itself, since closing a descriptor drops all of a process's locks on it.
 import { type Stats, statSync } from 'node:fs';

@@ -29,10 +29,10 @@ export interface Backup {
   skipped: string[];
 }
 
-/** Signs a checkpoint, and reads the meters in the same turn. */
+/** Signs a checkpoint, and reads the meters in the same transaction. */
 async function moment(ledger: Ledger) {
   const keys: string[] = [];
-  // These only keep a refusal from being recorded twice, and can be too many to read in a turn.
+  // These only keep a refusal from being recorded twice, and can be too many to read at once.
   for await (const page of meterPages(ledger.store))
     keys.push(...page.map(([key]) => key).filter((key) => !key.startsWith('once ')));
   return ledger.write(

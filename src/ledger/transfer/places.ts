@@ -64,7 +64,7 @@ export const newMove = (engagement: Engagement): Pick<Fence, 'by' | 'id'> => ({
 export const fenceOf = async (store: Store): Promise<Fence | null> =>
   fenceIn(await store.meter(FENCE));
 
-/** A durable turn that passes the fence, and sees it. */
+/** A durable transaction that passes the fence, and sees it. */
 export const pastFence = (
   store: Store,
   work: (fence: Fence | null, snapshot: Snapshot) => Change,

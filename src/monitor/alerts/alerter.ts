@@ -12,6 +12,7 @@ import type { GateState } from '../../gate/state.js';
 import type { AlertEvent } from '../../records/alert-events.js';
 import type { LedgerRecord } from '../../records/events.js';
 import type { Capture } from '../../records/evidence-events.js';
+import { screen } from '../screen/screen.js';
 import { BatchTimes, refusalAlert } from './own-alerts.js';
 import { alertsOf, SignsSeen } from './sign-alerts.js';
 
@@ -58,8 +59,8 @@ export class Alerter extends EventEmitter<{ raised: [LedgerRecord<AlertEvent>] }
   }
 
   /** A capture with no host is a command's output. */
-  #screen({ about, screen }: Capture, id: Promise<number | null>): void {
-    const signs = screen?.(this.#state.caller.actor === 'agent');
+  #screen({ about, received }: Capture, id: Promise<number | null>): void {
+    const signs = received && screen(received, this.#state.caller.actor === 'agent');
     if (!signs?.length) return;
     // Its alert may pause testing, and should do so before the tool's next request.
     this.#gate.flush();

@@ -4,7 +4,7 @@ import type { Alert } from '../../control/alerts.js';
 import type { DecisionEvent } from '../../records/events.js';
 
 const SLOW_MS = 100;
-/** One slow turn is a busy machine. This many in a row are a slow store. */
+/** One slow transaction is a busy machine. This many in a row are a slow store. */
 const SLOW_BATCHES = 10;
 
 /**

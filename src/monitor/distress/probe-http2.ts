@@ -1,4 +1,5 @@
 // Remit's own request to a host that speaks HTTP/2.
+// biome-ignore lint/style/noRestrictedImports: It runs over a connection of the gate.
 import { connect, type OutgoingHttpHeaders } from 'node:http2';
 import type { Socket } from 'node:net';
 import { bridge } from '../../gate/network/http2-bridge.js';

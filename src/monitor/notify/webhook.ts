@@ -1,5 +1,7 @@
 // Posts one notice to a webhook.
+// biome-ignore lint/style/noRestrictedImports: A webhook is no target.
 import { request as http } from 'node:http';
+// biome-ignore lint/style/noRestrictedImports: A webhook is no target.
 import { request as https } from 'node:https';
 import { codeOf } from '../../base/errors.js';
 import { retryAfterMs } from '../../base/retry-after.js';

@@ -5,7 +5,7 @@ import { expandedStart } from '../../base/decode.js';
 import { headerValues, parseHead } from '../../base/http-head.js';
 import { encodingOf } from '../../base/text-file.js';
 import type { Content, Message } from '../../records/content.js';
-import type { Sign } from '../../records/evidence-events.js';
+import type { Received, Sign } from '../../records/evidence-events.js';
 import { cueFinder } from './cues.js';
 import { type IsNew, RULES } from './rules.js';
 import { isMistyped, suspectIn } from './suspect.js';
@@ -22,15 +22,6 @@ const cuesIn = cueFinder(RULES.map(({ cues }) => cues));
 const AT = '@'.charCodeAt(0);
 const AT_RULES = RULES.reduce((bits, { at }, n) => (at ? bits | (1 << n) : bits), 0);
 const CODED = /\n(?:content-encoding:|transfer-encoding:[^\n]*,)/i;
-
-export interface Received {
-  /** Empty for a command's output. */
-  readonly head: string;
-  /** Still in its Content-Encoding. */
-  readonly body: Buffer;
-  /** The request or the command. A value that only comes back from there is no sign. */
-  sent(): string;
-}
 
 /** Decompressed, and out of UTF-16. */
 function readable(head: string, body: Buffer): Buffer {
@@ -71,6 +62,7 @@ function echoTest(received: Received): IsNew {
   };
 }
 
+/** Text that may steer a model is looked for only where an agent will read it. */
 export function screen(received: Received, forAgent: boolean): readonly Sign[] {
   const bytes = readable(received.head, received.body);
   const cued = cuesIn(bytes) | (bytes.includes(AT) ? AT_RULES : 0);

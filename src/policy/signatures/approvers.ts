@@ -7,8 +7,8 @@ import type { Roe } from '../roe/schema.js';
 import type { ImpactLevel } from '../scope/impact.js';
 import { type Authorizer, parseAuthorizers, trustsKey } from './authorizers.js';
 import { type History, revocationOf } from './history.js';
-import type { Seal } from './signature.js';
 import { verifySshsig } from './sshsig.js';
+import type { Seal } from './verified-signature.js';
 
 export const APPROVAL_NAMESPACE = 'remit-approval';
 export const ENROLMENT_NAMESPACE = 'remit-approver';

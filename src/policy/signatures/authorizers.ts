@@ -15,8 +15,8 @@ import {
   sshTime,
   wordsOf,
 } from './allowed-signers.js';
-import type { Seal } from './signature.js';
 import { sshFingerprint, sshKeyType } from './sshsig.js';
+import type { Seal } from './verified-signature.js';
 
 export interface Authorizer {
   /** Emails or OpenSSH patterns. Empty for an OpenPGP key that goes by its own user IDs. */

@@ -1,5 +1,5 @@
 import { isKeyOf } from './authorizers.js';
-import type { Seal } from './signature.js';
+import type { Seal } from './verified-signature.js';
 
 export type Assurance = 'signed' | 'attested';
 

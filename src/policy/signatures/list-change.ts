@@ -9,13 +9,8 @@ import {
   trustsKey,
 } from './authorizers.js';
 import { type History, revocationOf } from './history.js';
-import {
-  AUTHORIZERS_NAMESPACE,
-  checkSignature,
-  isSeal,
-  type PublicKeys,
-  type Seal,
-} from './signature.js';
+import { AUTHORIZERS_NAMESPACE, checkSignature, isSeal } from './signature.js';
+import type { PublicKeys, Seal } from './verified-signature.js';
 
 export interface Cosignature {
   readonly signer: string;

@@ -1,7 +1,7 @@
 // OpenPGP signatures. A key is trusted by its fingerprint alone, so where it is found matters not.
 
 import * as openpgp from 'openpgp';
-import type { PublicKeys, Seal } from './signature.js';
+import type { PublicKeys, Seal } from './verified-signature.js';
 
 /** Allowance for a signer whose clock runs ahead. */
 const CLOCK_SKEW_MS = 10 * 60_000;

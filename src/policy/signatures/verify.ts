@@ -14,7 +14,8 @@ import { parseMoment } from '../scope/window.js';
 import { type AuthorizerList, namesPerson, trustsKey } from './authorizers.js';
 import { checkCosigners } from './cosigners.js';
 import { type Assurance, type History, revocationOf } from './history.js';
-import { isSeal, ROE_NAMESPACE, type Seal } from './signature.js';
+import { isSeal, ROE_NAMESPACE } from './signature.js';
+import type { Seal } from './verified-signature.js';
 
 /** An ROE, its checked signature and the authorizer list, as they were read. */
 export interface Inspection {
