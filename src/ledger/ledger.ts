@@ -222,14 +222,15 @@ export class Ledger extends LedgerReader {
         setMeter: (key, value) => changed.set(key, value),
         append: (event, attachment) => {
           const index = tree.size;
-          const leaf = canonicalJson({
-            ...event,
+          const stamp = {
             index,
             time,
             prev: last,
             operator: this.#operator,
             machine: this.#machine,
-          });
+          };
+          // A spread here is several times slower, and every request writes a record.
+          const leaf = canonicalJson(Object.assign({}, event, stamp));
           last = tree.appendRecord(leaf);
           tx.next = tree.size;
           records.push({ event, leaf });
