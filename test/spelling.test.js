@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { interpret } from '../src/authoring/import/spelling.js';
-import { isNote, parsePattern } from '../src/policy/scope/pattern.js';
+import { isDiagnosticText, parsePattern } from '../src/policy/scope/pattern.js';
 
 /** The fate, then each entry that applies, with its ports after `@`. */
 function reading(side, entry) {
@@ -168,7 +168,7 @@ test('any text gives entries that the ROE can read, and an excluded name is neve
   const property = fc.property(texts, fc.constantFrom('in', 'out'), (text, side) => {
     const { fate, entries, meanwhile } = interpret({ side, where: 'list:1', text });
     for (const { host, ports } of entries ?? meanwhile ?? []) {
-      expect(isNote(parsePattern(host, side, ports))).toBe(false);
+      expect(isDiagnosticText(parsePattern(host, side, ports))).toBe(false);
     }
     if (side === 'out' && /x\.example|192\.0\.2\.1/.test(text)) expect(fate).not.toBe('rule');
   });

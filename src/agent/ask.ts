@@ -7,7 +7,7 @@ import { maskText } from '../casework/evidence/secrets.js';
 import type { Tokens } from '../records/agent-events.js';
 import type { Model } from './models.js';
 
-export interface Patience {
+export interface RetryOptions {
   readonly signal: AbortSignal;
   readonly timeoutMs: number;
   /** The first wait before asking again. Each later one is twice as long. */
@@ -42,9 +42,9 @@ const estimate = (text: string): number => Math.ceil(text.length / 4);
 const count = (told: number | undefined, text: string): number =>
   told && Number.isSafeInteger(told) && told > 0 ? told : estimate(text);
 
-export async function ask(model: Model, question: Question, patience: Patience): Promise<Reply> {
+export async function ask(model: Model, question: Question, retry: RetryOptions): Promise<Reply> {
   const { system, tools = {} } = question;
-  const { signal, timeoutMs, retryMs } = patience;
+  const { signal, timeoutMs, retryMs } = retry;
   let room = 1;
   for (let tries = 1; ; tries++) {
     const prompt = question.prompt(room);
@@ -83,7 +83,7 @@ export async function ask(model: Model, question: Question, patience: Patience):
       if (full) room /= 2;
       const asked = retryAfterMs(told?.responseHeaders?.['retry-after']);
       const wait = full ? 0 : Math.min(Math.max(asked, retryMs * 2 ** (tries - 1)), MAX_WAIT_MS);
-      patience.onRetry(`${message}. Asking again ${full ? 'with less' : `in ${wait / 1000} s`}.`);
+      retry.onRetry(`${message}. Asking again ${full ? 'with less' : `in ${wait / 1000} s`}.`);
       await sleep(wait, undefined, { signal });
     } finally {
       clearTimeout(timer);

@@ -21,7 +21,7 @@ import {
 } from './masked.js';
 import { type Call, isCall, type MoveOf } from './moves.js';
 import { read } from './reader.js';
-import { effectOf, fateOfCall } from './recover.js';
+import { effectOf, recoveryOf } from './recover.js';
 import type { Result, Session } from './session.js';
 
 /** `outOfScope` is the gate's word that the call had nowhere to go. */
@@ -82,7 +82,7 @@ function statusOf(content: Content): string {
 }
 
 async function observe(
-  { reader, patience, watch }: Session,
+  { reader, retry, watch }: Session,
   call: Call,
   content: Content,
   evidence: number | null,
@@ -99,7 +99,7 @@ async function observe(
   try {
     await watch.proceed();
     const source = await callText(call);
-    const { fields, tokens } = await read(reader, source, masked, patience, suspect);
+    const { fields, tokens } = await read(reader, source, masked, retry, suspect);
     const by = { model: reader.name, tokens };
     if (!fields) return { ...unread, reader: by };
     return { ...done, reader: by, untrusted: await maskText(JSON.stringify(fields)) };
@@ -150,10 +150,10 @@ export async function resumeCall(
   proposing: boolean,
 ): Promise<Called> {
   const { toolbox, ledger } = session;
-  const found = await fateOfCall(toolbox.engagement, ledger, step, call);
-  if (found.fate === 'again') return proposing ? PROPOSED : makeCall(session, call);
-  if (found.fate === 'interrupted') return { outcome: 'interrupted', result: INTERRUPTED };
-  if (found.fate === 'captured') {
+  const found = await recoveryOf(toolbox.engagement, ledger, step, call);
+  if (found.recovery === 'again') return proposing ? PROPOSED : makeCall(session, call);
+  if (found.recovery === 'interrupted') return { outcome: 'interrupted', result: INTERRUPTED };
+  if (found.recovery === 'captured') {
     const { content } = await (await Vault.open(ledger)).get(found.evidence);
     if (content) return observe(session, call, content, found.evidence);
   }

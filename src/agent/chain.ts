@@ -3,7 +3,7 @@
 import type { Ledger } from '../ledger/ledger.js';
 import type { Phase, StepOutcome } from '../records/agent-events.js';
 import type { LedgerRecord } from '../records/events.js';
-import { type Intent, Journal, type Note } from './journal.js';
+import { type Intent, Journal, type StepResult } from './journal.js';
 import type { Reasoning } from './reasoning.js';
 
 /** Its words are masked, and are missing once the vault has destroyed them. */
@@ -37,7 +37,7 @@ export async function readChain(
   for (const { record, end } of nodes.flatMap((node) => journal.stepsOn(node))) {
     const { index: step, time, node, phase, move, confidence, alternatives = [] } = record;
     const intent = await journal.attached<Intent>(record);
-    const { did, result } = (end && (await journal.attached<Note>(end))) ?? {};
+    const { did, result } = (end && (await journal.attached<StepResult>(end))) ?? {};
     links.push({
       ...{ step, time, node, phase, move, confidence, reason: intent?.words },
       alternatives: alternatives.map((category) => ({ category })),

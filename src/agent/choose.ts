@@ -2,7 +2,7 @@
 import { tool } from 'ai';
 import type { z } from 'zod';
 import type { Tokens } from '../records/agent-events.js';
-import { ask, type Patience, type Question } from './ask.js';
+import { ask, type Question, type RetryOptions } from './ask.js';
 import { maskedLine } from './masked.js';
 import type { Model } from './models.js';
 import { MOVES, type Move, type MoveName } from './moves.js';
@@ -25,7 +25,7 @@ export async function choose(
   model: Model,
   question: Omit<Question, 'tools'>,
   moves: readonly MoveName[],
-  patience: Patience,
+  retry: RetryOptions,
 ): Promise<Choice> {
   const offered = moves.map((name) => {
     const own = MOVES[name] as (typeof MOVES)['dismiss'];
@@ -33,7 +33,7 @@ export async function choose(
     return [name, tool({ description: own.description ?? name, inputSchema })];
   });
   const tools = Object.fromEntries(offered);
-  const { text, call, tokens } = await ask(model, { ...question, tools }, patience);
+  const { text, call, tokens } = await ask(model, { ...question, tools }, retry);
   const unusable = (fault: string): Choice => ({ tokens, words: text, move: null, fault });
   const name = moves.find((each) => each === call?.toolName);
   if (!call || !name) return unusable(`Call exactly one of these tools: ${moves.join(', ')}.`);

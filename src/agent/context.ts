@@ -7,7 +7,7 @@ import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import { isOneLevel } from '../policy/scope/pattern.js';
 import type { Phase } from '../records/agent-events.js';
 import type { Task } from './agenda.js';
-import type { Journal, Note } from './journal.js';
+import type { Journal, StepResult } from './journal.js';
 import { abridged } from './masked.js';
 
 const MAX_ENTRIES = 40;
@@ -99,7 +99,9 @@ export async function briefFor(
 ): Promise<(room: number) => string> {
   const { phase, node } = task;
   const ends = journal.stepsOn(node?.id ?? null).flatMap(({ end }) => end ?? []);
-  const notes = await Promise.all(ends.slice(-MAX_NOTES).map((end) => journal.attached<Note>(end)));
+  const notes = await Promise.all(
+    ends.slice(-MAX_NOTES).map((end) => journal.attached<StepResult>(end)),
+  );
   const ancestors = node
     ? lineageOf(node, graph)
         .slice(1, MAX_ANCESTORS + 1)

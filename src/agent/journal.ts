@@ -24,7 +24,7 @@ export interface Intent {
 }
 
 /** The attachment of a step's end. All of it is masked. */
-export interface Note {
+export interface StepResult {
   /** What was asked for. */
   readonly did: string;
   /** Remit's own words. */
@@ -42,7 +42,7 @@ export function appendWith(
   ledger: Ledger,
   tx: Transaction,
   event: Unsealed<AgentEvent>,
-  attached: Intent | Note | Pick<Intent, 'words'>,
+  attached: Intent | StepResult | Pick<Intent, 'words'>,
 ): number {
   const bytes = Buffer.from(JSON.stringify(attached));
   return tx.append({ ...event, digest: ledger.keys.digestOfBytes(tx.next, bytes) }, bytes);

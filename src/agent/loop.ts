@@ -62,9 +62,9 @@ class Run {
     const say = (message: string): void => tell({ event: 'notice', message });
     const watch = new Watch(toolbox.gate, signal, say);
     const { retryMs = 2000 } = options;
-    const patience = { signal: watch.signal, timeoutMs: modelMs, retryMs, onRetry: say };
+    const retry = { signal: watch.signal, timeoutMs: modelMs, retryMs, onRetry: say };
     const journal = new Journal(ledger);
-    const waits = { patience, approvalMs, commandMs };
+    const waits = { retry, approvalMs, commandMs };
     this.#session = { toolbox, ledger, journal, watch, reader, tell, ...waits };
     this.#options = options;
     this.#claim = new Claim(ledger);
@@ -154,7 +154,7 @@ class Run {
 
   /** Gives the name of the move, if it was carried out. */
   async #step(task: Task, graph: readonly GraphNode[]): Promise<Move['name'] | undefined> {
-    const { toolbox, ledger, journal, watch, patience, tell } = this.#session;
+    const { toolbox, ledger, journal, watch, retry, tell } = this.#session;
     const { actor } = this.#options;
     const [allowance, proposing] = [this.#allowance, this.#proposing];
     const { authorization } = toolbox.gate.state.snapshot;
@@ -171,7 +171,7 @@ class Run {
     }
     const prompt = await briefFor({ ...task, node }, graph, journal, proposing);
     const question = { system: standingOrders(authorization), prompt };
-    const choice = await choose(actor, question, task.moves, patience);
+    const choice = await choose(actor, question, task.moves, retry);
     const { move, tokens, reasoning } = choice;
     allowance.steps++;
     allowance.spend(tokens);
@@ -195,12 +195,12 @@ class Run {
     );
     if (step === false) return undefined;
     tell({ event: 'step', step, ...about, reason: words, confidence, resumed: false });
-    const doing = { step, node, graph, confidence, proposing, resumed: false };
+    const context = { step, node, graph, confidence, proposing, resumed: false };
     const result =
       choice.move === null
         ? unmade('invalid', choice.fault)
         : ((await this.#obstacle(about.node, choice.move)) ??
-          (await perform(this.#session, choice.move, doing)));
+          (await perform(this.#session, choice.move, context)));
     await this.#end(step, move, result);
     watch.signal.throwIfAborted();
     return result.outcome === 'done' ? move?.name : undefined;
@@ -231,9 +231,9 @@ class Run {
       confidence,
       resumed: true,
     });
-    const doing = { step, node, graph, confidence, proposing: this.#proposing, resumed: true };
+    const context = { step, node, graph, confidence, proposing: this.#proposing, resumed: true };
     const result = move
-      ? await perform(this.#session, move, doing)
+      ? await perform(this.#session, move, context)
       : unmade('interrupted', 'The run was interrupted.');
     await this.#end(step, move, result);
   }

@@ -17,10 +17,10 @@ import { callText, maskedLine } from './masked.js';
 import { type Call, isCall, type Move, type MoveOf } from './moves.js';
 import { wasDropped } from './orders.js';
 import { enter, PHASE, placeOf } from './phases.js';
-import { fateOfCall } from './recover.js';
+import { recoveryOf } from './recover.js';
 import type { Result, Session } from './session.js';
 
-export interface Doing {
+export interface StepContext {
   readonly step: number;
   readonly node: GraphNode | null;
   readonly graph: readonly GraphNode[];
@@ -36,8 +36,8 @@ async function change({ ledger, tell }: Session, node: GraphNode, to: NodeChange
   if (changed.state !== node.state) tell({ event: 'node', node: changed });
 }
 
-async function call(session: Session, move: Call, doing: Doing): Promise<Done> {
-  const { step, node, resumed, proposing } = doing;
+async function call(session: Session, move: Call, context: StepContext): Promise<Done> {
+  const { step, node, resumed, proposing } = context;
   if (proposing && !resumed) return PROPOSED;
   const isDropped = async (): Promise<boolean> =>
     node !== null && wasDropped(session.ledger, node.id);
@@ -99,9 +99,9 @@ async function file(session: Session, move: MoveOf<'finding'>, node: GraphNode):
   return { outcome: 'done', result: `Filed as ${finding.id}.` };
 }
 
-async function carryOut(session: Session, move: Move, doing: Doing): Promise<Done> {
-  const { node } = doing;
-  if (isCall(move)) return call(session, move, doing);
+async function carryOut(session: Session, move: Move, context: StepContext): Promise<Done> {
+  const { node } = context;
+  if (isCall(move)) return call(session, move, context);
   if (move.name === 'hypothesize') return hypothesize(session, move, node);
   if (move.name === 'conclude' && node) return conclude(session, move, node);
   if (move.name === 'finding' && node) return file(session, move, node);
@@ -109,12 +109,12 @@ async function carryOut(session: Session, move: Move, doing: Doing): Promise<Don
 }
 
 /** Records the phase that a move enters. Gives why the move is withheld instead, or null. */
-async function begin(session: Session, move: Move, doing: Doing): Promise<string | null> {
+async function begin(session: Session, move: Move, context: StepContext): Promise<string | null> {
   const { toolbox, ledger, journal } = session;
-  const { step, node, graph, confidence, resumed, proposing } = doing;
+  const { step, node, graph, confidence, resumed, proposing } = context;
   if (isCall(move)) {
     if (proposing) return null;
-    if (resumed && (await fateOfCall(toolbox.engagement, ledger, step, move)).fate !== 'again')
+    if (resumed && (await recoveryOf(toolbox.engagement, ledger, step, move)).recovery !== 'again')
       return null;
   }
   const place = await placeOf(move, node, graph, journal);
@@ -127,12 +127,12 @@ async function begin(session: Session, move: Move, doing: Doing): Promise<string
   return null;
 }
 
-export async function perform(session: Session, move: Move, doing: Doing): Promise<Result> {
+export async function perform(session: Session, move: Move, context: StepContext): Promise<Result> {
   const did = isCall(move) ? await callText(move) : move.name;
-  const doubt = await begin(session, move, doing);
+  const doubt = await begin(session, move, context);
   if (doubt) return { did, outcome: 'withheld', result: doubt };
   try {
-    return { did, ...(await carryOut(session, move, doing)) };
+    return { did, ...(await carryOut(session, move, context)) };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     return { did, outcome: 'invalid', result: await maskedLine(error.message) };

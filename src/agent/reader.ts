@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { untrusted } from '../doors/toolbox/untrusted.js';
 import type { Tokens } from '../records/agent-events.js';
-import { ask, type Patience } from './ask.js';
+import { ask, type RetryOptions } from './ask.js';
 import { abridged } from './masked.js';
 import type { Model } from './models.js';
 
@@ -46,7 +46,7 @@ export async function read(
   model: Model,
   source: string,
   masked: string,
-  patience: Patience,
+  retry: RetryOptions,
   suspect: readonly string[] = [],
 ): Promise<{ fields: Fields | null; tokens: Tokens }> {
   const prompt = (room: number): string =>
@@ -54,7 +54,7 @@ export async function read(
   const tokens = { input: 0, output: 0 };
   let fields: Fields | null = null;
   for (let tries = 0; tries < TRIES && !fields; tries++) {
-    const reply = await ask(model, { system: SYSTEM, prompt }, patience);
+    const reply = await ask(model, { system: SYSTEM, prompt }, retry);
     tokens.input += reply.tokens.input;
     tokens.output += reply.tokens.output;
     fields = parseFields(reply.text);

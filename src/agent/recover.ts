@@ -5,9 +5,9 @@ import type { Engagement } from '../ledger/private-file.js';
 import type { LedgerRecord } from '../records/events.js';
 import type { Call } from './moves.js';
 
-export type Fate =
-  | { readonly fate: 'again' | 'lost' | 'interrupted' }
-  | { readonly fate: 'captured'; readonly evidence: number };
+export type Recovery =
+  | { readonly recovery: 'again' | 'lost' | 'interrupted' }
+  | { readonly recovery: 'captured'; readonly evidence: number };
 
 const methodOf = ({ method = 'GET' }: { method?: string | undefined }) => method.toUpperCase();
 
@@ -21,12 +21,12 @@ async function proposes(engagement: Engagement, id: number, call: Call): Promise
   return !intact || JSON.stringify(effect) === effectOf(call);
 }
 
-export async function fateOfCall(
+export async function recoveryOf(
   engagement: Engagement,
   ledger: Ledger,
   step: number,
   call: Call,
-): Promise<Fate> {
+): Promise<Recovery> {
   let approved = false;
   let sent = false;
   /** The run that used the approval, and its decisions. */
@@ -41,9 +41,9 @@ export async function fateOfCall(
         sent ||= record.reason === 'ok';
         if (call.name === 'request' && sources.has(record.run)) sources.add(record.index);
       } else if (record.type === 'capture' && sources.has(record.of)) {
-        return { fate: 'captured', evidence: record.index };
+        return { recovery: 'captured', evidence: record.index };
       }
     }
   }
-  return { fate: approved ? 'lost' : sent ? 'interrupted' : 'again' };
+  return { recovery: approved ? 'lost' : sent ? 'interrupted' : 'again' };
 }

@@ -4,8 +4,8 @@ import type { GraphNode } from '../casework/evidence/graph.js';
 import type { Toolbox } from '../doors/toolbox/toolbox.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { Phase, StepEndEvent } from '../records/agent-events.js';
-import type { Patience } from './ask.js';
-import type { Journal, Note } from './journal.js';
+import type { RetryOptions } from './ask.js';
+import type { Journal, StepResult } from './journal.js';
 import type { Model } from './models.js';
 import type { Watch } from './watch.js';
 
@@ -21,12 +21,12 @@ export type Progress =
       /** It was chosen by a run that did not end it. */
       readonly resumed: boolean;
     }
-  | ({ readonly event: 'result'; readonly step: number } & Pick<Result, 'outcome'> & Note)
+  | ({ readonly event: 'result'; readonly step: number } & Pick<Result, 'outcome'> & StepResult)
   | { readonly event: 'node'; readonly node: GraphNode }
   | { readonly event: 'approval'; readonly proposal: number; readonly call: string }
   | { readonly event: 'notice'; readonly message: string };
 
-export type Result = Pick<StepEndEvent, 'outcome' | 'evidence' | 'reader'> & Note;
+export type Result = Pick<StepEndEvent, 'outcome' | 'evidence' | 'reader'> & StepResult;
 
 export interface Session {
   readonly toolbox: Toolbox;
@@ -34,7 +34,7 @@ export interface Session {
   readonly journal: Journal;
   readonly watch: Watch;
   readonly reader: Model | null;
-  readonly patience: Patience;
+  readonly retry: RetryOptions;
   readonly approvalMs: number;
   readonly commandMs: number;
   readonly tell: (progress: Progress) => void;

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../base/errors.js';
 import type { Gate } from '../gate/gate.js';
-import { barred, type Objection } from '../policy/scope/decide.js';
+import { barred, type RefusalCause } from '../policy/scope/decide.js';
 import type { EndCause } from '../records/agent-events.js';
 
 export const LOOK_MS = 200;
@@ -17,7 +17,7 @@ export class Ended extends Error {
   }
 }
 
-const CAUSES: Partial<Record<Objection[0], EndCause>> = {
+const CAUSES: Partial<Record<RefusalCause[0], EndCause>> = {
   stopped: 'stopped',
   not_started: 'window',
   expired: 'window',
@@ -95,11 +95,11 @@ export class Watch {
   /** A gentle stop lets the call that is under way finish, so `midCall` it waits out the grace. */
   async #look(midCall = false): Promise<void> {
     if (this.#outer?.aborted) this.#end.abort(new Ended('interrupted', 'It was interrupted.'));
-    const objection = await this.#gate.state.refresh().then(
-      () => (midCall && this.#inGrace ? null : this.#objection()),
-      (error: unknown): Objection => ['unrecordable', messageOf(error)],
+    const cause = await this.#gate.state.refresh().then(
+      () => (midCall && this.#inGrace ? null : this.#cause()),
+      (error: unknown): RefusalCause => ['unrecordable', messageOf(error)],
     );
-    if (objection) this.#end.abort(new Ended(CAUSES[objection[0]] ?? 'unauthorized', objection[1]));
+    if (cause) this.#end.abort(new Ended(CAUSES[cause[0]] ?? 'unauthorized', cause[1]));
     const asked = this.#asked;
     // Where the ledger cannot say, the call is not made.
     if (await asked?.isOff().catch(() => true)) asked?.cancel.abort();
@@ -111,7 +111,7 @@ export class Watch {
     return stopping !== null && now < Date.parse(stopping.until);
   }
 
-  #objection(): Objection | null {
+  #cause(): RefusalCause | null {
     const conduct = this.#gate.state.snapshot.authorization?.terms.conduct;
     if (conduct?.level === 'L0') return barred(conduct, { actor: 'agent' });
     return this.paused ? null : this.#gate.state.closure;

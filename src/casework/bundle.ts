@@ -7,24 +7,24 @@ import { readText } from '../base/text-file.js';
 import { publicKeysOf } from '../ledger/authority/public-keys.js';
 import type { LedgerReader, RawRecord } from '../ledger/reader.js';
 import { Draft } from '../policy/roe/draft.js';
-import { checkSignature, isSeal, ROE_NAMESPACE } from '../policy/signatures/signature.js';
+import { checkSignature, isVerified, ROE_NAMESPACE } from '../policy/signatures/signature.js';
 import { type Checkpoint, openCheckpoint } from '../records/checkpoint.js';
 import type { LedgerRecord } from '../records/events.js';
 import { InclusionPaths, leafHash, verifyInclusion } from '../records/merkle.js';
-import { opening, type PackedRoe, type RoeShelf, VERSION } from '../verify/format.js';
+import { opening, type PackedRoe, type RoeLookup, VERSION } from '../verify/format.js';
 import { keyIn } from '../verify/source.js';
 
 export interface Packing {
   readonly ledger: LedgerReader;
-  readonly shelf: RoeShelf;
+  readonly findRoe: RoeLookup;
   /** A checkpoint of this ledger. Nothing later than it is packed. */
   readonly note: string;
   readonly progress?: ((done: number, total: number) => void) | undefined;
 }
 
 /** The ROEs that an engagement has archived. */
-export const shelfOf =
-  (engagement: Engagement): RoeShelf =>
+export const roeLookupOf =
+  (engagement: Engagement): RoeLookup =>
   async (roe) => {
     const path = archivedRoe(engagement, roe);
     if (!/^[0-9a-f]{64}$/.test(roe) || !existsSync(path)) return undefined;
@@ -32,13 +32,13 @@ export const shelfOf =
     if (!text.includes('PGP')) return { roe, text };
     const draft = new Draft(path, text);
     const signature = draft.roe.signature_block?.signature ?? '';
-    const seal = await checkSignature(
+    const signedBy = await checkSignature(
       signature,
       draft.payload,
       ROE_NAMESPACE,
       publicKeysOf(engagement, { fresh: false }),
     );
-    return { roe, text, public_key: (isSeal(seal) && seal.publicKey) || undefined };
+    return { roe, text, public_key: (isVerified(signedBy) && signedBy.publicKey) || undefined };
   };
 
 async function checkpointOf({ ledger, note }: Packing): Promise<Checkpoint> {
@@ -50,12 +50,12 @@ async function checkpointOf({ ledger, note }: Packing): Promise<Checkpoint> {
   );
 }
 
-async function roesOf(records: readonly LedgerRecord[], shelf: RoeShelf): Promise<PackedRoe[]> {
+async function roesOf(records: readonly LedgerRecord[], findRoe: RoeLookup): Promise<PackedRoe[]> {
   const roes: PackedRoe[] = [];
   for (const digest of new Set(
     records.flatMap((each) => (each.type === 'authorization' ? each.roe : [])),
   )) {
-    const packed = await shelf(digest);
+    const packed = await findRoe(digest);
     if (!packed)
       throw new InputError(`.remit/roes/${digest}.yaml is missing. Restore it from a backup.`);
     roes.push(packed);
@@ -76,12 +76,12 @@ async function* covered({ ledger, progress }: Packing, size: number): AsyncGener
 
 /** A bundle's text, a piece at a time. */
 export async function* bundleText(packing: Packing): AsyncGenerator<string> {
-  const { ledger, shelf, note } = packing;
+  const { ledger, findRoe, note } = packing;
   const { size } = await checkpointOf(packing);
   const authorized = await ledger.recordsOfType('authorization');
   const roes = await roesOf(
     authorized.filter(({ index }) => index < size),
-    shelf,
+    findRoe,
   );
   yield opening(
     { format: 'remit-bundle', version: VERSION, checkpoint: note, roes: roes.length },
@@ -127,7 +127,7 @@ async function groundsOf(ledger: LedgerReader, record: LedgerRecord): Promise<Le
 
 /** The proof of one record. */
 export async function proofText(packing: Packing, index: number): Promise<string> {
-  const { ledger, shelf, note } = packing;
+  const { ledger, findRoe, note } = packing;
   const { size, root } = await checkpointOf(packing);
   const record = index < size ? await ledger.recordAt(index) : null;
   if (!record)
@@ -152,7 +152,7 @@ export async function proofText(packing: Packing, index: number): Promise<string
       );
     inclusion[at] = paths.of(at).map((node) => node.toString('base64'));
   }
-  const roes = await roesOf(grounds, shelf);
+  const roes = await roesOf(grounds, findRoe);
   const head = { version: VERSION, checkpoint: note, roes: roes.length, index, inclusion } as const;
   return (
     opening({ format: 'remit-proof', ...head }, roes) + rows.map(({ leaf }) => `${leaf}\n`).join('')

@@ -6,12 +6,12 @@ import { awaitAnswer, lapseOf, type Proposal, propose } from '../control/approva
 import { approvalSays } from '../control/approvals/messages.js';
 import { answerCommands } from '../control/wording.js';
 import type { Ask } from '../gate/run.js';
-import type { Objection } from '../policy/scope/decide.js';
+import type { RefusalCause } from '../policy/scope/decide.js';
 import { tell } from './output.js';
 
 export const howToAnswer = (id: number): string => `A person answers with ${answerCommands(id)}.`;
 
-function objectionTo(proposal: Proposal, waited: boolean): Objection | null {
+function causeToRefuse(proposal: Proposal, waited: boolean): RefusalCause | null {
   const { id, state, answer, changed_files } = proposal;
   if (changed_files[0]) return ['needs_approval', approvalSays.lapsed(id, changed_files[0])];
   if (state === 'approved') return null;
@@ -45,5 +45,5 @@ export const askAtTerminal =
         ...approvals.flatMap((each) => (each.only ? approvalSays.narrowed(each.only, each) : [])),
       );
     }
-    return [proposal.id, objectionTo(proposal, wait)];
+    return [proposal.id, causeToRefuse(proposal, wait)];
   };

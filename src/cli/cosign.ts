@@ -15,7 +15,7 @@ import { signerOf } from '../policy/signatures/approvers.js';
 import { cosignaturesOf, cosignersOf, cosignerWith } from '../policy/signatures/cosigners.js';
 import {
   checkSignature,
-  isSeal,
+  isVerified,
   ROE_NAMESPACE,
   signaturesIn,
 } from '../policy/signatures/signature.js';
@@ -51,13 +51,13 @@ export async function cosign(
   if (flags.attest !== undefined || flags.gpg !== undefined)
     throw new InputError(`${email} is a cosigner, who signs with an OpenSSH key: --key FILE.`);
   const [first = ''] = signaturesIn(roe.signature_block?.signature ?? '');
-  const seal = await checkSignature(
+  const signedBy = await checkSignature(
     first,
     payload,
     ROE_NAMESPACE,
     publicKeysOf(engagement, { fresh: true }),
   );
-  if (!isSeal(seal))
+  if (!isVerified(signedBy))
     throw new InputError(
       `Cosigners sign after the signer, who has not signed ${basename(path)} as it is now. Run "${command('sign', file)}" for the signer first.`,
     );
@@ -74,7 +74,7 @@ export async function cosign(
   const key = signerOf({ signature }, payload, ROE_NAMESPACE);
   const { entries } = readAuthorizers(engagement);
   const holder = (each: string | null) => cosignerWith(roe, entries, each, Date.now());
-  if (key === seal.key || holder(key) !== email) {
+  if (key === signedBy.key || holder(key) !== email) {
     tell(
       key === null
         ? 'That is not an OpenSSH signature over what "remit sign --payload" prints. Nothing was changed.'

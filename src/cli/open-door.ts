@@ -41,8 +41,8 @@ export async function openDoor(
     ask: askAtTerminal(engagement, wait),
     failedStatus: EXIT.execFailed,
   });
-  if ('objection' in run) {
-    tell(`Nothing was started [${run.objection[0]}]. ${run.objection[1]}`);
+  if ('cause' in run) {
+    tell(`Nothing was started [${run.cause[0]}]. ${run.cause[1]}`);
     return null;
   }
   const { state } = run.gate;

@@ -38,25 +38,25 @@ export function tell(...lines: string[]): void {
 
 const MAX_REMARKS = 200;
 
-export function remarkLines(
-  remarks: readonly Diagnostic[],
+export function diagnosticLines(
+  diagnostics: readonly Diagnostic[],
   as?: Diagnostic['severity'] | 'note',
 ): string[] {
-  const lines = remarks
+  const lines = diagnostics
     .slice(0, MAX_REMARKS)
-    .flatMap((remark) => [
-      `${placeOf(remark)} ${as ?? remark.severity}: ${remark.message}`,
-      `  ${remark.fix}`,
+    .flatMap((diagnostic) => [
+      `${placeOf(diagnostic)} ${as ?? diagnostic.severity}: ${diagnostic.message}`,
+      `  ${diagnostic.fix}`,
     ]);
-  const more = remarks.length - MAX_REMARKS;
+  const more = diagnostics.length - MAX_REMARKS;
   return more > 0 ? [...lines, `… and ${more} more. "remit lint --json" lists them all.`] : lines;
 }
 
 export function printDiagnostics(
-  remarks: readonly Diagnostic[],
+  diagnostics: readonly Diagnostic[],
   as?: Diagnostic['severity'],
 ): void {
-  process.stderr.write(block(remarkLines(remarks, as)));
+  process.stderr.write(block(diagnosticLines(diagnostics, as)));
 }
 
 /** Writes exact bytes to `--out`, or else to standard output. With `keep`, never over a file. */

@@ -10,7 +10,7 @@ export interface ScopeAnswer extends ShownDecision {
   readonly afterResume: ShownDecision | null;
 }
 
-const verdictOf = ({ allowed, reason, message, limits }: ShownDecision): ShownDecision => ({
+const checkResultOf = ({ allowed, reason, message, limits }: ShownDecision): ShownDecision => ({
   allowed,
   reason,
   message,
@@ -20,11 +20,11 @@ const verdictOf = ({ allowed, reason, message, limits }: ShownDecision): ShownDe
 /** Answers and records as `remit check` does. */
 export async function askScope(gate: Gate, text: string): Promise<ScopeAnswer> {
   const request = { target: parseTarget(text) };
-  const answer = verdictOf(await gate.admit(request));
+  const answer = checkResultOf(await gate.admit(request));
   const { terms, facts } = gate.state.snapshot;
   const afterResume =
     answer.reason === 'stopped'
-      ? verdictOf(decide(terms, request, { ...facts, stopped: undefined, now: gate.state.now }))
+      ? checkResultOf(decide(terms, request, { ...facts, stopped: undefined, now: gate.state.now }))
       : null;
   return { ...answer, target: text.slice(0, 200), afterResume };
 }

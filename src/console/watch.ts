@@ -4,7 +4,7 @@ import { InputError, messageOf } from '../base/errors.js';
 import { type GraphNode, readGraph } from '../casework/evidence/graph.js';
 import { type Alerts, readAlerts } from '../casework/report/alerts.js';
 import { type StopReport, stopAndReport } from '../casework/report/stop.js';
-import { ROLL_METER, type Running, rollOf } from '../control/roll.js';
+import { RUNNING_METER, type Running, runningDoorsOf } from '../control/running-doors.js';
 import { type Status, statusOf } from '../doors/status.js';
 import type { Gate } from '../gate/gate.js';
 import { withLedger } from '../ledger/open.js';
@@ -83,10 +83,10 @@ export class Watch {
   }
 
   async state(): Promise<State> {
-    let roll: string | null;
+    let runningDoors: string | null;
     try {
       await this.#catchUp();
-      roll = await this.ledger.meter(ROLL_METER);
+      runningDoors = await this.ledger.meter(RUNNING_METER);
       await this.gate.state.refresh();
     } catch (error) {
       throw new InputError(`The ledger cannot be read (${messageOf(error)}). Run "remit verify".`);
@@ -105,7 +105,7 @@ export class Watch {
       stopReport: this.#stopReport?.index === stop?.index ? this.#stopReport : null,
       approvals,
       alerts: this.#alerts,
-      running: rollOf(roll, now).map(({ run }) => run),
+      running: runningDoorsOf(runningDoors, now).map(({ run }) => run),
       bounds: boundsOf(snapshot),
       countedFrom: first && first.index > 0 ? first.time : null,
       series: this.#traffic.series(now),

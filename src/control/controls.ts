@@ -15,9 +15,9 @@ import { compileScope } from '../policy/scope/scope.js';
 import { parseAuthority, parseTarget } from '../policy/scope/target.js';
 import { parseAuthorizers } from '../policy/signatures/authorizers.js';
 import { type ControlState, controlStateOf } from '../records/control-state.js';
+import { confirm, type Hold } from './confirm-stop.js';
 import { recordDueStop } from './due-stop.js';
-import { ROLL_METER, rollIn } from './roll.js';
-import { confirm, type Hold } from './roll-call.js';
+import { RUNNING_METER, runningDoorsIn } from './running-doors.js';
 import { readStopFile, stopFile } from './stop-file.js';
 
 export const readControlState = (engagement: Engagement): Promise<ControlState> =>
@@ -29,16 +29,16 @@ export const recordPause = (engagement: Engagement, why: string): Promise<Hold> 
     ledger.write(
       (tx): Hold => {
         const index = tx.append({ type: 'pause', why });
-        return { engagement, type: 'pause', index, roll: rollIn(tx) };
+        return { engagement, type: 'pause', index, runningDoors: runningDoorsIn(tx) };
       },
-      { meters: [ROLL_METER] },
+      { meters: [RUNNING_METER] },
     ),
   );
 
 /** For a process that stays: gives the index of the record, and leaves it to be confirmed. */
 export async function pause(engagement: Engagement, why: string): Promise<number> {
   const hold = await recordPause(engagement, why);
-  if (hold.roll.length > 0) void confirm(hold).catch(() => {});
+  if (hold.runningDoors.length > 0) void confirm(hold).catch(() => {});
   return hold.index;
 }
 

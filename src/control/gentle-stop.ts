@@ -4,8 +4,8 @@ import { InputError } from '../base/errors.js';
 import { withLedger } from '../ledger/open.js';
 import type { LedgerReader } from '../ledger/reader.js';
 import { controlStateOf } from '../records/control-state.js';
-import { ROLL_METER, rollIn } from './roll.js';
-import { awaitEnd } from './roll-call.js';
+import { awaitEnd } from './confirm-stop.js';
+import { RUNNING_METER, runningDoorsIn } from './running-doors.js';
 import { recordStop, type Stopped } from './stop.js';
 
 /** Lets what is running go on for `graceMs`, or until it has ended, and then stops. */
@@ -21,20 +21,20 @@ export async function stopGently(
       ledger.write(
         (tx) => {
           const { stop, stopping } = controlStateOf(ledger.control);
-          const roll = rollIn(tx);
-          if (stop || roll.length === 0) return null;
+          const runningDoors = runningDoorsIn(tx);
+          if (stop || runningDoors.length === 0) return null;
           const earlier = stopping ? Date.parse(stopping.until) : Number.POSITIVE_INFINITY;
           const until = new Date(Math.min(tx.now + graceMs, earlier)).toISOString();
-          return { index: tx.append({ type: 'stopping', why, until }), until, roll };
+          return { index: tx.append({ type: 'stopping', why, until }), until, runningDoors };
         },
-        { meters: [ROLL_METER] },
+        { meters: [RUNNING_METER] },
       ),
     { urgent: true },
     // The ordinary stop has its own ways round a store that fails.
   ).catch(() => null);
   if (!stopping) return recordStop(engagement, why, say);
 
-  const { index, until, roll } = stopping;
+  const { index, until, runningDoors } = stopping;
   say(
     `Stopping ${engagement.folder}. Nothing new starts, and what runs has until ${until}, even if this command is ended. "remit stop" stops it now.`,
   );
@@ -43,13 +43,13 @@ export async function stopGently(
       if (await ledger.nextOfType(type, index)) return true;
     return false;
   };
-  await awaitEnd(engagement, roll, Date.parse(until), overtaken).catch(() => {});
+  await awaitEnd(engagement, runningDoors, Date.parse(until), overtaken).catch(() => {});
   const stopped = await recordStop(engagement, why, say, ({ stop, stopping }) => {
     if (stop || stopping) return stop === null;
     throw new InputError(`NOT STOPPED: ${engagement.folder} was resumed during the grace period.`);
   });
   // Those that have ended were running too. They left the list, and have not fallen silent.
-  const [still, renewed] = [stopped.roll ?? [], Date.parse(stopped.stop.time)];
-  const ended = roll.filter(({ id }) => !still.some((door) => door.id === id));
-  return { ...stopped, roll: [...ended.map((door) => ({ ...door, renewed })), ...still] };
+  const [still, renewed] = [stopped.runningDoors ?? [], Date.parse(stopped.stop.time)];
+  const ended = runningDoors.filter(({ id }) => !still.some((door) => door.id === id));
+  return { ...stopped, runningDoors: [...ended.map((door) => ({ ...door, renewed })), ...still] };
 }

@@ -7,7 +7,7 @@ import type { Ledger, Transaction } from '../ledger/ledger.js';
 import { withLedger } from '../ledger/open.js';
 import { type ControlState, controlStateOf, graceStop } from '../records/control-state.js';
 import { stopSays } from './messages.js';
-import { type Entry, ROLL_METER, rollIn } from './roll.js';
+import { RUNNING_METER, type RunningDoor, runningDoorsIn } from './running-doors.js';
 import { readStopFile, removeStopFile, writeStopFile } from './stop-file.js';
 
 /** How many times over a stop waits as long for the write lock as any other record does. */
@@ -23,18 +23,18 @@ export interface Stopped {
   readonly stop: NonNullable<ControlState['stop']>;
   readonly controlState: ControlState;
   /** What was running as the stop was recorded. Null where this call made no stop. */
-  readonly roll: readonly Entry[] | null;
+  readonly runningDoors: readonly RunningDoor[] | null;
 }
 
 const latestStop = (ledger: Ledger): ControlState['stop'] =>
   controlStateOf(ledger.control.filter(({ type }) => type === 'stop')).stop;
 
-function appendStop(tx: Transaction, why: string): Entry[] {
+function appendStop(tx: Transaction, why: string): RunningDoor[] {
   tx.append({ type: 'stop', why });
-  return rollIn(tx);
+  return runningDoorsIn(tx);
 }
 
-type Work = (tx: Transaction, ledger: Ledger, byFile: boolean) => Stopped['roll'];
+type Work = (tx: Transaction, ledger: Ledger, byFile: boolean) => Stopped['runningDoors'];
 
 /** With `why` it is a stop, and falls back on the stop file where the store is slow or broken. */
 async function record(
@@ -57,14 +57,14 @@ async function record(
   const write = async (ledger: Ledger): Promise<Stopped> => {
     for (let attempt = 1; ; attempt++) {
       try {
-        const options = { meters: [ROLL_METER] };
-        const roll = await ledger.write((tx) => work(tx, ledger, byFile), options);
+        const options = { meters: [RUNNING_METER] };
+        const runningDoors = await ledger.write((tx) => work(tx, ledger, byFile), options);
         clearTimeout(timer);
         if (byFile) removeStopFile(engagement);
         // An amendment may name another emergency contact. The stop stands either way.
         await adoptAuthority(engagement, ledger).catch(() => {});
         const stop = latestStop(ledger) as Stopped['stop'];
-        return { engagement, stop, controlState: controlStateOf(ledger.control), roll };
+        return { engagement, stop, controlState: controlStateOf(ledger.control), runningDoors };
       } catch (error) {
         if (!LOCK_IS_BUSY.test(codeOf(error)) || attempt === ATTEMPTS) throw error;
       }
@@ -89,7 +89,7 @@ export function recordStop(
     const needed = byFile
       ? !controlStateOf(control).stop
       : (wanted?.(controlStateOf(control)) ?? true);
-    return needed ? appendStop(tx, why) : rollIn(tx);
+    return needed ? appendStop(tx, why) : runningDoorsIn(tx);
   };
   return record(engagement, why, work, onWait);
 }
@@ -110,8 +110,8 @@ export function recordNotified(
         `${engagement.folder} has never been stopped, so nothing was recorded. To stop it too, add --reason.`,
       );
     }
-    const roll = stopsNow ? appendStop(tx, reason) : null;
+    const runningDoors = stopsNow ? appendStop(tx, reason) : null;
     tx.append({ type: 'stop_notified', stop, call });
-    return roll;
+    return runningDoors;
   });
 }

@@ -14,8 +14,8 @@ import {
 } from '../control/approvals/proposal.js';
 import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import type { Ledger, Transaction } from '../ledger/ledger.js';
-import type { Objection } from '../policy/scope/decide.js';
-import { isNote, parsePattern } from '../policy/scope/pattern.js';
+import type { RefusalCause } from '../policy/scope/decide.js';
+import { isDiagnosticText, parsePattern } from '../policy/scope/pattern.js';
 import { refusals } from '../policy/scope/refusals.js';
 import type { Request } from '../policy/scope/request.js';
 import type { Target } from '../policy/scope/target.js';
@@ -98,28 +98,28 @@ export class Grants {
     id: number,
     input: ProposalInput,
     run?: number,
-  ): Objection | null {
-    const [proposal, fate] = this.#look(id, snapshot, tx.now) ?? [];
-    if (!proposal || !fate) return ['needs_approval', say.unknown(id)];
+  ): RefusalCause | null {
+    const [proposal, status] = this.#look(id, snapshot, tx.now) ?? [];
+    if (!proposal || !status) return ['needs_approval', say.unknown(id)];
     if (proposal.run !== undefined || !proposes(proposal, input, this.#ledger))
       return ['needs_approval', say.different(id)];
     const { stop } = snapshot.controlState;
     if (stop) return ['stopped', refusals.stopped(stop.why)];
-    if (fate.state === 'pending') return ['needs_approval', say.waits(id)];
-    if (fate.state === 'rejected') return ['rejected', say.rejected(id, fate.answer)];
-    if (fate.state !== 'approved') return ['needs_approval', say.settled(id, fate.state)];
+    if (status.state === 'pending') return ['needs_approval', say.waits(id)];
+    if (status.state === 'rejected') return ['rejected', say.rejected(id, status.answer)];
+    if (status.state !== 'approved') return ['needs_approval', say.settled(id, status.state)];
     const changed = input.cover?.().changed(false);
     if (changed) return ['needs_approval', say.lapsed(id, changed)];
-    this.#spend(tx, proposal, fate, input, run);
+    this.#spend(tx, proposal, status, input, run);
     return null;
   }
 
   /** Spends the approvals that this run's own proposals have been given. */
   collect(tx: Transaction, snapshot: PolicySnapshot): void {
     for (const { id, input } of this.#asked) {
-      const [proposal, fate] = this.#look(id, snapshot, tx.now) ?? [];
-      if (proposal && fate?.state === 'approved')
-        this.#spend(tx, proposal, fate, input, this.#asking?.run);
+      const [proposal, status] = this.#look(id, snapshot, tx.now) ?? [];
+      if (proposal && status?.state === 'approved')
+        this.#spend(tx, proposal, status, input, this.#asking?.run);
     }
   }
 
@@ -170,7 +170,7 @@ export class Grants {
     const earlier = this.#askedFor(host, snapshot, tx.now);
     if (earlier?.state === 'pending') return say.waits(earlier.id);
     // A name that reads as a pattern must not become one.
-    if (host.includes('*') || isNote(parsePattern(host, 'in'))) return null;
+    if (host.includes('*') || isDiagnosticText(parsePattern(host, 'in'))) return null;
     const pending = this.#asked.filter(({ id }) => this.#state(id, snapshot, tx.now) === 'pending');
     if (pending.length >= MAX_PENDING_HOSTS) return say.tooManyPending(MAX_PENDING_HOSTS);
     if (this.#asked.length >= MAX_HOST_PROPOSALS) return say.askedEnough(MAX_HOST_PROPOSALS);
@@ -197,11 +197,11 @@ export class Grants {
   #spend(
     tx: Transaction,
     proposal: ProposalRecord,
-    fate: ApprovalStatus,
+    status: ApprovalStatus,
     input: ProposalInput,
     run?: number,
   ): void {
-    const approval = fate.approval?.index as number;
+    const approval = status.approval?.index as number;
     tx.append({ type: 'approval_used', proposal: proposal.index, approval, run });
     const covers = coverageOf(approvalScopeOf(input));
     const grant = { proposal, covers, single: input.request?.method, cover: input.cover?.() };
@@ -218,8 +218,8 @@ export class Grants {
       if (!grant.covers(request) || grant.cover?.changed(true)) continue;
       if (grant.single && !this.#isItsRequest(grant, request, admitting)) continue;
       // Asked again, since an amendment or a revocation ends an approval that is in use.
-      const fate = this.#look(grant.proposal.index, snapshot, now)?.[1];
-      const index = fate && approvalFor(fate, request);
+      const status = this.#look(grant.proposal.index, snapshot, now)?.[1];
+      const index = status && approvalFor(status, request);
       if (index !== undefined) return index;
     }
     return undefined;

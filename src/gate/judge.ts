@@ -6,7 +6,7 @@ import {
   type Decision,
   decide,
   type Facts,
-  type Objection,
+  type RefusalCause,
   refuse,
 } from '../policy/scope/decide.js';
 import type { Request } from '../policy/scope/request.js';
@@ -16,13 +16,13 @@ import type { Consent } from './grants.js';
 /** `approval` is the index of the approval without which it would have been refused. */
 export type Judgement = Decision & { readonly approval?: number | undefined };
 
-export function clockFault(lastRecord: number, behind: number): Objection | null {
+export function clockFault(lastRecord: number, behind: number): RefusalCause | null {
   const message = clockBehind(lastRecord, behind);
   return message ? ['unrecordable', message] : null;
 }
 
 /** An amendment is no remedy for a window that only a wrong date has ended. */
-const endedByRecord = ([, message]: Objection): string =>
+const endedByRecord = ([, message]: RefusalCause): string =>
   `By the ledger's dates the window has closed. ${message}`;
 
 /** What would refuse every request, with the clock so far `behind` the last record. */
@@ -30,7 +30,7 @@ export function closureAt(
   terms: PolicySnapshot['terms'],
   facts: Facts,
   behind: number,
-): Objection | null {
+): RefusalCause | null {
   const [shut, fault] = [closure(terms, facts), clockFault(facts.now, behind)];
   return fault && shut?.[0] === 'expired' ? ['expired', endedByRecord(fault)] : (shut ?? fault);
 }

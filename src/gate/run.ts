@@ -4,7 +4,7 @@
 import { suspendBetweenTransactions } from '../base/suspension.js';
 import { checkProposalInput, type ProposalInput } from '../control/approvals/proposal.js';
 import { wantsReason } from '../policy/roe/run-reason.js';
-import { barred, type Objection } from '../policy/scope/decide.js';
+import { barred, type RefusalCause } from '../policy/scope/decide.js';
 import { isGated } from '../policy/scope/gating.js';
 import { parseTarget } from '../policy/scope/target.js';
 import { toolIn } from '../policy/scope/tool-in.js';
@@ -25,7 +25,7 @@ export interface RunPlan extends Omit<ProposalInput, 'actor' | 'tool' | 'action'
 }
 
 export interface RunRefusal {
-  readonly objection: Objection;
+  readonly cause: RefusalCause;
   /** The index of a refused target's record. */
   readonly record?: number | null | undefined;
   readonly proposal?: number | undefined;
@@ -39,7 +39,7 @@ export interface Requirement {
 }
 
 /** A door's way to put a run to a person. Gives the proposal, and why the run may not yet start. */
-export type Ask = (input: ProposalInput) => Promise<[proposal: number, Objection | null]>;
+export type Ask = (input: ProposalInput) => Promise<[proposal: number, RefusalCause | null]>;
 
 export async function requirementOf(
   gate: Gate,
@@ -56,7 +56,7 @@ export async function requirementOf(
     : caller.tool;
   const input = routed({ ...about, actor, tool, action, reason }, via);
   checkProposalInput(input);
-  const refused = (objection: Objection): Requirement => ({ input, refusal: { objection } });
+  const refused = (cause: RefusalCause): Requirement => ({ input, refusal: { cause } });
 
   const { closure } = gate.state;
   if (closure) return refused(closure);
@@ -67,15 +67,15 @@ export async function requirementOf(
 
   const gated = isGated(conduct, input, targets);
   const approval = gated && (upFront || actor === 'person' || targets.length > 0);
-  const objection = barred(conduct, input);
-  if (objection && (upFront || approval)) return refused(objection);
+  const cause = barred(conduct, input);
+  if (cause && (upFront || approval)) return refused(cause);
   // Each host's proposal will be for the programs as they are before the run starts.
   if (gated && actor === 'agent') input.cover?.(true);
   const outside = approval ? await outOfScope(gate, targets) : null;
   if (!outside) return { input, approval };
   return {
     input,
-    refusal: { objection: [outside.reason, outside.message], record: outside.index },
+    refusal: { cause: [outside.reason, outside.message], record: outside.index },
   };
 }
 
@@ -85,11 +85,11 @@ export async function beginRun(gate: Gate, plan: RunPlan, ask: Ask): Promise<Run
   const { input, refusal, approval } = await requirementOf(gate, plan);
   state.caller = { ...state.caller, tool: input.tool };
   const [proposal, unanswered] = approval ? await ask(input) : [];
-  const run = await recordRun(state, plan, refusal?.objection ?? unanswered);
-  const objection = state.closure ?? refusal?.objection ?? unanswered;
-  if (objection) return { ...refusal, objection, proposal };
+  const run = await recordRun(state, plan, refusal?.cause ?? unanswered);
+  const cause = state.closure ?? refusal?.cause ?? unanswered;
+  if (cause) return { ...refusal, cause, proposal };
   // Another transaction may have opened the gate again since that record failed.
-  if (run === null) return { objection: ['unrecordable', gateSays.closing], proposal };
+  if (run === null) return { cause: ['unrecordable', gateSays.closing], proposal };
 
   state.run = run;
   // A program that only imported Remit keeps its own signals, and must be able to end.
@@ -97,7 +97,7 @@ export async function beginRun(gate: Gate, plan: RunPlan, ask: Ask): Promise<Run
   gate.watch(ownProcess);
   if (ownProcess) suspendBetweenTransactions();
   const unspent = proposal === undefined ? null : await spendApproval(state, proposal, input);
-  if (unspent) return { objection: unspent, proposal };
+  if (unspent) return { cause: unspent, proposal };
   // An amendment can make a run need approval that began without.
   if (plan.byHost && (!approval || input.actor === 'agent')) {
     const { command, evidence, setting, lifetime, cover } = input;
@@ -114,17 +114,17 @@ export async function spendApproval(
   state: GateState,
   id: number,
   input: ProposalInput,
-): Promise<Objection | null> {
+): Promise<RefusalCause | null> {
   const { grants } = state;
-  let objection: Objection | null = null;
+  let cause: RefusalCause | null = null;
   let undo = (): void => {};
   const committed =
     grants &&
     (await state.transact([], (tx, snapshot) => {
       undo = grants.mark();
-      objection = grants.claim(tx, snapshot, id, input, state.run);
+      cause = grants.claim(tx, snapshot, id, input, state.run);
     }));
-  if (committed) return objection;
+  if (committed) return cause;
   undo();
   return state.closure ?? ['unrecordable', gateSays.closing];
 }
@@ -132,7 +132,7 @@ export async function spendApproval(
 function recordRun(
   state: GateState,
   { command, passthrough = false }: RunPlan,
-  objection: Objection | null | undefined,
+  cause: RefusalCause | null | undefined,
 ): Promise<number | null> {
   const { door, actor = 'person', tool, reason, via } = state.caller;
   return state.record((digest) => ({
@@ -144,7 +144,7 @@ function recordRun(
     passthrough,
     why: reason,
     via: via?.name,
-    refused: (state.closure ?? objection)?.[0],
+    refused: (state.closure ?? cause)?.[0],
   }));
 }
 

@@ -11,7 +11,7 @@ import { HUNG_UP } from '../ledger/store.js';
 import {
   type Decision,
   type Facts,
-  type Objection,
+  type RefusalCause,
   type Refused,
   refuse,
 } from '../policy/scope/decide.js';
@@ -86,7 +86,7 @@ export class GateState {
   }
 
   /** What would refuse every request now, or null. */
-  get closure(): Objection | null {
+  get closure(): RefusalCause | null {
     if (this.fault) return ['unrecordable', this.fault];
     const { now } = this;
     return closureAt(this.snapshot.terms, this.#facts(now), now - this.#clock);

@@ -1,6 +1,6 @@
 // Gives a live store to the verifier, which knows no database.
 
-import type { RoeShelf } from '../verify/format.js';
+import type { RoeLookup } from '../verify/format.js';
 import type { SavedCheckpoint, Source } from '../verify/source.js';
 import type { Verification } from '../verify/tree.js';
 import { checkLedger, type Options, type VerifyResult, verifySource } from '../verify/verify.js';
@@ -10,9 +10,9 @@ import { type Store, type StoredCheckpoint, scanRows } from './store.js';
 /** Checks the records and the checkpoints, and replays the records. */
 export const verifyStore = async (
   ledger: LedgerReader,
-  shelf: RoeShelf,
+  findRoe: RoeLookup,
   options: Options = {},
-): Promise<VerifyResult> => verifySource('ledger', await sourceOf(ledger), shelf, options);
+): Promise<VerifyResult> => verifySource('ledger', await sourceOf(ledger), findRoe, options);
 
 /** Checks the records and the checkpoints, with no replay. */
 export const verifyLedger = async (

@@ -1,7 +1,12 @@
 // Keeps this run on the list of those that are running, and there answers to a stop or a pause.
 import { randomUUID } from 'node:crypto';
 import { machineName } from '../base/machine.js';
-import { type Answer, type Entry, ROLL_METER, rollIn } from '../control/roll.js';
+import {
+  type Answer,
+  RUNNING_METER,
+  type RunningDoor,
+  runningDoorsIn,
+} from '../control/running-doors.js';
 import type { GateState } from '../gate/state.js';
 import { operatorName } from '../ledger/ledger.js';
 
@@ -12,7 +17,7 @@ export class Heartbeat {
   /** The gates whose connections and tools count as this run's. */
   readonly gates: GateState[];
   readonly #state: GateState;
-  readonly #own: Pick<Entry, 'id' | 'run'>;
+  readonly #own: Pick<RunningDoor, 'id' | 'run'>;
   readonly #timers: NodeJS.Timeout[];
   #said = 'null';
   #writing: Promise<unknown> | null = null;
@@ -61,10 +66,10 @@ export class Heartbeat {
     });
   }
 
-  #replace(entries: (now: number) => Entry[]): Promise<boolean> {
-    return this.#state.transact([ROLL_METER], (tx) => {
-      const others = rollIn(tx).filter(({ id }) => id !== this.#own.id);
-      tx.setMeter(ROLL_METER, JSON.stringify([...others, ...entries(tx.now)]));
+  #replace(entries: (now: number) => RunningDoor[]): Promise<boolean> {
+    return this.#state.transact([RUNNING_METER], (tx) => {
+      const others = runningDoorsIn(tx).filter(({ id }) => id !== this.#own.id);
+      tx.setMeter(RUNNING_METER, JSON.stringify([...others, ...entries(tx.now)]));
     });
   }
 }

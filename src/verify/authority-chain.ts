@@ -7,11 +7,11 @@ import { signatureFaults } from '../policy/roe/messages.js';
 import { permanentExclusions } from '../policy/roe/permanent.js';
 import { parseAuthorizers, trustsKey } from '../policy/signatures/authorizers.js';
 import type { Assurance } from '../policy/signatures/history.js';
-import { checkSignature, isSeal, ROE_NAMESPACE } from '../policy/signatures/signature.js';
+import { checkSignature, isVerified, ROE_NAMESPACE } from '../policy/signatures/signature.js';
 import { type Authorization, type Inspection, verify } from '../policy/signatures/verify.js';
 import type { ControlState } from '../records/control-state.js';
 import type { AuthorizationEvent, LedgerRecord } from '../records/events.js';
-import type { RoeShelf } from './format.js';
+import type { RoeLookup } from './format.js';
 import type { Signers } from './signers.js';
 
 /** The client's keys; or `pinned`, the ledger's own list; or null where the client gave none. */
@@ -31,12 +31,12 @@ export interface RoeSummary {
 
 export class AuthorityChain {
   readonly roes: RoeSummary[] = [];
-  readonly #shelf: RoeShelf;
+  readonly #findRoe: RoeLookup;
   readonly #trusted: Trusted;
   #current: { inspection: Inspection; time: number } | null = null;
 
-  constructor(shelf: RoeShelf, trusted: Trusted) {
-    this.#shelf = shelf;
+  constructor(findRoe: RoeLookup, trusted: Trusted) {
+    this.#findRoe = findRoe;
     this.#trusted = trusted;
   }
 
@@ -46,7 +46,7 @@ export class AuthorityChain {
     before: ControlState,
   ): Promise<string | null> {
     this.#current = null;
-    const packed = await this.#shelf(record.roe);
+    const packed = await this.#findRoe(record.roe);
     if (!packed) return 'its text is missing';
     const draft = new Draft('the ROE', packed.text);
     if (draft.digest !== record.roe) return 'its text was changed';
@@ -58,21 +58,26 @@ export class AuthorityChain {
       );
     }
     const keys = [...(client?.armored ?? []), packed.public_key ?? ''];
-    const seal = signature
+    const signedBy = signature
       ? await checkSignature(signature, draft.payload, ROE_NAMESPACE, keys)
       : signatureFaults.unsigned;
-    if (!isSeal(seal)) return seal.message;
+    if (!isVerified(signedBy)) return signedBy.message;
     const time = Date.parse(record.time);
     // An attested ROE is the operator's word, whatever keys the client holds.
     const own = attests ? null : client?.list;
-    if (own && !trustsKey(own.entries, signer, seal, ROE_NAMESPACE, time))
-      return `it is signed with the key ${seal.key}, which --signers does not give for ${signer}`;
+    if (own && !trustsKey(own.entries, signer, signedBy, ROE_NAMESPACE, time))
+      return `it is signed with the key ${signedBy.key}, which --signers does not give for ${signer}`;
     const list = own ?? parseAuthorizers('', before.lists.at(-1)?.lines.join('\n') ?? '');
-    const inspection = { draft, list, seal };
-    const { authorization, remarks } = verify(inspection, before, time);
-    if (!authorization) return remarks.find(isError)?.message ?? 'it does not verify';
+    const inspection = { draft, list, signedBy };
+    const { authorization, diagnostics } = verify(inspection, before, time);
+    if (!authorization) return diagnostics.find(isError)?.message ?? 'it does not verify';
     const { digest, assurance, roe } = authorization;
-    const named = { engagement_id: roe.engagement_id as string, assurance, signer, key: seal.key };
+    const named = {
+      engagement_id: roe.engagement_id as string,
+      assurance,
+      signer,
+      key: signedBy.key,
+    };
     for (const field of ['engagement_id', 'assurance', 'signer', 'key'] as const) {
       if (record[field] !== named[field]) return `the record misstates its ${field}`;
     }
@@ -89,11 +94,11 @@ export class AuthorityChain {
   /** The ROE in force, or why there is none. A revocation ends one. */
   inForce(controlState: ControlState): Authorization | string {
     if (!this.#current) return 'No ROE that verifies was in force.';
-    const { authorization, remarks } = verify(
+    const { authorization, diagnostics } = verify(
       this.#current.inspection,
       controlState,
       this.#current.time,
     );
-    return authorization ?? `No ROE was in force: ${remarks.find(isError)?.message}.`;
+    return authorization ?? `No ROE was in force: ${diagnostics.find(isError)?.message}.`;
   }
 }

@@ -39,11 +39,11 @@ export type Header = z.output<typeof header>;
 export type PackedRoe = z.output<typeof packedRoe>;
 
 /** Gives the ROE that the ledger names by this digest. Nothing about it has been checked. */
-export type RoeShelf = (digest: string) => Promise<PackedRoe | undefined>;
+export type RoeLookup = (digest: string) => Promise<PackedRoe | undefined>;
 
 export interface Opened {
   readonly header: Header;
-  readonly shelf: RoeShelf;
+  readonly findRoe: RoeLookup;
   /** The first record. `leaves` gives it too. */
   readonly first: string | undefined;
   readonly leaves: AsyncIterable<string[]>;
@@ -110,7 +110,7 @@ export async function withFile<T>(
     }
     return await work({
       header: head,
-      shelf: async (roe) => roes.get(roe),
+      findRoe: async (roe) => roes.get(roe),
       first,
       leaves: leaves(),
     });

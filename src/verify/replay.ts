@@ -26,7 +26,7 @@ import {
 } from '../records/events.js';
 import { AuthorityChain, type RoeSummary, type Trusted } from './authority-chain.js';
 import { type Fault, MAX_FAULTS } from './faults.js';
-import type { RoeShelf } from './format.js';
+import type { RoeLookup } from './format.js';
 import { Marks } from './marks.js';
 import { recordedRequest } from './recorded-request.js';
 import { SpentApprovals } from './spent-approvals.js';
@@ -98,9 +98,9 @@ export class Replay {
   #to: string | null = null;
   #now = Number.NEGATIVE_INFINITY;
 
-  constructor(shelf: RoeShelf, trusted: Trusted) {
+  constructor(findRoe: RoeLookup, trusted: Trusted) {
     this.#trusted = trusted;
-    this.#chain = new AuthorityChain(shelf, trusted);
+    this.#chain = new AuthorityChain(findRoe, trusted);
   }
 
   /** Takes records in order. It gives a promise only where there is something to wait for. */
@@ -232,8 +232,7 @@ export class Replay {
     if (stage === 'passthrough' || stage === 'stream') this.#counts.unopened++;
     if (this.#baseless) return;
     this.#force ??= this.#forceOf(controlStateOf(this.#control));
-    const why =
-      typeof this.#force === 'string' ? this.#force : this.#objection(record, this.#force);
+    const why = typeof this.#force === 'string' ? this.#force : this.#cause(record, this.#force);
     if (why === null && stage !== 'ask') this.#counts.within++;
     if (why === null) return;
     const place = `${record.host}${record.port ? `:${record.port}` : ''}${record.path ?? ''}`;
@@ -266,7 +265,7 @@ export class Replay {
     };
   }
 
-  #objection(record: Decided, { terms, trust, facts, stopping }: Force): string | null {
+  #cause(record: Decided, { terms, trust, facts, stopping }: Force): string | null {
     if (graceStop(stopping, this.#now, record.run) !== undefined)
       return `Testing was stopping by record ${stopping?.index}, and it had no grace.`;
     const request = recordedRequest(record, () => [

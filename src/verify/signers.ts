@@ -39,8 +39,8 @@ export async function parseSigners(
       armored.push(block);
       own.push(...(await fingerprintsIn(block, name)));
     }
-    const { entries, remarks, departures = [] } = parseAuthorizers(name, own.join('\n'));
-    const fault = [...remarks, ...departures].find(isError);
+    const { entries, diagnostics, departures = [] } = parseAuthorizers(name, own.join('\n'));
+    const fault = [...diagnostics, ...departures].find(isError);
     if (fault) throw new InputError(inOneLine(fault));
     if (entries.length === 0)
       throw new InputError(

@@ -17,7 +17,7 @@ interface Spent {
   readonly use: number;
   /** The one run that holds it. One that was spent before its run began learns this at first use. */
   run: number | undefined;
-  known?: { readonly trust: Trust; readonly fate: ApprovalStatus };
+  known?: { readonly trust: Trust; readonly status: ApprovalStatus };
 }
 
 export class SpentApprovals {
@@ -56,9 +56,9 @@ export class SpentApprovals {
         if (spent.known?.trust !== trust)
           spent.known = {
             trust,
-            fate: approvalStatusOf(spent.proposal, trust, Date.parse(record.time)),
+            status: approvalStatusOf(spent.proposal, trust, Date.parse(record.time)),
           };
-        const index = approvalFor(spent.known.fate, alone);
+        const index = approvalFor(spent.known.status, alone);
         return index !== undefined && (at > 0 || index === approval);
       }),
     );

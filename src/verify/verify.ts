@@ -4,7 +4,7 @@ import { openCheckpoint } from '../records/checkpoint.js';
 import type { LedgerRecord } from '../records/events.js';
 import { leafHash, verifyInclusion } from '../records/merkle.js';
 import { Faults } from './faults.js';
-import { type Header, type Opened, type RoeShelf, withFile } from './format.js';
+import { type Header, type Opened, type RoeLookup, withFile } from './format.js';
 import type { InputFile } from './lines.js';
 import { Replay, type Replayed } from './replay.js';
 import type { Signers } from './signers.js';
@@ -104,10 +104,10 @@ async function checkProof(
 /** Verifies a bundle, or the proof of one record. */
 export const verifyFile = (input: InputFile, options: Options = {}): Promise<VerifyResult> =>
   withFile(input, async (file) => {
-    const { header, shelf } = file;
+    const { header, findRoe } = file;
     if (header.format === 'remit-bundle')
-      return verifySource('bundle', bundleSource(file), shelf, options);
-    const replay = new Replay(shelf, options.signers ?? null);
+      return verifySource('bundle', bundleSource(file), findRoe, options);
+    const replay = new Replay(findRoe, options.signers ?? null);
     const { tree, proved } = await checkProof(file, header, replay, options);
     return { ...resultOf('record', tree, replay, options), record: tree.ok ? proved : undefined };
   });
@@ -115,11 +115,11 @@ export const verifyFile = (input: InputFile, options: Options = {}): Promise<Ver
 export async function verifySource(
   subject: 'ledger' | 'bundle',
   source: Source,
-  shelf: RoeShelf,
+  findRoe: RoeLookup,
   options: Options,
 ): Promise<VerifyResult> {
   // An engagement's own ledger may be judged by the keys that it pinned. No key in a bundle is trusted.
-  const replay = new Replay(shelf, options.signers ?? (subject === 'ledger' ? 'pinned' : null));
+  const replay = new Replay(findRoe, options.signers ?? (subject === 'ledger' ? 'pinned' : null));
   return resultOf(subject, await checkLedger(source, replay, options), replay, options);
 }
 

@@ -15,8 +15,8 @@ export interface Wording {
 const NOUNS = { ledger: 'The ledger', bundle: 'The bundle', record: 'The proof' };
 const MAX_HOSTS = 50;
 
-export function wordingOf(verdict: VerifyResult): Wording {
-  const { subject, ok, replay, faults, records, root, record } = verdict;
+export function wordingOf(result: VerifyResult): Wording {
+  const { subject, ok, replay, faults, records, root, record } = result;
   if (!ok || !replay) {
     const more = (replay?.failed ?? 0) - faults.length;
     const lines = [
@@ -31,16 +31,16 @@ export function wordingOf(verdict: VerifyResult): Wording {
     record
       ? `The proof verifies: record ${record.index} is one of ${counted(records, 'record')}, root ${root}`
       : `${NOUNS[subject]} verifies: ${counted(records, 'record')}, root ${root}`,
-    ...replay.roes.map((roe) => authority(roe, verdict.own_keys)),
+    ...replay.roes.map((roe) => authority(roe, result.own_keys)),
     ...operatorsOwn(replay),
     ...replay.clock_corrections.flatMap(setBack),
     ...replay.integrity_alerts.map(
       ({ index, message }) => `Record ${index} is an alert: ${message}`,
     ),
-    ...coverage(verdict),
+    ...coverage(result),
     record ? describe(record) : conclusion(replay),
   ];
-  return { statement, not_proved: limits(verdict, replay) };
+  return { statement, not_proved: limits(result, replay) };
 }
 
 /** Rounded down, so that only all of them make 100%. */

@@ -9,7 +9,7 @@ import { pause, readControlState, revoke } from '../../src/control/controls.js';
 import { recordStop } from '../../src/control/stop.js';
 import { Resolver } from '../../src/gate/network/resolver.js';
 import { saveRecord } from '../../src/ledger/authority/authorization-record.js';
-import { peekWarrant } from '../../src/ledger/authority/peek.js';
+import { peekPolicy } from '../../src/ledger/authority/peek.js';
 import { operatorName } from '../../src/ledger/ledger.js';
 import { compileTerms } from '../../src/policy/roe/terms.js';
 import { authorize } from '../support/authorize.js';
@@ -254,17 +254,17 @@ test('a signature by another listed key is not the one that was authorized', asy
 test('a what-if sees what is in force, and starts no ledger', async () => {
   const { at } = await inForce();
   await recordStop(at, 'enough');
-  expect(await peekWarrant(at)).toMatchObject({
+  expect(await peekPolicy(at)).toMatchObject({
     authorization: { signer: CISO },
     terms: { scope: expect.anything() },
     facts: { stopped: 'enough' },
   });
   const past = signed({ time_window: { start: fromNow(-99), end: fromNow(-9) } });
-  expect((await peekWarrant(past.at)).terms).toEqual({
+  expect((await peekPolicy(past.at)).terms).toEqual({
     unauthorized: expect.stringContaining('remit authorize'),
   });
   past.files.write('roe.yaml', past.files.read('roe.yaml').replace('Duty', 'Other'));
-  expect((await peekWarrant(past.at)).terms.unauthorized).toContain('does not match');
+  expect((await peekPolicy(past.at)).terms.unauthorized).toContain('does not match');
   expect(existsSync(past.at.private)).toBe(false);
 });
 

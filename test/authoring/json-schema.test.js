@@ -67,5 +67,5 @@ test.each([
   [false, 'type: webb'],
 ])('the schema and Remit both say %s of %s', (sound, text) => {
   expect(faultsIn(text).length === 0).toBe(sound);
-  expect(readShape(parse(text)).problems.length === 0).toBe(sound);
+  expect(readShape(parse(text)).diagnostics.length === 0).toBe(sound);
 });

@@ -134,7 +134,7 @@ describe('an authorizer list', () => {
 
   test.each(Object.entries({ ...SAVED, ...TYPED }))('keeps its digest with %s', (_, save) => {
     const list = parse(save(LIST));
-    expect(list.remarks).toEqual([]);
+    expect(list.diagnostics).toEqual([]);
     expect(list.entries.map(({ principals }) => principals.join())).toEqual([
       'ciso@acme.test',
       'legal@acme.test',
@@ -150,7 +150,7 @@ describe('an authorizer list', () => {
     [key.replace('namespaces="remit-*"', 'cert-authority'), 'warning', /cert-authority/],
     ['0123456789ABCDEF', 'warning', /key ID/],
   ])('names the line of fault %#', (line, severity, message) => {
-    expect(parse(`# who\n${line}`).remarks).toMatchObject([
+    expect(parse(`# who\n${line}`).diagnostics).toMatchObject([
       { line: 2, severity, message: expect.stringMatching(message) },
     ]);
   });

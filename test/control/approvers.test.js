@@ -18,7 +18,7 @@ import { keyPath, signWith } from '../../src/control/approvals/approver-key.js';
 import { appendProposal, checkProposalInput } from '../../src/control/approvals/proposal.js';
 import { revoke } from '../../src/control/controls.js';
 import { recordStop } from '../../src/control/stop.js';
-import { peekWarrant } from '../../src/ledger/authority/peek.js';
+import { peekPolicy } from '../../src/ledger/authority/peek.js';
 import { Ledger, operatorName } from '../../src/ledger/ledger.js';
 import { withLedger } from '../../src/ledger/open.js';
 import { sshFingerprint } from '../../src/policy/signatures/sshsig.js';
@@ -201,12 +201,12 @@ test('asking again gives the same proposal, until it lapses or the ROE changes',
 
 test("at most 100 wait for an answer, and a run's own proposal is not handed to another", async () => {
   const { at, id } = await proposed();
-  const { authorization } = await peekWarrant(at);
+  const { authorization } = await peekPolicy(at);
   const wish = (count) => ({ ...WISH, evidence: `plan ${count}` });
   await withLedger(at, (ledger) =>
-    ledger.write((turn) => {
+    ledger.write((tx) => {
       for (let count = 2; count <= 99; count++)
-        appendProposal(turn, ledger, authorization, wish(count), 7);
+        appendProposal(tx, ledger, authorization, wish(count), 7);
     }),
   );
   expect([(await propose(at, wish(99))).run, (await readProposal(at, id + 1)).run]).toEqual([
@@ -264,11 +264,9 @@ test.each([
   ['app.lab.test?token=secret', 'app.lab.test'],
   ['app.lab.test#secret', 'app.lab.test'],
 ])('the record of a proposal for %s names %s', (target, named) => {
-  const turn = { now: 0, append: (event) => event };
+  const tx = { now: 0, append: (event) => event };
   const wish = { ...WISH, targets: [target, target] };
-  expect(appendProposal(turn, { keys: { digest() {} } }, { roe: {} }, wish).targets).toEqual([
-    named,
-  ]);
+  expect(appendProposal(tx, { keys: { digest() {} } }, { roe: {} }, wish).targets).toEqual([named]);
 });
 
 test('a key is kept under a name that stays the same, and the one that is kept here is used', async () => {

@@ -159,7 +159,7 @@ test('verify lets time go back only at a correction that says from when', async 
   ]) {
     const { at, files } = await inForce();
     await run(['faketime', '-f', '+40d', ...files.command, 'check', '192.0.2.10']);
-    await withLedger(at, (ledger) => ledger.write((turn) => turn.append(event), { byClock: true }));
+    await withLedger(at, (ledger) => ledger.write((tx) => tx.append(event), { byClock: true }));
     expect((await files.json('verify')).faults).toMatchObject([{ kind: 'time' }]);
   }
 });

@@ -8,7 +8,7 @@ import {
   roeToRevoke,
   signerToRevoke,
 } from '../../src/control/controls.js';
-import { rollOf } from '../../src/control/roll.js';
+import { runningDoorsOf } from '../../src/control/running-doors.js';
 import { recordNotified, recordStop } from '../../src/control/stop.js';
 import { isRunning } from '../../src/ledger/authority/policy-loader.js';
 import { Ledger, operatorName } from '../../src/ledger/ledger.js';
@@ -36,24 +36,24 @@ test('the roll has those that have neither lapsed nor ended, the oldest first', 
     renewed: -age,
   });
   const elsewhere = { pid: NOBODY, machine: 'elsewhere' };
-  const roll = JSON.stringify([
+  const runningDoors = JSON.stringify([
     entry('b', 3_599_999),
     entry('lapsed', 3_600_000),
     entry('ended', 0, { pid: NOBODY }),
     entry('a', 29_999, elsewhere),
     entry('lapsed', 30_000, elsewhere),
   ]);
-  const running = (text) => rollOf(text, 0).map(({ run }) => run.since);
-  expect([running(roll), running('{'), running()]).toEqual([['a', 'b'], [], []]);
+  const running = (text) => runningDoorsOf(text, 0).map(({ run }) => run.since);
+  expect([running(runningDoors), running('{'), running()]).toEqual([['a', 'b'], [], []]);
   spyOn(process, 'kill').mockImplementation(failing('EPERM'));
-  expect([running(roll), isRunning(NOBODY)]).toEqual([['a', 'b', 'ended'], true]);
+  expect([running(runningDoors), isRunning(NOBODY)]).toEqual([['a', 'b', 'ended'], true]);
 });
 
 test('a door answers the roll every 5 s, beside the others, and a stop names them', async () => {
   const { gate, at } = await openGate({}, { door: 'proxy', tool: 'curl' });
   const other = { since: '1', machine: 'elsewhere', pid: process.pid };
-  await gate.state.transact([], (turn) =>
-    turn.setMeter('roll', JSON.stringify([{ id: 'other', run: other, renewed: turn.now }])),
+  await gate.state.transact([], (tx) =>
+    tx.setMeter('roll', JSON.stringify([{ id: 'other', run: other, renewed: tx.now }])),
   );
   heldTimers();
   const transact = spyOn(gate.state, 'transact');
@@ -62,7 +62,7 @@ test('a door answers the roll every 5 s, beside the others, and a stop names the
   await vi.advanceTimersByTimeAsync(5000);
   expect(await Promise.all(transact.mock.results.map(({ value }) => value))).toEqual([true, true]);
   const own = { door: 'proxy', tool: 'curl', actor: 'person', operator: operatorName() };
-  expect((await recordStop(at, 'enough')).roll.map(({ run }) => run)).toEqual([
+  expect((await recordStop(at, 'enough')).runningDoors.map(({ run }) => run)).toEqual([
     other,
     { ...own, machine: machineName(), pid: process.pid, since: expect.stringMatching(/^2.*Z$/) },
   ]);
@@ -93,14 +93,14 @@ test.each([
 
 test('a call is recorded against the latest stop, even a lifted one, and stops only with a reason', async () => {
   const { at } = await inForce();
-  const { stop, roll } = await recordNotified(at, 'first', 'enough');
+  const { stop, runningDoors } = await recordNotified(at, 'first', 'enough');
   await append(at, { type: 'resume', why: 'agreed' });
   const write = spyOn(Ledger.prototype, 'write').mockRejectedValueOnce(
     new StoreFault('busy', '55P03'),
   );
-  expect([roll, await recordNotified(at, 'second')]).toMatchObject([
+  expect([runningDoors, await recordNotified(at, 'second')]).toMatchObject([
     [],
-    { stop: { why: 'enough' }, controlState: { stop: null }, roll: null },
+    { stop: { why: 'enough' }, controlState: { stop: null }, runningDoors: null },
   ]);
   expect((await recorded(at, 'stop_notified')).map((each) => each.stop)).toEqual([
     stop.index,

@@ -6,16 +6,16 @@ import { Bandwidth } from '../../src/gate/budget/bandwidth.js';
 import { gateAt, heldDate, listening, openGate, turnAt } from '../support/gate.js';
 import { sleep, until } from '../support/load.js';
 
-/** A gate whose meter is in `turn`, with 1,000 bytes in each slice of 50 ms. */
-function meteredGate(turn = turnAt()) {
+/** A gate whose meter is in `tx`, with 1,000 bytes in each slice of 50 ms. */
+function meteredGate(tx = turnAt()) {
   const gate = {
-    turn,
+    tx,
     draws: 0,
     works: true,
     async transact(_, work) {
       gate.draws++;
       await gate.hold;
-      work(turn, { terms: { rates: { bandwidth: 20_000 } } });
+      work(tx, { terms: { rates: { bandwidth: 20_000 } } });
       return gate.works;
     },
   };
@@ -52,7 +52,7 @@ test('bytes and the end pass both ways, in order', async () => {
 test('each slice moves the meter on, and is used up before the next is drawn', async () => {
   const gate = meteredGate();
   const { near } = await throttled(new Bandwidth(gate));
-  const ahead = () => Number(gate.turn.meter('bandwidth')) - gate.turn.now;
+  const ahead = () => Number(gate.tx.meter('bandwidth')) - gate.tx.now;
   const after = async (size) => write(near, size).then(() => [gate.draws, ahead()]);
   expect([await after(600), await after(400), await after(1001), await after(999)]).toEqual([
     [1, 0],
@@ -65,10 +65,10 @@ test('each slice moves the meter on, and is used up before the next is drawn', a
 test('a slice that lies ahead is waited for, but for no more than ten seconds', async () => {
   const gate = meteredGate();
   const { near, got } = await throttled(new Bandwidth(gate));
-  gate.turn.setMeter('bandwidth', String(gate.turn.now + 3_600_000));
+  gate.tx.setMeter('bandwidth', String(gate.tx.now + 3_600_000));
   near.write('x');
   await sleep(100);
-  expect([got.far, Number(gate.turn.meter('bandwidth')) - gate.turn.now]).toEqual(['', 10_050]);
+  expect([got.far, Number(gate.tx.meter('bandwidth')) - gate.tx.now]).toEqual(['', 10_050]);
 });
 
 test('a small write does not wait behind a large one', async () => {
@@ -114,6 +114,6 @@ test('all gates of an engagement draw on one meter', async () => {
   for (const each of [gate, await gateAt(at)])
     await write((await throttled(new Bandwidth(each.state))).near, 1000);
   let meter;
-  await gate.state.transact(['bandwidth'], (turn) => (meter = turn.meter('bandwidth')));
+  await gate.state.transact(['bandwidth'], (tx) => (meter = tx.meter('bandwidth')));
   expect(Number(meter)).toBe(now + 50);
 });

@@ -1,5 +1,5 @@
 // When a gate writes a batch to its ledger, and what it finishes before it closes.
-import { setImmediate as turn } from 'node:timers/promises';
+import { setImmediate as tx } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { engagementAt } from '../../src/base/engagement.js';
 import { pause } from '../../src/control/controls.js';
@@ -46,7 +46,7 @@ let writes;
 async function pass(ms) {
   await vi.advanceTimersByTimeAsync(ms);
   for (const _ of [1, 2, 3]) {
-    await turn();
+    await tx();
     await Promise.allSettled(writes.mock.results.map(({ value }) => value));
   }
 }
@@ -86,7 +86,7 @@ test('a refusal holds no slot, and a release is passed on to other gates unpromp
   const [other, permit] = [await gateAt(at), await gate.admit(APP)];
   expect([await admitsNow(gate, APP), await admitsNow(other, APP)]).toEqual([false, false]);
   gate.release(permit);
-  await turn();
+  await tx();
   await gate.state.transact(['requests app.lab.test'], () => {});
   expect(await admitsNow(other, APP)).toBe(true);
 });
@@ -134,7 +134,7 @@ test('a checkpoint that cannot be signed closes a run', async () => {
 
 test('what a transaction records is acted on with no request to prompt it', async () => {
   const { gate } = await openGate(UNLIMITED);
-  await gate.state.transact([], (turn) => turn.append({ type: 'stop', why: 'enough' }));
+  await gate.state.transact([], (tx) => tx.append({ type: 'stop', why: 'enough' }));
   await expect.poll(() => gate.state.closure?.[0]).toBe('stopped');
 });
 

@@ -1,7 +1,7 @@
 // What a dial comes to, directly and through a jump host, and what that is taken to say of a host.
 import { once } from 'node:events';
 import { connect, createServer, Socket } from 'node:net';
-import { setImmediate as turn } from 'node:timers/promises';
+import { setImmediate as tx } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { listenOnLoopback } from '../../src/base/listen.js';
 import { recordStop } from '../../src/control/stop.js';
@@ -63,7 +63,7 @@ function dialsFail(...codes) {
 }
 
 async function untilThere(list, count) {
-  while (list.length < count) await turn();
+  while (list.length < count) await tx();
 }
 
 test.each([
@@ -116,7 +116,7 @@ test.each([
   const dialling = network.connect(bare('app.lab.test:81'), { timeoutMs });
   await untilThere(tried, 1);
   vi.advanceTimersByTime(ms - 1);
-  await turn();
+  await tx();
   vi.advanceTimersByTime(1);
   expect([(await dialling).failed, report.mock.calls[0][1].ms]).toEqual(['silent', ms]);
 });
@@ -295,7 +295,7 @@ test('a reset closes at once a socket that is connecting, or has sent its end', 
   reset(late.end());
   await once(late, 'close');
   reset(late);
-  await turn();
+  await tx();
   expect([late.destroyed, late.errored]).toEqual([true, null]);
 });
 

@@ -1,7 +1,7 @@
 // What is said to a jump host, byte for byte, and what is made of each thing that it can say back.
 import { once } from 'node:events';
 import { Duplex } from 'node:stream';
-import { setImmediate as turn } from 'node:timers/promises';
+import { setImmediate as tx } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { InputError } from '../../src/base/errors.js';
 import { JumpHost, jumpHostOf, routed } from '../../src/gate/network/jump-host.js';
@@ -23,7 +23,7 @@ async function talk(url, replies, { to = '192.0.2.1', dribble = false } = {}) {
       done();
       const whole = Buffer.from(reply ?? '');
       for (const piece of dribble ? [...whole].map((byte) => Buffer.of(byte)) : [whole]) {
-        await turn();
+        await tx();
         this.push(piece);
       }
       if (said.length === replies.length) this.push(null);

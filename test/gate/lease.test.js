@@ -93,10 +93,9 @@ test('a transaction that changes nothing commits nothing', async () => {
     return Number((await postgres.sql(counted)).stdout);
   };
   const before = await commits();
-  for (let turn = 0; turn < 20; turn++) expect(await gate.state.transact([], () => {})).toBe(true);
+  for (let tx = 0; tx < 20; tx++) expect(await gate.state.transact([], () => {})).toBe(true);
   const idle = await commits();
-  for (let turn = 0; turn < 20; turn++)
-    await gate.state.transact([], (t) => t.setMeter('x', `${turn}`));
+  for (let tx = 0; tx < 20; tx++) await gate.state.transact([], (t) => t.setMeter('x', `${tx}`));
   expect(idle - before).toBeLessThan(10);
   expect((await commits()) - idle, 'the control').toBeGreaterThanOrEqual(20);
 });

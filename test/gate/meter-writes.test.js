@@ -14,11 +14,11 @@ const APP = get('https://app.lab.test/');
 test('with no limit, no cap and no supporting host, one meter is read and none is written', () => {
   const snapshot = { terms: compileTerms(roeWith(UNLIMITED)), controlState: controlStateOf([]) };
   const [meter, ...more] = metersFor([APP], snapshot);
-  const turn = turnAt();
-  const limiter = new RateLimiter(turn, new HeldSlots(), []);
+  const tx = turnAt();
+  const limiter = new RateLimiter(tx, new HeldSlots(), []);
   limiter.spend([{ meter, perSecond: Infinity, burst: 1, slots: Infinity }], 0);
   limiter.save();
-  expect([meter, more, turn.meters.size]).toEqual(['requests app.lab.test', [], 0]);
+  expect([meter, more, tx.meters.size]).toEqual(['requests app.lab.test', [], 0]);
 });
 
 test('slots are renewed once a second, and no longer once they are all released', () => {

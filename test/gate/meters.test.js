@@ -10,8 +10,8 @@ const charge = (more) => ({ meter: 'm', perSecond: Infinity, burst: 1, slots: In
 const TEN = charge({ perSecond: 10 });
 
 /** One transaction of the gate with these holdings. Gives the wait. */
-function spend(turn, heldSlots, charges, waited = 0) {
-  const limiter = new RateLimiter(turn, heldSlots, heldSlots.toSave());
+function spend(tx, heldSlots, charges, waited = 0) {
+  const limiter = new RateLimiter(tx, heldSlots, heldSlots.toSave());
   const wait = limiter.spend(charges, waited);
   limiter.save();
   if (wait === 0)
@@ -20,86 +20,86 @@ function spend(turn, heldSlots, charges, waited = 0) {
 }
 
 test.each([1, 3])('a burst of %i goes at once, then one each interval, after any rest', (burst) => {
-  const [turn, gate, charges] = [turnAt(), new HeldSlots(), [{ ...TEN, burst }]];
+  const [tx, gate, charges] = [turnAt(), new HeldSlots(), [{ ...TEN, burst }]];
   for (const rest of [0, 60_000]) {
-    turn.now += rest;
-    for (let at = 0; at < burst; at++) expect(spend(turn, gate, charges)).toBe(0);
-    expect(spend(turn, gate, charges)).toBe(100);
-    turn.now += 99;
-    expect(spend(turn, gate, charges)).toBe(1);
-    turn.now += 1;
-    expect([spend(turn, gate, charges), spend(turn, gate, charges)]).toEqual([0, 100]);
+    tx.now += rest;
+    for (let at = 0; at < burst; at++) expect(spend(tx, gate, charges)).toBe(0);
+    expect(spend(tx, gate, charges)).toBe(100);
+    tx.now += 99;
+    expect(spend(tx, gate, charges)).toBe(1);
+    tx.now += 1;
+    expect([spend(tx, gate, charges), spend(tx, gate, charges)]).toEqual([0, 100]);
   }
 });
 
 test('a late timer earns at most 50 ms, and a clock set back costs at most one interval', () => {
-  const [turn, gate] = [turnAt(), new HeldSlots()];
-  expect([spend(turn, gate, [TEN], 9000), spend(turn, gate, [TEN])]).toEqual([0, 50]);
-  turn.now -= 500_000;
-  expect(spend(turn, gate, [TEN])).toBe(100);
+  const [tx, gate] = [turnAt(), new HeldSlots()];
+  expect([spend(tx, gate, [TEN], 9000), spend(tx, gate, [TEN])]).toEqual([0, 50]);
+  tx.now -= 500_000;
+  expect(spend(tx, gate, [TEN])).toBe(100);
 });
 
 test('a request that one budget holds back takes nothing from another', () => {
-  const [turn, gate, other] = [turnAt(), new HeldSlots(), { ...TEN, meter: 'other' }];
-  spend(turn, gate, [TEN]);
-  expect([spend(turn, gate, [other, TEN]), spend(turn, gate, [other])]).toEqual([100, 0]);
+  const [tx, gate, other] = [turnAt(), new HeldSlots(), { ...TEN, meter: 'other' }];
+  spend(tx, gate, [TEN]);
+  expect([spend(tx, gate, [other, TEN]), spend(tx, gate, [other])]).toEqual([100, 0]);
 });
 
 test('Retry-After holds every gate back, for at most 30 s, and forgets no spending', () => {
-  const [turn, gate] = [turnAt(), new HeldSlots()];
-  holdBack(turn, 'm', 3_600_000);
-  expect([spend(turn, gate, [TEN]), spend(turn, new HeldSlots(), [TEN])]).toEqual([30_000, 30_000]);
-  turn.now += 30_000;
-  expect(spend(turn, gate, [TEN])).toBe(0);
-  holdBack(turn, 'm', 10);
-  expect(spend(turn, gate, [TEN])).toBe(100);
+  const [tx, gate] = [turnAt(), new HeldSlots()];
+  holdBack(tx, 'm', 3_600_000);
+  expect([spend(tx, gate, [TEN]), spend(tx, new HeldSlots(), [TEN])]).toEqual([30_000, 30_000]);
+  tx.now += 30_000;
+  expect(spend(tx, gate, [TEN])).toBe(0);
+  holdBack(tx, 'm', 10);
+  expect(spend(tx, gate, [TEN])).toBe(100);
 });
 
 test('slots are counted within one transaction, and across gates', () => {
-  const [turn, a, b, slots] = [turnAt(), new HeldSlots(), new HeldSlots(), [charge({ slots: 3 })]];
+  const [tx, a, b, slots] = [turnAt(), new HeldSlots(), new HeldSlots(), [charge({ slots: 3 })]];
   const limiter = new RateLimiter(turnAt(), a, []);
   expect([1, 2, 3, 4].map(() => limiter.spend(slots, 0))).toEqual([0, 0, 0, 100]);
-  expect([a, a, b, b, a].map((gate) => spend(turn, gate, slots))).toEqual([0, 0, 0, 4, 4]);
+  expect([a, a, b, b, a].map((gate) => spend(tx, gate, slots))).toEqual([0, 0, 0, 4, 4]);
   a.release(['m']);
-  spend(turn, a, []);
-  expect([b, b].map((gate) => spend(turn, gate, slots))).toEqual([0, 4]);
+  spend(tx, a, []);
+  expect([b, b].map((gate) => spend(tx, gate, slots))).toEqual([0, 4]);
   b.releaseAll();
-  spend(turn, b, []);
-  expect([a, a, a].map((gate) => spend(turn, gate, slots))).toEqual([0, 0, 100]);
+  spend(tx, b, []);
+  expect([a, a, a].map((gate) => spend(tx, gate, slots))).toEqual([0, 0, 100]);
 });
 
 test("a dead gate's slots come back after 6 s, and a living gate's do not", () => {
   const clock = heldClock();
-  const [turn, a, b, slots] = [turnAt(), new HeldSlots(), new HeldSlots(), [charge({ slots: 1 })]];
-  spend(turn, a, slots);
+  const [tx, a, b, slots] = [turnAt(), new HeldSlots(), new HeldSlots(), [charge({ slots: 1 })]];
+  spend(tx, a, slots);
   clock.now += 999;
   expect(a.unsaved).toBe(false);
   clock.now += 1;
   expect([a.unsaved, b.unsaved]).toEqual([true, false]);
-  turn.now += 1000;
-  spend(turn, a, []);
+  tx.now += 1000;
+  spend(tx, a, []);
   expect(a.unsaved).toBe(false);
-  turn.now += 5999;
-  expect(spend(turn, b, slots)).toBe(4);
-  turn.now += 1;
-  expect(spend(turn, b, slots)).toBe(0);
+  tx.now += 5999;
+  expect(spend(tx, b, slots)).toBe(4);
+  tx.now += 1;
+  expect(spend(tx, b, slots)).toBe(0);
   b.release(['m']);
   expect(b.unsaved).toBe(true);
-  spend(turn, b, []);
-  expect([b.unsaved, turn.meter('m')]).toEqual([false, '']);
+  spend(tx, b, []);
+  expect([b.unsaved, tx.meter('m')]).toEqual([false, '']);
 });
 
 test('the gate that has waited longest goes first, unless it does not come back', () => {
-  const [turn, a, b] = [turnAt(), new HeldSlots(), new HeldSlots()];
-  spend(turn, a, [TEN]);
-  spend(turn, b, [TEN], 500);
-  turn.now += 299;
-  expect(spend(turn, a, [TEN])).toBe(4);
-  turn.now += 1;
-  expect(spend(turn, a, [TEN])).toBe(0);
-  spend(turn, b, [TEN]);
-  turn.now += 100;
-  expect(spend(turn, a, [TEN], 50)).toBe(0);
+  const [tx, a, b] = [turnAt(), new HeldSlots(), new HeldSlots()];
+  spend(tx, a, [TEN]);
+  spend(tx, b, [TEN], 500);
+  tx.now += 299;
+  expect(spend(tx, a, [TEN])).toBe(4);
+  tx.now += 1;
+  expect(spend(tx, a, [TEN])).toBe(0);
+  spend(tx, b, [TEN]);
+  tx.now += 100;
+  expect(spend(tx, a, [TEN], 50)).toBe(0);
 });
 
 /** Asks every 100 ms, and gives how long it took to hear yes. */
@@ -163,11 +163,11 @@ test('a process that was paused is not taken to have been awake', () => {
 });
 
 test('a gate keeps the place of its earliest waiter', () => {
-  const [turn, a, b] = [turnAt(), new HeldSlots(), new HeldSlots()];
-  spend(turn, a, [TEN]);
-  const limiter = new RateLimiter(turn, b, []);
+  const [tx, a, b] = [turnAt(), new HeldSlots(), new HeldSlots()];
+  spend(tx, a, [TEN]);
+  const limiter = new RateLimiter(tx, b, []);
   for (const waited of [500, 0]) limiter.spend([TEN], waited);
   limiter.save();
-  turn.now += 100;
-  expect(spend(turn, a, [TEN], 200)).toBe(4);
+  tx.now += 100;
+  expect(spend(tx, a, [TEN], 200)).toBe(4);
 });

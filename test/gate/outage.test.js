@@ -4,12 +4,12 @@ import { once } from 'node:events';
 import { cpSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
-import { setImmediate as turn } from 'node:timers/promises';
+import { setImmediate as tx } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { engagementAt } from '../../src/base/engagement.js';
 import { HeldSlots } from '../../src/gate/budget/held-slots.js';
 import { GateState } from '../../src/gate/state.js';
-import { peekWarrant } from '../../src/ledger/authority/peek.js';
+import { peekPolicy } from '../../src/ledger/authority/peek.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { SqliteStore } from '../../src/ledger/sqlite/store.js';
 import { HUNG_UP, StoreFault } from '../../src/ledger/store.js';
@@ -133,8 +133,8 @@ test('a run opens again by itself, and only by a batch that writes', async () =>
   await begin(gate);
   const recovered = async () => {
     let value;
-    await gate.state.transact(['recovered'], (turn) => {
-      value = turn.meter('recovered');
+    await gate.state.transact(['recovered'], (tx) => {
+      value = tx.meter('recovered');
     });
     return value;
   };
@@ -211,7 +211,7 @@ test('a gate that has lost its server refuses at once, and those who wait too', 
     false,
     undefined,
   ]);
-  await turn();
+  await tx();
   await gate.close();
   expect([gate.state.closure, write.mock.calls]).toEqual([closure, []]);
 });
@@ -267,9 +267,9 @@ test('a silent server is given up when the lease ends, which stays the stated ca
   expect(await reasonOf(gate)).toBe('ok');
   relay.way = 'silent';
   hurry();
-  const asked = [gate.admit(APP), turn().then(() => gate.admit(APP))];
+  const asked = [gate.admit(APP), tx().then(() => gate.admit(APP))];
   for (const { message } of await Promise.all(asked)) expect(message).toContain('lease ran out');
-  await turn();
+  await tx();
   expect(gate.state.closure[1]).toContain('lease ran out');
   await gate.close();
   await expect.poll(() => relay.sockets.size).toBe(0);
@@ -298,7 +298,7 @@ test("a member's what-if and authorization go by the team's amendments, or refus
   for (const { folder } of [reader, editor, doubter])
     cpSync(open.at.folder, folder, { recursive: true });
   await amend(open, { rules: ['One'] });
-  expect((await peekWarrant(reader)).authorization.roe.rules).toEqual(['One']);
+  expect((await peekPolicy(reader)).authorization.roe.rules).toEqual(['One']);
   spyOn(process.stderr, 'write').mockReturnValue(true);
   writeFileSync(editor.roe, 'my own amendment');
   await expect(authorize(editor, OFFLINE)).rejects.toThrow('Another machine amended');
@@ -340,7 +340,7 @@ test('the latest cause of a failure is given, unless that is only the hanging up
 test('a gate that closes finishes the batch that it has begun at its server', async () => {
   const gate = await gateAt((await onServer()).at);
   const admission = gate.admit(APP);
-  await turn();
+  await tx();
   await gate.close();
   expect((await admission).allowed).toBe(true);
 });

@@ -127,8 +127,8 @@ test('file tools', async () => {
     ['Write', { file_path: '~/.claude/plans/a.md' }, 'pass'],
     ['Grep', { pattern: 'x' }, 'pass'],
   ];
-  for (const [tool, input, verdict] of cases)
-    expect((await answer(tool, input)).verdict, JSON.stringify(input)).toBe(verdict);
+  for (const [tool, input, kind] of cases)
+    expect((await answer(tool, input)).kind, JSON.stringify(input)).toBe(kind);
 });
 
 test.each([
@@ -144,8 +144,8 @@ test.each([
   ['Monitor', { command: 'tail -f log' }, 'rewrite'],
   ['PowerShell', { command: 'ls' }, 'block'],
   ['Bash', { command: 'x'.repeat(100_000) }, 'block'],
-])('other tools: %s %#', async (tool, input, verdict) => {
-  expect((await answer(tool, input)).verdict).toBe(verdict);
+])('other tools: %s %#', async (tool, input, kind) => {
+  expect((await answer(tool, input)).kind).toBe(kind);
 });
 
 test('each error of its own blocks the call', async () => {

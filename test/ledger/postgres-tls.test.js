@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { Line } from '../../src/ledger/postgres/line.js';
+import { DatabaseConnection } from '../../src/ledger/postgres/connection.js';
 import { IS_ROOT } from '../support/lab.js';
 import { startPostgres } from '../support/postgres.js';
 import { REMIT, run, scratch } from '../support/run.js';
@@ -57,7 +57,7 @@ describe('on this machine', () => {
 
   async function byRemit(url, env = {}) {
     for (const [name, value] of Object.entries({ HOME: folder, ...env })) vi.stubEnv(name, value);
-    const line = new Line(url);
+    const line = new DatabaseConnection(url);
     try {
       return (await line.query(IN_USE))[0][0] ? 'tls' : 'plain';
     } catch {

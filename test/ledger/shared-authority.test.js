@@ -12,7 +12,7 @@ import { anchorAt, readAnchor, saveAnchor } from '../../src/ledger/authority/anc
 import { fileStamp } from '../../src/ledger/authority/inspect.js';
 import { installAuthority } from '../../src/ledger/authority/install.js';
 import { PolicyLoader } from '../../src/ledger/authority/policy-loader.js';
-import { packPapers, verifyAuthority } from '../../src/ledger/authority/shared-authority.js';
+import { packAuthority, verifyAuthority } from '../../src/ledger/authority/shared-authority.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { StoreFault } from '../../src/ledger/store.js';
 import { Draft } from '../../src/policy/roe/draft.js';
@@ -206,7 +206,7 @@ async function verdictOn(forge, after = -1) {
   }
   const [control, papers] = JSON.parse(chain);
   forge(control, papers);
-  const attachment = async (index) => papers[index] && packPapers(papers[index]);
+  const attachment = async (index) => papers[index] && packAuthority(papers[index]);
   const verdict = await verifyAuthority({ control, attachment }, after);
   return Array.isArray(verdict) ? verdict.map(({ record }) => record.index) : verdict;
 }
@@ -291,7 +291,7 @@ test('OpenPGP keys travel with the list and the ROE that they signed', async () 
   expect(kept).toEqual([expect.stringContaining(fingerprint)]);
   const ledger = await open();
   const keyless = async (index) =>
-    packPapers({ ...JSON.parse(await ledger.attachment(index)), keys: [] });
+    packAuthority({ ...JSON.parse(await ledger.attachment(index)), keys: [] });
   const source = { control: ledger.control, attachment: keyless };
   expect(await verifyAuthority(source, 2)).toContain('record 5');
   expect(await verifyAuthority(source, 2, [made.publicKey.armor()])).toHaveLength(3);

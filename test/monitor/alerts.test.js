@@ -50,27 +50,27 @@ test('where the ROE says so, an alert pauses or stops every gate', async () => {
 });
 
 test('a slight kind is raised ten times in a span, and again in the next', () => {
-  const turn = turnAt();
-  for (let n = 0; n < 30; n++) raiseAlert(turn, snapshot(), alert(`${n}.test`, 'redirects'));
-  expect(turn.records).toHaveLength(10);
-  expect(raiseAlert(turn, snapshot(), alert('0.test', 'refusal'))).toBe(10);
-  turn.now += ALERT_SPAN_MS - 1;
-  expect(raiseAlert(turn, snapshot(), alert('0.test', 'redirects'))).toBeNull();
-  turn.now += 1;
-  expect(raiseAlert(turn, snapshot(), alert('0.test', 'redirects'))).toBe(11);
+  const tx = turnAt();
+  for (let n = 0; n < 30; n++) raiseAlert(tx, snapshot(), alert(`${n}.test`, 'redirects'));
+  expect(tx.records).toHaveLength(10);
+  expect(raiseAlert(tx, snapshot(), alert('0.test', 'refusal'))).toBe(10);
+  tx.now += ALERT_SPAN_MS - 1;
+  expect(raiseAlert(tx, snapshot(), alert('0.test', 'redirects'))).toBeNull();
+  tx.now += 1;
+  expect(raiseAlert(tx, snapshot(), alert('0.test', 'redirects'))).toBe(11);
 });
 
 test('a grave kind is recorded for every host, and told ten times in each span', () => {
-  const turn = turnAt();
-  const raiseFor = (host) => raiseAlert(turn, snapshot(), alert(host, 'compromise'));
+  const tx = turnAt();
+  const raiseFor = (host) => raiseAlert(tx, snapshot(), alert(host, 'compromise'));
   for (let n = 0; n < 10; n++) raiseFor(`${n}.test`);
-  turn.now += 1;
+  tx.now += 1;
   for (let n = 10; n < 500; n++) raiseFor(`${n}.test`);
   expect([raiseFor('0.test'), raiseFor('499.test')]).toEqual([null, null]);
-  expect(turn.meter(alertMeter('compromise')).length).toBeLessThan(8000);
-  turn.now += ALERT_SPAN_MS - 1;
+  expect(tx.meter(alertMeter('compromise')).length).toBeLessThan(8000);
+  tx.now += ALERT_SPAN_MS - 1;
   raiseFor('later.test');
-  expect(turn.records.map(({ quiet }) => quiet ?? false)).toEqual([
+  expect(tx.records.map(({ quiet }) => quiet ?? false)).toEqual([
     ...Array(10).fill(false),
     ...Array(490).fill(true),
     false,
@@ -78,12 +78,12 @@ test('a grave kind is recorded for every host, and told ten times in each span',
 });
 
 test('that limit never holds back a pause, and a pause in force is not recorded again', () => {
-  const turn = turnAt();
+  const tx = turnAt();
   const responses = { sensitive_data: 'pause' };
   for (let n = 0; n < 10; n++)
-    raiseAlert(turn, snapshot(responses, { pause: {} }), alert(`${n}.test`));
-  raiseAlert(turn, snapshot(responses), alert('new.test'));
-  expect(turn.records.map(({ type }) => type)).toEqual([...Array(11).fill('alert'), 'pause']);
+    raiseAlert(tx, snapshot(responses, { pause: {} }), alert(`${n}.test`));
+  raiseAlert(tx, snapshot(responses), alert('new.test'));
+  expect(tx.records.map(({ type }) => type)).toEqual([...Array(11).fill('alert'), 'pause']);
 });
 
 test('a span is ten minutes, and a process asks the ledger ten times a second for a slight kind', () => {

@@ -59,15 +59,12 @@ test('a pause is warned of from three quarters of its limit', () => {
 });
 
 test('each step is raised once, however long it lasts', () => {
-  const [turn, paused] = [
-    turnAt(),
-    snapshot({ max_pause_minutes: 20 }, { pausedSince: before(70) }),
-  ];
+  const [tx, paused] = [turnAt(), snapshot({ max_pause_minutes: 20 }, { pausedSince: before(70) })];
   const raised = [];
   for (let left = 70; left >= 0; left--) {
-    turn.now = before(left);
-    raiseCountdowns(turn, paused);
-    raised.push(...turn.records.splice(0).map(({ kind }) => `${left} ${kind}`));
+    tx.now = before(left);
+    raiseCountdowns(tx, paused);
+    raised.push(...tx.records.splice(0).map(({ kind }) => `${left} ${kind}`));
   }
   expect(raised).toEqual([
     ...['60 window', '55 long_pause', '51 long_pause', '50 long_pause'],

@@ -133,7 +133,7 @@ test("checks that pass let a host recover, but not from faults in the test's own
       observeCheck(health, pulse, { ms: 5, ...sample }, { now, allowed: 10, haltAfter: 3 });
     check({ kind: 'reset' }, 0);
     health.strikes = strikes;
-    return check({ kind: 'answered', status: 200 }, 3_600_000).verdict;
+    return check({ kind: 'answered', status: 200 }, 3_600_000).change;
   };
   expect([verdictWith(0), verdictWith(1)]).toMatchObject([{ next: expect.any(String) }, null]);
 });

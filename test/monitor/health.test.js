@@ -41,12 +41,12 @@ function simulate(seed, host, { requests, rate = 50, path = (at) => at, from } =
   for (let at = 1; at <= requests && health.level !== 'halted'; at++) {
     now += 1000 / (health.level === 'healthy' ? rate : health.rate);
     const sample = { ...host(random, now, path(at)), path: path(at) };
-    let verdict = observe(health, sample, now, rate);
-    if (verdict?.next === 'confirm') {
+    let change = observe(health, sample, now, rate);
+    if (change?.next === 'confirm') {
       const tries = Array.from({ length: 5 }, () => host(random, now, 0));
-      verdict = settle(health, confirmation(health, tries), now, rate);
+      change = settle(health, confirmation(health, tries), now, rate);
     }
-    if (verdict) verdicts.push({ ...verdict, rate: health.rate, now });
+    if (change) verdicts.push({ ...change, rate: health.rate, now });
   }
   return { health, verdicts, now, steps: verdicts.map(({ next }) => next) };
 }
@@ -122,10 +122,10 @@ test('a halt stays until it is lifted, and the host then starts at the lowered r
 
 test('a tool that runs below the allowed rate is slowed to half of its own', () => {
   const health = freshHealth();
-  let verdict = null;
-  for (let at = 1; !verdict; at++) {
+  let change = null;
+  for (let at = 1; !change; at++) {
     const sample = { kind: 'answered', status: at > 100 ? 500 : 200, ms: 9, path: at };
-    verdict = observe(health, sample, at * 100, 1000);
+    change = observe(health, sample, at * 100, 1000);
   }
-  expect([verdict.next, health.rate]).toEqual(['slowed', 5]);
+  expect([change.next, health.rate]).toEqual(['slowed', 5]);
 });

@@ -47,8 +47,8 @@ const alerts = async (at, kind) =>
 async function verifyWithCopy(at, decision, changes) {
   const { index, time, prev, operator, machine, ...event } = decision;
   await withLedger(at, (ledger) =>
-    ledger.write((turn) =>
-      turn.append({ ...event, ...changes, scope_ref: event.scope_ref.replace(time, turn.time) }),
+    ledger.write((tx) =>
+      tx.append({ ...event, ...changes, scope_ref: event.scope_ref.replace(time, tx.time) }),
     ),
   );
   return (await run([...REMIT, '-C', at.folder, 'verify'])).output;

@@ -1,7 +1,7 @@
 // What a gate makes of each request's fate, and the requests with which it checks on a host.
 import { once } from 'node:events';
 import { createSecureServer } from 'node:http2';
-import { setImmediate as turn } from 'node:timers/promises';
+import { setImmediate as tx } from 'node:timers/promises';
 import { createServer as createTlsServer } from 'node:tls';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { liftHalt, pause } from '../../src/control/controls.js';
@@ -231,7 +231,7 @@ test('no check is sent that the gate refuses, before or after it has connected',
   ]);
   expect((await sendProbe(network, probe(port), 9000)).status).toBe(200);
   expect(await sendProbe(network, probe(port), 9000)).toBe(null);
-  while (!sockets[1]?.closed) await turn();
+  while (!sockets[1]?.closed) await tx();
   expect([sockets[1].bytesRead, (await recorded(at, 'decision')).at(-1).reason]).toEqual([
     0,
     'over_budget',
@@ -251,7 +251,7 @@ test('a check goes before all who wait, and is cut if its request is no longer a
   gate.admit(request);
   const trying = sendProbe(network, probe(port, { path: '/page' }), 60_000);
   const [socket] = await once(server, 'connection');
-  while (admit.mock.calls.length < 3) await turn();
+  while (admit.mock.calls.length < 3) await tx();
   await gate.admit(get('http://out.test/'));
   gate.release(held);
   await once(socket, 'data');
@@ -523,7 +523,7 @@ test.each([
   spyOn(network, 'routeIsUp').mockResolvedValue(up);
   const distress = new Distress(network);
   distress.report(HOST, { ms: 1, port: 1, path: 1, ...seen });
-  await turn();
+  await tx();
   await distress.close();
   expect((await withStore(at, (store) => store.meter(`health ${HOST}`))) !== null).toBe(counts);
 });

@@ -20,17 +20,17 @@ const [ERROR, SLOW, THROTTLED] = [{ status: 500 }, { ms: 999 }, { status: 429 }]
 function knownHost() {
   const host = { health: freshHealth(), now: 1_000_000 };
   host.window = (faults, { fault = ERROR, paths = 20, well = WELL } = {}) => {
-    let verdict = null;
+    let change = null;
     for (let at = 0; at < 20; at++) {
       host.now += 100;
-      verdict = observe(
+      change = observe(
         host.health,
         { ...(at < 20 - faults ? well : fault), path: at % paths },
         host.now,
         8,
       );
     }
-    return verdict?.next ?? null;
+    return change?.next ?? null;
   };
   host.settle = (outcome) => settle(host.health, outcome, host.now, 8)?.next ?? null;
   host.window(0);

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { canonicalJson } from '../../src/base/canonical-json.js';
 import { engagementAt } from '../../src/base/engagement.js';
-import { bundleText, shelfOf } from '../../src/casework/bundle.js';
+import { bundleText, roeLookupOf } from '../../src/casework/bundle.js';
 import { inputFile, readSigners } from '../../src/cli/verifier/files.js';
 import { LedgerKeys } from '../../src/ledger/keys.js';
 import { withLedger } from '../../src/ledger/open.js';
@@ -23,7 +23,7 @@ export async function putInForce(engagement) {
 
 export const packing = (engagement, work) =>
   withLedger(at(engagement), async (ledger) =>
-    work({ ledger, shelf: shelfOf(at(engagement)), note: await ledger.checkpoint() }),
+    work({ ledger, findRoe: roeLookupOf(at(engagement)), note: await ledger.checkpoint() }),
   );
 
 export const bundleOf = (engagement) =>

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { diffRoes } from '../../src/authoring/diff/roe-diff.js';
-import { rulesOf } from '../../src/casework/report/model/mandate.js';
+import { rulesOf } from '../../src/casework/report/model/authority.js';
 import { statusLines, statusOf } from '../../src/doors/status.js';
 import { Draft } from '../../src/policy/roe/draft.js';
 import { roeSchema } from '../../src/policy/roe/schema.js';

@@ -101,14 +101,14 @@ describe('classes', () => {
       { tool: 'curl', action: 'probe', agent_options: ['-s'] },
       { tool: 'wget', action: 'probe' },
     ];
-    const objection = (...command) => barred(ruled({ tools }).conduct, { actor: 'agent', command });
+    const cause = (...command) => barred(ruled({ tools }).conduct, { actor: 'agent', command });
     for (const command of [
       ['curl', '-s', 'my-app.acme.test'],
       ['wget', '-r'],
       ['dig', '-x'],
     ])
-      expect(objection(...command)).toBeNull();
-    expect(objection('curl', ' -o')).toEqual(['forbidden', expect.stringContaining('-s')]);
+      expect(cause(...command)).toBeNull();
+    expect(cause('curl', ' -o')).toEqual(['forbidden', expect.stringContaining('-s')]);
   });
 
   test("a wrapper is seen through for a person, whatever an agent's tools are", () => {

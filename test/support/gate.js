@@ -68,7 +68,7 @@ export async function begin(gate, plan) {
   const ask = () => Promise.reject(new Error('This run needs approval.'));
   const refusal = await beginRun(gate, { targets: [], ...plan }, ask);
   if (!refusal) monitorOf(gate).start();
-  return refusal?.objection ?? null;
+  return refusal?.cause ?? null;
 }
 
 export const claim = (gate, id, input) => spendApproval(gate.state, id, input);

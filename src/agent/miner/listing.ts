@@ -40,7 +40,7 @@ export class Listing {
   }
 
   /** Why the gate would refuse it, or null. To need approval is to be in scope. */
-  objection(url: string): string | null {
+  cause(url: string): string | null {
     const { allowed, reason } = this.#review(url);
     return allowed || reason === 'needs_approval' ? null : reason;
   }
@@ -50,7 +50,7 @@ export class Listing {
     if (this.#endpoints.has(key)) return;
     this.full = this.#endpoints.size >= LIMITS.endpoints;
     if (this.full) return;
-    const reason = host === null ? null : this.objection(url);
+    const reason = host === null ? null : this.cause(url);
     const standing = this.#standing({ url, host }, reason);
     this.#endpoints.set(key, { url, host, method, standing, reason, via, source });
     if (host !== null && this.#recorded.size < this.#recorded.add(`${host} ${reason}`).size)

@@ -69,7 +69,7 @@ class Crawl {
     if (!place) return null;
     await this.listing.add(place, sighting);
     const whole = place.url.startsWith('http') && !place.url.includes('{}');
-    return whole && !this.listing.objection(place.url) ? place.url : null;
+    return whole && !this.listing.cause(place.url) ? place.url : null;
   }
 
   async #fetch(url: string, kind: 'page' | 'file', hops = 0): Promise<Fetched | null> {

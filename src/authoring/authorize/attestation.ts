@@ -6,7 +6,7 @@ import type { Engagement } from '../../base/engagement.js';
 import { readBytes } from '../../base/text-file.js';
 import { chainFaults as faults } from '../../policy/roe/messages.js';
 import type { Roe } from '../../policy/roe/schema.js';
-import type { Problem } from '../../policy/scope/scope.js';
+import type { ValueDiagnostic } from '../../policy/scope/scope.js';
 
 const MAX_DOCUMENT_BYTES = 256 * 1024 * 1024;
 
@@ -22,7 +22,7 @@ export function attestTo(engagement: Engagement, path: string): { file: string; 
 }
 
 /** Any copy of the document that the engagement holds must be the one that was attested. */
-export function checkAttested(engagement: Engagement, roe: Roe): Problem[] {
+export function checkAttested(engagement: Engagement, roe: Roe): ValueDiagnostic[] {
   const attests = roe.signature_block?.attests;
   if (!attests) return [];
   const { file, sha256 } = attests;

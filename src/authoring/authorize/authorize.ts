@@ -11,7 +11,7 @@ import {
 } from '../../ledger/authority/authorization-record.js';
 import { archiveShared, installRoe } from '../../ledger/authority/install.js';
 import { retentionTerms } from '../../ledger/authority/retention-terms.js';
-import { packPapers, type SharedRoe } from '../../ledger/authority/shared-authority.js';
+import { packAuthority, type SharedRoe } from '../../ledger/authority/shared-authority.js';
 import { type Ledger, operatorName, type Transaction } from '../../ledger/ledger.js';
 import { withLedger } from '../../ledger/open.js';
 import { isError } from '../../policy/roe/diagnostic.js';
@@ -62,17 +62,17 @@ function authorizeFile(
     // Gates go by a database's clock, and a signature was dated by a machine's.
     const now = Math.max(Date.now(), ledger.now);
     const check = await checkAll(engagement, path, controlStateOf(ledger.control), now);
-    const { inspection, remarks, authorization } = check;
+    const { inspection, diagnostics, authorization } = check;
     const draft =
       inspection.draft instanceof Draft && inspection.draft.file.data ? inspection.draft : null;
     let excluded: Record<string, string[]> = {};
     if (authorization && draft) {
       const { addresses, problems } = await resolveExclusions(authorization, resolver, ledger);
       excluded = addresses;
-      remarks.push(...problems.map((problem) => draft.file.locate(problem)));
+      diagnostics.push(...problems.map((problem) => draft.file.locate(problem)));
       await archiveShared(engagement, [{ authorization, text: draft.file.text }]);
     }
-    const errors = remarks.filter(isError);
+    const errors = diagnostics.filter(isError);
     const [index, time] = await ledger.write((tx) => {
       if (!authorization || !draft) {
         const refused = { roe: draft?.digest ?? null, errors: errors.length };
@@ -104,7 +104,7 @@ function authorizeFile(
       assurance: authorization?.assurance ?? null,
       excluded_addresses: excluded,
       errors,
-      warnings: remarks.filter((remark) => !isError(remark)),
+      warnings: diagnostics.filter((diagnostic) => !isError(diagnostic)),
       ledger_index: index,
       checkpoint: await ledger.checkpoint(),
     };
@@ -124,7 +124,7 @@ function putInForce(
   excluded: Record<string, string[]>,
   resume: string | undefined,
 ): number {
-  const { digest, roe, assurance, signer, seal, terms } = authorization;
+  const { digest, roe, assurance, signer, signedBy, terms } = authorization;
   const marks = (each: ControlState): string =>
     [
       each.authorized.at(-1)?.roe,
@@ -149,7 +149,7 @@ function putInForce(
         lines: linesOf(list),
         signatures: consent?.counted ?? [],
       },
-      consent?.keys.length ? packPapers({ keys: consent.keys }) : undefined,
+      consent?.keys.length ? packAuthority({ keys: consent.keys }) : undefined,
     );
   }
   const index = tx.append(
@@ -159,13 +159,13 @@ function putInForce(
       engagement_id: roe.engagement_id as string,
       assurance,
       signer,
-      key: seal.key,
+      key: signedBy.key,
       authorizers: list.digest,
       excluded_addresses: excluded,
       permanent: permanentExclusions(roe),
       retention: retentionTerms(terms),
     },
-    packPapers({ text, keys: seal.publicKey ? [seal.publicKey] : [] }),
+    packAuthority({ text, keys: signedBy.publicKey ? [signedBy.publicKey] : [] }),
   );
   if (resume !== undefined) tx.append({ type: 'resume', why: resume });
   return index;

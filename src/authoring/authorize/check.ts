@@ -3,7 +3,7 @@ import { inspect } from '../../ledger/authority/inspect.js';
 import { type Diagnostic, diagnosticOn, isError } from '../../policy/roe/diagnostic.js';
 import { Draft } from '../../policy/roe/draft.js';
 import { chainFaults, listFaults } from '../../policy/roe/messages.js';
-import type { Problem } from '../../policy/scope/scope.js';
+import type { ValueDiagnostic } from '../../policy/scope/scope.js';
 import type { Consent } from '../../policy/signatures/list-change.js';
 import type { Inspection } from '../../policy/signatures/verify.js';
 import { type Authorization, ownerMismatch, verify } from '../../policy/signatures/verify.js';
@@ -14,7 +14,7 @@ import { consentTo } from './cosignatures.js';
 export interface Check {
   readonly inspection: Inspection;
   readonly controlState: ControlState;
-  readonly remarks: Diagnostic[];
+  readonly diagnostics: Diagnostic[];
   /** To a change of the authorizer list, if there is one. */
   readonly consent: Consent | null;
   /** Null if any remark is an error. */
@@ -31,15 +31,15 @@ export async function checkAll(
   const inspection = await inspect(engagement, { path, fresh: true });
   const { draft, list } = inspection;
   const verified = verify(inspection, controlState, now);
-  const all = [...verified.remarks];
+  const all = [...verified.diagnostics];
   if (draft instanceof Draft) {
     const problems = [...windowAndOwner(draft, now), ...checkAttested(engagement, draft.roe)];
-    for (const remark of draft.lint()) all.push(remark);
+    for (const diagnostic of draft.lint()) all.push(diagnostic);
     all.push(...problems.map((problem) => draft.file.locate(problem)));
   }
   let consent: Consent | null = null;
   const pinned = controlState.lists.at(-1);
-  if (pinned && pinned.digest !== list.digest && !list.remarks.some(isError)) {
+  if (pinned && pinned.digest !== list.digest && !list.diagnostics.some(isError)) {
     consent = await consentTo(engagement, controlState, list);
     const { counted, enough } = consent;
     if (!enough)
@@ -51,16 +51,18 @@ export async function checkAll(
         ),
       );
   }
-  const remarks = [...new Map(all.map((remark) => [JSON.stringify(remark), remark])).values()];
+  const diagnostics = [
+    ...new Map(all.map((diagnostic) => [JSON.stringify(diagnostic), diagnostic])).values(),
+  ];
   // What has no line comes last: after an edit, "the signature does not match" is the cause.
   const lineOf = ({ line }: Diagnostic): number => line ?? Number.MAX_SAFE_INTEGER;
-  remarks.sort((a, b) => b.file.localeCompare(a.file) || lineOf(a) - lineOf(b));
-  const authorization = remarks.some(isError) ? null : verified.authorization;
-  return { inspection, controlState, remarks, consent, authorization };
+  diagnostics.sort((a, b) => b.file.localeCompare(a.file) || lineOf(a) - lineOf(b));
+  const authorization = diagnostics.some(isError) ? null : verified.authorization;
+  return { inspection, controlState, diagnostics, consent, authorization };
 }
 
-function windowAndOwner({ roe, terms: { window } }: Draft, now: number): Problem[] {
-  const problems: Problem[] = [];
+function windowAndOwner({ roe, terms: { window } }: Draft, now: number): ValueDiagnostic[] {
+  const problems: ValueDiagnostic[] = [];
   if (Number.isFinite(window.end) && now > window.end) {
     problems.push({
       ...chainFaults.closed(window.end),

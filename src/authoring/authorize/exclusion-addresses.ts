@@ -4,8 +4,8 @@
 import type { Ledger } from '../../ledger/ledger.js';
 import { chainFaults as faults } from '../../policy/roe/messages.js';
 import type { Address } from '../../policy/scope/address.js';
-import type { Note } from '../../policy/scope/messages.js';
-import type { Problem } from '../../policy/scope/scope.js';
+import type { DiagnosticText } from '../../policy/scope/messages.js';
+import type { ValueDiagnostic } from '../../policy/scope/scope.js';
 import type { Authorization } from '../../policy/signatures/verify.js';
 import { controlStateOf } from '../../records/control-state.js';
 
@@ -22,9 +22,9 @@ export async function resolveExclusions(
   { terms: { scope }, digest }: Authorization,
   resolver: NameResolver,
   ledger: Ledger,
-): Promise<{ addresses: Record<string, string[]>; problems: Problem[] }> {
-  const problems: Problem[] = [];
-  const warn = (order: number, note: Note): void => {
+): Promise<{ addresses: Record<string, string[]>; problems: ValueDiagnostic[] }> {
+  const problems: ValueDiagnostic[] = [];
+  const warn = (order: number, note: DiagnosticText): void => {
     problems.push({ ...note, severity: 'warning', at: ['out_of_scope_targets', order] });
   };
   const names = new Map<string, number>();

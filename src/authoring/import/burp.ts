@@ -12,9 +12,9 @@ import {
   hostsIn,
   type Match,
   type RegexMeaning,
+  readingOf,
   sure,
   together,
-  verdictOn,
 } from './regex/meaning.js';
 import { type Part, type Run, rangesOfOctets, readPath, readPort } from './regex/parts.js';
 import type { Reader, SourceEntry } from './source.js';
@@ -72,16 +72,16 @@ const FIELDS = ['prefix', 'protocol', 'host', 'port', 'file'] as const;
 function readRule(rule: unknown, side: Side, unfolder: Unfolder): Omit<SourceEntry, 'where'> {
   if (!isData(rule) || FIELDS.some((key) => typeof (rule[key] ?? '') === 'object')) {
     const text = typeof rule === 'string' ? rule : 'a rule of unknown shape';
-    return { side, text, ...verdictOn(text, null, side) };
+    return { side, text, ...readingOf(text, null, side) };
   }
   const [prefix = '', protocol = '', host = '', port = '', file = ''] = FIELDS.map((key) =>
     String(rule[key] ?? '').trim(),
   );
   const text = prefix || [protocol, host, port, file].filter(Boolean).join(' ');
-  const verdict = prefix
-    ? verdictOn(prefix, prefixMatch(prefix, rule.include_subdomains === true, side), side)
-    : verdictOn(host, advancedMatches({ protocol, host, port, file }, side, unfolder), side);
-  return { side, text, ...(rule.enabled === false ? switchedOff(verdict, side) : verdict) };
+  const reading = prefix
+    ? readingOf(prefix, prefixMatch(prefix, rule.include_subdomains === true, side), side)
+    : readingOf(host, advancedMatches({ protocol, host, port, file }, side, unfolder), side);
+  return { side, text, ...(rule.enabled === false ? switchedOff(reading, side) : reading) };
 }
 
 const switchedOff = ({ meaning }: RegexMeaning, side: Side): RegexMeaning => ({

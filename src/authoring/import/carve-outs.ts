@@ -6,8 +6,8 @@ import { speaksOfExclusion } from './list-heading.js';
 import type { Reading, SourceEntry } from './source.js';
 import { mentions } from './spelling/mentions.js';
 import { partsOf } from './spelling/names.js';
+import { entriesOf } from './spelling/reading.js';
 import { tidy } from './spelling/tidy.js';
-import { entriesOf } from './spelling/verdict.js';
 import { MAX_ENTRY_LENGTH } from './spelling.js';
 
 const EXCEPT =

@@ -1,7 +1,7 @@
 // Gives each source entry its one fate, and builds the lists of the draft from them.
 
 import { quote } from '../../policy/scope/messages.js';
-import { isNote, parsePattern, type Side } from '../../policy/scope/pattern.js';
+import { isDiagnosticText, parsePattern, type Side } from '../../policy/scope/pattern.js';
 import { compileScope, type EntryFields, type Scope } from '../../policy/scope/scope.js';
 import { carveOutsOf, isSweptIn } from './carve-outs.js';
 import { type Listed, settleContradictions } from './contradictions.js';
@@ -58,7 +58,9 @@ class SideList {
   add(fields: EntryFields, entry: SourceEntry, standing: Listed['standing']): Listed {
     const { host, ports, depth, methods, resolves_to, except } = fields;
     const pattern = parsePattern(host, entry.side, ports);
-    const place = isNote(pattern) ? [host, ports] : [pattern.hosts, pattern.ports, pattern.path];
+    const place = isDiagnosticText(pattern)
+      ? [host, ports]
+      : [pattern.hosts, pattern.ports, pattern.path];
     const key = JSON.stringify([place, depth, methods, resolves_to, except]);
     const exact = entry.meaning !== undefined;
     const notes = entry.notes ? { [entry.side === 'in' ? 'notes' : 'reason']: entry.notes } : {};

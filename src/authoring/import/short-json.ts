@@ -4,7 +4,7 @@ import { InputError, messageOf } from '../../base/errors.js';
 import { decodeText } from '../../base/text-file.js';
 import { termFaults } from '../../policy/roe/messages.js';
 import { nearest } from '../../policy/roe/shape.js';
-import type { Note } from '../../policy/scope/messages.js';
+import type { DiagnosticText } from '../../policy/scope/messages.js';
 import { parseMoment } from '../../policy/scope/window.js';
 import { itemLines } from './short-json-lines.js';
 import type { Reader, SourceEntry } from './source.js';
@@ -122,7 +122,7 @@ function readRules(value: unknown, name: string, notices: string[]): Fields {
 
 function readEnd(text: string, name: string, notices: string[]): string {
   const moment = parseMoment(text, 'end');
-  const say = (note: Note): string => `${name}: valid_until ${note.message}. ${note.fix}`;
+  const say = (note: DiagnosticText): string => `${name}: valid_until ${note.message}. ${note.fix}`;
   if (moment.time === null) throw new InputError(say(termFaults.time(text, moment.flaw)));
   if (!moment.dateOnly) return text.trim();
   notices.push(say(termFaults.dateOnly(text, 'end', moment.time)));

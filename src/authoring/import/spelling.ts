@@ -1,5 +1,10 @@
 // What one entry of a source means. Inclusions are never widened, and exclusions are read widely.
-import { isNote, mentionedHosts, parsePattern, type Side } from '../../policy/scope/pattern.js';
+import {
+  isDiagnosticText,
+  mentionedHosts,
+  parsePattern,
+  type Side,
+} from '../../policy/scope/pattern.js';
 import { includesPorts, parsePorts } from '../../policy/scope/ports.js';
 import type { EntryFields } from '../../policy/scope/scope.js';
 import { splitUrl } from '../../policy/scope/url-parts.js';
@@ -9,9 +14,9 @@ import { hostWords, machinesIn, mentions } from './spelling/mentions.js';
 import { hasKnownSuffix } from './spelling/names.js';
 import { mayExtend, mayLimit, phraseOf, wordsOf } from './spelling/phrase.js';
 import { type PortList, readPorts } from './spelling/port-list.js';
+import { converted, entriesOf, review } from './spelling/reading.js';
 import { withSecondField } from './spelling/second-field.js';
 import { tidy, unwrap } from './spelling/tidy.js';
-import { converted, entriesOf, review } from './spelling/verdict.js';
 import { checked, type Read, readAll, readWord } from './spelling/word.js';
 
 export const MAX_ENTRY_LENGTH = 8192;
@@ -177,7 +182,7 @@ function onPorts(entry: EntryFields, ports: PortList, side: Side): Read {
   const parts = splitUrl(entry.host);
   const pattern = parsePattern(entry.host, side, entry.ports);
   const own = entry.ports !== undefined || (typeof parts !== 'string' && parts.port !== null);
-  if (!own || isNote(pattern)) return checked({ ...entry, ports }, side);
+  if (!own || isDiagnosticText(pattern)) return checked({ ...entry, ports }, side);
   const listed = parsePorts(ports);
   const agrees =
     side === 'in' ? includesPorts(listed, pattern.ports) : includesPorts(pattern.ports, listed);

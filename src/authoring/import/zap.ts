@@ -4,7 +4,7 @@ import { decodeText } from '../../base/text-file.js';
 import { parseXml } from '../../base/xml.js';
 import type { Side } from '../../policy/scope/pattern.js';
 import { ANY, END, START, Unfolder } from './regex/expand.js';
-import { hostsIn, type Match, sure, verdictOn } from './regex/meaning.js';
+import { hostsIn, type Match, readingOf, sure } from './regex/meaning.js';
 import { type Run, readPath, readPort } from './regex/parts.js';
 import type { Reader, SourceEntry } from './source.js';
 
@@ -28,11 +28,11 @@ export const readZap: Reader = ({ name, bytes }) => {
       [...context.getElementsByTagName(tag)].flatMap(leavesOf).flatMap((leaf): SourceEntry[] => {
         const text = leaf.textContent?.trim();
         if (!text) return [];
-        const verdict =
+        const reading =
           off && side === 'in'
             ? { doubt: 'Its context is not marked in scope in ZAP.' }
-            : verdictOn(text, matchesOf(text, side, unfolder), side);
-        return [{ side, text, where: `${name}:${leaf.lineNumber}`, ...verdict }];
+            : readingOf(text, matchesOf(text, side, unfolder), side);
+        return [{ side, text, where: `${name}:${leaf.lineNumber}`, ...reading }];
       }),
     );
   });

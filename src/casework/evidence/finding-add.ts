@@ -7,11 +7,11 @@ import { type Finding, type Proof, readFindings } from './finding.js';
 import { type Filed, findingById, reviseFindings } from './finding-book.js';
 import { type FindingInput, Masker, readFields, readPlace } from './finding-input.js';
 import { withLocations, withProofs } from './finding-merge.js';
-import { kindAt, proofOf, type Tie, tieEvidence, unproven } from './finding-proof.js';
+import { kindAt, type ProvingDecision, proofOf, tieEvidence, unproven } from './finding-proof.js';
 import { lastAuthorized } from './last-roe.js';
 import { Vault } from './vault.js';
 
-export interface Told {
+export interface FindingChanges {
   /** What the caller should be told: what was masked, and any file that was not written. */
   readonly notes: readonly string[];
   /** What the change has made high or critical, for the caller to raise alerts on. */
@@ -35,15 +35,18 @@ async function placeOfEvidence(vault: Vault, ids: readonly number[]): Promise<st
   throw new InputError('Say where it is with --target: a host, host:port or URL.');
 }
 
-const proofsOf = (kind: Finding['kind'], ids: number[], ties: (Tie | null)[]): Proof[] =>
-  ids.map((id, at) => proofOf(id, kind === 'finding' ? ties[at] : null));
+const proofsOf = (
+  kind: Finding['kind'],
+  ids: number[],
+  ties: (ProvingDecision | null)[],
+): Proof[] => ids.map((id, at) => proofOf(id, kind === 'finding' ? ties[at] : null));
 
 /** Throws an `InputError`, and stores nothing, where the input or its evidence will not do. */
 export async function addFinding(
   engagement: Engagement,
   ledger: Ledger,
   input: FindingInput & { readonly title: string },
-): Promise<Filed & Told> {
+): Promise<Filed & FindingChanges> {
   const { terms } = lastAuthorized(engagement, ledger);
   const masker = new Masker();
   const { title = '', ...fields } = await readFields(
@@ -79,7 +82,7 @@ export async function editFinding(
   ledger: Ledger,
   id: string,
   edit: FindingEdit,
-): Promise<{ finding: Finding } & Told> {
+): Promise<{ finding: Finding } & FindingChanges> {
   const { host, kind } = findingById(await readFindings(ledger), id);
   const masker = new Masker();
   const fields = await readFields(edit, masker);

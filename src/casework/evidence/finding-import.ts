@@ -3,7 +3,7 @@ import type { Engagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { packContent, wholeBody } from '../../records/content.js';
-import { maskNotes, type Told } from './finding-add.js';
+import { type FindingChanges, maskNotes } from './finding-add.js';
 import { type Entry, type Filed, reviseFindings } from './finding-book.js';
 import { type FindingInput, Masker, readFields, readPlace } from './finding-input.js';
 import { findTies, kindAt, noTraffic, proofOf } from './finding-proof.js';
@@ -55,7 +55,7 @@ export async function importFindings(
   ledger: Ledger,
   name: string,
   results: readonly ScanResult[],
-): Promise<{ outcomes: Outcome[] } & Told> {
+): Promise<{ outcomes: Outcome[] } & FindingChanges> {
   const { terms } = lastAuthorized(engagement, ledger);
   const masker = new Masker();
   const outcomes: Outcome[] = [];

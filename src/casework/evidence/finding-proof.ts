@@ -10,16 +10,16 @@ import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
 import type { Finding, Proof } from './finding.js';
 import type { Evidence, ItemRecord, Vault } from './vault.js';
 
-export type Tie = LedgerRecord<DecisionEvent>;
+export type ProvingDecision = LedgerRecord<DecisionEvent>;
 
 /** Remit carried it, and to a target: no advisory answer, and no supporting host. */
-const carried = (record: LedgerRecord | null): record is Tie =>
+const carried = (record: LedgerRecord | null): record is ProvingDecision =>
   record?.type === 'decision' &&
   record.scope_ref !== undefined &&
   record.role === 'target' &&
   !record.advisory;
 
-export const proofOf = (evidence: number, tie: Tie | null | undefined): Proof => ({
+export const proofOf = (evidence: number, tie: ProvingDecision | null | undefined): Proof => ({
   evidence,
   record: tie?.index ?? null,
   scope_ref: tie?.scope_ref ?? null,
@@ -29,7 +29,11 @@ export const proofOf = (evidence: number, tie: Tie | null | undefined): Proof =>
  * Asks `decide` about the place alone. Findings are written after testing, so the time, a stop and
  * the rules of conduct are left out. `tie` gives the address, on which a name in a zone depends.
  */
-export function kindAt(terms: Terms, target: Target, tie?: Tie | null): Finding['kind'] {
+export function kindAt(
+  terms: Terms,
+  target: Target,
+  tie?: ProvingDecision | null,
+): Finding['kind'] {
   const none = new Set<string>();
   const conduct = { ...terms.conduct, forbidden: none, requireApproval: none };
   const policy = { scope: terms.scope, conduct, window: { start: 0, end: 0 }, blackouts: [] };
@@ -40,7 +44,7 @@ export function kindAt(terms: Terms, target: Target, tie?: Tie | null): Finding[
   return decision.allowed && decision.role === 'target' ? 'finding' : 'observation';
 }
 
-export interface Want {
+export interface ProofQuery {
   readonly target: Target;
   /** The run that the decision must belong to. */
   readonly run?: number | undefined;
@@ -52,7 +56,7 @@ const keyOf = (host: unknown, run: unknown, port: unknown, tool: unknown): strin
   `${host} ${run} ${port} ${tool}`;
 
 /** From the closest fit to the loosest. A lookup will do only where no port is in question. */
-const keysOf = ({ target: { host, port }, run = -1, tool = '*' }: Want): string[] =>
+const keysOf = ({ target: { host, port }, run = -1, tool = '*' }: ProofQuery): string[] =>
   (port === null ? ['*', 'lookup'] : [port, '*']).flatMap((where) => [
     keyOf(host, run, where, tool),
     keyOf(host, run, where, '*'),
@@ -61,10 +65,12 @@ const keysOf = ({ target: { host, port }, run = -1, tool = '*' }: Want): string[
 /** For each want, the latest carried decision that fits it best. One pass over the ledger. */
 export async function findTies(
   ledger: LedgerReader,
-  wants: readonly Want[],
-): Promise<(Tie | null)[]> {
+  wants: readonly ProofQuery[],
+): Promise<(ProvingDecision | null)[]> {
   if (wants.length === 0) return [];
-  const found = new Map<string, Tie | null>(wants.flatMap(keysOf).map((key) => [key, null]));
+  const found = new Map<string, ProvingDecision | null>(
+    wants.flatMap(keysOf).map((key) => [key, null]),
+  );
   const hosts = new Set(wants.map(({ target }) => target.host));
   const from = wants.reduce((least, { run = 0 }) => Math.min(least, run), Number.MAX_SAFE_INTEGER);
   for await (const rows of ledger.scan(from)) {
@@ -81,8 +87,8 @@ export async function findTies(
       }
     }
   }
-  const best = (want: Want): Tie | null =>
-    keysOf(want).reduce<Tie | null>((tie, key) => tie ?? found.get(key) ?? null, null);
+  const best = (want: ProofQuery): ProvingDecision | null =>
+    keysOf(want).reduce<ProvingDecision | null>((tie, key) => tie ?? found.get(key) ?? null, null);
   return wants.map(best);
 }
 
@@ -91,7 +97,7 @@ export async function tieEvidence(
   vault: Vault,
   ids: readonly number[],
   target: Target,
-): Promise<(Tie | null)[]> {
+): Promise<(ProvingDecision | null)[]> {
   const items: Evidence[] = [];
   for (const id of ids) {
     const item = await vault.get(id);

@@ -3,7 +3,7 @@ import type { Engagement } from '../../base/engagement.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { changeDisclosure, type DisclosureChange, embargo, usualDays } from './disclosure.js';
 import type { Finding } from './finding.js';
-import { maskNotes, type Told } from './finding-add.js';
+import { type FindingChanges, maskNotes } from './finding-add.js';
 import { reviseFindings } from './finding-book.js';
 import { Masker } from './finding-input.js';
 import type { Advisory, Exhibit } from './finding-markdown.js';
@@ -16,7 +16,7 @@ export async function recordDisclosure(
   ledger: Ledger,
   id: string,
   given: DisclosureChange,
-): Promise<{ finding: Finding } & Told> {
+): Promise<{ finding: Finding } & FindingChanges> {
   const masker = new Masker();
   const { vendorResponse, why } = given;
   const change = {

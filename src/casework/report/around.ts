@@ -1,7 +1,7 @@
 // "Was that you?": what went to a host around a time, in words for whoever is on the phone.
 
 import { counted, duration } from '../../base/text.js';
-import { ROLL_METER, rollOf } from '../../control/roll.js';
+import { RUNNING_METER, runningDoorsOf } from '../../control/running-doors.js';
 import type { LedgerReader } from '../../ledger/reader.js';
 import type { Stage } from '../../policy/scope/request.js';
 import type { LedgerEvent, LedgerRecord } from '../../records/events.js';
@@ -192,7 +192,7 @@ async function mayBeOpen(
   const endOf = new Map<number | undefined, number>(
     ends.map(({ run, time }) => [run, Date.parse(time)]),
   );
-  const doors = rollOf(await ledger.meter(ROLL_METER), Date.now()).map(({ run }) => run);
+  const doors = runningDoorsOf(await ledger.meter(RUNNING_METER), Date.now()).map(({ run }) => run);
   const runsNow = ({ machine, door, time }: LedgerRecord<LedgerEvent & { type: 'run' }>): boolean =>
     doors.some(
       (each) =>

@@ -6,7 +6,7 @@ import type { Reason } from '../../policy/scope/decide.js';
 import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
 import type { SkipEvent, SkipReason } from '../../records/skip-events.js';
 
-export interface Fate {
+export interface HostStatus {
   readonly host: string;
   readonly state: 'tested' | 'skipped' | 'pending';
   /** Null unless it was skipped. */
@@ -33,7 +33,7 @@ export interface Totals {
 const GROUND = { decision: 0, dead: 1, parked: 2, judgement: 3, traffic: 4 } as const;
 
 interface Entry {
-  fate: Fate;
+  status: HostStatus;
   ground: number;
   /** The ROE under which some part of it was last allowed. */
   allowedUnder?: string | null;
@@ -47,7 +47,7 @@ const isSupporting = ({ role, host, message }: DecisionEvent): boolean =>
 
 export class Coverage {
   readonly #entries = new Map<string, Entry>();
-  readonly #repeats = new Map<string, Fate>();
+  readonly #repeats = new Map<string, HostStatus>();
   readonly #supporting = new Set<string>();
   #malformed = 0;
 
@@ -69,24 +69,24 @@ export class Coverage {
 
   isSupporting(host: string): boolean {
     const entry = this.#entries.get(host);
-    const target = entry?.allowedUnder !== undefined || entry?.fate.state === 'tested';
+    const target = entry?.allowedUnder !== undefined || entry?.status.state === 'tested';
     return this.#supporting.has(host) && !target;
   }
 
-  fateOf(host: string): Fate | undefined {
-    return this.isSupporting(host) ? undefined : this.#entries.get(host)?.fate;
+  statusOf(host: string): HostStatus | undefined {
+    return this.isSupporting(host) ? undefined : this.#entries.get(host)?.status;
   }
 
   /** Hosts in the order of their discovery, and then the repeats. */
-  *fates(): Generator<Fate> {
-    for (const [host, { fate }] of this.#entries) if (!this.isSupporting(host)) yield fate;
+  *statuses(): Generator<HostStatus> {
+    for (const [host, { status }] of this.#entries) if (!this.isSupporting(host)) yield status;
     yield* this.#repeats.values();
   }
 
   totals(): Totals {
     const counts = { discovered: 0, tested: 0, skipped: 0, pending: 0 };
     const totals: Totals = { ...counts, reasons: {}, malformed: this.#malformed };
-    for (const { state, reason } of this.fates()) {
+    for (const { state, reason } of this.statuses()) {
       totals.discovered++;
       totals[state]++;
       if (reason) totals.reasons[reason] = (totals.reasons[reason] ?? 0) + 1;
@@ -130,8 +130,8 @@ export class Coverage {
     const { host, reason, by, note, index, time } = record;
     if (record.repeat) {
       const about = 'Repeats were dropped. The first line passed.';
-      const fate = { host, state: 'skipped', reason, note: about, index, time } as const;
-      this.#repeats.set(host, { ...fate, repeat: true });
+      const status = { host, state: 'skipped', reason, note: about, index, time } as const;
+      this.#repeats.set(host, { ...status, repeat: true });
       return;
     }
     const ground = by !== 'remit' || reason === 'duplicate' ? GROUND.judgement : GROUND[reason];
@@ -142,14 +142,14 @@ export class Coverage {
     host: string,
     ground: number,
     { index, time }: LedgerRecord,
-    state: Fate['state'],
-    reason: Fate['reason'] = null,
+    state: HostStatus['state'],
+    reason: HostStatus['reason'] = null,
     note: string | null = null,
   ): Entry {
     const known = this.#entries.get(host);
     if (known && (known.ground > ground || known.ground === GROUND.traffic)) return known;
-    const fate = { host, state, reason, note, index, time };
-    const entry = Object.assign(known ?? {}, { fate, ground });
+    const status = { host, state, reason, note, index, time };
+    const entry = Object.assign(known ?? {}, { status, ground });
     this.#entries.set(host, entry);
     return entry;
   }

@@ -49,7 +49,7 @@ export function matches(record: LedgerRecord, filter: LogFilter): boolean {
 export const short = (digest: string | null): string => digest?.slice(0, 12) ?? 'unreadable';
 
 /** What is known of a request beyond its own record. */
-export interface Sequel {
+export interface RequestDetails {
   /** The whole path, masked. */
   readonly path?: string | undefined;
   readonly capture?: LedgerRecord<CaptureEvent> | undefined;
@@ -57,7 +57,7 @@ export interface Sequel {
 
 export function describeDecision(
   event: DecisionEvent,
-  { path: whole, capture }: Sequel = {},
+  { path: whole, capture }: RequestDetails = {},
 ): string {
   const { reason, stage, method, host, port, path, address, also, tool, role, message, advisory } =
     event;
@@ -197,7 +197,7 @@ export function describe(record: LedgerRecord): string {
   }
 }
 
-export function logLine(record: LedgerRecord, sequel: Sequel = {}): string {
+export function logLine(record: LedgerRecord, sequel: RequestDetails = {}): string {
   const text =
     record.type === 'decision'
       ? describeDecision(record, sequel)

@@ -4,8 +4,8 @@ import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { archivedRoe, type Engagement } from '../../base/engagement.js';
 import { counted, table } from '../../base/text.js';
 import { readText } from '../../base/text-file.js';
-import type { Running } from '../../control/roll.js';
-import { type Confirmation, confirm, type Hold, stateOf } from '../../control/roll-call.js';
+import { type Confirmation, confirm, type Hold, stateOf } from '../../control/confirm-stop.js';
+import type { Running } from '../../control/running-doors.js';
 import { recordStop, type Stopped } from '../../control/stop.js';
 import { withReader } from '../../ledger/open.js';
 import { Draft } from '../../policy/roe/draft.js';
@@ -65,8 +65,8 @@ export function contactOf(engagement: Engagement, controlState: ControlState): C
 }
 
 /** Hosts that were sent traffic just before the stop, or by a run that was still going. */
-async function touchedBefore({ engagement, stop, roll }: Stopped) {
-  const starts = (roll ?? []).map(({ run }) => Date.parse(run.since));
+async function touchedBefore({ engagement, stop, runningDoors }: Stopped) {
+  const starts = (runningDoors ?? []).map(({ run }) => Date.parse(run.since));
   const since = Math.min(Date.parse(stop.time) - LATELY_MS, ...starts);
   const hosts = new Map<string, Touched & { tools: string[] }>();
   const from = await withReader(engagement, async (ledger) => {
@@ -89,7 +89,7 @@ async function touchedBefore({ engagement, stop, roll }: Stopped) {
 }
 
 export async function reportStop(stopped: Stopped): Promise<StopReport> {
-  const { engagement, stop, controlState, roll } = stopped;
+  const { engagement, stop, controlState, runningDoors } = stopped;
   return {
     folder: engagement.folder,
     engagement_id: controlState.authorized.at(-1)?.engagement_id ?? null,
@@ -100,20 +100,20 @@ export async function reportStop(stopped: Stopped): Promise<StopReport> {
     in_force: controlState.stop !== null,
     notified: controlState.stopsNotified.findLast((each) => each.stop === stop.index)?.call ?? null,
     emergency_contact: contactOf(engagement, controlState),
-    running: roll?.map(({ run }) => run) ?? null,
+    running: runningDoors?.map(({ run }) => run) ?? null,
     ...(await touchedBefore(stopped).catch(() => ({ hosts: null, hosts_since: null }))),
   };
 }
 
 /** Null where only a call was recorded. */
-export const holdOf = ({ engagement, stop, roll }: Stopped): Hold | null =>
-  roll && { engagement, type: 'stop', index: stop.index, roll };
+export const holdOf = ({ engagement, stop, runningDoors }: Stopped): Hold | null =>
+  runningDoors && { engagement, type: 'stop', index: stop.index, runningDoors };
 
 /** For a process that stays: writes the stop record, gives the report, and leaves it to be confirmed. */
 export async function stopAndReport(engagement: Engagement, why: string): Promise<StopReport> {
   const stopped = await recordStop(engagement, why);
   const hold = holdOf(stopped);
-  if (hold?.roll.length) void confirm(hold).catch(() => {});
+  if (hold?.runningDoors.length) void confirm(hold).catch(() => {});
   return reportStop(stopped);
 }
 
@@ -160,9 +160,9 @@ export function stopLines(report: StopReport): string[] {
   ];
 }
 
-export function confirmationLines({ type, roll }: Hold, outcome: Confirmation): string[] {
+export function confirmationLines({ type, runningDoors }: Hold, outcome: Confirmation): string[] {
   const { time, unconfirmed, connections, tools } = outcome;
-  if (roll.length === 0) return [];
+  if (runningDoors.length === 0) return [];
   if (unconfirmed.length === 0) {
     const state =
       type === 'stop'

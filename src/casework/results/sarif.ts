@@ -53,7 +53,7 @@ function messageOf(result: unknown, rule: unknown): string | undefined {
   return text?.replace(/\{(\d+)\}/g, (mark, n) => textAt(message, 'arguments', n) ?? mark);
 }
 
-function objection(result: unknown, kind: string): string | undefined {
+function cause(result: unknown, kind: string): string | undefined {
   if (kind === 'pass' || kind === 'notApplicable')
     return `Its kind is "${kind}": nothing was found.`;
   if (textAt(result, 'baselineState') === 'absent') return 'It is absent from this run.';
@@ -68,8 +68,7 @@ function resultsOf(run: unknown, result: unknown, rule: unknown, at: string): Re
   const kind = textAt(result, 'kind') ?? 'fail';
   const places = placesOf(run, result);
   const refused =
-    objection(result, kind) ??
-    (places.length > 0 ? undefined : 'It names no URL, so it has no host.');
+    cause(result, kind) ?? (places.length > 0 ? undefined : 'It names no URL, so it has no host.');
   if (refused) return [{ at, raw, refused }];
 
   const tool = textAt(run, 'tool', 'driver', 'name')?.toLowerCase() ?? 'sarif';

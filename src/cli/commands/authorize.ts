@@ -9,7 +9,7 @@ import { Gate } from '../../gate/gate.js';
 import { Resolver } from '../../gate/network/resolver.js';
 import { describeCorrection } from '../../records/clock.js';
 import type { Common, GateFlags } from '../options.js';
-import { EXIT, print, printJson, remarkLines, tell } from '../output.js';
+import { diagnosticLines, EXIT, print, printJson, tell } from '../output.js';
 
 type Flags = Common & GateFlags;
 
@@ -66,7 +66,7 @@ export function showAuthorized(
     return status;
   }
   const saved = [relative('.', path), path].sort((a, b) => a.length - b.length)[0] as string;
-  print(...remarkLines([...record.errors, ...record.warnings]));
+  print(...diagnosticLines([...record.errors, ...record.warnings]));
   if (!record.authorized) {
     print(
       `Not authorized: ${counted(record.errors.length, 'error')}. This check is recorded in ${saved}.`,

@@ -22,9 +22,9 @@ export async function signChange(flags: SigningFlags & { alone?: boolean }): Pro
   const controlState = await readControlState(engagement);
   const list = readAuthorizers(engagement);
   const pinned = controlState.lists.at(-1);
-  const remarks = [...list.remarks, ...(list.departures ?? [])];
-  if (remarks.some(isError)) {
-    printDiagnostics(remarks);
+  const diagnostics = [...list.diagnostics, ...(list.departures ?? [])];
+  if (diagnostics.some(isError)) {
+    printDiagnostics(diagnostics);
     return EXIT.usage;
   }
   if (!pinned || pinned.digest === list.digest) {

@@ -5,7 +5,7 @@ import { findEngagement } from '../../base/engagement.js';
 import { causeOf, InputError } from '../../base/errors.js';
 import { replaceFile } from '../../base/replace-file.js';
 import { counted } from '../../base/text.js';
-import { bundleText, proofText, shelfOf } from '../../casework/bundle.js';
+import { bundleText, proofText, roeLookupOf } from '../../casework/bundle.js';
 import { withLedger } from '../../ledger/open.js';
 import { withFile } from '../../verify/format.js';
 import type { Common } from '../options.js';
@@ -36,7 +36,7 @@ export async function bundle(flags: Common & { out: string }): Promise<number> {
     try {
       await withProgress('Packing', (progress) =>
         pipeline(
-          bundleText({ ledger, shelf: shelfOf(engagement), note, progress }),
+          bundleText({ ledger, findRoe: roeLookupOf(engagement), note, progress }),
           createGzip(),
           createWriteStream(partial, { flags: 'wx', flush: true }),
         ),
@@ -74,7 +74,7 @@ export async function prove(
   const proof = await withLedger(engagement, async (ledger) => {
     const note = kept ?? (await ledger.checkpoint());
     return withProgress('Proving', (progress) =>
-      proofText({ ledger, shelf: shelfOf(engagement), note, progress }, index),
+      proofText({ ledger, findRoe: roeLookupOf(engagement), note, progress }, index),
     );
   });
   emit(proof, out);

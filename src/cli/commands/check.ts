@@ -89,7 +89,7 @@ async function whatIf(flags: Flags, source: AnyScope | null): Promise<Judge> {
   let inForce: { terms: Policy | Unauthorized; facts?: Omit<Facts, 'now'> };
   if (source) inForce = { terms: source.draft.terms };
   else
-    inForce = await (await import('../../ledger/authority/peek.js')).peekWarrant(
+    inForce = await (await import('../../ledger/authority/peek.js')).peekPolicy(
       findEngagement(flags.engagement),
     );
   const caller = callerOf(flags);

@@ -54,8 +54,8 @@ function requireDistinct(paths: readonly (string | undefined)[]): void {
 }
 
 async function inForce(flags: Flags): Promise<Subject | null> {
-  const { peekWarrant } = await import('../../ledger/authority/peek.js');
-  const { terms, authorization, facts } = await peekWarrant(findEngagement(flags.engagement));
+  const { peekPolicy } = await import('../../ledger/authority/peek.js');
+  const { terms, authorization, facts } = await peekPolicy(findEngagement(flags.engagement));
   const [reason, message] = closure(terms, { ...facts, now: Date.now() }) ?? [];
   if (message) tell(message);
   // Tools are set up before the window opens, and during a blackout.

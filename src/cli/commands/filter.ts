@@ -4,7 +4,7 @@ import { findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { counted, printableJson } from '../../base/text.js';
 import { Repeats } from '../../monitor/repeats.js';
-import { type Decision, decide, type Objection } from '../../policy/scope/decide.js';
+import { type Decision, decide, type RefusalCause } from '../../policy/scope/decide.js';
 import type { Request } from '../../policy/scope/request.js';
 import type { Scope } from '../../policy/scope/scope.js';
 import { parseTarget } from '../../policy/scope/target.js';
@@ -23,7 +23,7 @@ type Answer = Decision & { readonly scopeRef?: string };
 
 interface Judge {
   scope(): Scope | null;
-  closure(): Objection | null;
+  closure(): RefusalCause | null;
   review(request: Request): Decision;
   admit(request: Request, once: string): Promise<Answer> | Answer;
   /** Whether this run has been asked the same before. */

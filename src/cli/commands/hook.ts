@@ -27,14 +27,14 @@ export async function hook(flags: Common & GateFlags): Promise<number> {
     exec: ownCommand('exec', engagement, flags),
     steering: flags.hosts === undefined ? [] : [flags.hosts],
   });
-  if (answer.verdict === 'block') {
+  if (answer.kind === 'block') {
     tell(`The call is blocked [${answer.reason}]. ${answer.message}`);
     return BLOCK;
   }
-  if (answer.verdict === 'pass') return EXIT.yes;
+  if (answer.kind === 'pass') return EXIT.yes;
   // Never "allow", which would skip the user's own permission prompt.
   const output =
-    answer.verdict === 'rewrite'
+    answer.kind === 'rewrite'
       ? { updatedInput: answer.input }
       : { permissionDecision: 'ask', permissionDecisionReason: answer.message };
   const hookSpecificOutput = { hookEventName: 'PreToolUse', ...output };

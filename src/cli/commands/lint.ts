@@ -7,24 +7,24 @@ import { requireEngagement } from '../../ledger/open.js';
 import { type Diagnostic, isError } from '../../policy/roe/diagnostic.js';
 import { Draft } from '../../policy/roe/draft.js';
 import type { Common } from '../options.js';
-import { EXIT, print, printJson, remarkLines } from '../output.js';
+import { diagnosticLines, EXIT, print, printJson } from '../output.js';
 
 function lintEngagement(folder?: string): [Draft, Diagnostic[]] {
   const engagement = findEngagement(folder);
   requireEngagement(engagement);
   const draft = new Draft(basename(engagement.roe), readText(engagement.roe));
-  const { remarks, departures = [] } = readAuthorizers(engagement);
+  const { diagnostics, departures = [] } = readAuthorizers(engagement);
   // A missing list is for `authorize` to report: an ROE is often written before it.
-  return [draft, [...remarks, ...departures].filter(({ line }) => line !== null)];
+  return [draft, [...diagnostics, ...departures].filter(({ line }) => line !== null)];
 }
 
 export function lint(flags: Common & { roe?: string }, file = flags.roe): number {
   const [draft, onList] =
     file === undefined ? lintEngagement(flags.engagement) : [new Draft(file, readText(file)), []];
-  const remarks = [...draft.lint(), ...onList];
+  const diagnostics = [...draft.lint(), ...onList];
   const notes = draft.notes();
-  const errors = remarks.filter(isError);
-  const warnings = remarks.filter((remark) => !isError(remark));
+  const errors = diagnostics.filter(isError);
+  const warnings = diagnostics.filter((diagnostic) => !isError(diagnostic));
   if (flags.json)
     printJson({
       ok: errors.length === 0,
@@ -34,8 +34,8 @@ export function lint(flags: Common & { roe?: string }, file = flags.roe): number
     });
   else
     print(
-      ...remarkLines(remarks),
-      ...remarkLines(notes, 'note'),
+      ...diagnosticLines(diagnostics),
+      ...diagnosticLines(notes, 'note'),
       `${counted(errors.length, 'error')}, ${counted(warnings.length, 'warning')}.`,
     );
   return errors.length > 0 ? EXIT.no : EXIT.yes;

@@ -36,7 +36,7 @@ function optionsOf({ engagement: named, work, resolver, hosts, via }: Flags): Mc
     via,
     version: createRequire(import.meta.url)('../../../package.json').version,
     status: statusOf,
-    fates: async () => (await withReader(engagement, Coverage.of)).fates(),
+    statuses: async () => (await withReader(engagement, Coverage.of)).statuses(),
     onBug: reportBug,
   };
 }

@@ -84,14 +84,14 @@ export async function attestProgramme(
   else await printMany(summary);
   const reviews = draft.roe.needs_review?.map(({ text = '' }) => lintFaults.unreviewed(text));
   const shown = new Set(reviews?.map(({ message }) => message));
-  const remarks = draft.lint().filter(({ message }) => !shown.has(message));
-  printDiagnostics(remarks);
+  const diagnostics = draft.lint().filter(({ message }) => !shown.has(message));
+  printDiagnostics(diagnostics);
   const answer = (record: Authorized['record'] | null, waiting: string | null = null): number => {
     if (flags.json) {
       printJson({
         authorized: record?.authorized ?? false,
         draft: waiting,
-        errors: record?.errors ?? remarks.filter(isError),
+        errors: record?.errors ?? diagnostics.filter(isError),
         changes: changes ?? null,
         own_inclusions: ownInclusions,
         needs_review: draft.roe.needs_review ?? [],
@@ -104,7 +104,7 @@ export async function attestProgramme(
   const folder = short(engagement.folder);
   const again = `remit ${folder ? `-C ${folder} ` : ''}renew ${file}`;
   const unchanged = `Nothing was attested${inForce ? ', and the last ROE stands without these changes' : ''}.`;
-  if (remarks.some(isError)) {
+  if (diagnostics.some(isError)) {
     overwrite(draft.file.name, draft.file.text);
     keepBasis(engagement, PENDING, { ...imported, drafted: resumed ? undefined : draft.digest });
     tell(`${unchanged} Correct ${draft.file.name}, then run: ${again}`);
@@ -127,7 +127,7 @@ export async function attestProgramme(
   );
   if (outcome.record.authorized) rmSync(renewalPath(engagement), { force: true });
   if (flags.json) return answer(outcome.record);
-  for (const { message } of remarks) shown.add(message);
+  for (const { message } of diagnostics) shown.add(message);
   const warnings = outcome.record.warnings.filter(({ message }) => !shown.has(message));
   const status = showAuthorized(
     { ...outcome, record: { ...outcome.record, warnings } },

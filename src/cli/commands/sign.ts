@@ -15,7 +15,7 @@ import { Draft, payloadOf } from '../../policy/roe/draft.js';
 import { withKey } from '../../policy/roe/roe-edit.js';
 import { type Data, isData } from '../../policy/roe/roe-file.js';
 import { cosignersOf, ownCosigner } from '../../policy/signatures/cosigners.js';
-import { checkSignature, isSeal, ROE_NAMESPACE } from '../../policy/signatures/signature.js';
+import { checkSignature, isVerified, ROE_NAMESPACE } from '../../policy/signatures/signature.js';
 import { cosign, nextStep, refuseCosignersKey } from '../cosign.js';
 import { EXIT, emit, print, printDiagnostics, tell } from '../output.js';
 import { checkOut, checkSigningFlags, type SigningFlags } from '../signing-flags.js';
@@ -69,25 +69,25 @@ export async function sign(flags: Flags, file?: string): Promise<number> {
     flags.attest !== undefined && (flags.key ?? flags.gpg ?? flags.signature) === undefined;
   const source = unnamed ? { key: operatorKey(engagement) } : flags;
   const signature = await obtainSignature(engagement, source, payload, ROE_NAMESPACE);
-  const seal = await checkSignature(
+  const signedBy = await checkSignature(
     signature,
     payload,
     ROE_NAMESPACE,
     publicKeysOf(engagement, { fresh: true }),
   );
-  if (!isSeal(seal)) {
+  if (!isVerified(signedBy)) {
     tell(
-      `${seal.message}. It must be made over exactly what "remit sign --payload" prints. Nothing was changed.`,
+      `${signedBy.message}. It must be made over exactly what "remit sign --payload" prints. Nothing was changed.`,
     );
     return EXIT.no;
   }
-  refuseCosignersKey(engagement, draft, seal.key);
-  if (seal.publicKey && exists(engagement)) await keepPublicKey(engagement, seal.publicKey);
+  refuseCosignersKey(engagement, draft, signedBy.key);
+  if (signedBy.publicKey && exists(engagement)) await keepPublicKey(engagement, signedBy.publicKey);
   if (readText(path) !== draft.file.text)
     throw new InputError(`${path} changed while it was being signed. Sign it again.`);
   overwrite(path, withKey(draft.file, 'signature_block', { ...block, signature }).text);
   print(
-    `${block.attests ? 'Attested' : 'Signed'} ${basename(path)} as ${block.signer}, with the key ${seal.key}.`,
+    `${block.attests ? 'Attested' : 'Signed'} ${basename(path)} as ${block.signer}, with the key ${signedBy.key}.`,
     nextStep(cosigners, file),
   );
   if (

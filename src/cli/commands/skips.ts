@@ -1,7 +1,7 @@
 import { findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { printableJson, table } from '../../base/text.js';
-import { Coverage, type Fate, totalsLines } from '../../casework/report/coverage.js';
+import { Coverage, type HostStatus, totalsLines } from '../../casework/report/coverage.js';
 import { withLedger, withReader } from '../../ledger/open.js';
 import { skipEvent } from '../../monitor/skips.js';
 import { REASONS } from '../../policy/scope/decide.js';
@@ -26,14 +26,14 @@ export async function skips(flags: Flags): Promise<number> {
   }
   const state = flags.pending ? 'pending' : flags.tested ? 'tested' : 'skipped';
   const coverage = await withReader(findEngagement(flags.engagement), Coverage.of);
-  const lines = (page: Fate[]): string[] =>
+  const lines = (page: HostStatus[]): string[] =>
     flags.json
-      ? page.map((fate) => printableJson(fate))
+      ? page.map((status) => printableJson(status))
       : table(page.map(({ host, reason, note }) => [host, reason ?? '', note ?? '']));
-  const page: Fate[] = [];
-  for (const fate of coverage.fates()) {
-    if (fate.state !== state || (reason && fate.reason !== reason)) continue;
-    if (page.push(fate) === PAGE) await printMany(lines(page.splice(0)));
+  const page: HostStatus[] = [];
+  for (const status of coverage.statuses()) {
+    if (status.state !== state || (reason && status.reason !== reason)) continue;
+    if (page.push(status) === PAGE) await printMany(lines(page.splice(0)));
   }
   await printMany(lines(page));
   const totals = coverage.totals();
@@ -53,7 +53,7 @@ export async function addSkip(flags: Flags, text: string): Promise<number> {
       throw new InputError(`${host} is a supporting host, so it is no target to skip.`);
     }
     const index = await ledger.record(event);
-    const tested = coverage.fateOf(host)?.state === 'tested';
+    const tested = coverage.statusOf(host)?.state === 'tested';
     const recorded = `Recorded ${host} as ${reason} (record ${index}).`;
     if (flags.json) print(printableJson({ host, state: tested ? 'tested' : 'skipped', index }));
     else print(tested ? `${recorded} Traffic has reached it, so it stays tested.` : recorded);

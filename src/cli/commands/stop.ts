@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { type Engagement, enclosingEngagements, findEngagement } from '../../base/engagement.js';
 import { InputError, messageOf } from '../../base/errors.js';
 import { printableJson } from '../../base/text.js';
-import type { Hold } from '../../control/roll-call.js';
+import type { Hold } from '../../control/confirm-stop.js';
 import { recordNotified, recordStop } from '../../control/stop.js';
 import { type Common, numberFlag } from '../options.js';
 import { EXIT, print, tell } from '../output.js';
@@ -46,7 +46,7 @@ const forEach = async <In, Out>(all: readonly In[], work: (each: In) => Promise<
 /** Waits for the doors' answers and prints them, in JSON as part of `about`. */
 async function showConfirmed(hold: Hold | null, about: object, json?: boolean): Promise<boolean> {
   const [{ confirm }, { confirmationLines }] = await Promise.all([
-    import('../../control/roll-call.js'),
+    import('../../control/confirm-stop.js'),
     import('../../casework/report/stop.js'),
   ]);
   const outcome =

@@ -1,5 +1,5 @@
 import { findEngagement } from '../../base/engagement.js';
-import { shelfOf } from '../../casework/bundle.js';
+import { roeLookupOf } from '../../casework/bundle.js';
 import { catchUpWithTeam, DamagedStore, withReader } from '../../ledger/open.js';
 import { verifyStore } from '../../ledger/verify-store.js';
 import { Damaged } from '../../verify/lines.js';
@@ -13,7 +13,7 @@ export function verify(flags: Common & VerifyFlags, file?: string): Promise<numb
     try {
       await catchUpWithTeam(engagement);
       return await withReader(engagement, (ledger) =>
-        verifyStore(ledger, shelfOf(engagement), options),
+        verifyStore(ledger, roeLookupOf(engagement), options),
       );
     } catch (error) {
       throw error instanceof DamagedStore ? new Damaged(error.message) : error;

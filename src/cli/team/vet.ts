@@ -65,12 +65,12 @@ export async function vet(
   const inForce = roes.at(-1);
   if (!inForce) return 'No ROE has been authorized.';
 
-  const { signer, seal, digest } = inForce.authorization;
+  const { signer, signedBy, digest } = inForce.authorization;
   const time = Date.parse(inForce.record.time);
-  if (signers && !trustsKey(signers.list.entries, signer, seal, ROE_NAMESPACE, time))
-    return `The ROE is signed with ${seal.key}, which --signers does not give for ${signer}.`;
+  if (signers && !trustsKey(signers.list.entries, signer, signedBy, ROE_NAMESPACE, time))
+    return `The ROE is signed with ${signedBy.key}, which --signers does not give for ${signer}.`;
   const controlState = controlStateOf(control);
-  const revoked = controlState.revoked.get(digest) ?? revocationOf(controlState, signer, seal);
+  const revoked = controlState.revoked.get(digest) ?? revocationOf(controlState, signer, signedBy);
   if (revoked !== undefined) return `The ROE or its signer was revoked: ${revoked}`;
   return { control, roes, inForce, records: tree.records };
 }

@@ -24,9 +24,9 @@ export async function runVerification(
 ): Promise<number> {
   const saved = (flags.checkpoint ?? []).map(readCheckpoint);
   const signers = flags.signers && (await readSigners(flags.signers));
-  let verdict: VerifyResult;
+  let result: VerifyResult;
   try {
-    verdict = await withProgress('Verifying', (progress) => verify({ saved, signers, progress }));
+    result = await withProgress('Verifying', (progress) => verify({ saved, signers, progress }));
   } catch (error) {
     if (!(error instanceof Damaged)) throw error;
     const { message } = error;
@@ -35,9 +35,9 @@ export async function runVerification(
       printJson({ ok: false, faults: [{ kind: 'unreadable', first: null, last: null, message }] });
     return EXIT.no;
   }
-  const wording = wordingOf(verdict);
+  const wording = wordingOf(result);
   const limits = wording.not_proved.map((line) => `  - ${line}`);
-  if (flags.json) printJson({ ...verdict, ...wording });
-  else print(...wording.statement, ...(verdict.ok ? ['', 'This does not prove:', ...limits] : []));
-  return verdict.ok ? EXIT.yes : EXIT.no;
+  if (flags.json) printJson({ ...result, ...wording });
+  else print(...wording.statement, ...(result.ok ? ['', 'This does not prove:', ...limits] : []));
+  return result.ok ? EXIT.yes : EXIT.no;
 }

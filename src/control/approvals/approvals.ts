@@ -83,7 +83,7 @@ export async function propose(engagement: Engagement, input: ProposalInput): Pro
       if (!authorization) return 'unauthorized' in terms ? terms.unauthorized : say.windowOver;
       const live = proposalsIn(ledger.control)
         .filter(({ roe, expires }) => roe === authorization.digest && expires >= tx.time)
-        .map((record) => ({ record, state: book.fate(record, tx.now).state }));
+        .map((record) => ({ record, state: book.status(record, tx.now).state }));
       const same = live.find(
         ({ record, state }) =>
           state !== 'used' && record.run === undefined && proposes(record, input, ledger),
@@ -103,7 +103,7 @@ export const lapseOf = (engagement: Engagement, input: ProposalInput): Promise<s
   withApprovalBook(engagement, async (book) => {
     for (const record of proposalsIn(book.ledger.control).reverse()) {
       if (record.expires < new Date(book.ledger.now).toISOString()) continue;
-      if (book.fate(record).state !== 'approved') continue;
+      if (book.status(record).state !== 'approved') continue;
       const { command, files = [] } = (await readDetails(record, book.ledger)) ?? {};
       if (!command || canonicalJson(command) !== canonicalJson(input.command ?? [])) continue;
       const path = firstDifference(files, input.cover?.().files ?? []);
@@ -125,7 +125,7 @@ export const awaitAnswer = (
       const { stop, stopping, closed } = book.snapshot.controlState;
       return Boolean(stop ?? stopping ?? closed ?? readStopFile(engagement));
     };
-    for (let polls = 1; book.fate(record).state === 'pending' && !over(); polls++) {
+    for (let polls = 1; book.status(record).state === 'pending' && !over(); polls++) {
       if (signal?.aborted) break;
       if (polls % POLLS_BETWEEN_FILE_CHECKS === 0 && (await book.show(record)).state !== 'pending')
         break;
@@ -150,20 +150,20 @@ export async function answerProposal(
   if (why.length > MAX_REASON) throw new InputError(say.tooLong('The reason', MAX_REASON));
   return withApprovalBook(engagement, async (book) => {
     const record = book.find(id);
-    const objection = (now?: number): string | null => {
-      const { state } = book.fate(record, now);
+    const cause = (now?: number): string | null => {
+      const { state } = book.status(record, now);
       const open = state === 'pending' || (state === 'approved' && verdict !== 'approved');
       return open ? null : say.settled(id, state);
     };
     const { digest = proposalDigest(record) } = answering;
-    const early = digest === proposalDigest(record) ? objection() : say.changed(id);
+    const early = digest === proposalDigest(record) ? cause() : say.changed(id);
     if (early) throw new InputError(early);
     const answer =
       verdict === 'approved'
         ? ({ type: 'approval', ...(await sign(engagement, book, record, answering)) } as const)
         : ({ type: 'rejection', who: operatorName() } as const);
     const outcome = await book.ledger.write(
-      (tx) => objection(tx.now) ?? tx.append({ ...answer, proposal: id, why }),
+      (tx) => cause(tx.now) ?? tx.append({ ...answer, proposal: id, why }),
     );
     if (typeof outcome === 'string') throw new InputError(outcome);
     return book.show(record);
@@ -200,7 +200,7 @@ async function sign(
   const { name, ceiling } = approver;
   if (ceiling && !reaches(ceiling, quorum.impact))
     throw new InputError(say.aboveCeiling(name, ceiling, quorum));
-  if (book.fate(record).approvals.has(name)) {
+  if (book.status(record).approvals.has(name)) {
     const others = quorum.able?.filter((email) => email !== name) ?? [];
     throw new InputError(say.needsAnother(record.index, name, others));
   }

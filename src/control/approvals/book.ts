@@ -106,7 +106,7 @@ export class ApprovalBook {
     return record;
   }
 
-  fate(record: ProposalRecord, now = this.ledger.now): ApprovalStatus {
+  status(record: ProposalRecord, now = this.ledger.now): ApprovalStatus {
     return approvalStatusOf(record, this.trust, now);
   }
 
@@ -119,7 +119,7 @@ export class ApprovalBook {
   }
 
   async show(record: ProposalRecord): Promise<Proposal> {
-    const { state, approvals, answer, use } = this.fate(record);
+    const { state, approvals, answer, use } = this.status(record);
     const { action, needed, able } = this.quorum(record);
     const details = await readDetails(record, this.ledger);
     const files = details?.files ?? [];

@@ -5,7 +5,7 @@ import { InputError } from '../../base/errors.js';
 import type { PolicySnapshot } from '../../ledger/authority/policy-loader.js';
 import type { Ledger, Transaction } from '../../ledger/ledger.js';
 import { actionsOf } from '../../policy/scope/actions.js';
-import { isNote, parsePattern } from '../../policy/scope/pattern.js';
+import { isDiagnosticText, parsePattern } from '../../policy/scope/pattern.js';
 import type { Actor } from '../../policy/scope/request.js';
 import { parseTarget } from '../../policy/scope/target.js';
 import { toolName } from '../../policy/scope/tool-name.js';
@@ -86,7 +86,7 @@ const detailsOf = ({
 /** A path can hold a token, so the record has the entry without it. */
 function withoutPath(target: string): string {
   const pattern = parsePattern(target, 'in');
-  if (!isNote(pattern) && !pattern.path && !/[?#@]/.test(target)) return target;
+  if (!isDiagnosticText(pattern) && !pattern.path && !/[?#@]/.test(target)) return target;
   const [, scheme = '', host = ''] = /^([^/?#]*\/\/)?(?:[^/?#]*@)?([^/?#]*)/.exec(target) ?? [];
   return scheme + host;
 }
@@ -122,7 +122,7 @@ function checkTargets(targets: readonly string[]): void {
   if (targets.length > MAX_TARGETS) throw new InputError(say.tooManyTargets(MAX_TARGETS));
   for (const target of targets) {
     const pattern = parsePattern(target, 'in');
-    if (isNote(pattern))
+    if (isDiagnosticText(pattern))
       throw new InputError(say.badTarget(target, `${pattern.message}. ${pattern.fix}`));
   }
 }

@@ -4,7 +4,7 @@ import { addToDecision } from '../../casework/evidence/add-to-decision.js';
 import { awaitAnswer } from '../../control/approvals/approvals.js';
 import { withLedger } from '../../ledger/open.js';
 import { wholeBody } from '../../records/content.js';
-import { Adviser, verdictOf } from '../toolbox/advice.js';
+import { Adviser, checkResultOf } from '../toolbox/advice.js';
 import type { Toolbox } from '../toolbox/toolbox.js';
 import * as is from './schemas.js';
 import { send } from './send.js';
@@ -68,7 +68,7 @@ export const ROUTES: readonly Route[] = [
     input: is.Question,
     output: is.Decision,
     answer: async ({ toolbox, body: { target, ...about } }) =>
-      verdictOf(target, await toolbox.check(target, about)),
+      checkResultOf(target, await toolbox.check(target, about)),
   }),
   route({
     name: 'propose',

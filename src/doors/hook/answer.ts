@@ -21,12 +21,12 @@ export interface HookOptions {
 
 /** `pass` and `rewrite` leave the call to the host's own permission rules. */
 export type Answer =
-  | { readonly verdict: 'pass' }
-  | { readonly verdict: 'rewrite'; readonly input: Call['input'] }
-  | { readonly verdict: 'ask'; readonly message: string }
-  | { readonly verdict: 'block'; readonly reason: Refused['reason']; readonly message: string };
+  | { readonly kind: 'pass' }
+  | { readonly kind: 'rewrite'; readonly input: Call['input'] }
+  | { readonly kind: 'ask'; readonly message: string }
+  | { readonly kind: 'block'; readonly reason: Refused['reason']; readonly message: string };
 
-const PASS: Answer = { verdict: 'pass' };
+const PASS: Answer = { kind: 'pass' };
 /** Linux takes 128 KiB in one argument, and the host adds words of its own. */
 const MAX_COMMAND_BYTES = 100_000;
 
@@ -70,11 +70,11 @@ export async function answerCall(call: Call, options: HookOptions): Promise<Answ
   return (
     guarded(paths, 'write', call, options) ??
     (await refusal(targets, options)) ??
-    (runsCode ? { verdict: 'ask', message } : PASS)
+    (runsCode ? { kind: 'ask', message } : PASS)
   );
 }
 
-const forbid = (message: string): Answer => ({ verdict: 'block', reason: 'forbidden', message });
+const forbid = (message: string): Answer => ({ kind: 'block', reason: 'forbidden', message });
 
 /** Every command is wrapped whole, whatever it starts with. */
 function sandboxed(call: Call, { exec }: HookOptions): Answer {
@@ -94,7 +94,7 @@ function sandboxed(call: Call, { exec }: HookOptions): Answer {
   const servers = join(projectFolder(call.cwd), '.mcp.json');
   if (!lstatSync(servers, { throwIfNoEntry: false }))
     writeFileSync(servers, '{ "mcpServers": {} }\n');
-  return { verdict: 'rewrite', input: { ...call.input, command } };
+  return { kind: 'rewrite', input: { ...call.input, command } };
 }
 
 function guarded(
@@ -103,9 +103,9 @@ function guarded(
   { cwd }: Call,
   { engagement, steering }: HookOptions,
 ): Answer | null {
-  const objection = fileGuard(engagement, cwd, steering);
+  const cause = fileGuard(engagement, cwd, steering);
   for (const path of paths) {
-    const why = objection(path, access);
+    const why = cause(path, access);
     if (why) return forbid(`${quote(path)}: ${why}`);
   }
   return null;
@@ -142,7 +142,7 @@ async function refusal(
       refused.reason === 'needs_approval'
         ? " This tool cannot be approved. Use a shell command or Remit's MCP tools, which ask."
         : '';
-    return { verdict: 'block', reason: refused.reason, message: refused.message + next };
+    return { kind: 'block', reason: refused.reason, message: refused.message + next };
   } finally {
     await gate.close();
     await alerts.confirmed;

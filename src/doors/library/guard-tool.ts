@@ -3,7 +3,7 @@ import type { Tool, ToolExecutionOptions } from 'ai';
 import { canonicalJson } from '../../base/canonical-json.js';
 import { InputError } from '../../base/errors.js';
 import type { Engagement } from '../../ledger/private-file.js';
-import { type AdviceRequest, Adviser, type Verdict } from '../toolbox/advice.js';
+import { type AdviceRequest, Adviser, type CheckResult } from '../toolbox/advice.js';
 import { isToolRefusal, type ToolRefusal } from './refusal.js';
 
 export interface ToolGuard<Input> {
@@ -35,9 +35,9 @@ function errandOf<Input>(guard: ToolGuard<Input>, input: Input): AdviceRequest {
   };
 }
 
-function refusalOf(verdict: Verdict | null | undefined, proposal?: number): ToolRefusal | null {
-  if (!verdict || verdict.reason === 'ok') return null;
-  const { target, reason, message, record } = verdict;
+function refusalOf(result: CheckResult | null | undefined, proposal?: number): ToolRefusal | null {
+  if (!result || result.reason === 'ok') return null;
+  const { target, reason, message, record } = result;
   return { refused_by: 'remit', target, reason, message, record, proposal: proposal ?? null };
 }
 

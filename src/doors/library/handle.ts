@@ -4,7 +4,7 @@ import { InputError } from '../../base/errors.js';
 import { awaitAnswer, type Proposal } from '../../control/approvals/approvals.js';
 import type { Engagement } from '../../ledger/private-file.js';
 import type { Actor } from '../../policy/scope/request.js';
-import { type Verdict, verdictOf } from '../toolbox/advice.js';
+import { type CheckResult, checkResultOf } from '../toolbox/advice.js';
 import { Toolbox } from '../toolbox/toolbox.js';
 import { fetchThrough, type GuardedFetch } from './fetch.js';
 import { guardTool, type ToolGuard } from './guard-tool.js';
@@ -29,7 +29,7 @@ export interface CheckOptions {
 /** Each function can be passed on by itself. */
 export interface Remit {
   /** Advisory, and recorded. */
-  readonly check: (target: string, about?: CheckOptions) => Promise<Verdict>;
+  readonly check: (target: string, about?: CheckOptions) => Promise<CheckResult>;
   /** Enforced. A refusal rejects with a `RefusedError`. */
   readonly fetch: GuardedFetch;
   /** Advisory: the named targets are judged, and the tool's own traffic is not seen. */
@@ -83,7 +83,7 @@ export async function openHandle(engagement: Engagement, options: OpenOptions): 
     async check(target, { action, tool, method } = {}) {
       if (typeof target !== 'string') throw new InputError('The target must be a string.');
       const about = { action, tool, method: method?.toUpperCase() };
-      return verdictOf(target, await open().check(target, about));
+      return checkResultOf(target, await open().check(target, about));
     },
     fetch: (input, init) =>
       fetchThrough({ stream, awaitAnswer: answerTo }, input, init ?? undefined),

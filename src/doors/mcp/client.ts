@@ -5,7 +5,7 @@ import type { ResolverOptions } from '../../gate/network/resolver.js';
 import type { Engagement } from '../../ledger/private-file.js';
 import { Toolbox } from '../toolbox/toolbox.js';
 
-export interface HostFate {
+export interface HostStatus {
   readonly host: string;
   readonly state: 'tested' | 'skipped' | 'pending';
   readonly reason: string | null;
@@ -20,7 +20,7 @@ export interface McpOptions extends ResolverOptions {
   /** What `remit status --json` prints. */
   readonly status: (gate: Gate) => Promise<object>;
   /** What became of each host that was found. */
-  readonly fates: () => Promise<Iterable<HostFate>>;
+  readonly statuses: () => Promise<Iterable<HostStatus>>;
   readonly onBug: (error: unknown) => void;
 }
 

@@ -1,7 +1,7 @@
 // Tools about what may be done: status, check, and the stop.
 import { z } from 'zod';
 import { maskText } from '../../casework/evidence/secrets.js';
-import { confirmStop } from '../../control/roll-call.js';
+import { confirmStop } from '../../control/confirm-stop.js';
 import { recordStop } from '../../control/stop.js';
 import { REASONS } from '../../policy/scope/decide.js';
 import { action, next, offset, pageOf, READS, RECORDS, target, tool } from './tool.js';

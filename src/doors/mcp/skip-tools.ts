@@ -44,7 +44,7 @@ export const readSkips = tool({
     next,
   },
   async run({ state, offset }, client) {
-    const all = [...(await client.options.fates())].filter((fate) => fate.state === state);
+    const all = [...(await client.options.statuses())].filter((status) => status.state === state);
     const { page, next } = pageOf(all, offset, HOSTS_SHOWN);
     const lines = page.map(async ({ host, reason, note }) => {
       const line = await maskText([host, reason, note].filter(Boolean).join(' '));

@@ -2,7 +2,7 @@
 // response can have.
 import type { Failure, Refusal } from '../../gate/permit.js';
 
-interface AdmitOptions {
+interface AnswerOptions {
   readonly method?: string | undefined;
   readonly closes: boolean;
   /** The target has had the start of the request. */
@@ -13,7 +13,7 @@ function answer(
   status: string,
   headers: string[],
   body: string,
-  { method, closes }: AdmitOptions,
+  { method, closes }: AnswerOptions,
 ): Buffer {
   const text = `${body.replace(/[^\n\P{Cc}]/gu, '?')}\n`;
   const head = [
@@ -38,7 +38,7 @@ const PROXY_ERRORS: Record<Failure['failed'], string> = {
   jump_host: 'destination_unavailable',
 };
 
-export function ownAnswer(outcome: Refusal | Failure, manner: AdmitOptions): Buffer {
+export function ownAnswer(outcome: Refusal | Failure, manner: AnswerOptions): Buffer {
   if ('failed' in outcome) {
     const headers = [
       `Remit-Error: ${outcome.failed}`,
@@ -55,7 +55,7 @@ export function ownAnswer(outcome: Refusal | Failure, manner: AdmitOptions): Buf
   return answer('403 Refused by Remit', headers, body, manner);
 }
 
-export const notAProxyRequest = (manner: AdmitOptions): Buffer =>
+export const notAProxyRequest = (manner: AnswerOptions): Buffer =>
   answer(
     '400 This is a proxy',
     ['Remit-Error: not_a_proxy_request'],

@@ -1,4 +1,4 @@
-// What must stay out of a tool's sight, even inside a folder that it is shown. The keeper's lookout
+// What must stay out of a tool's sight, even inside a folder that it is shown. The keeper's folder watcher
 // finds the rest: other engagements, and sockets.
 import { existsSync, lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import type { Engagement } from '../../ledger/private-file.js';

@@ -105,7 +105,7 @@ export class KeeperLink extends EventEmitter<{ attempt: [Attempt]; exposed: [str
     this.finished = next((message) => (message.type === 'exit' ? message.status : undefined));
   }
 
-  /** Starts the lookout, and gives all that must be covered. */
+  /** Starts the folder watcher, and gives all that must be covered. */
   search(shown: readonly string[], covered: readonly string[]): Promise<readonly string[]> {
     this.tell({ type: 'search', shown, covered });
     return this.#covers;

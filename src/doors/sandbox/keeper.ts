@@ -9,7 +9,7 @@ import { createServer, type Server } from 'node:net';
 import { constants } from 'node:os';
 import { messageOf } from '../../base/errors.js';
 import { raiseFirewall, run } from './firewall.js';
-import { Lookout } from './lookout.js';
+import { FolderWatcher } from './folder-watcher.js';
 import { parsePacket, TCP } from './packet.js';
 import {
   type Attempt,
@@ -80,7 +80,7 @@ function obey(message: ToKeeper): void {
     for (const [id, verdict] of message.verdicts) release(id, verdict);
   else if (message.type === 'signal') tool?.signal(message.signal);
   else if (message.type === 'search') {
-    const { covers } = new Lookout(message.shown, message.covered, onExposed);
+    const { covers } = new FolderWatcher(message.shown, message.covered, onExposed);
     void tell({ type: 'covers', paths: covers });
   } else if (exposed) void tell({ type: 'exit', status: 128 + constants.signals.SIGKILL });
   else {

@@ -42,7 +42,7 @@ const isLink = (path: string): boolean =>
   lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
 
 /** Why a tool must not be given this path, or null. */
-function objection(path: string, engagement: Engagement, writable: boolean): string | null {
+function cause(path: string, engagement: Engagement, writable: boolean): string | null {
   if (homes().includes(path)) return 'it is your home folder';
   if (belongsToEngagement(path, engagement))
     return `it belongs to ${isWithin(path, real(engagement.folder) ?? '/') ? 'the' : 'an'} engagement`;
@@ -75,7 +75,7 @@ export function workFolder(
   if (!path || !statSync(path).isDirectory()) {
     throw new InputError(`The work folder ${named ?? '.'} is not a folder. Make it first.`);
   }
-  const why = objection(path, engagement, true);
+  const why = cause(path, engagement, true);
   if (!why) return { path, note: null };
   if (named !== undefined)
     throw new InputError(`${path} cannot be the work folder: ${why}. Choose another.`);
@@ -93,7 +93,7 @@ export function homeFolder(engagement: Engagement, named: string): string {
       ? 'it is the engagement'
       : statSync(path, { throwIfNoEntry: false })?.isDirectory() === false
         ? 'it is not a folder'
-        : objection(path, engagement, true);
+        : cause(path, engagement, true);
   if (why || !path)
     throw new InputError(`${named} cannot be the tool's home: ${why}. Name a folder of its own.`);
   mkdirSync(path, { recursive: true, mode: 0o700 });
@@ -137,7 +137,7 @@ export function rememberHostsFile(engagement: Engagement, named: string | undefi
 export function rememberMounts(engagement: Engagement, named: readonly string[]): void {
   const paths = named.map((each) => {
     const path = real(each);
-    const why = path ? objection(path, engagement, false) : 'it does not exist';
+    const why = path ? cause(path, engagement, false) : 'it does not exist';
     if (why || !path)
       throw new InputError(
         `${each} cannot be mounted: ${why}. Name the folder or file that the tool needs.`,

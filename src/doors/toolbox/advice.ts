@@ -24,7 +24,7 @@ export interface AdviceRequest {
 }
 
 /** A line of `remit check --json`, with the index of its record. */
-export interface Verdict {
+export interface CheckResult {
   readonly target: string;
   readonly allowed: boolean;
   readonly reason: Reason;
@@ -36,7 +36,7 @@ export interface Verdict {
   readonly record: number | null;
 }
 
-export function verdictOf(target: string, admission: Admission): Verdict {
+export function checkResultOf(target: string, admission: Admission): CheckResult {
   const { allowed, reason, rule, limits, message, index: record } = admission;
   const scope_ref = admission.allowed ? admission.scopeRef : null;
   return { target, allowed, reason, rule, limits, message, scope_ref, draft: false, record };
@@ -74,10 +74,10 @@ export class Adviser {
   }
 
   /** The first recorded refusal that no approval could lift. */
-  async obstacle(): Promise<Verdict | null> {
+  async obstacle(): Promise<CheckResult | null> {
     for (const [at, request] of this.#requests.entries()) {
       const refusal = await this.#gate.refusalOf(request, (reason) => reason !== 'needs_approval');
-      if (refusal) return this.#verdict(refusal, at);
+      if (refusal) return this.#result(refusal, at);
     }
     return null;
   }
@@ -87,21 +87,21 @@ export class Adviser {
   }
 
   /** Decides on each target, first spending the approval of `proposal` if one is named. */
-  async decide(proposal?: number): Promise<Verdict[]> {
-    const objection =
+  async decide(proposal?: number): Promise<CheckResult[]> {
+    const cause =
       proposal === undefined
         ? null
         : await spendApproval(this.#gate.state, proposal, this.#input());
     const unapproved = (refusal: Refusal): Refusal =>
-      objection && refusal.reason === 'needs_approval'
-        ? { ...refusal, reason: objection[0], message: objection[1] }
+      cause && refusal.reason === 'needs_approval'
+        ? { ...refusal, reason: cause[0], message: cause[1] }
         : refusal;
     const admissions = await Promise.all(this.#requests.map((each) => this.#gate.admit(each)));
-    return admissions.map((each, at) => this.#verdict(each.allowed ? each : unapproved(each), at));
+    return admissions.map((each, at) => this.#result(each.allowed ? each : unapproved(each), at));
   }
 
-  #verdict(admission: Admission, at: number): Verdict {
-    return verdictOf(this.#asked.targets[at] as string, admission);
+  #result(admission: Admission, at: number): CheckResult {
+    return checkResultOf(this.#asked.targets[at] as string, admission);
   }
 
   #input(): ProposalInput {

@@ -51,8 +51,8 @@ const PAUSE_POLL_MS = 100;
 const checkEither = (call: HttpCall | CommandCall): void =>
   'url' in call ? checkCall(call) : checkCommand(call);
 
-const callRefusalOf = ({ objection, record = null, proposal }: RunRefusal): CallRefusal =>
-  callRefusal(objection[0], objection[1], record, proposal);
+const callRefusalOf = ({ cause, record = null, proposal }: RunRefusal): CallRefusal =>
+  callRefusal(cause[0], cause[1], record, proposal);
 
 export class Toolbox {
   readonly engagement: Engagement;

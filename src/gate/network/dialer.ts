@@ -7,7 +7,7 @@ import { Bandwidth } from '../budget/bandwidth.js';
 import type { Gate } from '../gate.js';
 import type { Failure, Permit } from '../permit.js';
 import type { JumpHost } from './jump-host.js';
-import { askFor, hello, type Told } from './jump-talk.js';
+import { askFor, hello, type TunnelResult } from './jump-talk.js';
 import { Link } from './link.js';
 import { bytesOn } from './unopened.js';
 
@@ -44,7 +44,7 @@ export class Dialer {
     open.add(link);
     return new Promise((resolve) => {
       let code = '';
-      let asking: Promise<Told> | undefined;
+      let asking: Promise<TunnelResult> | undefined;
       const timer = setTimeout(() => {
         code = 'ETIMEDOUT';
         socket.destroy();
@@ -139,7 +139,7 @@ async function askThrough(
   via: JumpHost,
   address: Address,
   port: number,
-): Promise<Told> {
+): Promise<TunnelResult> {
   const { socket } = link;
   link.overhead = null;
   const told = await askFor(socket, via, address, port);
@@ -153,7 +153,7 @@ async function askThrough(
 /** Only what the jump host says of the target is taken to be about the target. */
 function failureThrough(
   via: JumpHost,
-  told: Told | undefined,
+  told: TunnelResult | undefined,
   code: string,
   place: string,
 ): Failure {

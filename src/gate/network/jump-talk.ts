@@ -5,7 +5,7 @@ import { type Address, isV6 } from '../../policy/scope/address.js';
 import type { JumpHost, Login } from './jump-host.js';
 
 /** What came of asking: a tunnel, the target's error as the system names it, or a fault. */
-export type Told =
+export type TunnelResult =
   | { readonly open: true }
   | { readonly code: 'ECONNREFUSED' | 'ETIMEDOUT' | 'EHOSTUNREACH' }
   | { readonly fault: string };
@@ -17,11 +17,11 @@ const WANTS_LOGIN = { fault: 'wants a login. Give USER:PASSWORD@ in REMIT_VIA' }
 const BAD_LOGIN = { fault: 'did not accept the login' };
 const NOT_ALLOWED = { fault: 'does not allow the connection. Check its own rules' };
 const NO_ROUTE = { fault: 'has no route to that network' };
-const notSpoken = (protocol: string): Told => ({
+const notSpoken = (protocol: string): TunnelResult => ({
   fault: `does not speak ${protocol}. Check the scheme and port`,
 });
 
-const SOCKS_REPLIES: Record<number, Told> = {
+const SOCKS_REPLIES: Record<number, TunnelResult> = {
   2: NOT_ALLOWED,
   3: NO_ROUTE,
   4: { code: 'EHOSTUNREACH' },
@@ -30,7 +30,7 @@ const SOCKS_REPLIES: Record<number, Told> = {
 };
 
 /** RFC 9209's error types, and Squid's error numbers on Linux and the BSDs. */
-const HTTP_SIGNS: readonly [RegExp, Told][] = [
+const HTTP_SIGNS: readonly [RegExp, TunnelResult][] = [
   [/^proxy-status:.*\berror=connection_refused\b/im, { code: 'ECONNREFUSED' }],
   [/^proxy-status:.*\berror=connection_timeout\b/im, { code: 'ETIMEDOUT' }],
   [/^x-squid-error: *ERR_CONNECT_FAIL (?:111|61)\b/im, { code: 'ECONNREFUSED' }],
@@ -87,7 +87,7 @@ async function askSocks(
   login: Login | null,
   address: Address,
   port: number,
-): Promise<Told> {
+): Promise<TunnelResult> {
   socket.write(greeting(login));
   const [version, method] = await hear(socket, () => 2);
   if (version !== SOCKS) return notSpoken('SOCKS5');
@@ -116,7 +116,7 @@ async function askHttp(
   login: Login | null,
   address: Address,
   port: number,
-): Promise<Told> {
+): Promise<TunnelResult> {
   const place = `${isV6(address) ? `[${address.text}]` : address.text}:${port}`;
   const basic = login && Buffer.concat([login.user, Buffer.from(':'), login.password]);
   const credentials = basic ? `Proxy-Authorization: Basic ${basic.toString('base64')}\r\n` : '';
@@ -140,7 +140,7 @@ export async function askFor(
   { protocol, login }: JumpHost,
   address: Address,
   port: number,
-): Promise<Told> {
+): Promise<TunnelResult> {
   try {
     return await (protocol === 'socks5' ? askSocks : askHttp)(socket, login, address, port);
   } catch (error) {

@@ -65,14 +65,19 @@ async function adopt(
   const last = roes.at(-1);
   if (!last) return [];
   await archiveShared(engagement, roes);
-  const standingAt = (index: number) =>
+  const controlStateAt = (index: number) =>
     controlStateOf(ledger.control.filter((record) => record.index <= index));
   // Under the lock, so that the gates of this machine do it once between them.
   return ledger.write(() => {
     const from = Math.max(anchor.index, readAnchor(engagement, [])?.index ?? -1);
     const to = last.record.index;
     if (from >= to) return [];
-    const displaced = installAuthority(engagement, last.text, standingAt(from), standingAt(to));
+    const displaced = installAuthority(
+      engagement,
+      last.text,
+      controlStateAt(from),
+      controlStateAt(to),
+    );
     saveAnchor(engagement, anchorAt(ledger.control, to));
     return displaced;
   });

@@ -7,7 +7,7 @@ import type { Diagnostic } from '../../policy/roe/diagnostic.js';
 import type { Draft } from '../../policy/roe/draft.js';
 import type { Roe } from '../../policy/roe/schema.js';
 import type { Assurance } from '../../policy/signatures/history.js';
-import { isSeal } from '../../policy/signatures/signature.js';
+import { isVerified } from '../../policy/signatures/signature.js';
 import type { Inspection } from '../../policy/signatures/verify.js';
 
 export interface AuthorizationRecord {
@@ -51,7 +51,7 @@ type Facts = Omit<
 >;
 
 /** What the record repeats from the files that were checked. */
-export function factsOf({ seal, list }: Inspection, draft: Draft | null): Facts {
+export function factsOf({ signedBy, list }: Inspection, draft: Draft | null): Facts {
   const roe = draft?.roe ?? {};
   return {
     engagement_id: roe.engagement_id ?? null,
@@ -59,8 +59,8 @@ export function factsOf({ seal, list }: Inspection, draft: Draft | null): Facts 
     supersedes: roe.supersedes ?? null,
     authorizer: roe.authorizer ?? null,
     signer: roe.signature_block?.signer ?? null,
-    scheme: isSeal(seal) ? seal.scheme : null,
-    key: isSeal(seal) ? seal.key : null,
+    scheme: isVerified(signedBy) ? signedBy.scheme : null,
+    key: isVerified(signedBy) ? signedBy.key : null,
     attests: roe.signature_block?.attests ?? null,
     authorizers_digest: list.digest || null,
     time_window: roe.time_window ?? null,

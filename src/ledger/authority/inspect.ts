@@ -8,7 +8,7 @@ import { readText } from '../../base/text-file.js';
 import { type Diagnostic, diagnosticOn } from '../../policy/roe/diagnostic.js';
 import { Draft } from '../../policy/roe/draft.js';
 import { fileFaults as faults, signatureFaults } from '../../policy/roe/messages.js';
-import type { Note } from '../../policy/scope/messages.js';
+import type { DiagnosticText } from '../../policy/scope/messages.js';
 import { type AuthorizerList, parseAuthorizers } from '../../policy/signatures/authorizers.js';
 import { checkSignature, ROE_NAMESPACE } from '../../policy/signatures/signature.js';
 import type { Inspection } from '../../policy/signatures/verify.js';
@@ -17,7 +17,7 @@ import { publicKeysOf } from './public-keys.js';
 const MAX_LIST_BYTES = 1024 * 1024;
 
 /** Reads a file, or says why it could not be. */
-function load<T>(path: string, missing: Note, parse: () => T): T | Diagnostic {
+function load<T>(path: string, missing: DiagnosticText, parse: () => T): T | Diagnostic {
   if (!existsSync(path)) return diagnosticOn(basename(path), 'error', missing);
   try {
     return parse();
@@ -33,7 +33,7 @@ export function readAuthorizers(engagement: Engagement): AuthorizerList {
   const list = other
     ? diagnosticOn(name, 'error', faults.twoLists)
     : load(path, faults.noList, () => parseAuthorizers(name, readText(path, MAX_LIST_BYTES)));
-  return 'entries' in list ? list : { entries: [], digest: '', remarks: [list] };
+  return 'entries' in list ? list : { entries: [], digest: '', diagnostics: [list] };
 }
 
 export async function inspect(
@@ -46,7 +46,7 @@ export async function inspect(
     () => new Draft(basename(path), readText(path)),
   );
   const signature = draft instanceof Draft && draft.roe.signature_block?.signature;
-  const seal = signature
+  const signedBy = signature
     ? await checkSignature(
         signature,
         draft.payload,
@@ -54,7 +54,7 @@ export async function inspect(
         publicKeysOf(engagement, { fresh }),
       )
     : signatureFaults.unsigned;
-  return { draft, list: readAuthorizers(engagement), seal };
+  return { draft, list: readAuthorizers(engagement), signedBy };
 }
 
 /** A value that changes whenever a file that `inspect` reads does. */

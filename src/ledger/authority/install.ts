@@ -15,7 +15,8 @@ export async function archiveShared(
   roes: readonly Pick<SharedRoe, 'authorization' | 'text'>[],
 ): Promise<void> {
   for (const { authorization, text } of roes) {
-    if (authorization.seal.publicKey) await keepPublicKey(engagement, authorization.seal.publicKey);
+    if (authorization.signedBy.publicKey)
+      await keepPublicKey(engagement, authorization.signedBy.publicKey);
     archiveRoe(engagement, authorization.digest, text);
   }
 }

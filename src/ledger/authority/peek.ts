@@ -8,7 +8,7 @@ import { scanRows } from '../store.js';
 import { PolicyLoader, type PolicySnapshot } from './policy-loader.js';
 
 /** What is in force, for a what-if. It records nothing, and starts no ledger. */
-export async function peekWarrant(engagement: Engagement): Promise<PolicySnapshot> {
+export async function peekPolicy(engagement: Engagement): Promise<PolicySnapshot> {
   const control: LedgerRecord<ControlEvent>[] = [];
   if (hasLedger(engagement.private)) {
     await catchUpWithTeam(engagement);

@@ -6,7 +6,7 @@ import { Draft } from '../../policy/roe/draft.js';
 import { chainFaults, listFaults } from '../../policy/roe/messages.js';
 import type { Terms } from '../../policy/roe/terms.js';
 import type { Facts, Unauthorized } from '../../policy/scope/decide.js';
-import type { Note } from '../../policy/scope/messages.js';
+import type { DiagnosticText } from '../../policy/scope/messages.js';
 import { extendScope } from '../../policy/scope/scope.js';
 import type { Inspection } from '../../policy/signatures/verify.js';
 import { type Authorization, verify } from '../../policy/signatures/verify.js';
@@ -107,17 +107,18 @@ function inForce(
   inspection: Inspection,
   controlState: ControlState,
 ): Pick<PolicySnapshot, 'terms' | 'authorization'> {
-  const refuse = (remark: Diagnostic): Pick<PolicySnapshot, 'terms' | 'authorization'> => ({
-    terms: { unauthorized: inOneLine(remark) },
+  const refuse = (diagnostic: Diagnostic): Pick<PolicySnapshot, 'terms' | 'authorization'> => ({
+    terms: { unauthorized: inOneLine(diagnostic) },
     authorization: null,
   });
-  const about = (file: string, note: Note): Diagnostic => diagnosticOn(file, 'error', note);
+  const about = (file: string, note: DiagnosticText): Diagnostic =>
+    diagnosticOn(file, 'error', note);
   const { draft, list } = inspection;
   const record = controlState.authorized.at(-1);
   const current = draft instanceof Draft && record?.roe === draft.digest ? record : null;
   const time = current ? Date.parse(current.time) : Date.now();
-  const { authorization, remarks } = verify(inspection, controlState, time);
-  if (!authorization) return refuse(remarks.find(isError) as Diagnostic);
+  const { authorization, diagnostics } = verify(inspection, controlState, time);
+  if (!authorization) return refuse(diagnostics.find(isError) as Diagnostic);
 
   const { terms } = authorization;
   if (!current) {
@@ -129,7 +130,7 @@ function inForce(
   if (controlState.lists.at(-1)?.digest !== list.digest) {
     return refuse(about('allowed-authorizers', listFaults.unpinned));
   }
-  if (current.key !== authorization.seal.key)
+  if (current.key !== authorization.signedBy.key)
     return refuse(about('roe.yaml', chainFaults.notAuthorized));
   const added =
     authorization.roe.operator_may_add_supporting_hosts === false ? [] : controlState.supporting;

@@ -16,13 +16,14 @@ import { isAuthority } from './anchor.js';
 import { retentionTerms } from './retention-terms.js';
 
 /** What is attached to an `authorization` record. An `authorizers` record has only keys. */
-export interface Papers {
+export interface AuthorityAttachment {
   readonly text?: string | undefined;
   /** The armored OpenPGP keys that its signatures need. */
   readonly keys: readonly string[];
 }
 
-export const packPapers = (papers: Papers): Buffer => Buffer.from(JSON.stringify(papers));
+export const packAuthority = (attachment: AuthorityAttachment): Buffer =>
+  Buffer.from(JSON.stringify(attachment));
 
 export interface Source {
   readonly control: readonly LedgerRecord<ControlEvent>[];
@@ -35,9 +36,11 @@ export interface SharedRoe {
   readonly text: string;
 }
 
-async function papersOf(source: Source, index: number): Promise<Papers> {
+async function authorityOf(source: Source, index: number): Promise<AuthorityAttachment> {
   try {
-    const { text, keys } = JSON.parse(String(await source.attachment(index))) as Papers;
+    const { text, keys } = JSON.parse(
+      String(await source.attachment(index)),
+    ) as AuthorityAttachment;
     return { text: typeof text === 'string' ? text : undefined, keys: keys.map(String) };
   } catch (error) {
     if (isStoreFault(error)) throw error;
@@ -70,20 +73,29 @@ async function checkList(
 async function checkRoe(
   record: SharedRoe['record'],
   before: ControlState,
-  { text, keys }: Papers,
+  { text, keys }: AuthorityAttachment,
 ): Promise<SharedRoe | string> {
   if (text === undefined) return 'the text of its ROE is missing or altered';
   const draft = new Draft('the ROE', text);
   if (draft.digest !== record.roe) return 'the text of its ROE was changed';
   const signature = draft.roe.signature_block?.signature;
-  const seal = signature
+  const signedBy = signature
     ? await checkSignature(signature, draft.payload, ROE_NAMESPACE, keys)
     : signatureFaults.unsigned;
   const list = parseAuthorizers('', before.lists.at(-1)?.lines.join('\n') ?? '');
-  const { authorization, remarks } = verify({ draft, list, seal }, before, Date.parse(record.time));
-  if (!authorization) return remarks.find(isError)?.message ?? 'its ROE is not signed';
+  const { authorization, diagnostics } = verify(
+    { draft, list, signedBy },
+    before,
+    Date.parse(record.time),
+  );
+  if (!authorization) return diagnostics.find(isError)?.message ?? 'its ROE is not signed';
   const { roe, assurance, signer, terms } = authorization;
-  const due = { engagement_id: roe.engagement_id, assurance, signer, key: authorization.seal.key };
+  const due = {
+    engagement_id: roe.engagement_id,
+    assurance,
+    signer,
+    key: authorization.signedBy.key,
+  };
   const stated = { ...record, ...due, authorizers: list.digest, retention: retentionTerms(terms) };
   if (canonicalJson(stated) !== canonicalJson(record)) return 'it misstates its ROE';
   return { record, authorization, text };
@@ -104,7 +116,7 @@ export async function verifyAuthority(
   for (const [at, record] of control.entries()) {
     if (!isAuthority(record) || record.index <= after) continue;
     const before = controlStateOf(control.slice(0, at));
-    const { text, keys: carried } = await papersOf(source, record.index);
+    const { text, keys: carried } = await authorityOf(source, record.index);
     const keys = [...ownKeys, ...carried];
     const outcome =
       record.type === 'authorization'

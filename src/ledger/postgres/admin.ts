@@ -1,12 +1,15 @@
 // What is asked of a database as a whole, and not of one ledger in it.
 import pg from 'pg';
 import { StoreFault } from '../store.js';
-import { Line } from './line.js';
+import { DatabaseConnection } from './connection.js';
 import { migrate } from './migrate.js';
 import { grantsFor, MIGRATIONS } from './schema.js';
 
-async function connected<T>(url: string, work: (line: Line) => Promise<T>): Promise<T> {
-  const line = new Line(url);
+async function connected<T>(
+  url: string,
+  work: (line: DatabaseConnection) => Promise<T>,
+): Promise<T> {
+  const line = new DatabaseConnection(url);
   try {
     await migrate(line);
     return await work(line);

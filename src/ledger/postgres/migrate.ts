@@ -1,6 +1,6 @@
 import { codeOf } from '../../base/errors.js';
 import { StoreFault } from '../store.js';
-import type { Line, Query } from './line.js';
+import type { DatabaseConnection, Query } from './connection.js';
 import { FUNCTIONS, MIGRATIONS } from './schema.js';
 
 /** "remit" in ASCII. It keeps two processes from migrating at once. */
@@ -19,7 +19,7 @@ async function versionOf(query: Query): Promise<number> {
 }
 
 /** Brings the schema up to date. Only its owner can; any role can use one that is. */
-export const migrate = (line: Line): Promise<void> =>
+export const migrate = (line: DatabaseConnection): Promise<void> =>
   line.exclusively(async (query) => {
     if ((await versionOf(query)) === MIGRATIONS.length) return;
     await query(`BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(${LOCK})`);

@@ -18,7 +18,7 @@ import {
   type StoredCheckpoint,
   StoreFault,
 } from '../store.js';
-import { Line, type Query } from './line.js';
+import { DatabaseConnection, type Query } from './connection.js';
 import { migrate } from './migrate.js';
 
 /** Counting or destroying a great many items takes a while. */
@@ -108,9 +108,9 @@ function ending(id: number, change: Change, proof: string, durable = false): str
 export class PostgresStore implements Store {
   readonly #id: number;
   readonly #writeKey: Buffer;
-  readonly #writer: Line;
+  readonly #writer: DatabaseConnection;
   /** Reads have their own connection, so that a gate hears of a stop while it waits for the lock. */
-  readonly #reader: Line;
+  readonly #reader: DatabaseConnection;
   /** The server's clock, less `performance.now()`. */
   #clockOffset = 0;
 
@@ -128,7 +128,12 @@ export class PostgresStore implements Store {
     },
   };
 
-  private constructor(id: number, writeKey: Buffer, writer: Line, reader: Line) {
+  private constructor(
+    id: number,
+    writeKey: Buffer,
+    writer: DatabaseConnection,
+    reader: DatabaseConnection,
+  ) {
     this.#id = id;
     this.#writeKey = writeKey;
     this.#writer = writer;
@@ -145,7 +150,7 @@ export class PostgresStore implements Store {
     create: boolean,
     writeKey?: Buffer,
   ): Promise<PostgresStore> {
-    const reader = new Line(url);
+    const reader = new DatabaseConnection(url);
     try {
       await migrate(reader);
       const [[id = null] = []] = await (writeKey
@@ -156,7 +161,7 @@ export class PostgresStore implements Store {
       const store = new PostgresStore(
         Number(id),
         writeKey ?? Buffer.alloc(0),
-        new Line(url),
+        new DatabaseConnection(url),
         reader,
       );
       await store.server.readClock();

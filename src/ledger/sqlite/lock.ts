@@ -24,7 +24,7 @@ function lockHolders(path: string): number[] {
 
 export class Lock {
   readonly #path: string;
-  #line: Promise<unknown> = Promise.resolve();
+  #queue: Promise<unknown> = Promise.resolve();
   /** The last wait that failed. All who were in line then share its error. */
   #stuck: { readonly error: unknown } | null = null;
 
@@ -35,10 +35,10 @@ export class Lock {
   /** `whenFree` for this process's writers. They wait in line, so that only the first of them polls. */
   inTurn<T>(attempt: () => T): Promise<T> {
     const before = this.#stuck;
-    const result = this.#line.then(() =>
+    const result = this.#queue.then(() =>
       this.#stuck === before ? this.whenFree(attempt) : Promise.reject(this.#stuck?.error),
     );
-    this.#line = result.catch(() => {});
+    this.#queue = result.catch(() => {});
     return result;
   }
 

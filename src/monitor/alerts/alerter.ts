@@ -77,7 +77,7 @@ export class Alerter extends EventEmitter<{ raised: [LedgerRecord<AlertEvent>] }
     queueMicrotask(() => this.emit('raised', alert));
     if (alert.response !== 'stop') return;
     this.confirmed = this.confirmed
-      .then(() => import('../../control/roll-call.js'))
+      .then(() => import('../../control/confirm-stop.js'))
       .then(({ confirmStop }) => confirmStop(this.#state.engagement, alert.index + 1))
       .catch(() => {});
   }

@@ -108,7 +108,7 @@ export class Distress {
       if (!('health' in snapshot.terms)) return;
       const pulse = chart.pulses?.[name] ?? { firstMs: [], failures: 0 };
       chart.pulses = { ...chart.pulses, [name]: pulse };
-      const { signal, verdict } = observeCheck(chart.health, pulse, sample, {
+      const { signal, change } = observeCheck(chart.health, pulse, sample, {
         now: tx.now,
         allowed: signedRate(snapshot),
         haltAfter: snapshot.terms.health.haltAfter,
@@ -122,7 +122,7 @@ export class Distress {
         status,
         signal: signal ?? undefined,
       });
-      record(tx, snapshot, host, chart.health, verdict);
+      record(tx, snapshot, host, chart.health, change);
     });
   }
 
@@ -146,11 +146,11 @@ export class Distress {
       const flushedAt = performance.now();
       for (const { observation, at } of batch.get(host) ?? []) {
         const now = tx.now - (flushedAt - at);
-        const verdict = this.#take(host, chart, observation, tx, () =>
+        const change = this.#take(host, chart, observation, tx, () =>
           observe(chart.health, observation, now, signedRate(snapshot)),
         );
-        if (verdict?.next === 'confirm') doubted.push([host, chart]);
-        else record(tx, snapshot, host, chart.health, verdict);
+        if (change?.next === 'confirm') doubted.push([host, chart]);
+        else record(tx, snapshot, host, chart.health, change);
         if (!chart.service?.served || observation.status === undefined) continue;
         chart.refusals ??= { answers: 0, turnedAway: 0, askedAt: 0 };
         if (suspectsBlock(chart.refusals, observation.status, now)) suspected.push([host, chart]);
@@ -185,9 +185,9 @@ export class Distress {
     const calm = health.strikes === 0 && !health.window?.run.all && !chart.refusals?.turnedAway;
     if (observation.root && calm && chart.service?.port === port)
       noteRoot(chart.service, observation);
-    const verdict = judge();
+    const change = judge();
     if (retryAfterMs && heedsRetryAfter(health)) holdBack(tx, hostMeter(host), retryAfterMs);
-    return verdict;
+    return change;
   }
 
   /** A URL that the ROE names for the host, or else its root. Null where neither may be asked for. */
@@ -275,18 +275,18 @@ function record(
   snapshot: PolicySnapshot,
   host: string,
   health: Health,
-  verdict: HealthChange | null,
+  change: HealthChange | null,
 ): void {
-  if (!verdict || verdict.next === 'confirm') return;
+  if (!change || change.next === 'confirm') return;
   health.rate = Number(health.rate.toPrecision(3));
   const about = tx.append({
     type: 'distress',
     host,
-    state: verdict.next,
-    signal: 'signal' in verdict ? verdict.signal : undefined,
-    rate: verdict.next === 'recovered' ? undefined : health.rate,
+    state: change.next,
+    signal: 'signal' in change ? change.signal : undefined,
+    rate: change.next === 'recovered' ? undefined : health.rate,
   });
-  if (verdict.next !== 'halted') return;
-  const message = `${host} showed distress (${verdict.signal}) and is halted`;
+  if (change.next !== 'halted') return;
+  const message = `${host} showed distress (${change.signal}) and is halted`;
   raiseAlert(tx, snapshot, { kind: 'distress', host, about, message, subject: String(about) });
 }

@@ -357,27 +357,27 @@ export function observeCheck(
   pulse: CheckHistory,
   sample: Sample,
   { now, allowed, haltAfter }: Record<'now' | 'allowed' | 'haltAfter', number>,
-): { signal: Signal | null; verdict: HealthChange | null } {
+): { signal: Signal | null; change: HealthChange | null } {
   const usualMs = usualMsOf(pulse);
   const signal =
     sample.kind === 'silent'
       ? 'timeouts'
       : faultIn(sample, { usualMs, slowFactor: health.slowFactor });
-  if (health.level === 'halted') return { signal, verdict: null };
+  if (health.level === 'halted') return { signal, change: null };
   if (!signal) {
     pulse.failures = 0;
     if (pulse.firstMs.length < FIRST_CHECKS) pulse.firstMs.push(Math.max(sample.ms, 1));
     // A check that passes does not answer for faults in the test's own traffic.
-    return { signal, verdict: health.strikes === 0 ? calm(health, now) : null };
+    return { signal, change: health.strikes === 0 ? calm(health, now) : null };
   }
   health.troubledAt = now;
   const running = Number.isFinite(allowed) ? allowed : UNLIMITED_RATE;
   const slowed = health.level === 'healthy' ? slow(health, signal, running, now, allowed) : null;
-  if (++pulse.failures < haltAfter) return { signal, verdict: slowed };
+  if (++pulse.failures < haltAfter) return { signal, change: slowed };
   pulse.failures = 0;
   health.level = 'halted';
   health.changedAt = now;
-  return { signal, verdict: { next: 'halted', signal } };
+  return { signal, change: { next: 'halted', signal } };
 }
 
 /** A person has lifted the halt. The host starts again at its lowered rate. */

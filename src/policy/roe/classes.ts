@@ -1,7 +1,7 @@
 // Compiles the classes that an ROE gives its hosts and its tools.
 import { foldAction, foldTool, KNOWN_ACTIONS, type ToolClass } from '../scope/actions.js';
 import type { Classes } from '../scope/criticality.js';
-import { compileScope, type Problem, type Scope } from '../scope/scope.js';
+import { compileScope, type Scope, type ValueDiagnostic } from '../scope/scope.js';
 import { isWrapper } from '../scope/tool-in.js';
 import type { Report } from './diagnostic.js';
 import { termFaults as faults } from './messages.js';
@@ -16,9 +16,9 @@ export function compileClasses(rules: Rules, report: Report): Classes {
     key: 'critical_targets' | 'production_targets' | 'non_production_targets',
     readAs: 'in_scope_targets' | 'out_of_scope_targets',
   ): Scope => {
-    const problems: Problem[] = [];
-    const scope = compileScope({ [readAs]: rules[key] }, problems);
-    for (const { severity, at, ...note } of problems)
+    const diagnostics: ValueDiagnostic[] = [];
+    const scope = compileScope({ [readAs]: rules[key] }, diagnostics);
+    for (const { severity, at, ...note } of diagnostics)
       report(severity, [ENFORCED, key, ...at.slice(1)], note);
     return scope;
   };

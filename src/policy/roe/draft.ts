@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { canonicalJson } from '../../base/canonical-json.js';
 import { lintScope } from '../scope/lint.js';
-import type { Problem } from '../scope/scope.js';
+import type { ValueDiagnostic } from '../scope/scope.js';
 import type { Diagnostic } from './diagnostic.js';
 import { advise, hintsOn, missingFields } from './lint.js';
 import { type Data, isData, RoeFile } from './roe-file.js';
@@ -23,16 +23,16 @@ export class Draft {
   readonly terms: Terms;
   /** Faults of YAML or shape. With any of these, part of the file was not understood. */
   readonly unreadable: readonly Diagnostic[];
-  readonly #misshapen: Problem[] = [];
-  readonly #compiled: Problem[] = [];
+  readonly #misshapen: ValueDiagnostic[] = [];
+  readonly #compiled: ValueDiagnostic[] = [];
   #digest: string | undefined;
 
   constructor(name: string, text: string) {
     this.file = new RoeFile(name, text);
     if (this.file.data) {
-      const { roe, problems } = readShape(this.file.data);
+      const { roe, diagnostics } = readShape(this.file.data);
       this.roe = roe;
-      this.#misshapen = problems;
+      this.#misshapen = diagnostics;
     }
     this.unreadable = [...this.file.errors, ...this.#locate(this.#misshapen)];
     this.terms = compileTerms(this.roe, this.#compiled);
@@ -65,11 +65,11 @@ export class Draft {
     const missing = missingFields(this.roe).filter(
       ({ at }) => !misshapen.has(at.join('.')) && !misshapen.has(String(at[0])),
     );
-    const remarks = [...this.unreadable, ...this.#locate(missing), ...this.faults()];
-    return remarks.sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
+    const diagnostics = [...this.unreadable, ...this.#locate(missing), ...this.faults()];
+    return diagnostics.sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
   }
 
-  #locate(problems: readonly Problem[]): Diagnostic[] {
-    return problems.map((problem) => this.file.locate(problem));
+  #locate(diagnostics: readonly ValueDiagnostic[]): Diagnostic[] {
+    return diagnostics.map((diagnostic) => this.file.locate(diagnostic));
   }
 }

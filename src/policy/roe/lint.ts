@@ -1,7 +1,7 @@
 // What an ROE must have, and what it probably should.
 import { ACTION_CLASSES, foldAction, KNOWN_ACTIONS } from '../scope/actions.js';
 import { fragilePorts, overlappingRanges, privateRanges } from '../scope/hints.js';
-import type { Place, Problem, Scope } from '../scope/scope.js';
+import type { Place, Scope, ValueDiagnostic } from '../scope/scope.js';
 import type { Report } from './diagnostic.js';
 import { compileEvidenceRules } from './evidence-rules.js';
 import { lintFaults as faults, shapeFaults } from './messages.js';
@@ -16,7 +16,7 @@ export const blocksUse = ({ side, blocks }: NonNullable<Roe['needs_review']>[num
   blocks ?? side === 'out';
 
 /** Required fields that are not there. The signature block is the signature's concern. */
-export function missingFields(roe: Roe): Problem[] {
+export function missingFields(roe: Roe): ValueDiagnostic[] {
   const required: [Place, unknown][] = [
     [['engagement_id'], roe.engagement_id],
     [['authorizer', 'name'], roe.authorizer?.name],
@@ -65,7 +65,7 @@ const isKnown = (word: string): boolean => WORDS.includes(foldAction(word));
 const FROM_INSIDE = new Set(['internal', 'red-team', 'purple-team', 'lab']);
 
 /** What only `remit lint` shows, since a sound ROE can have any of it. */
-export const hintsOn = ({ type = 'web' }: Roe, scope: Scope): Problem[] => [
+export const hintsOn = ({ type = 'web' }: Roe, scope: Scope): ValueDiagnostic[] => [
   ...(FROM_INSIDE.has(type) ? [] : privateRanges(scope)),
   ...overlappingRanges(scope),
   ...(type === 'lab' ? [] : fragilePorts(scope)),
@@ -86,9 +86,9 @@ function checkScreen(roe: Roe, report: Report): void {
   }
 }
 
-export function advise(roe: Roe): Problem[] {
-  const problems: Problem[] = [];
-  const report: Report = (severity, at, note) => problems.push({ ...note, severity, at });
+export function advise(roe: Roe): ValueDiagnostic[] {
+  const diagnostics: ValueDiagnostic[] = [];
+  const report: Report = (severity, at, note) => diagnostics.push({ ...note, severity, at });
   const enforced = roe.rules_of_engagement ?? {};
   roe.rules?.forEach((rule, at) => {
     for (const [words, key, isSet] of TWINS) {
@@ -116,5 +116,5 @@ export function advise(roe: Roe): Problem[] {
   checkScreen(roe, report);
   if (roe.type === 'saas' && !roe.vendor_notification) report('warning', ['type'], faults.vendor);
   if (roe.hop_limit !== undefined) report('warning', ['hop_limit'], faults.hopLimit);
-  return problems;
+  return diagnostics;
 }

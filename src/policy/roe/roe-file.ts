@@ -2,8 +2,8 @@
 // refused, since the signature covers the JSON.
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, visit } from 'yaml';
 import { messageOf } from '../../base/errors.js';
-import type { Note } from '../scope/messages.js';
-import type { Place, Problem } from '../scope/scope.js';
+import type { DiagnosticText } from '../scope/messages.js';
+import type { Place, ValueDiagnostic } from '../scope/scope.js';
 import type { Diagnostic } from './diagnostic.js';
 import { yamlFaults as faults } from './messages.js';
 import { parseYaml } from './yaml-document.js';
@@ -34,7 +34,7 @@ export class RoeFile {
   }
 
   /** A problem with its line: that of the key, or of the nearest thing above it that exists. */
-  locate({ at, severity, message, fix }: Problem): Diagnostic {
+  locate({ at, severity, message, fix }: ValueDiagnostic): Diagnostic {
     return { severity, file: this.name, ...this.#position(this.#offsetOf(at)), message, fix };
   }
 
@@ -82,7 +82,7 @@ export class RoeFile {
     });
   }
 
-  #fail(note: Note, offset: number | null): void {
+  #fail(note: DiagnosticText, offset: number | null): void {
     this.errors.push({ severity: 'error', file: this.name, ...this.#position(offset), ...note });
   }
 

@@ -1,7 +1,7 @@
 // Holds an ROE's data to the schema, and turns each mismatch into words.
 import { z } from 'zod';
 import { ALERTS } from '../scope/alert-kinds.js';
-import type { Place, Problem } from '../scope/scope.js';
+import type { Place, ValueDiagnostic } from '../scope/scope.js';
 import { shapeFaults as faults } from './messages.js';
 import { type Data, isData } from './roe-file.js';
 import { type Roe, roeSchema } from './schema.js';
@@ -70,14 +70,14 @@ function tidy(value: unknown): unknown {
  * The ROE, and what is wrong with its shape. With problems, the ROE holds only the parts that were
  * sound: enough to report further faults, and never to decide by.
  */
-export function readShape(data: Data): { roe: Roe; problems: Problem[] } {
+export function readShape(data: Data): { roe: Roe; diagnostics: ValueDiagnostic[] } {
   const copy = tidy(data) as Data;
-  let problems: Problem[] = [];
+  let diagnostics: ValueDiagnostic[] = [];
   for (let round = 0; ; round++) {
     const result = roeSchema.safeParse(copy, { jitless: true, reportInput: true });
-    if (result.success) return { roe: result.data, problems };
-    if (round === 0) problems = result.error.issues.flatMap(explain);
-    if (round > 4) return { roe: {}, problems };
+    if (result.success) return { roe: result.data, diagnostics };
+    if (round === 0) diagnostics = result.error.issues.flatMap(explain);
+    if (round > 4) return { roe: {}, diagnostics };
     for (const issue of result.error.issues) {
       const keys = issue.code === 'unrecognized_keys' ? issue.keys.map((key) => [key]) : [[]];
       for (const key of keys) discard(copy, [...(issue.path as Place), ...key]);
@@ -102,7 +102,7 @@ function discard(data: Data, place: Place): void {
   } else delete data[place[0] as string];
 }
 
-function explain(issue: z.core.$ZodIssue): Problem[] {
+function explain(issue: z.core.$ZodIssue): ValueDiagnostic[] {
   const at = issue.path as Place;
   const error = { severity: 'error', at } as const;
   if (issue.code === 'unrecognized_keys') {

@@ -4,7 +4,7 @@ import { type Conduct, FLOOR, foldAction, foldTool, type Level } from '../scope/
 import { isPrivate } from '../scope/address.js';
 import type { AlertKind, AlertResponse } from '../scope/alert-kinds.js';
 import type { Policy } from '../scope/decide.js';
-import { compileScope, type Problem, type Scope } from '../scope/scope.js';
+import { compileScope, type Scope, type ValueDiagnostic } from '../scope/scope.js';
 import { compileClasses, compileTools } from './classes.js';
 import type { Report } from './diagnostic.js';
 import { compileEvidenceRules, type EvidenceRules } from './evidence-rules.js';
@@ -28,9 +28,9 @@ export interface Terms extends Policy {
 
 const ENFORCED = 'rules_of_engagement';
 
-export function compileTerms(roe: Roe, problems: Problem[] = []): Terms {
-  const report: Report = (severity, at, note) => problems.push({ ...note, severity, at });
-  const scope = compileScope(roe, problems);
+export function compileTerms(roe: Roe, diagnostics: ValueDiagnostic[] = []): Terms {
+  const report: Report = (severity, at, note) => diagnostics.push({ ...note, severity, at });
+  const scope = compileScope(roe, diagnostics);
   const window = compileWindow(roe, report);
   checkQuorum(roe, report);
   return {

@@ -1,6 +1,6 @@
 // Parses YAML a token at a time, so that text past a limit is refused where it passes the limit.
 import { Composer, type CST, type Document, Lexer, type LineCounter, Parser } from 'yaml';
-import type { Note } from '../scope/messages.js';
+import type { DiagnosticText } from '../scope/messages.js';
 import { yamlFaults as faults } from './messages.js';
 
 const MAX_DEPTH = 32;
@@ -20,7 +20,7 @@ const OPTIONS = {
 export interface Parsed {
   readonly document: Document;
   /** The first thing that stops the text being read. */
-  readonly fault: readonly [Note, offset: number] | null;
+  readonly fault: readonly [DiagnosticText, offset: number] | null;
 }
 
 /**
@@ -55,7 +55,7 @@ export function parseYaml(text: string, lines: LineCounter): Parsed {
   return { document, fault: second ? [faults.twoDocuments, second.range[0]] : null };
 }
 
-function pastLimit(open: readonly CST.Token[]): Note | null {
+function pastLimit(open: readonly CST.Token[]): DiagnosticText | null {
   let depth = 0;
   for (const token of open) {
     if (!('items' in token)) continue;

@@ -4,11 +4,11 @@ import type { Rule } from './rule.js';
 const SCAN_LIMIT = 8;
 
 /** The rules that share one host pattern. Most patterns have one, which needs no bucket. */
-export type Shelf = Rule | Bucket;
+export type RuleGroup = Rule | Bucket;
 
-export function shelve(shelf: Shelf | null, rule: Rule): Shelf {
-  if (!shelf) return rule;
-  const bucket = shelf instanceof Bucket ? shelf : new Bucket(shelf);
+export function addToGroup(group: RuleGroup | null, rule: Rule): RuleGroup {
+  if (!group) return rule;
+  const bucket = group instanceof Bucket ? group : new Bucket(group);
   bucket.add(rule);
   return bucket;
 }

@@ -87,7 +87,7 @@ export interface Refused extends DecisionBase {
 
 export type Decision = Allowed | Refused;
 
-export type Objection = readonly [reason: Refused['reason'], message: string];
+export type RefusalCause = readonly [reason: Refused['reason'], message: string];
 
 export function decide(policy: Policy | Unauthorized, request: Request, facts: Facts): Decision {
   const actions = actionsOf(request.action, request.tool);
@@ -109,14 +109,14 @@ export function decide(policy: Policy | Unauthorized, request: Request, facts: F
   // Naming a supporting host as well must not lift what holds for a target.
   const strictest =
     namesATarget && reached.role !== 'target' ? { ...reached, role: 'target' as const } : reached;
-  const objection =
+  const cause =
     ownListener(request, facts) ??
     forbidden(policy.conduct, request, actions, strictest) ??
     tooHarsh(policy.conduct, request, names as Target[], actions) ??
     untimely(policy, facts) ??
     unapproved(policy.conduct, request, actions, strictest, facts) ??
     overdone(names as Target[], strictest, facts);
-  if (objection) return refuse(objection, action, reached.rule.text);
+  if (cause) return refuse(cause, action, reached.rule.text);
 
   const limits = reached.limits.map((rule) => rule.text);
   const message = say.allowed(reached, target);
@@ -125,7 +125,7 @@ export function decide(policy: Policy | Unauthorized, request: Request, facts: F
 }
 
 /** What would refuse every request at this moment, whatever its target. */
-export function closure(policy: Policy | Unauthorized, facts: Facts): Objection | null {
+export function closure(policy: Policy | Unauthorized, facts: Facts): RefusalCause | null {
   if ('unauthorized' in policy) return ['unauthorized', policy.unauthorized];
   if (facts.stopped !== undefined) return ['stopped', say.stopped(facts.stopped, facts.paused)];
   return untimely(policy, facts);
@@ -135,16 +135,16 @@ export function closure(policy: Policy | Unauthorized, facts: Facts): Objection 
 export function barred(
   conduct: Conduct,
   caller: Caller & { readonly command?: readonly string[] | undefined },
-): Objection | null {
+): RefusalCause | null {
   const actions = actionsOf(caller.action, caller.tool);
-  const objection = forbidden(conduct, caller, actions, { role: 'target', methods: null });
-  if (objection || caller.actor !== 'agent' || !caller.command) return objection;
+  const cause = forbidden(conduct, caller, actions, { role: 'target', methods: null });
+  if (cause || caller.actor !== 'agent' || !caller.command) return cause;
   const stray = strayOption(conduct, caller.command);
   return stray === null ? null : ['forbidden', stray];
 }
 
 export function refuse(
-  [reason, message]: Objection,
+  [reason, message]: RefusalCause,
   action: string,
   rule: string | null = null,
 ): Refused {
@@ -172,7 +172,7 @@ function reachAll(
 
 const LOCALHOST = ['7f000001', `${'0'.repeat(31)}1`];
 
-function ownListener({ target, answer }: Request, { listeners }: Facts): Objection | null {
+function ownListener({ target, answer }: Request, { listeners }: Facts): RefusalCause | null {
   const { port, address } = target as Target;
   if (port === null || !listeners?.has(port)) return null;
   const hex = (address ?? answer?.address)?.hex;
@@ -185,7 +185,7 @@ function forbidden(
   { stage, tool, actor, method }: Omit<Request, 'target'>,
   actions: readonly string[],
   { role, methods }: Pick<Reached, 'role' | 'methods'>,
-): Objection | null {
+): RefusalCause | null {
   if (stage === 'datagram') return ['forbidden', say.datagram];
   const banned = actions.find((action) => lists(conduct.forbidden, action));
   if (banned) return ['forbidden', say.forbiddenAction(banned, conduct.forbidden)];
@@ -210,14 +210,14 @@ function tooHarsh(
   { answer }: Request,
   names: Target[],
   actions: readonly string[],
-): Objection | null {
+): RefusalCause | null {
   if (critical.rules.length === 0) return null;
   const harsh = actions.find(isHarsh);
   const rule = harsh && ruleOver(critical, names, answer);
   return rule ? ['forbidden', say.critical(rule.text, harsh)] : null;
 }
 
-function untimely(policy: Policy, { now, resumed }: Facts): Objection | null {
+function untimely(policy: Policy, { now, resumed }: Facts): RefusalCause | null {
   const { window, blackouts } = policy;
   // Written so that a time that is not a number is refused.
   if (!(now >= window.start)) return ['not_started', say.notStarted(window.start)];
@@ -235,7 +235,7 @@ function unapproved(
   actions: readonly string[],
   { role }: Reached,
   { approval }: Facts,
-): Objection | null {
+): RefusalCause | null {
   if (role === 'supporting' || approval === 'approved') return null;
   const why = byCaller(conduct, request, actions) ?? byTarget(conduct, request, actions);
   if (why === null) return null;
@@ -248,7 +248,7 @@ function overdone(
   names: Target[],
   { role }: Reached,
   { halted, exhausted }: Facts,
-): Objection | null {
+): RefusalCause | null {
   if (role === 'supporting') return null;
   const host = halted?.size ? names.find((name) => halted.has(name.host))?.host : undefined;
   if (host !== undefined) return ['distress', say.halted(host, halted?.get(host) as string)];

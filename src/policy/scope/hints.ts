@@ -4,11 +4,14 @@ import { sampleOf } from './lint.js';
 import { entryFaults as faults } from './messages.js';
 import { hasPort } from './ports.js';
 import type { Rule } from './rule.js';
-import type { Problem, Scope } from './scope.js';
+import type { Scope, ValueDiagnostic } from './scope.js';
 
 type Ranged = Rule & { readonly range: Range };
 
-const hint = ({ order }: Rule, note: Pick<Problem, 'message' | 'fix'>): Problem => ({
+const hint = (
+  { order }: Rule,
+  note: Pick<ValueDiagnostic, 'message' | 'fix'>,
+): ValueDiagnostic => ({
   ...note,
   severity: 'warning',
   at: ['in_scope_targets', order],
@@ -19,16 +22,16 @@ const rangesIn = ({ included }: Scope): Ranged[] =>
     rule.hosts.kind === 'addresses' ? { ...rule, range: rule.hosts.range } : [],
   );
 
-export function privateRanges(scope: Scope): Problem[] {
+export function privateRanges(scope: Scope): ValueDiagnostic[] {
   const [first, ...more] = rangesIn(scope).filter(({ range }) => isPrivate(range));
   return first ? [hint(first, faults.privateRange(first.text, more.length))] : [];
 }
 
 /** Entries for the same addresses are left out: they repeat, or differ in ports or paths. */
-export function overlappingRanges(scope: Scope): Problem[] {
+export function overlappingRanges(scope: Scope): ValueDiagnostic[] {
   const order = (a: string, b: string): number =>
     a.length - b.length || Number(a > b) - Number(a < b);
-  const hints: Problem[] = [];
+  const hints: ValueDiagnostic[] = [];
   let open: Ranged | undefined;
   for (const rule of rangesIn(scope).sort((a, b) => order(a.range.first, b.range.first))) {
     const { first, last } = rule.range;
@@ -50,7 +53,7 @@ const FRAGILE = Object.entries({
 });
 
 /** One hint, at the first entry that is a network or names such a port. */
-export function fragilePorts(scope: Scope): Problem[] {
+export function fragilePorts(scope: Scope): ValueDiagnostic[] {
   for (const rule of scope.included.rules) {
     const { hosts, ports } = rule;
     const network = hosts.kind === 'addresses' && hosts.range.first !== hosts.range.last;

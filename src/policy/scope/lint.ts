@@ -1,17 +1,17 @@
 // Conflicts between entries. What is wrong with one entry alone is reported as it is compiled.
 import { contains, isPrivate, overlaps, parseAddress, toHex, toNumber } from './address.js';
-import { entryFaults as faults, type Note } from './messages.js';
+import { type DiagnosticText, entryFaults as faults } from './messages.js';
 import { coversPath } from './path.js';
 import type { HostPattern } from './pattern.js';
 import { includesPorts } from './ports.js';
 import type { Key, Rule, RuleSet } from './rule.js';
 import { RuleIndex } from './rule-index.js';
-import type { Place, Problem, Scope } from './scope.js';
+import type { Place, Scope, ValueDiagnostic } from './scope.js';
 
-export function lintScope(scope: Scope): Problem[] {
-  const problems: Problem[] = [];
-  const report = (severity: Problem['severity'], at: Place, note: Note): void => {
-    problems.push({ ...note, severity, at });
+export function lintScope(scope: Scope): ValueDiagnostic[] {
+  const diagnostics: ValueDiagnostic[] = [];
+  const report = (severity: ValueDiagnostic['severity'], at: Place, note: DiagnosticText): void => {
+    diagnostics.push({ ...note, severity, at });
   };
   const seen = new Set<string>();
   for (const rule of scope.included.rules) {
@@ -43,7 +43,7 @@ export function lintScope(scope: Scope): Problem[] {
       report('warning', at, faults.idleExcept(rule.text));
     }
   }
-  return problems;
+  return diagnostics;
 }
 
 const isLiteral = (hosts: HostPattern): boolean =>

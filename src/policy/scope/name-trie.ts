@@ -1,4 +1,4 @@
-import { type Shelf, shelve } from './bucket.js';
+import { addToGroup, type RuleGroup } from './bucket.js';
 import { matchesGlob } from './glob.js';
 import type { NamePattern } from './pattern.js';
 import type { Rule } from './rule.js';
@@ -13,18 +13,18 @@ interface Globs {
 export class NameTrie {
   #children: Map<string, NameTrie> | null = null;
   #globs: Globs | null = null;
-  #self: Shelf | null = null;
-  #below: Shelf | null = null;
+  #self: RuleGroup | null = null;
+  #below: RuleGroup | null = null;
 
   add({ name, self, below }: NamePattern, rule: Rule): void {
     let node: NameTrie = this;
     for (const label of name.split('.').reverse()) node = node.#child(label);
-    if (self) node.#self = shelve(node.#self, rule);
-    if (below) node.#below = shelve(node.#below, rule);
+    if (self) node.#self = addToGroup(node.#self, rule);
+    if (below) node.#below = addToGroup(node.#below, rule);
   }
 
   /** Adds to `found` the shelves that match the first `end` characters of `name`. */
-  search(name: string, end: number, found: Shelf[]): void {
+  search(name: string, end: number, found: RuleGroup[]): void {
     if (end < 0) {
       if (this.#self) found.push(this.#self);
       return;

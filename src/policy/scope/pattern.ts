@@ -2,7 +2,7 @@
 import { cidrsOf, embeddedV4, parseCidr, parseRange, type Range } from './address.js';
 import { hasOneOwner, isHostName } from './domain.js';
 import { parseIdentifier } from './identifier.js';
-import { entryFaults as faults, type Note } from './messages.js';
+import { type DiagnosticText, entryFaults as faults } from './messages.js';
 import { narrowPath, type PathPattern, trimPath, widePath } from './path.js';
 import { DEFAULT_PORTS, type Ports, parsePorts, WEB_SCHEMES, WEBSITE_PORTS } from './ports.js';
 import { splitUrl, type UrlParts } from './url-parts.js';
@@ -29,10 +29,10 @@ export interface Pattern {
   readonly ports: Ports | null;
   /** Null is any path. */
   readonly path: PathPattern | null;
-  readonly warning?: Note;
+  readonly warning?: DiagnosticText;
 }
 
-export const isNote = (value: object): value is Note => 'fix' in value;
+export const isDiagnosticText = (value: object): value is DiagnosticText => 'fix' in value;
 
 /** A wildcard of any depth, kept to one level. Null for any other pattern. */
 export const oneLevel = (hosts: HostPattern): NamePattern | null =>
@@ -48,7 +48,7 @@ export function parsePattern(
   written: string,
   side: Side,
   portList?: readonly (number | string)[],
-): Pattern | Note {
+): Pattern | DiagnosticText {
   const text = written.trim();
   const listed = portList ? parsePorts(portList) : null;
   if (portList && !listed) return faults.badPorts(portList);
@@ -88,16 +88,16 @@ function addresses(
   { first, last, hostBits }: Range & { hostBits?: boolean },
   side: Side,
   ports: Ports | null,
-): Pattern | Note {
+): Pattern | DiagnosticText {
   const pattern = bare({ kind: 'addresses', range: { first, last } }, ports);
   if (!hostBits) return pattern;
   const note = faults.hostBits(text, cidrsOf({ first, last }).join());
   return side === 'in' ? note : { ...pattern, warning: note };
 }
 
-function inclusion(text: string, parts: UrlParts, written: Ports | null): Pattern | Note {
+function inclusion(text: string, parts: UrlParts, written: Ports | null): Pattern | DiagnosticText {
   const hosts = hostPattern(text, parts, 'in', false);
-  if (isNote(hosts)) return hosts;
+  if (isDiagnosticText(hosts)) return hosts;
   if (parts.tail) return faults.query(text);
   const trimmed = parts.path === null ? null : trimPath(parts.path);
   if (parts.scheme !== null && !WEB_SCHEMES.has(parts.scheme)) {
@@ -111,11 +111,11 @@ function inclusion(text: string, parts: UrlParts, written: Ports | null): Patter
   return { hosts, ports: written ?? (website ? WEBSITE_PORTS : null), path };
 }
 
-function exclusion(text: string, parts: UrlParts, ports: Ports | null): Pattern | Note {
+function exclusion(text: string, parts: UrlParts, ports: Ports | null): Pattern | DiagnosticText {
   const web = parts.scheme === null || WEB_SCHEMES.has(parts.scheme);
   const trimmed = web && parts.path !== null ? trimPath(parts.path) : null;
   const hosts = hostPattern(text, parts, 'out', trimmed === null);
-  if (isNote(hosts)) return hosts;
+  if (isDiagnosticText(hosts)) return hosts;
   const pattern = { hosts, ports, path: trimmed === null ? null : widePath(trimmed) };
   if (piecesOf(text).length > 0) return { ...pattern, warning: faults.runOn(text) };
   return parts.tail ? { ...pattern, warning: faults.queryIgnored(text) } : pattern;
@@ -126,7 +126,7 @@ function hostPattern(
   { host, address }: UrlParts,
   side: Side,
   andBelow: boolean,
-): HostPattern | Note {
+): HostPattern | DiagnosticText {
   if (address) return { kind: 'addresses', range: { first: address.hex, last: address.hex } };
   if (/^\d[\d*]*(?:\.[\d*]+){1,3}$/.test(host)) {
     const range = starredOctets(host);
@@ -182,5 +182,5 @@ export function mentionedHosts(text: string): string[] {
     .replace(/\/(255(?:\.\d{1,3}){3})/g, (_, mask: string) => `/${leadingOnes(mask)}`);
   const found = plain.match(HOST_IN_TEXT) ?? [];
   const hosts = found.map((host) => (parseRange(host) ? host : host.replace(/\/\d+$/, '')));
-  return [...new Set(hosts)].filter((host) => !isNote(parsePattern(host, 'out')));
+  return [...new Set(hosts)].filter((host) => !isDiagnosticText(parsePattern(host, 'out')));
 }

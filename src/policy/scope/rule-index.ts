@@ -1,5 +1,5 @@
 import { blocks } from './address.js';
-import { Bucket, type Shelf, shelve } from './bucket.js';
+import { addToGroup, Bucket, type RuleGroup } from './bucket.js';
 import { NameTrie } from './name-trie.js';
 import type { Key, Rule, RuleSet } from './rule.js';
 
@@ -13,9 +13,9 @@ export class RuleIndex implements RuleSet {
   readonly #names = new NameTrie();
   /** Patterns with a `*` in their last label, such as `shop.*`. Any labels may follow them. */
   #openEnded: NameTrie | null = null;
-  #everything: Shelf | null = null;
+  #everything: RuleGroup | null = null;
   /** Identifiers, and address blocks under their family and leading hex digits. */
-  readonly #exact = new Map<string, Shelf>();
+  readonly #exact = new Map<string, RuleGroup>();
   readonly #prefixLengths = new Set<number>();
 
   constructor(rules: Iterable<Rule> = []) {
@@ -25,34 +25,34 @@ export class RuleIndex implements RuleSet {
   /** The rules whose host matches. Those that cannot match the port or reading may be left out. */
   find(key: Key, port: number | null = null, reading: string | null = null): readonly Rule[] {
     if (this.rules.length === 0) return NONE;
-    const shelves = this.#shelves(key);
-    if (shelves.length === 0) return NONE;
-    if (shelves.length === 1 && !(shelves[0] instanceof Bucket)) return shelves as Rule[];
+    const groups = this.#groups(key);
+    if (groups.length === 0) return NONE;
+    if (groups.length === 1 && !(groups[0] instanceof Bucket)) return groups as Rule[];
     const found: Rule[] = [];
-    for (const shelf of shelves) {
-      if (shelf instanceof Bucket) shelf.collect(found, port, reading);
-      else found.push(shelf);
+    for (const group of groups) {
+      if (group instanceof Bucket) group.collect(found, port, reading);
+      else found.push(group);
     }
     return found.length > 1 ? [...new Set(found)].sort((a, b) => a.order - b.order) : found;
   }
 
-  #shelves({ kind, value }: Key): Shelf[] {
-    const shelves: Shelf[] = [];
+  #groups({ kind, value }: Key): RuleGroup[] {
+    const groups: RuleGroup[] = [];
     if (kind === 'name') {
-      this.#names.search(value, value.length, shelves);
+      this.#names.search(value, value.length, groups);
       for (let end = value.length; this.#openEnded && end > 0; ) {
-        this.#openEnded.search(value, end, shelves);
+        this.#openEnded.search(value, end, groups);
         end = value.lastIndexOf('.', end - 1);
       }
     } else {
       for (const length of kind === 'address' ? this.#prefixLengths : [0]) {
         if (length > value.length) continue;
-        const shelf = this.#exact.get(kind === 'address' ? blockKey(value, length) : value);
-        if (shelf) shelves.push(shelf);
+        const group = this.#exact.get(kind === 'address' ? blockKey(value, length) : value);
+        if (group) groups.push(group);
       }
     }
-    if (this.#everything && kind !== 'identifier') shelves.push(this.#everything);
-    return shelves;
+    if (this.#everything && kind !== 'identifier') groups.push(this.#everything);
+    return groups;
   }
 
   #add(rule: Rule): void {
@@ -60,7 +60,7 @@ export class RuleIndex implements RuleSet {
     this.hasPaths ||= rule.path !== null || rule.except?.hasPaths === true;
     const { hosts } = rule;
     if (hosts.kind === 'everything') {
-      this.#everything = shelve(this.#everything, rule);
+      this.#everything = addToGroup(this.#everything, rule);
     } else if (hosts.kind === 'identifier') {
       this.#addExact(hosts.id, rule);
     } else if (hosts.kind === 'addresses') {
@@ -77,7 +77,7 @@ export class RuleIndex implements RuleSet {
   }
 
   #addExact(key: string, rule: Rule): void {
-    this.#exact.set(key, shelve(this.#exact.get(key) ?? null, rule));
+    this.#exact.set(key, addToGroup(this.#exact.get(key) ?? null, rule));
   }
 }
 

@@ -1,9 +1,9 @@
 // Compiles the scope lists of an ROE into indexes, and reports each entry that it cannot read.
 import { parseAddress, parseRange, type Range } from './address.js';
-import { entryFaults as faults, type Note } from './messages.js';
+import { type DiagnosticText, entryFaults as faults } from './messages.js';
 import {
   carriedRange,
-  isNote,
+  isDiagnosticText,
   mentionedHosts,
   oneLevel,
   parsePattern,
@@ -37,7 +37,7 @@ export interface ScopeLists {
 /** Keys and list positions that lead to a value in the ROE. */
 export type Place = readonly (string | number)[];
 
-export interface Problem extends Note {
+export interface ValueDiagnostic extends DiagnosticText {
   readonly severity: 'error' | 'warning';
   readonly at: Place;
 }
@@ -56,15 +56,15 @@ export interface Scope {
 export const fieldsOf = (entry: Entry): EntryFields =>
   typeof entry === 'string' ? { host: entry } : entry;
 
-export function compileScope(lists: ScopeLists, problems: Problem[] = []): Scope {
+export function compileScope(lists: ScopeLists, diagnostics: ValueDiagnostic[] = []): Scope {
   const list = (key: keyof ScopeLists, side: Side): Rule[] =>
-    compileList(lists[key] ?? [], side, [key], problems);
+    compileList(lists[key] ?? [], side, [key], diagnostics);
   return {
     included: new RuleIndex(list('in_scope_targets', 'in')),
     excluded: new RuleIndex(list('out_of_scope_targets', 'out')),
     supporting: new RuleIndex(list('supporting_hosts', 'in').map(forWebUse)),
-    zones: new RuleIndex(compileZones(lists.resolvable_zones ?? [], problems)),
-    aliasDomains: lists.alias_domains ? compileDomains(lists.alias_domains, problems) : null,
+    zones: new RuleIndex(compileZones(lists.resolvable_zones ?? [], diagnostics)),
+    aliasDomains: lists.alias_domains ? compileDomains(lists.alias_domains, diagnostics) : null,
     excludedNames: new Map(),
   };
 }
@@ -96,11 +96,11 @@ function compileList(
   entries: readonly Entry[],
   side: Side,
   at: Place,
-  problems: Problem[],
+  diagnostics: ValueDiagnostic[],
 ): Rule[] {
   return entries.flatMap((entry, order) => {
     const place = [...at, order];
-    const rule = compileEntry(fieldsOf(entry), side, order, place, problems);
+    const rule = compileEntry(fieldsOf(entry), side, order, place, diagnostics);
     if (side === 'in') return rule ? [rule] : [];
     if (!rule) return salvage(fieldsOf(entry).host, order);
     const pieces = piecesOf(rule.text).flatMap((host) => {
@@ -119,31 +119,31 @@ function compileEntry(
   side: Side,
   order: number,
   at: Place,
-  problems: Problem[],
+  diagnostics: ValueDiagnostic[],
 ): Rule | null {
   const pattern = parsePattern(entry.host, side, entry.ports);
-  if (isNote(pattern)) {
-    problems.push({ ...pattern, severity: 'error', at });
+  if (isDiagnosticText(pattern)) {
+    diagnostics.push({ ...pattern, severity: 'error', at });
     return null;
   }
-  if (pattern.warning) problems.push({ ...pattern.warning, severity: 'warning', at });
+  if (pattern.warning) diagnostics.push({ ...pattern.warning, severity: 'warning', at });
   const hosts = entry.depth ? oneLevel(pattern.hosts) : pattern.hosts;
   if (!hosts) {
-    problems.push({ ...faults.depth(entry.host), severity: 'error', at });
+    diagnostics.push({ ...faults.depth(entry.host), severity: 'error', at });
     return null;
   }
   if (entry.permanent && entry.except)
-    problems.push({ ...faults.permanentExcept(entry.host), severity: 'error', at });
+    diagnostics.push({ ...faults.permanentExcept(entry.host), severity: 'error', at });
   const resolvesTo: Range[] = [];
   entry.resolves_to?.forEach((text, position) => {
     const range = parseRange(text.trim());
     if (range && !range.hostBits) resolvesTo.push(range);
     else {
       const place = [...at, 'resolves_to', position];
-      problems.push({ ...faults.badRange(text), severity: 'error', at: place });
+      diagnostics.push({ ...faults.badRange(text), severity: 'error', at: place });
     }
   });
-  const except = entry.except && compileList(entry.except, 'in', [...at, 'except'], problems);
+  const except = entry.except && compileList(entry.except, 'in', [...at, 'except'], diagnostics);
   return {
     hosts,
     ports: pattern.ports,
@@ -158,21 +158,25 @@ function compileEntry(
 
 /** An unreadable exclusion still excludes each host that it mentions. */
 function salvage(text: string, order: number): Rule[] {
-  const whole = isNote(parsePattern(text, 'out')) ? mentionedHosts(text) : [text];
+  const whole = isDiagnosticText(parsePattern(text, 'out')) ? mentionedHosts(text) : [text];
   return whole.map((host) => ({ ...(compileEntry({ host }, 'out', order, [], []) as Rule), text }));
 }
 
-function compileDomains(domains: readonly string[], problems: Problem[]): string[] {
+function compileDomains(domains: readonly string[], diagnostics: ValueDiagnostic[]): string[] {
   return domains.flatMap((text, order) => {
     const host = text.trim().replace(/^\*\./, '');
     const hosts = /[*:/]/.test(host) ? null : compileEntry({ host }, 'in', order, [], [])?.hosts;
     if (hosts?.kind === 'name' && hosts.name.includes('.')) return [hosts.name];
-    problems.push({ ...faults.badDomain(text), severity: 'error', at: ['alias_domains', order] });
+    diagnostics.push({
+      ...faults.badDomain(text),
+      severity: 'error',
+      at: ['alias_domains', order],
+    });
     return [];
   });
 }
 
-function compileZones(zones: readonly string[], problems: Problem[]): Rule[] {
+function compileZones(zones: readonly string[], diagnostics: ValueDiagnostic[]): Rule[] {
   return zones.flatMap((text, order) => {
     const at = ['resolvable_zones', order];
     const name = text.trim().replace(/^\*\./, '');
@@ -181,7 +185,7 @@ function compileZones(zones: readonly string[], problems: Problem[]): Rule[] {
       : compileEntry({ host: `*.${name}` }, 'in', order, at, []);
     if (rule?.hosts.kind === 'name')
       return [{ ...rule, text, hosts: { ...rule.hosts, self: true } }];
-    problems.push({ ...faults.badZone(text), severity: 'error', at });
+    diagnostics.push({ ...faults.badZone(text), severity: 'error', at });
     return [];
   });
 }

@@ -3,7 +3,7 @@
 
 import { listFaults as faults } from '../roe/messages.js';
 import { matchesWildcards } from '../scope/glob.js';
-import type { Note } from '../scope/messages.js';
+import type { DiagnosticText } from '../scope/messages.js';
 import { SSH_KEY_TYPE } from './sshsig.js';
 
 /** OpenSSH lets a list match nothing once it meets a pattern of this many bytes. */
@@ -40,7 +40,7 @@ export function sshTime(text: string): number {
 }
 
 /** Why OpenSSH would skip this line, or read it otherwise than it looks. Null if it would not. */
-export function departureIn(written: string): Note | null {
+export function departureIn(written: string): DiagnosticText | null {
   const words = wordsOf(written);
   const typeAt = keyTypeAt(words);
   const [names = '', key = ''] = [words[0], words[typeAt + 1]];
@@ -57,7 +57,7 @@ export function departureIn(written: string): Note | null {
   return typeAt === 2 ? departureInOptions(words[1] as string) : null;
 }
 
-function departureInOptions(word: string): Note | null {
+function departureInOptions(word: string): DiagnosticText | null {
   const options = optionsIn(word);
   if (options.join() !== word) return faults.optionForm(word);
   const values = new Map<string, string>();

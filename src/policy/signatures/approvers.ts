@@ -8,7 +8,7 @@ import type { ImpactLevel } from '../scope/impact.js';
 import { type Authorizer, parseAuthorizers, trustsKey } from './authorizers.js';
 import { type History, revocationOf } from './history.js';
 import { verifySshsig } from './sshsig.js';
-import type { Seal } from './verified-signature.js';
+import type { VerifiedSignature } from './verified-signature.js';
 
 export const APPROVAL_NAMESPACE = 'remit-approval';
 export const ENROLMENT_NAMESPACE = 'remit-approver';
@@ -87,7 +87,7 @@ export interface Trust {
   readonly history: History;
 }
 
-export const sshSeal = (key: string): Seal => ({
+export const sshSeal = (key: string): VerifiedSignature => ({
   scheme: 'openssh',
   key,
   fingerprints: [key],

@@ -6,7 +6,7 @@
 import { hash } from 'node:crypto';
 import { type Diagnostic, diagnosticOn } from '../roe/diagnostic.js';
 import { listFaults as faults } from '../roe/messages.js';
-import type { Note } from '../scope/messages.js';
+import type { DiagnosticText } from '../scope/messages.js';
 import {
   departureIn,
   keyTypeAt,
@@ -16,7 +16,7 @@ import {
   wordsOf,
 } from './allowed-signers.js';
 import { sshFingerprint, sshKeyType } from './sshsig.js';
-import type { Seal } from './verified-signature.js';
+import type { VerifiedSignature } from './verified-signature.js';
 
 export interface Authorizer {
   /** Emails or OpenSSH patterns. Empty for an OpenPGP key that goes by its own user IDs. */
@@ -34,7 +34,7 @@ export interface AuthorizerList {
   readonly entries: readonly Authorizer[];
   /** Over the sorted lines, so that comments, order and how the file was saved do not count. */
   readonly digest: string;
-  readonly remarks: readonly Diagnostic[];
+  readonly diagnostics: readonly Diagnostic[];
   /**
    * Errors for lines that OpenSSH would read otherwise. They keep a list from being pinned or
    * trusted. One that is pinned already is read as it was then.
@@ -51,7 +51,7 @@ const FINGERPRINT = new RegExp(
 
 export function parseAuthorizers(file: string, text: string): AuthorizerList {
   const entries: Authorizer[] = [];
-  const [remarks, departures]: [Diagnostic[], Diagnostic[]] = [[], []];
+  const [diagnostics, departures]: [Diagnostic[], Diagnostic[]] = [[], []];
   text.split('\n').forEach((written, at) => {
     const line = written
       .replace(/\p{Cf}/gu, '')
@@ -61,24 +61,25 @@ export function parseAuthorizers(file: string, text: string): AuthorizerList {
       .trim();
     if (line === '') return;
     const entry = line.length > 16_384 ? faults.unreadable : parseLine(line);
-    const remark = (severity: Diagnostic['severity'], note: Note): Diagnostic =>
+    const diagnostic = (severity: Diagnostic['severity'], note: DiagnosticText): Diagnostic =>
       diagnosticOn(file, severity, note, at + 1);
     if ('fix' in entry) {
-      remarks.push(remark('error', entry));
+      diagnostics.push(diagnostic('error', entry));
       return;
     }
     entries.push(entry);
-    if (entry.key?.length === 16) remarks.push(remark('warning', faults.shortId(entry.key)));
+    if (entry.key?.length === 16)
+      diagnostics.push(diagnostic('warning', faults.shortId(entry.key)));
     if (keyTypeAt(wordsOf(line)) < 0) return;
-    if (!entry.key) remarks.push(remark('warning', faults.certificates));
+    if (!entry.key) diagnostics.push(diagnostic('warning', faults.certificates));
     const departure = departureIn(written);
-    if (departure) departures.push(remark('error', departure));
+    if (departure) departures.push(diagnostic('error', departure));
   });
   const lines = [...new Set(entries.map((entry) => entry.line))].sort();
-  return { entries, digest: hash('sha256', lines.join('\n')), remarks, departures };
+  return { entries, digest: hash('sha256', lines.join('\n')), diagnostics, departures };
 }
 
-function parseLine(line: string): Authorizer | Note {
+function parseLine(line: string): Authorizer | DiagnosticText {
   const words = wordsOf(line);
   const typeAt = keyTypeAt(words);
   if (typeAt >= 0) return parseSshLine(words, typeAt);
@@ -93,7 +94,7 @@ function parseLine(line: string): Authorizer | Note {
   return email ? { principals: [email], key: null, line: email } : faults.unreadable;
 }
 
-function parseSshLine(words: readonly string[], typeAt: number): Authorizer | Note {
+function parseSshLine(words: readonly string[], typeAt: number): Authorizer | DiagnosticText {
   if (typeAt === 0) return faults.noPrincipal;
   const blob = Buffer.from(words[typeAt + 1] ?? '', 'base64');
   if (typeAt > 2 || sshKeyType(blob) !== words[typeAt]) return faults.badKey;
@@ -120,18 +121,22 @@ export const namesPerson = (entries: readonly Authorizer[], email: string): bool
 export function trustsKey(
   entries: readonly Authorizer[],
   signer: string,
-  seal: Seal,
+  signedBy: VerifiedSignature,
   namespace: string,
   time: number,
 ): boolean {
   const second = Math.floor(time / 1000) * 1000;
   return entries.some(({ key, principals, namespaces, validAfter, validBefore }) => {
-    if (!key || !isKeyOf(seal, key)) return false;
+    if (!key || !isKeyOf(signedBy, key)) return false;
     if (namespaces && !matchesList(namespaces, namespace)) return false;
     if (second < (validAfter ?? second) || second > (validBefore ?? second)) return false;
-    return principals.length > 0 ? matchesList(principals, signer) : seal.emails.includes(signer);
+    return principals.length > 0
+      ? matchesList(principals, signer)
+      : signedBy.emails.includes(signer);
   });
 }
 
-export const isKeyOf = (seal: Seal, key: string): boolean =>
-  seal.fingerprints.some((own) => own === key || (/^[0-9A-F]{16}$/.test(key) && own.endsWith(key)));
+export const isKeyOf = (signedBy: VerifiedSignature, key: string): boolean =>
+  signedBy.fingerprints.some(
+    (own) => own === key || (/^[0-9A-F]{16}$/.test(key) && own.endsWith(key)),
+  );

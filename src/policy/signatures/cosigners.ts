@@ -4,7 +4,7 @@
 import type { Report } from '../roe/diagnostic.js';
 import type { Draft } from '../roe/draft.js';
 import type { Roe } from '../roe/schema.js';
-import type { Note } from '../scope/messages.js';
+import type { DiagnosticText } from '../scope/messages.js';
 import { holderOf, signerOf, sshSeal } from './approvers.js';
 import type { Authorizer } from './authorizers.js';
 import { type History, revocationOf } from './history.js';
@@ -44,7 +44,7 @@ export const cosignerWith = (
 ): string | undefined =>
   key === null ? undefined : holderOf(cosigners, list, key, ROE_NAMESPACE, time)?.email;
 
-export const ownCosigner = (email: string): Note => ({
+export const ownCosigner = (email: string): DiagnosticText => ({
   message: `${email} is the signer, and so cannot be a cosigner too`,
   fix: 'Take them out of "cosigners".',
 });

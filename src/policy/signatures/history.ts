@@ -1,5 +1,5 @@
 import { isKeyOf } from './authorizers.js';
-import type { Seal } from './verified-signature.js';
+import type { VerifiedSignature } from './verified-signature.js';
 
 export type Assurance = 'signed' | 'attested';
 
@@ -26,9 +26,13 @@ export interface History {
 }
 
 /** Why this person or key was revoked, or undefined if neither was. */
-export function revocationOf(history: History, signer: string, seal: Seal): string | undefined {
+export function revocationOf(
+  history: History,
+  signer: string,
+  signedBy: VerifiedSignature,
+): string | undefined {
   for (const [name, why] of history.revoked) {
-    if (name === signer || isKeyOf(seal, name)) return why;
+    if (name === signer || isKeyOf(signedBy, name)) return why;
   }
   return undefined;
 }

@@ -9,8 +9,8 @@ import {
   trustsKey,
 } from './authorizers.js';
 import { type History, revocationOf } from './history.js';
-import { AUTHORIZERS_NAMESPACE, checkSignature, isSeal } from './signature.js';
-import type { PublicKeys, Seal } from './verified-signature.js';
+import { AUTHORIZERS_NAMESPACE, checkSignature, isVerified } from './signature.js';
+import type { PublicKeys, VerifiedSignature } from './verified-signature.js';
 
 export interface Cosignature {
   readonly signer: string;
@@ -70,20 +70,21 @@ export async function countConsent(
   time: number,
 ): Promise<Consent> {
   const holders = keyHolders(history);
-  const counted: (Cosignature & { seal: Seal; alone: boolean })[] = [];
+  const counted: (Cosignature & { signedBy: VerifiedSignature; alone: boolean })[] = [];
   for (const alone of areOnePerson(holders) ? [true, false] : [false]) {
     const payload = changePayload(history, list, alone);
     for (const { signer, signature } of signatures) {
-      const seal = await checkSignature(signature, payload, AUTHORIZERS_NAMESPACE, publicKeys);
-      if (!isSeal(seal) || revocationOf(history, signer, seal) !== undefined) continue;
-      if (counted.some((other) => other.signer === signer || other.seal.key === seal.key)) continue;
-      if (trustsKey(holders, signer, seal, AUTHORIZERS_NAMESPACE, time))
-        counted.push({ signer, signature, seal, alone });
+      const signedBy = await checkSignature(signature, payload, AUTHORIZERS_NAMESPACE, publicKeys);
+      if (!isVerified(signedBy) || revocationOf(history, signer, signedBy) !== undefined) continue;
+      if (counted.some((other) => other.signer === signer || other.signedBy.key === signedBy.key))
+        continue;
+      if (trustsKey(holders, signer, signedBy, AUTHORIZERS_NAMESPACE, time))
+        counted.push({ signer, signature, signedBy, alone });
     }
   }
   return {
     counted: counted.map(({ signer, signature }) => ({ signer, signature })),
-    keys: counted.flatMap(({ seal }) => seal.publicKey ?? []),
+    keys: counted.flatMap(({ signedBy }) => signedBy.publicKey ?? []),
     enough: counted.length >= 2 || counted.some(({ alone }) => alone),
   };
 }

@@ -1,7 +1,7 @@
 // OpenPGP signatures. A key is trusted by its fingerprint alone, so where it is found matters not.
 
 import * as openpgp from 'openpgp';
-import type { PublicKeys, Seal } from './verified-signature.js';
+import type { PublicKeys, VerifiedSignature } from './verified-signature.js';
 
 /** Allowance for a signer whose clock runs ahead. */
 const CLOCK_SKEW_MS = 10 * 60_000;
@@ -11,7 +11,7 @@ export async function verifyPgp(
   armoredSignature: string,
   payload: Buffer,
   publicKeys: PublicKeys,
-): Promise<Seal | null> {
+): Promise<VerifiedSignature | null> {
   const signature = await openpgp.readSignature({ armoredSignature });
   const [keyId, ...others] = signature.getSigningKeyIDs();
   if (!keyId || others.length > 0) throw new Error('it must hold exactly one signature');

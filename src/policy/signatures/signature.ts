@@ -1,13 +1,14 @@
 import { messageOf } from '../../base/errors.js';
 import { signatureFaults as faults } from '../roe/messages.js';
-import type { Note } from '../scope/messages.js';
+import type { DiagnosticText } from '../scope/messages.js';
 import { verifySshsig } from './sshsig.js';
-import type { PublicKeys, Seal } from './verified-signature.js';
+import type { PublicKeys, VerifiedSignature } from './verified-signature.js';
 
 export const ROE_NAMESPACE = 'remit-roe';
 export const AUTHORIZERS_NAMESPACE = 'remit-authorizers';
 
-export const isSeal = (value: Seal | Note): value is Seal => 'scheme' in value;
+export const isVerified = (value: VerifiedSignature | DiagnosticText): value is VerifiedSignature =>
+  'scheme' in value;
 
 /** An ROE's `signature` holds its signer's, and then an OpenSSH signature for each cosigner. */
 export const signaturesIn = (text: string): string[] =>
@@ -18,7 +19,7 @@ export async function checkSignature(
   payload: string,
   namespace: string,
   keys: PublicKeys,
-): Promise<Seal | Note> {
+): Promise<VerifiedSignature | DiagnosticText> {
   const bytes = Buffer.from(payload);
   const [signature = ''] = namespace === ROE_NAMESPACE ? signaturesIn(text) : [text];
   try {

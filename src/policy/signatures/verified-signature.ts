@@ -1,5 +1,5 @@
 /** Proof that a key signed some bytes. It says nothing of whether that key is trusted. */
-export interface Seal {
+export interface VerifiedSignature {
   readonly scheme: 'openssh' | 'openpgp';
   /** The key's fingerprint: for OpenPGP, the primary key's. */
   readonly key: string;

@@ -8,20 +8,20 @@ import { chainFaults as faults, shapeFaults } from '../roe/messages.js';
 import { droppedExclusions } from '../roe/permanent.js';
 import type { Roe } from '../roe/schema.js';
 import type { Terms } from '../roe/terms.js';
-import type { Note } from '../scope/messages.js';
+import type { DiagnosticText } from '../scope/messages.js';
 import type { Place } from '../scope/scope.js';
 import { parseMoment } from '../scope/window.js';
 import { type AuthorizerList, namesPerson, trustsKey } from './authorizers.js';
 import { checkCosigners } from './cosigners.js';
 import { type Assurance, type History, revocationOf } from './history.js';
-import { isSeal, ROE_NAMESPACE } from './signature.js';
-import type { Seal } from './verified-signature.js';
+import { isVerified, ROE_NAMESPACE } from './signature.js';
+import type { VerifiedSignature } from './verified-signature.js';
 
 /** An ROE, its checked signature and the authorizer list, as they were read. */
 export interface Inspection {
   readonly draft: Draft | Diagnostic;
   readonly list: AuthorizerList;
-  readonly seal: Seal | Note;
+  readonly signedBy: VerifiedSignature | DiagnosticText;
 }
 
 declare const verified: unique symbol;
@@ -34,50 +34,53 @@ export interface Authorization {
   readonly terms: Terms;
   readonly assurance: Assurance;
   readonly signer: string;
-  readonly seal: Seal;
+  readonly signedBy: VerifiedSignature;
 }
 
 export interface Verified {
   readonly authorization: Authorization | null;
-  readonly remarks: readonly Diagnostic[];
+  readonly diagnostics: readonly Diagnostic[];
 }
 
 const SIGNER: Place = ['signature_block', 'signer'];
 
 /** `time` is when the authorization is, or was, made: keys must have been valid then. */
 export function verify(
-  { draft, list, seal }: Inspection,
+  { draft, list, signedBy }: Inspection,
   history: History,
   time: number,
 ): Verified {
   if (history.closed) {
-    const remark = diagnosticOn('roe.yaml', 'error', faults.ended(history.closed.time));
-    return { authorization: null, remarks: [remark] };
+    const diagnostic = diagnosticOn('roe.yaml', 'error', faults.ended(history.closed.time));
+    return { authorization: null, diagnostics: [diagnostic] };
   }
-  if (!(draft instanceof Draft)) return { authorization: null, remarks: [draft, ...list.remarks] };
-  const remarks = [...draft.unreadable, ...list.remarks];
-  if (history.lists.at(-1)?.digest !== list.digest) remarks.push(...(list.departures ?? []));
-  if (!draft.file.data) return { authorization: null, remarks };
+  if (!(draft instanceof Draft))
+    return { authorization: null, diagnostics: [draft, ...list.diagnostics] };
+  const diagnostics = [...draft.unreadable, ...list.diagnostics];
+  if (history.lists.at(-1)?.digest !== list.digest) diagnostics.push(...(list.departures ?? []));
+  if (!draft.file.data) return { authorization: null, diagnostics };
   const report: Report = (severity, at, note) =>
-    remarks.push(draft.file.locate({ ...note, severity, at }));
-  const fail = (at: Place, note: Note): void => report('error', at, note);
+    diagnostics.push(draft.file.locate({ ...note, severity, at }));
+  const fail = (at: Place, note: DiagnosticText): void => report('error', at, note);
 
   const { roe, digest } = draft;
   const { signer, attests } = roe.signature_block ?? {};
   const assurance = attests ? 'attested' : 'signed';
-  if (!isSeal(seal)) fail(['signature_block', 'signature'], seal);
+  if (!isVerified(signedBy)) fail(['signature_block', 'signature'], signedBy);
   checkBlock(roe, time, report);
   if (signer && assurance === 'signed') checkSigner(roe, signer, report);
-  if (signer && isSeal(seal)) {
-    const why = revocationOf(history, signer, seal);
+  if (signer && isVerified(signedBy)) {
+    const why = revocationOf(history, signer, signedBy);
     if (why !== undefined) fail(SIGNER, faults.signerRevoked(signer, why));
-    if (assurance === 'attested') checkOperator(seal, history, report);
-    checkCosigners(draft, { list: list.entries, signerKey: seal.key }, history, time, report);
+    if (assurance === 'attested') checkOperator(signedBy, history, report);
+    checkCosigners(draft, { list: list.entries, signerKey: signedBy.key }, history, time, report);
   }
   if (signer && assurance === 'signed') {
     const named = namesPerson(list.entries, signer);
-    const trusted = isSeal(seal) && trustsKey(list.entries, signer, seal, ROE_NAMESPACE, time);
-    if (isSeal(seal) && !trusted) fail(SIGNER, faults.unlistedKey(signer, seal.key, named));
+    const trusted =
+      isVerified(signedBy) && trustsKey(list.entries, signer, signedBy, ROE_NAMESPACE, time);
+    if (isVerified(signedBy) && !trusted)
+      fail(SIGNER, faults.unlistedKey(signer, signedBy.key, named));
     // An OpenPGP key that is listed without an email names its holder only once it has verified.
     else if (!named && list.entries.every((entry) => entry.principals.length > 0)) {
       fail(SIGNER, faults.unlistedPerson(signer));
@@ -92,9 +95,10 @@ export function verify(
   }
   checkSuccession(draft, assurance, history, report);
 
-  if (remarks.some(isError) || !signer || !isSeal(seal)) return { authorization: null, remarks };
-  const authorization = { digest, roe, terms: draft.terms, assurance, signer, seal };
-  return { authorization: authorization as Authorization, remarks };
+  if (diagnostics.some(isError) || !signer || !isVerified(signedBy))
+    return { authorization: null, diagnostics };
+  const authorization = { digest, roe, terms: draft.terms, assurance, signer, signedBy };
+  return { authorization: authorization as Authorization, diagnostics };
 }
 
 function checkBlock({ signature_block: block }: Roe, time: number, report: Report): void {
@@ -119,7 +123,7 @@ function checkSigner(roe: Roe, signer: string, report: Report): void {
 }
 
 /** A warning where whoever gave permission may not own what is to be tested. */
-export function ownerMismatch(roe: Roe): Note | null {
+export function ownerMismatch(roe: Roe): DiagnosticText | null {
   const signer = roe.signature_block?.signer;
   const delegate = roe.delegates?.find(({ email }) => email === signer);
   const organization = delegate?.organization ?? roe.authorizer?.organization;
@@ -130,9 +134,10 @@ export function ownerMismatch(roe: Roe): Note | null {
     : null;
 }
 
-function checkOperator(seal: Seal, history: History, report: Report): void {
+function checkOperator(signedBy: VerifiedSignature, history: History, report: Report): void {
   const pinned = history.authorized.find(({ assurance }) => assurance === 'attested');
-  if (pinned && pinned.key !== seal.key) report('error', SIGNER, faults.otherOperator(pinned.key));
+  if (pinned && pinned.key !== signedBy.key)
+    report('error', SIGNER, faults.otherOperator(pinned.key));
 }
 
 function checkSuccession(

@@ -1,6 +1,11 @@
 // Turns the hosts, ports and paths that a rule of Burp or ZAP matches into scope entries.
 import { addressOf, hostOf, parseRange } from '../../../policy/scope/address.js';
-import { isNote, mentionedHosts, parsePattern, type Side } from '../../../policy/scope/pattern.js';
+import {
+  isDiagnosticText,
+  mentionedHosts,
+  parsePattern,
+  type Side,
+} from '../../../policy/scope/pattern.js';
 import type { EntryFields } from '../../../policy/scope/scope.js';
 import { eachAddress } from '../../export/ranges.js';
 import type { SourceEntry } from '../source.js';
@@ -36,7 +41,7 @@ export function hostsIn(
   const whole = unless.every(
     (each) => `${END}:/`.includes(each.slice(-1)) && unless.includes(each.slice(0, -1) + END),
   );
-  const sound = spared.value.every((host) => !isNote(parsePattern(host, 'in')));
+  const sound = spared.value.every((host) => !isDiagnosticText(parsePattern(host, 'in')));
   if (side === 'out' && whole && spared.exact && sound) return { hosts, except: spared.value };
   return { hosts: { ...hosts, exact: false } };
 }
@@ -83,7 +88,9 @@ function entriesOf(matches: readonly Match[], side: Side): Part<EntryFields[]> |
     const ports = runs ?? (side === 'in' && host.includes('://') ? [[1, 65_535] as const] : null);
     return { host, ...(ports && { ports: portList(ports) }), ...(except && { except }) };
   });
-  const value = entries.filter(({ host, ports }) => !isNote(parsePattern(host, side, ports)));
+  const value = entries.filter(
+    ({ host, ports }) => !isDiagnosticText(parsePattern(host, side, ports)),
+  );
   return { value, exact: exact && value.length === entries.length };
 }
 
@@ -99,7 +106,7 @@ function namesIn(source: string): string[] {
 }
 
 /** `matches` is null where `source`, the expression for the host, could not be unfolded. */
-export function verdictOn(
+export function readingOf(
   source: string,
   matches: readonly Match[] | null,
   side: Side,

@@ -4,7 +4,7 @@ import type { Side } from '../../../policy/scope/pattern.js';
 import type { EntryFields } from '../../../policy/scope/scope.js';
 import type { Reading } from '../source.js';
 import { partsOf } from './names.js';
-import { converted, entriesOf, review } from './verdict.js';
+import { converted, entriesOf, review } from './reading.js';
 
 const nameOf = ({ host }: EntryFields): string => partsOf(host)[1];
 const hasPath = ({ host }: EntryFields): boolean => trimPath(partsOf(host)[2]) !== null;

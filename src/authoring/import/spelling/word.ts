@@ -2,7 +2,7 @@
 import { cidrsOf, parseCidr, parseRange } from '../../../policy/scope/address.js';
 import { hasOneOwner } from '../../../policy/scope/domain.js';
 import { parseIdentifier } from '../../../policy/scope/identifier.js';
-import { isNote, parsePattern, type Side } from '../../../policy/scope/pattern.js';
+import { isDiagnosticText, parsePattern, type Side } from '../../../policy/scope/pattern.js';
 import type { EntryFields } from '../../../policy/scope/scope.js';
 import { alternativesOf, BLANK } from './alternatives.js';
 import { partsOf } from './names.js';
@@ -28,7 +28,7 @@ export function readAll<Item>(items: readonly Item[], read: (item: Item) => Read
 
 export function checked(entry: EntryFields, side: Side): Read {
   const pattern = parsePattern(entry.host, side, entry.ports);
-  return isNote(pattern) ? `${pattern.message}. ${pattern.fix}` : [entry];
+  return isDiagnosticText(pattern) ? `${pattern.message}. ${pattern.fix}` : [entry];
 }
 
 export function readWord(word: string, side: Side): Read {

@@ -4,16 +4,16 @@ import { parseAddress } from '../../../policy/scope/address.js';
 import type { Rule } from '../../../policy/scope/rule.js';
 import type { RuleIndex } from '../../../policy/scope/rule-index.js';
 import type { DecisionEvent, LedgerRecord } from '../../../records/events.js';
-import { Coverage, type Fate, type Totals } from '../coverage.js';
+import { Coverage, type HostStatus, type Totals } from '../coverage.js';
 import { type Listed, list, listed } from './bounded.js';
 
 export interface Reach {
   readonly totals: Totals;
   /** Records about hosts past the limits. Where this is above 0, the totals are lower bounds. */
   readonly uncounted_records: number;
-  readonly tested: Listed<Fate>;
-  readonly pending: Listed<Fate>;
-  readonly skipped: Listed<Fate>;
+  readonly tested: Listed<HostStatus>;
+  readonly pending: Listed<HostStatus>;
+  readonly skipped: Listed<HostStatus>;
   /** How many entries the scope has, and those to which nothing was sent. */
   readonly entries: number;
   readonly untouched: readonly string[];
@@ -50,8 +50,12 @@ export class ReachFold {
   }
 
   result(): Reach {
-    const lists = { tested: listed<Fate>(), pending: listed<Fate>(), skipped: listed<Fate>() };
-    for (const fate of this.#coverage.fates()) list(lists[fate.state], fate);
+    const lists = {
+      tested: listed<HostStatus>(),
+      pending: listed<HostStatus>(),
+      skipped: listed<HostStatus>(),
+    };
+    for (const status of this.#coverage.statuses()) list(lists[status.state], status);
     return {
       totals: this.#coverage.totals(),
       uncounted_records: this.#uncounted,

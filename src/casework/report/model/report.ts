@@ -9,17 +9,17 @@ import { type CleanupEntry, readCleanup } from '../../evidence/cleanup-entry.js'
 import { publishable } from '../../evidence/disclosure.js';
 import { type Finding, readFindings, SEVERITIES, type Severity } from '../../evidence/finding.js';
 import { signedDraft } from '../../evidence/last-roe.js';
+import { type Link, linkOf, type Rules, rulesOf } from './authority.js';
 import { type Reported, withExhibits } from './exhibits.js';
-import { type Happenings, HappeningsFold } from './happenings.js';
 import { type Hypotheses, hypothesesOf } from './hypotheses.js';
-import { type Link, linkOf, type Rules, rulesOf } from './mandate.js';
 import { masked } from './masked.js';
+import { type NotableEvents, NotableEventsFold } from './notable-events.js';
 import { type Oversight, OversightFold } from './oversight.js';
 import { type Reach, ReachFold } from './reach.js';
 import { type Refusals, type Traffic, TrafficFold } from './traffic.js';
 
 /** What only the client may read. */
-export interface Account extends Happenings, Oversight {
+export interface Account extends NotableEvents, Oversight {
   readonly id: string;
   readonly type: string | null;
   readonly client: string | null;
@@ -107,14 +107,14 @@ async function accountOf(
 
   const reach = new ReachFold(terms.scope.included);
   const traffic = new TrafficFold();
-  const happenings = new HappeningsFold();
+  const notableEvents = new NotableEventsFold();
   const oversight = new OversightFold();
   const corrections = correctionsIn(ledger.control);
   for await (const rows of ledger.scan(0)) {
     const covered = rows.filter(({ index }) => index < records);
     for (const { leaf } of covered) {
       const record = JSON.parse(leaf) as LedgerRecord;
-      for (const fold of [reach, happenings, oversight]) fold.add(record);
+      for (const fold of [reach, notableEvents, oversight]) fold.add(record);
       // One wrong date must not stretch the timeline.
       const time = madeBy(record, corrections);
       traffic.add(time === record.time ? record : { ...record, time });
@@ -139,7 +139,7 @@ async function accountOf(
     graph: await hypothesesOf(ledger),
     traffic: traffic.traffic(),
     refusals: traffic.refusals(),
-    ...happenings.result(),
+    ...notableEvents.result(),
     ...oversight.result(),
     observations: await withExhibits(
       ledger,

@@ -15,7 +15,7 @@ export interface Use {
   refused: number;
 }
 
-export interface Refusal {
+export interface RefusalRow {
   readonly host: string | null;
   readonly reason: Reason;
   readonly rule: string | null;
@@ -42,8 +42,8 @@ export interface Traffic {
 export interface Refusals {
   readonly reasons: Readonly<Record<string, { blocked: number; advisory: number }>>;
   /** Apart, so that a long list through `filter` cannot crowd out what was blocked. */
-  readonly blocked: Listed<Refusal>;
-  readonly advisory: Listed<Refusal>;
+  readonly blocked: Listed<RefusalRow>;
+  readonly advisory: Listed<RefusalRow>;
 }
 
 export class TrafficFold {
@@ -58,7 +58,7 @@ export class TrafficFold {
   readonly #uses = new Rows<Use>();
   readonly #timeline = new TimelineFold();
   readonly #reasons: Record<string, { blocked: number; advisory: number }> = {};
-  readonly #refusals = { blocked: new Rows<Refusal>(), advisory: new Rows<Refusal>() };
+  readonly #refusals = { blocked: new Rows<RefusalRow>(), advisory: new Rows<RefusalRow>() };
   #lastMs = 0;
 
   add(record: LedgerRecord): void {
@@ -98,7 +98,16 @@ export class TrafficFold {
     const kind = advisory ? 'advisory' : 'blocked';
     this.#reasons[reason] ??= { blocked: 0, advisory: 0 };
     this.#reasons[reason][kind]++;
-    const make = (): Refusal => ({ host, reason, rule, advisory, record, time, message, count: 0 });
+    const make = (): RefusalRow => ({
+      host,
+      reason,
+      rule,
+      advisory,
+      record,
+      time,
+      message,
+      count: 0,
+    });
     const row = this.#refusals[kind].at(`${host} ${reason} ${rule}`, make);
     if (row) row.count++;
   }

@@ -1,7 +1,7 @@
 import { counted } from '../../../base/text.js';
 import type { Account } from '../model/report.js';
 import { code, facts, grid, note, type Section, section, text } from './blocks.js';
-import { happenings } from './conduct.js';
+import { notableEvents } from './conduct.js';
 import { day } from './words.js';
 
 const STATE = { open: 'Still there', removed: 'Removed', handed_over: 'For you to remove' };
@@ -41,7 +41,7 @@ export const destruction = ({ rules: { retention }, custody, destroyed }: Accoun
       Public: 'Kept.',
       'ROE and ledger': `Kept for ${counted(retention.ledger_years, 'year')}.`,
     }),
-    happenings(custody),
+    notableEvents(custody),
   );
 
 export const verification = ({ records, checkpoint }: Account): Section =>

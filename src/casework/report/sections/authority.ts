@@ -1,4 +1,4 @@
-import type { Link, ScopeEntry } from '../model/mandate.js';
+import type { Link, ScopeEntry } from '../model/authority.js';
 import type { Account } from '../model/report.js';
 import {
   type Block,
@@ -12,7 +12,7 @@ import {
   section,
   text,
 } from './blocks.js';
-import { happenings } from './conduct.js';
+import { notableEvents } from './conduct.js';
 import { moment } from './words.js';
 
 const ASSURANCE = {
@@ -44,7 +44,7 @@ export const authorization = ({ authorizations, authority }: Account): Section =
     ),
     authorizations.flatMap(link),
     authority.items.length && heading('Other changes of authority'),
-    happenings(authority),
+    notableEvents(authority),
   );
 
 const entries = (title: string, all: readonly ScopeEntry[]): Block[] =>

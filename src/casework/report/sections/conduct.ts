@@ -1,10 +1,10 @@
 import { counted } from '../../../base/text.js';
 import type { Listed } from '../model/bounded.js';
-import type { Approval, Happening } from '../model/happenings.js';
+import type { Approval, NotableEvent } from '../model/notable-events.js';
 import type { Account } from '../model/report.js';
 import { type Block, firstOf, type Section, section, text } from './blocks.js';
 
-export const happenings = (all: Listed<Happening>): Block[] =>
+export const notableEvents = (all: Listed<NotableEvent>): Block[] =>
   firstOf(
     all,
     ['Time', 'What happened', 'Operator'],
@@ -44,7 +44,7 @@ export const interruptions = ({ interruptions, counts }: Account): Section =>
     'Stops and distress',
     interruptions.items.length === 0 &&
       text('Testing was never stopped or paused, and Remit saw no sign of distress in any host.'),
-    happenings(interruptions),
+    notableEvents(interruptions),
     counts.cut && text(`Remit cut ${counted(counts.cut, 'open connection')}.`),
   );
 

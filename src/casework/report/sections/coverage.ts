@@ -1,6 +1,6 @@
 import { counted } from '../../../base/text.js';
 import { SKIP_REASONS } from '../../../records/skip-events.js';
-import type { Fate } from '../coverage.js';
+import type { HostStatus } from '../coverage.js';
 import type { Listed } from '../model/bounded.js';
 import type { Account } from '../model/report.js';
 import {
@@ -16,11 +16,16 @@ import {
 } from './blocks.js';
 import { REASON } from './words.js';
 
-const hosts = (title: string, fates: Listed<Fate>, when: string, command: string): Block[] =>
+const hosts = (
+  title: string,
+  statuses: Listed<HostStatus>,
+  when: string,
+  command: string,
+): Block[] =>
   blocks(
-    fates.items.length && heading(title),
+    statuses.items.length && heading(title),
     firstOf(
-      fates,
+      statuses,
       ['Host', when, 'Record'],
       ({ host, time, index }) => [{ code: host }, { time }, index],
       command,
@@ -28,7 +33,7 @@ const hosts = (title: string, fates: Listed<Fate>, when: string, command: string
   );
 
 /** A refusal's message goes on to tell the tester what to do, which is not for the client. */
-const detailOf = (reason: Fate['reason'], note: string | null): string =>
+const detailOf = (reason: HostStatus['reason'], note: string | null): string =>
   (SKIP_REASONS.some((each) => each === reason) ? note : note?.split(/(?<=\.) /)[0]) ?? '';
 
 export function coverage({ coverage }: Account): Section {

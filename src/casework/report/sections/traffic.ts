@@ -1,7 +1,7 @@
 import { counted } from '../../../base/text.js';
 import type { Listed } from '../model/bounded.js';
 import type { Account } from '../model/report.js';
-import type { Refusal } from '../model/traffic.js';
+import type { RefusalRow } from '../model/traffic.js';
 import {
   type Block,
   blocks,
@@ -50,7 +50,7 @@ export function traffic({ traffic, interruptions }: Account): Section {
   );
 }
 
-const refused = (title: string, rows: Listed<Refusal>): Block[] =>
+const refused = (title: string, rows: Listed<RefusalRow>): Block[] =>
   blocks(
     rows.items.length && heading(title),
     firstOf(

@@ -1,4 +1,4 @@
-import type { Running as Run } from '../../../control/roll.js';
+import type { Running as Run } from '../../../control/running-doors.js';
 import type { State } from '../../watch.js';
 import { span } from '../format.js';
 import { Badge, Panel, type Tone } from '../parts.js';

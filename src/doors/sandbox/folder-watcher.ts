@@ -44,7 +44,7 @@ function can(path: string, access: number): boolean {
 
 const identity = ({ dev, ino }: Stats): string => `${dev}:${ino}`;
 
-export class Lookout {
+export class FolderWatcher {
   readonly #shown: readonly string[];
   /** The covered paths, and the files that were there. */
   readonly #paths = new Set<string>();

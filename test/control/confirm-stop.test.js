@@ -1,10 +1,10 @@
 // A stop or pause is confirmed only by each door's own answer, or by its end.
 import { expect, test } from 'vitest';
 import { machineName } from '../../src/base/machine.js';
+import { confirm, confirmStop } from '../../src/control/confirm-stop.js';
 import { pause, recordPause } from '../../src/control/controls.js';
 import { stopGently } from '../../src/control/gentle-stop.js';
-import { LAPSE_MS, ROLL_METER, rollOf } from '../../src/control/roll.js';
-import { confirm, confirmStop } from '../../src/control/roll-call.js';
+import { LAPSE_MS, RUNNING_METER, runningDoorsOf } from '../../src/control/running-doors.js';
 import { recordStop } from '../../src/control/stop.js';
 import { withLedger, withStore } from '../../src/ledger/open.js';
 import { fromNow } from '../support/engagement.js';
@@ -31,10 +31,10 @@ const door = (id, answer = null, machine = machineName()) => ({
 });
 const setRoll = (at, doors) =>
   withLedger(at, (ledger) =>
-    ledger.write((turn) => turn.setMeter(ROLL_METER, JSON.stringify(doors))),
+    ledger.write((tx) => tx.setMeter(RUNNING_METER, JSON.stringify(doors))),
   );
 const rollAt = (at) =>
-  withStore(at, async (store) => rollOf(await store.meter(ROLL_METER), Date.now()));
+  withStore(at, async (store) => runningDoorsOf(await store.meter(RUNNING_METER), Date.now()));
 const messages = async (at) => (await recorded(at, 'alert')).map(({ message }) => message);
 const stillWaits = (promise) =>
   Promise.race([promise.then(() => false), sleep(120).then(() => true)]);
@@ -52,15 +52,15 @@ function hurry() {
 async function held(type, doors) {
   const { at } = await inForce();
   const index = await append(at, { type, why: 'now' });
-  const roll = doors(index);
-  await setRoll(at, roll);
-  return { engagement: at, type, index, roll };
+  const runningDoors = doors(index);
+  await setRoll(at, runningDoors);
+  return { engagement: at, type, index, runningDoors };
 }
 
 test('a stop is confirmed by doors with nothing open, and by those that have ended', async () => {
   const hold = await held('stop', (heard) => [door('proxy', { heard, connections: 0, tools: 0 })]);
   heldClock();
-  const outcome = await confirm({ ...hold, roll: [...hold.roll, door('gone')] });
+  const outcome = await confirm({ ...hold, runningDoors: [...hold.runningDoors, door('gone')] });
   expect(outcome).toMatchObject({ unconfirmed: [], connections: 0, tools: 0 });
   expect(Math.abs(Date.parse(outcome.time) - Date.now())).toBeLessThan(60_000);
   expect(await messages(hold.engagement)).toEqual([]);
@@ -113,13 +113,15 @@ test('a door on another machine has ended only if it left the roll before its en
   const date = heldDate();
   const hold = await held('pause', () => []);
   const aged = (id, age, machine) => ({ ...door(id, null, machine), renewed: date.now - age });
-  const roll = [
+  const runningDoors = [
     aged('left', LAPSE_MS - 1, 'far'),
     aged('lapsed', LAPSE_MS, 'far'),
     aged('ended here', LAPSE_MS),
   ];
   hurry();
-  expect((await confirm({ ...hold, roll })).unconfirmed).toMatchObject([{ door: 'lapsed' }]);
+  expect((await confirm({ ...hold, runningDoors })).unconfirmed).toMatchObject([
+    { door: 'lapsed' },
+  ]);
 });
 
 test('a resume leaves nothing to confirm', async () => {
@@ -209,8 +211,8 @@ test('a gentle stop waits out its grace, which a second one cannot lengthen', as
   date.now += 9999;
   expect(await stillWaits(first)).toBe(true);
   date.now += 1;
-  const [{ roll }] = await Promise.all([first, second]);
-  expect(roll.map(({ id }) => id)).toEqual(['proxy', 'exec']);
+  const [{ runningDoors }] = await Promise.all([first, second]);
+  expect(runningDoors.map(({ id }) => id)).toEqual(['proxy', 'exec']);
   expect(await recorded(at, 'stop')).toHaveLength(1);
 });
 
@@ -228,6 +230,6 @@ test('a gentle stop names a run that ended before the command looked again', asy
   const { gate, at } = await openGate({}, { tool: 'ffuf' });
   await begin(gate);
   await gate.state.transact([], () => {});
-  const { roll } = await stopGently(at, 'done', 60_000, () => void closeGate(gate));
-  expect(roll.map(({ run }) => run.tool)).toEqual(['ffuf']);
+  const { runningDoors } = await stopGently(at, 'done', 60_000, () => void closeGate(gate));
+  expect(runningDoors.map(({ run }) => run.tool)).toEqual(['ffuf']);
 });

@@ -16,7 +16,7 @@ interface Connection {
   readonly abandon: AbortController;
 }
 
-export class Line {
+export class DatabaseConnection {
   #onConnect: ((client: pg.Client) => Promise<unknown>) | null = null;
   readonly #url: string;
   #connection: Connection | null = null;

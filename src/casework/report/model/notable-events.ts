@@ -6,7 +6,7 @@ import { describeCorrection } from '../../../records/clock.js';
 import type { LedgerRecord } from '../../../records/events.js';
 import { type Listed, list, listed, Rows } from './bounded.js';
 
-export interface Happening {
+export interface NotableEvent {
   readonly record: number;
   readonly time: string;
   readonly type: string;
@@ -26,15 +26,15 @@ export interface Approval {
   used: boolean;
 }
 
-export interface Happenings {
+export interface NotableEvents {
   readonly operators: readonly string[];
   /** Those that acted or read for `remit run`. */
   readonly models: readonly string[];
   readonly approvals: Listed<Approval>;
   /** Changes of authority other than a new ROE. */
-  readonly authority: Listed<Happening>;
-  readonly interruptions: Listed<Happening>;
-  readonly custody: Listed<Happening>;
+  readonly authority: Listed<NotableEvent>;
+  readonly interruptions: Listed<NotableEvent>;
+  readonly custody: Listed<NotableEvent>;
   /** How many records there are of each type. */
   readonly counts: Readonly<Record<string, number>>;
   readonly destroyed: number;
@@ -107,14 +107,14 @@ function tell(record: LedgerRecord): Told | null {
   }
 }
 
-export class HappeningsFold {
+export class NotableEventsFold {
   readonly #operators = new Rows<string>();
   readonly #models = new Rows<string>();
   readonly #approvals = listed<Approval>();
   readonly #lists = {
-    authority: listed<Happening>(),
-    interruptions: listed<Happening>(),
-    custody: listed<Happening>(),
+    authority: listed<NotableEvent>(),
+    interruptions: listed<NotableEvent>(),
+    custody: listed<NotableEvent>(),
   };
   readonly #counts: Record<string, number> = {};
   #destroyed = 0;
@@ -152,7 +152,7 @@ export class HappeningsFold {
     if (told) list(this.#lists[told[0]], { record: index, time, type, operator, what: told[1] });
   }
 
-  result(): Happenings {
+  result(): NotableEvents {
     return {
       operators: this.#operators.result().items,
       models: this.#models.result().items,

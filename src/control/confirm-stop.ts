@@ -6,7 +6,13 @@ import { Woken } from '../base/suspension.js';
 import { withReader } from '../ledger/open.js';
 import type { LedgerReader } from '../ledger/reader.js';
 import { recordAlert } from './alerts.js';
-import { type Entry, LAPSE_MS, ROLL_METER, type Running, rollOf } from './roll.js';
+import {
+  LAPSE_MS,
+  RUNNING_METER,
+  type Running,
+  type RunningDoor,
+  runningDoorsOf,
+} from './running-doors.js';
 
 const POLL_MS = 40;
 const ACKNOWLEDGE_MS = 5000;
@@ -19,7 +25,7 @@ export interface Hold {
   /** Of its record. */
   readonly index: number;
   /** The doors that were running as that was written. */
-  readonly roll: readonly Entry[];
+  readonly runningDoors: readonly RunningDoor[];
 }
 
 export interface Unconfirmed extends Running {
@@ -37,32 +43,43 @@ export interface Confirmation {
 }
 
 /** These doors as they now stand, without those that have ended. Silence is not an end. */
-async function stillThere(ledger: LedgerReader, doors: readonly Entry[]): Promise<Entry[]> {
+async function stillThere(
+  ledger: LedgerReader,
+  doors: readonly RunningDoor[],
+): Promise<RunningDoor[]> {
   const now = ledger.clock;
-  const roll = rollOf(await ledger.meter(ROLL_METER), now);
+  const runningDoors = runningDoorsOf(await ledger.meter(RUNNING_METER), now);
   return doors.flatMap((door) => {
     const lapsed = door.run.machine !== machineName() && now - door.renewed >= LAPSE_MS;
-    return roll.find(({ id }) => id === door.id) ?? (lapsed ? door : []);
+    return runningDoors.find(({ id }) => id === door.id) ?? (lapsed ? door : []);
   });
 }
 
 /** Resolves when these doors have all ended, or at `until` by the store's clock. */
 export function awaitEnd(
   engagement: Engagement,
-  roll: readonly Entry[],
+  runningDoors: readonly RunningDoor[],
   until: number,
   overtaken: (ledger: LedgerReader) => Promise<boolean>,
 ): Promise<void> {
   return withReader(engagement, async (ledger) => {
     await ledger.syncClock();
-    for (let doors = roll; doors.length > 0 && ledger.clock < until; await sleep(5 * POLL_MS)) {
+    for (
+      let doors = runningDoors;
+      doors.length > 0 && ledger.clock < until;
+      await sleep(5 * POLL_MS)
+    ) {
       if (await overtaken(ledger)) return;
       doors = await stillThere(ledger, doors);
     }
   });
 }
 
-function outcomeOf({ type, index }: Hold, doors: readonly Entry[], now: number): Confirmation {
+function outcomeOf(
+  { type, index }: Hold,
+  doors: readonly RunningDoor[],
+  now: number,
+): Confirmation {
   const answered = doors.map(({ run, answer }): Unconfirmed => {
     const { connections = null, tools = null } = answer && answer.heard >= index ? answer : {};
     return { ...run, connections, tools };
@@ -80,10 +97,10 @@ function outcomeOf({ type, index }: Hold, doors: readonly Entry[], now: number):
 }
 
 /** A suspended door is woken to answer, since only it can close its connections and end its tools. */
-async function callRoll(hold: Hold, ledger: LedgerReader, woken: Woken): Promise<Confirmation> {
+async function awaitAnswers(hold: Hold, ledger: LedgerReader, woken: Woken): Promise<Confirmation> {
   const began = performance.now();
   await ledger.syncClock();
-  for (let doors = hold.roll; ; await sleep(POLL_MS)) {
+  for (let doors = hold.runningDoors; ; await sleep(POLL_MS)) {
     const waited = performance.now() - began;
     doors = await stillThere(ledger, doors);
     const outcome = outcomeOf(hold, doors, ledger.clock);
@@ -120,7 +137,7 @@ async function raiseUnstopped(hold: Hold, doors: readonly Unconfirmed[]): Promis
 export async function confirm(hold: Hold): Promise<Confirmation> {
   const woken = new Woken();
   const outcome = await withReader(hold.engagement, (ledger) =>
-    callRoll(hold, ledger, woken),
+    awaitAnswers(hold, ledger, woken),
   ).finally(() => woken.suspendAgain());
   if (outcome.unconfirmed.length > 0) await raiseUnstopped(hold, outcome.unconfirmed);
   return outcome;
@@ -128,9 +145,9 @@ export async function confirm(hold: Hold): Promise<Confirmation> {
 
 /** The same, for the stop at `index`, of the doors that are running now. */
 export async function confirmStop(engagement: Engagement, index: number): Promise<void> {
-  const roll = await withReader(engagement, async (ledger) => {
+  const runningDoors = await withReader(engagement, async (ledger) => {
     await ledger.syncClock();
-    return rollOf(await ledger.meter(ROLL_METER), ledger.clock);
+    return runningDoorsOf(await ledger.meter(RUNNING_METER), ledger.clock);
   });
-  if (roll.length > 0) await confirm({ engagement, type: 'stop', index, roll });
+  if (runningDoors.length > 0) await confirm({ engagement, type: 'stop', index, runningDoors });
 }

@@ -7,7 +7,7 @@ import type { Transaction } from '../ledger/ledger.js';
 import type { Actor } from '../policy/scope/request.js';
 import type { Door } from '../records/events.js';
 
-export const ROLL_METER = 'roll';
+export const RUNNING_METER = 'roll';
 /** For a process on another machine, which may have been killed. */
 export const LAPSE_MS = 30_000;
 /** For one here that is suspended, or whose ID has gone to another. */
@@ -31,14 +31,14 @@ export interface Answer {
   readonly tools: number;
 }
 
-export interface Entry {
+export interface RunningDoor {
   readonly id: string;
   readonly run: Running;
   readonly renewed: number;
   readonly answer: Answer | null;
 }
 
-function isThere({ run: { machine, pid }, renewed }: Entry, now: number): boolean {
+function isThere({ run: { machine, pid }, renewed }: RunningDoor, now: number): boolean {
   if (machine !== machineName()) return now - renewed < LAPSE_MS;
   try {
     return now - renewed < LOCAL_LAPSE_MS && process.kill(pid, 0);
@@ -48,9 +48,9 @@ function isThere({ run: { machine, pid }, renewed }: Entry, now: number): boolea
 }
 
 /** The entries in the meter's text, the oldest first. */
-export function rollOf(meter: string | null | undefined, now: number): Entry[] {
+export function runningDoorsOf(meter: string | null | undefined, now: number): RunningDoor[] {
   try {
-    return (JSON.parse(meter ?? '[]') as Entry[])
+    return (JSON.parse(meter ?? '[]') as RunningDoor[])
       .filter((entry) => isThere(entry, now))
       .sort((a, b) => a.run.since.localeCompare(b.run.since));
   } catch {
@@ -59,5 +59,6 @@ export function rollOf(meter: string | null | undefined, now: number): Entry[] {
   }
 }
 
-/** The transaction must have asked for `ROLL_METER`. */
-export const rollIn = (tx: Transaction): Entry[] => rollOf(tx.meter(ROLL_METER), tx.now);
+/** The transaction must have asked for `RUNNING_METER`. */
+export const runningDoorsIn = (tx: Transaction): RunningDoor[] =>
+  runningDoorsOf(tx.meter(RUNNING_METER), tx.now);
