@@ -6,7 +6,8 @@ import { EXPORT_FORMATS, exportScope } from '../../src/authoring/export/export.j
 import { readAnyDraft } from '../../src/authoring/import/import.js';
 import { numbers } from '../../src/authoring/import/regex/fragments.js';
 import { Draft } from '../../src/policy/roe/draft.js';
-import { ask } from '../support/policy.js';
+import { decide } from '../../src/policy/scope/decide.js';
+import { parseTarget } from '../../src/policy/scope/target.js';
 import { scratch } from '../support/run.js';
 import { burpScope, zapScope } from './web-tools.js';
 
@@ -71,7 +72,10 @@ const URLS = SITES.flatMap((site) => PATHS.map((path) => site + path));
 const TARGETS = [...URLS, ...HOSTS, ...HOSTS.map((host) => `${host}:22`)];
 
 const draftOf = (roe) => new Draft('roe.yaml', JSON.stringify(roe));
-const allows = (policy, target) => ask(policy, target, { method: 'POST' }).allowed;
+const REQUESTS = new Map(
+  TARGETS.map((text) => [text, { target: parseTarget(text), method: 'POST' }]),
+);
+const allows = (policy, text) => decide(policy, REQUESTS.get(text), { now: 0 }).allowed;
 
 test.each(EXPORT_FORMATS)(
   'export to %s, then import, never widens',

@@ -1,4 +1,4 @@
-// Budgets, as counted at the target.
+// Budgets, as counted at the target. @timed
 import { writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';

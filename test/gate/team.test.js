@@ -1,4 +1,5 @@
 // Four machines and one database, counted at the target. Each test carries on from the one before.
+// @timed
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { LedgerKeys } from '../../src/ledger/keys.js';
 import { sleep, until } from '../support/load.js';

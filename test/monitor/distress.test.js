@@ -1,4 +1,4 @@
-// A real service that degrades, behind a real proxy door.
+// A real service that degrades, behind a real proxy door. @timed
 import { expect, onTestFinished, test } from 'vitest';
 import { curl } from '../proxy/client.js';
 import { Engagement } from '../support/engagement.js';

@@ -100,7 +100,10 @@ describe("a target's own Remit- header is renamed", () => {
 });
 
 test('no proxy of the engagement is a target, though its address is in scope', async () => {
-  const [site, second] = [await website(), await proxyOf(engagement)];
+  // The usual exclusion leads to loopback too, which takes that address out of scope.
+  const in_scope_targets = [onLoopback('app.lab.test'), '127.0.0.1'];
+  const own = await engage({ in_scope_targets, out_of_scope_targets: [] });
+  const [site, proxy, second] = [await website(), await proxyOf(own), await proxyOf(own)];
   for (const host of ['127.0.0.1', 'app.lab.test']) {
     expect(await fetchVia(proxy, `${host}:${site.port}`)).toContain('saw /;');
     for (const { port } of [proxy, second]) {
