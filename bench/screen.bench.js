@@ -3,7 +3,7 @@
 import { hash } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { screen } from '../dist/monitor/screen/screen.js';
-import { generateCases } from '../test/injection/cases.js';
+import { generateCases } from '../test/agent/injection/cases.js';
 import { interleave, printTable } from './rounds.js';
 import { STEERING } from './steering.js';
 

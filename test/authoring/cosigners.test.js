@@ -4,9 +4,9 @@ import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { revoke } from '../../src/control/controls.js';
 import { Draft } from '../../src/policy/roe/draft.js';
-import { at, bundleOf, forge, putInForce, saved, verifyText } from '../proof/proof.js';
 import { CISO, Engagement, sshKey, sshSign } from '../support/engagement.js';
 import { gateAt } from '../support/gate.js';
+import { at, bundleOf, forge, putInForce, saved, verifyText } from '../verify/proof.js';
 
 const [legal, security] = ['legal', 'security'].map((name) => sshKey(`${name}@acme.test`));
 

@@ -3,7 +3,7 @@ import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { findEngagement } from '../../dist/base/engagement.js';
 import { propose, protectKey, readProposal } from '../../dist/control/approvals/approvals.js';
-import { raise } from '../notify/channels.js';
+import { raise } from '../monitor/notify/channels.js';
 import { CHROMIUM, NO_CHROMIUM } from '../support/chromium.js';
 import { Engagement } from '../support/engagement.js';
 import { append, decision } from '../support/fill-ledger.js';

@@ -11,9 +11,9 @@ import {
 import { withLedger } from '../../src/ledger/open.js';
 import { Draft } from '../../src/policy/roe/draft.js';
 import { approvalPayload } from '../../src/policy/signatures/approval.js';
-import { bundleOf, at as folderOf, forge, verifyText } from '../proof/proof.js';
 import { Engagement, roeWith, sshKey, sshSign } from '../support/engagement.js';
 import { append, begin, claim, gateAt, get, inForce, raise, recorded } from '../support/gate.js';
+import { bundleOf, at as folderOf, forge, verifyText } from '../verify/proof.js';
 
 const [junior, lead, laptop, client] = ['junior', 'lead', 'lead', 'client'].map((name) =>
   sshKey(`${name}@acme.test`),

@@ -4,8 +4,8 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { openEngagement } from '../../dist/index.js';
+import { tunnel } from '../doors/proxy/client.js';
 import { randomFrom, SEED } from '../fuzz/fuzz.js';
-import { tunnel } from '../proxy/client.js';
 import { CAN_MOUNT, newDisk } from '../support/disk.js';
 import { Engagement } from '../support/engagement.js';
 import { listening } from '../support/gate.js';

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { tunnel } from '../proxy/client.js';
+import { tunnel } from '../doors/proxy/client.js';
 import { startCounter } from '../support/busy.js';
 import { Engagement, UNLIMITED } from '../support/engagement.js';
 import { get, listening, openGate } from '../support/gate.js';

@@ -10,8 +10,8 @@ import { withLedger } from '../../src/ledger/open.js';
 import { verifySshsig } from '../../src/policy/signatures/sshsig.js';
 import { CheckpointSigner, openCheckpoint } from '../../src/records/checkpoint.js';
 import { verifyFile } from '../../src/verify/verify.js';
-import { at, bundleOf, putInForce, saved } from '../proof/proof.js';
 import { CISO, Engagement, sshKey, sshSign } from '../support/engagement.js';
+import { at, bundleOf, putInForce, saved } from '../verify/proof.js';
 import { bytesOf, clearError, fuzz, PATIENCE } from './fuzz.js';
 
 test('no changed SSH signature verifies', PATIENCE, () => {

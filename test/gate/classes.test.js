@@ -1,12 +1,12 @@
 // Classes of hosts and tools, and permanent exclusions, through real gates and their ledgers.
 import { expect, test } from 'vitest';
 import { wordingOf } from '../../src/verify/wording.js';
-import { at, bundleOf, forge, putInForce, verifyText } from '../proof/proof.js';
 import { authorize } from '../support/authorize.js';
 import { Engagement } from '../support/engagement.js';
 import { gateAt, get, OFFLINE, recorded } from '../support/gate.js';
 import { overStdio } from '../support/mcp.js';
 import { startTarget } from '../support/target.js';
+import { at, bundleOf, forge, putInForce, verifyText } from '../verify/proof.js';
 
 test('no amendment drops or narrows a permanent exclusion, and the attempt is recorded', async () => {
   const db = { host: 'db.lab.test', permanent: true };

@@ -1,6 +1,6 @@
 // A real service that degrades, behind a real proxy door. @timed
 import { expect, onTestFinished, test } from 'vitest';
-import { curl } from '../proxy/client.js';
+import { curl } from '../doors/proxy/client.js';
 import { Engagement } from '../support/engagement.js';
 import { getThrough, hammer } from '../support/load.js';
 import { startTarget } from '../support/target.js';
