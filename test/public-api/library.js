@@ -6,6 +6,7 @@ import { parseSync } from 'oxc-parser';
 /** Users only pass on a value of any other type. */
 const SHOWN = new Set([
   'CheckOptions',
+  'CheckResult',
   'GuardedFetch',
   'GuardedInit',
   'GuardedResponse',
@@ -15,7 +16,6 @@ const SHOWN = new Set([
   'Remit',
   'ToolGuard',
   'ToolRefusal',
-  'Verdict',
 ]);
 
 /** A file's own declarations by name, and where each of its other names comes from. */
