@@ -58,10 +58,10 @@ export async function withheld(
   if (!low && !(await stillDoubted(session, node, call))) return null;
   const asked = personIsAsked(session, call);
   if (low) {
-    const fate = asked ? 'It waits for approval' : 'It was not made';
+    const effect = asked ? 'It waits for approval' : 'It was not made';
     await session.toolbox.monitor.alerts.raise({
       kind: 'low_confidence',
-      message: `The model's confidence in the ${call.name} of step ${step} is ${confidence}, and ${phase} needs more than ${threshold}. ${fate}.`,
+      message: `The model's confidence in the ${call.name} of step ${step} is ${confidence}, and ${phase} needs more than ${threshold}. ${effect}.`,
       about: step,
       subject: `step on ${node}`,
     });

@@ -66,7 +66,7 @@ export class Grants {
   readonly #sent = new Set<Grant>();
   #known: {
     snapshot: PolicySnapshot;
-    fates: Map<number, [ProposalRecord, ApprovalStatus]>;
+    statuses: Map<number, [ProposalRecord, ApprovalStatus]>;
   } | null = null;
 
   constructor(ledger: Ledger) {
@@ -250,8 +250,8 @@ export class Grants {
     snapshot: PolicySnapshot,
     now: number,
   ): [ProposalRecord, ApprovalStatus] | null {
-    if (this.#known?.snapshot !== snapshot) this.#known = { snapshot, fates: new Map() };
-    const known = this.#known.fates.get(id);
+    if (this.#known?.snapshot !== snapshot) this.#known = { snapshot, statuses: new Map() };
+    const known = this.#known.statuses.get(id);
     const open = known?.[1].state === 'pending' || known?.[1].state === 'approved';
     if (known && !(open && now > Date.parse(known[0].expires))) return known;
     const proposal = proposalsIn(this.#ledger.control).find(({ index }) => index === id);
@@ -260,7 +260,7 @@ export class Grants {
       proposal,
       approvalStatusOf(proposal, trustIn(this.#ledger, snapshot), now),
     ];
-    this.#known.fates.set(id, found);
+    this.#known.statuses.set(id, found);
     return found;
   }
 }

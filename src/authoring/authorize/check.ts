@@ -17,7 +17,7 @@ export interface Check {
   readonly diagnostics: Diagnostic[];
   /** To a change of the authorizer list, if there is one. */
   readonly consent: Consent | null;
-  /** Null if any remark is an error. */
+  /** Null if any diagnostic is an error. */
   readonly authorization: Authorization | null;
 }
 

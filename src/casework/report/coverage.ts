@@ -29,7 +29,7 @@ export interface Totals {
   readonly malformed: number;
 }
 
-/** What a fate rests on. A weaker ground never replaces a stronger. */
+/** What a status rests on. A weaker ground never replaces a stronger. */
 const GROUND = { decision: 0, dead: 1, parked: 2, judgement: 3, traffic: 4 } as const;
 
 interface Entry {

@@ -24,7 +24,7 @@ export function diagnosticOn(
 export const placeOf = ({ file, line, column }: Diagnostic): string =>
   line === null ? file : `${file}:${line}:${column}`;
 
-/** A remark as one sentence, for a refusal. */
+/** A diagnostic as one sentence, for a refusal. */
 export const inOneLine = (diagnostic: Diagnostic): string =>
   `${placeOf(diagnostic)}: ${diagnostic.message}. ${diagnostic.fix}`;
 

@@ -23,7 +23,7 @@ export class NameTrie {
     if (below) node.#below = addToGroup(node.#below, rule);
   }
 
-  /** Adds to `found` the shelves that match the first `end` characters of `name`. */
+  /** Adds to `found` the groups that match the first `end` characters of `name`. */
   search(name: string, end: number, found: RuleGroup[]): void {
     if (end < 0) {
       if (this.#self) found.push(this.#self);
