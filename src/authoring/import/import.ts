@@ -11,6 +11,7 @@ import { checkEntryCount } from './limits.js';
 import { readPlainList } from './plain-list.js';
 import { READERS } from './readers.js';
 import type { Source, SourceEntry, SourceFile } from './source.js';
+import { fromWindows1252, withGuessedEncoding } from './windows-text.js';
 import { readXlsx } from './xlsx.js';
 
 export { draftText, type Fate };
@@ -87,6 +88,12 @@ async function readSource(file: SourceFile): Promise<Source | 'roe' | 'json'> {
   if (workbook) return workbook;
   if (/^(?:%PDF|\{\\rtf)/.test(file.bytes.toString('latin1', 0, 5)))
     throw unknownFormat(file.name, 'a document or other data');
+  const recoded = fromWindows1252(file);
+  const source = await readText(recoded ?? file);
+  return recoded && typeof source !== 'string' ? withGuessedEncoding(source, file.name) : source;
+}
+
+async function readText(file: SourceFile): Promise<Source | 'roe' | 'json'> {
   const text = decodeText(file.bytes, file.name).trimStart();
   const json = /^(?:\{\s*(?:["'“}]|\w+:)|\[\s*["{[\]])/.test(text);
   if (json ? ROE_IN_JSON.test(text) : ROE_IN_YAML.test(text)) return 'roe';

@@ -233,11 +233,20 @@ test.each([
   expect((await importScope([saved(text)])).fates[0].fate).toBe('needs_review');
 });
 
-test.each([
-  ['Windows-1252', Buffer.from('Host;In scope\r\na.test;yes\r\nb\xe4r.test;no', 'latin1'), 3],
-  ['UTF-16 with no mark', Buffer.from('Host;In scope\na.test;yes', 'utf16le'), 1],
-])('%s is not guessed at, and is refused with the line and the fix', async (_, bytes, line) => {
+test('Windows-1252 is read with a notice, and a host with a guessed letter needs review', async () => {
+  const csv =
+    'Host;In scope;Notes\na.test;yes;B\xfcro \x96 Nord\nm\xfcller.test;yes;\nb\xe4r.test;no;';
+  const { roe, fates, notices } = await importScope([saved(Buffer.from(csv, 'latin1'), 's.csv')]);
+  expect(notices).toEqual([expect.stringContaining('Windows-1252')]);
+  expect(roe.in_scope_targets).toEqual([{ host: 'a.test', notes: 'Büro – Nord' }]);
+  expect(fates.map(({ blocks }) => blocks)).toEqual([undefined, false, true]);
+  const mixed = Buffer.concat([Buffer.from('ü.test\n'), Buffer.from('ü.test', 'latin1')]);
+  await expect(importScope([saved(mixed)])).rejects.toThrow('not UTF-8');
+});
+
+test('UTF-16 with no mark is refused with the line and the fix', async () => {
+  const bytes = Buffer.from('Host;In scope\na.test;yes', 'utf16le');
   await expect(importScope([saved(bytes, 's.csv')])).rejects.toThrow(
-    `s.csv:${line} is not UTF-8 text. Save the file as UTF-8`,
+    's.csv:1 is not UTF-8 text. Save the file as UTF-8',
   );
 });
