@@ -494,7 +494,9 @@ test('at most 250 targets are looked up for neighbours, and none without a recor
   const in_scope_targets = Array.from({ length: 251 }, (_, count) => `h${count}.lab.test`);
   const { network, asked } = await openNetwork({ in_scope_targets });
   const [neighbours, mend] = [new Neighbours(network.gate.state, network.resolver), failCommits()];
-  await neighbours.at(parseAddress('127.0.0.1'), 443, []);
+  expect(await neighbours.at(parseAddress('127.0.0.1'), 443, [])).toMatchObject([
+    { kind: 'malformed' },
+  ]);
   expect(asked).toEqual([]);
   mend();
   await neighbours.at(parseAddress('127.0.0.1'), 443, []);

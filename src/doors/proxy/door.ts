@@ -2,7 +2,7 @@
 import type { ActiveRequest } from '../../gate/network/active-request.js';
 import type { Network } from '../../gate/network/network.js';
 import type { Answer, Stage } from '../../policy/scope/request.js';
-import type { Target } from '../../policy/scope/target.js';
+import type { Malformed, Target } from '../../policy/scope/target.js';
 import type { Certificates } from './certificates.js';
 
 export interface Door {
@@ -19,7 +19,7 @@ export interface Door {
    * Given for a whole agent, whose TLS to supporting hosts is left unopened: the targets and
    * excluded names that this connection's address also serves.
    */
-  readonly neighbours?: (() => Promise<Target[]>) | undefined;
+  readonly neighbours?: (() => Promise<(Target | Malformed)[]>) | undefined;
 }
 
 /** The stage at which a door asks for a tunnel. */

@@ -22,44 +22,45 @@ function excludedNamesIn({ included, excluded }: Scope): string[] {
 export class ExcludedNames {
   readonly #state: GateState;
   readonly #resolver: Resolver;
-  #last: { readonly roe: string; until: number; readonly done: Promise<void> } | null = null;
+  #last: { readonly roe: string; until: number; readonly done: Promise<boolean> } | null = null;
 
   constructor(state: GateState, resolver: Resolver) {
     this.#state = state;
     this.#resolver = resolver;
   }
 
-  async refresh(): Promise<void> {
+  /** False if what was found could not be recorded. The next call then tries again. */
+  async refresh(): Promise<boolean> {
     const { authorization } = this.#state.snapshot;
-    if (!authorization || this.#state.closure) return;
+    if (!authorization || this.#state.closure) return true;
     const { digest: roe, terms } = authorization;
     if (this.#last?.roe !== roe || performance.now() > this.#last.until) {
-      const done = this.#lookUp(roe, excludedNamesIn(terms.scope)).then(() => {
-        last.until = performance.now() + FRESH_MS;
+      const done = this.#lookUp(roe, excludedNamesIn(terms.scope)).then((recorded) => {
+        last.until = recorded ? performance.now() + FRESH_MS : 0;
+        return recorded;
       });
       const last = { roe, until: Number.POSITIVE_INFINITY, done };
       this.#last = last;
     }
-    await this.#last.done;
+    return this.#last.done;
   }
 
-  async #lookUp(roe: string, names: string[]): Promise<void> {
+  async #lookUp(roe: string, names: string[]): Promise<boolean> {
     const state = this.#state;
-    if (names.length === 0) return;
+    if (names.length === 0) return true;
     let due = false;
     const recorded = await state.transact([METER], (tx, { controlState }) => {
       const authorized = Date.parse(controlState.authorized.at(-1)?.time ?? '') || 0;
       due = tx.now - Math.max(authorized, Number(tx.meter(METER) ?? 0)) >= ASK_EVERY_MS;
       if (!due) return;
-      tx.setMeter(METER, String(tx.now));
       tx.append({ type: 'exclusion_lookup', roe, names });
     });
     // A hosts file answers with no query, so it is read for every run.
     const wanted = due ? names : names.filter((name) => this.#resolver.lists(name));
-    // A failure to record closes the gate, which then refuses the connection.
-    if (!recorded || wanted.length === 0) return;
+    if (!recorded || wanted.length === 0) return recorded;
     const found = await this.#resolver.addressesOfAll(wanted);
-    await state.transact([], (tx, { controlState }) => {
+    return state.transact([], (tx, { controlState }) => {
+      if (due) tx.setMeter(METER, String(tx.now));
       for (const [name, { addresses: now }] of found) {
         const known = controlState.excludedAddresses.get(name) ?? [];
         const addresses = now.map(({ text }) => text).filter((text) => !known.includes(text));

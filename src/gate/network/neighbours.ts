@@ -3,7 +3,13 @@
 import type { Address } from '../../policy/scope/address.js';
 import { reach } from '../../policy/scope/reach.js';
 import type { Scope } from '../../policy/scope/scope.js';
-import { addressTarget, parseAuthority, type Target } from '../../policy/scope/target.js';
+import {
+  addressTarget,
+  type Malformed,
+  parseAuthority,
+  type Target,
+  unreadable,
+} from '../../policy/scope/target.js';
 import type { GateState } from '../state.js';
 import type { Resolver } from './resolver.js';
 
@@ -25,7 +31,7 @@ const exactNames = ({ rules }: Scope['included']): string[] =>
 export class Neighbours {
   readonly #state: GateState;
   readonly #resolver: Resolver;
-  #survey: { scope: Scope; until: number; names: Promise<NamesByAddress> } | null = null;
+  #survey: { scope: Scope; until: number; names: Promise<NamesByAddress | null> } | null = null;
 
   constructor(state: GateState, resolver: Resolver) {
     this.#state = state;
@@ -33,7 +39,11 @@ export class Neighbours {
   }
 
   /** `lookedUp` are the names that have led a tool there, which covers wildcard entries. */
-  async at(address: Address, port: number, lookedUp: readonly string[]): Promise<Target[]> {
+  async at(
+    address: Address,
+    port: number,
+    lookedUp: readonly string[],
+  ): Promise<(Target | Malformed)[]> {
     const { authorization } = this.#state.snapshot;
     if (!authorization) return [];
     const { scope } = authorization.terms;
@@ -42,7 +52,9 @@ export class Neighbours {
       const names = this.#resolve(scope, authorization.digest);
       this.#survey = { scope, until: now + FRESH_MS, names };
     }
-    const listed = (await this.#survey.names).get(address.hex) ?? [];
+    const survey = await this.#survey.names;
+    if (!survey) return [unreadable('the other names at its address could not be looked up')];
+    const listed = survey.get(address.hex) ?? [];
     const names = [...new Set([...listed, ...lookedUp])].map((name) => parseAuthority(name, port));
     return [...names, addressTarget(address, port)]
       .filter((name): name is Target => {
@@ -54,14 +66,13 @@ export class Neighbours {
   }
 
   /** Only names that the ROE spells out are asked for, so no tool's data leaves this way. */
-  async #resolve(scope: Scope, roe: string): Promise<NamesByAddress> {
+  async #resolve(scope: Scope, roe: string): Promise<NamesByAddress | null> {
     const found: NamesByAddress = new Map();
     const names = [...new Set([scope.excluded, scope.included].flatMap(exactNames))];
     if (!names[0]) return found;
     if ((await this.#state.record({ type: 'exclusion_lookup', roe, names })) === null) {
-      // That closes the gate. Once it opens again, the next connection makes the survey.
       this.#survey = null;
-      return found;
+      return null;
     }
     for (const [name, { addresses }] of await this.#resolver.addressesOfAll(names))
       for (const { hex } of addresses) found.set(hex, [...(found.get(hex) ?? []), name]);

@@ -1,11 +1,13 @@
 // What doors have instead of the network. Each lookup, connection and request is admitted here first.
 // A new protocol is one more method of this class, and one more `Stage` in `decide`.
 import type { Answer as DnsRecord, RecordType } from 'dns-packet';
+import { refuse } from '../../policy/scope/decide.js';
 import type { Answer, Request } from '../../policy/scope/request.js';
 import type { Malformed, Target } from '../../policy/scope/target.js';
 import { ByteCap } from '../budget/byte-cap.js';
 import type { AdmitOptions } from '../budget/queue.js';
 import type { Gate } from '../gate.js';
+import { gateSays } from '../messages.js';
 import type { Failure, Permit, Refusal } from '../permit.js';
 import { ActiveRequest } from './active-request.js';
 import { Dialer } from './dialer.js';
@@ -83,7 +85,11 @@ export class Network {
    */
   async connect(purpose: Request, options: ConnectOptions = {}): Promise<Connection> {
     const { target } = purpose;
-    if (target.kind !== 'name') await this.#excludedNames.refresh();
+    if (target.kind !== 'name' && !(await this.#excludedNames.refresh())) {
+      const { action } = this.gate.state.review(purpose);
+      const cause = this.gate.state.closure ?? ['unrecordable', gateSays.closing];
+      return { ...refuse(cause, action), index: null };
+    }
     const found =
       target.kind === 'name' && !purpose.answer ? await this.#locate(purpose, target) : [purpose];
     if (!Array.isArray(found)) return found;
