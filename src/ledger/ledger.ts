@@ -255,6 +255,7 @@ export class Ledger extends LedgerReader {
         : undefined;
       committed = () => {
         this.#absorb(rows.filter((row) => row.control));
+        if (rows.length > 0 && size >= this.#seen) this.latest = now;
         this.#seen = Math.max(this.#seen, size);
         this.#unsigned = !sign && (this.#unsigned || rows.length > 0);
         if (sign) this.#signedAt = performance.now();

@@ -12,6 +12,7 @@ import { approvalPayload } from '../../dist/policy/signatures/approval.js';
 import { enrolmentPayload, ledgerKeyOf } from '../../dist/policy/signatures/approvers.js';
 import { sshFingerprint } from '../../dist/policy/signatures/sshsig.js';
 import { Engagement, sshKey, sshSign } from '../support/engagement.js';
+import { claim } from '../support/gate.js';
 import { getThrough, sleep } from '../support/load.js';
 import { startTarget } from '../support/target.js';
 
@@ -85,7 +86,7 @@ describe('each level and each class of action', () => {
       const wish = { actor, action, targets: ['127.0.0.1'] };
       const { id } = await propose(at(engagement), wish);
       await answerProposal(at(engagement), id, 'approved', { why: 'agreed' });
-      expect(await gate.claim(id, wish)).toBeNull();
+      expect(await claim(gate, id, wish)).toBeNull();
       const after = await gate.admit(request);
       await gate.close();
       found += LETTERS[`${before.reason} ${after.reason}`];
@@ -309,8 +310,8 @@ test('an approval for one request admits one', async () => {
   await answer();
   const gate = await Gate.open(at(engagement), { door: 'proxy', actor: 'agent' });
   onTestFinished(() => gate.close());
-  expect(await gate.claim(id, { ...wish, targets: [] })).not.toBeNull();
-  expect(await gate.claim(id, wish)).toBeNull();
+  expect(await claim(gate, id, { ...wish, targets: [] })).not.toBeNull();
+  expect(await claim(gate, id, wish)).toBeNull();
   const admit = (method) => gate.admit({ target: parseTarget(url), stage: 'request', method });
   const reasons = (await Promise.all(['POST', 'GET', 'GET'].map(admit))).map((each) => each.reason);
   expect(reasons).toEqual(['needs_approval', 'ok', 'needs_approval']);

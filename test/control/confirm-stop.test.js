@@ -176,7 +176,7 @@ test('a running gate answers for the latest pause or stop, and leaves the roll a
   await begin(gate);
   const answers = async () => (await rollAt(at)).map(({ answer }) => answer);
   await expect.poll(answers).toEqual([null]);
-  const keepOpen = (kind) => gate.state.open.add({ kind, cutIfRefused() {} });
+  const keepOpen = (kind) => gate.state.cuttables.add({ kind, cutIfRefused() {} });
   for (const _ of [1, 2]) keepOpen('tool');
   const hold = await recordPause(at, 'deploy');
   expect(await confirm(hold)).toMatchObject({ unconfirmed: [], connections: 0, tools: 2 });

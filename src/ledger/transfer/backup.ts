@@ -41,7 +41,7 @@ async function moment(ledger: Ledger) {
       time: tx.time,
       meters: new Map(keys.map((key) => [key, tx.meter(key)])),
     }),
-    { meters: keys },
+    { meters: keys, checkpoint: true },
   );
 }
 

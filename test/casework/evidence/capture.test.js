@@ -222,7 +222,7 @@ test('a long-lived caller gets output as data, and the ID of each capture', asyn
   const flags = { resolver: engagement.dns[1], hosts: hostsOf(engagement)[1], tool: 'curl' };
   const door = await openDoor(findEngagement(engagement.folder), 'sandbox', flags);
   const keeper = new KeeperLink({ detached: true });
-  const visits = vi.spyOn(door.network, 'visit').mock.results;
+  const visits = vi.spyOn(door.network, 'send').mock.settledResults;
   const job = { command: ['curl', '-s', site], work: engagement.work, variables: {} };
   const outcome = await runSandboxed(door.network, keeper, {
     ...job,

@@ -182,7 +182,7 @@ test('with a gate running: backup, a refused rollback, a move that cuts it off, 
     expect(statSync(file).mode & 0o777).toBe(0o600);
     expect(readFileSync(file).includes(PASSWORD)).toBe(false);
     const rollback = await engagement.remit('restore', file);
-    expect(rollback).toMatchObject({
+    expect(rollback, rollback.stderr).toMatchObject({
       status: 1,
       stdout: expect.stringContaining('ahead of the backup'),
     });
