@@ -50,7 +50,7 @@ export class Admissions {
 
   add(queued: QueuedRequest): void {
     this.#arrivals.push(queued);
-    if (this.#state.cutOff) this.abandon();
+    if (this.#state.storeLost) this.abandon();
     else void this.run();
   }
 
@@ -59,13 +59,13 @@ export class Admissions {
     if (!meters) return;
     this.#slots.delete(permit);
     this.#heldSlots.release(meters);
-    if (!this.#state.cutOff) void this.run();
+    if (!this.#state.storeLost) void this.run();
   }
 
   /** It goes with the next batch, which a run's watch brings about within a tick. */
   capture(capture: Capture): Promise<number | null> {
     const written = this.#captures.add(capture);
-    if (this.#state.cutOff) this.#captures.postpone();
+    if (this.#state.storeLost) this.#captures.postpone();
     else if (this.#state.run === undefined || this.closing) void this.run();
     return written;
   }

@@ -50,7 +50,10 @@ export class DecisionBatch {
     this.#context.limiter.save();
   }
 
-  /** Records a decision, or gives the queue to wait in. `queue` is null for one who is in it. */
+  /**
+   * Records a decision, or gives the lane to wait in. A new arrival comes with the `queue` that it
+   * would join. A request that is already queued comes with null.
+   */
   #consider(queued: QueuedRequest, queue: BudgetQueue | null): string | null {
     const { request, abandoned, urgent, upload } = queued;
     const { tx, state, limiter, grants } = this.#context;

@@ -1,4 +1,5 @@
 // The one gate: only `admit` makes a permit. What carries traffic on a permit is network/network.ts.
+// A request goes from here to admission.ts, decision-batch.ts, judge.ts and `decide`.
 import { type Engagement, exists } from '../base/engagement.js';
 import { onServer } from '../ledger/location.js';
 import type { Request } from '../policy/scope/request.js';
@@ -53,8 +54,8 @@ export class Gate {
   }
 
   /**
-   * The recorded refusal of a request, or null, with no record, where it would be allowed. With
-   * `counts`, so too where it is refused for another reason.
+   * If the request would be refused, records and gives the refusal. Otherwise it gives null and
+   * records nothing, as it does for a reason that `counts` rejects.
    */
   async refusalOf(
     request: Request,
@@ -82,14 +83,14 @@ export class Gate {
 
   /** Writes the captures that wait, which would otherwise go with the next decision or tick. */
   flush(): void {
-    if (!this.state.cutOff) void this.#admissions.run();
+    if (!this.state.storeLost) void this.#admissions.run();
   }
 
   /** Refuses whatever still waits, ends any run with `status`, and signs a checkpoint. */
   async close(status = 0): Promise<void> {
     const { state } = this;
     const finished = this.#admissions.finish();
-    if (state.cutOff) state.ledger?.hangUp();
+    if (state.storeLost) state.ledger?.hangUp();
     await finished;
     if (state.run !== undefined) await state.record({ type: 'run_end', run: state.run, status });
     // The lease is watched to the last, so that a silent database cannot hold up the end.

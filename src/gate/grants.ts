@@ -63,7 +63,7 @@ export class Grants {
   #held: readonly Grant[] = [];
   #asked: readonly Asked[] = [];
   /** Grants for one request, which has been admitted. */
-  readonly #sent = new Set<Grant>();
+  #sent: readonly Grant[] = [];
   #known: {
     snapshot: PolicySnapshot;
     statuses: Map<number, [ProposalRecord, ApprovalStatus]>;
@@ -84,10 +84,11 @@ export class Grants {
 
   /** Gives the way to undo what follows, for a transaction that does not commit. */
   mark(): () => void {
-    const [held, asked] = [this.#held, this.#asked];
+    const [held, asked, sent] = [this.#held, this.#asked, this.#sent];
     return () => {
       this.#held = held;
       this.#asked = asked;
+      this.#sent = sent;
     };
   }
 
@@ -147,7 +148,7 @@ export class Grants {
   admitted(request: Request): void {
     if (request.stage !== 'request') return;
     for (const grant of this.#held)
-      if (grant.single && grant.covers(request)) this.#sent.add(grant);
+      if (grant.single && grant.covers(request)) this.#sent = [...this.#sent, grant];
   }
 
   /** For a request that lacks approval or was rejected: proposes its host if need be, and says what comes next. */
@@ -227,7 +228,9 @@ export class Grants {
 
   #isItsRequest(grant: Grant, { stage, method }: Request, admitting: boolean): boolean {
     if (stage === 'lookup' || stage === 'connect') return true;
-    return stage === 'request' && method === grant.single && !(admitting && this.#sent.has(grant));
+    return (
+      stage === 'request' && method === grant.single && !(admitting && this.#sent.includes(grant))
+    );
   }
 
   #askedFor(

@@ -40,7 +40,7 @@ export class GateState {
   caller: Caller;
   readonly events = new EventEmitter<GateEvents>();
   /** Every open connection to a target, and every running tool. */
-  readonly open = new Set<Cuttable>();
+  readonly cuttables = new Set<Cuttable>();
   snapshot!: PolicySnapshot;
   ledger: Ledger | null = null;
   /** The approvals that this gate has spent. Null where there is no ledger. */
@@ -183,7 +183,7 @@ export class GateState {
 
   /** This is what cuts connections and ends tools after a stop, an amendment or a failure. */
   #enforce(): void {
-    for (const each of this.open) each.cutIfRefused();
+    for (const each of this.cuttables) each.cutIfRefused();
     for (const go of this.#heldWrites.splice(0)) go();
     this.events.emit('change');
   }
@@ -191,12 +191,12 @@ export class GateState {
   // Recording
 
   /** The database server is lost. Until the watch has it back, nothing else waits for it. */
-  get cutOff(): boolean {
+  get storeLost(): boolean {
     return this.fault !== null && this.ledger?.onServer === true;
   }
 
   get usableLedger(): Ledger | null {
-    return this.#closed || this.cutOff ? null : this.ledger;
+    return this.#closed || this.storeLost ? null : this.ledger;
   }
 
   /** Records something other than a decision. Null if that failed, which closes the gate. */
@@ -213,16 +213,17 @@ export class GateState {
 
   /**
    * Runs `work` under the ledger's lock, with these meters and with every control record read. False
-   * if that failed, which closes the gate until a later transaction succeeds. Only with `evenIfCutOff`
+   * if that failed, which closes the gate until a later transaction succeeds. Only with `evenIfStoreLost`
    * is a lost server tried.
    */
   transact(
     meters: readonly string[],
     work: (tx: Transaction, snapshot: PolicySnapshot) => void,
-    evenIfCutOff = false,
+    evenIfStoreLost = false,
   ): Promise<boolean> {
     const { ledger } = this;
-    if (!ledger || this.#closed || (this.cutOff && !evenIfCutOff)) return Promise.resolve(false);
+    if (!ledger || this.#closed || (this.storeLost && !evenIfStoreLost))
+      return Promise.resolve(false);
     const writing = this.#write(ledger, meters, work).finally(() => this.#writes.delete(writing));
     this.#writes.add(writing);
     return writing;
@@ -291,7 +292,7 @@ export class GateState {
   async close(): Promise<void> {
     while (this.#writes.size > 0) await Promise.all(this.#writes);
     this.#closed = true;
-    await (this.cutOff ? this.ledger?.abandon() : this.ledger?.close())?.catch(() => {});
+    await (this.storeLost ? this.ledger?.abandon() : this.ledger?.close())?.catch(() => {});
   }
 
   async #heedStopSwitch(): Promise<void> {

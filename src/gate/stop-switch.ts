@@ -1,4 +1,5 @@
 // The stops that hold before they are on record: the stop file, and a gentle stop whose grace is over.
+// This only reads and records them. `GateState` acts on them.
 import type { Engagement } from '../base/engagement.js';
 import { recordDueStop } from '../control/due-stop.js';
 import { readStopFile } from '../control/stop-file.js';

@@ -47,7 +47,7 @@ export class Watch {
     const state = this.#state;
     this.#schedule();
     if (!this.#admissions.closing) state.tick();
-    if (state.cutOff && !this.#retrying) this.#admissions.abandon();
+    if (state.storeLost && !this.#retrying) this.#admissions.abandon();
     if (state.fault) void this.#reopen();
     const ledger = state.usableLedger;
     if (!ledger) return;

@@ -51,7 +51,7 @@ export class Heartbeat {
   get #answer(): Answer | null {
     const { stop, pause } = this.#state.snapshot.controlState;
     if (!stop && !pause) return null;
-    const open = this.gates.flatMap((gate) => [...gate.open]);
+    const open = this.gates.flatMap((gate) => [...gate.cuttables]);
     const tools = open.filter(({ kind }) => kind === 'tool').length;
     const heard = Math.max(stop?.index ?? 0, pause?.index ?? 0);
     return { heard, connections: open.length - tools, tools };

@@ -238,3 +238,11 @@ test('a closed port is told from a silent one', async () => {
   await target.close();
   expect((await network.connect(to('mixed.lab.test'))).failed).toBe('closed');
 });
+
+test('a connection that is admitted after the network has closed is not dialled', async () => {
+  const { network, target, to } = await openNetwork();
+  await answered(await network.connect(to('127.0.0.1')));
+  const late = network.connect(to('127.0.0.1'));
+  await network.close();
+  expect([(await late).failed, target.connections]).toEqual(['unreachable', 1]);
+});

@@ -106,7 +106,7 @@ async function onServer(fields) {
   return open;
 }
 
-function cutOff() {
+function storeLost() {
   relay.way = 'refused';
   for (const socket of relay.sockets) socket.resetAndDestroy();
 }
@@ -189,11 +189,11 @@ test('a gate that has lost its server refuses at once, and those who wait too', 
   await gate.admit(OUT);
   const [changed, capture] = [once(gate.state.events, 'change'), gate.capture(CAPTURE)];
   const write = spyOn(Ledger.prototype, 'write');
-  cutOff();
+  storeLost();
   await gate.state.refresh();
   await changed;
   expect([(await waiting).reason, await capture]).toEqual(['unrecordable', null]);
-  expect(gate.state.cutOff).toBe(true);
+  expect(gate.state.storeLost).toBe(true);
   const { closure } = gate.state;
   write.mockClear();
   gate.release(permit);
@@ -219,7 +219,7 @@ test('a gate that has lost its server refuses at once, and those who wait too', 
 test('when the server is back, a gate reads what it missed, pays what it owes, and says so', async () => {
   const { at } = await onServer();
   const gate = await gateAt(at);
-  cutOff();
+  storeLost();
   await gate.state.record(CUT);
   await gate.state.record({ ...CUT, port: 80 });
   const states = [];
@@ -235,7 +235,7 @@ test('captures that were waiting, or that end in an outage, are kept when it is 
   const { at } = await onServer();
   const gate = await gateAt(at);
   await begin(gate);
-  cutOff();
+  storeLost();
   const before = gate.capture(CAPTURE);
   await gate.state.record(CUT);
   expect([await before, await gate.capture(CAPTURE)]).toEqual([null, null]);
@@ -253,7 +253,7 @@ test('a gate that opened in an outage opens by itself, and follows the team', as
   const member = engagementAt(join(scratch(), 'member'));
   cpSync(open.at.folder, member.folder, { recursive: true });
   await amend(open, { in_scope_targets: ['out.lab.test'] });
-  cutOff();
+  storeLost();
   const gate = await gateAt(member);
   expect(await reasonOf(gate)).toBe('unrecordable');
   relay.way = 'open';
@@ -288,7 +288,7 @@ test('a database takes one ledger for an engagement, and its founder may authori
   renameSync(second.files.path('aside.yaml'), second.at.roe);
   await expect(authorize(second.at, OFFLINE)).rejects.toThrow('already has a ledger');
   const local = signed();
-  cutOff();
+  storeLost();
   await expect(authorize(local.at, OFFLINE)).rejects.toThrow('so nothing is sent');
 });
 
@@ -347,7 +347,7 @@ test('a gate that closes finishes the batch that it has begun at its server', as
 
 test('a gate that closes does not wait for a try at a server that it has lost', async () => {
   const gate = await gateAt((await onServer()).at);
-  cutOff();
+  storeLost();
   await gate.state.record(CUT);
   await expect.poll(() => relay.sockets.size).toBe(0);
   relay.way = 'silent';

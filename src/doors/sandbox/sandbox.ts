@@ -114,10 +114,10 @@ export async function runSandboxed(
     keeper.tell(launch);
     options.signal?.addEventListener('abort', kill);
     if (options.signal?.aborted) kill();
-    gate.state.open.add(tool);
+    gate.state.cuttables.add(tool);
     tool.cutIfRefused();
     const status = await keeper.finished.catch(() => NO_STATUS);
-    gate.state.open.delete(tool);
+    gate.state.cuttables.delete(tool);
     void output.close();
     terminal?.end();
     const { body } = output;

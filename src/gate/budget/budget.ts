@@ -7,10 +7,24 @@ import { actionsOf } from '../../policy/scope/actions.js';
 import { contains, embeddedV4 } from '../../policy/scope/address.js';
 import { IMPACT_LEVELS, type ImpactLevel, impactOf } from '../../policy/scope/impact.js';
 import type { Role } from '../../policy/scope/reach.js';
-import type { Request } from '../../policy/scope/request.js';
+import type { Request, Stage } from '../../policy/scope/request.js';
 
 /** Ordinary web use: enough for a page and its assets, and too little to test with. */
 export const SUPPORTING = { perSecond: 10, burst: 30, slots: Number.POSITIVE_INFINITY } as const;
+
+/** What each stage draws on: a rate, and whether it holds a slot under a limit by impact. */
+const DRAWS: Record<
+  Stage,
+  { readonly rate: 'requests' | 'connects' | null; readonly slot: boolean }
+> = {
+  ask: { rate: null, slot: false },
+  lookup: { rate: null, slot: false },
+  datagram: { rate: null, slot: false },
+  connect: { rate: 'connects', slot: false },
+  passthrough: { rate: 'connects', slot: true },
+  stream: { rate: null, slot: true },
+  request: { rate: 'requests', slot: true },
+};
 
 export interface Charge {
   readonly meter: string;
@@ -66,8 +80,7 @@ export function laneFor(charges: readonly Charge[], { terms }: PolicySnapshot): 
 
 /** A bare connection takes none, since what it goes on to carry does. */
 function slotCharges({ target, stage }: Request, level: ImpactLevel, layers: Layers): Charge[] {
-  const holds = stage === 'request' || stage === 'stream' || stage === 'passthrough';
-  if (!holds || target.kind === 'malformed') return [];
+  if (!DRAWS[stage ?? 'ask'].slot || target.kind === 'malformed') return [];
   const perSecond = Number.POSITIVE_INFINITY;
   return layers.byImpact[level].perHost.flatMap(({ level: from, slots }) =>
     Number.isFinite(slots)
@@ -84,9 +97,8 @@ function layeredCharges(
   burst: number,
 ): Charge[] {
   const { target, stage, answer } = request;
-  const what = stage === 'request' ? 'requests' : 'connects';
-  const draws = stage === 'request' || stage === 'connect' || stage === 'passthrough';
-  if (!draws || target.kind === 'malformed') return [];
+  const what = DRAWS[stage ?? 'ask'].rate;
+  if (!what || target.kind === 'malformed') return [];
   const rates = layers.byImpact[level].perHost.map((each): [string, number] => [
     `${each.level} ${target.host}`,
     each.perSecond,
@@ -107,12 +119,13 @@ function layeredCharges(
 }
 
 function plainCharges({ target, stage }: Request, role: Role, snapshot: PolicySnapshot): Charge[] {
-  const connecting = stage === 'connect' || stage === 'passthrough';
-  if (!connecting && stage !== 'request') return [];
+  const what = DRAWS[stage ?? 'ask'].rate;
+  if (!what) return [];
+  const connecting = what === 'connects';
   if (target.kind === 'malformed' || !('rates' in snapshot.terms)) return [];
   const { host } = target;
   if (role === 'supporting') {
-    return [{ meter: `supporting ${connecting ? 'connects' : 'requests'} ${host}`, ...SUPPORTING }];
+    return [{ meter: `supporting ${what} ${host}`, ...SUPPORTING }];
   }
   const { total, connects, burst, concurrency, totalConcurrency } = snapshot.terms.rates;
   if (connecting) {

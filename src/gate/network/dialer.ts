@@ -35,13 +35,13 @@ export class Dialer {
     const address = target.address ?? answer?.address;
     const { port } = target;
     if (!address || port === null) throw new Error('a permit to connect names no address or port');
-    const { caller, open } = this.#gate.state;
+    const { caller, cuttables } = this.#gate.state;
     const { via } = caller;
     const first = via ? { host: via.host, port: via.port } : { host: address.text, port };
     const socket = connect({ ...first, noDelay: true, allowHalfOpen: true });
     const link = new Link(socket, permit, this.#gate);
     this.#links.add(link);
-    open.add(link);
+    cuttables.add(link);
     return new Promise((resolve) => {
       let code = '';
       let asking: Promise<TunnelResult> | undefined;
@@ -65,7 +65,7 @@ export class Dialer {
       socket.once('close', async () => {
         clearTimeout(timer);
         this.#links.delete(link);
-        open.delete(link);
+        cuttables.delete(link);
         this.#end(link);
         this.#bytesOfClosed += link.takeByteCount();
         const place = `${target.host}:${port}`;

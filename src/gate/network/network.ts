@@ -1,5 +1,6 @@
 // What doors have instead of the network. Each lookup, connection and request is admitted here first.
-// A new protocol is one more method of this class, and one more `Stage` in `decide`.
+// A new protocol needs a method here and a `Cuttable` for what it keeps open. Its `Stage` (request.ts)
+// needs rules in decide.ts and reach.ts, and a row in budget.ts.
 import type { Answer as DnsRecord, RecordType } from 'dns-packet';
 import { refuse } from '../../policy/scope/decide.js';
 import type { Answer, Request } from '../../policy/scope/request.js';
@@ -38,6 +39,7 @@ export class Network {
   readonly #byteCap: ByteCap;
   readonly #excludedNames: ExcludedNames;
   readonly #active = new Set<ActiveRequest>();
+  #closed = false;
 
   constructor(gate: Gate, resolver: Resolver) {
     this.gate = gate;
@@ -126,6 +128,7 @@ export class Network {
   /** Lets what a tool has already sent go out, for up to `graceMs`, then closes every connection. */
   async close(graceMs = 0): Promise<void> {
     await this.#dialer.drained(graceMs);
+    this.#closed = true;
     this.gate.state.events.emit('closing');
     const ended = this.#dialer.closeAll();
     for (const active of this.#active) active.finish();
@@ -179,9 +182,9 @@ export class Network {
     const permit = await gate.admit(request, options);
     if (!permit.allowed) return permit;
     const lapsed = await this.recheck(permit);
-    if (lapsed) {
+    if (lapsed || this.#closed) {
       gate.release(permit);
-      return lapsed;
+      return lapsed ?? { failed: 'unreachable', message: 'The run ended before this was dialled.' };
     }
     const timeoutMs = othersLeft ? FALLBACK_TIMEOUT_MS : (options.timeoutMs ?? DIAL_TIMEOUT_MS);
     const dial = this.#dialer.dial(permit, timeoutMs);

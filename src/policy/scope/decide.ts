@@ -1,4 +1,5 @@
 // The one decision function. It is pure: the time, DNS answers and approvals are arguments.
+// It goes by the rules alone. A gate also refuses for its budget, its clock and its ledger.
 import { actionsOf, type Conduct, foldTool, isHarsh, lists } from './actions.js';
 import { destinationsOf } from './address.js';
 import { endedSince } from './after-blackout.js';
