@@ -47,7 +47,7 @@ test('each cosigner signs the same bytes, and the ROE has no force until all hav
   );
   expect(await putInForce(engagement)).toBe(digest);
   await revoke(at(engagement), [legal.email], 'left');
-  expect((await gateAt(at(engagement))).closure).toEqual([
+  expect((await gateAt(at(engagement))).state.closure).toEqual([
     'unauthorized',
     expect.stringContaining('was revoked'),
   ]);

@@ -65,13 +65,12 @@ function expectClassed(strict, loose) {
 async function statusFor(authorization) {
   const controlState = controlStateOf([]);
   const engagement = { folder: '.', private: 'nowhere' };
-  const gate = {
+  const state = {
     engagement,
     now: 0,
-    size: () => 0,
     snapshot: { authorization, controlState, facts: {} },
   };
-  return statusLines(await statusOf(gate));
+  return statusLines(await statusOf({ state }));
 }
 
 test('the samples name every enforced key of the schema', () => {
