@@ -176,7 +176,7 @@ test('a stop cuts a health check that is under way, and the roll counts it until
   expect(
     monitorOf(gate)
       .start()
-      .gates.flatMap(({ open }) => [...cuttables]),
+      .gates.flatMap(({ cuttables }) => [...cuttables]),
   ).toHaveLength(1);
   await recordStop(at, 'outage');
   await expect.poll(() => sockets[0].destroyed).toBe(true);
