@@ -1,7 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
 import { join } from 'node:path';
-import { canonicalJson } from '../base/canonical-json.js';
 import { machineName } from '../base/machine.js';
 import {
   type ControlEvent,
@@ -11,6 +10,7 @@ import {
   type LedgerEvent,
   type LedgerRecord,
 } from '../records/events.js';
+import { leafOf } from '../records/leaf.js';
 import { Frontier } from '../records/merkle.js';
 import { overdueAt, type Perishable, type Retention, retentionOf } from '../records/retention.js';
 import { Disposal } from './disposal.js';
@@ -229,8 +229,7 @@ export class Ledger extends LedgerReader {
             operator: this.#operator,
             machine: this.#machine,
           };
-          // A spread here is several times slower, and every request writes a record.
-          const leaf = canonicalJson(Object.assign({}, event, stamp));
+          const leaf = leafOf(event, stamp);
           last = tree.appendRecord(leaf);
           tx.next = tree.size;
           records.push({ event, leaf });
