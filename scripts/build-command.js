@@ -62,12 +62,13 @@ await build({
   // The same clock, without loading node:perf_hooks.
   define: { 'performance.now': 'sinceStart' },
   banner: {
-    js: `'use strict'; const installed = require, sinceStart = () => process.uptime() * 1000,
-      mainUrl = require('node:url').pathToFileURL(__filename).href;`,
+    js: `(function (require, mainUrl) { 'use strict'; const module = {}, installed = require,
+      sinceStart = () => process.uptime() * 1000;`,
   },
+  footer: { js: 'return module.exports; })' },
 });
 
-// Node reads ASCII quickest. esbuild escapes all else, except in patterns and comments.
+// It is read as Latin-1, which is quickest. esbuild escapes all else, except in patterns and comments.
 const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
 for (const path of Object.keys(BUILDS).map((name) => `dist/cli/${name}.cjs`))
   writeFileSync(path, readFileSync(path, 'utf8').replace(/[^\0-\x7f]/g, escaped));

@@ -1,11 +1,55 @@
 #!/usr/bin/env node
-// Starts the command from its one-file build (scripts/build-command.js). This is CommonJS, since
-// starting Node's loader of ES modules would slow every short command.
+// Starts the command from its one-file build (scripts/build-command.js). Compiling is over a third of
+// a short command's time, which an agent pays at each tool call. So V8's code for each command is kept
+// beside the build, and is run only if a digest ties it to that build: V8 checks just the length.
+// This is CommonJS, since starting Node's loader of ES modules would slow every short command.
 import type * as Built from './program.js' with { 'resolution-mode': 'import' };
+
+const { createHash } = process.getBuiltinModule('node:crypto');
+const { readFileSync, renameSync, writeFileSync } = process.getBuiltinModule('node:fs');
+const { join } = process.getBuiltinModule('node:path');
+const { pathToFileURL } = process.getBuiltinModule('node:url');
+const { Script } = process.getBuiltinModule('node:vm');
+
+const DIGEST_BYTES = 32;
 
 const words = process.argv.slice(2);
 while (/^(?:-C|--engagement|--store)$/.test(words[0] ?? '')) words.splice(0, 2);
-const isQuick = words[0] === 'check' || words[0] === 'hook';
+const command = /^[a-z]+$/.exec(words[0] ?? '')?.[0];
+const isQuick = command === 'check' || command === 'hook';
+const filename = join(__dirname, isQuick ? 'quick.cjs' : 'remit.cjs');
+const cache = `${filename}.${command}.${process.version}.cache`;
 
-const built: typeof Built = require(isQuick ? './quick.cjs' : './remit.cjs');
-void built.start(built.buildProgram());
+const source = readFileSync(filename);
+const digestOf = (code: Buffer): Buffer =>
+  createHash('sha256').update(source).update(code).digest();
+
+function readCache(): Buffer | undefined {
+  try {
+    const kept = readFileSync(cache);
+    const code = kept.subarray(DIGEST_BYTES);
+    return digestOf(code).equals(kept.subarray(0, DIGEST_BYTES)) ? code : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+const cachedData = readCache();
+const script = new Script(source.toString('latin1'), {
+  filename,
+  ...(cachedData && { cachedData }),
+});
+
+function writeCache(ran: string | null): void {
+  if (ran !== command || (cachedData && !script.cachedDataRejected)) return;
+  try {
+    const code = script.createCachedData();
+    writeFileSync(`${cache}.${process.pid}`, Buffer.concat([digestOf(code), code]));
+    renameSync(`${cache}.${process.pid}`, cache);
+  } catch {
+    // Where Remit's folder is read-only, it starts a little slower.
+  }
+}
+
+const built: typeof Built = script.runInThisContext()(require, pathToFileURL(__filename).href);
+void built.start(built.buildProgram(), writeCache);

@@ -8,8 +8,11 @@ function refusedBySystem(error: NodeJS.ErrnoException): string {
   return `${what}. Check the path, its permissions and the free space.`;
 }
 
-/** Runs the command line, and ends the process. */
-export async function start({ program, outcome }: Program): Promise<void> {
+/** Runs the command line. `done` is told which command that was, just before the process ends. */
+export async function start(
+  { program, outcome }: Program,
+  done: (command: string | null) => void,
+): Promise<void> {
   // Node opens a debugger on this signal, and a sandboxed tool can signal its own process group.
   if (process.platform !== 'win32') process.on('SIGUSR1', () => {});
 
@@ -44,6 +47,7 @@ export async function start({ program, outcome }: Program): Promise<void> {
       outcome.status = failed();
     }
   }
+  done(outcome.command);
   // Lookups and timers that are still under way have nobody left to answer.
   process.stdout.write('', (error) => {
     if (error && codeOf(error) !== 'EPIPE') unwritten(error);
