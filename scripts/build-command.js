@@ -73,6 +73,16 @@ const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')
 for (const path of Object.keys(BUILDS).map((name) => `dist/cli/${name}.cjs`))
   writeFileSync(path, readFileSync(path, 'utf8').replace(/[^\0-\x7f]/g, escaped));
 
+// The sandbox's keeper is a process of its own, which each run waits for.
+await build({
+  entryPoints: ['dist/doors/sandbox/keeper.js'],
+  outfile: 'dist/doors/sandbox/keeper.cjs',
+  bundle: true,
+  packages: 'external',
+  platform: 'node',
+  define: { 'import.meta.url': '__filename' },
+});
+
 const licenceOf = (name) => {
   const file = readdirSync(`node_modules/${name}`).find((each) => /^licen[cs]e/i.test(each));
   return `${name}\n\n${readFileSync(`node_modules/${name}/${file}`, 'utf8')}`;

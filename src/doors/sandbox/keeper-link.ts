@@ -15,7 +15,7 @@ import {
 import type { Terminal } from './terminal.js';
 import { ToolOutput } from './tool-output.js';
 
-const KEEPER = fileURLToPath(new URL('./keeper.js', import.meta.url));
+const KEEPER = fileURLToPath(new URL('./keeper.cjs', import.meta.url));
 
 const NO_NAMESPACES =
   "this user cannot create user namespaces. On Ubuntu 24.04 and later, run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0. Elsewhere, check user.max_user_namespaces and any container's seccomp profile";
