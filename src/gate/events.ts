@@ -40,6 +40,20 @@ export interface Dial {
   readonly othersLeft: boolean;
 }
 
+/** A way in which a tool's result may differ from what it would have got without Remit. */
+export interface Shortfall {
+  /** The same for all of one kind, which are counted together. */
+  readonly cause: string;
+  /** What happened and what to do, in whole sentences. It goes on record, so it holds no path. */
+  readonly message: string;
+  readonly host?: string | undefined;
+  readonly port?: number | undefined;
+  /** The program that it happened to, where that is not the run's own. */
+  readonly tool?: string | undefined;
+  /** What was lost, such as `GET /admin`. It is kept as evidence is. */
+  readonly lost?: string | undefined;
+}
+
 export interface GateEvents {
   /** The snapshot or the closure is different. What it refuses has already been cut. */
   change: [];
@@ -65,6 +79,7 @@ export interface GateEvents {
   /** Once for each request. */
   concluded: [Permit, RequestEnd];
   redirect: [Permit, url: string, location: string];
+  incomplete: [Shortfall];
   cut: [host: string, message: string];
   /** The run is about to close its connections. */
   closing: [];
