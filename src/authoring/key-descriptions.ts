@@ -71,6 +71,7 @@ export const DESCRIPTIONS: Readonly<Record<string, string>> = {
   total: 'Requests to all hosts together, such as 50/s.',
   connects: 'New connections, such as 200/s.',
   burst: 'How many requests may go at once after a quiet spell.',
+  race: 'How many requests a run with "--action race" may send together, past the concurrency.',
   concurrency: 'Requests under way to one host. Under from_impact, unopened streams count too.',
   total_concurrency: 'Requests under way to all hosts together.',
   per_subnet: 'Requests, and new connections, to one /24 or IPv6 /64, such as 30/s.',

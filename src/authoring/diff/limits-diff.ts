@@ -53,6 +53,7 @@ export function diffLimits(a: Draft, b: Draft): Change[] {
     ...limit('rate.total', 'Requests in all', rate, (d) => d.terms.rates.total),
     ...limit('rate.connects', 'Connections', rate, (d) => d.terms.rates.connects),
     ...limit('rate.burst', 'The burst', plain, (d) => d.terms.rates.burst),
+    ...limit('rate.race', 'Requests together in a race test', plain, (d) => d.terms.rates.race),
     ...limit('rate.concurrency', 'At once to one host', plain, (d) => d.terms.rates.concurrency),
     ...limit(
       'rate.total_concurrency',

@@ -92,8 +92,16 @@ export class Tunnel {
       named && this.#door.pinned?.(first.host, target.address ?? answer?.address ?? null);
     const address =
       answer ?? (target.address ? { address: target.address, aliases: [] } : undefined);
-    const all = namesOf(meant ? names : [...names, target], path);
-    return { target: all.target, also: all.also, stage, answer: meant || address, method };
+    const under = (ordered: (Target | Malformed)[]): Request => {
+      const all = namesOf(ordered, path);
+      return { target: all.target, also: all.also, stage, answer: meant || address, method };
+    };
+    const request = under(meant ? names : [...names, target]);
+    const { state } = this.#door.network.gate;
+    if (!request.also || state.review(request).reason !== 'out_of_scope') return request;
+    // A `Host` that the ROE does not list is recorded and budgeted under where it was sent.
+    const byDestination = under([target, ...names]);
+    return state.review(byDestination).reason === 'out_of_scope' ? request : byDestination;
   }
 
   /** Nothing is relayed meanwhile, so the connection can give up its slot and wait for another. */

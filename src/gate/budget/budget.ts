@@ -3,7 +3,7 @@
 import { CAP_METERS } from '../../control/cap-meters.js';
 import type { PolicySnapshot } from '../../ledger/authority/policy-loader.js';
 import type { Layers } from '../../policy/roe/rates.js';
-import { actionsOf } from '../../policy/scope/actions.js';
+import { actionsOf, foldAction } from '../../policy/scope/actions.js';
 import { contains, embeddedV4 } from '../../policy/scope/address.js';
 import { IMPACT_LEVELS, type ImpactLevel, impactOf } from '../../policy/scope/impact.js';
 import type { Role } from '../../policy/scope/reach.js';
@@ -32,6 +32,8 @@ export interface Charge {
   readonly burst: number;
   /** How many may be unanswered at once. */
   readonly slots: number;
+  /** For a race test: once one has had its turn, this many go together. */
+  readonly together?: number | undefined;
 }
 
 export const hostMeter = (host: string): string => `requests ${host}`;
@@ -61,6 +63,8 @@ function levelOf({ action, tool }: Request): ImpactLevel {
 export function chargesFor(request: Request, role: Role, snapshot: PolicySnapshot): Charge[] {
   const charges = plainCharges(request, role, snapshot);
   const { terms } = snapshot;
+  const together = role === 'target' ? raceSize(request, snapshot) : 1;
+  if (together > 1) charges.splice(0, Infinity, ...charges.map((each) => ({ ...each, together })));
   if ('rates' in terms && terms.rates.layers && role === 'target') {
     const { layers, burst } = terms.rates;
     const level = levelOf(request);
@@ -70,6 +74,14 @@ export function chargesFor(request: Request, role: Role, snapshot: PolicySnapsho
     );
   }
   return charges;
+}
+
+/** A host in distress gets no burst. */
+function raceSize({ action, target }: Request, { terms, controlState }: PolicySnapshot): number {
+  if (action === undefined || foldAction(action) !== 'race' || !('rates' in terms)) return 1;
+  return target.kind === 'malformed' || controlState.distressed.has(target.host)
+    ? 1
+    : terms.rates.race;
 }
 
 /** The queue to wait in. All who are in one draw on the same meters. */

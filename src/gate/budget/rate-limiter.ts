@@ -11,21 +11,29 @@ const TIE_MS = 50;
 const PLACE_MS = 200;
 /** How often to look again for what another gate has to give up. */
 const POLL_MS = 4;
+/** How long the requests of one race may take to arrive. */
+const RACE_MS = 1000;
 export const MAX_RETRY_AFTER_MS = 30_000;
 
 /** By gate: a value, and the time at which it lapses. */
 type Claims = Record<string, [value: number, until: number]>;
 
+/** How many more may join the race that is under way, and until when. */
+type Race = [left: number, until: number];
+
 interface Meter {
   /** When the next event is due (the generic cell rate algorithm). */
   due?: number;
-  /** What the host asked for with Retry-After. */
+  /** What the host asked for with Retry-After, or when a race has been paid for. */
   notBefore?: number;
+  race?: Race;
   /** Slots held. */
   held?: Claims;
   /** When each gate's first waiter came, so that no process starves another. */
   line?: Claims;
 }
+
+const isOpen = ([left, until]: Race, now: number): boolean => left > 0 && until > now;
 
 const read = (tx: Transaction, key: string): Meter => JSON.parse(tx.meter(key) || '{}') as Meter;
 
@@ -37,7 +45,8 @@ export function holdBack(tx: Transaction, key: string, milliseconds: number): vo
 
 interface OpenMeter {
   due: number;
-  readonly notBefore: number;
+  notBefore: number;
+  race: Race;
   readonly held: Claims;
   readonly line: Claims;
   readonly heldByOthers: number;
@@ -74,12 +83,16 @@ export class RateLimiter {
       meter.line[this.#heldSlots.id] = [Math.floor(Math.min(since, earlier)), Math.ceil(until)];
       return wait;
     }
-    for (const { meter: key, perSecond, slots } of charges) {
+    for (const { meter: key, perSecond, slots, together } of charges) {
       const meter = this.#open(key);
       if (Number.isFinite(slots)) meter.own++;
       if (Number.isFinite(perSecond)) {
         meter.due = Math.max(meter.due, now - Math.min(waited, LATENESS_MS)) + 1000 / perSecond;
       }
+      if (!together) continue;
+      const [left, until] = isOpen(meter.race, now) ? meter.race : [together, now + RACE_MS];
+      meter.race = [left - 1, until];
+      meter.notBefore = Math.max(meter.notBefore, meter.due);
     }
     return 0;
   }
@@ -88,11 +101,12 @@ export class RateLimiter {
     const { now } = this.#tx;
     const unlessEmpty = (claims: Claims): Claims | undefined =>
       Object.keys(claims).length > 0 ? claims : undefined;
-    for (const [key, { due, notBefore, held, line, own }] of this.#meters) {
+    for (const [key, { due, notBefore, race, held, line, own }] of this.#meters) {
       if (own > 0) held[this.#heldSlots.id] = [own, now + LEASE_MS];
       const value = JSON.stringify({
         due: due > now - LATENESS_MS ? due : undefined,
         notBefore: notBefore > now ? notBefore : undefined,
+        race: isOpen(race, now) ? race : undefined,
         held: unlessEmpty(held),
         line: unlessEmpty(line),
       });
@@ -102,8 +116,10 @@ export class RateLimiter {
     }
   }
 
-  #waitAt(meter: OpenMeter, { perSecond, burst, slots }: Charge, since: number): number {
+  #waitAt(meter: OpenMeter, { perSecond, burst, slots, together }: Charge, since: number): number {
     const { now } = this.#tx;
+    if (together && isOpen(meter.race, now))
+      return meter.own + meter.heldByOthers < Math.max(slots, together) ? 0 : POLL_MS;
     const interval = 1000 / perSecond;
     // Further ahead than a whole burst means that the clock was set back, or the rate raised.
     meter.due = Math.min(meter.due, now + burst * interval);
@@ -130,6 +146,7 @@ export class RateLimiter {
     const meter = {
       due: stored.due ?? 0,
       notBefore: stored.notBefore ?? 0,
+      race: stored.race ?? ([0, 0] satisfies Race),
       held,
       line,
       heldByOthers: Object.values(held).reduce((sum, [count]) => sum + count, 0),

@@ -7,6 +7,12 @@ import type { RequestEnd, Sent } from '../events.js';
 import type { Gate } from '../gate.js';
 import type { Permit, Refusal } from '../permit.js';
 
+const NO_RACE = {
+  cause: 'race',
+  message:
+    'The requests of a race test went at the usual rate, so a race may have been missed. Have the client sign "rate: {race: 20}", or another ceiling.',
+};
+
 /** What a door has noted of the exchange so far. */
 export interface Recording {
   toCapture(of: number, host: string): Capture;
@@ -27,6 +33,9 @@ export class ActiveRequest {
     this.captured = new Promise((settle) => {
       this.#settle = settle;
     });
+    const { action, snapshot, request } = permit;
+    if (action === 'race' && snapshot.authorization?.terms.rates.race === 1)
+      gate.state.events.emit('incomplete', { ...NO_RACE, host: request.target.host });
   }
 
   /** How much of each body to keep, or null if this exchange is not to be captured. */

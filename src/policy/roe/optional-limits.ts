@@ -15,6 +15,7 @@ export interface ImpactRates {
 
 /** Likewise. */
 export interface OptionalRates {
+  readonly race?: number | undefined;
   readonly per_subnet?: number | undefined;
   readonly per_range?: Readonly<Record<string, number>> | undefined;
   readonly bandwidth?: number | undefined;
@@ -35,8 +36,9 @@ const finite = (value: number | undefined): number | undefined =>
 const unlessEmpty = <Value>(entries: [string, Value][]): Record<string, Value> | undefined =>
   entries.length > 0 ? Object.fromEntries(entries) : undefined;
 
-export function optionalRates({ bandwidth, layers }: Rates): OptionalRates {
-  if (!layers) return { bandwidth: finite(bandwidth) };
+export function optionalRates({ bandwidth, layers, race: together }: Rates): OptionalRates {
+  const race = together > 1 ? together : undefined;
+  if (!layers) return { race, bandwidth: finite(bandwidth) };
   const { perSubnet, ranges, byImpact } = layers;
   const levels = IMPACT_LEVELS.slice(1).flatMap((level, below): [string, ImpactRates][] => {
     const { perHost, maxUpload } = byImpact[level];
@@ -51,6 +53,7 @@ export function optionalRates({ bandwidth, layers }: Rates): OptionalRates {
     .filter((each) => Number.isFinite(each.perSecond))
     .sort((a, b) => b.perSecond - a.perSecond);
   return {
+    race,
     per_subnet: finite(perSubnet),
     per_range: unlessEmpty(limited.map((each) => [cidrsOf(each.range).join(' '), each.perSecond])),
     bandwidth: finite(bandwidth),
@@ -85,6 +88,7 @@ export function optionalRateRows(rates: OptionalRates): Record<string, string> {
     return `from ${level}: ${limits.join(', ')}`;
   });
   return {
+    'Race tests': given(rates.race, (most) => `${most} requests together`).join(),
     Networks: [
       ...given(rates.per_subnet, (rate) => `${perSecond(rate)} a subnet`),
       ...Object.entries(rates.per_range ?? {}).map(([to, rate]) => `${perSecond(rate)} to ${to}`),

@@ -11,6 +11,8 @@ export interface Rates {
   readonly total: number;
   readonly connects: number;
   readonly burst: number;
+  /** How many requests of a race test may go together. 1 where the ROE allows none. */
+  readonly race: number;
   /** Requests that one host may be answering at once. */
   readonly concurrency: number;
   readonly totalConcurrency: number;
@@ -83,6 +85,7 @@ export function compileRates(roe: Roe, report: Report): Rates {
     total: read(rate.total, ['total'], Math.max(DEFAULT.total, perHost)),
     connects: read(rate.connects, ['connects'], DEFAULT.connects),
     burst: rate.burst ?? 1,
+    race: rate.race ?? 1,
     concurrency,
     totalConcurrency: read(
       rate.total_concurrency,

@@ -148,6 +148,7 @@ const enforced = z.strictObject({
       total: text.optional(),
       connects: text.optional(),
       burst: count.optional(),
+      race: count.optional(),
       concurrency: z.union([count, text], 'a whole number above 0').optional(),
       total_concurrency: z.union([count, text], 'a whole number above 0').optional(),
       per_subnet: text.optional(),

@@ -35,6 +35,7 @@ const SYNONYMS = byWord({
   probe: 'probe probing scan scanning',
   exploit: 'exploit exploits exploiting exploitation',
   bruteforce: 'bruteforce bruteforcing brute passwordspray passwordspraying credentialstuffing',
+  race: 'race',
   dos: 'dos ddos denialofservice distributeddenialofservice flood flooding',
   destructive: 'destructive destruction destroy datadestruction wipe',
   pivot: 'pivot pivoting lateral lateralmovement',

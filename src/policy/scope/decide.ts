@@ -3,6 +3,7 @@
 import { actionsOf, type Conduct, foldTool, isHarsh, lists } from './actions.js';
 import { destinationsOf } from './address.js';
 import { endedSince } from './after-blackout.js';
+import { reachByAddress } from './any-host.js';
 import { ruleOver } from './criticality.js';
 import { byCaller, byTarget, type Caller } from './gating.js';
 import { reachNetwork } from './network.js';
@@ -156,14 +157,16 @@ export function refuse(
 function reachAll(
   scope: Scope,
   names: Target[],
-  { stage = 'ask', answer }: Request,
+  request: Request,
 ): [Reach, Target, namesATarget: boolean] {
+  const { stage = 'ask', answer } = request;
   const first = names[0] as Target;
   let all = first.network ? reachNetwork(scope, first.network) : reach(scope, first, stage, answer);
   let namesATarget = all.role === 'target';
   for (let at = 1; at < names.length && all.role; at++) {
     const name = names[at] as Target;
-    const each = reach(scope, name, stage, answer);
+    const named = reach(scope, name, stage, answer);
+    const each = named.role ? named : (reachByAddress(scope, name, request) ?? named);
     if (!each.role) return [each, name, false];
     namesATarget ||= each.role === 'target';
     all = narrower(all, each);

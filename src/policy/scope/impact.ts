@@ -33,6 +33,7 @@ export const IMPACTS: ReadonlyMap<string, Impact> = new Map([
   ['probe', scored(1, 1, 1, true)],
   ['bruteforce', scored(2, 0, 2, true)],
   ['exploit', scored(3, 3, 2, false)],
+  ['race', scored(1, 3, 2, false)],
   ['data_access', scored(3, 0, 0, false)],
   ['config_change', scored(1, 3, 3, false)],
   ['socialeng', scored(3, 2, 0, false)],
