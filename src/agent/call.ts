@@ -115,6 +115,9 @@ async function observeCommand(session: Session, call: MoveOf<'command'>, ran: Ra
   const remarks = [
     ...(ran.cancelled ? ['It was ended before it had finished'] : []),
     ...(reasons.length > 0 ? [`The gate refused some of its traffic [${reasons.join()}]`] : []),
+    ...(ran.incomplete.length > 0
+      ? ['Its result may be incomplete, so what it did not find may still be there']
+      : []),
   ];
   const nowhere = ran.reached.length === 0 && reasons.includes('out_of_scope');
   const outOfScope = nowhere ? 'All that the command tried to reach was refused.' : undefined;

@@ -5,6 +5,7 @@ import { jumpHostOf } from '../gate/network/jump-host.js';
 import type { Network } from '../gate/network/network.js';
 import { Resolver } from '../gate/network/resolver.js';
 import type { RunPlan } from '../gate/run.js';
+import { incompleteLines } from '../monitor/shortfalls.js';
 import type { Door } from '../records/events.js';
 import { announce } from './announce.js';
 import { askAtTerminal, howToAnswer } from './ask-approval.js';
@@ -16,6 +17,8 @@ import { Tally } from './summary/tally.js';
 
 export interface OpenDoor {
   readonly network: Network;
+  /** Records and words what may be incomplete, of all since the last call. `close` tells the rest. */
+  incomplete(): Promise<string[]>;
   /** Ends the run, and gives its summary. Nothing is said before the tool's `lastWords` are out. */
   close(status: number, lastWords?: Promise<void>): Promise<string[]>;
   /** Once it is closed, names the evidence that it left. */
@@ -55,13 +58,15 @@ export async function openDoor(
     .on('outcome', (outcome) => pace.note(outcome))
     .on('proposal', (id, host) => tell(`${host} needs approval. ${howToAnswer(id)}`));
   announce(run);
+  const incomplete = async () => incompleteLines(await run.monitor.shortfalls.take());
   return {
     network: run.network,
     kept: new Kept(state),
+    incomplete,
     async close(status, lastWords) {
       await run.close(status);
       await lastWords;
-      tell(...pace.lines(state.caller.tool));
+      tell(...pace.lines(state.caller.tool), ...(await incomplete()));
       return tally.lines();
     },
   };

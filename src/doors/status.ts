@@ -266,7 +266,11 @@ function alertRows({ open, latest }: Alerts): Row[] {
   ];
 }
 
-export function statusLines(status: Status, alerts?: Alerts | null): string[] {
+export function statusLines(
+  status: Status,
+  alerts?: Alerts | null,
+  incomplete?: string | null,
+): string[] {
   const { time_window: window, seconds_left: left, stopped, paused, blackout } = status;
   const rows: Row[] = [
     ['Engagement', [status.engagement_id, status.folder].filter(Boolean).join(' in ')],
@@ -287,6 +291,7 @@ export function statusLines(status: Status, alerts?: Alerts | null): string[] {
     ...status.distressed.map(
       (each): Row => ['Distress', describeDistress({ type: 'distress', ...each })],
     ),
+    ['Incomplete', incomplete && `the results of ${incomplete}: remit log --type incomplete`],
     ['ROE', status.roe_digest],
     ['Assurance', status.assurance && `${status.assurance} by ${status.signer}`],
     [

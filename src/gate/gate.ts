@@ -86,12 +86,17 @@ export class Gate {
     if (!this.state.storeLost) void this.#admissions.run();
   }
 
+  /** Refuses whatever still waits. It is the first step of `close`, and may be taken ahead of it. */
+  drain(): Promise<void> {
+    const finished = this.#admissions.finish();
+    if (this.state.storeLost) this.state.ledger?.hangUp();
+    return finished;
+  }
+
   /** Refuses whatever still waits, ends any run with `status`, and signs a checkpoint. */
   async close(status = 0): Promise<void> {
     const { state } = this;
-    const finished = this.#admissions.finish();
-    if (state.storeLost) state.ledger?.hangUp();
-    await finished;
+    await this.drain();
     if (state.run !== undefined) await state.record({ type: 'run_end', run: state.run, status });
     // The lease is watched to the last, so that a silent database cannot hold up the end.
     await state.close();

@@ -7,6 +7,7 @@ import { Alerter } from './alerts/alerter.js';
 import { COUNTDOWN_METERS, countdownsAt, raiseCountdowns } from './countdowns.js';
 import { Heartbeat } from './heartbeat.js';
 import { Integrity } from './integrity.js';
+import { Shortfalls } from './shortfalls.js';
 import type { TrafficMonitor } from './traffic.js';
 
 const CLOCK_MS = 1000;
@@ -15,6 +16,7 @@ const LEDGER_MS = 5000;
 
 export class Monitor {
   readonly alerts: Alerter;
+  readonly shortfalls: Shortfalls;
   readonly #gate: Gate;
   readonly #state: GateState;
   readonly #reminders = new Reminders((meters, work) => this.#state.transact(meters, work));
@@ -28,6 +30,7 @@ export class Monitor {
     this.#gate = gate;
     this.#state = gate.state;
     this.alerts = new Alerter(gate);
+    this.shortfalls = new Shortfalls(gate.state);
   }
 
   /** For a gate that stays open: answers to a stop, and watches the clock, the ROE and the ledger. */
@@ -73,6 +76,8 @@ export class Monitor {
   /** Closes the gate with it. The gate's last decisions can still raise an alert that stops testing. */
   async close(status = 0): Promise<void> {
     await this.finish();
+    await this.#gate.drain();
+    await this.shortfalls.finish();
     await this.#gate.close(status);
     await this.alerts.confirmed;
   }

@@ -7,6 +7,7 @@ import type { Actor, Stage } from '../policy/scope/request.js';
 import type { AgentEvent } from './agent-events.js';
 import type { AlertEvent, OversightEvent } from './alert-events.js';
 import type { HoldEvent, VaultEvent } from './evidence-events.js';
+import type { IncompleteEvent } from './incomplete.js';
 import type { ReachedEvent, SkipEvent } from './skip-events.js';
 import type { Signal, TargetEvent } from './target-events.js';
 
@@ -206,6 +207,7 @@ export type LedgerEvent =
   | TlsEvent
   | SkipEvent
   | ReachedEvent
+  | IncompleteEvent
   | TargetEvent
   | VaultEvent
   | AgentEvent
@@ -312,6 +314,7 @@ const IS_CONTROL: {
   cut: false,
   skip: false,
   reached: false,
+  incomplete: false,
 };
 
 export const RECORD_TYPES: readonly string[] = Object.keys(IS_CONTROL);

@@ -14,6 +14,8 @@ export interface HostStatus {
   readonly note: string | null;
   /** This stands for a host's repeats. The host has an entry of its own. */
   readonly repeat?: true;
+  /** What was said of the last result for this host that may be incomplete. */
+  readonly incomplete?: string;
   /** The record that settled it. */
   readonly index: number;
   readonly time: string;
@@ -49,6 +51,7 @@ export class Coverage {
   readonly #entries = new Map<string, Entry>();
   readonly #repeats = new Map<string, HostStatus>();
   readonly #supporting = new Set<string>();
+  readonly #incomplete = new Map<string, string>();
   #malformed = 0;
 
   static async of(ledger: LedgerReader): Promise<Coverage> {
@@ -65,6 +68,8 @@ export class Coverage {
     else if (record.type === 'skip') this.#skipped(record);
     else if (record.type === 'support') this.#supporting.add(withoutPort(record.host));
     else if (record.type === 'reached') this.#settle(record.host, GROUND.traffic, record, 'tested');
+    else if (record.type === 'incomplete' && record.host && this.#entries.has(record.host))
+      this.#incomplete.set(record.host, record.message);
   }
 
   isSupporting(host: string): boolean {
@@ -74,12 +79,17 @@ export class Coverage {
   }
 
   statusOf(host: string): HostStatus | undefined {
-    return this.isSupporting(host) ? undefined : this.#entries.get(host)?.status;
+    const status = this.isSupporting(host) ? undefined : this.#entries.get(host)?.status;
+    const incomplete = this.#incomplete.get(host);
+    return status && incomplete ? { ...status, incomplete } : status;
   }
 
   /** Hosts in the order of their discovery, and then the repeats. */
   *statuses(): Generator<HostStatus> {
-    for (const [host, { status }] of this.#entries) if (!this.isSupporting(host)) yield status;
+    for (const host of this.#entries.keys()) {
+      const status = this.statusOf(host);
+      if (status) yield status;
+    }
     yield* this.#repeats.values();
   }
 

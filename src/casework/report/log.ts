@@ -4,6 +4,7 @@ import { counted } from '../../base/text.js';
 import { describeDistress, SIGNS } from '../../control/wording.js';
 import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
 import type { CaptureEvent } from '../../records/evidence-events.js';
+import { whereIncomplete } from '../../records/incomplete.js';
 import { describeAgentRecord } from './agent-log.js';
 import { describeOversight } from './oversight-log.js';
 import { describeVaultRecord } from './vault-log.js';
@@ -192,6 +193,10 @@ export function describe(record: LedgerRecord): string {
       return `${record.host} answered`;
     case 'skip':
       return `skipped ${record.repeat ? 'repeats of ' : ''}${record.host} [${record.reason}] ${record.note ?? ''}`.trimEnd();
+    case 'incomplete': {
+      const lost = record.evidence === undefined ? '' : ` (lost: evidence ${record.evidence})`;
+      return `INCOMPLETE run ${record.run ?? '-'} (${whereIncomplete(record)}) [${record.cause}] ${record.message}${lost}`;
+    }
     case 'cut':
       return `CUT ${record.host}:${record.port} [${record.reason}] ${record.message}`;
   }

@@ -11,6 +11,7 @@ import { type Common, type GateFlags, numberFlag } from '../options.js';
 import { EXIT, print, reportBug, tell } from '../output.js';
 
 const MAX_HOSTS_SHOWN = 1000;
+const TELL_INCOMPLETE_MS = 3000;
 const VARIABLE = 'REMIT_PROXY_TOKEN';
 
 export async function proxy(flags: Common & GateFlags & { port: string }): Promise<number> {
@@ -53,7 +54,9 @@ export async function proxy(flags: Common & GateFlags & { port: string }): Promi
       );
     }
     narrate(network.gate);
+    const telling = setInterval(async () => tell(...(await door.incomplete())), TELL_INCOMPLETE_MS);
     await interrupted;
+    clearInterval(telling);
     await server.close();
     status = EXIT.yes;
   } finally {

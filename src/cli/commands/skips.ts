@@ -19,6 +19,12 @@ interface Flags extends Common {
 const PAGE = 2000;
 const KNOWN = [...SKIP_REASONS, ...REASONS.filter((reason) => reason !== 'ok')];
 
+const rowOf = ({ host, reason, note, incomplete }: HostStatus): string[] => [
+  host,
+  reason ?? (incomplete ? 'incomplete' : ''),
+  note ?? incomplete ?? '',
+];
+
 export async function skips(flags: Flags): Promise<number> {
   const reason = oneOf('--reason', flags.reason, KNOWN);
   if ([reason, flags.pending, flags.tested].filter(Boolean).length > 1) {
@@ -27,12 +33,11 @@ export async function skips(flags: Flags): Promise<number> {
   const state = flags.pending ? 'pending' : flags.tested ? 'tested' : 'skipped';
   const coverage = await withReader(findEngagement(flags.engagement), Coverage.of);
   const lines = (page: HostStatus[]): string[] =>
-    flags.json
-      ? page.map((status) => printableJson(status))
-      : table(page.map(({ host, reason, note }) => [host, reason ?? '', note ?? '']));
+    flags.json ? page.map((status) => printableJson(status)) : table(page.map(rowOf));
   const page: HostStatus[] = [];
   for (const status of coverage.statuses()) {
-    if (status.state !== state || (reason && status.reason !== reason)) continue;
+    const listed = status.state === state || (state === 'skipped' && status.incomplete);
+    if (!listed || (reason && status.reason !== reason)) continue;
     if (page.push(status) === PAGE) await printMany(lines(page.splice(0)));
   }
   await printMany(lines(page));

@@ -1,8 +1,10 @@
 import { findEngagement } from '../../base/engagement.js';
 import { readAlerts } from '../../casework/report/alerts.js';
+import { incompleteRuns, readIncomplete } from '../../casework/report/incomplete.js';
 import { statusLines, statusOf } from '../../doors/status.js';
 import { Gate } from '../../gate/gate.js';
 import { requireEngagement, withReader } from '../../ledger/open.js';
+import type { LedgerReader } from '../../ledger/reader.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson } from '../output.js';
 
@@ -13,8 +15,12 @@ export async function status(flags: Common): Promise<number> {
   const now = await statusOf(gate);
   await gate.close();
   // The status itself says what is wrong with a ledger that cannot be read.
-  const alerts = now.records ? await withReader(engagement, readAlerts).catch(() => null) : null;
-  if (flags.json) printJson({ ...now, alerts });
-  else print(...statusLines(now, alerts));
+  const read = async (ledger: LedgerReader) =>
+    [await readAlerts(ledger), await readIncomplete(ledger)] as const;
+  const [alerts = null, incomplete = null] = now.records
+    ? await withReader(engagement, read).catch(() => [])
+    : [];
+  if (flags.json) printJson({ ...now, alerts, incomplete });
+  else print(...statusLines(now, alerts, incomplete && incompleteRuns(incomplete)));
   return EXIT.yes;
 }

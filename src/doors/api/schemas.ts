@@ -113,6 +113,11 @@ export const Sent = z.discriminatedUnion('outcome', [
     scope_ref: z.string(),
     record: index,
     evidence: index.nullable().describe('The ID of its capture.'),
+    incomplete: z
+      .array(z.string())
+      .readonly()
+      .optional()
+      .describe('Why the answer may differ from what it would be without Remit.'),
   }),
   Refusal,
   z.object({ outcome: z.literal('failed'), message: z.string() }),

@@ -17,6 +17,8 @@ export interface GuardedResponse extends Response {
   readonly scope_ref: string;
   /** The index of the decision that allowed it. */
   readonly record: number;
+  /** Why the answer may differ from what it would have been without Remit. */
+  readonly incomplete: readonly string[];
 }
 
 export type GuardedFetch = (
@@ -163,11 +165,11 @@ export async function fetchThrough(
     }
     if (sent.outcome === 'refused') throw new RefusedError(url, sent);
     if (sent.outcome === 'failed') throw signal.aborted ? signal.reason : failed(sent.message);
-    const { response, scope_ref, record } = sent;
+    const { response, scope_ref, record, incomplete = [] } = sent;
     const { statusCode: status = 0, headers } = response.on('error', () => {});
     const location = REDIRECTS.includes(status) ? headers.location : undefined;
     if (location === undefined || request.redirect === 'manual') {
-      const facts = { url, redirected: hops > 0, scope_ref, record };
+      const facts = { url, redirected: hops > 0, scope_ref, record, incomplete };
       return responseOf(response, hop.method, signal, facts);
     }
     if (response.complete) response.resume();

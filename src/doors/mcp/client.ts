@@ -10,6 +10,7 @@ export interface HostStatus {
   readonly state: 'tested' | 'skipped' | 'pending';
   readonly reason: string | null;
   readonly note: string | null;
+  readonly incomplete?: string;
 }
 
 export interface McpOptions extends ResolverOptions {

@@ -46,8 +46,10 @@ export const readSkips = tool({
   async run({ state, offset }, client) {
     const all = [...(await client.options.statuses())].filter((status) => status.state === state);
     const { page, next } = pageOf(all, offset, HOSTS_SHOWN);
-    const lines = page.map(async ({ host, reason, note }) => {
-      const line = await maskText([host, reason, note].filter(Boolean).join(' '));
+    const lines = page.map(async ({ host, reason, note, incomplete }) => {
+      const line = await maskText(
+        [host, reason, incomplete && '(incomplete)', note].filter(Boolean).join(' '),
+      );
       return line.replace(/\s+/g, ' ').slice(0, LINE);
     });
     const content = await showText('hosts', (await Promise.all(lines)).join('\n'));

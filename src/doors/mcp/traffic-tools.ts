@@ -66,6 +66,11 @@ const setback = async (from: string, result: CallRefusal | CallFailure): Promise
     ? result
     : { ...result, message: await showText(from, result.message) };
 
+const INCOMPLETE = z.string().optional().describe('Why the result may be incomplete.');
+
+const showIncomplete = async (from: string, lines: readonly string[] = []) =>
+  lines.length > 0 ? { incomplete: await showText(from, lines.join('\n')) } : {};
+
 export const httpRequest = tool({
   name: 'http_request',
   title: 'Send an HTTP request',
@@ -79,6 +84,7 @@ export const httpRequest = tool({
     bytes: z.number().describe('How much of the body was read, as it was sent.'),
     whole: z.boolean().describe('False where the body was cut off, or is over 1 MiB.'),
     scope_ref: z.string(),
+    incomplete: INCOMPLETE,
   },
   async run({ timeout_seconds, evidence_plan: evidence, ...call }, client, cancelled) {
     const toolbox = await client.toolbox();
@@ -98,7 +104,12 @@ export const httpRequest = tool({
       evidence: answer.evidence,
     };
     const shown = await showResponse(from, call, answer);
-    return { outcome: 'ok', ...facts, ...shown };
+    return {
+      outcome: 'ok',
+      ...facts,
+      ...shown,
+      ...(await showIncomplete(from, answer.incomplete)),
+    };
   },
 });
 
@@ -115,6 +126,7 @@ export const runCommand = tool({
     ...SHOWN,
     connections: z.string().describe('Hosts reached, and hosts refused with why, in <untrusted>.'),
     refusals: z.array(z.string()).describe('The reasons for which the gate refused it anything.'),
+    incomplete: INCOMPLETE,
   },
   async run({ timeout_seconds, evidence_plan: evidence, ...call }, client, cancelled) {
     const toolbox = await client.toolbox();
@@ -136,6 +148,7 @@ export const runCommand = tool({
       ...shown,
       connections: await showText(from, hosts.join('\n')),
       refusals: [...new Set(ran.refusals.map(({ reason }) => reason))],
+      ...(await showIncomplete(from, ran.incomplete)),
     };
   },
 });

@@ -29,6 +29,8 @@ export interface Ran {
   /** The hosts that it was allowed to reach, and what it was refused. Each is cut off at 50. */
   readonly reached: readonly string[];
   readonly refusals: readonly { readonly host: string | null; readonly reason: string }[];
+  /** Why its result may differ from what it would have got without Remit. It is unmasked. */
+  readonly incomplete: readonly string[];
 }
 
 const MAX_HOSTS = 50;
@@ -44,7 +46,7 @@ export async function runCall(
   network: Network,
   { command, signal }: CommandCall,
   place: { readonly work: string; readonly steering: readonly string[] },
-): Promise<Ran | CallFailure> {
+): Promise<Omit<Ran, 'incomplete'> | CallFailure> {
   const reached = new Set<string>();
   const refusals = new Map<string, Ran['refusals'][number]>();
   network.gate.state.events.on('outcome', ({ event }) => {

@@ -32,6 +32,8 @@ export interface Streamed {
   readonly response: IncomingMessage;
   readonly scope_ref: string;
   readonly record: number;
+  /** Why the answer may differ from what it would have been without Remit. */
+  readonly incomplete?: readonly string[] | undefined;
   /** The ID of its capture, once the body has ended. */
   readonly evidence: Promise<number | null>;
 }

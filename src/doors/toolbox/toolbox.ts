@@ -11,8 +11,9 @@ import type { Admission } from '../../gate/permit.js';
 import { type RunPlan, type RunRefusal, requirementOf } from '../../gate/run.js';
 import type { Engagement } from '../../ledger/private-file.js';
 import { Monitor } from '../../monitor/monitor.js';
+import { incompleteLines } from '../../monitor/shortfalls.js';
 import type { Actor, Request } from '../../policy/scope/request.js';
-import { parseTarget } from '../../policy/scope/target.js';
+import { parseTarget, type Target } from '../../policy/scope/target.js';
 import { commandFiles } from '../command-files.js';
 import { Certificates } from '../proxy/certificates.js';
 import { Run } from '../run.js';
@@ -53,6 +54,19 @@ const checkEither = (call: HttpCall | CommandCall): void =>
 
 const callRefusalOf = ({ cause, record = null, proposal }: RunRefusal): CallRefusal =>
   callRefusal(cause[0], cause[1], record, proposal);
+
+/** Adds what the run has to say of this request's host. */
+async function withShortfalls(
+  run: Run,
+  call: HttpCall,
+  sent: Streamed | CallRefusal | CallFailure,
+): Promise<Streamed | CallRefusal | CallFailure> {
+  const { host } = parseTarget(call.url) as Target;
+  const incomplete = incompleteLines(await run.monitor.shortfalls.take(host));
+  if (incomplete.length === 0) return sent;
+  if (sent.outcome === 'answered') return { ...sent, incomplete };
+  return { ...sent, message: [sent.message, ...incomplete].join('\n') };
+}
 
 export class Toolbox {
   readonly engagement: Engagement;
@@ -138,7 +152,7 @@ export class Toolbox {
       if ('outcome' in run) return run;
       if (alone) this.#own.add(run);
       const door = { network: run.network, certificates, passthrough: false };
-      const sent = await sendCall(door, { ...call, signal });
+      const sent = await withShortfalls(run, call, await sendCall(door, { ...call, signal }));
       const captured = Promise.resolve(sent.outcome === 'answered' ? sent.evidence : null);
       if (alone) void captured.then(() => this.#end(run));
       // An alert about the answer may pause testing, and must do so before the caller acts on it.
@@ -163,7 +177,9 @@ export class Toolbox {
         if (ran.outcome !== 'ran') return ran;
         status = ran.status;
         await screenOutput(this, this.#options.actor, call, ran);
-        return ran;
+        // What the command left waiting is known to be lost only once the run has ended.
+        await this.#end(run, status);
+        return { ...ran, incomplete: incompleteLines(await run.monitor.shortfalls.take()) };
       } finally {
         await this.#end(run, status);
       }

@@ -48,7 +48,7 @@ export async function screenOutput(
   toolbox: Watched,
   actor: Actor,
   call: CommandCall,
-  ran: Ran,
+  ran: Pick<Ran, 'output' | 'evidence'>,
 ): Promise<void> {
   const received = { head: '', body: ran.output, sent: () => call.command.join(' ') };
   if (ran.evidence === null) await screenUnkept(toolbox, actor, null, received, null);

@@ -41,7 +41,7 @@ export class ReachFold {
 
   add(record: LedgerRecord): void {
     if (record.type === 'decision') this.#decided(record);
-    else if (record.type === 'support') this.#coverage.add(record);
+    else if (record.type === 'support' || record.type === 'incomplete') this.#coverage.add(record);
     else if (record.type === 'skip' || record.type === 'reached') {
       const kind = record.type === 'skip' ? 'skip' : 'traffic';
       if (this.#follows(record.host, kind)) this.#coverage.add(record);

@@ -9,7 +9,9 @@ import { type CleanupEntry, readCleanup } from '../../evidence/cleanup-entry.js'
 import { publishable } from '../../evidence/disclosure.js';
 import { type Finding, readFindings, SEVERITIES, type Severity } from '../../evidence/finding.js';
 import { signedDraft } from '../../evidence/last-roe.js';
+import { IncompleteFold, type IncompleteResult } from '../incomplete.js';
 import { type Link, linkOf, type Rules, rulesOf } from './authority.js';
+import type { Listed } from './bounded.js';
 import { type Reported, withExhibits } from './exhibits.js';
 import { type Hypotheses, hypothesesOf } from './hypotheses.js';
 import { masked } from './masked.js';
@@ -29,6 +31,8 @@ export interface Account extends NotableEvents, Oversight {
   readonly authorizations: readonly Link[];
   readonly rules: Rules;
   readonly coverage: Reach;
+  /** Results that may differ from what the tool would have got without Remit. */
+  readonly incomplete: Listed<IncompleteResult>;
   readonly graph: Hypotheses;
   readonly traffic: Traffic;
   readonly refusals: Refusals;
@@ -109,12 +113,13 @@ async function accountOf(
   const traffic = new TrafficFold();
   const notableEvents = new NotableEventsFold();
   const oversight = new OversightFold();
+  const incomplete = new IncompleteFold();
   const corrections = correctionsIn(ledger.control);
   for await (const rows of ledger.scan(0)) {
     const covered = rows.filter(({ index }) => index < records);
     for (const { leaf } of covered) {
       const record = JSON.parse(leaf) as LedgerRecord;
-      for (const fold of [reach, notableEvents, oversight]) fold.add(record);
+      for (const fold of [reach, notableEvents, oversight, incomplete]) fold.add(record);
       // One wrong date must not stretch the timeline.
       const time = madeBy(record, corrections);
       traffic.add(time === record.time ? record : { ...record, time });
@@ -136,6 +141,7 @@ async function accountOf(
     authorizations: authorized.map((event) => linkOf(engagement, event)),
     rules: rulesOf(draft),
     coverage: reach.result(),
+    incomplete: incomplete.result(),
     graph: await hypothesesOf(ledger),
     traffic: traffic.traffic(),
     refusals: traffic.refusals(),

@@ -26,17 +26,24 @@ const hosts = (
     statuses.items.length && heading(title),
     firstOf(
       statuses,
-      ['Host', when, 'Record'],
-      ({ host, time, index }) => [{ code: host }, { time }, index],
+      ['Host', when, 'Record', 'Results'],
+      ({ host, time, index, incomplete }) => [
+        { code: host },
+        { time },
+        index,
+        incomplete ? 'Incomplete' : '',
+      ],
       command,
     ),
   );
 
-/** A refusal's message goes on to tell the tester what to do, which is not for the client. */
-const detailOf = (reason: HostStatus['reason'], note: string | null): string =>
-  (SKIP_REASONS.some((each) => each === reason) ? note : note?.split(/(?<=\.) /)[0]) ?? '';
+/** A message goes on to tell the tester what to do, which is not for the client. */
+const firstSentence = (message: string): string => message.split(/(?<=\.) /)[0] as string;
 
-export function coverage({ coverage }: Account): Section {
+const detailOf = (reason: HostStatus['reason'], note: string | null): string =>
+  (SKIP_REASONS.some((each) => each === reason) ? note : note && firstSentence(note)) ?? '';
+
+export function coverage({ coverage, incomplete }: Account): Section {
   const { totals, tested, pending, skipped, untouched, uncounted_records: uncounted } = coverage;
   const n = (count: number): string => count.toLocaleString('en');
   return section(
@@ -50,6 +57,25 @@ export function coverage({ coverage }: Account): Section {
         `There were too many hosts to follow here: ${counted(uncounted, 'record')} about others are outside these totals. "remit skips" counts every host.`,
       ),
     hosts('Tested', tested, 'First reached', 'remit skips --tested'),
+    incomplete.items.length && [
+      heading('Incomplete results'),
+      text(
+        'In these runs, a tool may not have got the answer that it would have got without Remit. A later run may have made up for it.',
+      ),
+    ],
+    firstOf(
+      incomplete,
+      ['Time', 'Run', 'Tool', 'Host', 'Cases', 'What happened'],
+      ({ time, run, tool, host, count, message }) => [
+        { time },
+        run ?? '',
+        tool ?? '',
+        host ? { code: host } : '',
+        count,
+        firstSentence(message),
+      ],
+      'remit log --type incomplete',
+    ),
     heading('In scope, and untouched'),
     untouched.length === 0 && text('None: every entry in the scope received traffic.'),
     grid(

@@ -1,5 +1,6 @@
 import { counted } from '../../../base/text.js';
 import { SEVERITIES, type Severity } from '../../evidence/finding.js';
+import { incompleteRuns } from '../incomplete.js';
 import type { Account, Report } from '../model/report.js';
 import {
   type Block,
@@ -52,6 +53,7 @@ function conduct(account: Account): Block[] {
   const untouched = coverage.untouched.length;
   const questions = advisory.allowed + advisory.refused;
   const left = account.cleanup.filter(({ state }) => state !== 'removed').length;
+  const incomplete = incompleteRuns(account.incomplete);
   const stops = counts.stop ?? 0;
   return blocks(
     heading('How the test was run'),
@@ -75,6 +77,7 @@ function conduct(account: Account): Block[] {
       untouched > 0
         ? `${n(untouched)} of the ${n(coverage.entries)} entries in the scope received no traffic, so this report says nothing about ${untouched === 1 ? 'its' : 'their'} security.`
         : 'Every entry in the scope received traffic.',
+      incomplete && `The results of ${incomplete} may be incomplete: see the section on coverage.`,
       stops > 0 && `Testing was halted by ${counted(stops, 'emergency stop')}.`,
       counts.clock_correction &&
         'The tester set the clock back, saying that it had been ahead. The times in this report, and that testing stayed within the window, rest on that: see the section on stops.',
