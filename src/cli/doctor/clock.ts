@@ -1,7 +1,7 @@
 // The clock, against what is at hand. No time server is asked.
 import type { Engagement } from '../../base/engagement.js';
 import { messageOf } from '../../base/errors.js';
-import { cFunction } from '../../doors/sandbox/native.js';
+import { cFunction } from '../../base/native.js';
 import { clockFault } from '../../gate/judge.js';
 import { hasLedger } from '../../ledger/location.js';
 import { withReader } from '../../ledger/open.js';

@@ -1,7 +1,7 @@
 // The few socket calls that Node does not offer.
 import type { Server, Socket } from 'node:net';
 import { endianness } from 'node:os';
-import { cFunction, errno } from './native.js';
+import { cFunction, errno } from '../../base/native.js';
 
 const socket = cFunction('int socket(int, int, int)');
 const setsockopt = cFunction('int setsockopt(int, int, int, const void *, uint32_t)');

@@ -2,10 +2,10 @@
 import { closeSync, fstatSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { isatty, ReadStream } from 'node:tty';
+import { cFunction, errno } from '../../base/native.js';
 import type { Body } from '../../records/content.js';
 import { OutputTap } from './capture-output.js';
 import { EchoFilter } from './echo.js';
-import { cFunction, errno } from './native.js';
 import type { Terminal } from './terminal.js';
 import { readWaiting, writeAll } from './tty.js';
 

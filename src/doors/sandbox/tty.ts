@@ -3,7 +3,7 @@ import { constants, openSync, readSync, write } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { codeOf } from '../../base/errors.js';
-import { cFunction } from './native.js';
+import { cFunction } from '../../base/native.js';
 
 const ioctl = cFunction('int ioctl(int, unsigned long, void *)');
 const ioctlWith = cFunction('int ioctl(int, unsigned long, long)');

@@ -16,3 +16,6 @@ export function cFunction(signature: string): (...args: unknown[]) => unknown {
 }
 
 export const errno = (): number => koffi().errno();
+
+/** Where a buffer's bytes lie, for a C structure that points to them. Keep the buffer alive. */
+export const pointerTo = (buffer: Buffer): bigint => koffi().address(buffer);
