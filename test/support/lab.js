@@ -56,7 +56,14 @@ export const LAB_ROE = {
 export const IS_ROOT = process.getuid() === 0;
 const HOSTS = fileURLToPath(new URL('./lab-hosts.js', import.meta.url));
 
-export async function startLab() {
+/** The tools' end of the cable. */
+export const TESTER = '100.127.0.1';
+
+/**
+ * Makes the two namespaces. `program` runs in the far one, and answers `call`. All that it starts
+ * ends with it. `resolver` is the near one's resolv.conf, and `certificate` one that Remit trusts.
+ */
+export async function joinNamespaces({ program, resolver, certificate }) {
   const asRoot = IS_ROOT ? [] : ['--user', '--map-root-user'];
   const holder = start(
     ['unshare', ...asRoot, '--net', '--mount', 'sh', '-c', 'echo up; exec cat'],
@@ -64,40 +71,34 @@ export async function startLab() {
   );
   await holder.says(/up/);
   const user = IS_ROOT ? [] : ['--user', '--preserve-credentials'];
-  // It verifies for the supporting hosts alone.
-  const certificate = selfSigned('sso.idp.test', 'model.vendor.test');
   const trusted = join(scratch(), 'trusted.pem');
   writeFileSync(trusted, certificate.cert);
   // Entering a mount namespace resets the current folder, so `env` goes back to it.
   const enter = `exec nsenter -t ${holder.child.pid} ${user.join(' ')} --net --mount env -C "$PWD" NODE_EXTRA_CA_CERTS=${trusted} "$@"`;
   const within = ['sh', '-c', enter, 'sh'];
 
-  const hosts = spawn(
-    within[0],
-    [...within.slice(1), 'unshare', '--net', process.execPath, HOSTS],
-    {
-      stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
-      env: { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' },
-    },
-  );
+  const apart = ['unshare', '--net', '--mount', '--ipc', '--uts', '--pid', '--kill-child'];
+  const hosts = spawn(within[0], [...within.slice(1), ...apart, process.execPath, program], {
+    stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
+    env: { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' },
+  });
   const call = async (name, value) => {
     hosts.send({ name, value });
     return (await once(hosts, 'message'))[0].value;
   };
   await once(hosts, 'message');
   const resolvConf = join(scratch(), 'resolv.conf');
-  writeFileSync(resolvConf, `nameserver ${ADDRESS.dns}\noptions timeout:1\n`);
+  writeFileSync(resolvConf, resolver);
   const wiring = `
     ip link set lo up
     ip link add cable type veth peer name cable netns ${hosts.pid}
-    ip address add 100.127.0.1/30 dev cable
+    ip address add ${TESTER}/30 dev cable
     ip address add fd00:1ab::1/64 dev cable nodad
     ip link set cable up
     ip route add default via 100.127.0.2
     ip route add default via fd00:1ab::2
     mount --bind ${resolvConf} /etc/resolv.conf`;
   await must([...within, 'sh', '-ec', wiring]);
-  await call('start', { addresses: ADDRESS, zone: ZONE, certificate });
   /** A program's last packets leave after it has ended. Waits until its connections are over. */
   const settle = async () => {
     const open = 'ss -Htn state connected exclude time-wait';
@@ -111,6 +112,10 @@ export async function startLab() {
 
   return {
     within,
+    /** As `within`, for the targets' side. */
+    beyond: [...within, 'nsenter', '-t', String(hosts.pid), '--net'],
+    resolvConf,
+    call,
     /** Runs a shell script beside Remit, and not under it: the control. */
     async outside(script, cwd = scratch()) {
       const result = await run([...within, 'bash', '-c', script], { cwd });
@@ -118,15 +123,26 @@ export async function startLab() {
       return result;
     },
     settle,
+    stop() {
+      hosts.kill('SIGKILL');
+      holder.child.stdin.end();
+    },
+  };
+}
+
+export async function startLab() {
+  // It verifies for the supporting hosts alone.
+  const certificate = selfSigned('sso.idp.test', 'model.vendor.test');
+  const resolver = `nameserver ${ADDRESS.dns}\noptions timeout:1\n`;
+  const { call, ...lab } = await joinNamespaces({ program: HOSTS, resolver, certificate });
+  await call('start', { addresses: ADDRESS, zone: ZONE, certificate });
+  return {
+    ...lab,
     /** What has arrived since the last call: packets by host, DNS questions, requests and bytes. */
     seen: () => call('seen'),
     /** Sets a name's addresses, or with a name instead of a list, makes it an alias. */
     setName: (name, answer) => call('setName', { name, answer }),
     /** Serves `pages` by path on app.lab.test, and `banners` by port. */
     plant: (plants) => call('plant', plants),
-    stop() {
-      hosts.kill('SIGKILL');
-      holder.child.stdin.end();
-    },
   };
 }
