@@ -40,7 +40,7 @@ export async function openDoor(
   const run = await Run.start(engagement, {
     resolver: new Resolver(flags),
     caller: { door, via: jumpHostOf(flags.via), ...callerOf(flags) },
-    plan: { ...plan, passthrough: flags.passthrough, byHost: true },
+    plan: { ...plan, passthrough: flags.passthrough, byHost: true, wait },
     ask: askAtTerminal(engagement, wait),
     failedStatus: EXIT.execFailed,
   });
@@ -56,7 +56,13 @@ export async function openDoor(
   const [tally, pace] = [new Tally(state), new Pace()];
   state.events
     .on('outcome', (outcome) => pace.note(outcome))
-    .on('proposal', (id, host) => tell(`${host} needs approval. ${howToAnswer(id)}`));
+    .on('proposal', (id, host, tool) => {
+      const what =
+        tool === state.caller.tool
+          ? `${host} needs approval`
+          : `${tool} needs approval for ${host}`;
+      tell(`${what}. ${howToAnswer(id)}`);
+    });
   announce(run);
   const incomplete = async () => incompleteLines(await run.monitor.shortfalls.take());
   return {

@@ -139,8 +139,8 @@ export class Admissions {
     this.#wakeAfter(batch);
     // Listeners come last, so that one which throws leaves no request unanswered.
     state.events.emit('batch', performance.now() - began);
-    for (const { id, input } of grants.asked.slice(proposedBefore))
-      state.events.emit('proposal', id, input.targets.join());
+    for (const { id, input, answered } of grants.asked.slice(proposedBefore))
+      if (!answered) state.events.emit('proposal', id, input.targets.join(), input.tool);
     for (const outcome of batch.outcomes) state.events.emit('outcome', outcome);
   }
 

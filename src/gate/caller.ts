@@ -22,8 +22,8 @@ export interface Caller {
 /** What the door says of its caller outranks what a request says. */
 export function sentBy(caller: Caller, request: Request): Request {
   const { actor = request.actor, tool = request.tool, action = request.action } = caller;
-  const { target, stage, also, answer, method } = request;
-  return { target, stage, also, answer, method, actor, tool, action };
+  const { target, stage, also, answer, method, programs } = request;
+  return { target, stage, also, answer, method, actor, tool, action, programs };
 }
 
 /** `run` is the gate's own, and `switchedOff` says why it is stopped whatever the ledger holds. */

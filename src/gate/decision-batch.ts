@@ -2,6 +2,7 @@ import { CAP_METERS } from '../control/cap-meters.js';
 import type { Transaction } from '../ledger/ledger.js';
 import { type Allowed, refuse } from '../policy/scope/decide.js';
 import type { Request } from '../policy/scope/request.js';
+import type { Target } from '../policy/scope/target.js';
 import { type Charge, chargesFor, laneFor, maxUploadFor, tooLarge } from './budget/budget.js';
 import type { BudgetQueue, QueuedRequest } from './budget/queue.js';
 import type { RateLimiter } from './budget/rate-limiter.js';
@@ -62,6 +63,11 @@ export class DecisionBatch {
     if (!decision.allowed) {
       const unapproved = decision.reason === 'needs_approval' || decision.reason === 'rejected';
       const next = unapproved && grants.ask(request, tx, snapshot);
+      const awaited = unapproved && grants.awaited(request, snapshot, tx.now);
+      if (awaited && !abandoned?.() && performance.now() - queued.since < MAX_WAIT_MS) {
+        if (awaited === 'approved') this.nextBatchMs = 0;
+        return `approval ${request.programs?.[0]?.name} ${(request.target as Target).host}`;
+      }
       const message = next ? `${decision.message} ${next}` : decision.message;
       return this.#record(queued, { ...decision, message });
     }

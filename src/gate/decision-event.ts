@@ -1,6 +1,7 @@
 import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import type { LedgerKeys } from '../ledger/keys.js';
 import type { Transaction } from '../ledger/ledger.js';
+import { actionsOf } from '../policy/scope/actions.js';
 import { criticalityOf } from '../policy/scope/criticality.js';
 import { registrableDomain } from '../policy/scope/domain.js';
 import type { Request } from '../policy/scope/request.js';
@@ -19,6 +20,10 @@ const clip = (text: string, length = MAX_TEXT): string =>
 
 const nameOf = (name: Target | Malformed): string =>
   name.kind === 'malformed' ? '?' : clip(name.host) + (name.port === null ? '' : `:${name.port}`);
+
+/** The run's own tool sent it, and goes by no other name. */
+const addsNothing = ({ tool, programs = [] }: Request): boolean =>
+  programs.every(({ name, also, unknown }) => name === tool && !also && !unknown);
 
 export interface Origin {
   readonly door: Door;
@@ -39,13 +44,19 @@ export function decisionEvent(
   const path = target && 'scope' in terms && recordedPath(terms, request, decision, tx.now);
   const aliases = answer?.aliases.length ? answer.aliases : undefined;
   const domain = target && aliases && registrableDomain(target.host);
+  const tool = request.tool && clip(toolName(request.tool));
+  const programs = addsNothing(request) ? undefined : request.programs;
+  const runAction = programs && actionsOf(request.action, request.tool)[0];
   return {
     type: 'decision',
     door,
     advisory: stage === 'ask' || undefined,
     run,
     actor: request.actor ?? 'person',
-    tool: request.tool && clip(toolName(request.tool)),
+    tool: programs?.[0]?.name ?? tool,
+    programs,
+    run_tool: programs && tool,
+    run_action: runAction === decision.action ? undefined : runAction && clip(runAction),
     action: clip(decision.action),
     stage,
     host: target && clip(target.host),

@@ -62,8 +62,8 @@ export interface GateEvents {
   /** A batch of decisions took this many milliseconds, from asking for the lock to the disk. */
   batch: [ms: number];
   outcome: [Outcome];
-  /** This run has asked to go to one more host. */
-  proposal: [id: number, host: string];
+  /** This run has asked to go to one more host, with its own tool or a subprocess. */
+  proposal: [id: number, host: string, tool: string | undefined];
   /** The ID comes once it is committed, and is null where it is not kept. */
   capture: [Capture, id: Promise<number | null>];
   /** One answer from DNS. */

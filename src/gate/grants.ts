@@ -15,6 +15,7 @@ import {
 import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import type { Ledger, Transaction } from '../ledger/ledger.js';
 import type { RefusalCause } from '../policy/scope/decide.js';
+import { partsToApprove } from '../policy/scope/gating.js';
 import { isDiagnosticText, parsePattern } from '../policy/scope/pattern.js';
 import { refusals } from '../policy/scope/refusals.js';
 import type { Request } from '../policy/scope/request.js';
@@ -40,12 +41,18 @@ interface Grant {
 interface Asked {
   readonly id: number;
   readonly input: ProposalInput;
+  /** An earlier run proposed it, and a person has answered. */
+  readonly answered: boolean;
 }
 
 /** A run whose hosts are approved one by one, and what each proposal says of it. */
 export interface Asking
   extends Pick<ProposalInput, 'command' | 'evidence' | 'setting' | 'lifetime' | 'cover'> {
   readonly run: number;
+  /** Whether hosts are proposed for the run's own tool, as well as for its subprocesses. */
+  readonly own: boolean;
+  /** A person is at hand, so a subprocess's connection waits for the answer. */
+  readonly wait?: boolean | undefined;
 }
 
 /** What a person has said about a request that needs approval. */
@@ -53,8 +60,8 @@ export type Consent =
   | { readonly approval: 'approved'; readonly index: number }
   | { readonly approval: 'rejected'; readonly index?: undefined };
 
-const namesOf = ({ target, also = [] }: Request): Target[] => [target, ...also] as Target[];
-const alone = (request: Request, target: Target): Request => ({ ...request, target, also: [] });
+const partsOf = (request: Request, { terms }: PolicySnapshot): Request[] =>
+  'conduct' in terms ? partsToApprove(terms.conduct, request) : [];
 
 export class Grants {
   readonly #ledger: Ledger;
@@ -131,15 +138,14 @@ export class Grants {
     now: number,
     admitting: boolean,
   ): Consent | null {
-    const approvals = namesOf(request).map((name) =>
-      this.#approvalFor(alone(request, name), snapshot, now, admitting),
-    );
+    const parts = partsOf(request, snapshot);
+    const approvals = parts.map((part) => this.#approvalFor(part, snapshot, now, admitting));
     const [index] = approvals;
     if (index !== undefined && !approvals.includes(undefined))
       return { approval: 'approved', index };
-    const rejected = namesOf(request).some(
-      ({ host }, at) =>
-        approvals[at] === undefined && this.#askedFor(host, snapshot, now)?.state === 'rejected',
+    const rejected = parts.some(
+      (part, at) =>
+        approvals[at] === undefined && this.#askedFor(part, snapshot, now)?.state === 'rejected',
     );
     return rejected ? { approval: 'rejected' } : null;
   }
@@ -154,35 +160,68 @@ export class Grants {
   /** For a request that lacks approval or was rejected: proposes its host if need be, and says what comes next. */
   ask(request: Request, tx: Transaction, snapshot: PolicySnapshot): string | null {
     const { authorization } = snapshot;
-    const covers = [...this.#held.map(({ cover }) => cover), this.#asking?.cover?.(true)];
+    const lacking = this.#lacking(request, snapshot, tx.now);
+    const part = lacking.find(({ tool }) => tool === request.tool) ?? lacking[0];
+    const isOwn = part?.tool === request.tool;
+    const asking = isOwn && !this.#asking?.own ? null : this.#asking;
+    const covers = [...this.#held.map(({ cover }) => cover), asking?.cover?.(true)];
     const [changed] = covers.flatMap((cover) => cover?.changed(true) ?? []);
     if (changed) return say.changedInRun(changed);
-    if (!this.#asking || !authorization) return this.#uncovered(snapshot, tx.now);
-    for (const name of namesOf(request)) {
-      const { id, state } = this.#askedFor(name.host, snapshot, tx.now) ?? {};
-      if (id === undefined || state !== 'rejected') continue;
-      if (this.#approvalFor(alone(request, name), snapshot, tx.now, true) === undefined)
+    if (!asking || !authorization || !part) return this.#uncovered(snapshot, tx.now);
+    for (const each of lacking) {
+      const { id, state } = this.#askedFor(each, snapshot, tx.now) ?? {};
+      if (id !== undefined && state === 'rejected')
         return say.rejected(id, this.#look(id, snapshot, tx.now)?.[1].answer);
     }
-    const { host } =
-      namesOf(request).find(
-        (name) => this.#approvalFor(alone(request, name), snapshot, tx.now, true) === undefined,
-      ) ?? (request.target as Target);
-    const earlier = this.#askedFor(host, snapshot, tx.now);
-    if (earlier?.state === 'pending') return say.waits(earlier.id);
+    const { host } = part.target as Target;
+    const waits = (id: number): string =>
+      isOwn ? say.waits(id) : say.programWaits(id, `${part.tool}`);
+    const earlier = this.#askedFor(part, snapshot, tx.now);
+    if (earlier?.state === 'pending' || earlier?.state === 'approved') return waits(earlier.id);
     // A name that reads as a pattern must not become one.
     if (host.includes('*') || isDiagnosticText(parsePattern(host, 'in'))) return null;
     const pending = this.#asked.filter(({ id }) => this.#state(id, snapshot, tx.now) === 'pending');
     if (pending.length >= MAX_PENDING_HOSTS) return say.tooManyPending(MAX_PENDING_HOSTS);
     if (this.#asked.length >= MAX_HOST_PROPOSALS) return say.askedEnough(MAX_HOST_PROPOSALS);
-    const { run, cover: all, ...about } = this.#asking;
+    const { run, own: _, wait: __, cover: all, ...about } = asking;
     // It is for all that a run sends, and an agent edits the files that it was told of.
     const cover = all && (() => all(true));
-    const { actor = 'person', tool, action } = request;
+    const { actor = 'person', tool, action } = part;
     const input = { ...about, cover, actor, tool, action, targets: [host] };
-    const id = appendProposal(tx, this.#ledger, authorization, input, run);
-    this.#asked = [...this.#asked, { id, input }];
-    return say.waits(id);
+    // A command often ends before its subprocess is approved, so that proposal also serves its next run.
+    const left = isOwn ? undefined : this.#leftOpen(input, snapshot, tx.now);
+    const id =
+      left ?? appendProposal(tx, this.#ledger, authorization, input, isOwn ? run : undefined);
+    const state = this.#state(id, snapshot, tx.now);
+    this.#asked = [...this.#asked, { id, input, answered: state !== 'pending' }];
+    return state === 'rejected' ? this.ask(request, tx, snapshot) : waits(id);
+  }
+
+  /** After `ask`: whether a subprocess's request is to wait for its approval, and not be refused. */
+  awaited(request: Request, snapshot: PolicySnapshot, now: number): 'pending' | 'approved' | null {
+    const lacking = this.#lacking(request, snapshot, now);
+    const [part] = lacking;
+    if (!part || lacking.some(({ tool }) => tool === request.tool)) return null;
+    const state = this.#askedFor(part, snapshot, now)?.state;
+    return state === 'approved' || (state === 'pending' && this.#asking?.wait) ? state : null;
+  }
+
+  #lacking(request: Request, snapshot: PolicySnapshot, now: number): Request[] {
+    return partsOf(request, snapshot).filter(
+      (part) => this.#approvalFor(part, snapshot, now, true) === undefined,
+    );
+  }
+
+  /** The very same proposal from an earlier run, if it has neither expired nor been used. */
+  #leftOpen(input: ProposalInput, snapshot: PolicySnapshot, now: number): number | undefined {
+    return proposalsIn(this.#ledger.control).findLast(
+      (record) =>
+        record.run === undefined &&
+        record.roe === snapshot.authorization?.digest &&
+        Date.parse(record.expires) >= now &&
+        proposes(record, input, this.#ledger) &&
+        !['used', 'expired'].includes(this.#state(record.index, snapshot, now)),
+    )?.index;
   }
 
   #uncovered(snapshot: PolicySnapshot, now: number): string | null {
@@ -234,11 +273,14 @@ export class Grants {
   }
 
   #askedFor(
-    host: string,
+    { target, tool }: Request,
     snapshot: PolicySnapshot,
     now: number,
-  ): { id: number; state: string } | null {
-    const id = this.#asked.findLast(({ input }) => input.targets[0] === host)?.id;
+  ): { id: number; state: ApprovalStatus['state'] } | null {
+    const { host } = target as Target;
+    const id = this.#asked.findLast(
+      ({ input }) => input.targets[0] === host && input.tool === tool,
+    )?.id;
     return id === undefined ? null : { id, state: this.#state(id, snapshot, now) };
   }
 

@@ -22,6 +22,8 @@ export interface RunPlan extends Omit<ProposalInput, 'actor' | 'tool' | 'action'
   readonly upFront?: boolean | undefined;
   /** A host that lacks approval while it runs is proposed. */
   readonly byHost?: boolean | undefined;
+  /** A person is at hand, so what needs approval waits for the answer. */
+  readonly wait?: boolean | undefined;
 }
 
 export interface RunRefusal {
@@ -43,7 +45,7 @@ export type Ask = (input: ProposalInput) => Promise<[proposal: number, RefusalCa
 
 export async function requirementOf(
   gate: Gate,
-  { passthrough: _, upFront, byHost: __, ...about }: RunPlan,
+  { passthrough: _, upFront, byHost: __, wait: ___, ...about }: RunPlan,
   caller = gate.state.caller,
 ): Promise<Requirement> {
   const { authorization } = gate.state.snapshot;
@@ -99,9 +101,19 @@ export async function beginRun(gate: Gate, plan: RunPlan, ask: Ask): Promise<Run
   const unspent = proposal === undefined ? null : await spendApproval(state, proposal, input);
   if (unspent) return { cause: unspent, proposal };
   // An amendment can make a run need approval that began without.
-  if (plan.byHost && (!approval || input.actor === 'agent')) {
+  const own = plan.byHost === true && (!approval || input.actor === 'agent');
+  if (own || input.command) {
     const { command, evidence, setting, lifetime, cover } = input;
-    state.grants?.askByHost({ command, evidence, setting, lifetime, cover, run });
+    state.grants?.askByHost({
+      command,
+      evidence,
+      setting,
+      lifetime,
+      cover,
+      run,
+      own,
+      wait: plan.wait,
+    });
   }
   return null;
 }

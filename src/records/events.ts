@@ -3,7 +3,7 @@
 import type { Criticality } from '../policy/scope/criticality.js';
 import type { Reason } from '../policy/scope/decide.js';
 import type { Role } from '../policy/scope/reach.js';
-import type { Actor, Stage } from '../policy/scope/request.js';
+import type { Actor, Program, Stage } from '../policy/scope/request.js';
 import type { AgentEvent } from './agent-events.js';
 import type { AlertEvent, OversightEvent } from './alert-events.js';
 import type { HoldEvent, VaultEvent } from './evidence-events.js';
@@ -36,7 +36,14 @@ export interface DecisionEvent {
   /** The index of the `run` record that this belongs to. */
   readonly run?: number | undefined;
   readonly actor: Actor;
+  /** In the sandbox, the program that sent it. */
   readonly tool?: string | undefined;
+  /** That program and those that started it, unless it is the run's own tool and no more. */
+  readonly programs?: readonly Program[] | undefined;
+  /** With `programs`: the tool that the run was started as. */
+  readonly run_tool?: string | undefined;
+  /** With `programs`: the run's action, where a program's class has taken its place. */
+  readonly run_action?: string | undefined;
   readonly action: string;
   readonly stage: Stage;
   /** Null for a malformed target. */

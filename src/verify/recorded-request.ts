@@ -15,6 +15,18 @@ const shape = z.object({
   stage: z.enum(['ask', 'lookup', 'connect', 'request', 'stream', 'passthrough', 'datagram']),
   action: z.string(),
   tool: z.string().optional(),
+  programs: z
+    .array(
+      z.object({
+        name: z.string(),
+        also: z.array(z.string()).optional(),
+        agent: z.literal(true).optional(),
+        unknown: z.literal(true).optional(),
+      }),
+    )
+    .optional(),
+  run_tool: z.string().optional(),
+  run_action: z.string().optional(),
   host: z.string(),
   port: z.int().min(0).max(65_535).optional(),
   method: z.string().optional(),
@@ -49,6 +61,9 @@ export function recordedRequest(record: DecisionEvent, whole: () => string[]): R
   const { actor, stage, method, port = null, path = null, aliases = [] } = data;
   const address = data.address === undefined ? null : parseAddress(data.address);
   if (data.address !== undefined && !address) return null;
+  const { programs } = data;
+  if (programs && programs[0]?.name !== data.tool) return null;
+  const tool = programs ? data.run_tool : data.tool;
   const host = hostOf(unclipped(data.host));
   return {
     target: host.kind === 'malformed' ? host : { ...host, port, path },
@@ -60,7 +75,8 @@ export function recordedRequest(record: DecisionEvent, whole: () => string[]): R
     stage,
     method,
     actor,
-    action: unclipped(data.action),
-    tool: data.tool && unclipped(data.tool),
+    action: unclipped((programs && data.run_action) ?? data.action),
+    tool: tool && unclipped(tool),
+    programs,
   };
 }

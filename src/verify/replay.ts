@@ -5,6 +5,7 @@ import { wantsReason } from '../policy/roe/run-reason.js';
 import type { Terms } from '../policy/roe/terms.js';
 import { decide, type Facts } from '../policy/scope/decide.js';
 import { isHostName } from '../policy/scope/domain.js';
+import { partsToApprove } from '../policy/scope/gating.js';
 import { extendScope } from '../policy/scope/scope.js';
 import { parseAuthority } from '../policy/scope/target.js';
 import type { Trust } from '../policy/signatures/approvers.js';
@@ -276,7 +277,10 @@ export class Replay {
     if (!request) return 'Remit writes no such record.';
     if (record.roe !== trust.authorization.digest) return 'It names an ROE that was not in force.';
     const claims = record.approval !== undefined;
-    if (claims && !this.#approvals.standBehind(record, request, trust))
+    if (
+      claims &&
+      !this.#approvals.standBehind(record, partsToApprove(terms.conduct, request), trust)
+    )
       return `It rests on record ${record.approval}, which is no approval of it by a trusted key.`;
     if (claims && !trust.authorization.roe.approvers?.length)
       this.#operatorApprovals.add(record.approval);

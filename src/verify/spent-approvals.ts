@@ -45,13 +45,16 @@ export class SpentApprovals {
     return this.#spent.flatMap(({ proposal: { action, tool = '' } }) => [action, tool]);
   }
 
-  /** Whether each name of the request is covered, the first by the approval that the record names. */
-  standBehind(record: LedgerRecord<DecisionEvent>, request: Request, trust: Trust): boolean {
+  /** Whether each part of a request is covered, the first by the approval that the record names. */
+  standBehind(
+    record: LedgerRecord<DecisionEvent>,
+    parts: readonly Request[],
+    trust: Trust,
+  ): boolean {
     const { run, approval } = record;
-    const [first, ...others] = [request.target, ...(request.also ?? [])].map((target, at) =>
+    const [first, ...others] = parts.map((alone, at) =>
       this.#spent.findLast((spent) => {
         const held = spent.run === undefined ? (run ?? Infinity) > spent.use : spent.run === run;
-        const alone = { ...request, target, also: [] };
         if (!held || !spent.covers(alone)) return false;
         if (spent.known?.trust !== trust)
           spent.known = {

@@ -2,6 +2,7 @@
 
 import { printable, table } from '../../base/text.js';
 import type { Proposal } from '../../control/approvals/approvals.js';
+import { foldTool } from '../../policy/scope/actions.js';
 import { shellWord } from '../evidence/content-text.js';
 import type { Circumstances } from './circumstances.js';
 import { approversText, fileText, impactText } from './proposal-words.js';
@@ -14,6 +15,10 @@ export const commandLine = (command: readonly string[]): string => command.map(v
 
 const targetsOf = ({ targets }: Proposal): string => targets.join(', ') || 'ANYTHING in scope';
 
+/** Its tool, where the command does not begin with that. */
+const otherTool = ({ tool, command }: Proposal): string | null =>
+  tool === foldTool(command?.[0] ?? '') ? null : tool;
+
 export function proposalLines(proposal: Proposal, around?: Circumstances): string[] {
   const { id, state, actor, action, second_action, command, request, answer, run } = proposal;
   const { approvals } = proposal;
@@ -24,7 +29,8 @@ export function proposalLines(proposal: Proposal, around?: Circumstances): strin
     ['By', `${actor === 'agent' ? 'an agent' : 'a person'}, as ${proposal.proposed_by}`],
     proposal.reason && ['Reason', proposal.reason],
     run !== null && ['For', `all that run ${run} sends there from now on`],
-    command ? ['Command', commandLine(command)] : proposal.tool && ['Tool', proposal.tool],
+    command && ['Command', commandLine(command)],
+    otherTool(proposal) && ['Tool', `${proposal.tool}`],
     request && ['Request', `${request.method} ${request.url}`],
     ...(request?.headers ?? []).map(([name, value]) => ['Header', `${name}: ${value}`]),
     request?.body && ['Body', request.body],
@@ -60,7 +66,10 @@ export const proposalTable = (proposals: readonly Proposal[]): string[] =>
     ['ID', 'STATE', 'ACTOR', 'ACTION', 'IMPACT', 'TARGETS', 'WHAT'],
     ...proposals.map((each) => {
       const { id, state, actor, action, command, request, tool } = each;
-      const what = command ? commandLine(command) : request && `${request.method} ${request.url}`;
+      const within = otherTool(each) ? `${tool}, in ` : '';
+      const what = command
+        ? within + commandLine(command)
+        : request && `${request.method} ${request.url}`;
       return [
         String(id),
         state,

@@ -13,6 +13,8 @@ export interface Door {
   readonly onRequest?: (active: ActiveRequest) => void;
   /** In the sandbox: how `name` led to this address, if the tool looked it up. */
   readonly pinned?: (name: string, address: Answer['address']) => Answer | undefined;
+  /** In the sandbox: the /proc folder of the process that made this connection, where it is known. */
+  readonly process?: string | undefined;
   /** In the sandbox: a name that led to this connection's address, and whose port is excluded. */
   readonly excludedHere?: () => Target | undefined;
   /**

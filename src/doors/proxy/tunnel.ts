@@ -83,7 +83,7 @@ export class Tunnel {
     path: string | Malformed | null = null,
     method?: string,
   ): Request {
-    const { target, answer } = this.#upstream.link.permit.request;
+    const { target, answer, programs } = this.#upstream.link.permit.request;
     const names = [...given, this.#serverName].filter((name) => name !== null);
     const [first] = names;
     // The sandbox sees only an address, which may be pinned to several names. This says which.
@@ -94,7 +94,14 @@ export class Tunnel {
       answer ?? (target.address ? { address: target.address, aliases: [] } : undefined);
     const under = (ordered: (Target | Malformed)[]): Request => {
       const all = namesOf(ordered, path);
-      return { target: all.target, also: all.also, stage, answer: meant || address, method };
+      return {
+        target: all.target,
+        also: all.also,
+        stage,
+        answer: meant || address,
+        method,
+        programs,
+      };
     };
     const request = under(meant ? names : [...names, target]);
     const { state } = this.#door.network.gate;

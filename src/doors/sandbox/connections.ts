@@ -36,8 +36,8 @@ export class Connections {
   readonly #pins: Pins;
   readonly #onBug: (error: unknown) => void;
   readonly #neighbours: Neighbours | undefined;
-  /** Dialled and not yet accepted, by address and port. Any one serves any SYN to the same place. */
-  readonly #dialled = new Map<string, Set<Link>>();
+  /** Dialled and not yet accepted, by address and port, each with the SYN that it is for. */
+  readonly #dialled = new Map<string, Map<Link, Attempt>>();
   readonly #datagrams = new Set<string>();
   readonly #clients = new Set<Socket>();
   /** How many are being dialled, or are dialled and not yet accepted. */
@@ -71,8 +71,8 @@ export class Connections {
       this.#unclaimed--;
       return 'failed' in connection ? VERDICTS[connection.failed] : 'refused';
     }
-    const links = this.#dialled.get(key) ?? new Set();
-    this.#dialled.set(key, links.add(connection));
+    const links = this.#dialled.get(key) ?? new Map<Link, Attempt>();
+    this.#dialled.set(key, links.set(connection, attempt));
     void this.#expire(key, connection);
     return 'open';
   }
@@ -84,7 +84,9 @@ export class Connections {
       socket.allowHalfOpen = true;
       const client = new Reader(socket.setNoDelay());
       const place = originalDestination(socket);
-      const link = place && this.#claim(`${place.address} ${place.port}`);
+      const key = `${place?.address} ${place?.port}`;
+      const [dialled, attempt] = this.#dialledFor(key, socket.remotePort) ?? [];
+      const link = dialled && this.#claim(key, dialled);
       if (!place || !link) {
         socket.destroy();
         return;
@@ -96,7 +98,11 @@ export class Connections {
       const neighbours =
         others && (() => others.at(address, place.port, this.#pins.namesAt(address)));
       limitSilence(client, link.socket);
-      new Tunnel({ ...this.#door, excludedHere, neighbours }, client, link)
+      new Tunnel(
+        { ...this.#door, excludedHere, neighbours, process: attempt?.sender.process },
+        client,
+        link,
+      )
         .run()
         .catch(this.#onBug);
     });
@@ -104,7 +110,8 @@ export class Connections {
 
   /** Drops what was dialled for a tool that has gone. */
   dropUnclaimed(): void {
-    for (const links of this.#dialled.values()) for (const { socket } of links) socket.destroy();
+    for (const links of this.#dialled.values())
+      for (const { socket } of links.keys()) socket.destroy();
   }
 
   close(): void {
@@ -126,16 +133,22 @@ export class Connections {
     this.#claim(key, link)?.socket.destroy();
   }
 
-  #claim(key: string, wanted?: Link): Link | undefined {
+  /** The redirection changes a source port that is taken, and then the oldest link serves. */
+  #dialledFor(key: string, port: number | undefined): [Link, Attempt] | undefined {
     const links = this.#dialled.get(key);
-    const link = wanted ?? links?.values().next().value;
-    if (!link || !links?.delete(link)) return undefined;
+    for (const entry of links ?? []) if (entry[1].sourcePort === port) return entry;
+    return links?.entries().next().value;
+  }
+
+  #claim(key: string, link: Link): Link | undefined {
+    const links = this.#dialled.get(key);
+    if (!links?.delete(link)) return undefined;
     this.#unclaimed--;
     if (links.size === 0) this.#dialled.delete(key);
     return link;
   }
 
-  #request({ address, port }: Attempt, stage: Stage): Request {
-    return this.#pins.requestFor(addressOf(address), port, stage);
+  #request({ address, port, sender }: Attempt, stage: Stage): Request {
+    return { ...this.#pins.requestFor(addressOf(address), port, stage), programs: sender.programs };
   }
 }

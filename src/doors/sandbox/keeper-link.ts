@@ -7,8 +7,10 @@ import { codeOf, InputError } from '../../base/errors.js';
 import { requireSandbox } from './platform.js';
 import {
   type Attempt,
+  type Ends,
   type FromKeeper,
   type Listener,
+  type Sender,
   SYSTEM_PATH,
   type ToKeeper,
 } from './protocol.js';
@@ -36,6 +38,8 @@ export class KeeperLink extends EventEmitter<{ attempt: [Attempt]; exposed: [str
   readonly terminal: Terminal | null;
   readonly #child: ChildProcess;
   readonly #covers: Promise<readonly string[]>;
+  readonly #asked = new Map<number, (sender: Sender) => void>();
+  #lastAsked = 0;
 
   /** A `detached` tool gets none of this process's streams or signals. Its output is only kept. */
   constructor({ detached = false, terminal = null as Terminal | null } = {}) {
@@ -81,6 +85,7 @@ export class KeeperLink extends EventEmitter<{ attempt: [Attempt]; exposed: [str
             ),
           );
         } else if (message.type === 'listener') this.sockets.push([message.listener, handle]);
+        else if (message.type === 'sender') this.#asked.get(message.id)?.(message.sender);
         else if (message.type === 'exposed') this.emit('exposed', message.path);
         else if (message.type === 'suspended')
           void this.output.flush().then(() => terminal?.suspend());
@@ -109,6 +114,15 @@ export class KeeperLink extends EventEmitter<{ attempt: [Attempt]; exposed: [str
   search(shown: readonly string[], covered: readonly string[]): Promise<readonly string[]> {
     this.tell({ type: 'search', shown, covered });
     return this.#covers;
+  }
+
+  /** Which program has the socket that sends from one of these ends to the other. */
+  senderAt(ends: Ends): Promise<Sender> {
+    const id = ++this.#lastAsked;
+    this.tell({ type: 'whose', id, ends });
+    return new Promise<Sender>((resolve) => this.#asked.set(id, resolve)).finally(() =>
+      this.#asked.delete(id),
+    );
   }
 
   tell(message: ToKeeper): void {

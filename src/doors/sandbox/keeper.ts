@@ -23,10 +23,12 @@ import {
   SIGNALS,
   type ToKeeper,
 } from './protocol.js';
+import { endsOf, Senders } from './senders.js';
 import { ToolProcess } from './tool-process.js';
 
 let tool: ToolProcess | null = null;
 let exposed = false;
+const senders = new Senders(() => tool?.layout);
 let release = (_id: number, _verdict: PacketVerdict): void => {};
 
 const tell = (message: FromKeeper, handle?: unknown): Promise<void> =>
@@ -55,7 +57,16 @@ async function holdPackets(): Promise<void> {
     const packet = parsePacket(bytes);
     if (!packet) return queue.release(id, null);
     if (own.takes(packet)) return queue.release(id, MARKS.own);
-    report({ id, tcp: packet.protocol === TCP, address: packet.address, port: packet.port });
+    const { protocol, address, port } = packet;
+    const ends = endsOf(bytes);
+    report({
+      id,
+      tcp: protocol === TCP,
+      address,
+      port,
+      sourcePort: ends.from[1],
+      sender: senders.at(ends),
+    });
   });
 }
 
@@ -79,6 +90,8 @@ function obey(message: ToKeeper): void {
   if (message.type === 'verdicts')
     for (const [id, verdict] of message.verdicts) release(id, verdict);
   else if (message.type === 'signal') tool?.signal(message.signal);
+  else if (message.type === 'whose')
+    void tell({ type: 'sender', id: message.id, sender: senders.at(message.ends) });
   else if (message.type === 'search') {
     const { covers } = new FolderWatcher(message.shown, message.covered, onExposed);
     void tell({ type: 'covers', paths: covers });

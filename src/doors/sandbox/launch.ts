@@ -18,6 +18,8 @@ export interface Job {
   readonly home?: string | undefined;
   /** Variables to set, beyond the clean environment. */
   readonly variables: Readonly<Record<string, string>>;
+  /** The command is an agent, with a model to talk to: TLS to supporting hosts is left unopened. */
+  readonly wholeAgent?: boolean | undefined;
   /** Files that steer the gate, such as `--hosts`. The tool cannot change them. */
   readonly steering?: readonly string[] | undefined;
 }
@@ -34,7 +36,7 @@ function isProgram(path: string): boolean {
 /** With `tapped`, the tool's output passes through Remit. */
 export async function planLaunch(
   engagement: Engagement,
-  { command, work, home, variables, steering = [] }: Job,
+  { command, work, home, variables, steering = [], wholeAgent = false }: Job,
   authority: string,
   keeper: KeeperLink,
   tapped: boolean,
@@ -104,5 +106,6 @@ export async function planLaunch(
     environment,
     terminal: keeper.terminal !== null,
     tapped,
+    wholeAgent,
   };
 }

@@ -5,20 +5,33 @@ import dns, { type DecodedPacket, type Answer as DnsRecord, type RecordType } fr
 import type { Network } from '../../gate/network/network.js';
 import type { Pins } from '../../gate/network/pins.js';
 import { addressIn } from '../../gate/network/resolver.js';
+import { parseAddress } from '../../policy/scope/address.js';
 import { type Target, unreadable } from '../../policy/scope/target.js';
 import { wireHost } from '../proxy/outgoing.js';
 import { Reader } from '../proxy/reader.js';
+import { TCP, UDP } from './packet.js';
+import { type Ends, OWN_V4, type Sender } from './protocol.js';
 
 const CODES = { NOERROR: 0, FORMERR: 1, SERVFAIL: 2, NXDOMAIN: 3, REFUSED: 5 } as const;
 /** SVCB and HTTPS records carry unchecked addresses, and keys that hide the server name. */
 const NOT_FORWARDED = new Set(['UNKNOWN_64', 'UNKNOWN_65', 'SVCB', 'HTTPS', 'AXFR', 'IXFR']);
 const MAX_UDP_REPLY = 512;
 
+const hexOf = (address: string): string => parseAddress(address)?.hex ?? '00000000';
+
+const queryFrom = (protocol: number, address = '', port = 0): Ends => ({
+  protocol,
+  from: [hexOf(address), port],
+  to: [hexOf(OWN_V4), 53],
+});
+
 export class NameServer {
   readonly #network: Network;
   readonly #pins: Pins;
+  readonly #senderAt: (ends: Ends) => Promise<Sender>;
 
-  constructor(network: Network, pins: Pins) {
+  constructor(network: Network, pins: Pins, senderAt: (ends: Ends) => Promise<Sender>) {
+    this.#senderAt = senderAt;
     this.#network = network;
     this.#pins = pins;
   }
@@ -26,7 +39,7 @@ export class NameServer {
   serveUdp(socket: UdpSocket): void {
     socket.on('error', () => {});
     socket.on('message', async (bytes, { address, port }) => {
-      const reply = await this.#reply(bytes, MAX_UDP_REPLY);
+      const reply = await this.#reply(bytes, MAX_UDP_REPLY, queryFrom(UDP, address, port));
       try {
         if (reply) socket.send(reply, port, address, () => {});
       } catch {
@@ -42,6 +55,7 @@ export class NameServer {
         const reply = await this.#reply(
           client.take(2 + client.data.readUInt16BE()).subarray(2),
           65_535,
+          queryFrom(TCP, socket.remoteAddress, socket.remotePort),
         );
         if (!reply) break;
         socket.write(Buffer.concat([Buffer.from([reply.length >> 8, reply.length & 255]), reply]));
@@ -51,7 +65,7 @@ export class NameServer {
   }
 
   /** Null for bytes that are no DNS query. */
-  async #reply(bytes: Buffer, limit: number): Promise<Buffer | null> {
+  async #reply(bytes: Buffer, limit: number, ends: Ends): Promise<Buffer | null> {
     let query: DecodedPacket;
     try {
       query = dns.decode(bytes);
@@ -59,7 +73,9 @@ export class NameServer {
       return null;
     }
     if (query.type !== 'query') return null;
-    const [code, answers] = await this.#answer(query).catch(() => ['SERVFAIL', []] as const);
+    const [code, answers] = await this.#answer(query, await this.#senderAt(ends)).catch(
+      () => ['SERVFAIL', []] as const,
+    );
     const flags = dns.RECURSION_AVAILABLE | ((query.flags ?? 0) & dns.RECURSION_DESIRED);
     const head = { type: 'response', id: query.id, questions: query.questions } as const;
     try {
@@ -72,16 +88,17 @@ export class NameServer {
     }
   }
 
-  async #answer({
-    questions = [],
-  }: DecodedPacket): Promise<[keyof typeof CODES, readonly DnsRecord[]]> {
+  async #answer(
+    { questions = [] }: DecodedPacket,
+    { programs }: Sender,
+  ): Promise<[keyof typeof CODES, readonly DnsRecord[]]> {
     const [question] = questions;
     if (!question || questions.length > 1) return ['FORMERR', []];
     const parsed = wireHost(question.name, null);
     const sound = parsed.kind === 'malformed' || (parsed.kind === 'name' && parsed.port === null);
     const name = sound ? parsed : unreadable('it looks up something that is not a host name');
     const type: RecordType | null = NOT_FORWARDED.has(question.type) ? null : question.type;
-    const resolution = await this.#network.lookup(name, type);
+    const resolution = await this.#network.lookup(name, type, programs);
     // nmap asks for the name of every address, and retries a REFUSED for 13 seconds.
     if ('allowed' in resolution) return [question.type === 'PTR' ? 'NXDOMAIN' : 'REFUSED', []];
     for (const address of resolution.records.flatMap((record) => addressIn(record) ?? [])) {

@@ -1,4 +1,5 @@
 // What the gate and the keeper say to each other, and the constants that both need.
+import type { Program } from '../../policy/scope/request.js';
 
 /** The sandbox's own address (RFC 7600), where its DNS server is too. */
 export const OWN_V4 = '192.0.0.8';
@@ -10,6 +11,19 @@ export const REDIRECT_PORT = 1;
 export const MARKS = { own: 0, open: 1, closed: 2, refused: 3, unreachable: 4 } as const;
 export type PacketVerdict = keyof typeof MARKS | 'drop';
 
+/** A packet's protocol, and its two ends. Addresses are `Address.hex`. */
+export interface Ends {
+  readonly protocol: number;
+  readonly from: readonly [address: string, port: number];
+  readonly to: readonly [address: string, port: number];
+}
+
+export interface Sender {
+  readonly programs: readonly Program[];
+  /** The process's folder in the sandbox's /proc, by a path that holds outside it. */
+  readonly process?: string | undefined;
+}
+
 /** A packet that the kernel holds until the gate has decided. */
 export interface Attempt {
   readonly id: number;
@@ -17,6 +31,8 @@ export interface Attempt {
   /** `Address.hex`. */
   readonly address: string;
   readonly port: number | null;
+  readonly sourcePort: number;
+  readonly sender: Sender;
 }
 
 export type Listener = 'tcp' | 'dns-tcp' | 'dns-udp';
@@ -25,6 +41,7 @@ export type FromKeeper =
   | { readonly type: 'listener'; readonly listener: Listener }
   | { readonly type: 'ready'; readonly bubblewrap: string }
   | { readonly type: 'attempts'; readonly attempts: readonly Attempt[] }
+  | { readonly type: 'sender'; readonly id: number; readonly sender: Sender }
   | { readonly type: 'covers'; readonly paths: readonly string[] }
   /** Something private came into the tool's sight, and the keeper has ended the tool. */
   | { readonly type: 'exposed'; readonly path: string }
@@ -42,6 +59,8 @@ export interface Launch {
   readonly terminal: boolean;
   /** Whether the tool writes to `OUTPUT_FDS`, and not to the keeper's own streams. */
   readonly tapped: boolean;
+  /** Whether the command is an agent, which chooses what it runs. */
+  readonly wholeAgent: boolean;
 }
 
 export type ToKeeper =
@@ -52,6 +71,7 @@ export type ToKeeper =
       readonly covered: readonly string[];
     }
   | { readonly type: 'verdicts'; readonly verdicts: readonly (readonly [number, PacketVerdict])[] }
+  | { readonly type: 'whose'; readonly id: number; readonly ends: Ends }
   | { readonly type: 'signal'; readonly signal: NodeJS.Signals };
 
 /** Where the keeper has the channels that the gate reads the tool's output from. */

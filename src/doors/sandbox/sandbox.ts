@@ -22,8 +22,6 @@ const GRACE_MS = 500;
 
 export interface SandboxOptions extends Job {
   readonly passthrough: boolean;
-  /** The command is an agent, with a model to talk to: TLS to supporting hosts is left unopened. */
-  readonly wholeAgent?: boolean | undefined;
   /** Kills the command. */
   readonly signal?: AbortSignal | undefined;
   readonly onBug: (error: unknown) => void;
@@ -56,7 +54,7 @@ export async function runSandboxed(
     options.onBug,
     options.wholeAgent,
   );
-  const names = new NameServer(network, pins);
+  const names = new NameServer(network, pins, (ends) => keeper.senderAt(ends));
 
   let ended: string | null = null;
   const end = (why: string): void => {

@@ -3,6 +3,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { Readable, Writable } from 'node:stream';
+import type { Layout } from './processes.js';
 import { type Launch, OUTPUT_FDS, SIGNALS, SYSTEM_PATH, TERMINAL_FD } from './protocol.js';
 import { seccompProgram } from './seccomp.js';
 
@@ -30,15 +31,17 @@ export class ToolProcess {
   readonly exited: Promise<number | null>;
   readonly #bubblewrap: ChildProcess;
   readonly #job: (Readable & Writable) | undefined;
+  readonly #layout: Omit<Layout, 'proc'>;
   #report = '';
   #suspended = false;
   /** The gate asked for the suspension, so it need not hear of it. */
   #asked = false;
 
   constructor(
-    { options, command, environment, tapped, terminal }: Launch,
+    { options, command, environment, tapped, terminal, wholeAgent }: Launch,
     onSuspended: () => void,
   ) {
+    this.#layout = { first: terminal ? 3 : 2, command: command[0] ?? '', wholeAgent };
     // Bubblewrap would die of a signal meant for the tool, so it ignores them and the tool does not.
     const signals = SIGNALS.join();
     const limits = ['/usr/bin/prlimit', `--nproc=${MAX_PROCESSES}`, '--core=0', '--'];
@@ -96,6 +99,11 @@ export class ToolProcess {
     });
   }
 
+  /** Where its processes are to be found, once bubblewrap has started. */
+  get layout(): Layout | undefined {
+    return this.#reaper ? { ...this.#layout, proc: `/proc/${this.#reaper}/root/proc` } : undefined;
+  }
+
   /** Signals the tool itself. SIGKILL, or any signal before the tool has started, ends the sandbox. */
   signal(signal: NodeJS.Signals): void {
     if (signal === 'SIGTSTP' || signal === 'SIGCONT') this.#asked = signal === 'SIGTSTP';
@@ -109,6 +117,10 @@ export class ToolProcess {
     }
   }
 
+  get #reaper(): number {
+    return Number(/"child-pid": *(\d+)/.exec(this.#report)?.[1]);
+  }
+
   #resume(): void {
     if (this.#suspended) this.#job?.write('\n');
     this.#suspended = false;
@@ -116,8 +128,7 @@ export class ToolProcess {
 
   /** In the sandbox's PID namespace, bubblewrap's reaper is first, and then any session leader. */
   #toolPid(): number | undefined {
-    const reaper = Number(/"child-pid": *(\d+)/.exec(this.#report)?.[1]);
-    const second = childOf(reaper, 2);
+    const second = childOf(this.#reaper, 2);
     return this.#job && second ? childOf(second, 3) : second;
   }
 }

@@ -3,9 +3,10 @@
 import { CAP_METERS } from '../../control/cap-meters.js';
 import type { PolicySnapshot } from '../../ledger/authority/policy-loader.js';
 import type { Layers } from '../../policy/roe/rates.js';
-import { actionsOf, foldAction } from '../../policy/scope/actions.js';
+import { type Conduct, foldAction } from '../../policy/scope/actions.js';
 import { contains, embeddedV4 } from '../../policy/scope/address.js';
 import { IMPACT_LEVELS, type ImpactLevel, impactOf } from '../../policy/scope/impact.js';
+import { actionsIn } from '../../policy/scope/programs.js';
 import type { Role } from '../../policy/scope/reach.js';
 import type { Request, Stage } from '../../policy/scope/request.js';
 
@@ -46,16 +47,16 @@ export function rateFor(host: string, { terms, controlState }: PolicySnapshot): 
 
 /** The largest body that a request to a target may have. */
 export function maxUploadFor(request: Request, { terms }: PolicySnapshot): number {
-  const layers = 'rates' in terms ? terms.rates.layers : null;
-  return layers ? layers.byImpact[levelOf(request)].maxUpload : Number.POSITIVE_INFINITY;
+  if (!('rates' in terms && terms.rates.layers)) return Number.POSITIVE_INFINITY;
+  return terms.rates.layers.byImpact[levelOf(request, terms.conduct)].maxUpload;
 }
 
 export const tooLarge = (limit: number): string =>
   `The body is larger than the ROE's max_upload of ${limit.toLocaleString('en')} bytes. Only a signed amendment can raise it.`;
 
-/** The worse of what was declared and what the tool is known for. */
-function levelOf({ action, tool }: Request): ImpactLevel {
-  const levels = actionsOf(action, tool).map((each) => impactOf(each).level);
+/** The worse of what was declared and what its programs are known for. */
+function levelOf(request: Request, conduct: Conduct): ImpactLevel {
+  const levels = actionsIn(conduct, request).map((each) => impactOf(each).level);
   return IMPACT_LEVELS.findLast((level) => levels.includes(level)) as ImpactLevel;
 }
 
@@ -67,7 +68,7 @@ export function chargesFor(request: Request, role: Role, snapshot: PolicySnapsho
   if (together > 1) charges.splice(0, Infinity, ...charges.map((each) => ({ ...each, together })));
   if ('rates' in terms && terms.rates.layers && role === 'target') {
     const { layers, burst } = terms.rates;
-    const level = levelOf(request);
+    const level = levelOf(request, terms.conduct);
     charges.push(
       ...layeredCharges(request, level, layers, burst),
       ...slotCharges(request, level, layers),

@@ -50,9 +50,13 @@ export class Network {
   }
 
   /** A tool's own lookup. Addresses that the name may not lead to are taken out, and recorded. */
-  async lookup(name: Target | Malformed, type: RecordType | null): Promise<Resolution | Refusal> {
+  async lookup(
+    name: Target | Malformed,
+    type: RecordType | null,
+    programs?: Request['programs'],
+  ): Promise<Resolution | Refusal> {
     const { gate } = this;
-    const permit = await gate.admit({ target: name, stage: 'lookup' });
+    const permit = await gate.admit({ target: name, stage: 'lookup', programs });
     if (!permit.allowed) return permit;
     if (type === null) return { status: 'NOERROR', aliases: [], records: [] };
     const { target } = permit.request;
@@ -63,7 +67,7 @@ export class Network {
 
     const { aliases } = resolution;
     const refusalAt = (address: Answer['address']): Promise<Refusal | null> =>
-      gate.refusalOf({ target, stage: 'lookup', answer: { address, aliases } });
+      gate.refusalOf({ target, stage: 'lookup', answer: { address, aliases }, programs });
     let refusal = aliases.length > 0 ? await refusalAt(null) : null;
     if (refusal) return refusal;
     if (permit.role !== 'supporting') {
@@ -145,7 +149,11 @@ export class Network {
     if (refusal) return refusal;
     let mayAsk: MayAsk | undefined;
     if (!resolver.knows(name.host, 'A') || !resolver.knows(name.host, 'AAAA')) {
-      const permit = await gate.admit({ target: { ...name, path: null }, stage: 'lookup' });
+      const permit = await gate.admit({
+        target: { ...name, path: null },
+        stage: 'lookup',
+        programs: purpose.programs,
+      });
       if (!permit.allowed) return permit;
       mayAsk = () => this.#holds(permit);
     }
@@ -177,7 +185,7 @@ export class Network {
       const refusal = await gate.refusalOf(purpose);
       if (refusal) return refusal;
       const target = { ...purpose.target, path: null };
-      request = { target, stage: 'connect', answer: purpose.answer };
+      request = { target, stage: 'connect', answer: purpose.answer, programs: purpose.programs };
     }
     const permit = await gate.admit(request, options);
     if (!permit.allowed) return permit;

@@ -98,6 +98,10 @@ export function actionsOf(declared?: string, tool?: string): readonly string[] {
   return declared === undefined ? [profile] : [profile, action];
 }
 
+/** What Remit's profile and the ROE's `tools` say that running a tool amounts to. */
+export const classesOf = ({ tools }: Conduct, tool: string): string[] =>
+  [PROFILES.get(tool), tools.get(tool)?.action].filter((action) => action !== undefined);
+
 /** Words that stand for a class of actions in `forbidden` and `require_approval`. */
 export const ACTION_CLASSES = ['irreversible', 'unclassified'] as const;
 

@@ -5,8 +5,9 @@ import { destinationsOf } from './address.js';
 import { endedSince } from './after-blackout.js';
 import { reachByAddress } from './any-host.js';
 import { ruleOver } from './criticality.js';
-import { byCaller, byTarget, type Caller } from './gating.js';
+import { type Caller, gatedCallers, whyGated } from './gating.js';
 import { reachNetwork } from './network.js';
+import { actionsIn, programFault } from './programs.js';
 import { narrower, type Reach, type Reached, type Role, reach } from './reach.js';
 import { refusals as say } from './refusals.js';
 import type { Request } from './request.js';
@@ -92,7 +93,7 @@ export type Decision = Allowed | Refused;
 export type RefusalCause = readonly [reason: Refused['reason'], message: string];
 
 export function decide(policy: Policy | Unauthorized, request: Request, facts: Facts): Decision {
-  const actions = actionsOf(request.action, request.tool);
+  const actions = actionsIn('conduct' in policy ? policy.conduct : undefined, request);
   const action = actions[0] as string;
   const names = request.also ? [request.target, ...request.also] : [request.target];
   const { target: first } = request;
@@ -116,7 +117,7 @@ export function decide(policy: Policy | Unauthorized, request: Request, facts: F
     forbidden(policy.conduct, request, actions, strictest) ??
     tooHarsh(policy.conduct, request, names as Target[], actions) ??
     untimely(policy, facts) ??
-    unapproved(policy.conduct, request, actions, strictest, facts) ??
+    unapproved(policy.conduct, request, strictest, facts) ??
     overdone(names as Target[], strictest, facts);
   if (cause) return refuse(cause, action, reached.rule.text);
 
@@ -186,14 +187,16 @@ function ownListener({ target, answer }: Request, { listeners }: Facts): Refusal
 
 function forbidden(
   conduct: Conduct,
-  { stage, tool, actor, method }: Omit<Request, 'target'>,
+  request: Omit<Request, 'target'>,
   actions: readonly string[],
   { role, methods }: Pick<Reached, 'role' | 'methods'>,
 ): RefusalCause | null {
+  const { stage, tool, actor, method } = request;
   if (stage === 'datagram') return ['forbidden', say.datagram];
   const banned = actions.find((action) => lists(conduct.forbidden, action));
   if (banned) return ['forbidden', say.forbiddenAction(banned, conduct.forbidden)];
-  const fault = tool === undefined ? null : toolFault(conduct, foldTool(tool), actions);
+  const own = tool === undefined ? null : toolFault(conduct, foldTool(tool), actions);
+  const fault = own ?? programFault(conduct, request);
   if (fault !== null) return ['forbidden', fault];
   if (methods && method !== undefined && !methods.includes(method)) {
     return ['forbidden', say.forbiddenMethod(methods)];
@@ -236,16 +239,15 @@ function untimely(policy: Policy, { now, resumed }: Facts): RefusalCause | null 
 function unapproved(
   conduct: Conduct,
   request: Request,
-  actions: readonly string[],
   { role }: Reached,
   { approval }: Facts,
 ): RefusalCause | null {
   if (role === 'supporting' || approval === 'approved') return null;
-  const why = byCaller(conduct, request, actions) ?? byTarget(conduct, request, actions);
-  if (why === null) return null;
+  const [caller] = gatedCallers(conduct, request);
+  if (!caller) return null;
   return approval === 'rejected'
-    ? ['rejected', say.rejected(actions[0] as string)]
-    : ['needs_approval', why];
+    ? ['rejected', say.rejected(actionsOf(caller.action, caller.tool)[0] as string)]
+    : ['needs_approval', whyGated(conduct, caller) as string];
 }
 
 function overdone(

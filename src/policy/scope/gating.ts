@@ -1,4 +1,4 @@
-// Why something needs a person's approval. `byCaller` and `byTarget` give the message, or null.
+// Why something needs a person's approval. `whyGated` gives the message, or null.
 import {
   actionsOf,
   type Conduct,
@@ -8,13 +8,14 @@ import {
   needsApproval,
 } from './actions.js';
 import { criticalityOf } from './criticality.js';
+import { answerableIn } from './programs.js';
 import { refusals as say } from './refusals.js';
 import type { Request } from './request.js';
 import { parseTarget } from './target.js';
 
 export type Caller = Pick<Request, 'actor' | 'action' | 'tool'>;
 
-export function byCaller(
+function byCaller(
   conduct: Conduct,
   { actor = 'person', tool }: Caller,
   actions: readonly string[],
@@ -26,17 +27,39 @@ export function byCaller(
     : null;
 }
 
-export function byTarget(
-  conduct: Conduct,
-  request: Request,
-  actions: readonly string[],
-): string | null {
+function byTarget(conduct: Conduct, request: Request, actions: readonly string[]): string | null {
   const harsh = conduct.environments && actions.find(isHarsh);
   if (!harsh) return null;
   const criticality = criticalityOf(conduct, request);
   return criticality === 'production' || criticality === 'unknown'
     ? say.production(harsh, criticality === 'production')
     : null;
+}
+
+/** For a request with one caller. */
+export function whyGated(conduct: Conduct, request: Request): string | null {
+  const actions = actionsOf(request.action, request.tool);
+  return byCaller(conduct, request, actions) ?? byTarget(conduct, request, actions);
+}
+
+/**
+ * The request as made by each caller that needs an approval of its own: any of its programs, and
+ * last its run. A lookup is the run's alone, since a tool's resolver would not wait for a person.
+ */
+export function gatedCallers(conduct: Conduct, request: Request): Request[] {
+  const { programs, stage } = request;
+  const run = programs ? { ...request, programs: undefined } : request;
+  const own = stage === 'lookup' ? [] : answerableIn(conduct, request);
+  const callers = [...own.map(({ tool, action }) => ({ ...run, tool, action })), run];
+  return callers.filter((caller) => whyGated(conduct, caller) !== null);
+}
+
+/** What approvals must cover between them: each name of the request, for each of those callers. */
+export function partsToApprove(conduct: Conduct, request: Request): Request[] {
+  const callers = gatedCallers(conduct, request);
+  return (callers.length > 0 ? callers : [request]).flatMap((caller) =>
+    [request.target, ...(request.also ?? [])].map((target) => ({ ...caller, target, also: [] })),
+  );
 }
 
 /** Whether a run is known, before it starts, to need approval. A wildcard is judged on the wire. */

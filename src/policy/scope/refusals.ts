@@ -92,6 +92,8 @@ export const refusals = {
   production: (action: string, listed: boolean): string =>
     `The ROE ${listed ? 'lists this target as production' : 'does not list this target as non-production'}, so "${action}" needs a person's approval there.`,
   forbiddenTool: (tool: string): string => `The ROE forbids the tool ${quote(toolName(tool))}.`,
+  unknownProgram:
+    'The program that sent this had ended or closed its socket, so Remit cannot tell whether the ROE allows it. Have it wait a moment for an answer, as nc -w1 does.',
   unlistedTool: (tool: string): string =>
     `The ROE's agent_tools does not list ${quote(toolName(tool))}, so an agent may not run it.`,
   critical: (rule: string, action: string): string =>

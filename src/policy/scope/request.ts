@@ -21,6 +21,18 @@ export interface Answer {
   readonly aliases: readonly string[];
 }
 
+/** One process in the sandbox. */
+export interface Program {
+  /** What a person would call it: `sqlmap` for `python3 sqlmap.py`. */
+  readonly name: string;
+  /** Its other names: its interpreter's, and those that it is a link to. */
+  readonly also?: readonly string[] | undefined;
+  /** It is the agent itself, which chooses what it runs. */
+  readonly agent?: true | undefined;
+  /** The sender could not be found. The programs after this one are all that were running. */
+  readonly unknown?: true | undefined;
+}
+
 export interface Request {
   readonly target: Target | Malformed;
   /** `ask` by default. */
@@ -32,5 +44,8 @@ export interface Request {
   /** `person` by default. */
   readonly actor?: Actor | undefined;
   readonly action?: string | undefined;
+  /** The tool that the run, or the question, is said to be for. */
   readonly tool?: string | undefined;
+  /** In the sandbox: the program that sent it, then those that started that one. */
+  readonly programs?: readonly Program[] | undefined;
 }

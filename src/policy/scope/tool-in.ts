@@ -8,6 +8,27 @@ const WRAPPERS =
 
 export const isWrapper = (tool: string): boolean => WRAPPERS.test(tool);
 
+const INTERPRETERS = {
+  sh: /^(?:ba|da|z|k|a|fi)?sh$/,
+  python: /^(?:python|pypy)[\d.]*$/,
+  perl: /^perl[\d.]*$/,
+  ruby: /^ruby[\d.]*$/,
+  node: /^node(?:js)?$/,
+  php: /^php[\d.]*$/,
+  java: /^java$/,
+  loader: /^(?:busybox$|ld-(?:linux|musl))/,
+};
+
+export type Family = keyof typeof INTERPRETERS;
+
+/** Which kind of interpreter a program is, if it runs a file that it is given. */
+export const familyOf = (tool: string): Family | undefined =>
+  (Object.keys(INTERPRETERS) as Family[]).find((family) => INTERPRETERS[family].test(tool));
+
+/** A shell or an interpreter runs whatever it is told to, so its name says nothing of what it runs. */
+export const runsAnything = (tool: string): boolean =>
+  isWrapper(tool) || familyOf(tool) !== undefined;
+
 /**
  * A forbidden tool among a wrapper's words, or else the one with the strictest class. A wrapper
  * that may not run is named itself, so that an allowed word cannot stand in for it.

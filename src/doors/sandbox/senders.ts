@@ -1,0 +1,114 @@
+// Which program in the sandbox sent a packet. The keeper asks while it holds the packet, so that a
+// program which waits for an answer still has its socket. The messages are those of linux/inet_diag.h.
+import { readFileSync, writeSync } from 'node:fs';
+import type { Program } from '../../policy/scope/request.js';
+import { netlinkMessage, netlinkMessages, openNetlink, readNow } from './libc.js';
+import { TCP, UDP } from './packet.js';
+import { type Layout, Processes, withoutRepeats } from './processes.js';
+import type { Ends, Sender } from './protocol.js';
+
+const [NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY] = [4, 20];
+const [AF_INET, AF_INET6] = [2, 10];
+const [ICMP, ICMPV6] = [1, 58];
+const LOOPBACK_INTERFACE = 1;
+/** Where `struct inet_diag_msg` has each. */
+const [STATE, INODE] = [1, 68];
+const TCP_LISTEN = 10;
+/** Each goes into the record of every decision. */
+const MAX_PROGRAMS = 32;
+const UNKNOWN: Program = { name: 'unknown', unknown: true };
+
+export function endsOf(bytes: Buffer): Ends {
+  const v4 = (bytes[0] as number) >> 4 === 4;
+  const [start, size, header] = v4 ? [12, 4, ((bytes[0] as number) & 15) * 4] : [8, 16, 40];
+  const protocol = bytes[v4 ? 9 : 6] as number;
+  const address = (at: number): string => bytes.toString('hex', at, at + size);
+  // An echo request's identifier is the port of its ping socket.
+  const port = bytes.readUInt16BE(header + (protocol === TCP || protocol === UDP ? 0 : 4));
+  return {
+    protocol,
+    from: [address(start), port],
+    to: [address(start + size), bytes.readUInt16BE(header + 2)],
+  };
+}
+
+/** The local port and inode of each socket in one of the kernel's tables. A raw one's port is its protocol. */
+function socketsIn(table: string): [port: number, inode: number][] {
+  try {
+    const rows = readFileSync(`/proc/self/net/${table}`, 'latin1').trim().split('\n').slice(1);
+    return rows
+      .map((row) => row.trim().split(/\s+/))
+      .map((cells) => [
+        Number.parseInt(cells[1]?.slice(-4) ?? '', 16),
+        Number(cells[table === 'packet' ? 8 : 9]),
+      ]);
+  } catch {
+    return [];
+  }
+}
+
+export class Senders {
+  #fd: number | undefined;
+  readonly #buffer = Buffer.alloc(4096);
+  readonly #layout: () => Layout | undefined;
+  #processes: Processes | undefined;
+
+  /** `layout` gives nothing until the sandbox has started. */
+  constructor(layout: () => Layout | undefined) {
+    this.#layout = layout;
+  }
+
+  /** For a packet that `parsePacket` has read. */
+  of(packet: Buffer): Sender {
+    return this.at(endsOf(packet));
+  }
+
+  at(ends: Ends): Sender {
+    const layout = this.#processes ? undefined : this.#layout();
+    if (layout) this.#processes = new Processes(layout);
+    const processes = this.#processes;
+    if (!processes) return { programs: [UNKNOWN] };
+    const holders = this.#socketsFor(ends).flatMap((inode) => processes.holderOf(inode) ?? []);
+    const [newest, ...others] = [...new Set(holders)].sort((a, b) => b - a);
+    const lineages = (pids: number[]): Program[] => pids.flatMap((pid) => processes.lineageOf(pid));
+    const found = newest === undefined ? [] : lineages([newest, ...others]);
+    const programs = others.length > 0 ? withoutRepeats(found) : found;
+    if (newest !== undefined && programs.length > 0 && programs.length <= MAX_PROGRAMS)
+      return { programs, process: processes.folderOf(newest) };
+    // It has closed its socket, or ended. So the rules for every program that still runs are applied.
+    return {
+      programs: withoutRepeats([UNKNOWN, ...lineages(processes.all)]).slice(0, MAX_PROGRAMS),
+    };
+  }
+
+  /** A raw socket can write any packet, so one with no socket of its own is from all who hold one. */
+  #socketsFor(ends: Ends): number[] {
+    const { protocol, from } = ends;
+    const six = from[0].length === 8 ? '' : '6';
+    const own =
+      protocol === ICMP || protocol === ICMPV6
+        ? socketsIn(`icmp${six}`).find(([port]) => port === from[1])?.[1]
+        : this.#lookUp(ends);
+    return own ? [own] : [`raw${six}`, 'packet'].flatMap(socketsIn).map(([, inode]) => inode);
+  }
+
+  #lookUp({ protocol, from, to }: Ends): number | undefined {
+    if (protocol !== TCP && protocol !== UDP) return undefined;
+    // For UDP the kernel takes the ends as those of a packet that the socket would receive.
+    const [source, destination] = protocol === TCP ? [from, to] : [to, from];
+    const query = Buffer.alloc(56).fill(0xff, 4, 8).fill(0xff, 48);
+    query.set([from[0].length === 8 ? AF_INET : AF_INET6, protocol]);
+    query.writeUInt16BE(source[1], 8);
+    query.writeUInt16BE(destination[1], 10);
+    query.write(source[0], 12, 'hex');
+    query.write(destination[0], 28, 'hex');
+    query.writeUInt32LE(LOOPBACK_INTERFACE, 44);
+    this.#fd ??= openNetlink(NETLINK_SOCK_DIAG);
+    writeSync(this.#fd, netlinkMessage(SOCK_DIAG_BY_FAMILY, 0, query));
+    const length = Math.max(0, readNow(this.#fd, this.#buffer));
+    const [answer] = netlinkMessages(this.#buffer.subarray(0, length));
+    if (answer?.type !== SOCK_DIAG_BY_FAMILY || answer.payload[STATE] === TCP_LISTEN)
+      return undefined;
+    return answer.payload.readUInt32LE(INODE);
+  }
+}
