@@ -3,7 +3,6 @@ import { createSocket, Socket } from 'node:dgram';
 import dns from 'node:dns';
 import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { syncBuiltinESMExports } from 'node:module';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -193,10 +192,9 @@ test("with no server named, the system's are tried in turn", async () => {
   const failing = await startDns((query) => [reply(query, { flags: 5 })]);
   const sound = await startDns((query) => [reply(query, { answers: [a('192.0.2.1')] })]);
   const servers = [failing.place, sound.place];
-  const system = vi.spyOn(dns, 'getServers').mockReturnValue(servers);
-  syncBuiltinESMExports();
-  onTestFinished(() => void [system.mockRestore(), syncBuiltinESMExports()]);
+  const system = spyOn(dns.Resolver.prototype, 'getServers').mockReturnValue(servers);
   const resolver = new Resolver();
+  expect(resolver.settings.servers).toEqual(servers);
   expect(system, 'no real server may be asked').toHaveBeenCalled();
   expect([dataOf(await resolver.resolve(NAME, 'A')), failing.asked.length]).toEqual([
     ['192.0.2.1'],

@@ -9,7 +9,8 @@ export interface DnsServer {
   readonly port: number;
 }
 
-const TIMEOUT_MS = 2000;
+export const TIMEOUT_MS = 2000;
+export const SILENT = 'the DNS server did not answer';
 
 /** Sends one question to one server: over UDP, and over TCP if the reply is truncated. */
 export async function ask(
@@ -50,7 +51,7 @@ async function within(
   let timer: NodeJS.Timeout | undefined;
   try {
     return await new Promise((resolve, reject) => {
-      timer = setTimeout(() => reject(new Error('the DNS server did not answer')), TIMEOUT_MS);
+      timer = setTimeout(() => reject(new Error(SILENT)), TIMEOUT_MS);
       start(resolve, reject);
     });
   } finally {

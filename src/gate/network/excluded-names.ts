@@ -19,10 +19,17 @@ function excludedNamesIn({ included, excluded }: Scope): string[] {
   return [...new Set(names)];
 }
 
+interface Look {
+  readonly roe: string;
+  readonly settings: Resolver['settings'];
+  until: number;
+  readonly done: Promise<boolean>;
+}
+
 export class ExcludedNames {
   readonly #state: GateState;
   readonly #resolver: Resolver;
-  #last: { readonly roe: string; until: number; readonly done: Promise<boolean> } | null = null;
+  #last: Look | null = null;
 
   constructor(state: GateState, resolver: Resolver) {
     this.#state = state;
@@ -34,12 +41,17 @@ export class ExcludedNames {
     const { authorization } = this.#state.snapshot;
     if (!authorization || this.#state.closure) return true;
     const { digest: roe, terms } = authorization;
-    if (this.#last?.roe !== roe || performance.now() > this.#last.until) {
+    const { settings } = this.#resolver;
+    if (
+      this.#last?.roe !== roe ||
+      this.#last.settings !== settings ||
+      performance.now() > this.#last.until
+    ) {
       const done = this.#lookUp(roe, excludedNamesIn(terms.scope)).then((recorded) => {
         last.until = recorded ? performance.now() + FRESH_MS : 0;
         return recorded;
       });
-      const last = { roe, until: Number.POSITIVE_INFINITY, done };
+      const last = { roe, settings, until: Number.POSITIVE_INFINITY, done };
       this.#last = last;
     }
     return this.#last.done;
@@ -51,7 +63,10 @@ export class ExcludedNames {
     let due = false;
     const recorded = await state.transact([METER], (tx, { controlState }) => {
       const authorized = Date.parse(controlState.authorized.at(-1)?.time ?? '') || 0;
-      due = tx.now - Math.max(authorized, Number(tx.meter(METER) ?? 0)) >= ASK_EVERY_MS;
+      const asked = Math.max(authorized, Number(tx.meter(METER) ?? 0));
+      // A VPN's servers may know names that the ones before did not.
+      const { since } = this.#resolver;
+      due = tx.now - asked >= ASK_EVERY_MS || (asked < since && since <= Date.now());
       if (!due) return;
       tx.append({ type: 'exclusion_lookup', roe, names });
     });

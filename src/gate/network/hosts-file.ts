@@ -35,3 +35,17 @@ export function readHosts(path: string, lenient = false): Hosts {
     });
   return hosts;
 }
+
+const reversed = new WeakMap<Hosts, Map<string, string[]>>();
+
+/** The names at an address, in the order in which the file first has them. */
+export function namesAt(hosts: Hosts, { hex }: Address): readonly string[] {
+  let names = reversed.get(hosts);
+  if (!names) {
+    names = new Map();
+    reversed.set(hosts, names);
+    for (const [name, addresses] of hosts)
+      for (const each of addresses) names.get(each.hex)?.push(name) ?? names.set(each.hex, [name]);
+  }
+  return names.get(hex) ?? [];
+}

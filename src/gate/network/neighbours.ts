@@ -21,6 +21,13 @@ const MAX_GIVEN = 5;
 
 type NamesByAddress = Map<string, string[]>;
 
+interface Survey {
+  readonly scope: Scope;
+  readonly settings: Resolver['settings'];
+  readonly until: number;
+  readonly names: Promise<NamesByAddress | null>;
+}
+
 const exactNames = ({ rules }: Scope['included']): string[] =>
   rules
     .flatMap(({ hosts }) =>
@@ -31,7 +38,7 @@ const exactNames = ({ rules }: Scope['included']): string[] =>
 export class Neighbours {
   readonly #state: GateState;
   readonly #resolver: Resolver;
-  #survey: { scope: Scope; until: number; names: Promise<NamesByAddress | null> } | null = null;
+  #survey: Survey | null = null;
 
   constructor(state: GateState, resolver: Resolver) {
     this.#state = state;
@@ -48,9 +55,14 @@ export class Neighbours {
     if (!authorization) return [];
     const { scope } = authorization.terms;
     const now = performance.now();
-    if (this.#survey?.scope !== scope || now > this.#survey.until) {
+    const { settings } = this.#resolver;
+    if (
+      this.#survey?.scope !== scope ||
+      this.#survey.settings !== settings ||
+      now > this.#survey.until
+    ) {
       const names = this.#resolve(scope, authorization.digest);
-      this.#survey = { scope, until: now + FRESH_MS, names };
+      this.#survey = { scope, settings, until: now + FRESH_MS, names };
     }
     const survey = await this.#survey.names;
     if (!survey) return [unreadable('the other names at its address could not be looked up')];
