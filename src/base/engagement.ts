@@ -32,6 +32,9 @@ export function engagementAt(path: string): Engagement {
 export const archivedRoe = (engagement: Engagement, digest: string): string =>
   join(engagement.private, 'roes', `${digest}.yaml`);
 
+/** The home folder of `remit shell`. No other run is shown it. */
+export const shellHome = (engagement: Engagement): string => join(engagement.private, 'home');
+
 /** The authorizer lists that are there. An empty file is none: it only keeps a tool from making one. */
 export const authorizerLists = ({ authorizers }: Engagement): string[] =>
   authorizers.filter((path) => existsSync(path) && statSync(path).size > 0);

@@ -11,7 +11,7 @@ import { tell } from './output.js';
 
 export const howToAnswer = (id: number): string => `A person answers with ${answerCommands(id)}.`;
 
-function causeToRefuse(proposal: Proposal, waited: boolean): RefusalCause | null {
+export function causeToRefuse(proposal: Proposal, waited: boolean): RefusalCause | null {
   const { id, state, answer, changed_files } = proposal;
   if (changed_files[0]) return ['needs_approval', approvalSays.lapsed(id, changed_files[0])];
   if (state === 'approved') return null;

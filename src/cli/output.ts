@@ -30,9 +30,17 @@ export function setRawTerminal(raw: boolean): void {
   rawTerminal = raw && process.stderr.isTTY;
 }
 
+let toLineStart = (): void => {};
+
+/** In a shell, Remit may have to speak while the cursor is in the middle of a prompt. */
+export function beforeTelling(move: () => void): void {
+  toLineStart = move;
+}
+
 /** Remit's own words, on standard error, where a tool's output or data may be on standard output. */
 export function tell(...lines: string[]): void {
   const text = block(lines.map((line) => `remit: ${line}`));
+  if (text) toLineStart();
   process.stderr.write(rawTerminal ? text.replaceAll('\n', '\r\n') : text);
 }
 

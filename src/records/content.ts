@@ -31,7 +31,8 @@ export interface HttpContent {
 export interface CommandContent {
   readonly kind: 'command';
   readonly command: readonly string[];
-  readonly status: number;
+  /** Null for a part that a shell saved while the command ran. */
+  readonly status: number | null;
   /** Standard output and standard error, in the order that they came. */
   readonly output: Body;
 }

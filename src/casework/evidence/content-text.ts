@@ -29,7 +29,8 @@ export function contentText(content: Content): string {
   if (content.kind === 'command') {
     const { command, output, status } = content;
     const lines = [`$ ${command.map(shellWord).join(' ')}`, bodyText(output).trimEnd()];
-    return [...lines, `[exit status ${status}]`].filter(Boolean).join('\n');
+    const end = status === null ? '[it was still running]' : `[exit status ${status}]`;
+    return [...lines, end].filter(Boolean).join('\n');
   }
   const { request, response } = content;
   return `${messageText(request)}\n\n${response ? messageText(response) : '[no response]'}`;

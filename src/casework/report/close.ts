@@ -1,7 +1,7 @@
 // The end of an engagement. Each step looks at what is done already, so all can be run again.
-import { closeSync, fsyncSync, mkdirSync, openSync } from 'node:fs';
+import { closeSync, existsSync, fsyncSync, mkdirSync, openSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { Engagement } from '../../base/engagement.js';
+import { type Engagement, shellHome } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { requireSoundClock } from '../../records/clock.js';
@@ -13,6 +13,7 @@ import { copyProofs, type UncopiedProofs, uncopiedProofs } from '../evidence/pro
 import { writeCertificate } from './certificate.js';
 import { foreignFiles, removeSpentSecrets, spentSecrets } from './leftovers.js';
 import { type RetentionStatus, retentionStatus } from './retention.js';
+import { removeShellHomeIfDue } from './shell-home.js';
 import { formatOf, writeReport } from './write.js';
 
 export interface ClosePlan extends RetentionStatus {
@@ -26,6 +27,7 @@ export interface ClosePlan extends RetentionStatus {
   readonly proofs: UncopiedProofs;
   readonly ca: boolean;
   readonly channels: number;
+  readonly shell_home: boolean;
   readonly cleanup_open: readonly CleanupEntry[];
   readonly not_covered: readonly string[];
 }
@@ -53,6 +55,7 @@ export async function planClose(
     redacted_overdue: ledger.overdue.includes('redacted'),
     proofs: await uncopiedProofs(ledger),
     ...spentSecrets(engagement),
+    shell_home: existsSync(shellHome(engagement)),
     cleanup_open: (await readCleanup(ledger)).filter(({ state }) => state === 'open'),
     not_covered: foreignFiles(engagement, report, await readFindings(ledger)),
   };
@@ -101,6 +104,7 @@ export async function closeEngagement(
   let certificate: string | null = null;
   if (closed && !hold) {
     removeSpentSecrets(engagement);
+    removeShellHomeIfDue(engagement, ledger);
     certificate = await writeCertificate(engagement, ledger, closed);
   }
   const destroyed = (await ledger.recordsOfType('destruction'))

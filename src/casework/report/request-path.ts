@@ -1,13 +1,17 @@
-// A request's whole path, from the vault while that has it, and safe to show.
+// A request's whole path or a command's line, from the vault while that has it, and safe to show.
 
 import type { Ledger } from '../../ledger/ledger.js';
 import { unpackContent } from '../../records/content.js';
+import { summaryOf } from '../evidence/catalogue.js';
 import { MASK, maskText } from '../evidence/secrets.js';
-import { type Entry, isHttpCapture } from './log-entries.js';
+import type { Entry } from './log-entries.js';
 
 const MAX_SHOWN = 500;
 /** Masking tells some tokens by their place in a URL. */
 const ORIGIN = 'https://host.invalid';
+
+const clipped = (text: string): string =>
+  text.length > MAX_SHOWN ? `${text.slice(0, MAX_SHOWN).toWellFormed()}…` : text;
 
 /** Every value of the query is masked, and any part of it that is not plainly a name. */
 export async function maskPath(path: string): Promise<string> {
@@ -24,7 +28,7 @@ export async function maskPath(path: string): Promise<string> {
       });
     shown += path[at] + fields.join('&');
   }
-  return shown.length > MAX_SHOWN ? `${shown.slice(0, MAX_SHOWN).toWellFormed()}…` : shown;
+  return clipped(shown);
 }
 
 /** Undefined where the vault has nothing on this entry, or cannot be read. */
@@ -32,7 +36,7 @@ export async function pathOf(
   { record, capture }: Entry,
   ledger: Ledger | null,
 ): Promise<string | undefined> {
-  const item = isHttpCapture(record) ? record : capture;
+  const item = record.type === 'capture' ? record : capture;
   const refused =
     record.type === 'decision' && record.stage === 'request' && record.reason !== 'ok';
   if (!item && !refused) return undefined;
@@ -42,5 +46,5 @@ export async function pathOf(
   const content = unpackContent(bytes);
   return content.kind === 'http'
     ? maskPath(content.url.replace(/^\w+:\/\/[^/]*/, '') || '/')
-    : undefined;
+    : clipped(await summaryOf(content));
 }

@@ -8,7 +8,7 @@ export function describeVaultRecord(record: LedgerRecord<VaultEvent>): string {
     case 'capture':
       return record.kind === 'http'
         ? `captured request ${record.of}, answered ${record.status ?? 'with nothing'}`
-        : `captured the command and output of run ${record.of}`;
+        : `captured the command and output of run ${record.of}${record.status === undefined ? ' so far' : ''}`;
     case 'evidence':
       return record.redacts === undefined
         ? `${record.class} evidence added ${by}`

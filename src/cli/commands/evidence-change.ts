@@ -10,6 +10,7 @@ import { destroyItems, destroyOverdue } from '../../casework/evidence/destroy.js
 import { contentOf, redactedCopy, sensitiveParts } from '../../casework/evidence/redact.js';
 import { maskText } from '../../casework/evidence/secrets.js';
 import { writeCertificate } from '../../casework/report/certificate.js';
+import { removeShellHomeIfDue } from '../../casework/report/shell-home.js';
 import { describeDue } from '../../ledger/overdue.js';
 import { quote } from '../../policy/scope/messages.js';
 import { parseTarget } from '../../policy/scope/target.js';
@@ -110,6 +111,7 @@ function destroyWhatIsDue(flags: DestroyFlags): Promise<number> {
   return withVault(flags, async ({ ledger }) => {
     const why = flags.reason && (await maskText(flags.reason));
     const { copied, counts } = await destroyOverdue(ledger, why);
+    const home = removeShellHomeIfDue(findEngagement(flags.engagement), ledger);
     const { closed, hold } = ledger.retention;
     const gone = Object.entries(counts).filter(([, count]) => count > 0);
     const certificate =
@@ -121,6 +123,7 @@ function destroyWhatIsDue(flags: DestroyFlags): Promise<number> {
     const lines = [
       copied.length > 0 && `Made a redacted copy of ${counted(copied.length, 'proof')}.`,
       ...gone.map(([name, count]) => `Destroyed ${counted(count, `${name} item`)}.`),
+      home && 'Deleted the home folder of "remit shell".',
       gone.length > 0 && certificate && `Certificate: ${certificate}`,
       hold && `Nothing is destroyed under the legal hold of ${hold.time}.`,
       left &&

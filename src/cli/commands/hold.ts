@@ -2,6 +2,7 @@ import { findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { counted } from '../../base/text.js';
 import { destroyable, liftHold, placeHold } from '../../casework/evidence/destroy.js';
+import { removeShellHomeIfDue } from '../../casework/report/shell-home.js';
 import { withLedger } from '../../ledger/open.js';
 import { overdueAt } from '../../records/retention.js';
 import type { Common } from '../options.js';
@@ -39,6 +40,7 @@ export function hold(flags: Flags): Promise<number> {
       }
     }
     const index = await liftHold(ledger, why || 'no reason given');
+    removeShellHomeIfDue(findEngagement(flags.engagement), ledger);
     if (flags.json) printJson({ held: false, index, destroyed: count });
     else print(`Legal hold lifted (record ${index}).${count > 0 ? ` Destroyed ${items}.` : ''}`);
     if (ledger.retention.closed && !flags.json)

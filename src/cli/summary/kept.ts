@@ -9,7 +9,7 @@ export class Kept {
   #first = 0;
   #last = 0;
 
-  constructor({ events }: GateState) {
+  constructor({ events }: Pick<GateState, 'events'>) {
     events.on('capture', async ({ about }, written) => {
       const id = await written;
       if (id === null) return;

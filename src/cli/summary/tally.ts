@@ -31,7 +31,7 @@ export class Tally {
   /** What a count cannot explain, once for each kind. */
   readonly #notes = new Map<string, string>();
 
-  constructor(state: GateState) {
+  constructor(state: Pick<GateState, 'events' | 'closure'>) {
     state.events.on('outcome', ({ event }) => event && this.#count(event));
     state.events.on('change', () => {
       const [reason, message] = state.closure ?? [];

@@ -41,14 +41,15 @@ export class OutputTap {
   }
 }
 
-/** The capture of the command that run `of` was for. */
+/** The capture of the command that run `of` was for. With no status, it is still running. */
 export const commandCapture = (
   of: number,
   command: readonly string[],
-  status: number,
+  status: number | null,
   output: Body,
 ): Capture => ({
-  about: { kind: 'command', of, status },
+  about: { kind: 'command', of, status: status ?? undefined },
   bytes: packContent({ kind: 'command', command, status, output }),
-  received: { head: '', body: output.kept, sent: () => command.join(' ') },
+  received:
+    status === null ? undefined : { head: '', body: output.kept, sent: () => command.join(' ') },
 });

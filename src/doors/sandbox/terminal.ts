@@ -57,6 +57,7 @@ export class Terminal extends EventEmitter<Events> {
   #discarded = false;
   #interrupted = false;
   #ticksSuspended = 0;
+  #lent = false;
 
   /** Null where Remit has no terminal. With `streamsOnly`, also where no standard stream is one. */
   static open(streamsOnly = false): Terminal | null {
@@ -92,8 +93,18 @@ export class Terminal extends EventEmitter<Events> {
     }
   }
 
+  /** Whether the tool's output is to be passed on as it is. */
   get raw(): boolean {
-    return this.#taken !== null && this.#alone;
+    return (this.#taken !== null || this.#lent) && this.#alone;
+  }
+
+  get lent(): boolean {
+    return this.#lent;
+  }
+
+  /** When a key was last relayed, by `performance.now`. */
+  get lastInput(): number {
+    return this.#lastInput;
   }
 
   /** Whether the tool's terminal puts a carriage return before each newline. */
@@ -124,6 +135,18 @@ export class Terminal extends EventEmitter<Events> {
     if (name !== 'SIGINT' && name !== 'SIGQUIT') return false;
     tty.signalJob(this.master, constants.signals[name]);
     return true;
+  }
+
+  /** While `use` runs, the operator's terminal has its own modes, and no key reaches the tool. */
+  async lend<Result>(use: () => Promise<Result>): Promise<Result> {
+    this.#lent = true;
+    this.#release();
+    try {
+      return await use();
+    } finally {
+      this.#lent = false;
+      this.#tick();
+    }
   }
 
   /** The tool has been suspended, so the job that Remit is part of follows it. */
@@ -162,7 +185,7 @@ export class Terminal extends EventEmitter<Events> {
 
   /** Takes or gives up the keyboard, as the tool's modes now call for. */
   syncModes(): void {
-    if (this.#state !== 'running') return;
+    if (this.#state !== 'running' || this.#lent) return;
     const [outer, inner] = [tty.modesOf(this.outer), tty.modesOf(this.slave)];
     const found = this.#taken?.found ?? outer;
     if (!found || !inner || tty.inBackground(this.outer) || !this.#wantsKeyboard(found, inner)) {
@@ -212,7 +235,10 @@ export class Terminal extends EventEmitter<Events> {
   #mayRead(): boolean {
     const modes = tty.modesOf(this.outer);
     return (
-      modes !== null && !tty.inBackground(this.outer) && (this.#taken !== null || isPlain(modes))
+      !this.#lent &&
+      modes !== null &&
+      !tty.inBackground(this.outer) &&
+      (this.#taken !== null || isPlain(modes))
     );
   }
 

@@ -20,6 +20,8 @@ function sameFile(a: number, b: number): boolean {
   return first.dev === second.dev && first.ino === second.ino;
 }
 
+type Keep = (bytes: Buffer) => void;
+
 interface Route {
   /** The end that Remit reads. It never blocks. */
   readonly fd: number;
@@ -34,19 +36,19 @@ interface Route {
 }
 
 /** Node's own pipes are sockets, on which opening /dev/stdout fails, so this is a real one. */
-function pipeRoute(to: number | null, tap: OutputTap): Route {
+function pipeRoute(to: number | null, keep: Keep): Route {
   const ends = new Int32Array(2);
   if (pipe2(ends, O_CLOEXEC) !== 0) throw new Error(`a pipe could not be made (errno ${errno()})`);
   const [fd = -1, toolFd = -1] = ends;
   const take = (bytes: Buffer): Buffer => {
-    tap.add(bytes);
+    keep(bytes);
     return bytes;
   };
   return { fd, toolFd, to, take, reader: new Socket({ fd, readable: true, writable: false }) };
 }
 
 /** What is kept has the tool's own newlines, and no echo of what was typed. */
-function terminalRoute(terminal: Terminal, tap: OutputTap): Route {
+function terminalRoute(terminal: Terminal, keep: Keep): Route {
   const isOutput = terminal.streams.some((fd) => fd > 0);
   const [typed, onScreen] = [new EchoFilter(), new EchoFilter()];
   terminal.on('echo', (input, shown) => {
@@ -64,7 +66,7 @@ function terminalRoute(terminal: Terminal, tap: OutputTap): Route {
     const whole = heldReturn + text;
     heldReturn = text.endsWith('\r') ? '\r' : '';
     const kept = withoutReturns(whole.slice(0, whole.length - heldReturn.length));
-    if (isOutput) tap.add(typed.remove(kept, '\n'));
+    if (isOutput) keep(typed.remove(kept, '\n'));
     return terminal.raw ? bytes : onScreen.remove(withoutReturns(text), '');
   };
   const { master: fd, slave: toolFd, outer: to } = terminal;
@@ -75,14 +77,16 @@ export class ToolOutput {
   /** What the tool is given as standard output and standard error, while they are kept. */
   readonly fds: readonly [number, number];
   readonly #tap = new OutputTap();
+  #keep: Keep = (bytes) => this.#tap.add(bytes);
   readonly #routes: Route[];
   #flushed: Promise<unknown> = Promise.resolve();
 
   /** Streams that go to one place share a route, which keeps their order. */
   constructor(passedOn: boolean, terminal: Terminal | null) {
-    const screen = terminal && terminalRoute(terminal, this.#tap);
+    const keep: Keep = (bytes) => this.#keep(bytes);
+    const screen = terminal && terminalRoute(terminal, keep);
     const routeTo = (fd: number): Route =>
-      screen && terminal.streams.includes(fd) ? screen : pipeRoute(passedOn ? fd : null, this.#tap);
+      screen && terminal.streams.includes(fd) ? screen : pipeRoute(passedOn ? fd : null, keep);
     const out = routeTo(1);
     const err = !passedOn || sameFile(1, 2) ? out : routeTo(2);
     this.fds = [out.toolFd, err.toolFd];
@@ -100,6 +104,23 @@ export class ToolOutput {
     for (const route of this.#routes) if (!route.reader.destroyed) this.#drain(route);
     this.#flushed = Promise.all([this.#flushed, ...this.#routes.map(({ written }) => written)]);
     await this.#flushed;
+  }
+
+  /** From now on, what would be added to `body` is given to `keep`. */
+  divert(keep: Keep): void {
+    this.#keep = keep;
+  }
+
+  /** Passes on what has come so far, and then nothing until the function that it gives is called. */
+  async hold(): Promise<() => void> {
+    const flushed = this.flush();
+    let release = (): void => {};
+    const released = new Promise<void>((resolve) => {
+      release = resolve;
+    });
+    for (const route of this.#routes) route.written = Promise.all([route.written, released]);
+    await flushed;
+    return release;
   }
 
   close(): Promise<void> {
