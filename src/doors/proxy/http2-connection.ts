@@ -12,7 +12,8 @@ import {
 import { type Bridge, bridge } from '../../gate/network/http2-bridge.js';
 import type { Refusal } from '../../gate/permit.js';
 import { closeAfterGoaway } from './http2-close.js';
-import { type Fields, fieldsOf } from './http2-fields.js';
+import type { Fields } from './http2-fields.js';
+import { Heads } from './http2-heads.js';
 import { limitRemainder, watchForIdle } from './http2-patience.js';
 import { type Carrier, declineStream, StreamExchange } from './http2-stream.js';
 import {
@@ -38,14 +39,23 @@ const SESSION = {
 const SETTINGS = { initialWindowSize: STREAM_WINDOW, maxHeaderListSize: MAX_RESPONSE_HEAD };
 
 /** With room for all that flow control allows, two peers that both write cannot block each other. */
-const bridged = (reader: Reader, lingerMs: number): Bridge =>
-  bridge(reader.release(), { lingerMs, readAhead: 2 * CONNECTION_WINDOW, send });
+function bridged(reader: Reader, lingerMs: number, heads: Heads): Bridge {
+  const made = bridge(reader.release(), {
+    lingerMs,
+    readAhead: 2 * CONNECTION_WINDOW,
+    send: (socket, bytes) => send(socket, heads.outgoing(bytes)),
+  });
+  // Unlike `on`, this does not start the flow before the session is there to read it.
+  made.stream.prependListener('data', heads.incoming);
+  return made;
+}
 
 function serve(
   client: Reader,
+  heads: Heads,
   onStream: (stream: ServerHttp2Stream, fields: Fields, received: object) => void,
 ): { session: ServerHttp2Session; closed: Promise<void> } {
-  const { stream: socket, closed } = bridged(client, LAST_WORD_MS.halfClosed);
+  const { stream: socket, closed } = bridged(client, LAST_WORD_MS.halfClosed, heads);
   const settings = { ...SETTINGS, maxConcurrentStreams: MAX_STREAMS };
   const session = performServerHandshake(socket, { ...SESSION, settings });
   const isLate = closeAfterGoaway(session, socket);
@@ -59,8 +69,9 @@ function serve(
   });
   session.on('stream', (stream: ServerHttp2Stream, received: object, _: number, raw: string[]) => {
     stream.on('error', () => {});
+    const fields = heads.take(stream, raw);
     if (isLate(stream)) stream.close(constants.NGHTTP2_REFUSED_STREAM);
-    else onStream(stream, fieldsOf(raw), received);
+    else onStream(stream, fields, received);
   });
   return { session, closed: closed.then(() => clearTimeout(silence)) };
 }
@@ -74,7 +85,16 @@ export async function relayHttp2(
   { door, request }: Pick<Carrier, 'door' | 'request'>,
 ): Promise<void> {
   if (client.ended || reader.ended) return;
-  const { stream: socket, closed } = bridged(reader, LINGER_MS);
+  const { host, port } = link.permit.request.target;
+  const onUncarried = (): void =>
+    void door.network.gate.state.events.emit('incomplete', {
+      cause: 'http2_field',
+      message: `An HTTP/2 message to or from ${host} broke the protocol's rules for headers, and Remit could not pass it on whole. Have the tool use HTTP/1.1, or run it with --passthrough.`,
+      host,
+      port: port as number,
+    });
+  const heads = { tool: new Heads('tool', onUncarried), target: new Heads('target', onUncarried) };
+  const { stream: socket, closed } = bridged(reader, LINGER_MS, heads.target);
   // The URL is never used: the socket is the gate's, and each request names its own host.
   const target = connect('https://target.invalid', {
     ...SESSION,
@@ -83,9 +103,9 @@ export async function relayHttp2(
   });
   target.on('error', () => {}).setLocalWindowSize(CONNECTION_WINDOW);
 
-  const carrier = { door, request, link, session: target };
+  const carrier = { door, request, link, session: target, heads, onUncarried };
   const bugs: unknown[] = [];
-  const tool = serve(client, (stream, fields, received) => {
+  const tool = serve(client, heads.tool, (stream, fields, received) => {
     new StreamExchange(carrier, stream, fields, received).run().then(
       () => limitRemainder(stream),
       (error: unknown) => {
@@ -123,7 +143,7 @@ export async function relayHttp2(
 /** Gives the first streams of a refused connection an answer that the tool can show. */
 export async function explainHttp2(client: Reader, refusal: Refusal): Promise<void> {
   if (client.ended) return;
-  const { session, closed } = serve(client, (stream, fields) => {
+  const { session, closed } = serve(client, new Heads('tool', () => {}), (stream, fields) => {
     declineStream(stream, fields, refusal);
     stream.once('close', () => session.close());
   });

@@ -3,11 +3,12 @@ import { type OutgoingHttpHeaders, sensitiveHeaders } from 'node:http2';
 import { formatHead, parseHead } from '../../base/http-head.js';
 import type { Failure, Permit, Refusal } from '../../gate/permit.js';
 import { type Malformed, unreadable } from '../../policy/scope/target.js';
+import type { Field } from './hpack.js';
 import { MAX_REQUEST_HEAD } from './limits.js';
 import { ownAnswer } from './own-answers.js';
-import { parseRequestHead, type RequestHead } from './request-head.js';
+import { isField, parseRequestHead, type RequestHead } from './request-head.js';
 
-export type Fields = readonly (readonly [name: string, value: string])[];
+export type Fields = readonly Field[];
 
 /** From the list that node:http2 gives, where names and values alternate. */
 export const fieldsOf = (raw: readonly string[]): Fields =>
@@ -17,6 +18,14 @@ export const valueIn = (fields: Fields, wanted: string): string | undefined =>
   fields.find(([name]) => name === wanted)?.[1];
 
 const ordinary = (fields: Fields): Fields => fields.filter(([name]) => !name.startsWith(':'));
+
+/** Whether HTTP/1 would read it as this one field. */
+export const isOneField = ([name, value]: Field): boolean =>
+  !name.includes(':') && isField(`${name}:${value}`);
+
+/** node:http2 holds a body to its length only where that is digits alone. */
+const reframes = ([name, value]: Field): boolean =>
+  name === 'content-length' ? /\D/.test(value) : name === 'transfer-encoding' || name === 'upgrade';
 
 /** Reads a request with the HTTP/1 parser, since a target may well pass it on as HTTP/1. */
 export function requestHeadOf(fields: Fields): RequestHead | Malformed {
@@ -29,6 +38,9 @@ export function requestHeadOf(fields: Fields): RequestHead | Malformed {
   // Measured before it is joined, since a small frame can unpack to megabytes.
   if (lines.reduce((size, line) => size + line.length + 2, -2) > MAX_REQUEST_HEAD)
     return unreadable(`its head is over ${MAX_REQUEST_HEAD} bytes`);
+  if (!ordinary(fields).every(isOneField))
+    return unreadable('one of its headers is not valid HTTP');
+  if (fields.some(reframes)) return unreadable('its headers leave its end in doubt');
   return parseRequestHead(lines.join('\r\n'));
 }
 
@@ -38,16 +50,10 @@ export function withRequired(fields: Fields, { headers }: Permit): Fields {
 }
 
 export const disownedFields = (fields: Fields): Fields =>
-  fields.map(([name, value]) => [name.replace(/^remit-/, 'x-target-$&'), value]);
-
-/** node:http2 will not send any of these twice. */
-const SENT_ONCE = new RegExp(
-  '^(?:access-control-(?:allow-credentials|max-age|request-method)|age|(?:proxy-)?authorization|' +
-    'content-(?:encoding|language|length|location|md5|range|type)|date|dnt|etag|expires|from|' +
-    'if-(?:match|modified-since|none-match|range|unmodified-since)|last-modified|location|' +
-    'max-forwards|range|referer|retry-after|tk|upgrade-insecure-requests|user-agent|' +
-    'x-content-type-options)$',
-);
+  fields.map(([name, value]) => [
+    name.replace(/(?<=^|\s)remit-/gi, 'x-target-$&'),
+    value.replace(/(?<=[\r\n])remit-/gi, 'x-target-$&'),
+  ]);
 
 /** As node:http2 takes them. Those that were `received` as never to be indexed stay so. */
 export function sendable(fields: Fields, received: object = {}): OutgoingHttpHeaders {
@@ -55,14 +61,21 @@ export function sendable(fields: Fields, received: object = {}): OutgoingHttpHea
   for (const [name, value] of fields) {
     const earlier = headers[name];
     if (earlier === undefined) headers[name] = value;
-    else if (SENT_ONCE.test(name)) headers[name] = `${earlier}, ${value}`;
     else headers[name] = [earlier, value].flat();
   }
   return Object.assign(headers, { [sensitiveHeaders]: Reflect.get(received, sensitiveHeaders) });
 }
 
+const oneLine = (text: string): string => text.replace(/[\r\n]/g, encodeURIComponent);
+
 const asText = (start: [string, string, string], fields: Fields): string =>
-  formatHead({ start, headers: ordinary(fields).map(([name, value]) => ({ name, value })) });
+  formatHead({
+    start,
+    headers: ordinary(fields).map(([name, value]) => ({
+      name: oneLine(name),
+      value: oneLine(value),
+    })),
+  });
 
 /** A request as HTTP/1 would spell it (RFC 9113 sections 8.2.3 and 8.3.1). */
 export function requestText(head: RequestHead, fields: Fields): string {

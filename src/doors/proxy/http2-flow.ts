@@ -1,7 +1,7 @@
 // Moves a body between two HTTP/2 streams, so that it ends on one side as it ended on the other.
 import { constants, type Http2Stream } from 'node:http2';
 import type { BodyTap } from './capture-body.js';
-import { type Fields, fieldsOf, sendable } from './http2-fields.js';
+import { type Fields, sendable } from './http2-fields.js';
 import { IDLE_MS } from './limits.js';
 
 /** By END_STREAM, or by a reset with NO_ERROR, which many clients take for an end. */
@@ -12,6 +12,7 @@ export const isOver = (stream: Http2Stream): boolean => stream.closed || stream.
 /** A body and its trailers, on their way from one stream to another. */
 export class Flow {
   readonly #from: Http2Stream;
+  readonly #onUnsendable: () => void;
   #trailers: Fields = [];
   #to: Http2Stream | null = null;
   #ending: Ending = 'end';
@@ -22,10 +23,11 @@ export class Flow {
   #onOverflow: (() => void) | undefined;
   #patience: NodeJS.Timeout | undefined;
 
-  constructor(from: Http2Stream, change = (fields: Fields): Fields => fields) {
+  constructor(from: Http2Stream, trailersOf: (raw: string[]) => Fields, onUnsendable: () => void) {
     this.#from = from;
+    this.#onUnsendable = onUnsendable;
     from.on('trailers', (_: unknown, __: unknown, raw: string[]) => {
-      this.#trailers = change(fieldsOf(raw));
+      this.#trailers = trailersOf(raw);
     });
   }
 
@@ -47,6 +49,7 @@ export class Flow {
         if (this.#ending === 'reset') setImmediate(() => to.close());
         else to.sendTrailers(sendable(this.#trailers));
       } catch {
+        if (!isOver(to)) this.#onUnsendable();
         to.close(constants.NGHTTP2_INTERNAL_ERROR);
       }
     });

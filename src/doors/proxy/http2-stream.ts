@@ -3,6 +3,7 @@ import {
   type ClientHttp2Session,
   type ClientHttp2Stream,
   constants,
+  type OutgoingHttpHeaders,
   type ServerHttp2Stream,
 } from 'node:http2';
 import { codeOf } from '../../base/errors.js';
@@ -18,6 +19,7 @@ import {
   type Fields,
   fieldsOf,
   isGrpc,
+  isOneField,
   ownFields,
   requestHeadOf,
   requestText,
@@ -27,6 +29,7 @@ import {
   withRequired,
 } from './http2-fields.js';
 import { Flow, isOver, watchForEnd } from './http2-flow.js';
+import type { Heads } from './http2-heads.js';
 import { ANY_PACE, keepPace } from './http2-patience.js';
 import { BODY_PACE } from './limits.js';
 import { pathOf, urlOf } from './outgoing.js';
@@ -41,6 +44,9 @@ export interface Carrier {
   readonly door: Door;
   readonly link: Link;
   readonly session: ClientHttp2Session;
+  readonly heads: { readonly tool: Heads; readonly target: Heads };
+  /** Says that a field, or the message that held it, could not be passed on. */
+  onUncarried(): void;
   /** The request for these hosts, with the names that the connection has already been given. */
   request(hosts: (string | null | undefined)[], path: string | Malformed, method?: string): Request;
 }
@@ -70,7 +76,13 @@ export class StreamExchange {
     this.#tool = tool;
     this.#fields = fields;
     this.#received = received;
-    this.#upload = new Flow(tool);
+    const trailersOf = (raw: string[]): Fields => {
+      const trailers = carrier.heads.tool.take(tool, raw);
+      if (trailers.every(isOneField)) return trailers;
+      carrier.onUncarried();
+      return fieldsOf(raw);
+    };
+    this.#upload = new Flow(tool, trailersOf, carrier.onUncarried);
     if (tool.endAfterHeaders) tool.resume();
     // A reset with no error does not close a stream that has writes waiting.
     tool.once('aborted', () => tool.rstCode || setImmediate(() => tool.destroy()));
@@ -80,7 +92,7 @@ export class StreamExchange {
     const { door, link, session, request } = this.#carrier;
     const [tool, fields] = [this.#tool, this.#fields];
     const head = requestHeadOf(fields);
-    const hosts = [valueIn(fields, ':authority'), valueIn(fields, 'host')];
+    const hosts = [valueIn(fields, ':authority'), valueIn(fields, 'host')?.trim()];
     const asked =
       head.kind === 'head' ? request(hosts, pathOf(head, null), head.method) : request(hosts, head);
     const abandoned = (): boolean =>
@@ -103,15 +115,16 @@ export class StreamExchange {
   }
 
   async #relay(head: RequestHead, active: ActiveRequest): Promise<void> {
-    const { link, session } = this.#carrier;
+    const { link, session, heads } = this.#carrier;
     const { permit, maxBody } = active;
     const tool = this.#tool;
     const fields = withRequired(this.#fields, permit);
-    const headers = sendable(fields, this.#received);
     const endStream = tool.endAfterHeaders;
     let target: ClientHttp2Stream;
     try {
-      target = session.request(headers, { endStream, waitForTrailers: !endStream });
+      target = heads.target.send(fields, this.#received, (headers) =>
+        session.request(headers, { endStream, waitForTrailers: !endStream }),
+      );
     } catch (error) {
       return this.#uncarried('request', error);
     }
@@ -177,21 +190,31 @@ export class StreamExchange {
     cut: () => void,
   ): Promise<boolean> {
     const tool = this.#tool;
-    const download = new Flow(target, disownedFields);
+    const { heads, onUncarried } = this.#carrier;
+    const trailersOf = (raw: string[]): Fields => disownedFields(heads.target.take(target, raw));
+    const download = new Flow(target, trailersOf, onUncarried);
     const endingOf = watchForEnd(target);
-    const attempt = (send: () => void): void => {
+    const pass = (
+      fields: Fields,
+      received: object,
+      submit: (headers: OutgoingHttpHeaders) => void,
+    ): void => {
       try {
-        if (!isOver(tool)) send();
+        if (isOver(tool)) return;
+        heads.tool.send(disownedFields(fields), received, (headers) => {
+          submit(headers);
+          return tool;
+        });
       } catch (error) {
         this.#uncarried('response', error);
         target.close(NGHTTP2_CANCEL);
       }
     };
     target.on('headers', (received: object, _: number, raw: string[]) =>
-      attempt(() => tool.additionalHeaders(sendable(disownedFields(fieldsOf(raw)), received))),
+      pass(heads.target.take(target, raw), received, (headers) => tool.additionalHeaders(headers)),
     );
     target.on('response', (received: object, flags: number, raw: string[]) => {
-      const fields = fieldsOf(raw);
+      const fields = heads.target.take(target, raw);
       const status = Number(valueIn(fields, ':status'));
       active.answered({ status, retryAfter: valueIn(fields, 'retry-after') });
       const location = isRedirect(status) && valueIn(fields, 'location');
@@ -201,7 +224,7 @@ export class StreamExchange {
       if (/^text\/event-stream/i.test(valueIn(fields, 'content-type') ?? '')) active.end();
       const endStream = (flags & NGHTTP2_FLAG_END_STREAM) !== 0;
       const options = { endStream, waitForTrailers: !endStream, sendDate: false };
-      attempt(() => tool.respond(sendable(disownedFields(fields), received), options));
+      pass(fields, received, (headers) => tool.respond(headers, options));
       download.start(tool.writableEnded ? null : tool, capture?.responseBody, cut);
     });
     let whole = false;
