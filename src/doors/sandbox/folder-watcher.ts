@@ -1,12 +1,12 @@
 // Searches every folder that a tool is shown for engagements and Unix sockets, which are then
 // covered. It goes on watching those folders, since a cover belongs to a file and not to its name.
+// On the way it notes the trust stores that programs keep to themselves.
 // It runs in the keeper, which has the tool's rights to files and is never suspended.
 import {
   accessSync,
   constants,
   type Dirent,
   existsSync,
-  lstatSync,
   readdirSync,
   type Stats,
   watch,
@@ -14,24 +14,22 @@ import {
 import { basename, dirname, join } from 'node:path';
 import { codeOf } from '../../base/errors.js';
 import { engagementAt, exists } from '../../ledger/private-file.js';
-import { boundSockets, real } from './paths.js';
+import { boundSockets, isWithin, real, statOf } from './paths.js';
+import { storesIn } from './trust-stores.js';
 import { belongsToEngagement, ownFiles, papers } from './workspace.js';
 
 /** Installed packages are most of the system. This far down, a folder is searched only if it is an engagement. */
 const PACKAGE = /^\/usr\/(?:local\/)?(?:s?bin|lib\w*|include|share|src)\/[^/]+\/[^/]+$/;
+/** The same, in /opt and in what the PATH leads to. */
+const OWN_PACKAGE =
+  /\/(?:(?:lib|lib64|libexec|include|share)\/[^/]+|node_modules|site-packages|gems|go\/(?:src|test))\/[^/]+$/;
+/** Nobody can write these. */
+const SEALED = ['/nix/store', '/snap', '/var/lib/snapd/snap'];
 const MARKERS = ['.remit', 'roe.yaml'];
 /** How often a folder is read again where the kernel has no more watches to give. */
 const REREAD_MS = 1000;
 /** A socket's file is made just before the kernel lists the socket. */
 const LISTED_AFTER_MS = 20;
-
-function statOf(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
 
 function can(path: string, access: number): boolean {
   try {
@@ -45,7 +43,10 @@ function can(path: string, access: number): boolean {
 const identity = ({ dev, ino }: Stats): string => `${dev}:${ino}`;
 
 export class FolderWatcher {
+  readonly stores = new Set<string>();
   readonly #shown: readonly string[];
+  /** Folders of programs, as against those that a person works in. */
+  readonly #installed: readonly string[];
   /** The covered paths, and the files that were there. */
   readonly #paths = new Set<string>();
   readonly #files = new Set<string>();
@@ -58,8 +59,10 @@ export class FolderWatcher {
     shown: readonly string[],
     covered: readonly string[],
     onExposed: (path: string) => void,
+    installed: readonly string[] = [],
   ) {
     this.#shown = shown;
+    this.#installed = ['/opt', ...installed];
     for (const path of covered) this.#cover(path);
     for (const path of shown) {
       if (!existsSync(path))
@@ -90,9 +93,9 @@ export class FolderWatcher {
   }
 
   #search(folder: string): void {
-    if (this.#paths.has(folder) || folder === '/nix/store') return;
-    const isPackage = PACKAGE.test(folder) && !this.#shown.includes(folder);
-    if (isPackage && !MARKERS.some((name) => existsSync(`${folder}/${name}`))) return;
+    if (this.#paths.has(folder) || SEALED.includes(folder)) return;
+    if (!this.#onExposed) for (const path of storesIn(folder)) this.stores.add(path);
+    if (this.#isPackage(folder) && !MARKERS.some((name) => existsSync(`${folder}/${name}`))) return;
     // The watch comes first, so that nothing falls between it and the listing.
     this.#watch(folder);
     let entries: Dirent[];
@@ -110,10 +113,20 @@ export class FolderWatcher {
       return;
     }
     for (const entry of entries) {
-      if (entry.isSocket()) this.#socket(join(folder, entry.name));
-      else if (entry.isDirectory() && !this.#unwatched.has(join(folder, entry.name)))
-        this.#search(join(folder, entry.name));
+      const path = `${folder}/${entry.name}`;
+      if (entry.isSocket()) this.#socket(path);
+      else if (entry.isDirectory() && !this.#unwatched.has(path)) this.#search(path);
     }
+  }
+
+  #isPackage(folder: string): boolean {
+    if (PACKAGE.test(folder)) return !this.#shown.includes(folder);
+    if (!OWN_PACKAGE.test(folder)) return false;
+    const above = this.#shown.filter((path) => isWithin(folder, path));
+    const nearest = above.reduce((a, b) => (b.length > a.length ? b : a), '');
+    return (
+      this.#installed.includes(nearest) && OWN_PACKAGE.test(folder.slice(dirname(nearest).length))
+    );
   }
 
   /** An engagement is known by its files, so one that was copied or made by any release is found. */

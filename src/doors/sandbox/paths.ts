@@ -1,6 +1,17 @@
-import { type Dirent, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import {
+  accessSync,
+  constants,
+  type Dirent,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from 'node:fs';
 import { homedir, userInfo } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 
 /** Whether `path` is `folder` or below it. */
 export function isWithin(path: string, folder: string): boolean {
@@ -17,6 +28,55 @@ export function real(path: string): string | null {
   } catch {
     return null;
   }
+}
+
+/** Of a link itself, and not of what it leads to. */
+export function statOf(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+export function isProgram(path: string): boolean {
+  try {
+    if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
+    accessSync(path, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** None, where the folder has gone or the tool could not list it either. */
+export function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+/** A link's own real path, and what it says. */
+export type Link = readonly [path: string, text: string];
+
+const MAX_LINKS = 40;
+
+/** Each link that the kernel would follow on the way, and where that ends, even if nothing is there. */
+export function trace(path: string): { links: Link[]; end: string } {
+  const links: Link[] = [];
+  if (real(path) === path) return { links, end: path };
+  let end = '/';
+  for (const names = path.split('/'); names.length > 0 && links.length < MAX_LINKS; ) {
+    end = join(end, names.shift() as string);
+    if (!statOf(end)?.isSymbolicLink()) continue;
+    const text = readlinkSync(end);
+    links.push([end, text]);
+    end = text.startsWith('/') ? '/' : dirname(end);
+    names.unshift(...text.split('/'));
+  }
+  return { links, end };
 }
 
 /** The operator's home, by `HOME` and by the account. */
@@ -46,13 +106,7 @@ export function boundSockets(pid: number | 'self'): string[] {
 export function walk(folder: string, visit: (path: string, entry: Dirent) => boolean): void {
   for (const pending = [folder]; pending.length > 0; ) {
     const parent = pending.pop() as string;
-    let entries: Dirent[] = [];
-    try {
-      entries = readdirSync(parent, { withFileTypes: true });
-    } catch {
-      // It has gone, or the tool could not list it either.
-    }
-    for (const entry of entries) {
+    for (const entry of entriesOf(parent)) {
       const path = join(parent, entry.name);
       if (visit(path, entry) && entry.isDirectory()) pending.push(path);
     }

@@ -3,7 +3,7 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { isWithin, real } from './paths.js';
+import { isWithin, type Link, real, trace } from './paths.js';
 import { HOME } from './system-files.js';
 
 const SYSTEM = [
@@ -16,6 +16,8 @@ const SYSTEM = [
   '/etc',
   '/opt',
   '/nix/store',
+  '/snap',
+  '/var/lib/snapd/snap',
   '/var/cache/fontconfig',
   '/sys/devices/system/cpu',
 ];
@@ -61,6 +63,19 @@ export class View {
     return mounted.map(({ path }) => path).filter((path) => real(path) === path);
   }
 
+  get writable(): string[] {
+    return [...this.#layers.values()].flatMap(({ path, shows }) => (shows === 'write' ? path : []));
+  }
+
+  /** Repeats those of the host's links that would be missing. */
+  link(links: readonly Link[]): void {
+    for (const [path, text] of links) {
+      if (this.access(path) !== 'nothing' || /^\/(?:proc|dev)\//.test(path)) continue;
+      if ([...this.#layers.keys()].some((other) => isWithin(other, path))) continue;
+      this.#lay({ path, shows: 'read', options: ['--symlink', text, path] });
+    }
+  }
+
   show(path: string, shows: 'read' | 'write'): void {
     this.#lay({ path, shows, options: [shows === 'write' ? '--bind' : '--ro-bind', path, path] });
   }
@@ -96,7 +111,8 @@ export class View {
 
   /** Puts `source` at `place`. A browser's policy goes in only where that browser has a folder. */
   supply(place: string, source: string): void {
-    const path = real(place) ?? place;
+    const { links, end: path } = trace(place);
+    this.link(links);
     if (!existsSync(path) && isWithin(path, '/etc')) {
       let parent = dirname(path);
       while (!existsSync(parent)) parent = dirname(parent);
