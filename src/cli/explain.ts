@@ -1,7 +1,7 @@
 // `remit check --explain`: where the entries behind a decision are written, and what is allowed nearby.
 import type { Decision } from '../policy/scope/decide.js';
 import { type NearMiss, NearMisses } from '../policy/scope/near-misses.js';
-import { hasPort } from '../policy/scope/ports.js';
+import { hasPort, portKey } from '../policy/scope/ports.js';
 import { keyOf } from '../policy/scope/reach.js';
 import type { Rule } from '../policy/scope/rule.js';
 import { parseTarget } from '../policy/scope/target.js';
@@ -54,7 +54,7 @@ export class Explainer {
     const { scope } = this.#source.draft.terms;
     const matching = (list: ListName): Rule[] =>
       scope[list].find(keyOf(target)).filter(({ ports }) => {
-        const { port } = target;
+        const port = portKey(target);
         return port === null || !ports || hasPort(ports, port);
       });
     const cite = (list: ListName, written: string | null): Cited | null => {

@@ -1,4 +1,5 @@
 // What a gate finds out about a target, apart from the test's own traffic.
+import type { Protocol } from '../policy/scope/ports.js';
 
 export interface HealthCheckEvent {
   readonly type: 'health_check';
@@ -23,13 +24,16 @@ export interface ResolutionEvent {
   readonly dnssec: boolean;
 }
 
-/** The end of a connection whose bytes were relayed unread. The figures are the whole connection's. */
+/** The end of a connection whose bytes were relayed unread, or of a flow. The figures are for all of it. */
 export interface StreamEndEvent {
   readonly type: 'stream_end';
   /** The decision that allowed it. */
   readonly of: number;
   readonly host: string;
+  /** 0 for ICMP. */
   readonly port: number;
+  /** Absent for TCP. */
+  readonly protocol?: Protocol | undefined;
   /** Bytes to the host. */
   readonly sent: number;
   readonly received: number;

@@ -2,7 +2,7 @@
 import { cidrsOf } from '../../policy/scope/address.js';
 import { coversPath } from '../../policy/scope/path.js';
 import { type HostPattern, isOneLevel } from '../../policy/scope/pattern.js';
-import { describePorts, includesPorts } from '../../policy/scope/ports.js';
+import { describePorts, includesPorts, splitProtocol } from '../../policy/scope/ports.js';
 import type { Key, Rule, RuleSet } from '../../policy/scope/rule.js';
 import { RuleIndex } from '../../policy/scope/rule-index.js';
 import type { Scope } from '../../policy/scope/scope.js';
@@ -103,15 +103,16 @@ function diffExcepts(before: Rule, after: Rule): Change[] {
 
 function change(list: List, rule: Rule, how: 'added' | 'removed', other: RuleSet): Change {
   const added = how === 'added';
+  const said = (each: Rule): string => describe(each, list.adding === 'narrows');
   const values = { key: list.key, old: added ? null : rule.text, new: added ? rule.text : null };
   const cover = other.find(keyFor(rule.hosts)).find((each) => covers(each, rule));
   if (!cover) {
     const effect = added ? list.adding : opposite(list.adding);
-    return { effect, ...values, message: `${list[how]}: ${describe(rule)}` };
+    return { effect, ...values, message: `${list[how]}: ${said(rule)}` };
   }
   const message = added
-    ? `Added to ${list.key}: ${describe(rule)}, which ${describe(cover)} already covered`
-    : `Removed from ${list.key}: ${describe(rule)}, which ${describe(cover)} still covers`;
+    ? `Added to ${list.key}: ${said(rule)}, which ${said(cover)} already covered`
+    : `Removed from ${list.key}: ${said(rule)}, which ${said(cover)} still covers`;
   return { effect: 'other', ...values, message };
 }
 
@@ -135,14 +136,15 @@ function covers(outer: Rule, inner: Rule): boolean {
   return includesPorts(outer.ports, inner.ports);
 }
 
-function describe({ text, hosts, ports, methods, resolvesTo, except }: Rule): string {
+function describe({ text, hosts, ports, methods, resolvesTo, except }: Rule, excluded = false): string {
+  const listed = ports && !splitProtocol(text) && describePorts(ports, excluded);
   const limits = [
     isOneLevel(hosts) && 'one level',
-    ports && !/:\d|\//.test(text) && describePorts(ports),
-    ports && /\//.test(text) && ports.join() !== '80,80,443,443' && describePorts(ports),
+    !/:\d|\//.test(text) && listed,
+    /\//.test(text) && ports?.join() !== '80,80,443,443' && listed,
     methods && `${methods.join(', ')} only`,
     resolvesTo && `resolving to ${resolvesTo.flatMap(cidrsOf).join(', ')}`,
-    except?.rules.length && `except ${except.rules.map(describe).join(', ')}`,
+    except?.rules.length && `except ${except.rules.map((each) => describe(each)).join(', ')}`,
   ].filter(Boolean);
   return limits.length > 0 ? `${text} (${limits.join('; ')})` : text;
 }

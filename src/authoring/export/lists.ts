@@ -2,7 +2,7 @@
 import { addressOf, hostOf } from '../../policy/scope/address.js';
 import { parseIdentifier } from '../../policy/scope/identifier.js';
 import { isOneLevel } from '../../policy/scope/pattern.js';
-import { WEBSITE_PORTS } from '../../policy/scope/ports.js';
+import { spellPorts, WEBSITE_PORTS } from '../../policy/scope/ports.js';
 import type { Rule } from '../../policy/scope/rule.js';
 import { RuleIndex } from '../../policy/scope/rule-index.js';
 import type { Scope } from '../../policy/scope/scope.js';
@@ -25,12 +25,18 @@ function spell(rule: Rule, side: 'in' | 'out'): string[] | null {
   const names = hostsOf(rule);
   if (!names) return null;
   const website = side === 'in' && String(ports) === String(WEBSITE_PORTS);
-  const written = website ? null : ports;
-  const count = written?.reduce((sum, [from, to]) => sum + to - from + 1, 0) ?? 1;
-  if (count * names.length > MAX_SPELT_OUT) return null;
-  const suffixes = written?.flatMap(([from, to]) =>
-    Array.from({ length: to - from + 1 }, (_, at) => `:${from + at}`),
-  ) ?? [''];
+  const runs = (website || !ports ? [''] : spellPorts(ports, side === 'out')).map((item) => {
+    const [, protocol, from, to = from] = /^(\D*)(\d+)?(?:-(\d+))?$/.exec(item) ?? [];
+    return { protocol, from, count: from ? Number(to) - Number(from) + 1 : 1 };
+  });
+  if (runs.reduce((sum, { count }) => sum + count, 0) * names.length > MAX_SPELT_OUT) return null;
+  // A URL has no room for a protocol.
+  if (path && runs.some(({ protocol }) => protocol)) return null;
+  const suffixes = runs.flatMap(({ protocol, from, count }) =>
+    from
+      ? Array.from({ length: count }, (_, at) => `:${protocol}${Number(from) + at}`)
+      : [protocol ? `:${protocol}` : ''],
+  );
   const scheme = website || path ? 'https://' : '';
   // Readers of lists take these characters to end an entry.
   const tail = (path?.text ?? '').replace(/[\s,;|]/g, encodeURIComponent);

@@ -2,7 +2,7 @@
 import { addressOf, blocks, isV6, type Range } from '../../policy/scope/address.js';
 import { sampleOf } from '../../policy/scope/lint.js';
 import type { NamePattern } from '../../policy/scope/pattern.js';
-import type { Ports } from '../../policy/scope/ports.js';
+import { type Ports, tcpOf } from '../../policy/scope/ports.js';
 import type { Rule } from '../../policy/scope/rule.js';
 import { RuleIndex } from '../../policy/scope/rule-index.js';
 import type { Scope } from '../../policy/scope/scope.js';
@@ -52,7 +52,8 @@ const v6Regex = (hex: string): string => `\\[${addressOf(hex).text}\\]`;
 const inV6 = ({ first }: Range): boolean => isV6(addressOf(first));
 
 function inclusion(rule: Rule, plain: boolean, losses: Losses): WebRule[] {
-  const { hosts, ports } = rule;
+  const [{ hosts }, ports] = [rule, rule.ports && tcpOf(rule.ports)];
+  if (ports?.length === 0) return losses.omit('it has no TCP port', rule);
   if (hosts.kind !== 'name' && hosts.kind !== 'addresses') {
     return losses.omit('it is not a host', rule);
   }
@@ -74,8 +75,8 @@ function inclusion(rule: Rule, plain: boolean, losses: Losses): WebRule[] {
 }
 
 function exclusion(rule: Exclusion, listedV6: readonly string[]): WebRule[] {
-  const { hosts, ports } = rule;
-  if (hosts.kind === 'identifier') return [];
+  const [{ hosts }, ports] = [rule, rule.ports && tcpOf(rule.ports)];
+  if (hosts.kind === 'identifier' || ports?.length === 0) return [];
   const regexes =
     hosts.kind === 'name'
       ? [nameRegex(hosts)]

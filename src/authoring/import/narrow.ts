@@ -1,3 +1,4 @@
+import { tcpOf } from '../../policy/scope/ports.js';
 import { keyOf } from '../../policy/scope/reach.js';
 import type { Rule } from '../../policy/scope/rule.js';
 import type { Scope } from '../../policy/scope/scope.js';
@@ -7,16 +8,16 @@ import { splitUrl } from '../../policy/scope/url-parts.js';
 /** A wider range is for a port scanner, which can be given the host under `remit exec`. */
 const MAX_PORTS = 1024;
 
-/** The URLs and ports that the inclusions name on a bare host. Each has yet to be judged. */
+/** The URLs and TCP ports that the inclusions name on a bare host. Each has yet to be judged. */
 export function partsOf(scope: Scope, target: Target): string[] {
-  if (target.path !== null || target.kind === 'identifier' || target.kind === 'network') return [];
+  if (target.path !== null || target.protocol || target.kind === 'identifier' || target.kind === 'network') return [];
   const rules = scope.included.find(keyOf(target));
   return [...new Set(rules.flatMap((rule) => spell(rule, target)))];
 }
 
 function spell({ text, ports, path }: Rule, { host, port: asked }: Target): string[] {
   const listed: number[] = [];
-  for (const [first, last] of ports ?? []) {
+  for (const [first, last] of tcpOf(ports ?? [])) {
     for (let port = first; port <= last && listed.length <= MAX_PORTS; port++) {
       if (asked === null || port === asked) listed.push(port);
     }

@@ -95,7 +95,7 @@ function inclusion(text: string, type: string | undefined): Reading {
   if (kind) return review('in', `It mixes hosts with ${kind}. List the hosts alone.`);
   if (!phrase) return unnamed(text, type);
 
-  const ports = /\b(?:ports?|tcp)\b/i.test(phrase.remark) ? readPorts(phrase.remark) : null;
+  const ports = /\b(?:ports?|tcp|udp)\b/i.test(phrase.remark) ? readPorts(phrase.remark, 'in') : null;
   if (ports === null && (mayLimit(phrase.remark) || hostWords(phrase.remark).length > 0)) {
     return review('in', `"${phrase.remark}" may change what is allowed. Write what it leaves.`);
   }
@@ -160,13 +160,13 @@ function exclusion(text: string, type: string | undefined): Reading {
 
 function withPorts(reading: Reading, { side, ports: column }: SourceEntry): Reading {
   if (column === undefined) return reading;
-  const ports = column.length > MAX_ENTRY_LENGTH ? null : readPorts(column);
+  const ports = column.length > MAX_ENTRY_LENGTH ? null : readPorts(column, side);
   if (ports === undefined) return reading;
   if (reading.fate === 'needs_review' && side === 'in') return { ...reading, meanwhile: [] };
   if (reading.fate !== 'converted') return reading;
   const read = ports
     ? readAll(reading.entries, (entry) => onPorts(entry, ports, side))
-    : `"${column}" is not a list of TCP ports. Write it as 80, 443, 8000-8100.`;
+    : `"${column}" is not a list of ports. Write it as 80, 443, 8000-8100, udp/161.`;
   if (typeof read !== 'string') return converted(read);
   if (side === 'in') return review(side, read);
   const alsoListed = reading.entries.flatMap((entry) => {
@@ -183,7 +183,7 @@ function onPorts(entry: EntryFields, ports: PortList, side: Side): Read {
   const pattern = parsePattern(entry.host, side, entry.ports);
   const own = entry.ports !== undefined || (typeof parts !== 'string' && parts.port !== null);
   if (!own || isDiagnosticText(pattern)) return checked({ ...entry, ports }, side);
-  const listed = parsePorts(ports);
+  const listed = parsePorts(ports, side === 'out');
   const agrees =
     side === 'in' ? includesPorts(listed, pattern.ports) : includesPorts(pattern.ports, listed);
   return agrees ? [entry] : 'Its own port differs from the ports listed for it. Write them once.';

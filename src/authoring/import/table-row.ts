@@ -51,7 +51,7 @@ export function entriesOfRow(row: Row, setting: Setting): SourceEntry[] {
   const details = {
     where: row.where,
     type: having('type')[0]?.text,
-    ports: joined(having('ports'), ', '),
+    ports: joined(having('ports').map((cell) => withProtocol(cell, filled)), ', '),
     notes: joined(remarks.map(labelled), '; '),
   };
 
@@ -101,6 +101,20 @@ const MANGLED = /^(?:\d[\d, ]*(?:\.\d+)?(?:e\+?\d+)?|#(?:REF|VALUE|NAME|N\/A)[!?
 
 const joined = (cells: readonly Cell[], between: string): string | undefined =>
   cells.map(({ text }) => text).join(between) || undefined;
+
+/** The ports' protocol may stand in their header, or in a column of its own. */
+function withProtocol(cell: Cell, row: readonly Cell[]): Cell {
+  const stated = row.find(({ header }) => /^(?:proto|transport)/i.test(header))?.text ?? '';
+  const named = `${cell.header} ${stated}`.toLowerCase().match(/\b(?:tcp|udp)\b/g) ?? [];
+  const protocols = [...new Set(named)];
+  if (protocols.length === 0 || /tcp|udp|icmp/i.test(cell.text)) return cell;
+  const spell = (form: (protocol: string) => string): string => protocols.map(form).join(', ');
+  if (/^(?:\*|all|any)$/i.test(cell.text)) return { ...cell, text: spell((each) => `all ${each}`) };
+  if (!protocols.includes('udp')) return cell;
+  // A service's name stays beside "udp/", and so goes to review.
+  const text = cell.text.replace(/\w+(?: ?- ?\d+)?/g, (port) => spell((each) => `${each}/${port}`));
+  return { ...cell, text };
+}
 
 const labelled = (cell: Cell): Cell =>
   cell.role.is === 'other' && cell.header

@@ -23,6 +23,9 @@ export class Bandwidth {
   readonly #waiting: Taker[] = [];
   /** Bytes that were drawn from the meter, and have yet to pass. */
   #credit = 0;
+  /** Bytes of datagrams that have yet to be drawn. */
+  #owed = 0;
+  #paying: Promise<void> | null = null;
 
   constructor(state: GateState) {
     this.#state = state;
@@ -80,6 +83,19 @@ export class Bandwidth {
         setTimeout: { value: wire.setTimeout.bind(wire) },
       },
     ) as unknown as Socket;
+  }
+
+  /** For a datagram, which cannot pass in parts. Resolves when all that is owed has been drawn. */
+  owe(bytes: number): Promise<void> {
+    this.#owed += bytes;
+    this.#paying ??= Promise.resolve().then(async () => {
+      while (this.#owed > 0) {
+        const granted = await this.#take(this.#owed);
+        this.#owed = granted === 0 ? 0 : this.#owed - granted;
+      }
+      this.#paying = null;
+    });
+    return this.#paying;
   }
 
   async #pass(bytes: Buffer, stream: Duplex, deliver: (part: Buffer) => unknown): Promise<void> {

@@ -1,20 +1,23 @@
 import { CAP_METERS } from '../../control/cap-meters.js';
-import type { Dialer } from '../network/dialer.js';
 import type { GateState } from '../state.js';
 
 const COUNT_EVERY_MS = 25;
 
-/** Adds what this gate's connections carry to the engagement's total, while the ROE caps that. */
+interface Carrier {
+  takeByteCount(): number;
+}
+
+/** Adds what this gate's connections and flows carry to the engagement's total, while the ROE caps that. */
 export class ByteCap {
   readonly #state: GateState;
-  readonly #dialer: Dialer;
+  readonly #carriers: readonly Carrier[];
   readonly #timer = setInterval(() => void this.#count(), COUNT_EVERY_MS).unref();
   /** Bytes whose transaction failed. They go with the next count. */
   #unsaved = 0;
 
-  constructor(state: GateState, dialer: Dialer) {
+  constructor(state: GateState, ...carriers: Carrier[]) {
     this.#state = state;
-    this.#dialer = dialer;
+    this.#carriers = carriers;
   }
 
   close(): Promise<void> {
@@ -30,7 +33,7 @@ export class ByteCap {
   async #count(): Promise<void> {
     const limit = this.#limit;
     if (!Number.isFinite(limit)) return;
-    const bytes = this.#unsaved + this.#dialer.takeByteCount();
+    const bytes = this.#carriers.reduce((sum, each) => sum + each.takeByteCount(), this.#unsaved);
     this.#unsaved = 0;
     if (bytes === 0) return;
     const saved = await this.#state.transact([CAP_METERS.bytes], (tx, { facts }) => {

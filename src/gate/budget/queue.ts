@@ -1,5 +1,5 @@
 import type { Request } from '../../policy/scope/request.js';
-import type { Admission } from '../permit.js';
+import type { Admission, Permit } from '../permit.js';
 
 export interface AdmitOptions {
   /** Whether whoever asked has gone away. It lets a request that waits leave the queue. */
@@ -10,6 +10,8 @@ export interface AdmitOptions {
   readonly upload?: number | undefined;
   /** A name for what is asked. Each refusal of one name is recorded once in the engagement. */
   readonly once?: string | undefined;
+  /** It is one more datagram of this permit's flow. If it is allowed, that permit and its record stand. */
+  readonly repeats?: Permit | undefined;
 }
 
 export interface QueuedRequest extends AdmitOptions {

@@ -1,6 +1,7 @@
 // A packet names an address and no host. This keeps the names that a sandboxed tool looked up, and
 // says under which of them a connection to an address is judged.
 import { type Address, parseAddress } from '../../policy/scope/address.js';
+import type { Protocol } from '../../policy/scope/ports.js';
 import type { Answer, Request, Stage } from '../../policy/scope/request.js';
 import { addressTarget, parseAuthority, type Target } from '../../policy/scope/target.js';
 import type { GateState } from '../state.js';
@@ -45,9 +46,9 @@ export class Pins {
    * The request that a packet stands for. An excluded name comes first, since an exclusion always
    * wins, then a target, then a supporting host, and failing those, the name that best explains the refusal.
    */
-  requestFor(address: Address, port: number | null, stage: Stage): Request {
-    const bare: Request = { target: addressTarget(address, port), stage };
-    const named = this.#requestsAt(address, port, stage);
+  requestFor(address: Address, port: number | null, stage: Stage, protocol?: Protocol): Request {
+    const bare: Request = { target: { ...addressTarget(address, port), protocol }, stage };
+    const named = this.#requestsAt(address, port, stage, protocol);
     const lookedUp = named.filter(({ target }) => target.host !== 'localhost');
     // HTTP and TLS will say which name they mean. Until then, the latest lookup is the likeliest.
     const meant = stage === 'connect' ? lookedUp.slice(0, 1) : lookedUp;
@@ -74,10 +75,11 @@ export class Pins {
     address: Address,
     port: number | null,
     stage: Stage,
+    protocol?: Protocol,
   ): (Request & { target: Target })[] {
     return [...(this.#byAddress.get(address.hex)?.values() ?? [])]
       .reverse()
-      .map(({ name, answer }) => ({ target: { ...name, port }, stage, answer }));
+      .map(({ name, answer }) => ({ target: { ...name, port, protocol }, stage, answer }));
   }
 
   #isExcluded(request: Request): boolean {

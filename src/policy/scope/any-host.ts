@@ -11,7 +11,7 @@ import { addressTarget, type Target } from './target.js';
 export function reachByAddress(scope: Scope, name: Target, request: Request): Reach | null {
   const { stage = 'ask', answer, actor, also } = request;
   const destination = request.target as Target;
-  if (actor === 'agent' || !also?.includes(name)) return null;
+  if (actor === 'agent' || destination.protocol || !also?.includes(name)) return null;
   if (!name.address && !isHostName(name.host)) return null;
   // A server may go by the port that the name gives, or by the one that it listens on.
   for (const port of [name.port, destination.port]) {

@@ -28,7 +28,7 @@ export const entryFaults = {
   badPorts: (ports: readonly unknown[]): DiagnosticText =>
     note(
       `${quote(ports.join(', '))} is not a list of ports`,
-      'Write ports from 1 to 65535 and ranges, such as [443, 8000-8100].',
+      'Write ports from 1 to 65535 and ranges, such as [443, 8000-8100, udp/161, icmp].',
     ),
   portsTwice: (text: string): DiagnosticText =>
     note(`${quote(text)} has a port of its own and "ports" too`, 'Keep one of the two.'),
@@ -94,6 +94,11 @@ export const entryFaults = {
       'Remove one of the two, or list the inclusion under "except" on the exclusion.',
     ),
   repeated: (text: string): DiagnosticText => note(`${quote(text)} is listed twice`, 'Remove one.'),
+  supportingUdp: (text: string): DiagnosticText =>
+    note(
+      `${quote(text)} is a supporting host, which gets only web requests over TCP`,
+      'Remove its UDP ports and "icmp", or list it under in_scope_targets.',
+    ),
   idleExcept: (text: string): DiagnosticText =>
     note(
       `${quote(text)} is under "except", but is not in scope, and "except" grants nothing`,

@@ -3,7 +3,7 @@ import { addressOf, hostOf } from './address.js';
 import { decide, type Policy } from './decide.js';
 import { registrableDomain } from './domain.js';
 import { isOneLevel } from './pattern.js';
-import { describePorts, hasPort } from './ports.js';
+import { describePorts, hasPort, portAt, portKey, portSuffix } from './ports.js';
 import type { Rule } from './rule.js';
 import { parseTarget, type Target } from './target.js';
 
@@ -78,7 +78,8 @@ export class NearMisses {
     return [...found.values()].slice(0, MAX_SHOWN);
   }
 
-  #onSameHost({ host, port, path }: Target, rule: Rule): NearMiss | null {
+  #onSameHost(target: Target, rule: Rule): NearMiss | null {
+    const [{ host, path }, port] = [target, portKey(target)];
     if (rule.ports && (port === null || !hasPort(rule.ports, port))) {
       if (!reaches(this.#policy, within(rule, host))) return null;
       const under = rule.path ? ` under ${rule.path.text}` : '';
@@ -86,7 +87,7 @@ export class NearMisses {
       return { kind, rule, message: `this host${under} on ${describePorts(rule.ports)}` };
     }
     if (path !== null || rule.path) {
-      const place = `https://${host}:${port ?? 443}${rule.path?.text ?? '/'}`;
+      const place = `https://${host}:${target.port ?? 443}${rule.path?.text ?? '/'}`;
       const message = rule.path ? `this host under ${rule.path.text}` : 'other paths of this host';
       if (reaches(this.#policy, place)) return { kind: 'path', rule, message };
     }
@@ -125,5 +126,5 @@ function samplesOf({ hosts }: Rule): string[] {
 /** A target on `host` that keeps to the entry's ports and path. */
 function within({ ports, path }: Rule, host: string, port = ports?.[0]?.[0]): string {
   if (port === undefined) return host;
-  return path ? `https://${host}:${port}${path.text}` : `${host}:${port}`;
+  return path ? `https://${host}:${port}${path.text}` : host + portSuffix(portAt(port));
 }

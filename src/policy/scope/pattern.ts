@@ -4,7 +4,7 @@ import { hasOneOwner, isHostName } from './domain.js';
 import { parseIdentifier } from './identifier.js';
 import { type DiagnosticText, entryFaults as faults } from './messages.js';
 import { narrowPath, type PathPattern, trimPath, widePath } from './path.js';
-import { DEFAULT_PORTS, type Ports, parsePorts, WEB_SCHEMES, WEBSITE_PORTS } from './ports.js';
+import { DEFAULT_PORTS, type Ports, parsePorts, splitProtocol, WEB_SCHEMES, WEBSITE_PORTS } from './ports.js';
 import { splitUrl, type UrlParts } from './url-parts.js';
 
 export type Side = 'in' | 'out';
@@ -25,7 +25,7 @@ export type HostPattern =
 
 export interface Pattern {
   readonly hosts: HostPattern;
-  /** Null is any port. */
+  /** Null is any port, of any protocol. */
   readonly ports: Ports | null;
   /** Null is any path. */
   readonly path: PathPattern | null;
@@ -50,7 +50,7 @@ export function parsePattern(
   portList?: readonly (number | string)[],
 ): Pattern | DiagnosticText {
   const text = written.trim();
-  const listed = portList ? parsePorts(portList) : null;
+  const listed = portList ? parsePorts(portList, side === 'out') : null;
   if (portList && !listed) return faults.badPorts(portList);
 
   const id = parseIdentifier(text);
@@ -60,6 +60,8 @@ export function parsePattern(
   if (/^(?:aws|azure|gcp|tenant|app):(?!\d{1,5}(?:\/|$))/i.test(text)) {
     return faults.badIdentifier(text);
   }
+  const [host, item] = splitProtocol(text) ?? [];
+  if (host && item) return listed ? faults.portsTwice(text) : parsePattern(host, side, [item]);
   const range = parseRange(text);
   if (range) return addresses(text, range, side, listed);
   if (/^[\d.]+(?:\/\d+|\s*-\s*[\d.]+)$/.test(text)) return faults.badRange(text);
@@ -70,7 +72,8 @@ export function parsePattern(
   if (isMiswrittenNetwork(parts)) return faults.badRange(text);
   if (parts.port === 0) return faults.badPorts([0]);
   if (parts.port !== null && listed) return faults.portsTwice(text);
-  const ports: Ports | null = parts.port === null ? listed : [[parts.port, parts.port]];
+  const own = parts.scheme === 'udp' && side === 'in' ? `udp/${parts.port}` : parts.port;
+  const ports = parts.port === null ? listed : parsePorts([own as string], side === 'out');
   return side === 'in' ? inclusion(text, parts, ports) : exclusion(text, parts, ports);
 }
 

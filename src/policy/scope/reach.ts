@@ -2,6 +2,7 @@
 import { type Address, contains, destinationsOf, needsListing } from './address.js';
 import { isHostName, registrableDomain } from './domain.js';
 import { readingsOf } from './path.js';
+import { portKey } from './ports.js';
 import type { Answer, Stage } from './request.js';
 import type { Key, RuleSet } from './rule.js';
 import { extentOf, type Rule } from './rule.js';
@@ -46,6 +47,8 @@ export type Reach = Reached | Unreached;
 interface Question {
   readonly scope: Scope;
   readonly target: Target;
+  /** The target's `portKey`. */
+  readonly port: number | null;
   readonly stage: Stage;
   readonly answer: Answer | undefined;
   /** Whether a later stage will be judged, so that it is enough if a part could be allowed. */
@@ -68,6 +71,7 @@ export function reach(scope: Scope, target: Target, stage: Stage, answer?: Answe
   const question = {
     scope,
     target,
+    port: portKey(target),
     stage,
     answer,
     partial: stage === 'lookup' || stage === 'connect',
@@ -118,7 +122,7 @@ function reachReading(question: Question, reading: string | null): Reach {
   }
   const supporting = covering(question, scope.supporting, key, reading);
   if (supporting.length > 0) {
-    const web = stage !== 'ask' && stage !== 'stream';
+    const web = stage !== 'ask' && stage !== 'stream' && !target.protocol;
     return web
       ? listed(question, 'supporting', supporting, reading, limits)
       : unreached('supporting');
@@ -142,7 +146,7 @@ function covering(
   key: Key,
   reading: string | null,
 ): readonly Rule[] {
-  const { port } = question.target;
+  const { port } = question;
   const rules = index.find(key, port, reading);
   const covers = (rule: Rule): boolean => {
     const extent = extentOf(rule, port, reading);
@@ -161,7 +165,7 @@ function exclusion(
   limits: Rule[],
   through: string | null,
 ): Unreached | null {
-  const { port } = question.target;
+  const { port } = question;
   for (const rule of question.scope.excluded.find(key, port, reading)) {
     const extent = extentOf(rule, port, reading);
     if (extent === 'none') continue;
@@ -232,7 +236,8 @@ function listed(
   const limited = rules.every((rule) => rule.methods);
   const methods = limited ? [...new Set(rules.flatMap((rule) => rule.methods ?? []))] : null;
   const unopened = question.stage === 'stream' || question.stage === 'passthrough';
-  if (unopened && (methods || limits.length > 0)) {
+  // An excluded path is no bar to UDP that is not QUIC, but an entry with methods is for HTTP alone.
+  if ((unopened && limits.length > 0) || (methods && (unopened || question.target.protocol === 'udp'))) {
     return unreached('must_be_opened', limits[0] ?? null);
   }
   return { role, rule: rules[0] as Rule, limits, methods };

@@ -1,6 +1,6 @@
 import { type Address, hostOf, parseCidr, type Range } from './address.js';
 import { parseIdentifier } from './identifier.js';
-import { DEFAULT_PORTS, WEB_SCHEMES } from './ports.js';
+import { DEFAULT_PORTS, type Protocol, parsePorts, portAt, splitProtocol, WEB_SCHEMES } from './ports.js';
 import { type Flaw, splitUrl, type UrlParts } from './url-parts.js';
 
 /** What a request is aimed at. This one value is judged, recorded and dialled. */
@@ -12,6 +12,8 @@ export interface Target {
   readonly network: Range | null;
   /** Null asks about the whole host. */
   readonly port: number | null;
+  /** TCP by default. */
+  readonly protocol?: Protocol | undefined;
   /** As written, without the query. Null asks about the whole port. */
   readonly path: string | null;
   /** Where some common client would take the same text. Each must be in scope too. */
@@ -29,7 +31,7 @@ function target(kind: Target['kind'], host: string, network: Range | null = null
   return { kind, host, address: null, network, port: null, path: null };
 }
 
-/** Reads a host, `host:port`, URL, address, CIDR or identifier. Never throws. */
+/** Reads a host, `host:port`, `host:udp/161`, `host:icmp`, URL, address, CIDR or identifier. Never throws. */
 export function parseTarget(text: string): Target | Malformed {
   if (!text.startsWith('http')) {
     const identifier = parseIdentifier(text);
@@ -37,9 +39,12 @@ export function parseTarget(text: string): Target | Malformed {
     const network = text.length < 52 ? parseCidr(text) : null;
     if (network) return target('network', text.toLowerCase(), network);
   }
+  const marked = splitProtocol(text);
+  if (marked) return onProtocol(...marked);
 
   const parts = splitUrl(text);
   if (typeof parts === 'string') return { kind: 'malformed', flaw: parts };
+  if (parts.scheme === 'udp') return onProtocol(parts.written, `udp/${parts.port}`);
   const scheme = parts.scheme ?? (parts.path === null ? '' : 'https');
   const read: Target = {
     kind: parts.address ? 'address' : 'name',
@@ -59,6 +64,12 @@ export function parseTarget(text: string): Target | Malformed {
       )
     : [];
   return { ...read, elsewhere: [...places.slice(1), ...renamed] };
+}
+
+function onProtocol(host: string, item: string): Target | Malformed {
+  const [named, [first, last] = []] = [parseAuthority(host, null), parsePorts([item])?.[0]];
+  if (first === undefined || first !== last) return { kind: 'malformed', flaw: 'invalid' };
+  return named.kind === 'malformed' ? named : { ...named, ...portAt(first) };
 }
 
 /** curl guesses a scheme where a path has none, and Node's `http` takes port 0 for the scheme's own. */

@@ -3,6 +3,7 @@ import { cidrsOf, parseCidr, parseRange } from '../../../policy/scope/address.js
 import { hasOneOwner } from '../../../policy/scope/domain.js';
 import { parseIdentifier } from '../../../policy/scope/identifier.js';
 import { isDiagnosticText, parsePattern, type Side } from '../../../policy/scope/pattern.js';
+import { splitProtocol } from '../../../policy/scope/ports.js';
 import type { EntryFields } from '../../../policy/scope/scope.js';
 import { alternativesOf, BLANK } from './alternatives.js';
 import { partsOf } from './names.js';
@@ -39,6 +40,12 @@ export function readWord(word: string, side: Side): Read {
 function readOne(word: string, side: Side): Read {
   const id = parseIdentifier(word);
   if (id) return [{ host: id }];
+  const [host, item] = splitProtocol(word.toLowerCase()) ?? [];
+  if (host && item) {
+    const read = readOne(host, side);
+    const on = (entry: EntryFields): Read => checked({ ...entry, ports: [item] }, side);
+    return typeof read === 'string' ? read : readAll(read, on);
+  }
   const network = parseCidr(word);
   if (network?.hostBits && side === 'out') return cidrsOf(network).map((host) => ({ host }));
   if (parseRange(word)) return checked({ host: word.toLowerCase() }, side);
@@ -61,7 +68,7 @@ function readUrl(word: string, side: Side): Read {
     return 'It could be a path, or two hosts. Write a URL, or each host.';
   }
   const [, name = authority, list] = /^(.*[^:]):(\*|\d+[,-][\d,-]+)$/.exec(authority) ?? [];
-  const ports = list === undefined ? undefined : readPorts(list);
+  const ports = list === undefined ? undefined : readPorts(list, side);
   if (ports === null) return `"${list}" is not a list of ports. Write it as 80,443,8000-8100.`;
   const path = pathOf(rest, side);
   if (path === null) return 'Its path has a blank to fill in. Write the real path.';

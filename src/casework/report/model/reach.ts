@@ -1,6 +1,7 @@
 // What was and was not touched: `Coverage` over a bounded number of hosts, and the scope's entries.
 
 import { parseAddress } from '../../../policy/scope/address.js';
+import { hasPort, portKey, spellPorts, splitProtocol } from '../../../policy/scope/ports.js';
 import type { Rule } from '../../../policy/scope/rule.js';
 import type { RuleIndex } from '../../../policy/scope/rule-index.js';
 import type { DecisionEvent, LedgerRecord } from '../../../records/events.js';
@@ -89,7 +90,8 @@ export class ReachFold {
   }
 
   /** Entries may overlap, so each one that covers the host and port was touched. */
-  #credit({ host, address, port, rule, stage }: DecisionEvent): void {
+  #credit(record: DecisionEvent): void {
+    const [{ host, address, rule, stage }, port] = [record, portKey(record)];
     const key = `${host} ${address} ${port} ${stage} ${rule}`;
     if (this.#credited.has(key)) return;
     if (this.#credited.size >= MAX_REMEMBERED) this.#credited.clear();
@@ -99,7 +101,7 @@ export class ReachFold {
       const hex = parseAddress(name.replace(/^\[|\]$/g, ''))?.hex;
       const found = this.#included.find({ kind: hex ? 'address' : 'name', value: hex ?? name });
       for (const each of found) {
-        const onPort = each.ports?.some(([low, high]) => port && low <= port && port <= high);
+        const onPort = each.ports && port !== null && hasPort(each.ports, port);
         // The ledger does not keep whole paths, so a path's entry needs a request of its own.
         const onPath = !each.path || (stage === 'request' && each.text === rule);
         if ((onPort ?? true) && onPath) this.#untouched.delete(each);
@@ -109,7 +111,6 @@ export class ReachFold {
 }
 
 function entryText({ text, ports }: Rule): string {
-  if (!ports || /:\d+$|\/\D|\/$/.test(text)) return text;
-  const ranges = ports.map(([low, high]) => (low === high ? low : `${low}-${high}`));
-  return `${text} (port ${ranges.join(', ')})`;
+  if (!ports || splitProtocol(text) || /:\d+$|\/\D|\/$/.test(text)) return text;
+  return `${text} (port ${spellPorts(ports).join(', ')})`;
 }
