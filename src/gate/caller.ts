@@ -3,6 +3,7 @@ import type { Facts } from '../policy/scope/decide.js';
 import type { Actor, Request } from '../policy/scope/request.js';
 import { graceStop } from '../records/control-state.js';
 import type { Door } from '../records/events.js';
+import { broadcasts } from './broadcasts.js';
 import type { JumpHost } from './network/jump-host.js';
 
 /** Who comes through this gate. */
@@ -43,5 +44,5 @@ export function factsFor(
     paused = tooLong || (caller.impatient ?? caller.door === 'check');
     if (paused) stopped = pause.why;
   }
-  return { now, stopped, paused, listeners, halted, exhausted, resumed };
+  return { now, stopped, paused, listeners, broadcasts, halted, exhausted, resumed };
 }

@@ -130,9 +130,13 @@ export class DecisionBatch {
   }
 
   #record(queued: QueuedRequest, decision: Judgement, charges: readonly Charge[] = []): null {
-    const { request, once } = queued;
+    const { request, once, repeats } = queued;
     const { tx, state, origin } = this.#context;
     const { snapshot } = state;
+    if (repeats && decision.allowed) {
+      this.outcomes.push({ queued, admission: repeats, event: null, charges });
+      return null;
+    }
     if (once && !decision.allowed) {
       const [reason, index] = tx.meter(once)?.split(' ') ?? [];
       if (reason === decision.reason) {

@@ -61,6 +61,7 @@ export function decisionEvent(
     stage,
     host: target && clip(target.host),
     port: target?.port ?? undefined,
+    protocol: target?.protocol,
     method: request.method,
     path: path || undefined,
     path_digest: target?.path ? keys.digest(tx.next, target.path) : undefined,

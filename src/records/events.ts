@@ -2,6 +2,7 @@
 // a query or a whole path. docs/ledger.md describes each field.
 import type { Criticality } from '../policy/scope/criticality.js';
 import type { Reason } from '../policy/scope/decide.js';
+import type { Protocol } from '../policy/scope/ports.js';
 import type { Role } from '../policy/scope/reach.js';
 import type { Actor, Program, Stage } from '../policy/scope/request.js';
 import type { AgentEvent } from './agent-events.js';
@@ -49,6 +50,8 @@ export interface DecisionEvent {
   /** Null for a malformed target. */
   readonly host: string | null;
   readonly port?: number | undefined;
+  /** Absent for TCP. `udp` at the stage `passthrough` is QUIC. */
+  readonly protocol?: Protocol | undefined;
   readonly method?: string | undefined;
   /** As much of the path as the ROE's rules can tell apart. */
   readonly path?: string | undefined;
@@ -242,7 +245,10 @@ export type LedgerEvent =
   | {
       readonly type: 'cut';
       readonly host: string;
+      /** 0 for ICMP. */
       readonly port: number;
+      /** Absent for TCP. */
+      readonly protocol?: Protocol | undefined;
       readonly reason: Reason;
       readonly message: string;
     };

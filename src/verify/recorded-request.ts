@@ -29,6 +29,7 @@ const shape = z.object({
   run_action: z.string().optional(),
   host: z.string(),
   port: z.int().min(0).max(65_535).optional(),
+  protocol: z.enum(['udp', 'icmp']).optional(),
   method: z.string().optional(),
   path: z.string().startsWith('/').optional(),
   also: z.array(z.string()).optional(),
@@ -58,7 +59,7 @@ export function recordedRequest(record: DecisionEvent, whole: () => string[]): R
     const start = text.slice(0, -2);
     return (start.length > 250 && whole().find((word) => word.startsWith(start))) || text;
   };
-  const { actor, stage, method, port = null, path = null, aliases = [] } = data;
+  const { actor, stage, method, protocol, port = null, path = null, aliases = [] } = data;
   const address = data.address === undefined ? null : parseAddress(data.address);
   if (data.address !== undefined && !address) return null;
   const { programs } = data;
@@ -66,10 +67,10 @@ export function recordedRequest(record: DecisionEvent, whole: () => string[]): R
   const tool = programs ? data.run_tool : data.tool;
   const host = hostOf(unclipped(data.host));
   return {
-    target: host.kind === 'malformed' ? host : { ...host, port, path },
+    target: host.kind === 'malformed' ? host : { ...host, port, protocol, path },
     also: data.also?.map((text) => {
       const name = parseAuthority(text, null);
-      return name.kind === 'malformed' ? name : { ...name, path };
+      return name.kind === 'malformed' ? name : { ...name, protocol, path };
     }),
     answer: { address, aliases },
     stage,

@@ -6,6 +6,7 @@ import type { Terms } from '../policy/roe/terms.js';
 import { decide, type Facts } from '../policy/scope/decide.js';
 import { isHostName } from '../policy/scope/domain.js';
 import { partsToApprove } from '../policy/scope/gating.js';
+import { portSuffix } from '../policy/scope/ports.js';
 import { extendScope } from '../policy/scope/scope.js';
 import { parseAuthority } from '../policy/scope/target.js';
 import type { Trust } from '../policy/signatures/approvers.js';
@@ -236,7 +237,7 @@ export class Replay {
     const why = typeof this.#force === 'string' ? this.#force : this.#cause(record, this.#force);
     if (why === null && stage !== 'ask') this.#counts.within++;
     if (why === null) return;
-    const place = `${record.host}${record.port ? `:${record.port}` : ''}${record.path ?? ''}`;
+    const place = `${record.host}${portSuffix(record)}${record.path ?? ''}`;
     this.#fail('replay', record, `allowed ${place} at ${record.time}, and should not have. ${why}`);
   }
 

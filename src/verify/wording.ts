@@ -1,6 +1,7 @@
 // What a verification found, in sentences for the client, with what it does not prove.
 
 import { counted } from '../base/text.js';
+import { portSuffix } from '../policy/scope/ports.js';
 import { describeCorrection } from '../records/clock.js';
 import type { LedgerRecord } from '../records/events.js';
 import type { RoeSummary } from './authority-chain.js';
@@ -125,8 +126,8 @@ function conclusion({ admitted, advised, refused, from, to, closed }: Replayed):
 function describe(record: LedgerRecord): string {
   if (record.type !== 'decision')
     return `It is a record of the type "${record.type}", made at ${record.time}.`;
-  const { host, port, path = '', method, action, time, reason, advisory } = record;
-  const what = `${method ? `${method} ` : ''}${host ?? 'a malformed target'}${port ? `:${port}` : ''}${path} (${action})`;
+  const { host, path = '', method, action, time, reason, advisory } = record;
+  const what = `${method ? `${method} ` : ''}${host ?? 'a malformed target'}${portSuffix(record)}${path} (${action})`;
   if (reason !== 'ok') return `At ${time}, Remit refused ${what}: ${reason}.`;
   return `At ${time}, Remit ${advisory ? 'said yes to a question about' : 'let through'} ${what}, and the ROE allows that.`;
 }

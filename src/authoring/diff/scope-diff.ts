@@ -136,7 +136,10 @@ function covers(outer: Rule, inner: Rule): boolean {
   return includesPorts(outer.ports, inner.ports);
 }
 
-function describe({ text, hosts, ports, methods, resolvesTo, except }: Rule, excluded = false): string {
+function describe(
+  { text, hosts, ports, methods, resolvesTo, except }: Rule,
+  excluded = false,
+): string {
   const listed = ports && !splitProtocol(text) && describePorts(ports, excluded);
   const limits = [
     isOneLevel(hosts) && 'one level',

@@ -10,7 +10,13 @@ const MAX_PORTS = 1024;
 
 /** The URLs and TCP ports that the inclusions name on a bare host. Each has yet to be judged. */
 export function partsOf(scope: Scope, target: Target): string[] {
-  if (target.path !== null || target.protocol || target.kind === 'identifier' || target.kind === 'network') return [];
+  if (
+    target.path !== null ||
+    target.protocol ||
+    target.kind === 'identifier' ||
+    target.kind === 'network'
+  )
+    return [];
   const rules = scope.included.find(keyOf(target));
   return [...new Set(rules.flatMap((rule) => spell(rule, target)))];
 }

@@ -95,7 +95,9 @@ function inclusion(text: string, type: string | undefined): Reading {
   if (kind) return review('in', `It mixes hosts with ${kind}. List the hosts alone.`);
   if (!phrase) return unnamed(text, type);
 
-  const ports = /\b(?:ports?|tcp|udp)\b/i.test(phrase.remark) ? readPorts(phrase.remark, 'in') : null;
+  const ports = /\b(?:ports?|tcp|udp)\b/i.test(phrase.remark)
+    ? readPorts(phrase.remark, 'in')
+    : null;
   if (ports === null && (mayLimit(phrase.remark) || hostWords(phrase.remark).length > 0)) {
     return review('in', `"${phrase.remark}" may change what is allowed. Write what it leaves.`);
   }

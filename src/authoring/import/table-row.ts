@@ -51,7 +51,10 @@ export function entriesOfRow(row: Row, setting: Setting): SourceEntry[] {
   const details = {
     where: row.where,
     type: having('type')[0]?.text,
-    ports: joined(having('ports').map((cell) => withProtocol(cell, filled)), ', '),
+    ports: joined(
+      having('ports').map((cell) => withProtocol(cell, filled)),
+      ', ',
+    ),
     notes: joined(remarks.map(labelled), '; '),
   };
 

@@ -20,7 +20,7 @@ const DRAWS: Record<
 > = {
   ask: { rate: null, slot: false },
   lookup: { rate: null, slot: false },
-  datagram: { rate: null, slot: false },
+  datagram: { rate: 'connects', slot: false },
   connect: { rate: 'connects', slot: false },
   passthrough: { rate: 'connects', slot: true },
   stream: { rate: null, slot: true },

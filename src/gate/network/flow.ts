@@ -14,7 +14,7 @@ const MAX_QUEUED = 256;
 
 export interface FlowEvents {
   reply: [payload: Buffer, origin: Origin];
-  /** `closed` is port-unreachable. The flow stays open. `about` is the start of the datagram. */
+  /** `closed` is port-unreachable. The flow stays open. `about` is the datagram, up to 1500 bytes. */
   failure: [failure: Failure, about: Buffer];
   close: [];
 }
@@ -46,7 +46,6 @@ export class Flow extends EventEmitter<FlowEvents> implements Cuttable {
   #idle: NodeJS.Timeout | undefined;
   /** Opening the flow paid for its first datagram. */
   #paid = true;
-  #answered = false;
   #closing = false;
 
   constructor(permit: Permit, host: FlowHost) {
@@ -146,19 +145,12 @@ export class Flow extends EventEmitter<FlowEvents> implements Cuttable {
     // It has crossed the wire already, so it is what follows that waits.
     void this.#host.pay(payload.length);
     this.#count('received', payload);
-    this.#noteAnswer();
     this.emit('reply', payload, origin);
   }
 
   #failed(failure: Failure, about: Buffer): void {
     if (!this.#wire) return;
-    if (failure.failed === 'closed') this.#noteAnswer();
     this.emit('failure', failure, about);
-  }
-
-  #noteAnswer(): void {
-    if (!this.#answered) this.#host.gate.state.events.emit('answered', this.permit);
-    this.#answered = true;
   }
 
   #count(way: 'sent' | 'received', { length }: Buffer): void {

@@ -1,4 +1,4 @@
-// What doors have instead of the network. Each lookup, connection and request is admitted here first.
+// What doors have instead of the network. Each lookup, connection, flow and request is admitted here first.
 // A new protocol needs a method here and a `Cuttable` for what it keeps open. Its `Stage` (request.ts)
 // needs rules in decide.ts and reach.ts, and a row in budget.ts.
 import type { Answer as DnsRecord, RecordType } from 'dns-packet';
@@ -13,7 +13,11 @@ import type { Failure, Permit, Refusal } from '../permit.js';
 import { ActiveRequest } from './active-request.js';
 import { Dialer } from './dialer.js';
 import { ExcludedNames } from './excluded-names.js';
+import type { Flow } from './flow.js';
+import { Flows } from './flows/flows.js';
+import { beginsQuic } from './flows/quic.js';
 import type { Link } from './link.js';
+import { Neighbours } from './neighbours.js';
 import { addressIn, type MayAsk, type Resolution, type Resolver } from './resolver.js';
 
 const DIAL_TIMEOUT_MS = 30_000;
@@ -32,10 +36,27 @@ export interface ConnectOptions extends AdmitOptions {
   readonly timeoutMs?: number | undefined;
 }
 
+export interface FlowOptions {
+  /** The first datagram, which shows whether it is QUIC. The caller still has to send it. */
+  readonly first: Buffer;
+  /** Names the tool's socket. Its flows share one source port. */
+  readonly source: string;
+  /** The names that have led the tool to the address. */
+  readonly lookedUp?: readonly string[] | undefined;
+}
+
+const NO_JUMP = {
+  cause: 'via_datagram',
+  message:
+    'UDP and pings were not sent, since a jump host carries only TCP. Use TCP, as with nmap -sT -Pn, or run Remit on the jump host.',
+};
+
 export class Network {
   readonly gate: Gate;
   readonly resolver: Resolver;
   readonly #dialer: Dialer;
+  readonly #flows: Flows;
+  readonly #neighbours: Neighbours;
   readonly #byteCap: ByteCap;
   readonly #excludedNames: ExcludedNames;
   readonly #active = new Set<ActiveRequest>();
@@ -45,7 +66,9 @@ export class Network {
     this.gate = gate;
     this.resolver = resolver;
     this.#dialer = new Dialer(gate);
-    this.#byteCap = new ByteCap(gate.state, this.#dialer);
+    this.#flows = new Flows(gate);
+    this.#neighbours = new Neighbours(gate.state, resolver);
+    this.#byteCap = new ByteCap(gate.state, this.#dialer, this.#flows);
     this.#excludedNames = new ExcludedNames(gate.state, resolver);
   }
 
@@ -91,11 +114,8 @@ export class Network {
    */
   async connect(purpose: Request, options: ConnectOptions = {}): Promise<Connection> {
     const { target } = purpose;
-    if (target.kind !== 'name' && !(await this.#excludedNames.refresh())) {
-      const { action } = this.gate.state.review(purpose);
-      const cause = this.gate.state.closure ?? ['unrecordable', gateSays.closing];
-      return { ...refuse(cause, action), index: null };
-    }
+    if (target.kind !== 'name' && !(await this.#excludedNames.refresh()))
+      return this.#unrecordable(purpose);
     const found =
       target.kind === 'name' && !purpose.answer ? await this.#locate(purpose, target) : [purpose];
     if (!Array.isArray(found)) return found;
@@ -106,6 +126,31 @@ export class Network {
       firstFailure ??= connection;
     }
     return firstFailure as Failure;
+  }
+
+  /**
+   * Opens a flow of UDP or pings to an address, or to a name with its `answer`. A tool sends again
+   * and again to a place that is refused, so that is recorded once in a run.
+   */
+  async openFlow(purpose: Request, options: FlowOptions): Promise<Flow | Refusal | Failure> {
+    const { gate } = this;
+    const { caller, events, run } = gate.state;
+    const target = purpose.target as Target;
+    if (target.kind !== 'name' && !(await this.#excludedNames.refresh()))
+      return this.#unrecordable(purpose);
+    const request = await this.#asFlow(purpose, options);
+    if (caller.via && gate.state.review(request).allowed) {
+      events.emit('incomplete', { ...NO_JUMP, host: target.host });
+      return { failed: 'jump_host', inconclusive: true, message: NO_JUMP.message };
+    }
+    const { host, port, protocol } = target;
+    const once = [run, request.programs?.[0]?.name, request.stage, host, port, protocol].join();
+    const permit = await gate.admit(request, { once });
+    if (!permit.allowed) return permit;
+    const lapsed = await this.recheck(permit);
+    if (!lapsed && !this.#closed && !caller.via) return this.#flows.open(permit, options.source);
+    gate.release(permit);
+    return lapsed ?? { failed: 'unreachable', message: 'This could not be sent.' };
   }
 
   /** Admits one HTTP request. It holds its slot until it is ended, and a `Link` must `carry` it. */
@@ -131,13 +176,34 @@ export class Network {
 
   /** Lets what a tool has already sent go out, for up to `graceMs`, then closes every connection. */
   async close(graceMs = 0): Promise<void> {
-    await this.#dialer.drained(graceMs);
+    await Promise.all([this.#dialer.drained(graceMs), this.#flows.drained(graceMs)]);
     this.#closed = true;
     this.gate.state.events.emit('closing');
-    const ended = this.#dialer.closeAll();
+    const ended = Promise.all([this.#dialer.closeAll(), this.#flows.closeAll()]);
     for (const active of this.#active) active.finish();
     await ended;
     await this.#byteCap.close();
+  }
+
+  #unrecordable(purpose: Request): Refusal {
+    const { action } = this.gate.state.review(purpose);
+    const cause = this.gate.state.closure ?? ['unrecordable', gateSays.closing];
+    return { ...refuse(cause, action), index: null };
+  }
+
+  /** QUIC is HTTP that cannot be opened. It could name any host at its address, so all are judged. */
+  async #asFlow(purpose: Request, { first, lookedUp = [] }: FlowOptions): Promise<Request> {
+    const { host, port, protocol, address: own } = purpose.target as Target;
+    const address = own ?? purpose.answer?.address;
+    if (!address) throw new Error('a flow names no address');
+    if (protocol !== 'udp' || !beginsQuic(first)) return { ...purpose, stage: 'datagram' };
+    const request = { ...purpose, stage: 'passthrough' } as const;
+    if (!this.gate.state.review(request).allowed) return request;
+    const others = (await this.#neighbours.at(address, port as number, lookedUp))
+      .filter((name) => name.kind === 'malformed' || name.host !== host)
+      .map((name) => ({ ...name, protocol }));
+    const answer = purpose.answer ?? { address, aliases: [] };
+    return others.length > 0 ? { ...request, also: others, answer } : request;
   }
 
   /** `purpose` at each allowed address of its name, or at the first one if none is allowed. */

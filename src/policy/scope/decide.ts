@@ -5,6 +5,7 @@ import { destinationsOf } from './address.js';
 import { endedSince } from './after-blackout.js';
 import { reachByAddress } from './any-host.js';
 import { ruleOver } from './criticality.js';
+import { type Broadcasts, datagramFault } from './datagrams.js';
 import { type Caller, gatedCallers, whyGated } from './gating.js';
 import { reachNetwork } from './network.js';
 import { actionsIn, programFault } from './programs.js';
@@ -43,6 +44,7 @@ export interface Policy {
   readonly window: Span;
   readonly blackouts: readonly Blackout[];
   readonly waitAfterBlackout?: boolean | undefined;
+  readonly requiredHeaders?: readonly unknown[] | undefined;
 }
 
 /** Why there is no ROE to go by, and what to do about it. */
@@ -66,6 +68,7 @@ export interface Facts {
   readonly exhausted?: boolean | undefined;
   /** Loopback ports on which Remit itself listens. */
   readonly listeners?: ReadonlySet<number> | undefined;
+  readonly broadcasts?: Broadcasts | undefined;
 }
 
 interface DecisionBase {
@@ -114,6 +117,7 @@ export function decide(policy: Policy | Unauthorized, request: Request, facts: F
     namesATarget && reached.role !== 'target' ? { ...reached, role: 'target' as const } : reached;
   const cause =
     ownListener(request, facts) ??
+    uncarried(policy, request, facts) ??
     forbidden(policy.conduct, request, actions, strictest) ??
     tooHarsh(policy.conduct, request, names as Target[], actions) ??
     untimely(policy, facts) ??
@@ -178,11 +182,16 @@ function reachAll(
 const LOCALHOST = ['7f000001', `${'0'.repeat(31)}1`];
 
 function ownListener({ target, answer }: Request, { listeners }: Facts): RefusalCause | null {
-  const { port, address } = target as Target;
-  if (port === null || !listeners?.has(port)) return null;
+  const { port, address, protocol } = target as Target;
+  if (port === null || protocol || !listeners?.has(port)) return null;
   const hex = (address ?? answer?.address)?.hex;
   const own = hex !== undefined && destinationsOf(hex).some((end) => LOCALHOST.includes(end));
   return own ? ['out_of_scope', say.ownListener(port)] : null;
+}
+
+function uncarried(policy: Policy, request: Request, facts: Facts): RefusalCause | null {
+  const fault = datagramFault(request, Boolean(policy.requiredHeaders?.length), facts.broadcasts);
+  return fault === null ? null : ['forbidden', fault];
 }
 
 function forbidden(
@@ -192,7 +201,6 @@ function forbidden(
   { role, methods }: Pick<Reached, 'role' | 'methods'>,
 ): RefusalCause | null {
   const { stage, tool, actor, method } = request;
-  if (stage === 'datagram') return ['forbidden', say.datagram];
   const banned = actions.find((action) => lists(conduct.forbidden, action));
   if (banned) return ['forbidden', say.forbiddenAction(banned, conduct.forbidden)];
   const own = tool === undefined ? null : toolFault(conduct, foldTool(tool), actions);

@@ -3,7 +3,7 @@ import { contains, isPrivate, overlaps, parseAddress, toHex, toNumber } from './
 import { type DiagnosticText, entryFaults as faults } from './messages.js';
 import { coversPath } from './path.js';
 import type { HostPattern } from './pattern.js';
-import { includesPorts } from './ports.js';
+import { includesPorts, tcpOf } from './ports.js';
 import type { Key, Rule, RuleSet } from './rule.js';
 import { RuleIndex } from './rule-index.js';
 import type { Place, Scope, ValueDiagnostic } from './scope.js';
@@ -28,6 +28,8 @@ export function lintScope(scope: Scope): ValueDiagnostic[] {
   }
   for (const rule of scope.supporting.rules) {
     const at = ['supporting_hosts', rule.order];
+    if (rule.ports && tcpOf(rule.ports).length < rule.ports.length)
+      report('warning', at, faults.supportingUdp(rule.text));
     const exclusion = coveringExclusion(scope, rule);
     if (exclusion) report('error', at, faults.covered(rule.text, exclusion.text));
     else if (rulesFor(scope.included, rule).some((other) => includesPortsAndPath(other, rule))) {

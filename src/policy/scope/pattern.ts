@@ -4,7 +4,14 @@ import { hasOneOwner, isHostName } from './domain.js';
 import { parseIdentifier } from './identifier.js';
 import { type DiagnosticText, entryFaults as faults } from './messages.js';
 import { narrowPath, type PathPattern, trimPath, widePath } from './path.js';
-import { DEFAULT_PORTS, type Ports, parsePorts, splitProtocol, WEB_SCHEMES, WEBSITE_PORTS } from './ports.js';
+import {
+  DEFAULT_PORTS,
+  type Ports,
+  parsePorts,
+  splitProtocol,
+  WEB_SCHEMES,
+  WEBSITE_PORTS,
+} from './ports.js';
 import { splitUrl, type UrlParts } from './url-parts.js';
 
 export type Side = 'in' | 'out';

@@ -53,6 +53,8 @@ interface Question {
   readonly answer: Answer | undefined;
   /** Whether a later stage will be judged, so that it is enough if a part could be allowed. */
   readonly partial: boolean;
+  /** A site may be served over QUIC on any port, so the path and method rules of them all count. */
+  readonly quic: boolean;
 }
 
 const NONE: readonly Rule[] = [];
@@ -75,6 +77,7 @@ export function reach(scope: Scope, target: Target, stage: Stage, answer?: Answe
     stage,
     answer,
     partial: stage === 'lookup' || stage === 'connect',
+    quic: stage === 'passthrough' && target.protocol === 'udp',
   };
   if (target.path === null) return reachReading(question, null);
   const readings = readingsOf(target.path);
@@ -165,9 +168,9 @@ function exclusion(
   limits: Rule[],
   through: string | null,
 ): Unreached | null {
-  const { port } = question;
-  for (const rule of question.scope.excluded.find(key, port, reading)) {
-    const extent = extentOf(rule, port, reading);
+  const { port, quic } = question;
+  for (const rule of question.scope.excluded.find(key, quic ? null : port, reading)) {
+    const extent = quic && rule.path ? 'some' : extentOf(rule, port, reading);
     if (extent === 'none') continue;
     if (rule.except && covering(question, rule.except, exceptKey, reading).length > 0) continue;
     if (extent === 'all') return unreached('excluded', rule, NONE, through);
@@ -235,12 +238,22 @@ function listed(
   if (refusal) return refusal;
   const limited = rules.every((rule) => rule.methods);
   const methods = limited ? [...new Set(rules.flatMap((rule) => rule.methods ?? []))] : null;
-  const unopened = question.stage === 'stream' || question.stage === 'passthrough';
-  // An excluded path is no bar to UDP that is not QUIC, but an entry with methods is for HTTP alone.
-  if ((unopened && limits.length > 0) || (methods && (unopened || question.target.protocol === 'udp'))) {
+  if (mustBeOpened(question, rules, limited, limits))
     return unreached('must_be_opened', limits[0] ?? null);
-  }
   return { role, rule: rules[0] as Rule, limits, methods };
+}
+
+/** An excluded path is no bar to UDP other than QUIC, but an entry with methods is for HTTP alone. */
+function mustBeOpened(
+  { scope, target, stage, quic }: Question,
+  rules: readonly Rule[],
+  byMethod: boolean,
+  limits: readonly Rule[],
+): boolean {
+  if (stage !== 'stream' && stage !== 'passthrough') return byMethod && target.protocol === 'udp';
+  if (byMethod || limits.length > 0) return true;
+  if (!quic || rules.some(({ ports, methods }) => !ports && !methods)) return false;
+  return scope.included.find(keyOf(target)).some(({ path, methods }) => path || methods);
 }
 
 /** A name may lead only where `resolves_to` says, and to a special address only where listed. */

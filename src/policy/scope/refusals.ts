@@ -1,6 +1,6 @@
 // The message of each decision. It gives the cause and what to do.
 import { FLAWS, quote } from './messages.js';
-import { describePorts } from './ports.js';
+import { describePorts, splitProtocol } from './ports.js';
 import type { Reached, Unreached } from './reach.js';
 import type { Rule } from './rule.js';
 import type { Malformed, Target } from './target.js';
@@ -9,17 +9,23 @@ import { toolName } from './tool-name.js';
 const iso = (time: number): string =>
   Number.isFinite(time) ? new Date(time).toISOString().replace('.000', '') : 'an unknown time';
 
-function describe(rules: readonly Rule[]): string {
+function describe(rules: readonly Rule[], excluded = false): string {
   const shown = rules.slice(0, 5).map(({ text, ports }) => {
-    return ports && !/:\d/.test(text) ? `${text} (${describePorts(ports)})` : text;
+    const written = /:\d/.test(text) || splitProtocol(text);
+    return ports && !written ? `${text} (${describePorts(ports, excluded)})` : text;
   });
   return shown.join(', ') + (rules.length > 5 ? ` and ${rules.length - 5} more` : '');
 }
 
 const AMEND = 'Only a signed amendment can add it.';
 
+const NOT_LISTED = {
+  udp: 'A bare port number is TCP alone. Keep to that.',
+  icmp: 'That leaves out ping, so have the tool skip it, as with nmap -Pn.',
+};
+
 function unreached({ why, rule, instead, through }: Unreached, target: Target): string {
-  const { host } = target;
+  const { host, protocol } = target;
   if (target.network) {
     const cause = rule ? `is excluded by ${quote(rule.text)}` : 'is not wholly in scope';
     return `${host} holds ${through}, which ${cause}. Ask about a smaller range.`;
@@ -31,13 +37,15 @@ function unreached({ why, rule, instead, through }: Unreached, target: Target): 
         const link = target.address ? 'is an address of' : 'leads to';
         return `${host} ${link} ${through}, which is excluded by ${entry}. Leave it alone.`;
       }
-      const part = rule?.path ? 'This path on ' : rule?.ports ? `Port ${target.port} of ` : '';
+      const port =
+        protocol === 'icmp' ? 'Ping' : `${protocol ? 'UDP port' : 'Port'} ${target.port}`;
+      const part = rule?.path ? 'This path on ' : rule?.ports ? `${port} of ` : '';
       return `${part}${host} is excluded by ${entry}. Leave it alone.`;
     }
     case 'unlisted':
       return `${host} is not in scope. ${AMEND}`;
     case 'partly_listed':
-      return `Only a part of ${host} is in scope: ${describe(instead)}. Keep to that.`;
+      return `Only a part of ${host} is in scope: ${describe(instead)}. ${protocol ? NOT_LISTED[protocol] : 'Keep to that.'}`;
     case 'supporting':
       return instead.length > 0
         ? `${host} is a supporting host, for web use of ${describe(instead)} only.`
@@ -55,7 +63,7 @@ function unreached({ why, rule, instead, through }: Unreached, target: Target): 
     case 'ambiguous_path':
       return `${host} has path rules, and this path can be read in too many ways. Write it plainly.`;
     case 'must_be_opened':
-      return `${host} has path or method rules, so only HTTP that Remit can read may go there. Send HTTP, without --passthrough.`;
+      return `${host} has path or method rules, so only HTTP that Remit can read may go there. ${protocol ? 'Send it over TCP, and not QUIC.' : 'Send HTTP, without --passthrough.'}`;
   }
 }
 
@@ -64,7 +72,7 @@ export const refusals = {
   allowed: ({ role, rule, limits }: Reached, { host }: Target): string => {
     if (role === 'zone') return `${host} may be looked up.`;
     if (role === 'supporting') return `${host} is a supporting host.`;
-    const apart = limits.length > 0 ? `, apart from ${describe(limits)}` : '';
+    const apart = limits.length > 0 ? `, apart from ${describe(limits, true)}` : '';
     return `${host} is in scope by "${rule.text}"${apart}.`;
   },
   malformed: ({ flaw, detail }: Malformed): string =>
@@ -75,7 +83,12 @@ export const refusals = {
     `The engagement is ${paused ? 'paused' : 'stopped'}: ${quote(reason)}. When it is safe to go on, run "remit resume".`,
   ownListener: (port: number): string => `Port ${port} on this machine is Remit's own listener.`,
   datagram:
-    'Only TCP and ordinary DNS lookups pass the gate. UDP, ICMP and raw packets have no route: use a TCP equivalent, such as nmap -sT.',
+    'Only TCP, UDP and ping pass the gate. Other protocols and crafted packets have no route.',
+  notTcp: 'This needs a TCP port. Send UDP or pings with a tool under "remit exec".',
+  broadcast: (host: string): string =>
+    `${host} is a broadcast or multicast address, which hosts outside the scope would hear. Name each host.`,
+  noQuic: (why: string): string =>
+    `QUIC is refused, since ${why}. Most tools fall back to TCP by themselves.`,
   forbiddenAction: (action: string, words: ReadonlySet<string>): string =>
     words.has(action)
       ? `The ROE forbids the action "${action}".`

@@ -8,8 +8,8 @@ export type Actor = 'person' | 'agent';
  * - `lookup`, `connect`: pass if something there could be allowed, as a later stage is judged too.
  * - `request`: one HTTP request.
  * - `stream`: bytes that are not HTTP, so the whole port must be allowed.
- * - `passthrough`: a connection that a person asked to leave unopened.
- * - `datagram`: UDP, ICMP or any other packet that is not TCP. Never allowed.
+ * - `passthrough`: a connection that a person asked to leave unopened, or over UDP, QUIC.
+ * - `datagram`: a flow of UDP or pings. With no `protocol` it is any other packet, and is refused.
  */
 export type Stage =
   'ask' | 'lookup' | 'connect' | 'request' | 'stream' | 'passthrough' | 'datagram';

@@ -1,6 +1,13 @@
 import { type Address, hostOf, parseCidr, type Range } from './address.js';
 import { parseIdentifier } from './identifier.js';
-import { DEFAULT_PORTS, type Protocol, parsePorts, portAt, splitProtocol, WEB_SCHEMES } from './ports.js';
+import {
+  DEFAULT_PORTS,
+  type Protocol,
+  parsePorts,
+  portAt,
+  splitProtocol,
+  WEB_SCHEMES,
+} from './ports.js';
 import { type Flaw, splitUrl, type UrlParts } from './url-parts.js';
 
 /** What a request is aimed at. This one value is judged, recorded and dialled. */

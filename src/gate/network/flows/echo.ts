@@ -4,7 +4,7 @@ import { randomInt } from 'node:crypto';
 import { type Address, hostOf, isV6 } from '../../../policy/scope/address.js';
 import { IpSocket, type Message } from './ip-socket.js';
 import { PingProgram } from './ping-program.js';
-import { failureOf, type Listener, reportUnsent, type Wire } from './wire.js';
+import { failureOf, type Listener, reportUnsent, startOf, type Wire } from './wire.js';
 
 const HEADER = 8;
 const REPLY_WAIT_MS = 30_000;
@@ -113,8 +113,7 @@ export class Echoes {
     const [v6, place, closed] = [isV6(address), hostOf(address), new AbortController()];
     const send = (request: Buffer): boolean => {
       if (request.length < HEADER || request[0] !== typesOf(v6).request) return false;
-      // Only this much is kept while a reply is awaited.
-      const about = Buffer.from(request.subarray(0, 64));
+      const about = startOf(request);
       const answered: Echo['answered'] = (data, ttl) => {
         const reply = icmpMessage(typesOf(v6).reply, about.subarray(4, HEADER), data);
         listener.reply(reply, { port: null, ttl });

@@ -3,7 +3,7 @@
 import { createSocket, type Socket } from 'node:dgram';
 import { type Address, hostOf, isV6, parseAddress } from '../../../policy/scope/address.js';
 import { IpSocket, type Message } from './ip-socket.js';
-import { failureOf, type Listener, reportUnsent, type Wire } from './wire.js';
+import { failureOf, type Listener, reportUnsent, startOf, type Wire } from './wire.js';
 
 interface Peer {
   readonly place: string;
@@ -35,8 +35,7 @@ class SharedSocket {
     this.#peers.set(address.hex, ports.set(port, peer));
     return {
       send: (payload) => {
-        // An ICMP error quotes no more than this.
-        peer.lastSent = Buffer.from(payload.subarray(0, 512));
+        peer.lastSent = startOf(payload);
         const code = this.#socket.send(payload, address, port, this.#bounced);
         if (code) reportUnsent(listener, code, place, payload);
         return code === null;

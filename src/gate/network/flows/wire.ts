@@ -24,6 +24,9 @@ export interface Wire {
   close(): void;
 }
 
+/** As much of a datagram as is kept in case an error comes back for it. */
+export const startOf = (payload: Buffer): Buffer => Buffer.from(payload.subarray(0, 1500));
+
 export function failureOf(code: string, place: string): Failure {
   return code === 'ECONNREFUSED'
     ? { failed: 'closed', message: `${place} is closed.` }
