@@ -1,7 +1,7 @@
 // Which targets and excluded names are served at an address. A connection there that is left
 // unopened could reach any of them, by its `Host` header.
 import type { Address } from '../../policy/scope/address.js';
-import { reach } from '../../policy/scope/reach.js';
+import { type Reach, reach } from '../../policy/scope/reach.js';
 import type { Scope } from '../../policy/scope/scope.js';
 import {
   addressTarget,
@@ -35,6 +35,9 @@ const exactNames = ({ rules }: Scope['included']): string[] =>
     )
     .slice(0, MAX_NAMES);
 
+const barsQuic = (reached: Reach): boolean =>
+  !reached.role && ['excluded', 'must_be_opened', 'partly_listed'].includes(reached.why);
+
 export class Neighbours {
   readonly #state: GateState;
   readonly #resolver: Resolver;
@@ -45,11 +48,15 @@ export class Neighbours {
     this.#resolver = resolver;
   }
 
-  /** `lookedUp` are the names that have led a tool there, which covers wildcard entries. */
+  /**
+   * `lookedUp` are the names that have led a tool there, which covers wildcard entries. For `udp`, it
+   * gives only those to which QUIC may not go.
+   */
   async at(
     address: Address,
     port: number,
     lookedUp: readonly string[],
+    protocol?: 'udp',
   ): Promise<(Target | Malformed)[]> {
     const { authorization } = this.#state.snapshot;
     if (!authorization) return [];
@@ -69,8 +76,9 @@ export class Neighbours {
     const listed = survey.get(address.hex) ?? [];
     const names = [...new Set([...listed, ...lookedUp])].map((name) => parseAuthority(name, port));
     return [...names, addressTarget(address, port)]
-      .filter((name): name is Target => {
-        if (name.kind === 'malformed') return false;
+      .flatMap((name) => (name.kind === 'malformed' ? [] : { ...name, protocol }))
+      .filter((name) => {
+        if (protocol) return barsQuic(reach(scope, name, 'passthrough'));
         const reached = reach(scope, name, 'connect');
         return reached.role ? reached.role === 'target' : reached.why === 'excluded';
       })

@@ -193,15 +193,13 @@ export class Network {
 
   /** QUIC is HTTP that cannot be opened. It could name any host at its address, so all are judged. */
   async #asFlow(purpose: Request, { first, lookedUp = [] }: FlowOptions): Promise<Request> {
-    const { host, port, protocol, address: own } = purpose.target as Target;
+    const { port, protocol, address: own } = purpose.target as Target;
     const address = own ?? purpose.answer?.address;
     if (!address) throw new Error('a flow names no address');
     if (protocol !== 'udp' || !beginsQuic(first)) return { ...purpose, stage: 'datagram' };
     const request = { ...purpose, stage: 'passthrough' } as const;
     if (!this.gate.state.review(request).allowed) return request;
-    const others = (await this.#neighbours.at(address, port as number, lookedUp))
-      .filter((name) => name.kind === 'malformed' || name.host !== host)
-      .map((name) => ({ ...name, protocol }));
+    const others = await this.#neighbours.at(address, port as number, lookedUp, protocol);
     const answer = purpose.answer ?? { address, aliases: [] };
     return others.length > 0 ? { ...request, also: others, answer } : request;
   }
