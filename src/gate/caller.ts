@@ -4,6 +4,7 @@ import type { Actor, Request } from '../policy/scope/request.js';
 import { graceStop } from '../records/control-state.js';
 import type { Door } from '../records/events.js';
 import { broadcasts } from './broadcasts.js';
+import type { ClientCertificate } from './network/client-certificates.js';
 import type { JumpHost } from './network/jump-host.js';
 
 /** Who comes through this gate. */
@@ -18,6 +19,7 @@ export interface Caller {
   readonly reason?: string | undefined;
   /** Every connection of its run goes through this. */
   readonly via?: JumpHost | undefined;
+  readonly clientCertificates?: readonly ClientCertificate[] | undefined;
 }
 
 /** What the door says of its caller outranks what a request says. */

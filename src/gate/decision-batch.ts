@@ -72,7 +72,9 @@ export class DecisionBatch {
       return this.#record(queued, { ...decision, message });
     }
 
-    const charges = chargesFor(request, decision.role, snapshot);
+    const due = chargesFor(request, decision.role, snapshot);
+    // Any slot is held by the permit that is repeated.
+    const charges = queued.repeats ? due.map((each) => ({ ...each, slots: Infinity })) : due;
     const overBudget = (message: string): null => {
       const refusal = refuse(['over_budget', message], decision.action, decision.rule);
       return this.#record(queued, refusal, charges);

@@ -1,8 +1,11 @@
 // Who may use the proxy: the operator's own programs, where the system can say whose a connection
 // is, and any that gives the token as its proxy password.
 import { statSync } from 'node:fs';
+import type { Socket } from 'node:net';
 import { isToken, Tally } from '../../base/listen.js';
 import type { Gate } from '../../gate/gate.js';
+import { Processes } from '../sandbox/processes.js';
+import type { Door } from './door.js';
 import { HANDSHAKE_MS, MAX_REQUEST_HEAD, MAX_STRANGERS } from './limits.js';
 import { loginRequired } from './own-answers.js';
 import type { Reader } from './reader.js';
@@ -32,6 +35,12 @@ export class Access {
   readonly #owners: SocketOwners | null;
   readonly #operators: Set<number | undefined>;
   readonly #refused: Tally<number | null>;
+  readonly #processes = new Processes({
+    proc: '/proc',
+    first: 1,
+    command: 'sh',
+    wholeAgent: false,
+  });
   #strangers = 0;
 
   constructor(gate: Gate, port: number, token: string, onRefused?: (uid: number | null) => void) {
@@ -54,6 +63,14 @@ export class Access {
     const uid = this.#owners?.of(client.socket) ?? null;
     const isOperator = uid !== null && this.#operators.has(uid);
     return isOperator ? this.#greet(client, null) : this.#logIn(client, uid);
+  }
+
+  /** The process at the other end, where the system can say and it is open to this user. */
+  senderOf(socket: Socket): ReturnType<NonNullable<Door['sender']>> {
+    const inode = socket.destroyed ? undefined : this.#owners?.inodeOf(socket);
+    const pid = inode && this.#processes.holderOf(inode);
+    if (!pid) return undefined;
+    return { process: this.#processes.folderOf(pid), programs: this.#processes.lineageOf(pid) };
   }
 
   close(): Promise<void> {

@@ -1,7 +1,7 @@
 // What the relay needs from the door that a tool came in by: the proxy, the sandbox or the toolbox.
 import type { ActiveRequest } from '../../gate/network/active-request.js';
 import type { Network } from '../../gate/network/network.js';
-import type { Answer, Stage } from '../../policy/scope/request.js';
+import type { Answer, Program, Stage } from '../../policy/scope/request.js';
 import type { Malformed, Target } from '../../policy/scope/target.js';
 import type { Certificates } from './certificates.js';
 
@@ -15,6 +15,8 @@ export interface Door {
   readonly pinned?: (name: string, address: Answer['address']) => Answer | undefined;
   /** In the sandbox: the /proc folder of the process that made this connection, where it is known. */
   readonly process?: string | undefined;
+  /** At the proxy: that folder, and the process's lineage. No rule goes by these. */
+  readonly sender?: () => { process: string; programs: readonly Program[] } | undefined;
   /** In the sandbox: a name that led to this connection's address, and whose port is excluded. */
   readonly excludedHere?: () => Target | undefined;
   /**

@@ -10,7 +10,7 @@ import {
   type ServerHttp2Stream,
 } from 'node:http2';
 import { type Bridge, bridge } from '../../gate/network/http2-bridge.js';
-import type { Refusal } from '../../gate/permit.js';
+import type { Failure, Refusal } from '../../gate/permit.js';
 import { closeAfterGoaway } from './http2-close.js';
 import type { Fields } from './http2-fields.js';
 import { Heads } from './http2-heads.js';
@@ -141,10 +141,10 @@ export async function relayHttp2(
 }
 
 /** Gives the first streams of a refused connection an answer that the tool can show. */
-export async function explainHttp2(client: Reader, refusal: Refusal): Promise<void> {
+export async function explainHttp2(client: Reader, outcome: Refusal | Failure): Promise<void> {
   if (client.ended) return;
   const { session, closed } = serve(client, new Heads('tool', () => {}), (stream, fields) => {
-    declineStream(stream, fields, refusal);
+    declineStream(stream, fields, outcome);
     stream.once('close', () => session.close());
   });
   await client.within(HANDSHAKE_MS, closed);

@@ -21,6 +21,10 @@ export const IDLE_MS = 300_000;
 export const BODY_PACE = { bytesPerSecond: 500, behindMs: 30_000 } as const;
 /** For a first line that could be HTTP to end, before the bytes are taken to be something else. */
 export const FIRST_LINE_MS = 300;
+/** Past the way there and back, for a target to say that it does not accept a client's certificate. */
+export const VERDICT_MS = 100;
+/** A tool that leaves after this long a wait for the request rate has given up. */
+export const PATIENCE_MS = 1000;
 /** For a client to read the last response before its connection is dropped. */
 export const LINGER_MS = 2000;
 /** A tool that closes its side this soon after a request still wants the answer. */

@@ -44,7 +44,8 @@ export async function startProxy(
     try {
       const client = new Reader(socket);
       const protocol = await access.admit(client);
-      if (protocol) await new Session(door, client).run(protocol);
+      const sender: Door['sender'] = () => access.senderOf(socket);
+      if (protocol) await new Session({ ...door, sender }, client).run(protocol);
       else client.finish();
     } catch (error) {
       socket.destroy();

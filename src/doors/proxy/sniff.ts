@@ -1,9 +1,10 @@
 // Tells from a client's first bytes what it speaks. Whatever a web server might take for a request
 // counts as HTTP, so that no request can pass as an unopened stream.
+import { isSslv2Hello } from './client-hello.js';
 import { MAX_REQUEST_HEAD } from './limits.js';
 import type { Guard } from './splice.js';
 
-/** `unsure` is a first line that has not ended, and could still be HTTP. */
+/** `unsure` is a first line that has not ended, and could still be HTTP, or the start of an SSLv2 hello. */
 export type Protocol = 'tls' | 'http' | 'other' | 'unsure';
 
 const TLS_HANDSHAKE = 22;
@@ -11,7 +12,8 @@ const COULD_BE_HTTP = /^[\w!#$%&'*+.^`|~-]*(?:$|[ \t\v\f\r])/;
 const REQUEST_LINE = /\sHTTP\/|^[A-Z]+\s+(?:\/|https?:\/\/)\S*\s*$/i;
 
 export function sniff(bytes: Buffer): Protocol {
-  if (bytes[0] === TLS_HANDSHAKE && (bytes[1] ?? 3) === 3) return 'tls';
+  if ((bytes[0] === TLS_HANDSHAKE && (bytes[1] ?? 3) === 3) || isSslv2Hello(bytes)) return 'tls';
+  if (bytes.length < 11 && (bytes[0] ?? 0) > 0x7f && (bytes[2] ?? 1) === 1) return 'unsure';
   const text = bytes.toString('latin1', 0, MAX_REQUEST_HEAD).trimStart();
   const end = text.indexOf('\n');
   if (end >= 0) return REQUEST_LINE.test(text.slice(0, end)) ? 'http' : 'other';

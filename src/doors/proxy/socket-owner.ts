@@ -32,7 +32,15 @@ export class SocketOwners {
   }
 
   /** The caller's user ID. An IPv6 socket that speaks IPv4, as Java's do, is found too. */
-  of({ remoteAddress, remotePort, localAddress, localPort }: Ends): number | null {
+  of(ends: Ends): number | null {
+    return this.#lookUp(ends)?.readUInt32LE(UID) ?? null;
+  }
+
+  inodeOf(ends: Ends): number | undefined {
+    return this.#lookUp(ends)?.readUInt32LE(INODE);
+  }
+
+  #lookUp({ remoteAddress, remotePort, localAddress, localPort }: Ends): Buffer | null {
     if (!remoteAddress || !remotePort || !localAddress || localPort === undefined) return null;
     const query = Buffer.alloc(56).fill(0xff, 4, 8).fill(0xff, 48);
     query.set([AF_INET, TCP]);
@@ -48,7 +56,7 @@ export class SocketOwners {
     // For a connection that has gone, the kernel gives a listener on its port. A socket that its
     // program has closed has no inode, and may be given as root's.
     const isCaller = payload.readUInt16BE(PEER_PORT) === localPort && payload.readUInt32LE(INODE);
-    return isCaller ? payload.readUInt32LE(UID) : null;
+    return isCaller ? payload : null;
   }
 
   close(): void {

@@ -3,9 +3,15 @@ import { type Reader, send } from './reader.js';
 /** Decides, before each piece is sent, whether the stream may go on. */
 export type Guard = (bytes: Buffer) => boolean;
 
-async function pump(from: Reader, to: Reader, guard?: Guard): Promise<void> {
+export interface Checks {
+  readonly guard?: Guard;
+  /** Takes the next piece, and may first wait. */
+  readonly take?: () => Promise<Buffer>;
+}
+
+async function pump(from: Reader, to: Reader, { guard, take }: Checks = {}): Promise<void> {
   while (await from.some()) {
-    const bytes = from.take();
+    const bytes = take ? await take() : from.take();
     if (guard && !guard(bytes)) {
       from.socket.destroy();
       to.socket.destroy();
@@ -17,7 +23,7 @@ async function pump(from: Reader, to: Reader, guard?: Guard): Promise<void> {
   else to.socket.end();
 }
 
-/** Relays both ways, unread, until both have ended. A half-close is passed on. */
-export async function splice(client: Reader, target: Reader, guard?: Guard): Promise<void> {
-  await Promise.all([pump(client, target, guard), pump(target, client)]);
+/** Relays both ways, unread, until both have ended. A half-close is passed on. `checks` are on the client. */
+export async function splice(client: Reader, target: Reader, checks?: Checks): Promise<void> {
+  await Promise.all([pump(client, target, checks), pump(target, client)]);
 }

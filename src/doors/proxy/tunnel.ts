@@ -4,19 +4,25 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TLSSocket } from 'node:tls';
 import { type Link, reset } from '../../gate/network/link.js';
 import { isUnopened } from '../../gate/network/unopened.js';
-import type { Admission, Refusal } from '../../gate/permit.js';
+import type { Admission, Failure, Refusal } from '../../gate/permit.js';
 import type { Request, Stage } from '../../policy/scope/request.js';
 import { type Malformed, type Target, unreadable } from '../../policy/scope/target.js';
-import { type ClientHello, peekClientHello } from './client-hello.js';
+import { type ClientHello, offersOldCiphers, peekClientHello } from './client-hello.js';
 import { type Door, tunnelStage } from './door.js';
 import { decline, exchange, spoiled } from './exchange.js';
-import { FIRST_LINE_MS, HANDSHAKE_MS } from './limits.js';
+import { FIRST_LINE_MS, HANDSHAKE_MS, PATIENCE_MS } from './limits.js';
 import { absoluteForm, namesOf, pathOf, sameName, wireHost } from './outgoing.js';
 import { limitSilence, Reader } from './reader.js';
 import { readRequestHead } from './request-head.js';
 import { firstLineGuard, type Protocol, sniff } from './sniff.js';
 import { splice } from './splice.js';
+import { tlsSays } from './tls-messages.js';
+import { onFirstSilence, TlsClient, type Use } from './tls-purpose.js';
+import { byRecord } from './tls-records.js';
 import { Upstream } from './upstream.js';
+
+/** The TLS alert `access_denied`. */
+const ACCESS_DENIED = Buffer.from([21, 3, 1, 0, 2, 2, 49]);
 
 export class Tunnel {
   readonly #door: Door;
@@ -24,6 +30,7 @@ export class Tunnel {
   #client: Reader;
   #serverName: Target | Malformed | null = null;
   #opened = false;
+  #tls: TlsClient | null = null;
 
   constructor(door: Door, client: Reader, link: Link) {
     this.#door = door;
@@ -52,7 +59,7 @@ export class Tunnel {
       return;
     if (protocol === 'tls' && !this.#opened) {
       const hello = await peekClientHello(this.#client);
-      if (hello?.kind === 'malformed') await this.#refuse(hello);
+      if (hello?.kind === 'malformed') this.#deny(await this.#refuse(hello));
       else if (hello) await this.#serveTls(hello);
     } else if (this.#door.passthrough) await splice(this.#client, this.#upstream.reader);
     else if (protocol === 'http') await this.#serveHttp();
@@ -128,7 +135,8 @@ export class Tunnel {
     )) as Refusal;
   }
 
-  async #serveTls({ serverName, protocols }: ClientHello): Promise<void> {
+  async #serveTls(hello: ClientHello): Promise<void> {
+    const { serverName, protocols, newest } = hello;
     const { gate } = this.#door.network;
     const name = serverName === null ? null : wireHost(serverName, this.#destination.port);
     this.#serverName = name;
@@ -136,6 +144,13 @@ export class Tunnel {
       const unopened = this.#request('passthrough', []);
       const decision = gate.state.review(unopened);
       if (decision.allowed && decision.role === 'supporting') return this.#serveUnopened(unopened);
+    }
+    if (!this.#door.passthrough) {
+      const { request } = this.#upstream.link.permit;
+      this.#tls = new TlsClient(this.#door, request, hello, this.#destination.port as number);
+      const { purpose } = this.#tls;
+      const isRefused = purpose === 'tls' && !gate.state.review(this.#unopenedRequest).allowed;
+      if (isRefused || (purpose !== 'http' && this.#barred === null)) return this.#serveOwnTls();
     }
     const request = this.#request(tunnelStage(this.#door), []);
     const known = !name || sameName(name, this.#destination);
@@ -165,13 +180,77 @@ export class Tunnel {
       role: named.allowed ? named.role : undefined,
       serverName: name?.kind === 'name' ? name.host : null,
       protocols: offered,
+      host: request.also ? undefined : (request.target as Target),
+      maxVersion: newest === 'SSL' ? 'TLSv1' : newest,
     });
+    if (this.#upstream.rejection) return this.#explain(this.#upstream.rejection, protocols);
+    if (this.#upstream.incompatible && offersOldCiphers(hello)) return this.#serveOldTls();
     if (failure) return;
     const { protocol } = this.#upstream;
     if (!(await this.#answerTls(protocol))) return;
     if (protocol === 'h2') return this.#serveHttp2();
     limitSilence(this.#client, this.#upstream.reader.socket);
     await this.#serve();
+  }
+
+  /** What `--passthrough` would ask for. Its bytes may name any host that shares the address. */
+  get #unopenedRequest(): Request {
+    const request = this.#request('passthrough', []);
+    const excluded = this.#door.excludedHere?.();
+    return excluded ? { ...request, also: [...(request.also ?? []), excluded] } : request;
+  }
+
+  /** Why Remit will not leave this connection unopened of its own accord, or null. */
+  get #barred(): string | null {
+    const { state } = this.#door.network.gate;
+    const decision = state.review(this.#unopenedRequest);
+    if (!decision.allowed) return decision.message;
+    return state.caller.actor === 'agent' ? tlsSays.agent : null;
+  }
+
+  /** The tool's hello goes to the target, and each record of data after it counts as a request. */
+  async #serveOwnTls(): Promise<void> {
+    const { gate } = this.#door.network;
+    const [client, { link, reader }] = [this.#client, this.#upstream];
+    const permit = await this.#admit(this.#unopenedRequest);
+    if (!permit.allowed) return this.#deny(permit);
+    link.carry(permit);
+    const take = byRecord(client, async () => {
+      const [since, abandoned] = [performance.now(), client.impatience()];
+      const turn = await gate.admit({ ...permit.request, stage: 'request' }, { repeats: permit });
+      if (!turn.allowed) for (const socket of [link.socket, client.socket]) socket.destroy();
+      else if (abandoned() && performance.now() - since > PATIENCE_MS)
+        this.#report('tls_waited', tlsSays.gaveUp);
+    });
+    await splice(client, reader, { take });
+  }
+
+  /** Only the tool can speak to this target. Its requests must not go without the required headers. */
+  async #serveOldTls(): Promise<void> {
+    const { terms } = this.#door.network.gate.state.snapshot;
+    const barred = this.#barred;
+    if (barred !== null || ('rates' in terms && terms.requiredHeaders.length > 0))
+      this.#report('tls_too_old', tlsSays.oldCiphers(barred));
+    else if (!(await this.#upstream.redial())) await this.#serveOwnTls();
+  }
+
+  #deny({ message }: Refusal): void {
+    this.#upstream.close();
+    this.#client.socket.write(ACCESS_DENIED);
+    this.#report('tls_refused', tlsSays.refused(message));
+  }
+
+  /** Hears what the tool did first with a connection that was opened. */
+  #saw(use: Use): void {
+    const harm = this.#tls?.saw(use);
+    if (harm) this.#report('tls_opened', tlsSays.opened(use, harm.learnt, this.#barred));
+  }
+
+  #report(cause: string, message: string): void {
+    const { host, port } = this.#serverName?.kind === 'name' ? this.#serverName : this.#destination;
+    const tool = this.#upstream.link.permit.request.programs?.[0]?.name ?? this.#tls?.name;
+    const { events } = this.#door.network.gate.state;
+    events.emit('incomplete', { cause, message, host, port: port as number, tool });
   }
 
   async #serveUnopened(request: Request): Promise<void> {
@@ -201,33 +280,39 @@ export class Tunnel {
       isServer: true,
       secureContext,
       ALPNProtocols: protocol ? [protocol] : undefined,
+      requestCert: this.#upstream.lackedCertificate && !this.#upstream.rejection,
     };
     const socket = new TLSSocket(this.#client.release(), options);
     this.#client = new Reader(socket);
     this.#opened = true;
+    socket.once('data', () => protocol === 'h2' && this.#saw('http'));
+    onFirstSilence(socket, (use) => this.#saw(use));
     const handshake = new Promise<boolean>((resolve) => {
       socket.once('secure', () => resolve(true));
       for (const event of ['close', 'error', 'end']) socket.once(event, () => resolve(false));
     });
     const secured = await this.#client.within(HANDSHAKE_MS, handshake);
     if (!secured) socket.destroy();
+    else if (options.requestCert && socket.getPeerX509Certificate())
+      this.#report('client_certificate', tlsSays.ownCertificate);
     return secured;
   }
 
-  /** Gives the tool's first request a refusal that it can show. */
-  async #explain(refusal: Refusal, protocols: readonly string[]): Promise<void> {
+  /** Gives the tool's first request an answer that it can show. */
+  async #explain(outcome: Refusal | Failure, protocols: readonly string[]): Promise<void> {
     const onlyHttp2 = protocols.includes('h2') && !protocols.includes('http/1.1');
     if (!(await this.#answerTls(onlyHttp2 ? 'h2' : null))) return;
     if (onlyHttp2)
-      return (await import('./http2-connection.js')).explainHttp2(this.#client, refusal);
+      return (await import('./http2-connection.js')).explainHttp2(this.#client, outcome);
     const head = await this.#client.within(HANDSHAKE_MS, readRequestHead(this.#client));
     if (head)
-      await decline(this.#client, head.kind === 'head' ? { ...head, closes: true } : null, refusal);
+      await decline(this.#client, head.kind === 'head' ? { ...head, closes: true } : null, outcome);
   }
 
   async #serveHttp(): Promise<void> {
     const [client, upstream] = [this.#client, this.#upstream];
     const { port } = this.#destination;
+    this.#saw('http');
     for (let open = true; open; ) {
       let idle = true;
       // The tool sees an idle connection close, as it would without Remit.
@@ -263,16 +348,14 @@ export class Tunnel {
   }
 
   async #serveStream(): Promise<void> {
+    this.#saw('other');
     // These bytes name no host, so they are for every name that shares the address.
     const excluded = this.#serverName ? null : (this.#door.excludedHere?.() ?? null);
     const permit = await this.#admit(this.#request('stream', [excluded]));
     if (!permit.allowed) return this.#upstream.close();
     this.#upstream.link.carry(permit);
     const late = unreadable('it turned to HTTP or TLS after it had begun as something else');
-    await splice(
-      this.#client,
-      this.#upstream.reader,
-      firstLineGuard(() => void this.#refuse(late)),
-    );
+    const guard = firstLineGuard(() => void this.#refuse(late));
+    await splice(this.#client, this.#upstream.reader, { guard });
   }
 }

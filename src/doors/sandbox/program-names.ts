@@ -71,14 +71,28 @@ function linksFrom(proc: string, path: string): string[] {
 export const nameIn = (word: string): string =>
   toolName(foldTool(word).replace(/^[-(]|[\s:)].*/gs, '')).slice(0, MAX_NAME);
 
-/** The name that a person would call it comes first: `sqlmap` for `python3 sqlmap.py`. */
-export function namesOfProcess(proc: string, [first = '', ...args]: readonly string[]): string[] {
+/** What a process was called by, and what its file is called. */
+function ownNames(proc: string, first = ''): string[] {
   const file = linkAt(`${proc}/exe`)?.replace(/ \(deleted\)$/, '');
   // A title such as "chromium --type=utility --dir=/x" holds the arguments too.
   const called = file && first.startsWith(`${file} `) ? file : first.replace(/\s.*/s, '');
-  const own = [called, file ?? ''].filter(Boolean).map(nameIn);
+  return [called, file ?? ''].filter(Boolean).map(nameIn);
+}
+
+/** Null for a process that is no interpreter, and undefined for one that was given no script. */
+export function scriptOf(
+  proc: string,
+  [first, ...args]: readonly string[],
+  own = ownNames(proc, first),
+): string | null | undefined {
   const family = familyOf(own[0] ?? '') ?? (own[1] === 'busybox' ? null : familyOf(own[1] ?? ''));
-  const script = family && scriptIn(GRAMMARS[family], args);
+  return family ? scriptIn(GRAMMARS[family], args) : null;
+}
+
+/** The name that a person would call it comes first: `sqlmap` for `python3 sqlmap.py`. */
+export function namesOfProcess(proc: string, words: readonly string[]): string[] {
+  const own = ownNames(proc, words[0]);
+  const script = scriptOf(proc, words, own);
   // `bash <(…)` and `python3 /dev/stdin` name no script.
   const scripts = script && !/^\/(?:dev|proc)\/(?!shm)/.test(script) ? linksFrom(proc, script) : [];
   const names = scripts

@@ -3,10 +3,12 @@
 import type { Socket } from 'node:net';
 import tls, { type ConnectionOptions, type TLSSocket } from 'node:tls';
 import { type Refused, refuse } from '../../policy/scope/decide.js';
+import { addressTarget, type Target } from '../../policy/scope/target.js';
 import { bandwidthOf } from '../budget/bandwidth.js';
 import type { Gate } from '../gate.js';
 import type { Permit } from '../permit.js';
 import type { Cuttable, GateState } from '../state.js';
+import type { ClientCertificate } from './client-certificates.js';
 import { type Bytes, bytesOn, isUnopened, Unopened } from './unopened.js';
 import { fitValve, isHeld } from './valve.js';
 
@@ -65,6 +67,17 @@ export class Link implements Cuttable {
     if (!this.#streams.delete(permit)) return;
     if (this.#hasUnwritten) this.#endedStreams.push(permit);
     else this.#endedStreams = [];
+  }
+
+  /**
+   * The one that is meant for this host or its address. `host` must have led to that address: a
+   * server name alone is the tool's word, and would have a certificate shown to any target.
+   */
+  clientCertificate(host: Target = this.permit.request.target): ClientCertificate | undefined {
+    const address = this.permit.request.answer?.address;
+    return this.#state.caller.clientCertificates?.find(
+      ({ covers }) => covers(host) || (address && covers(addressTarget(address, host.port))),
+    );
   }
 
   /** Null if the connection has closed. */

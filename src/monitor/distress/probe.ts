@@ -65,7 +65,11 @@ export async function sendProbe(
     const ALPNProtocols = overHttp2 ? ['h2', 'http/1.1'] : undefined;
     const socket =
       url.protocol === 'https:'
-        ? await link.startTls({ ...lenientTls(), servername, ALPNProtocols })
+        ? await link.startTls({
+            ...lenientTls(link.clientCertificate()),
+            servername,
+            ALPNProtocols,
+          })
         : link.socket;
     if (!socket) return null;
     const sample = await firstAnswer(

@@ -63,7 +63,7 @@ function unreached({ why, rule, instead, through }: Unreached, target: Target): 
     case 'ambiguous_path':
       return `${host} has path rules, and this path can be read in too many ways. Write it plainly.`;
     case 'must_be_opened':
-      return `${host} has path or method rules, so only HTTP that Remit can read may go there. ${protocol ? 'Send it over TCP, and not QUIC.' : 'Send HTTP, without --passthrough.'}`;
+      return `${host} has path or method rules, so only HTTP that Remit can read may go there. ${protocol ? 'Send it over TCP, and not QUIC.' : 'Send HTTP, without --passthrough or a tool that examines TLS.'}`;
   }
 }
 
@@ -116,7 +116,7 @@ export const refusals = {
   level: (level: string): string =>
     `At autonomy ${level}, agents ${level === 'L0' ? 'are off' : 'only propose'}. A person must do this.`,
   agentUnopened:
-    "An agent's connections to targets are always opened. Leave out --passthrough. A supporting host that shares a target's address can be used only with a path or method rule, which has it opened.",
+    "An agent's connections to targets are always opened, so --passthrough and tests of a target's own TLS are for a person. A supporting host that shares a target's address can be used only with a path or method rule, which has it opened.",
   notStarted: (start: number): string =>
     `The window opens at ${iso(start)}. Wait until then, or have an amendment signed.`,
   expired: (end: number): string =>

@@ -34,3 +34,15 @@ export async function proxyAt(at, caller, resolver = OFFLINE) {
   const url = `http://127.0.0.1:${proxy.port}`;
   return Object.assign(proxy, { url, gate, network, authority: certificates.authority });
 }
+
+/** The same, with lists of what its gate has decided and said. */
+export async function watchedProxyAt(at, caller) {
+  const proxy = await proxyAt(at, caller);
+  const heard = { decisions: [], shortfalls: [], notices: [], handshakes: [] };
+  proxy.gate.state.events
+    .on('outcome', ({ event }) => event && heard.decisions.push(`${event.stage} ${event.reason}`))
+    .on('incomplete', (shortfall) => heard.shortfalls.push(shortfall))
+    .on('notice', (message) => heard.notices.push(message))
+    .on('tls', (event) => heard.handshakes.push(event));
+  return Object.assign(proxy, heard);
+}

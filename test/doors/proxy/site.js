@@ -11,7 +11,7 @@ import { Engagement } from '../../support/engagement.js';
 const NAMES = ['app', 'api', 'billing', 'other', 'readonly', 'sso', 'cdn'];
 
 /** Listens until the file's tests end. `received` is every byte, after TLS where that is given. */
-export async function listener(onConnection, secure) {
+export async function listener(onConnection, secure, port = 0) {
   const site = { connections: 0, received: '' };
   const accept = (socket) => {
     socket.on('error', () => {});
@@ -27,7 +27,7 @@ export async function listener(onConnection, secure) {
     site.connections++;
     endings.push(() => socket.destroy());
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await once(server.listen(port, '127.0.0.1'), 'listening');
   site.close = () => server.close();
   endings.push(site.close);
   return Object.assign(site, { port: server.address().port });
