@@ -11,6 +11,7 @@ const LOOK_AHEAD_EVERY_MS = 1000;
 /** Keeps the person at a running door informed. */
 export function announce({ gate, monitor }: Run): void {
   tellOfAlerts(monitor, ['refusal', 'distress', 'window', 'long_pause']);
+  gate.state.events.on('notice', (message) => tell(message));
   explainHoldUps(gate);
   warnOfClosings(gate);
 }

@@ -80,6 +80,8 @@ export interface GateEvents {
   concluded: [Permit, RequestEnd];
   redirect: [Permit, url: string, location: string];
   incomplete: [Shortfall];
+  /** Something that the tester should know now, and that changes no result. */
+  notice: [message: string];
   cut: [host: string, message: string];
   /** The run is about to close its connections. */
   closing: [];

@@ -4,7 +4,6 @@ import { resolve } from 'node:path';
 import { findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { commandFiles } from '../../doors/command-files.js';
-import { adviceOn } from '../../doors/sandbox/advice.js';
 import { KeeperLink } from '../../doors/sandbox/keeper-link.js';
 import { becomeOwner } from '../../doors/sandbox/owner.js';
 import { requireSandbox } from '../../doors/sandbox/platform.js';
@@ -143,7 +142,7 @@ async function runTool(
     try {
       const work = workFolder(engagement, flags.work);
       rememberMounts(engagement, flags.mount ?? []);
-      tell(...[work.note, adviceOn(command)].filter((line) => line !== null));
+      if (work.note !== null) tell(work.note);
       const job = {
         command,
         work: work.path,

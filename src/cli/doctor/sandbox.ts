@@ -92,8 +92,8 @@ export async function emptySandbox(): Promise<Outcome> {
       return fault(message, "It needs glibc and koffi. In Remit's folder, run: npm rebuild koffi");
     return fault(
       message,
-      /iptables|queue|netlink/i.test(message)
-        ? 'Run: sudo modprobe -a nfnetlink_queue xt_NFQUEUE xt_REDIRECT xt_conntrack xt_mark ipt_REJECT'
+      /iptables|queue|netlink|device type/i.test(message)
+        ? 'Run: sudo modprobe -a nfnetlink_queue xt_NFQUEUE xt_nat veth xt_conntrack xt_mark ipt_REJECT'
         : 'In a container, allow it to mount /proc (Docker: --security-opt systempaths=unconfined). Otherwise reinstall bubblewrap.',
     );
   } finally {

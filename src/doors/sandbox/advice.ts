@@ -1,18 +1,49 @@
+// What a tester should know as a tool starts. It allows and refuses nothing.
+import { readFileSync } from 'node:fs';
+import { chargesFor } from '../../gate/budget/budget.js';
+import type { GateState } from '../../gate/state.js';
 import { foldTool } from '../../policy/scope/actions.js';
+import type { Request } from '../../policy/scope/request.js';
+import type { Sender } from './protocol.js';
+import { scanLength } from './scan-length.js';
 
-const RAW_TOOLS =
-  /^(?:ping6?|fping|arping|traceroute6?|tracepath|mtr|masscan|zmap|hping3|nping|arp-scan|netdiscover|tcpdump|tshark)$/;
-const RAW_NMAP =
-  /^(?:-s[A-Z]*[SUAWMNFXOYZI][A-Z]*|-O|-P[EPMUYOR].*|--traceroute|--privileged|--send-(?:eth|ip))$/;
+/** These send nothing, so only their names show that they will hear nothing. */
+const LISTENERS = /^(?:tcpdump|tshark|dumpcap|wireshark|ngrep|p0f|responder)$/;
 
-/** A word of warning for a command that cannot work in the sandbox. It allows and refuses nothing. */
-export function adviceOn([name = '', ...args]: readonly string[]): string | null {
-  const tool = foldTool(name);
-  const only = 'Only TCP connections and ordinary DNS lookups pass the gate.';
-  if (tool === 'sudo') return `sudo does not work in the sandbox, and root would not help. ${only}`;
-  if (RAW_TOOLS.test(tool))
-    return `${tool} needs raw sockets, ICMP or UDP, which cannot leave the sandbox. ${only}`;
-  const flag = tool === 'nmap' && args.find((arg) => RAW_NMAP.test(arg));
-  if (!flag) return null;
-  return `nmap ${flag} needs raw sockets or UDP, which cannot leave the sandbox, even for root. Use a connect scan: -sT -Pn.`;
+/** How many such requests the ROE lets go in a second. */
+export const rateOf = (request: Request, { snapshot }: GateState): number =>
+  Math.min(...chargesFor(request, 'target', snapshot).map(({ perSecond }) => perSecond));
+
+export class Advice {
+  readonly #state: GateState;
+  /** The folders in /proc of the scans that have been looked at. */
+  readonly #seen = new Set<string>();
+
+  constructor(state: GateState) {
+    this.#state = state;
+  }
+
+  beforeStarting(command: readonly string[]): void {
+    const tool = foldTool(command.find((word) => word !== 'sudo') ?? '');
+    if (!LISTENERS.test(tool)) return;
+    const message =
+      "The sandbox is not on the target's link, so a capture in it holds none of that network's traffic.";
+    this.#state.events.emit('incomplete', { cause: 'no_capture', message, tool });
+  }
+
+  /** At nmap's first packet, so that it is said in a script or a shell too. */
+  about({ programs: [program], process: folder }: Sender): void {
+    if (program?.name !== 'nmap' || !folder || this.#seen.has(folder)) return;
+    this.#seen.add(folder);
+    const { terms } = this.#state.snapshot;
+    if (!('rates' in terms)) return;
+    let words: string[];
+    try {
+      words = readFileSync(`${folder}/cmdline`, 'utf8').split('\0');
+    } catch {
+      return;
+    }
+    const length = scanLength(words.slice(1), terms.rates.connects);
+    if (length) this.#state.events.emit('notice', length);
+  }
 }

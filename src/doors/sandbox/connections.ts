@@ -1,4 +1,4 @@
-// Turns each packet that the keeper holds into a request, and each accepted socket into a tunnel.
+// Turns each SYN that the keeper holds into a request, and each accepted socket into a tunnel.
 import type { Server, Socket } from 'node:net';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Link } from '../../gate/network/link.js';
@@ -20,7 +20,6 @@ import type { Attempt, PacketVerdict } from './protocol.js';
 const UNCLAIMED_MS = 1500;
 /** The listener's backlog. Past it, the kernel would drop a SYN that has been dialled for. */
 const MAX_UNCLAIMED = 4096;
-const MAX_REMEMBERED_DATAGRAMS = 10_000;
 
 const VERDICTS: Record<Failure['failed'], PacketVerdict> = {
   closed: 'closed',
@@ -38,7 +37,6 @@ export class Connections {
   readonly #neighbours: Neighbours | undefined;
   /** Dialled and not yet accepted, by address and port, each with the SYN that it is for. */
   readonly #dialled = new Map<string, Map<Link, Attempt>>();
-  readonly #datagrams = new Set<string>();
   readonly #clients = new Set<Socket>();
   /** How many are being dialled, or are dialled and not yet accepted. */
   #unclaimed = 0;
@@ -55,14 +53,6 @@ export class Connections {
   async judge(attempt: Attempt): Promise<PacketVerdict> {
     const { network } = this.#door;
     const key = `${attempt.address} ${attempt.port}`;
-    if (!attempt.tcp) {
-      // One record for each place is enough: a tool may send these as fast as it likes.
-      if (this.#datagrams.has(key)) return 'refused';
-      if (this.#datagrams.size >= MAX_REMEMBERED_DATAGRAMS) this.#datagrams.clear();
-      this.#datagrams.add(key);
-      await network.gate.admit(this.#request(attempt, 'datagram'));
-      return 'refused';
-    }
     // The tool's kernel sends the SYN again, and so waits for room.
     if (this.#unclaimed >= Math.min(MAX_UNCLAIMED, MAX_CLIENTS - this.#clients.size)) return 'drop';
     this.#unclaimed++;

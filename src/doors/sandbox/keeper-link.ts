@@ -11,13 +11,27 @@ import {
   type FromKeeper,
   type Listener,
   type Sender,
+  type SentPacket,
   SYSTEM_PATH,
+  sandboxIds,
   type ToKeeper,
+  USER_NAMESPACE_FD,
 } from './protocol.js';
 import type { Terminal } from './terminal.js';
 import { ToolOutput } from './tool-output.js';
 
 const KEEPER = fileURLToPath(new URL('./keeper.cjs', import.meta.url));
+
+/**
+ * The network belongs to a second user namespace, inside the keeper's, where the user is not root. So
+ * the tool can join that and keep CAP_NET_RAW, which holds for this network alone. A child makes both,
+ * and is ended once they are open.
+ */
+const ENTER_NETWORK = `uid=$1 gid=$2; shift 2
+trap 'exec 8</proc/$!/ns/net ${USER_NAMESPACE_FD}</proc/$!/ns/user; kill $!; wait 2>/dev/null
+  exec nsenter --net=/proc/self/fd/8 "$@"' USR1
+unshare --user --map-user=$uid --map-group=$gid --net sh -c 'kill -USR1 $PPID; exec sleep 60' &
+wait; exit 1`;
 
 const NO_NAMESPACES =
   "this user cannot create user namespaces. On Ubuntu 24.04 and later, run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0. Elsewhere, check user.max_user_namespaces and any container's seccomp profile";
@@ -27,7 +41,12 @@ export const cannotStart = (why: string): InputError =>
     `The sandbox cannot run: ${why.replace(/\.$/, '')}. "remit doctor" checks it, and "remit proxy" works without it.`,
   );
 
-export class KeeperLink extends EventEmitter<{ attempt: [Attempt]; exposed: [string] }> {
+export class KeeperLink extends EventEmitter<{
+  attempt: [Attempt];
+  packet: [SentPacket];
+  overflow: [];
+  exposed: [string];
+}> {
   readonly sockets: [Listener, unknown][] = [];
   /** Bubblewrap's version, once the namespace is set up. */
   readonly ready: Promise<string>;
@@ -51,9 +70,11 @@ export class KeeperLink extends EventEmitter<{ attempt: [Attempt]; exposed: [str
     const own = [0, 1, 2].map((fd) =>
       detached ? 'ignore' : terminal?.streams.includes(fd) ? terminal.slave : fd,
     );
+    const { uid, gid } = sandboxIds();
+    const enter = ['sh', '-c', ENTER_NETWORK, 'remit', `${uid}`, `${gid}`];
     const child = spawn(
       'unshare',
-      ['--user', '--map-root-user', '--net', process.execPath, KEEPER],
+      ['--user', '--map-root-user', ...enter, process.execPath, KEEPER],
       {
         cwd: '/',
         env: { PATH: SYSTEM_PATH, XTABLES_LOCKFILE: '/dev/null' },
@@ -89,6 +110,9 @@ export class KeeperLink extends EventEmitter<{ attempt: [Attempt]; exposed: [str
         else if (message.type === 'exposed') this.emit('exposed', message.path);
         else if (message.type === 'suspended')
           void this.output.flush().then(() => terminal?.suspend());
+        else if (message.type === 'overflow') this.emit('overflow');
+        else if (message.type === 'packets')
+          for (const packet of message.packets) this.emit('packet', packet);
         else if (message.type === 'attempts')
           for (const attempt of message.attempts) this.emit('attempt', attempt);
       });

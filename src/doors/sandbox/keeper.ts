@@ -1,6 +1,6 @@
 // The keeper: a process of its own, inside the sandbox's network namespace and outside the rest of
-// it. It holds each SYN until the gate has decided and dialled, so that a port scan stays truthful,
-// and hands its listening sockets to the gate. It decides nothing.
+// it. It holds each SYN until the gate has decided and dialled, so that a port scan stays truthful.
+// It passes other packets to the gate, and hands its listening sockets to the gate. It decides nothing.
 // biome-ignore lint/style/noRestrictedImports: This socket only listens, inside the sandbox.
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
@@ -8,28 +8,28 @@ import { writeFileSync } from 'node:fs';
 import { createServer, type Server } from 'node:net';
 import { constants } from 'node:os';
 import { messageOf } from '../../base/errors.js';
+import { errno } from '../../base/native.js';
 import { raiseFirewall, run } from './firewall.js';
 import { FolderWatcher } from './folder-watcher.js';
-import { parsePacket, TCP } from './packet.js';
+import { HeldPackets } from './held-packets.js';
 import {
-  type Attempt,
-  batched,
   type FromKeeper,
   type Listener,
-  MARKS,
   OWN_V4,
-  type PacketVerdict,
+  OWN_V6,
   REDIRECT_PORT,
   SIGNALS,
   type ToKeeper,
 } from './protocol.js';
-import { endsOf, Senders } from './senders.js';
+import { SendBuffers } from './send-buffers.js';
+import { Senders } from './senders.js';
 import { ToolProcess } from './tool-process.js';
 
 let tool: ToolProcess | null = null;
 let exposed = false;
 const senders = new Senders(() => tool?.layout);
-let release = (_id: number, _verdict: PacketVerdict): void => {};
+const sendBuffers = new SendBuffers();
+let packets: HeldPackets | undefined;
 
 const tell = (message: FromKeeper, handle?: unknown): Promise<void> =>
   new Promise((resolve) => process.send?.(message, handle as Server, {}, () => resolve()));
@@ -41,34 +41,6 @@ function die(): void {
 
 const fail = (error: unknown): Promise<void> =>
   tell({ type: 'failed', message: messageOf(error) }).then(die);
-
-async function holdPackets(): Promise<void> {
-  const [{ PacketQueue }, { OwnSockets }] = await Promise.all([
-    import('./packet-queue.js'),
-    import('./own-sockets.js'),
-  ]);
-  const queue = new PacketQueue();
-  const own = new OwnSockets();
-  const report = batched<Attempt>((attempts) => void tell({ type: 'attempts', attempts }));
-  release = (id, verdict) => {
-    queue.release(id, verdict === 'drop' ? null : MARKS[verdict]);
-  };
-  queue.listen((id, bytes) => {
-    const packet = parsePacket(bytes);
-    if (!packet) return queue.release(id, null);
-    if (own.takes(packet)) return queue.release(id, MARKS.own);
-    const { protocol, address, port } = packet;
-    const ends = endsOf(bytes);
-    report({
-      id,
-      tcp: protocol === TCP,
-      address,
-      port,
-      sourcePort: ends.from[1],
-      sender: senders.at(ends),
-    });
-  });
-}
 
 async function handOver(listener: Listener, host: string, port: number): Promise<void> {
   const socket =
@@ -88,7 +60,10 @@ function onExposed(path: string): void {
 
 function obey(message: ToKeeper): void {
   if (message.type === 'verdicts')
-    for (const [id, verdict] of message.verdicts) release(id, verdict);
+    for (const [id, verdict] of message.verdicts) packets?.release(id, verdict);
+  else if (message.type === 'answers')
+    for (const packet of message.packets) packets?.wire.deliver(Buffer.from(packet, 'base64'));
+  else if (message.type === 'window') sendBuffers.limit(message.packets);
   else if (message.type === 'signal') tool?.signal(message.signal);
   else if (message.type === 'whose')
     void tell({ type: 'sender', id: message.id, sender: senders.at(message.ends) });
@@ -98,8 +73,9 @@ function obey(message: ToKeeper): void {
   } else if (exposed) void tell({ type: 'exit', status: 128 + constants.signals.SIGKILL });
   else {
     tool = new ToolProcess(message, () => void tell({ type: 'suspended' }));
-    void tool.exited.then((status) => {
+    void tool.exited.then(async (status) => {
       if (status === null) return fail('bubblewrap could not start it; its own message is above');
+      await packets?.flush();
       return tell({ type: 'exit', status });
     });
   }
@@ -109,17 +85,19 @@ async function start(): Promise<void> {
   const [hasV6, version] = await Promise.all([
     raiseFirewall(),
     run('bwrap', ['--version']),
-    holdPackets(),
+    // Loads the C library's binding while those run.
+    errno(),
   ]);
+  packets = new HeldPackets(senders, (message) => void tell(message));
   try {
-    // Lets ping open its socket, so that it is refused with a record and a reason.
+    // For programs that ping without a raw socket.
     writeFileSync('/proc/sys/net/ipv4/ping_group_range', '0 0');
   } catch {
-    // Where /proc/sys is read-only, ping fails sooner.
+    // Where /proc/sys is read-only, those fail at once.
   }
   await handOver('dns-udp', OWN_V4, 53);
   await handOver('dns-tcp', OWN_V4, 53);
-  for (const host of hasV6 ? ['127.0.0.1', '::1'] : ['127.0.0.1'])
+  for (const host of hasV6 ? [OWN_V4, OWN_V6] : [OWN_V4])
     await handOver('tcp', host, REDIRECT_PORT);
   await tell({ type: 'ready', bubblewrap: /[\d.]+/.exec(version)?.[0] ?? '0' });
 }

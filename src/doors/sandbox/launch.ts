@@ -6,7 +6,7 @@ import { hiddenPaths, systemSecrets } from './hidden.js';
 import type { KeeperLink } from './keeper-link.js';
 import { real } from './paths.js';
 import { type Launch, SYSTEM_PATH } from './protocol.js';
-import { cleanEnvironment, HOSTNAME, sandboxIds, systemFiles } from './system-files.js';
+import { cleanEnvironment, HOSTNAME, OWN_PROGRAMS, systemFiles } from './system-files.js';
 import { View } from './view.js';
 import { belongsToEngagement, readHostsFiles, readMounts } from './workspace.js';
 
@@ -57,7 +57,7 @@ export async function planLaunch(
   const inSight = (path: string): boolean =>
     [path, real(path)].every((each) => each && view.access(each) !== 'nothing');
   const hostPath = (process.env.PATH ?? '').split(':').filter((folder) => folder.startsWith('/'));
-  const path = [...new Set([...hostPath.filter(inSight), ...SYSTEM_PATH.split(':')])];
+  const path = [...new Set([OWN_PROGRAMS, ...hostPath.filter(inSight), ...SYSTEM_PATH.split(':')])];
 
   // A program that is installed out of sight, as in ~/go/bin, is shown alone.
   const [name = '', ...args] = command;
@@ -71,24 +71,15 @@ export async function planLaunch(
   const shown = outside && !belongsToEngagement(outside, engagement);
   if (shown && !inSight(outside)) view.show(outside, 'read');
 
-  const { uid, gid } = sandboxIds();
   const options = [
+    ...['--unshare-pid', '--unshare-ipc', '--unshare-uts', '--unshare-cgroup-try'],
     ...[
-      '--unshare-user',
-      '--unshare-pid',
-      '--unshare-ipc',
-      '--unshare-uts',
-      '--unshare-cgroup-try',
-    ],
-    ...[
-      '--uid',
-      `${uid}`,
-      '--gid',
-      `${gid}`,
       '--hostname',
       HOSTNAME,
       '--cap-drop',
       'ALL',
+      '--cap-add',
+      'CAP_NET_RAW',
       '--die-with-parent',
     ],
     '--new-session',

@@ -1,4 +1,5 @@
 // The few socket calls that Node does not offer.
+import { closeSync, read } from 'node:fs';
 import type { Server, Socket } from 'node:net';
 import { endianness } from 'node:os';
 import { cFunction, errno } from '../../base/native.js';
@@ -8,25 +9,98 @@ const setsockopt = cFunction('int setsockopt(int, int, int, const void *, uint32
 const listen = cFunction('int listen(int, int)');
 const recv = cFunction('int recv(int, void *, size_t, int)');
 const getsockopt = cFunction('int getsockopt(int, int, int, void *, void *)');
+const bind = cFunction('int bind(int, const void *, uint32_t)');
+const sendto = cFunction('int sendto(int, const void *, size_t, int, const void *, uint32_t)');
+const deviceIndex = cFunction('uint32_t if_nametoindex(const char *)');
+const syscall = cFunction('long syscall(long, long, long, long)');
 
-const [AF_NETLINK, SOCK_RAW, SOCK_CLOEXEC] = [16, 3, 0x80000];
-const [SOL_SOCKET, SO_RCVBUF] = [1, 8];
+const [AF_INET, AF_INET6, AF_NETLINK, AF_PACKET] = [2, 10, 16, 17];
+const [SOCK_RAW, SOCK_CLOEXEC] = [3, 0x80000];
+const [SOL_SOCKET, SO_SNDBUF, SO_RCVBUF, SO_MARK] = [1, 7, 8, 36];
+const MSG_DONTWAIT = 0x40;
+/** So that answers still go out during a flood. */
+const MAX_READ_AT_ONCE = 64;
 const [SOL_IP, SOL_IPV6, SO_ORIGINAL_DST] = [0, 41, 80];
 
 const int = (value: number): Buffer => Buffer.from(Int32Array.of(value).buffer);
 
-export function openNetlink(protocol: number): number {
+function openRaw(family: number, protocol: number): number {
   if (endianness() !== 'LE') throw new Error('the sandbox needs a little-endian machine');
-  const fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, protocol) as number;
-  if (fd < 0) throw new Error(`a netlink socket could not be opened (errno ${errno()})`);
+  const fd = socket(family, SOCK_RAW | SOCK_CLOEXEC, protocol) as number;
+  const kind = family === AF_NETLINK ? 'netlink' : 'raw';
+  if (fd < 0) throw new Error(`a ${kind} socket could not be opened (errno ${errno()})`);
   setsockopt(fd, SOL_SOCKET, SO_RCVBUF, int(8 << 20), 4);
   return fd;
 }
 
+export const openNetlink = (protocol: number): number => openRaw(AF_NETLINK, protocol);
+
+/** Reads and writes a device's whole frames: see packet(7). */
+export function openDevice(name: string): number {
+  const ETH_P_ALL = 3;
+  const fd = openRaw(AF_PACKET, 0);
+  const address = Buffer.alloc(20);
+  address.set([AF_PACKET, 0, 0, ETH_P_ALL, ...int(deviceIndex(name) as number)]);
+  if (bind(fd, address, address.length) !== 0)
+    throw new Error(`the device ${name} could not be opened (errno ${errno()})`);
+  return fd;
+}
+
+/** Sends a whole IP packet, with a firewall mark, to an `Address.hex` of this namespace. */
+export function sendOverLoopback(packet: Buffer, to: string, mark: number): void {
+  const IPPROTO_RAW = 255;
+  const family = to.length === 8 ? AF_INET : AF_INET6;
+  const fd = openRaw(family, IPPROTO_RAW);
+  setsockopt(fd, SOL_SOCKET, SO_MARK, int(mark), 4);
+  const address = Buffer.alloc(28);
+  address[0] = family;
+  address.write(to, family === AF_INET ? 4 : 8, 'hex');
+  sendto(fd, packet, packet.length, MSG_DONTWAIT, address, address.length);
+  closeSync(fd);
+}
+
+/** Of another process's socket. Before Linux 5.6, or where a container forbids it, nothing changes. */
+export function setSendBuffer(pid: number, fd: number, bytes: number): void {
+  const [PIDFD_OPEN, PIDFD_GETFD] = [434, 438];
+  const owner = Number(syscall(PIDFD_OPEN, pid, 0, 0));
+  const copy = owner < 0 ? -1 : Number(syscall(PIDFD_GETFD, owner, fd, 0));
+  if (copy >= 0) setsockopt(copy, SOL_SOCKET, SO_SNDBUF, int(bytes), 4);
+  for (const each of [owner, copy]) if (each >= 0) closeSync(each);
+}
+
 /** Reads what is waiting, and gives its length: 0 or less where nothing is. */
 export function readNow(fd: number, buffer: Buffer): number {
-  const MSG_DONTWAIT = 0x40;
   return recv(fd, buffer, buffer.length, MSG_DONTWAIT) as number;
+}
+
+/** Calls back with each message of a socket, whose bytes are good only during the call. It blocks one thread. */
+export function readEach(
+  fd: number,
+  onMessage: (bytes: Buffer) => void,
+  onLoss = (): void => {},
+): void {
+  // The largest packet, with room for what comes before it.
+  const buffer = Buffer.alloc(66 * 1024);
+  const next = (): void =>
+    read(fd, buffer, 0, buffer.length, null, (error, count) => {
+      if (error?.code === 'ENOBUFS') onLoss();
+      else if (error && error.code !== 'EINTR') throw error;
+      // A read gives one message. The rest of a burst is taken without a trip to another thread.
+      for (let [length, taken] = [error ? 0 : count, 1]; length > 0; taken++) {
+        onMessage(buffer.subarray(0, length));
+        length = taken < MAX_READ_AT_ONCE ? readNow(fd, buffer) : 0;
+      }
+      next();
+    });
+  next();
+}
+
+/** How many frames `openDevice`'s socket has had no room for, since the last call. */
+export function takeLostFrames(fd: number): number {
+  const [SOL_PACKET, PACKET_STATISTICS] = [263, 6];
+  const counts = Buffer.alloc(8);
+  getsockopt(fd, SOL_PACKET, PACKET_STATISTICS, counts, int(counts.length));
+  return counts.readUInt32LE(4);
 }
 
 /** A netlink request: `struct nlmsghdr` and its payload. */

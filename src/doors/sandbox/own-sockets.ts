@@ -2,21 +2,19 @@
 // The messages are those of linux/inet_diag.h.
 import { readSync, writeSync } from 'node:fs';
 import { netlinkMessage, netlinkMessages, openNetlink } from './libc.js';
-import { type Packet, TCP } from './packet.js';
-import { REDIRECT_PORT } from './protocol.js';
+import { TCP } from './packet.js';
+import { type Ends, isOwnAddress, REDIRECT_PORT } from './protocol.js';
 
 const [NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, NLM_F_DUMP] = [4, 20, 0x300];
 const [AF_INET, AF_INET6] = [2, 10];
 const TCP_LISTEN = 1 << 10;
-/** Loopback, and the sandbox's own addresses. */
-const LOCAL = /^(?:7f.{6}|c0000008|0{31}1|fd72656d69740{19}8)$/;
 
 export class OwnSockets {
   readonly #fd = openNetlink(NETLINK_SOCK_DIAG);
   readonly #buffer = Buffer.alloc(65_536);
 
-  takes({ protocol, address, port }: Packet): boolean {
-    if (port === null || port === REDIRECT_PORT || !LOCAL.test(address)) return false;
+  takes({ protocol, to: [address, port] }: Ends): boolean {
+    if (port === 0 || port === REDIRECT_PORT || !isOwnAddress(address)) return false;
     // A socket on the IPv6 wildcard takes IPv4 too.
     const families = address.length === 8 ? [AF_INET, AF_INET6] : [AF_INET6];
     return families

@@ -1,8 +1,8 @@
 // The kernel's NFQUEUE, which holds a packet until it is given a verdict.
 // The messages are those of linux/netfilter/nfnetlink_queue.h.
-import { read, readSync, writeSync } from 'node:fs';
-import { netlinkMessage, netlinkMessages, openNetlink, readNow } from './libc.js';
-import { parsePacket, TCP } from './packet.js';
+import { readSync, writeSync } from 'node:fs';
+import { netlinkMessage, netlinkMessages, openNetlink, readEach } from './libc.js';
+import { isSyn, readIp } from './packet.js';
 
 const NETLINK_NETFILTER = 12;
 const [PACKET, VERDICT, CONFIG] = [0x300, 0x301, 0x302];
@@ -10,12 +10,10 @@ const [NFQA_PACKET_HDR, NFQA_VERDICT_HDR, NFQA_MARK, NFQA_PAYLOAD] = [1, 2, 3, 1
 const [CFG_CMD, CFG_PARAMS, CFG_QUEUE_MAXLEN] = [1, 2, 3];
 const [NF_DROP, NF_ACCEPT] = [0, 1];
 const NLM_F_ACK = 4;
-/** Enough for the IP and TCP headers. */
-const COPIED_BYTES = 128;
+/** All of a packet. The kernel leaves off the last four bytes of the very largest. */
+const COPIED_BYTES = 65_535;
 /** Past this, the kernel drops a SYN, and the tool's own retransmission tries again. */
-const MAX_HELD = 4096;
-/** So that verdicts still go out during a flood. */
-const MAX_AT_ONCE = 64;
+export const MAX_HELD = 4096;
 /** Far more than the SYNs that can wait to be read or to be accepted. */
 const MAX_REMEMBERED = 16 * MAX_HELD;
 
@@ -39,7 +37,7 @@ function message(type: number, flags: number, attributes: [number, Buffer][]): B
 
 export class PacketQueue {
   readonly #fd = openNetlink(NETLINK_NETFILTER);
-  readonly #buffer = Buffer.alloc(65_536);
+  readonly #buffer = Buffer.alloc(4096);
   /** The flow of each SYN that is held, by its ID. */
   readonly #held = new Map<number, string>();
   /** The mark that each flow's first SYN was given, or null while that is held. */
@@ -64,21 +62,12 @@ export class PacketQueue {
   }
 
   /** Calls back with each packet but a repeated SYN. Its bytes are good only during the call. */
-  listen(onPacket: (id: number, packet: Buffer) => void): void {
-    read(this.#fd, this.#buffer, 0, this.#buffer.length, null, (error, count) => {
-      // ENOBUFS says that packets were dropped, which their senders will repeat.
-      if (error && error.code !== 'ENOBUFS' && error.code !== 'EINTR') throw error;
-      // A read gives one packet. The rest of a burst is taken without a trip to another thread.
-      for (let [length, taken] = [error ? 0 : count, 1]; length > 0; taken++) {
-        this.#unpack(length, onPacket);
-        length = taken < MAX_AT_ONCE ? readNow(this.#fd, this.#buffer) : 0;
-      }
-      this.listen(onPacket);
-    });
+  listen(onPacket: (id: number, packet: Buffer) => void, onLoss: () => void): void {
+    readEach(this.#fd, (messages) => this.#unpack(messages, onPacket), onLoss);
   }
 
-  #unpack(count: number, onPacket: (id: number, packet: Buffer) => void): void {
-    for (const { type, payload } of netlinkMessages(this.#buffer.subarray(0, count))) {
+  #unpack(messages: Buffer, onPacket: (id: number, packet: Buffer) => void): void {
+    for (const { type, payload } of netlinkMessages(messages)) {
       if (type !== PACKET) continue;
       const attributes = new Map<number, Buffer>();
       for (let at = 4; at + 4 <= payload.length; ) {
@@ -97,17 +86,19 @@ export class PacketQueue {
 
   /** A repeat may be read long after the first was let go, and must not be dialled for again. */
   #settleRepeat(id: number, bytes: Buffer): boolean {
-    const packet = parsePacket(bytes);
-    if (packet?.protocol !== TCP) return false;
-    const mark = (this.#marks.has(packet.flow) ? this.#marks : this.#olderMarks).get(packet.flow);
+    const packet = readIp(bytes);
+    if (!packet || !isSyn(packet)) return false;
+    // The ports and the sequence number.
+    const flow = packet.destination + packet.body.toString('hex', 0, 8);
+    const mark = (this.#marks.has(flow) ? this.#marks : this.#olderMarks).get(flow);
     if (mark !== undefined) {
       this.release(id, mark);
       return true;
     }
     if (this.#marks.size >= MAX_REMEMBERED)
       [this.#olderMarks, this.#marks] = [this.#marks, new Map()];
-    this.#marks.set(packet.flow, null);
-    this.#held.set(id, packet.flow);
+    this.#marks.set(flow, null);
+    this.#held.set(id, flow);
     return false;
   }
 

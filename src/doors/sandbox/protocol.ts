@@ -4,12 +4,22 @@ import type { Program } from '../../policy/scope/request.js';
 /** The sandbox's own address (RFC 7600), where its DNS server is too. */
 export const OWN_V4 = '192.0.0.8';
 export const OWN_V6 = 'fd72:656d:6974::8';
+/** The router that a tool seems to have. It is where a refusal comes from. */
+export const GATEWAY_V4 = '192.0.0.1';
+export const GATEWAY_V6 = 'fd72:656d:6974::1';
+/** The tool's network device, and the name of its far end. */
+export const DEVICE = { name: 'eth0', index: 100, mac: '02:00:00:00:00:08', peer: 'wire' } as const;
+/** Whether an `Address.hex` is loopback, or the sandbox's own. */
+export const isOwnAddress = (hex: string): boolean =>
+  /^(?:7f.{6}|c0000008|0{31}1|fd72656d69740{19}8)$/.test(hex);
 /** Where allowed connections are redirected. A tool cannot bind a port this low. */
 export const REDIRECT_PORT = 1;
 
 /** What becomes of a packet. Each but `drop` is a firewall mark. */
 export const MARKS = { own: 0, open: 1, closed: 2, refused: 3, unreachable: 4 } as const;
 export type PacketVerdict = keyof typeof MARKS | 'drop';
+/** On what the keeper itself sends. A tool can set it too, and its packet then goes nowhere. */
+export const ANSWER_MARK = 5;
 
 /** A packet's protocol, and its two ends. Addresses are `Address.hex`. */
 export interface Ends {
@@ -22,18 +32,30 @@ export interface Sender {
   readonly programs: readonly Program[];
   /** The process's folder in the sandbox's /proc, by a path that holds outside it. */
   readonly process?: string | undefined;
+  /** No ordinary socket sent the packet, so it is put down to those who hold a raw one. */
+  readonly raw?: true;
 }
 
-/** A packet that the kernel holds until the gate has decided. */
+/** The SYN of an ordinary socket, which the kernel holds until the gate has decided. */
 export interface Attempt {
   readonly id: number;
-  readonly tcp: boolean;
   /** `Address.hex`. */
   readonly address: string;
-  readonly port: number | null;
+  readonly port: number;
   readonly sourcePort: number;
   readonly sender: Sender;
 }
+
+/** Any other packet. It is dropped at its verdict, and the gate writes the answer. */
+export interface SentPacket {
+  /** Null for a frame that was written below the firewall, which the kernel does not hold. */
+  readonly id: number | null;
+  /** In base64, from the IP header on. Empty for a frame that holds no IP. */
+  readonly bytes: string;
+  readonly sender: Sender;
+}
+
+export type Verdict = readonly [id: number | null, PacketVerdict];
 
 export type Listener = 'tcp' | 'dns-tcp' | 'dns-udp';
 
@@ -41,6 +63,9 @@ export type FromKeeper =
   | { readonly type: 'listener'; readonly listener: Listener }
   | { readonly type: 'ready'; readonly bubblewrap: string }
   | { readonly type: 'attempts'; readonly attempts: readonly Attempt[] }
+  | { readonly type: 'packets'; readonly packets: readonly SentPacket[] }
+  /** There was no room for some packets. */
+  | { readonly type: 'overflow' }
   | { readonly type: 'sender'; readonly id: number; readonly sender: Sender }
   | { readonly type: 'covers'; readonly paths: readonly string[] }
   /** Something private came into the tool's sight, and the keeper has ended the tool. */
@@ -70,13 +95,25 @@ export type ToKeeper =
       readonly shown: readonly string[];
       readonly covered: readonly string[];
     }
-  | { readonly type: 'verdicts'; readonly verdicts: readonly (readonly [number, PacketVerdict])[] }
+  | { readonly type: 'verdicts'; readonly verdicts: readonly Verdict[] }
+  /** Whole IP packets for the tool, in base64. */
+  | { readonly type: 'answers'; readonly packets: readonly string[] }
+  /** How many held packets a raw socket may have before it blocks. */
+  | { readonly type: 'window'; readonly packets: number }
   | { readonly type: 'whose'; readonly id: number; readonly ends: Ends }
   | { readonly type: 'signal'; readonly signal: NodeJS.Signals };
 
 /** Where the keeper has the channels that the gate reads the tool's output from. */
 export const OUTPUT_FDS = [4, 5] as const;
 export const TERMINAL_FD = 6;
+/** Where it has the user namespace that owns the network, which the tool joins. */
+export const USER_NAMESPACE_FD = 9;
+
+/** Never 0: programs such as Chromium refuse to run as root. */
+export const sandboxIds = (): { uid: number; gid: number } => ({
+  uid: process.getuid?.() || 1000,
+  gid: process.getgid?.() || 1000,
+});
 
 /** Passed on to the tool. Node would otherwise open its debugger on SIGUSR1. */
 export const SIGNALS: readonly NodeJS.Signals[] = [

@@ -10,12 +10,14 @@ import { refusals } from '../../policy/scope/refusals.js';
 import type { Body } from '../../records/content.js';
 import { Certificates } from '../proxy/certificates.js';
 import type { Door } from '../proxy/door.js';
+import { Advice } from './advice.js';
 import { commandCapture } from './capture-output.js';
 import { Connections } from './connections.js';
 import type { KeeperLink } from './keeper-link.js';
 import { type Job, planLaunch } from './launch.js';
 import { NameServer } from './name-server.js';
-import { batched, type PacketVerdict, SIGNALS } from './protocol.js';
+import { PacketRelay } from './packet-relay.js';
+import { batched, type PacketVerdict, SIGNALS, type Verdict } from './protocol.js';
 
 /** For what a tool sent just before it ended to reach the target. */
 const GRACE_MS = 500;
@@ -55,6 +57,8 @@ export async function runSandboxed(
     options.wholeAgent,
   );
   const names = new NameServer(network, pins, (ends) => keeper.senderAt(ends));
+  const relay = new PacketRelay(network, pins, keeper);
+  const advice = new Advice(gate.state);
 
   let ended: string | null = null;
   const end = (why: string): void => {
@@ -95,10 +99,17 @@ export async function runSandboxed(
       else if (listener === 'dns-tcp') names.serveTcp(socket as Server);
       else names.serveUdp(socket as UdpSocket);
     }
-    const release = batched<[number, PacketVerdict]>((verdicts) =>
-      keeper.tell({ type: 'verdicts', verdicts }),
-    );
+    const release = batched<Verdict>((verdicts) => keeper.tell({ type: 'verdicts', verdicts }));
+    keeper.on('packet', (packet) => {
+      advice.about(packet.sender);
+      void relay
+        .take(packet)
+        .catch(options.onBug)
+        .then(() => release([packet.id, 'drop']));
+    });
+    advice.beforeStarting(options.command);
     keeper.on('attempt', (attempt) => {
+      advice.about(attempt.sender);
       void connections
         .judge(attempt)
         .catch((error: unknown): PacketVerdict => {
@@ -123,6 +134,7 @@ export async function runSandboxed(
     await keeper.finished;
     if (ended !== null) throw new InputError(`The tool was ended. ${ended}`);
     connections.dropUnclaimed();
+    await relay.finish();
     await network.close(GRACE_MS);
     return { status, output: body, evidence: await kept };
   } finally {

@@ -3,34 +3,19 @@
 import { readFileSync, writeSync } from 'node:fs';
 import type { Program } from '../../policy/scope/request.js';
 import { netlinkMessage, netlinkMessages, openNetlink, readNow } from './libc.js';
-import { TCP, UDP } from './packet.js';
+import { ICMP, ICMPV6, TCP, UDP } from './packet.js';
 import { type Layout, Processes, withoutRepeats } from './processes.js';
-import type { Ends, Sender } from './protocol.js';
+import { DEVICE, type Ends, type Sender } from './protocol.js';
 
 const [NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY] = [4, 20];
 const [AF_INET, AF_INET6] = [2, 10];
-const [ICMP, ICMPV6] = [1, 58];
-const LOOPBACK_INTERFACE = 1;
+const RAW_KNOWN_MS = 250;
 /** Where `struct inet_diag_msg` has each. */
 const [STATE, INODE] = [1, 68];
 const TCP_LISTEN = 10;
 /** Each goes into the record of every decision. */
 const MAX_PROGRAMS = 32;
 const UNKNOWN: Program = { name: 'unknown', unknown: true };
-
-export function endsOf(bytes: Buffer): Ends {
-  const v4 = (bytes[0] as number) >> 4 === 4;
-  const [start, size, header] = v4 ? [12, 4, ((bytes[0] as number) & 15) * 4] : [8, 16, 40];
-  const protocol = bytes[v4 ? 9 : 6] as number;
-  const address = (at: number): string => bytes.toString('hex', at, at + size);
-  // An echo request's identifier is the port of its ping socket.
-  const port = bytes.readUInt16BE(header + (protocol === TCP || protocol === UDP ? 0 : 4));
-  return {
-    protocol,
-    from: [address(start), port],
-    to: [address(start + size), bytes.readUInt16BE(header + 2)],
-  };
-}
 
 /** The local port and inode of each socket in one of the kernel's tables. A raw one's port is its protocol. */
 function socketsIn(table: string): [port: number, inode: number][] {
@@ -52,23 +37,52 @@ export class Senders {
   readonly #buffer = Buffer.alloc(4096);
   readonly #layout: () => Layout | undefined;
   #processes: Processes | undefined;
+  readonly #keepers = new Set<number>();
+  #raw: { key: string; until: number; sender: Sender } | undefined;
 
   /** `layout` gives nothing until the sandbox has started. */
   constructor(layout: () => Layout | undefined) {
     this.#layout = layout;
   }
 
-  /** For a packet that `parsePacket` has read. */
-  of(packet: Buffer): Sender {
-    return this.at(endsOf(packet));
+  at(ends: Ends): Sender {
+    const { protocol, from } = ends;
+    const own =
+      protocol === ICMP || protocol === ICMPV6
+        ? socketsIn(from[0].length === 8 ? 'icmp' : 'icmp6').find(([port]) => port === from[1])?.[1]
+        : this.#lookUp(ends);
+    return own ? this.#holding([own]) : this.ofRawSockets();
   }
 
-  at(ends: Ends): Sender {
+  /** A raw socket can write any packet, so one with no socket of its own is from all who hold one. */
+  ofRawSockets(): Sender {
+    const inodes = ['raw', 'raw6', 'packet']
+      .flatMap(socketsIn)
+      .map(([, inode]) => inode)
+      .filter((inode) => !this.#keepers.has(inode));
+    if (inodes.length === 0) return this.#holding([]);
+    // A scanner sends thousands, and the search for its sockets is slow.
+    const [key, now] = [inodes.join(), performance.now()];
+    if (this.#raw?.key !== key || now > this.#raw.until)
+      this.#raw = {
+        key,
+        until: now + RAW_KNOWN_MS,
+        sender: { ...this.#holding(inodes), raw: true },
+      };
+    return this.#raw.sender;
+  }
+
+  /** To be called before the tool starts, when all raw sockets are the keeper's. */
+  ignoreOpenSockets(): void {
+    for (const [, inode] of socketsIn('packet')) this.#keepers.add(inode);
+  }
+
+  #holding(sockets: readonly number[]): Sender {
     const layout = this.#processes ? undefined : this.#layout();
     if (layout) this.#processes = new Processes(layout);
     const processes = this.#processes;
     if (!processes) return { programs: [UNKNOWN] };
-    const holders = this.#socketsFor(ends).flatMap((inode) => processes.holderOf(inode) ?? []);
+    const holders = sockets.flatMap((inode) => processes.holderOf(inode) ?? []);
     const [newest, ...others] = [...new Set(holders)].sort((a, b) => b - a);
     const lineages = (pids: number[]): Program[] => pids.flatMap((pid) => processes.lineageOf(pid));
     const found = newest === undefined ? [] : lineages([newest, ...others]);
@@ -81,17 +95,6 @@ export class Senders {
     };
   }
 
-  /** A raw socket can write any packet, so one with no socket of its own is from all who hold one. */
-  #socketsFor(ends: Ends): number[] {
-    const { protocol, from } = ends;
-    const six = from[0].length === 8 ? '' : '6';
-    const own =
-      protocol === ICMP || protocol === ICMPV6
-        ? socketsIn(`icmp${six}`).find(([port]) => port === from[1])?.[1]
-        : this.#lookUp(ends);
-    return own ? [own] : [`raw${six}`, 'packet'].flatMap(socketsIn).map(([, inode]) => inode);
-  }
-
   #lookUp({ protocol, from, to }: Ends): number | undefined {
     if (protocol !== TCP && protocol !== UDP) return undefined;
     // For UDP the kernel takes the ends as those of a packet that the socket would receive.
@@ -102,7 +105,7 @@ export class Senders {
     query.writeUInt16BE(destination[1], 10);
     query.write(source[0], 12, 'hex');
     query.write(destination[0], 28, 'hex');
-    query.writeUInt32LE(LOOPBACK_INTERFACE, 44);
+    query.writeUInt32LE(DEVICE.index, 44);
     this.#fd ??= openNetlink(NETLINK_SOCK_DIAG);
     writeSync(this.#fd, netlinkMessage(SOCK_DIAG_BY_FAMILY, 0, query));
     const length = Math.max(0, readNow(this.#fd, this.#buffer));

@@ -1,9 +1,10 @@
 // The files and variables that tell a tool who it is, where DNS is and which authority to trust.
 import { hash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Engagement, privateFile } from '../../ledger/private-file.js';
-import { OWN_V4 } from './protocol.js';
+import { isWithin } from './paths.js';
+import { OWN_V4, sandboxIds } from './protocol.js';
 
 export const HOME = '/home/remit';
 export const HOSTNAME = 'remit';
@@ -11,11 +12,25 @@ const BUNDLE = '/run/remit/bundle.pem';
 const AUTHORITY = '/run/remit/ca.pem';
 const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt'];
 
-/** Never 0, so that tools such as nmap do not try what only root can do. */
-export const sandboxIds = (): { uid: number; gid: number } => ({
-  uid: process.getuid?.() || 1000,
-  gid: process.getgid?.() || 1000,
-});
+export const OWN_PROGRAMS = '/run/remit/bin';
+
+/** People type `sudo nmap` for the raw sockets, which every tool here has. */
+const SUDO = `#!/bin/sh
+while :; do
+  case $1 in
+    -u | --user) [ "$2" = root ] || { echo "sudo: the sandbox has only one user." >&2; exit 1; }; shift ;;
+    -[CDghpRrTtU]) shift ;;
+    -[is]) [ $# = 1 ] && set -- -- "\${SHELL:-sh}" ;;
+    --) shift; break ;;
+    -*) ;;
+    *) break ;;
+  esac
+  shift
+done
+[ $# = 0 ] && exit
+echo "remit: The sandbox has no root, so sudo runs this as it is. It has raw sockets anyway." >&2
+exec env -- "$@"
+`;
 
 /** In a sandbox, root's files seem to be nobody's, and ssh refuses to include those. So they are copied. */
 function sshSettings(): [string, string][] {
@@ -63,13 +78,16 @@ export async function systemFiles(
     ...[BUNDLE, ...bundles].map((place): [string, string] => [place, bundle]),
     ['/etc/chromium/policies/managed/remit.json', policy],
     ['/etc/opt/chrome/policies/managed/remit.json', policy],
+    [`${OWN_PROGRAMS}/sudo`, SUDO],
     ...sshSettings(),
   ];
   const mounts: [string, string][] = [];
   for (const [place, content] of files) {
     // Named by content, so that one run never changes a file under another.
     const name = join('sandbox', hash('sha256', content).slice(0, 32));
-    mounts.push([place, await privateFile(engagement, name, async () => content)]);
+    const source = await privateFile(engagement, name, async () => content);
+    if (isWithin(place, OWN_PROGRAMS)) chmodSync(source, 0o700);
+    mounts.push([place, source]);
   }
   return mounts;
 }
@@ -92,6 +110,8 @@ export function cleanEnvironment(
     ...(Object.fromEntries(kept) as Record<string, string>),
     ...Object.fromEntries(bundleVariables.map((name) => [name, BUNDLE])),
     NODE_EXTRA_CA_CERTS: AUTHORITY,
+    // nmap would otherwise use its raw sockets only as root.
+    NMAP_PRIVILEGED: '1',
     PATH: path,
     HOME,
     USER: 'remit',

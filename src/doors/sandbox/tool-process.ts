@@ -4,11 +4,18 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { Readable, Writable } from 'node:stream';
 import type { Layout } from './processes.js';
-import { type Launch, OUTPUT_FDS, SIGNALS, SYSTEM_PATH, TERMINAL_FD } from './protocol.js';
+import {
+  type Launch,
+  OUTPUT_FDS,
+  SIGNALS,
+  SYSTEM_PATH,
+  TERMINAL_FD,
+  USER_NAMESPACE_FD,
+} from './protocol.js';
 import { seccompProgram } from './seccomp.js';
 
 const [SECCOMP_FD, STATUS_FD, OPTIONS_FD] = [3, 4, 5];
-const JOB_FD = 9;
+const [JOB_FD, USERS_FD] = [9, 10];
 const MAX_PROCESSES = 4096;
 
 /**
@@ -60,6 +67,8 @@ export class ToolProcess {
       SECCOMP_FD,
       '--json-status-fd',
       STATUS_FD,
+      '--userns',
+      USERS_FD,
       '--args',
       OPTIONS_FD,
     ].map(String);
@@ -68,8 +77,8 @@ export class ToolProcess {
     const child = spawn('env', [`--ignore-signal=${signals}`, 'bwrap', ...files, '--', ...inner], {
       env: { PATH: SYSTEM_PATH },
       stdio: terminal
-        ? [TERMINAL_FD, TERMINAL_FD, TERMINAL_FD, ...setUp, ...streams, 'pipe']
-        : [...streams, ...setUp],
+        ? [TERMINAL_FD, TERMINAL_FD, TERMINAL_FD, ...setUp, ...streams, 'pipe', USER_NAMESPACE_FD]
+        : [...streams, ...setUp, ...Array(4).fill('ignore'), USER_NAMESPACE_FD],
     });
     this.#bubblewrap = child;
     const pipes = child.stdio as unknown as (Readable & Writable)[];

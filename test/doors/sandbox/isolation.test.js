@@ -239,8 +239,9 @@ test("the home, the environment, other processes and the system are not the tool
     cat home/secret; echo "$TOKEN,$PASSED,$SET"; grep -l sesame /proc/*/environ
     test -e /proc/${process.pid} && echo sees us
     head -c1 /etc/shadow; for folder in / /usr /etc; do touch $folder/x && echo wrote $folder; done
-    grep CapEff /proc/self/status; id -un; ulimit -u
-    PATH=$PATH:/usr/sbin; iptables -t mangle -F && echo flushed; ip link set lo down && echo unplugged`;
+    grep -E 'Cap(Eff|Bnd)' /proc/self/status; id -un; ulimit -u
+    PATH=$PATH:/usr/sbin; iptables -t mangle -F && echo flushed; ip link set lo down && echo unplugged
+    ip route del default && echo rerouted; ip link add x type veth && echo cabled`;
   const env = { HOME, TOKEN: 'sesame', PASSED: 'yes' };
   const { stdout } = await inside(
     engagement,
@@ -251,7 +252,10 @@ test("the home, the environment, other processes and the system are not the tool
     '--env',
     'SET=a=b',
   );
-  expect(stdout).toBe(',yes,a=b\nCapEff:\t0000000000000000\nremit\n4096\n');
+  // CAP_NET_RAW, and no other.
+  expect(stdout).toBe(
+    ',yes,a=b\nCapEff:\t0000000000002000\nCapBnd:\t0000000000002000\nremit\n4096\n',
+  );
 });
 
 test('run from the home folder, a tool works in the engagement instead', async () => {

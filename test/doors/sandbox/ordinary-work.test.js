@@ -129,17 +129,6 @@ test('nmap -sV names a service that speaks first', async () => {
   expect(stdout).toMatch(/22\/tcp open +ssh +OpenSSH 9\.2p1/);
 });
 
-test.each([
-  [['nmap', '-sS', 'app.lab.test'], /nmap -sS needs raw sockets.*-sT/],
-  [['nmap', '-sU', 'app.lab.test'], /nmap -sU needs raw sockets or UDP/],
-  [['ping', '-c1', '-W1', 'app.lab.test'], /ping needs raw sockets, ICMP or UDP/],
-])('%j says plainly that it cannot work', async (command, message) => {
-  const { status, stderr } = await engagement.remit('exec', '--', ...command);
-  expect(status).not.toBe(0);
-  expect(stderr).toMatch(message);
-  expect((await lab.seen()).packets.app).toBe(0);
-});
-
 test('Python, wget and Node trust the opened HTTPS without being told to', async () => {
   const { stdout, stderr } = await engagement.sh(
     `/usr/bin/python3 -c 'import urllib.request as u; print(u.urlopen("https://app.lab.test/python").read().decode(), end="")'
