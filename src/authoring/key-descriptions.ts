@@ -39,7 +39,8 @@ export const DESCRIPTIONS: Readonly<Record<string, string>> = {
   up_to: 'The highest impact that this person may approve. Any if absent.',
 
   host: 'A name, "*.name", address, range or URL. Quote a value that starts with *.',
-  ports: 'Only these ports or ranges, such as [443, 8000-8100].',
+  ports:
+    'Only these, such as [443, 8000-8100, udp/161, icmp]. A bare number includes TCP alone, and excludes UDP too.',
   depth: '1 keeps a "*.name" entry to the names directly below.',
   methods: 'Only these HTTP methods.',
   resolves_to: 'The addresses or ranges at which this name is expected.',

@@ -66,7 +66,7 @@ function readJsonLine(line: string, wanted?: string): ToolLine {
   if (target.kind === 'name' || target.kind === 'address') {
     const port = Number(data.port);
     if (target.port === null && Number.isInteger(port) && port > 0 && port < 65_536) {
-      target = { ...target, port };
+      target = { ...target, port, protocol: data.protocol === 'udp' ? 'udp' : target.protocol };
     }
     // Beside a URL, some tools put the address that it resolved to under `host`. That is no target.
     const host = !wanted && typeof data.host === 'string' && data.host && oneTarget(data.host);

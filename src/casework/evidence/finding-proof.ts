@@ -5,6 +5,7 @@ import type { LedgerReader } from '../../ledger/reader.js';
 import type { Terms } from '../../policy/roe/terms.js';
 import { parseAddress } from '../../policy/scope/address.js';
 import { decide } from '../../policy/scope/decide.js';
+import { portKey } from '../../policy/scope/ports.js';
 import type { Target } from '../../policy/scope/target.js';
 import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
 import type { Finding, Proof } from './finding.js';
@@ -38,9 +39,10 @@ export function kindAt(
   const conduct = { ...terms.conduct, forbidden: none, requireApproval: none };
   const policy = { scope: terms.scope, conduct, window: { start: 0, end: 0 }, blackouts: [] };
   const address =
-    tie?.address && tie.port === (target.port ?? tie.port) && parseAddress(tie.address);
+    tie?.address && portKey(tie) === (portKey(target) ?? portKey(tie)) && parseAddress(tie.address);
   const answer = address ? { address, aliases: [] } : undefined;
-  const decision = decide(policy, { target, stage: 'connect', answer }, { now: 0 });
+  const stage = target.protocol ? 'datagram' : 'connect';
+  const decision = decide(policy, { target, stage, answer }, { now: 0 });
   return decision.allowed && decision.role === 'target' ? 'finding' : 'observation';
 }
 
@@ -56,10 +58,10 @@ const keyOf = (host: unknown, run: unknown, port: unknown, tool: unknown): strin
   `${host} ${run} ${port} ${tool}`;
 
 /** From the closest fit to the loosest. A lookup will do only where no port is in question. */
-const keysOf = ({ target: { host, port }, run = -1, tool = '*' }: ProofQuery): string[] =>
-  (port === null ? ['*', 'lookup'] : [port, '*']).flatMap((where) => [
-    keyOf(host, run, where, tool),
-    keyOf(host, run, where, '*'),
+const keysOf = ({ target, run = -1, tool = '*' }: ProofQuery): string[] =>
+  (portKey(target) === null ? ['*', 'lookup'] : [portKey(target), '*']).flatMap((where) => [
+    keyOf(target.host, run, where, tool),
+    keyOf(target.host, run, where, '*'),
   ]);
 
 /** For each want, the latest carried decision that fits it best. One pass over the ledger. */
@@ -77,7 +79,7 @@ export async function findTies(
     for (const { leaf } of rows) {
       const record = leaf.includes('"scope_ref"') ? (JSON.parse(leaf) as LedgerRecord) : null;
       if (!carried(record) || !hosts.has(record.host as string)) continue;
-      for (const where of record.stage === 'lookup' ? ['lookup'] : [record.port, '*']) {
+      for (const where of record.stage === 'lookup' ? ['lookup'] : [portKey(record), '*']) {
         for (const run of [record.run, -1]) {
           for (const tool of [record.tool, '*']) {
             const key = keyOf(record.host, run, where, tool);

@@ -3,6 +3,7 @@
 import { counted, duration } from '../../base/text.js';
 import { RUNNING_METER, runningDoorsOf } from '../../control/running-doors.js';
 import type { LedgerReader } from '../../ledger/reader.js';
+import { portSuffix } from '../../policy/scope/ports.js';
 import type { Stage } from '../../policy/scope/request.js';
 import type { LedgerEvent, LedgerRecord } from '../../records/events.js';
 import { short } from './log.js';
@@ -61,10 +62,10 @@ export class Answer {
       this.#groups.set(key, group);
       group.last = record.time;
       group.counts.set(record.stage, (group.counts.get(record.stage) ?? 0) + 1);
-      const { host, port, address } = record;
+      const { host, address } = record;
       if (group.places.size <= MAX_PLACES)
         group.places.add(
-          `${host}:${port}${address && !host?.includes(address) ? ` (${address})` : ''}`,
+          `${host}${portSuffix(record)}${address && !host?.includes(address) ? ` (${address})` : ''}`,
         );
     }
   }

@@ -6,6 +6,6 @@ export const NOUNS: Record<Stage, string> = {
   passthrough: 'unopened connection',
   stream: 'non-HTTP stream',
   lookup: 'lookup',
-  datagram: 'UDP or ICMP destination',
+  datagram: 'UDP or ICMP flow',
   ask: 'question',
 };

@@ -9,7 +9,7 @@ export type Decided = LedgerRecord<DecisionEvent>;
 /** Each ROE's authorization, by its digest. */
 export type Authorizations = ReadonlyMap<string | null, LedgerRecord<AuthorizationEvent>>;
 
-const TO_THE_HOST: readonly Stage[] = ['connect', 'request', 'stream', 'passthrough'];
+const TO_THE_HOST: readonly Stage[] = ['connect', 'request', 'stream', 'passthrough', 'datagram'];
 
 /** Whether Remit let something go to the host. A lookup goes to a name server, and advice nowhere. */
 export const isTraffic = ({ reason, stage }: DecisionEvent): boolean =>
@@ -36,6 +36,7 @@ export const COLUMNS = [
   'roe',
   'scope_ref',
   'evidence',
+  'protocol',
 ] as const;
 
 type Cell = string | number | boolean | null;
@@ -50,6 +51,7 @@ export function trafficRow(
   const cells: Partial<Record<keyof TrafficRow, Cell | undefined>> = {
     ...record,
     sent: isTraffic(record),
+    protocol: record.protocol ?? (record.port && record.stage !== 'datagram' ? 'tcp' : null),
     path: path ?? (record.path && `${record.path}…`),
     status: capture?.status,
     engagement_id: authorizations.get(record.roe)?.engagement_id,

@@ -49,11 +49,14 @@ const resultAt = (target: string, element: Element): Result => ({
 function portResults(host: string, port: Element): Result[] {
   const number = attribute(port, 'portid');
   const label = `${number}/${attribute(port, 'protocol')}`;
-  const result = resultAt(`${host}:${number}`, port);
+  const place = `${host}:${label.endsWith('/udp') ? 'udp/' : ''}${number}`;
+  const result = resultAt(place, port);
   const state = attribute(within(port, 'state')[0], 'state');
   if (state !== 'open') return [{ ...result, refused: `Port ${label} is ${state}, not open.` }];
-  if (!label.endsWith('/tcp')) {
-    return [{ ...result, refused: `Remit carries only TCP, so it has no record of ${label}.` }];
+  if (!/\/(?:tcp|udp)$/.test(label)) {
+    return [
+      { ...result, refused: `Remit carries only TCP and UDP, so it has no record of ${label}.` },
+    ];
   }
   const [service] = within(port, 'service');
   const kind = attribute(service, 'name');
@@ -65,7 +68,7 @@ function portResults(host: string, port: Element): Result[] {
     severity: 'info',
     description: software.filter(Boolean).join(' '),
   };
-  return [open, ...within(port, 'script').flatMap((each) => weaknesses(`${host}:${number}`, each))];
+  return [open, ...within(port, 'script').flatMap((each) => weaknesses(place, each))];
 }
 
 function weaknesses(target: string, script: Element): Result[] {

@@ -5,6 +5,7 @@ import { InputError } from '../../base/errors.js';
 import { counted, printableJson } from '../../base/text.js';
 import { Repeats } from '../../monitor/repeats.js';
 import { type Decision, decide, type RefusalCause } from '../../policy/scope/decide.js';
+import { portSuffix } from '../../policy/scope/ports.js';
 import type { Request } from '../../policy/scope/request.js';
 import type { Scope } from '../../policy/scope/scope.js';
 import { parseTarget } from '../../policy/scope/target.js';
@@ -91,7 +92,7 @@ async function withoutRepeats(judge: Judge, asked: readonly Question[]): Promise
       const { target, also } = request;
       if (target.kind === 'malformed' || !judge.review(request).allowed) return false;
       const query = /^[^?#]*(\?[^#]*)/.exec(text)?.[1];
-      const identity = JSON.stringify([target.host, target.port, target.path, query, also]);
+      const identity = JSON.stringify([target.host + portSuffix(target), target.path, query, also]);
       return judge.seen(identity, target.host);
     }),
   );

@@ -3,7 +3,6 @@
 import { counted, table } from '../../base/text.js';
 import { NOUNS } from '../../casework/report/stage-nouns.js';
 import type { GateState } from '../../gate/state.js';
-import { refusals } from '../../policy/scope/refusals.js';
 import type { Stage } from '../../policy/scope/request.js';
 import type { DecisionEvent } from '../../records/events.js';
 
@@ -89,7 +88,6 @@ export class Tally {
     line.total++;
     if (event.message && why === event.reason)
       this.#note(why === 'out_of_scope' ? `${why} ${host}` : why, event.message);
-    if (event.stage === 'datagram') this.#note('forbidden', refusals.datagram);
     if (event.alias_elsewhere && verdict === 'allowed') {
       this.#note(
         `alias ${host}`,

@@ -9,6 +9,7 @@ import type { Admission, Refusal } from '../../gate/permit.js';
 import { spendApproval } from '../../gate/run.js';
 import type { Engagement } from '../../ledger/private-file.js';
 import type { Reason } from '../../policy/scope/decide.js';
+import { portSuffix } from '../../policy/scope/ports.js';
 import type { Request } from '../../policy/scope/request.js';
 import { parseTarget } from '../../policy/scope/target.js';
 
@@ -112,7 +113,7 @@ export class Adviser {
         throw new InputError(
           `An approval cannot cover the range ${target.host} here. Name each address.`,
         );
-      return target.port === null ? target.host : `${target.host}:${target.port}`;
+      return target.host + portSuffix(target);
     });
     const setting = [
       'The caller does this by itself, outside the gate.',

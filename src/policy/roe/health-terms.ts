@@ -26,7 +26,7 @@ function parseCheck(text: string, scope: Scope): HealthCheck | null {
   const url = /^https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text) : null;
   if (url ? url.username || url.password : /[/*]/.test(text)) return null;
   const target = parseTarget(url ? url.origin + url.pathname : text);
-  if (target.kind === 'malformed' || target.port === null) return null;
+  if (target.kind === 'malformed' || target.port === null || target.protocol) return null;
   const reached = reach(scope, target, url ? 'request' : 'connect');
   if (reached.role !== 'target' || (url && reached.methods?.includes('GET') === false)) return null;
   return { host: target.host, port: target.port, url: url?.href ?? null };

@@ -11,13 +11,13 @@ const isMulticast = (hex: string): boolean => hex.startsWith(hex.length === 8 ? 
 
 /** Gives the refusal's message, or null. */
 export function datagramFault(
-  { target, stage = 'ask', answer, actor }: Request,
+  { target, stage = 'ask', answer, actor, method }: Request,
   needsHeaders: boolean,
   broadcasts: Broadcasts | undefined,
 ): string | null {
   const { protocol, address, host } = target as Target;
   if (!protocol) return stage === 'datagram' ? say.datagram : null;
-  if (stage === 'connect' || stage === 'request' || stage === 'stream') return say.notTcp;
+  if (method || stage === 'connect' || stage === 'request' || stage === 'stream') return say.notTcp;
   const hex = (address ?? answer?.address)?.hex;
   const reachesMany = (end: string): boolean =>
     end === 'ffffffff' || isMulticast(end) || broadcasts?.has(end) === true;

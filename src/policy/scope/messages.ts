@@ -30,6 +30,11 @@ export const entryFaults = {
       `${quote(ports.join(', '))} is not a list of ports`,
       'Write ports from 1 to 65535 and ranges, such as [443, 8000-8100, udp/161, icmp].',
     ),
+  protocolAsPath: (text: string): DiagnosticText =>
+    note(
+      `${quote(text)} could name a protocol or a path`,
+      'Write host:udp/161, or several as "ports: [udp/161, udp/162]". For a path, write a URL.',
+    ),
   portsTwice: (text: string): DiagnosticText =>
     note(`${quote(text)} has a port of its own and "ports" too`, 'Keep one of the two.'),
   portsOnIdentifier: (text: string): DiagnosticText =>

@@ -77,6 +77,8 @@ export function parsePattern(
   if (typeof parts === 'string') return faults.unreadable(text, parts);
   if (parts.userinfo) return faults.userinfo(text);
   if (isMiswrittenNetwork(parts)) return faults.badRange(text);
+  if (parts.scheme === null && /^\/(?:tcp|udp|sctp|icmp)(?![\w.-])/i.test(parts.path ?? ''))
+    return faults.protocolAsPath(text);
   if (parts.port === 0) return faults.badPorts([0]);
   if (parts.port !== null && listed) return faults.portsTwice(text);
   const own = parts.scheme === 'udp' && side === 'in' ? `udp/${parts.port}` : parts.port;

@@ -18,7 +18,15 @@ const pick = (text) => fc.constantFrom(...words(text));
 const NAMES = 'x.example *.x.example a.x.example *.a.x.example b.a.x.example a*.x.example';
 const ADDRESSES = '192.0.2.5 192.0.2.6 [2001:db8::5] [::ffff:192.0.2.5]';
 const RANGES = '192.0.2.0/28 192.0.2.3-192.0.2.9 192.0.0.0/16 2001:db8::/124 ::ffff:c000:200/124';
-const ports = fc.constantFrom([443], [80, 443], [8443], ['8440-8445', 22], ['1-9000']);
+const ports = fc.constantFrom(
+  [443],
+  [80, 443],
+  [8443],
+  ['8440-8445', 22],
+  ['1-9000'],
+  ['udp/443'],
+  ['tcp/443', 'udp/80', 'icmp'],
+);
 
 const entry = (names) =>
   fc.oneof(

@@ -33,6 +33,8 @@ export interface Traffic {
   /** Allowed and carried. */
   readonly requests: number;
   readonly connections: number;
+  /** Of UDP other than QUIC, and of pings. */
+  readonly flows: number;
   readonly blocked: number;
   readonly advisory: { readonly allowed: number; readonly refused: number };
   readonly uses: Listed<Use>;
@@ -52,6 +54,7 @@ export class TrafficFold {
     last: null as string | null,
     requests: 0,
     connections: 0,
+    flows: 0,
     blocked: 0,
     advisory: { allowed: 0, refused: 0 },
   };
@@ -82,6 +85,7 @@ export class TrafficFold {
     if (verdict === 'refused') totals.blocked++;
     else if (stage === 'request') totals.requests++;
     else if (stage === 'connect' || stage === 'passthrough') totals.connections++;
+    else if (stage === 'datagram') totals.flows++;
   }
 
   traffic(): Traffic {

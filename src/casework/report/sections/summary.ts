@@ -42,7 +42,7 @@ function outcome({ findings, severities, engagement }: Report): Block {
 
 function conduct(account: Account): Block[] {
   const { traffic, coverage, counts, authorizations, observations } = account;
-  const { first, last, requests, connections, blocked, advisory } = traffic;
+  const { first, last, requests, connections, flows, blocked, advisory } = traffic;
   const attested = authorizations.some(({ assurance }) => assurance === 'attested');
   const signers = inWords([...new Set(authorizations.map(({ signer }) => signer))]);
   const when =
@@ -50,6 +50,8 @@ function conduct(account: Account): Block[] {
     last &&
     (day(first) === day(last) ? `On ${day(first)}` : `From ${day(first)} to ${day(last)}`);
   const hosts = `${coverage.uncounted_records > 0 ? 'at least ' : ''}${counted(coverage.totals.tested, 'host')}`;
+  const sent = [counted(requests, 'web request'), counted(connections, 'connection')];
+  if (flows > 0) sent.push(counted(flows, 'UDP or ICMP flow'));
   const untouched = coverage.untouched.length;
   const questions = advisory.allowed + advisory.refused;
   const left = account.cleanup.filter(({ state }) => state !== 'removed').length;
@@ -63,7 +65,7 @@ function conduct(account: Account): Block[] {
         : `Testing was governed by rules of engagement signed by ${signers}.`,
       when && 'Remit, a gateway for the testers’ tools, applied them.',
       when
-        ? `${when}, ${counted(requests, 'web request')} and ${counted(connections, 'connection')} were checked against those rules and let through, reaching ${hosts}.`
+        ? `${when}, ${inWords(sent)} were checked against those rules and let through, reaching ${hosts}.`
         : 'No traffic passed through Remit.',
       blocked &&
         `${counted(blocked, 'other attempt')} ${was(blocked)} blocked before anything was sent.`,
