@@ -71,6 +71,8 @@ export interface GateEvents {
   /** Where a target's name leads. `unresolved` says why, if that is nowhere. */
   located: [host: string, aliases: readonly string[], unresolved?: string | undefined];
   dial: [Dial];
+  /** A flow has had its first reply, or been told that the port is closed. */
+  answered: [Permit];
   tls: [TlsEvent];
   /** A failure that the tool cannot see the cause of. */
   failure: [host: string, Failure];

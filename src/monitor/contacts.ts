@@ -46,6 +46,10 @@ export class Contacts {
       this.#dead(host, failed.message);
   }
 
+  answered({ request }: Permit): void {
+    this.#once({ type: 'reached', host: request.target.host });
+  }
+
   #dead(host: string, note: string): void {
     this.#once({ type: 'skip', host, reason: 'dead', by: 'remit', note });
   }

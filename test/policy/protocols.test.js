@@ -23,7 +23,7 @@ const scope = (included, excluded = []) => ({
 });
 const draftOf = (roe) => new Draft('roe.yaml', JSON.stringify(roe));
 const HEADERS = { rules_of_engagement: { required_headers: { 'X-Test': 'yes' } } };
-const AGENT = { rules_of_engagement: { autonomy_level: 'L3' } };
+const AGENT = { rules_of_engagement: { max_autonomy: 'L3' } };
 
 test.each([
   ['a whole host', scope([H]), 'ok ok ok'],
@@ -82,7 +82,7 @@ test.each([
   [on('udp/tcp/53'), /not a list of ports/],
   [on('udp/53/tcp'), /not a list of ports/],
   [on('icmp/8'), /not a list of ports/],
-  [{ host: `${H}:udp/53`, ports: [53] }, /a port of its own/],
+  [{ host: `${H}:udp/161`, ports: [53] }, /a port of its own/],
   [`${H}:161/udp,162/udp`, /a protocol or a path/],
   [`${H}/udp`, /a protocol or a path/],
 ])('the exclusion %j is an error, and excludes its host meanwhile', (entry, message) => {

@@ -1,13 +1,14 @@
 // The plain list and the short JSON file. Each entry is one string, spelt as in an ROE.
 import { addressOf, hostOf } from '../../policy/scope/address.js';
 import { parseIdentifier } from '../../policy/scope/identifier.js';
-import { isOneLevel } from '../../policy/scope/pattern.js';
+import { includesPortsAndPath } from '../../policy/scope/lint.js';
+import { isOneLevel, type Pattern, parsePattern } from '../../policy/scope/pattern.js';
 import { spellPorts, WEBSITE_PORTS } from '../../policy/scope/ports.js';
 import type { Rule } from '../../policy/scope/rule.js';
 import { RuleIndex } from '../../policy/scope/rule-index.js';
 import type { Scope } from '../../policy/scope/scope.js';
 import type { Losses } from './losses.js';
-import { planOf } from './plan.js';
+import { applyingTo, planOf } from './plan.js';
 import { eachAddress, MAX_SPELT_OUT, networksOf } from './ranges.js';
 import { asJson, asLines, distinct, type Writer } from './writer.js';
 
@@ -51,7 +52,13 @@ function spellAll(scope: Scope, losses: Losses): { included: string[]; excluded:
     losses.note('Excluded whole, since the ports or addresses are too many to spell out', rule);
     return { ...rule, ports: null, path: null };
   });
-  const plan = planOf({ ...scope, excluded: new RuleIndex(widened) }, losses);
+  const plain = { ...scope, excluded: new RuleIndex(widened) };
+  const plan = planOf(plain, losses);
+  // One port of a range may be excluded, and on a line of its own it would read as an exception.
+  const isLeft = (rule: Rule, text: string): boolean => {
+    const part = { ...rule, ports: (parsePattern(text, 'in') as Pattern).ports };
+    return !applyingTo(plain, part).some((exclusion) => includesPortsAndPath(exclusion, part));
+  };
   for (const rule of plan.excluded) {
     if (rule.except && rule.hosts.kind !== 'addresses') {
       losses.note('Not expressed: an "except", whose hosts are listed as inclusions within', rule);
@@ -60,7 +67,8 @@ function spellAll(scope: Scope, losses: Losses): { included: string[]; excluded:
   const included = plan.included.flatMap((rule) =>
     isOneLevel(rule.hosts)
       ? losses.omit("it cannot limit a wildcard's depth", rule)
-      : (spell(rule, 'in') ?? losses.omit('its ports or addresses are too many to list', rule)),
+      : (spell(rule, 'in')?.filter((text) => !rule.ports || isLeft(rule, text)) ??
+        losses.omit('its ports or addresses are too many to list', rule)),
   );
   const excluded = plan.excluded.flatMap((rule) => spell(rule, 'out') ?? [rule.text]);
   return { included: distinct(included), excluded: distinct(excluded) };

@@ -46,6 +46,7 @@ export class Flow extends EventEmitter<FlowEvents> implements Cuttable {
   #idle: NodeJS.Timeout | undefined;
   /** Opening the flow paid for its first datagram. */
   #paid = true;
+  #answered = false;
   #closing = false;
 
   constructor(permit: Permit, host: FlowHost) {
@@ -145,12 +146,19 @@ export class Flow extends EventEmitter<FlowEvents> implements Cuttable {
     // It has crossed the wire already, so it is what follows that waits.
     void this.#host.pay(payload.length);
     this.#count('received', payload);
+    this.#noteAnswer();
     this.emit('reply', payload, origin);
   }
 
   #failed(failure: Failure, about: Buffer): void {
     if (!this.#wire) return;
+    if (failure.failed === 'closed') this.#noteAnswer();
     this.emit('failure', failure, about);
+  }
+
+  #noteAnswer(): void {
+    if (!this.#answered) this.#host.gate.state.events.emit('answered', this.permit);
+    this.#answered = true;
   }
 
   #count(way: 'sent' | 'received', { length }: Buffer): void {

@@ -54,7 +54,7 @@ const INCLUSIONS = [
   [{ text: 'x.example', ports: 'TCP 22; UDP 500 - 501' }, 'is x.example@22,udp/500-501'],
   [{ text: 'x.example', ports: '53 (TCP/UDP)' }, 'is x.example@53,udp/53'],
   ['x.example (53/udp)', 'is x.example@udp/53'],
-  ['192.0.2.5:161/udp', 'is 192.0.2.5@udp/161'],
+  ['192.0.2.5:161/udp', 'is 192.0.2.5@161/udp'],
   ['x.example:icmp', 'is x.example@icmp'],
   [{ text: 'x.example:443', ports: '80, 443' }, 'is x.example:443'],
   [{ text: 'https://x.example', name: '*.x.example' }, 'is https://x.example *.x.example'],

@@ -2,6 +2,7 @@
 import { parse } from 'tldts';
 import { parseRange } from '../../../policy/scope/address.js';
 import { parseIdentifier } from '../../../policy/scope/identifier.js';
+import { splitProtocol } from '../../../policy/scope/ports.js';
 
 const NOT_A_SUFFIX =
   /^(?:js|jsx|ts|json|xml|ya?ml|txt|html?|php|aspx?|jsp|cgi|css|exe|dll|msi|dmg|pkg|deb|rpm|apk|ipa|jar|war|sol|pdf|docx?|xlsx?|csv|png|jpe?g|gif|svg|log|conf|config|ini|env|bak|tar|gz|git|etc|axd)$/;
@@ -26,7 +27,7 @@ export function partsOf(word: string): [scheme: string, authority: string, rest:
 
 /** Whether a word seems meant as a place on a network, however badly it is spelt. */
 export function seemsHost(word: string): boolean {
-  const [scheme, authority] = partsOf(word);
+  const [scheme, authority] = partsOf(splitProtocol(word)?.[0] ?? word);
   if (scheme) return authority !== '';
   if (parseIdentifier(word) || /^(?:aws|azure|gcp|tenant|app):\S/i.test(word)) return true;
   if (/^\[[\da-f:.]{2,}\]|^localhost\b|^[a-z][\w-]*:\d{2,5}(?:$|\/)/i.test(word)) return true;

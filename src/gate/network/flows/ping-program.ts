@@ -35,16 +35,22 @@ export class PingProgram {
       told.lost('many_pings', `Pings were dropped, since too many awaited a reply. ${SYSCTL}`);
       return false;
     }
-    this.#running++;
     setMaxListeners(MAX_RUNNING, signal);
     const words = ['-n', '-c', '1', '-W', `${WAIT_S}`, '-s', `${data.length}`, address.text];
-    execFile(program, words, { env: {}, signal, killSignal: 'SIGKILL' }, (error, out, err) => {
+    const ended = (error: Error | null, out: string, err: string): void => {
       this.#running--;
       if (signal.aborted) return;
       if (!error) told.answered(data, Number(/ttl=(\d+)/.exec(out)?.[1]) || undefined);
       else if (/^From |unreachable|No route/im.test(out + err)) told.failed('EHOSTUNREACH');
       else if (!/1 packets transmitted/.test(out)) unable();
-    });
+    };
+    try {
+      execFile(program, words, { env: {}, signal, killSignal: 'SIGKILL' }, ended);
+    } catch {
+      // As in a container, where the kernel will not start a program that needs more rights.
+      return unable();
+    }
+    this.#running++;
     return true;
   }
 }
