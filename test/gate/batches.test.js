@@ -143,10 +143,11 @@ test.each([
   ['library', false],
 ])('that a run at the %s door keeps its process alive is %s', async (door, holds) => {
   const { gate } = await openGate(UNLIMITED, { door });
-  const timers = () => process.getActiveResourcesInfo().filter((kind) => kind === 'Timeout').length;
-  const before = timers();
+  const timers = spyOn(globalThis, 'setTimeout');
   await begin(gate);
-  expect(timers() > before).toBe(holds);
+  const running = timers.mock.results.filter(({ value }) => !value._destroyed);
+  expect(running).not.toEqual([]);
+  expect(running.some(({ value }) => value.hasRef())).toBe(holds);
 });
 
 test('a gate that closes gives back its slots, and has no run to end if it began none', async () => {

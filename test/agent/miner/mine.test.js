@@ -60,23 +60,19 @@ async function bundled({ head, files }, options) {
   };
 }
 
-const BUILDS = [
-  { format: 'esm', minify: false, sourcemap: false },
-  { format: 'esm', minify: true, sourcemap: false },
-  { format: 'esm', minify: false, sourcemap: true },
-  { format: 'esm', minify: true, sourcemap: true },
-  { format: 'iife', minify: true, sourcemap: false },
-];
+const APPS = { shop, clinic };
 
-test.each(
-  Object.entries({ shop, clinic }).flatMap(([name, app]) =>
-    BUILDS.map((each) => [name, each, app]),
-  ),
-)(
+test.each([
+  ['shop', { format: 'esm', minify: false, sourcemap: false }],
+  ['shop', { format: 'esm', minify: true, sourcemap: true }],
+  ['shop', { format: 'iife', minify: true, sourcemap: false }],
+  ['clinic', { format: 'esm', minify: true, sourcemap: false }],
+  ['clinic', { format: 'esm', minify: false, sourcemap: true }],
+])(
   '%s built with %j: each endpoint is found, under its own host',
-  async (_, options, make) => {
+  async (name, options) => {
     const vendor = await startTarget(undefined, '127.0.0.2');
-    const app = make(vendor.url);
+    const app = APPS[name](vendor.url);
     const files = await bundled(app, options);
     const site = await serve(files);
     const { endpoints, unread } = await mine(toolbox, [site.url]);

@@ -285,7 +285,8 @@ test('no secret is in any plain file, whatever field it was given in', async () 
       if (file.isFile())
         expect(
           readFileSync(join(file.parentPath, file.name), 'latin1').match(
-            /.{0,80}(?:planted|ghp_)/i,
+            // Four letters alone turn up in ciphertext now and then.
+            /.{0,80}(?:planted|ghp_a1B2)/i,
           )?.[0],
           file.name,
         ).toBeUndefined();
