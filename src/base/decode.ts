@@ -37,7 +37,8 @@ export function expandedStart(kept: Buffer, head: Head, most: number): Buffer {
   return kept;
 }
 
-const CONTROLS = /[\0-\x06\x0e-\x1a\x1c-\x1f]/g;
+/** Under tmux, a terminal's plain text is asked for with a colour code and then one of these. */
+const CONTROLS = /[\0-\x06\x0e\x10-\x1a\x1c-\x1f]|(?<!\x1b\[0?m)\x0f/g;
 /** Minified scripts hold a few control characters, and compressed data about one byte in ten. */
 const isBinary = (text: string): boolean => text.replace(CONTROLS, '').length < text.length * 0.999;
 /** Formats that may look like text, and hide more in compressed streams. */

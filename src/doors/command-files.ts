@@ -13,8 +13,11 @@ import { SYSTEM_PATH } from './sandbox/protocol.js';
 import { View } from './sandbox/view.js';
 import { ownFiles, readMounts } from './sandbox/workspace.js';
 
-/** `mounts` are those that this run adds. */
-export type CommandPlace = Job & { readonly mounts?: readonly string[] | undefined };
+/** `mounts` are those that this run adds. It starts in `folder`, or else in its work folder. */
+export type CommandPlace = Job & {
+  readonly mounts?: readonly string[] | undefined;
+  readonly folder?: string | undefined;
+};
 
 /** Each path, with what the command does to it, in order. */
 type Uses = Map<string, Use[]>;
@@ -56,9 +59,9 @@ class Survey {
 
   find(): Uses {
     this.#listings.clear();
-    const { command, work, variables } = this.#place;
+    const { command, work, variables, folder = work } = this.#place;
     const settings = Object.values(variables).flatMap((value) => [...namedPaths(['', value])]);
-    const [found, folders]: [Uses, string[]] = [new Map(), [work]];
+    const [found, folders]: [Uses, string[]] = [new Map(), [folder]];
     const add = (path: string, use: Use): void => {
       found.set(path, [...new Set([...(found.get(path) ?? []), use])]);
     };

@@ -12,6 +12,7 @@ import { RateLimiter } from './budget/rate-limiter.js';
 import { mayCapture, PendingCaptures } from './captures.js';
 import { DecisionBatch } from './decision-batch.js';
 import type { Outcome } from './events.js';
+import type { Grants } from './grants.js';
 import { gateSays } from './messages.js';
 import type { Permit } from './permit.js';
 import type { GateState } from './state.js';
@@ -103,14 +104,15 @@ export class Admissions {
 
   async #runBatch(arrivals: QueuedRequest[]): Promise<void> {
     const state = this.#state;
-    const { ledger, grants } = state;
-    if (!ledger || !grants) return this.#refuseUnrecorded(arrivals);
-    const origin = { door: state.caller.door, run: state.run, keys: ledger.keys };
+    const { ledger } = state;
+    if (!ledger) return this.#refuseUnrecorded(arrivals);
+    const origin = { door: state.caller.door, keys: ledger.keys };
     const released = this.#heldSlots.toSave();
-    const proposedBefore = grants.asked.length;
+    /** Each run's approvals, with how many proposals it had made before this batch. */
+    let granting: (readonly [Grants, number])[] = [];
     const began = performance.now();
     let batch = null as DecisionBatch | null;
-    let undoGrants = (): void => {};
+    let undoGrants: (() => void)[] = [];
     while (!batch) {
       // Under a new snapshot, those who wait may draw on other meters, so they queue afresh.
       if (this.#queuedUnder !== state.snapshot) arrivals.unshift(...this.#queue.empty());
@@ -120,16 +122,18 @@ export class Admissions {
         (tx, snapshot) => {
           if (snapshot !== this.#queuedUnder) return;
           this.#captures.write(tx, ledger.keys, mayCapture(snapshot, tx.now));
-          undoGrants = grants.mark();
-          grants.collect(tx, snapshot);
+          const all = [state, ...(state.inner?.all ?? [])].flatMap(({ grants }) => grants ?? []);
+          granting = all.map((grants) => [grants, grants.asked.length]);
+          undoGrants = all.map((grants) => grants.mark());
+          for (const grants of all) grants.collect(tx, snapshot);
           const limiter = new RateLimiter(tx, this.#heldSlots, released);
-          batch = new DecisionBatch({ state, tx, origin, limiter, grants });
+          batch = new DecisionBatch({ state, tx, origin, limiter });
           batch.decideAll(this.#queue, arrivals);
         },
         !this.closing,
       );
       if (committed) continue;
-      undoGrants();
+      for (const undo of undoGrants) undo();
       const decided = (batch as DecisionBatch | null)?.outcomes.map(({ queued }) => queued) ?? [];
       return this.#refuseUnrecorded([...decided, ...arrivals]);
     }
@@ -139,7 +143,9 @@ export class Admissions {
     this.#wakeAfter(batch);
     // Listeners come last, so that one which throws leaves no request unanswered.
     state.events.emit('batch', performance.now() - began);
-    for (const { id, input, answered } of grants.asked.slice(proposedBefore))
+    for (const { id, input, answered } of granting.flatMap(([{ asked }, before]) =>
+      asked.slice(before),
+    ))
       if (!answered) state.events.emit('proposal', id, input.targets.join(), input.tool);
     for (const outcome of batch.outcomes) state.events.emit('outcome', outcome);
   }

@@ -9,7 +9,6 @@ import type { RateLimiter } from './budget/rate-limiter.js';
 import { mayCapture } from './captures.js';
 import { decisionEvent, type Origin } from './decision-event.js';
 import type { Outcome } from './events.js';
-import type { Grants } from './grants.js';
 import type { Judgement } from './judge.js';
 import { gateSays } from './messages.js';
 import { permitFor } from './permit.js';
@@ -25,7 +24,6 @@ export interface BatchContext {
   readonly state: GateState;
   readonly origin: Origin;
   readonly limiter: RateLimiter;
-  readonly grants: Grants;
 }
 
 /** One transaction's worth of decisions. Its outcomes count only once that has committed. */
@@ -57,16 +55,17 @@ export class DecisionBatch {
    */
   #consider(queued: QueuedRequest, queue: BudgetQueue | null): string | null {
     const { request, abandoned, urgent, upload } = queued;
-    const { tx, state, limiter, grants } = this.#context;
+    const { tx, state, limiter } = this.#context;
+    const { grants, run } = state.runOf(request);
     const { snapshot } = state;
     const decision = state.judge(request, tx);
     if (!decision.allowed) {
       const unapproved = decision.reason === 'needs_approval' || decision.reason === 'rejected';
-      const next = unapproved && grants.ask(request, tx, snapshot);
-      const awaited = unapproved && grants.awaited(request, snapshot, tx.now);
+      const next = unapproved && grants?.ask(request, tx, snapshot);
+      const awaited = unapproved && grants?.awaited(request, snapshot, tx.now);
       if (awaited && !abandoned?.() && performance.now() - queued.since < MAX_WAIT_MS) {
         if (awaited === 'approved') this.nextBatchMs = 0;
-        return `approval ${request.programs?.[0]?.name} ${(request.target as Target).host}`;
+        return `approval ${run} ${request.programs?.[0]?.name} ${(request.target as Target).host}`;
       }
       const message = next ? `${decision.message} ${next}` : decision.message;
       return this.#record(queued, { ...decision, message });
@@ -100,7 +99,7 @@ export class DecisionBatch {
       const wait = limiter.spend(charges, urgent ? MAX_WAIT_MS : waited);
       if (wait === 0) {
         this.#record(queued, decision, charges);
-        if (decision.approval !== undefined) grants.admitted(request);
+        if (decision.approval !== undefined) grants?.admitted(request);
         if (cap !== null && request.stage === 'request') this.#countTowards(cap);
         return null;
       }
@@ -148,7 +147,7 @@ export class DecisionBatch {
       }
       tx.setMeter(once, `${decision.reason} ${tx.next}`);
     }
-    const event = decisionEvent(request, decision, snapshot, tx, origin);
+    const event = decisionEvent(request, decision, snapshot, tx, origin, state.runOf(request).run);
     // A refused request has no capture, so its path is kept with its decision.
     const { target, stage } = request;
     const path =

@@ -27,7 +27,6 @@ const addsNothing = ({ tool, programs = [] }: Request): boolean =>
 
 export interface Origin {
   readonly door: Door;
-  readonly run: number | undefined;
   readonly keys: LedgerKeys;
 }
 
@@ -37,7 +36,8 @@ export function decisionEvent(
   decision: Judgement,
   { terms, authorization }: PolicySnapshot,
   tx: Transaction,
-  { door, run, keys }: Origin,
+  { door, keys }: Origin,
+  run: number | undefined,
 ): DecisionEvent {
   const { answer, stage = 'ask' } = request;
   const target = request.target.kind === 'malformed' ? null : request.target;
@@ -45,7 +45,9 @@ export function decisionEvent(
   const aliases = answer?.aliases.length ? answer.aliases : undefined;
   const domain = target && aliases && registrableDomain(target.host);
   const tool = request.tool && clip(toolName(request.tool));
-  const programs = addsNothing(request) ? undefined : request.programs;
+  const programs = addsNothing(request)
+    ? undefined
+    : request.programs?.map(({ pid: _, ...named }) => named);
   const runAction = programs && actionsOf(request.action, request.tool)[0];
   return {
     type: 'decision',

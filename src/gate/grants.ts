@@ -53,6 +53,8 @@ export interface Asking
   readonly own: boolean;
   /** A person is at hand, so a subprocess's connection waits for the answer. */
   readonly wait?: boolean | undefined;
+  /** The person is asked there and then, so every connection waits. */
+  readonly atOnce?: boolean | undefined;
 }
 
 /** What a person has said about a request that needs approval. */
@@ -87,6 +89,11 @@ export class Grants {
 
   askByHost(asking: Asking): void {
     this.#asking = asking;
+  }
+
+  /** From now on, what lacks approval is refused and not held. */
+  stopWaiting(): void {
+    this.#asking &&= { ...this.#asking, wait: false };
   }
 
   /** Gives the way to undo what follows, for a transaction that does not commit. */
@@ -183,7 +190,7 @@ export class Grants {
     const pending = this.#asked.filter(({ id }) => this.#state(id, snapshot, tx.now) === 'pending');
     if (pending.length >= MAX_PENDING_HOSTS) return say.tooManyPending(MAX_PENDING_HOSTS);
     if (this.#asked.length >= MAX_HOST_PROPOSALS) return say.askedEnough(MAX_HOST_PROPOSALS);
-    const { run, own: _, wait: __, cover: all, ...about } = asking;
+    const { run, own: _, wait: __, atOnce: ___, cover: all, ...about } = asking;
     // It is for all that a run sends, and an agent edits the files that it was told of.
     const cover = all && (() => all(true));
     const { actor = 'person', tool, action } = part;
@@ -197,11 +204,12 @@ export class Grants {
     return state === 'rejected' ? this.ask(request, tx, snapshot) : waits(id);
   }
 
-  /** After `ask`: whether a subprocess's request is to wait for its approval, and not be refused. */
+  /** After `ask`: whether a request is to wait for its approval, and not be refused. */
   awaited(request: Request, snapshot: PolicySnapshot, now: number): 'pending' | 'approved' | null {
     const lacking = this.#lacking(request, snapshot, now);
     const [part] = lacking;
-    if (!part || lacking.some(({ tool }) => tool === request.tool)) return null;
+    if (!part || (!this.#asking?.atOnce && lacking.some(({ tool }) => tool === request.tool)))
+      return null;
     const state = this.#askedFor(part, snapshot, now)?.state;
     return state === 'approved' || (state === 'pending' && this.#asking?.wait) ? state : null;
   }

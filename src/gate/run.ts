@@ -9,10 +9,12 @@ import { isGated } from '../policy/scope/gating.js';
 import { parseTarget } from '../policy/scope/target.js';
 import { toolIn } from '../policy/scope/tool-in.js';
 import { toolName } from '../policy/scope/tool-name.js';
+import type { Caller } from './caller.js';
 import type { Gate } from './gate.js';
 import { gateSays } from './messages.js';
 import { routed } from './network/jump-host.js';
 import type { Refusal } from './permit.js';
+import type { RunContext } from './run-context.js';
 import type { GateState } from './state.js';
 
 /** What is said of a run, should it need approval. With `request`, it is for that one request. */
@@ -82,40 +84,65 @@ export async function requirementOf(
 }
 
 /** Records the start of a run, spends its approval, and starts the gate's watch. */
-export async function beginRun(gate: Gate, plan: RunPlan, ask: Ask): Promise<RunRefusal | null> {
+export async function beginRun(
+  gate: Gate,
+  plan: RunPlan,
+  ask: Ask,
+  context: RunContext = gate.state,
+): Promise<RunRefusal | null> {
   const { state } = gate;
-  const { input, refusal, approval } = await requirementOf(gate, plan);
-  state.caller = { ...state.caller, tool: input.tool };
+  const { input, refusal, approval } = await requirementOf(gate, plan, context.caller);
+  context.caller = { ...context.caller, tool: input.tool };
   const [proposal, unanswered] = approval ? await ask(input) : [];
-  const run = await recordRun(state, plan, refusal?.cause ?? unanswered);
+  const run = await recordRun(
+    state,
+    context.caller,
+    plan,
+    state.closure ?? refusal?.cause ?? unanswered,
+  );
   const cause = state.closure ?? refusal?.cause ?? unanswered;
   if (cause) return { ...refusal, cause, proposal };
   // Another transaction may have opened the gate again since that record failed.
   if (run === null) return { cause: ['unrecordable', gateSays.closing], proposal };
 
-  state.run = run;
+  context.run = run;
   // A program that only imported Remit keeps its own signals, and must be able to end.
   const ownProcess = state.caller.door !== 'library';
   gate.watch(ownProcess);
   if (ownProcess) suspendBetweenTransactions();
-  const unspent = proposal === undefined ? null : await spendApproval(state, proposal, input);
+  const unspent =
+    proposal === undefined ? null : await spendApproval(state, proposal, input, context);
   if (unspent) return { cause: unspent, proposal };
   // An amendment can make a run need approval that began without.
   const own = plan.byHost === true && (!approval || input.actor === 'agent');
-  if (own || input.command) {
-    const { command, evidence, setting, lifetime, cover } = input;
-    state.grants?.askByHost({
-      command,
-      evidence,
-      setting,
-      lifetime,
-      cover,
-      run,
-      own,
-      wait: plan.wait,
-    });
-  }
+  if (own || input.command) askByHost(state, context, plan, own);
   return null;
+}
+
+/**
+ * Records the start of a line that was typed in a shell, as a run of `tool`. The line is never
+ * refused as a whole: its programs are judged as they connect. Gives why it has no run of its own.
+ */
+export async function beginTypedRun(
+  { state }: Gate,
+  plan: RunPlan,
+  context: RunContext,
+  tool: string,
+): Promise<string | null> {
+  const { caller } = context;
+  const roe = state.snapshot.authorization?.roe;
+  const unexplained = roe && wantsReason(roe, { ...caller, actor: 'person', why: caller.reason });
+  const run = unexplained ? null : await recordRun(state, { ...caller, tool }, plan, null);
+  if (run === null) return unexplained || state.fault;
+  context.run = run;
+  askByHost(state, context, plan, true);
+  return null;
+}
+
+function askByHost(state: GateState, context: RunContext, plan: RunPlan, own: boolean): void {
+  const { command, evidence, setting, lifetime, cover } = routed(plan, context.caller.via);
+  const about = { command, evidence, setting, lifetime, cover, run: context.run as number };
+  context.grants?.askByHost({ ...about, own, wait: plan.wait, atOnce: context !== state });
 }
 
 /**
@@ -126,15 +153,15 @@ export async function spendApproval(
   state: GateState,
   id: number,
   input: ProposalInput,
+  { grants, run }: RunContext = state,
 ): Promise<RefusalCause | null> {
-  const { grants } = state;
   let cause: RefusalCause | null = null;
   let undo = (): void => {};
   const committed =
     grants &&
     (await state.transact([], (tx, snapshot) => {
       undo = grants.mark();
-      cause = grants.claim(tx, snapshot, id, input, state.run);
+      cause = grants.claim(tx, snapshot, id, input, run);
     }));
   if (committed) return cause;
   undo();
@@ -143,10 +170,10 @@ export async function spendApproval(
 
 function recordRun(
   state: GateState,
+  { door, actor = 'person', tool, reason, via }: Caller,
   { command, passthrough = false }: RunPlan,
   cause: RefusalCause | null | undefined,
 ): Promise<number | null> {
-  const { door, actor = 'person', tool, reason, via } = state.caller;
   return state.record((digest) => ({
     type: 'run',
     door,
@@ -156,7 +183,7 @@ function recordRun(
     passthrough,
     why: reason,
     via: via?.name,
-    refused: (state.closure ?? cause)?.[0],
+    refused: cause?.[0],
   }));
 }
 

@@ -24,6 +24,7 @@ import { Grants } from './grants.js';
 import { closureAt, type Judgement, judge } from './judge.js';
 import type { Permit } from './permit.js';
 import { Pulse } from './pulse.js';
+import type { InnerRuns, RunContext, Sent } from './run-context.js';
 import { StopSwitch } from './stop-switch.js';
 
 /** Something that stays open only while the gate would still allow it. */
@@ -35,7 +36,7 @@ export interface Cuttable {
 /** An event, or a way to make one with digests under its own record's key. */
 export type Recordable = LedgerEvent | ((digest: (value: string) => string) => LedgerEvent);
 
-export class GateState {
+export class GateState implements RunContext {
   readonly engagement: Engagement;
   caller: Caller;
   readonly events = new EventEmitter<GateEvents>();
@@ -49,6 +50,8 @@ export class GateState {
   fault: string | null = null;
   /** The index of this gate's `run` record, once it has begun. */
   run: number | undefined;
+  /** The commands of a shell. */
+  inner: InnerRuns | undefined;
   /** Stops this gate for good, whatever the ledger says. */
   stoppedHere: string | undefined;
   readonly #loader: PolicyLoader;
@@ -98,9 +101,14 @@ export class GateState {
     return stop?.why ?? this.#switchedOff ?? graceStop(stopping, this.now, this.run);
   }
 
+  /** The run that this comes from. */
+  runOf(sent: Sent): RunContext {
+    return this.inner?.of(sent) ?? this;
+  }
+
   /** The decision as things stand, with no record and no permit. */
   review(request: Request): Decision {
-    const decision = this.judge(sentBy(this.caller, request));
+    const decision = this.judge(sentBy(this.runOf(request).caller, request));
     if (!this.fault) return decision;
     // With no ledger, it is not known whether the ROE was authorized.
     const stands = !decision.allowed && (this.ledger || decision.reason === 'malformed_target');
@@ -113,8 +121,13 @@ export class GateState {
     if (this.run === undefined) this.#stopSwitch.readIfDue();
     const { snapshot } = this;
     const now = tx?.now ?? this.now;
-    return judge(snapshot.terms, request, this.#facts(now), tx?.behind ?? now - this.#clock, () =>
-      this.grants?.consent(request, snapshot, now, tx !== undefined),
+    const { run, grants } = this.runOf(request);
+    return judge(
+      snapshot.terms,
+      request,
+      this.#facts(now, run),
+      tx?.behind ?? now - this.#clock,
+      () => grants?.consent(request, snapshot, now, tx !== undefined),
     );
   }
 
@@ -315,7 +328,7 @@ export class GateState {
     return this.ledger?.clock ?? Date.now();
   }
 
-  #facts(now: number): Facts {
-    return factsFor(this.caller, this.snapshot, now, this.run, this.#switchedOff);
+  #facts(now: number, run = this.run): Facts {
+    return factsFor(this.caller, this.snapshot, now, run, this.#switchedOff);
   }
 }

@@ -23,6 +23,7 @@ export interface Incomplete extends Omit<IncompleteEvent, 'type' | 'run'> {
 }
 
 interface Kind extends Pick<Incomplete, 'cause' | 'message' | 'tool' | 'host'> {
+  readonly run: number | undefined;
   readonly ports: Set<number>;
   readonly lost: Set<string>;
   count: number;
@@ -64,12 +65,23 @@ export class Shortfalls {
   }
 
   #note({ cause, message, host, port, tool = this.#state.caller.tool, lost }: Shortfall): void {
-    const apart = this.#kinds.size < MAX_KINDS || this.#kinds.has(`${cause} ${tool} ${host}`);
-    const key = apart ? `${cause} ${tool} ${host}` : cause;
+    const { run } = this.#state.runOf({ tool });
+    const own = `${run} ${cause} ${tool} ${host}`;
+    const apart = this.#kinds.size < MAX_KINDS || this.#kinds.has(own);
+    const key = apart ? own : `${run} ${cause}`;
     let kind = this.#kinds.get(key);
     if (!kind) {
       const about = apart && { tool: tool && toolName(tool), host };
-      kind = { cause, message, ...about, ports: new Set(), lost: new Set(), count: 0, recorded: 0 };
+      kind = {
+        run,
+        cause,
+        message,
+        ...about,
+        ports: new Set(),
+        lost: new Set(),
+        count: 0,
+        recorded: 0,
+      };
       this.#kinds.set(key, kind);
       this.#timer ??= setTimeout(() => {
         this.#timer = undefined;
@@ -100,8 +112,8 @@ export class Shortfalls {
   }
 
   #append(tx: Transaction, kind: Kind, keeps: boolean): Partial<Kind> {
-    const { run, ledger } = this.#state;
-    const { cause, message, tool, host, lost } = kind;
+    const { ledger } = this.#state;
+    const { run, cause, message, tool, host, lost } = kind;
     let evidence: number | undefined;
     if (keeps && lost.size > 0) {
       const body = wholeBody(Buffer.from(`${[...lost].join('\n')}\n`));

@@ -1,21 +1,28 @@
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { findEngagement } from '../../base/engagement.js';
+import { type Engagement, findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { commandFiles } from '../../doors/command-files.js';
 import { KeeperLink } from '../../doors/sandbox/keeper-link.js';
 import { becomeOwner } from '../../doors/sandbox/owner.js';
 import { requireSandbox } from '../../doors/sandbox/platform.js';
+import type { SandboxOptions } from '../../doors/sandbox/sandbox.js';
 import { Terminal } from '../../doors/sandbox/terminal.js';
-import { homeFolder, rememberMounts, workFolder } from '../../doors/sandbox/workspace.js';
+import {
+  homeFolder,
+  rememberMounts,
+  shellWorkFolder,
+  workFolder,
+} from '../../doors/sandbox/workspace.js';
 import { foldTool } from '../../policy/scope/actions.js';
 import { quote } from '../../policy/scope/messages.js';
 import { toolName } from '../../policy/scope/tool-name.js';
+import type { OpenDoor } from '../open-door.js';
 import { type Common, type GateFlags, numberFlag } from '../options.js';
 import { EXIT, reportBug, setRawTerminal, tell } from '../output.js';
 
-interface Flags extends Common, GateFlags {
+export interface Flags extends Common, GateFlags {
   readonly work?: string;
   readonly home?: string;
   readonly readOnly?: string[];
@@ -70,21 +77,56 @@ function variablesOf(named: readonly string[]): Record<string, string> {
 }
 
 /** A program that is no file may be a whole command line in quotes, or a variable's setting. */
-function toolOf(program: string, work = '.'): string {
+export function toolOf(program: string, work = '.'): string {
   const isFile = existsSync(resolve(work, program));
   return toolName(foldTool(isFile ? program : toolName(program.trim().replace(/\s.*/s, ''))));
 }
 
+/** What is said of a command, should it need approval. It starts in `folder`. */
+export function planOf(
+  engagement: Engagement,
+  flags: Flags,
+  command: readonly string[],
+  folder?: string,
+) {
+  const variables = variablesOf(flags.env ?? []);
+  const { expiresIn } = flags;
+  return {
+    command,
+    targets: flags.target ?? [],
+    evidence: flags.evidence,
+    setting: settingOf(flags, variables),
+    cover: commandFiles(engagement, () => {
+      const work = workFolder(engagement, flags.work).path;
+      const home = flags.home === undefined ? undefined : homeFolder(engagement, flags.home);
+      return { command, work, folder, home, variables, mounts: flags.mount };
+    }),
+    lifetime: expiresIn === undefined ? undefined : numberFlag('--expires-in', expiresIn, 86_400),
+  };
+}
+
+/** What attends to a shell, in which each command is a run of its own. */
+export interface Attendant {
+  readonly job: Pick<SandboxOptions, 'binds' | 'onLaunch'>;
+  close(status: number): Promise<void>;
+}
+
+type Attend = (door: OpenDoor, keeper: KeeperLink, work: string) => Attendant;
+
 const INTERRUPTED = 130;
 
-export async function exec(flags: Flags, command: string[]): Promise<number> {
+export async function exec(
+  flags: Flags,
+  command: readonly string[],
+  attend?: Attend,
+): Promise<number> {
   requireSandbox();
   // The terminal behind a hook is the agent's own screen, and not its commands'.
   const terminal = Terminal.open(flags.toolCall);
   terminal?.on('raw', setRawTerminal);
   let status: number = EXIT.execFailed;
   try {
-    status = await runTool(flags, command, terminal);
+    status = await runTool(flags, command, terminal, attend);
   } catch (error) {
     // It is shown here, so that the last words are those about the gate.
     if (!(error instanceof InputError)) throw error;
@@ -98,29 +140,23 @@ export async function exec(flags: Flags, command: string[]): Promise<number> {
 }
 
 async function runTool(
-  flags: Flags,
-  command: string[],
+  given: Flags,
+  command: readonly string[],
   terminal: Terminal | null,
+  attend?: Attend,
 ): Promise<number> {
-  const engagement = findEngagement(flags.engagement);
+  const engagement = findEngagement(given.engagement);
   becomeOwner(engagement, terminal?.slave);
+  const flags = attend ? { ...given, work: shellWorkFolder(engagement, given.work) } : given;
   const variables = variablesOf(flags.env ?? []);
   // Before anyone is asked to approve a run that could not start.
   if (flags.work !== undefined) workFolder(engagement, flags.work);
   const home = flags.home === undefined ? undefined : homeFolder(engagement, flags.home);
   if (flags.toolCall && (!flags.agent || flags.passthrough))
     throw new InputError('--tool-call goes with --agent, and without --passthrough.');
-  const { expiresIn } = flags;
   const plan = {
-    command,
-    targets: flags.target ?? [],
-    evidence: flags.evidence,
-    setting: settingOf(flags, variables),
-    cover: commandFiles(engagement, () => {
-      const work = workFolder(engagement, flags.work).path;
-      return { command, work, home, variables, mounts: flags.mount };
-    }),
-    lifetime: expiresIn === undefined ? undefined : numberFlag('--expires-in', expiresIn, 86_400),
+    ...planOf(engagement, flags, command),
+    ...(attend && { command: undefined, shell: true }),
     upFront: flags.toolCall,
     wait: flags.wait || (process.stdin.isTTY && process.stderr.isTTY),
   };
@@ -134,16 +170,19 @@ async function runTool(
     const door = await openDoor(
       engagement,
       'sandbox',
-      { ...flags, tool: toolOf(command[0] ?? '', flags.work) },
+      { ...flags, tool: attend ? undefined : toolOf(command[0] ?? '', flags.work) },
       plan,
     );
     if (!door) return EXIT.execFailed;
     let status: number = EXIT.execFailed;
+    let attendant: Attendant | undefined;
     try {
       const work = workFolder(engagement, flags.work);
       rememberMounts(engagement, flags.mount ?? []);
       if (work.note !== null) tell(work.note);
+      attendant = attend?.(door, keeper, work.path);
       const job = {
+        ...attendant?.job,
         command,
         work: work.path,
         variables,
@@ -156,14 +195,16 @@ async function runTool(
       ({ status } = await runSandboxed(door.network, keeper, job));
     } finally {
       keeper.close();
+      await attendant?.close(status);
       const summary = await door.close(status, keeper.output.close());
-      if (status === 127)
+      const quiet = flags.quiet || attend;
+      if (status === 127 && !attend)
         tell(
           'If that was a missing file: the sandbox shows only the system, the work folder and each --mount.',
         );
-      if (!flags.quiet && (summary.length > 0 || status !== EXIT.execFailed))
+      if (!quiet && (summary.length > 0 || status !== EXIT.execFailed))
         tell(...(summary.length > 0 ? summary : ['No traffic.']));
-      if (!flags.quiet) tell(...door.kept.lines());
+      if (!quiet) tell(...door.kept.lines());
     }
     return status;
   } finally {

@@ -134,6 +134,10 @@ export class KeeperLink extends EventEmitter<{
     this.finished = next((message) => (message.type === 'exit' ? message.status : undefined));
   }
 
+  get pid(): number {
+    return this.#child.pid as number;
+  }
+
   /** Starts the folder watcher, and gives all that must be covered. */
   search(shown: readonly string[], covered: readonly string[]): Promise<readonly string[]> {
     this.tell({ type: 'search', shown, covered });

@@ -7,7 +7,7 @@ import type { KeeperLink } from './keeper-link.js';
 import { real } from './paths.js';
 import { type Launch, SYSTEM_PATH } from './protocol.js';
 import { cleanEnvironment, HOSTNAME, OWN_PROGRAMS, systemFiles } from './system-files.js';
-import { View } from './view.js';
+import { type Bind, View } from './view.js';
 import { belongsToEngagement, readHostsFiles, readMounts } from './workspace.js';
 
 export interface Job {
@@ -16,6 +16,8 @@ export interface Job {
   readonly work: string;
   /** The real path of a folder that is its home, and outlasts it. */
   readonly home?: string | undefined;
+  /** Files and folders of Remit's own that it is shown. */
+  readonly binds?: readonly Bind[] | undefined;
   /** Variables to set, beyond the clean environment. */
   readonly variables: Readonly<Record<string, string>>;
   /** The command is an agent, with a model to talk to: TLS to supporting hosts is left unopened. */
@@ -36,7 +38,7 @@ function isProgram(path: string): boolean {
 /** With `tapped`, the tool's output passes through Remit. */
 export async function planLaunch(
   engagement: Engagement,
-  { command, work, home, variables, steering = [], wholeAgent = false }: Job,
+  { command, work, home, variables, binds = [], steering = [], wholeAgent = false }: Job,
   authority: string,
   keeper: KeeperLink,
   tapped: boolean,
@@ -50,6 +52,7 @@ export async function planLaunch(
   const covers = await keeper.search(view.shown, hiddenPaths(engagement, work));
   view.hide([...covers, ...systemSecrets()], work);
   view.protectRemit();
+  for (const bind of binds) if (view.access(bind.source) === 'nothing') view.bind(bind);
   view.protect([...steering, ...readHostsFiles(engagement)]);
   for (const [place, source] of await systemFiles(engagement, authority))
     view.supply(place, source);

@@ -22,8 +22,18 @@ import { batched, type PacketVerdict, SIGNALS, type Verdict } from './protocol.j
 /** For what a tool sent just before it ended to reach the target. */
 const GRACE_MS = 500;
 
+/** What a shell, which runs many commands, can ask of its sandbox. */
+export interface Launched {
+  /** Says what there is to say of a command that is about to start. */
+  starting(command: readonly string[]): void;
+  /** Ends the whole sandbox. */
+  end(why: string): void;
+}
+
 export interface SandboxOptions extends Job {
   readonly passthrough: boolean;
+  /** For a shell, which acts on a stop and keeps its commands by itself. */
+  readonly onLaunch?: ((sandbox: Launched) => void) | undefined;
   /** Kills the command. */
   readonly signal?: AbortSignal | undefined;
   readonly onBug: (error: unknown) => void;
@@ -85,7 +95,7 @@ export async function runSandboxed(
   };
   const kill = (): void => forward('SIGKILL');
   const capturing = gate.state.snapshot.authorization?.terms.evidence.capture ?? false;
-  const tapped = capturing || detached;
+  const tapped = capturing || detached || options.onLaunch !== undefined;
   try {
     const launch = await planLaunch(
       gate.state.engagement,
@@ -123,14 +133,18 @@ export async function runSandboxed(
     keeper.tell(launch);
     options.signal?.addEventListener('abort', kill);
     if (options.signal?.aborted) kill();
-    gate.state.cuttables.add(tool);
-    tool.cutIfRefused();
+    if (options.onLaunch)
+      options.onLaunch({ starting: (command) => advice.beforeStarting(command), end });
+    else {
+      gate.state.cuttables.add(tool);
+      tool.cutIfRefused();
+    }
     const status = await keeper.finished.catch(() => NO_STATUS);
     gate.state.cuttables.delete(tool);
     void output.close();
     terminal?.end();
     const { body } = output;
-    const kept = capturing ? keep(gate, options.command, status, body) : null;
+    const kept = capturing && !options.onLaunch ? keep(gate, options.command, status, body) : null;
     await keeper.finished;
     if (ended !== null) throw new InputError(`The tool was ended. ${ended}`);
     connections.dropUnclaimed();

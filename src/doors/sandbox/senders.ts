@@ -88,7 +88,10 @@ export class Senders {
     const found = newest === undefined ? [] : lineages([newest, ...others]);
     const programs = others.length > 0 ? withoutRepeats(found) : found;
     if (newest !== undefined && programs.length > 0 && programs.length <= MAX_PROGRAMS)
-      return { programs, process: processes.folderOf(newest) };
+      return {
+        programs: programs.map((each, at) => (at === 0 ? { ...each, pid: newest } : each)),
+        process: processes.folderOf(newest),
+      };
     // It has closed its socket, or ended. So the rules for every program that still runs are applied.
     return {
       programs: withoutRepeats([UNKNOWN, ...lineages(processes.all)]).slice(0, MAX_PROGRAMS),

@@ -31,6 +31,12 @@ interface Layer {
   readonly sealed?: boolean;
 }
 
+export interface Bind {
+  readonly place: string;
+  readonly source: string;
+  readonly writable?: boolean;
+}
+
 export class View {
   readonly #layers = new Map<string, Layer>();
 
@@ -78,6 +84,15 @@ export class View {
 
   show(path: string, shows: 'read' | 'write'): void {
     this.#lay({ path, shows, options: [shows === 'write' ? '--bind' : '--ro-bind', path, path] });
+  }
+
+  /** Shows a file or folder of Remit's own at `place`. */
+  bind({ place: path, source, writable }: Bind): void {
+    this.#lay({
+      path,
+      shows: 'nothing',
+      options: [writable ? '--bind' : '--ro-bind', source, path],
+    });
   }
 
   /** Covers each path that would be in sight. */

@@ -83,6 +83,14 @@ export function workFolder(
   return { path: fallback, note: `The tool works in ${fallback}, and not in ${path}: ${why}.` };
 }
 
+/** Never the engagement's own folder, where an amendment would replace a hidden file and so end the shell. */
+export function shellWorkFolder(engagement: Engagement, named?: string): string {
+  const { path } = workFolder(engagement, named);
+  if (path !== real(engagement.folder)) return path;
+  if (named === undefined) return ownWorkFolder(engagement);
+  throw new InputError(`${path} is the engagement, where a shell cannot work. Leave out --work.`);
+}
+
 /** The folder in which a tool keeps its own state between runs. It is made if its parent exists. */
 export function homeFolder(engagement: Engagement, named: string): string {
   const parent = real(dirname(resolve(named)));

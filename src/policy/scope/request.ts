@@ -27,6 +27,8 @@ export interface Program {
   readonly name: string;
   /** Its other names: its interpreter's, and those that it is a link to. */
   readonly also?: readonly string[] | undefined;
+  /** The sender's process ID, by which a shell knows whose it is. No rule goes by it. */
+  readonly pid?: number | undefined;
   /** It is the agent itself, which chooses what it runs. */
   readonly agent?: true | undefined;
   /** The sender could not be found. The programs after this one are all that were running. */
