@@ -12,7 +12,6 @@ import { askAtTerminal, howToAnswer } from './ask-approval.js';
 import { callerOf, type GateFlags } from './options.js';
 import { EXIT, tell } from './output.js';
 import { Kept } from './summary/kept.js';
-import { Pace } from './summary/pace.js';
 import { Tally } from './summary/tally.js';
 
 export interface OpenDoor {
@@ -53,16 +52,12 @@ export async function openDoor(
     tell('With --passthrough, Remit cannot add the required headers. Have the tool send them.');
   }
   rememberHostsFile(engagement, flags.hosts);
-  const [tally, pace] = [new Tally(state), new Pace()];
-  state.events
-    .on('outcome', (outcome) => pace.note(outcome))
-    .on('proposal', (id, host, tool) => {
-      const what =
-        tool === state.caller.tool
-          ? `${host} needs approval`
-          : `${tool} needs approval for ${host}`;
-      tell(`${what}. ${howToAnswer(id)}`);
-    });
+  const tally = new Tally(state);
+  state.events.on('proposal', (id, host, tool) => {
+    const what =
+      tool === state.caller.tool ? `${host} needs approval` : `${tool} needs approval for ${host}`;
+    tell(`${what}. ${howToAnswer(id)}`);
+  });
   announce(run);
   const incomplete = async () => incompleteLines(await run.monitor.shortfalls.take());
   return {
@@ -72,7 +67,7 @@ export async function openDoor(
     async close(status, lastWords) {
       await run.close(status);
       await lastWords;
-      tell(...pace.lines(state.caller.tool), ...(await incomplete()));
+      tell(...(await incomplete()));
       return tally.lines();
     },
   };

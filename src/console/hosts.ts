@@ -31,7 +31,9 @@ export function hostRows(traffic: Traffic, snapshot: PolicySnapshot, now: number
     if (distress) return distress.state === 'halted' ? 0 : 1;
     return (now - seen(host).last < ACTIVE_MS ? 2 : 4) + (seen(host).allowed > 0 ? 0 : 1);
   };
-  return [...new Set([...distressed.keys(), ...traffic.hosts.keys()])]
+  return [
+    ...new Set([...[...distressed.values()].map(({ host }) => host), ...traffic.hosts.keys()]),
+  ]
     .map((host) => ({ host, place: rank(host) }))
     .sort((a, b) => a.place - b.place || (a.host < b.host ? -1 : 1))
     .slice(0, MAX_ROWS)

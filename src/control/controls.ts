@@ -59,29 +59,28 @@ export function awaitsResume(engagement: Engagement): Promise<boolean> {
   });
 }
 
-/** Lets a halted host be tested again, and gives the rate that it starts at. */
+/** Lifts a host's halt, and gives the rate that it starts at. Or else lifts its slowing, and gives none. */
 export function liftHalt(
   engagement: Engagement,
   text: string,
   why: string,
-): Promise<{ host: string; rate: number }> {
+): Promise<{ host: string; rate: number | null }> {
   const target = parseTarget(text);
   const host = target.kind === 'malformed' ? text : target.host;
   return withLedger(engagement, async (ledger) => {
     const { closed } = ledger.retention;
     if (closed) throw new InputError(`This engagement was closed for good at ${closed.time}.`);
-    const halted = [...controlStateOf(ledger.control).distressed.values()].filter(
-      ({ state }) => state === 'halted',
-    );
-    const halt = halted.find((each) => each.host === host);
-    if (!halt) {
-      const others = halted.map((each) => each.host).join(', ');
+    const { distressed } = controlStateOf(ledger.control);
+    const hosts = new Set([...distressed.values()].map((each) => each.host));
+    if (!hosts.has(host)) {
+      const others = [...hosts].join(', ');
       throw new InputError(
-        `${quote(host)} is not halted. ${others ? `These are: ${others}.` : 'No host is.'}`,
+        `${quote(host)} is not halted or slowed. ${others ? `These are: ${others}.` : 'No host is.'}`,
       );
     }
     await ledger.record({ type: 'lift', host, why });
-    return { host, rate: halt.rate ?? 0 };
+    const { state, rate = 0 } = distressed.get(host) ?? {};
+    return { host, rate: state === 'halted' ? rate : null };
   });
 }
 

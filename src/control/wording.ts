@@ -45,14 +45,18 @@ export const SIGNS: Record<Signal, string> = {
   throttling: '429 or Retry-After',
 };
 
-export function describeDistress({ host, state, signal, rate = 0 }: DistressEvent): string {
+export function describeDistress(event: DistressEvent): string {
+  const { host, state, signal, rate = 0, folder, example } = event;
   const sign = signal && SIGNS[signal];
-  if (state === 'slowed') return `${host} shows distress (${sign}): slowed to ${perSecond(rate)}`;
+  const which = example === undefined ? '' : ` (that of record ${example})`;
+  const place = folder === undefined ? host : `one folder of ${host}${which}`;
+  if (state === 'slowed')
+    return `${place} shows distress (${sign}): slowed to ${perSecond(rate)}. Lift that with "remit resume --host ${host}"`;
   if (state === 'halted')
     return `${host} is HALTED (${sign}). Lift that with "remit resume --host ${host}"`;
   return state === 'recovering'
     ? `${host} is recovering: now ${perSecond(rate)}`
-    : `${host} has recovered`;
+    : `${place} has recovered`;
 }
 
 /** The commands that answer a proposal, with the flag that both require. */

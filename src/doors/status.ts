@@ -178,12 +178,16 @@ export async function statusOf(gate: Gate): Promise<Status> {
       operator,
       reason: why,
     })),
-    distressed: [...controlState.distressed.values()].map(({ host, state, signal, rate }) => ({
-      host,
-      state,
-      signal,
-      rate,
-    })),
+    distressed: [...controlState.distressed.values()].map(
+      ({ host, state, signal, rate, folder, example }) => ({
+        folder,
+        example,
+        host,
+        state,
+        signal,
+        rate,
+      }),
+    ),
     ...limitsOf(gate),
     blackout: schedule.blackout,
     warnings: [...warnings.filter((each) => !message.includes(each)), ...schedule.warnings],

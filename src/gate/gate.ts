@@ -37,7 +37,7 @@ export class Gate {
   /** Decides, waits for budget, and records. The permit of an HTTP request must be released. */
   admit(
     request: Request,
-    { abandoned, once, urgent, upload, repeats }: AdmitOptions = {},
+    { abandoned, once, urgent, upload, url, repeats }: AdmitOptions = {},
   ): Promise<Admission> {
     const { caller, ledger } = this.state;
     return new Promise((settle) => {
@@ -47,6 +47,7 @@ export class Gate {
         abandoned: abandoned && ((): boolean => this.#admissions.closing || abandoned()),
         urgent,
         upload,
+        url,
         repeats,
         once: once && `once ${ledger?.keys.digest(-1, once).slice(0, 22)}`,
         settle,

@@ -8,6 +8,7 @@ import { Prober } from './distress/prober.js';
 import { ResponseTimes } from './distress/response-times.js';
 import { Answers } from './dns-answers.js';
 import type { Heartbeat } from './heartbeat.js';
+import { Losses } from './losses.js';
 import { Redirects } from './redirects.js';
 
 export class TrafficMonitor {
@@ -25,6 +26,7 @@ export class TrafficMonitor {
     this.#times = new ResponseTimes(state, this.#distress);
     this.#checks = new HealthChecks(state, this.#prober, this.#distress);
     this.#contacts = new Contacts(state);
+    new Losses(state);
     const certificates = new Set<string>();
     state.events
       .on('resolved', (name, type, resolution) => answers.note(name, type, resolution))

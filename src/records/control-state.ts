@@ -21,7 +21,7 @@ export interface ControlState {
   readonly pausedSince: number | null;
   /** When testing was last resumed, or the ROE in force was first authorized, if that is later. */
   readonly resumed: number | undefined;
-  /** Each host that is slowed or halted. A halt that was lifted shows as `slowed`. */
+  /** Each host or folder that is slowed or halted, by `distressKey`. A halt that was lifted shows as `slowed`. */
   readonly distressed: ReadonlyMap<string, LedgerRecord<DistressEvent>>;
   readonly corrections: readonly Correction[];
   readonly closed: Of<'close'> | null;
@@ -32,6 +32,9 @@ export interface ControlState {
   /** Each port that a process opened or closed, on any machine. `listenersOn` reads these. */
   readonly listening: readonly Of<'listen' | 'unlisten'>[];
 }
+
+export const distressKey = ({ host, folder }: Pick<DistressEvent, 'host' | 'folder'>): string =>
+  folder === undefined ? host : `${host} ${folder}`;
 
 export function controlStateOf(control: readonly LedgerRecord<ControlEvent>[]): ControlState {
   const all = <Type extends ControlEvent['type']>(...types: Type[]): Of<Type>[] =>
@@ -45,11 +48,14 @@ export function controlStateOf(control: readonly LedgerRecord<ControlEvent>[]): 
   const released = resume && resume.index > (inForce?.index ?? -1) ? resume : inForce;
   const distressed = new Map<string, LedgerRecord<DistressEvent>>();
   for (const record of all('distress', 'lift')) {
-    const before = distressed.get(record.host);
-    if (record.type === 'lift') {
-      if (before) distressed.set(record.host, { ...before, state: 'slowed' });
-    } else if (record.state === 'recovered') distressed.delete(record.host);
-    else distressed.set(record.host, { ...record, signal: record.signal ?? before?.signal });
+    const key = distressKey(record);
+    const before = distressed.get(key);
+    if (record.type === 'distress') {
+      if (record.state === 'recovered') distressed.delete(key);
+      else distressed.set(key, { ...record, signal: record.signal ?? before?.signal });
+    } else if (before?.state === 'halted') distressed.set(key, { ...before, state: 'slowed' });
+    else
+      for (const [each, { host }] of distressed) if (host === record.host) distressed.delete(each);
   }
   const corrections = all('clock_correction');
   const excludedAddresses = new Map(Object.entries(authorized.at(-1)?.excluded_addresses ?? {}));

@@ -116,6 +116,10 @@ export interface DistressEvent {
   readonly signal?: Signal | undefined;
   /** The requests a second that the host may be sent from now on, or once a halt is lifted. */
   readonly rate?: number | undefined;
+  /** A short checksum of the one folder that this is about. The rest of the host is not slowed. */
+  readonly folder?: string | undefined;
+  /** The index of the decision of a request to that folder. */
+  readonly example?: number | undefined;
 }
 
 /** The command, the evidence plan and any paths of the targets are attached. */

@@ -128,7 +128,9 @@ test('a stop is recorded even where authority cannot be read, which all else nee
 
 test('no halt is lifted where there is none, or after the close', async () => {
   const { at } = await inForce();
-  await expect(liftHalt(at, '[', 'why')).rejects.toThrow('"[" is not halted. No host is.');
+  await expect(liftHalt(at, '[', 'why')).rejects.toThrow(
+    '"[" is not halted or slowed. No host is.',
+  );
   await append(at, { type: 'distress', host: 'app.lab.test', state: 'halted' });
   await append(at, { type: 'close' });
   await expect(liftHalt(at, 'app.lab.test', 'why')).rejects.toThrow('closed for good');

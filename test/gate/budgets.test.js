@@ -64,13 +64,12 @@ test('four ffuf at 40 threads share one rate and one concurrency, and miss nothi
   expect(busiest(timesAt(target), 5000)).toBeGreaterThanOrEqual(225);
 });
 
-test('exec names the rate to give a tool that timed out waiting', async () => {
+test('exec says that a tool which timed out waiting lost requests', async () => {
   const target = await startTarget();
   const engagement = await engagementWith({ rate: { per_host: '5/s' } });
   const run = (...tool) => engagement.remit('exec', ...engagement.dns, '--quiet', '--', ...tool);
   const hasty = await run(...ffuf(engagement, target.url, 'a', 40, '-timeout', '2'));
-  expect(hasty.stderr).toMatch(/Warning: .* never went out\. The tool may have timed out/);
-  expect(hasty.stderr).toContain('a rate of 5/s (ffuf -rate 5), or at most 4 threads');
+  expect(hasty.stderr).toMatch(/INCOMPLETE .* The tool gave up .*\nremit: Lost: GET http:/);
   const paced = await run(...ffuf(engagement, target.url, 'b', 10, '-t', '4'));
   expect([paced.status, paced.stderr.trim()]).toEqual([0, '']);
 });

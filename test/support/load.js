@@ -24,12 +24,12 @@ export function getThrough(proxy, url, { agent = false, timeout, method } = {}) 
 }
 
 /** Keeps `threads` requests going until `urlOf` gives nothing or Remit refuses. Gives the last outcome. */
-export async function hammer(proxy, urlOf, { threads = 8, timeout } = {}) {
+export async function hammer(proxy, urlOf, { threads = 8, timeout, method } = {}) {
   const agent = new Agent({ keepAlive: true });
   let [count, last] = [0, {}];
   const thread = async () => {
     for (let url = urlOf(count++); url && !last.refusal; url = urlOf(count++)) {
-      const outcome = await getThrough(proxy, url, { agent, timeout });
+      const outcome = await getThrough(proxy, url, { agent, timeout, method });
       if (!last.refusal) last = outcome;
     }
   };

@@ -124,7 +124,7 @@ export function describe(record: LedgerRecord): string {
     case 'distress':
       return describeDistress(record);
     case 'lift':
-      return `halt on ${record.host} lifted by ${record.operator}: ${record.why}`;
+      return `halt or slowing of ${record.host} lifted by ${record.operator}: ${record.why}`;
     case 'cap_reached':
       return `the cap of ${record.limit.toLocaleString('en')} ${record.cap} was reached`;
     case 'health_check': {

@@ -27,9 +27,13 @@ export async function resume(flags: Flags & { reason: string; host?: string }): 
   if (flags.host !== undefined) {
     const { host, rate } = await liftHalt(engagement, flags.host, flags.reason);
     if (flags.json) printJson({ host, rate });
+    else if (rate === null)
+      print(
+        `Lifted the slowing of ${host}. For half an hour, it is slowed again only if its health check fails or pages that it served do.`,
+      );
     else
       print(
-        `Lifted the halt on ${host}. It starts again at ${perSecond(rate)}, and recovers slowly.`,
+        `Lifted the halt on ${host}. It starts again at ${perSecond(rate)}, and recovers slowly. The same command lifts that too.`,
       );
     return EXIT.yes;
   }

@@ -31,7 +31,7 @@ export function controlCommands(_program: Command, add: Add): void {
     ),
   )
     .option('--reason <text>', 'why it is safe to go on', 'no reason given')
-    .option('--host <host>', 'lift the halt on this host, and nothing else');
+    .option('--host <host>', 'lift the halt or the slowing of this host, and nothing else');
   json(
     add(
       'doctor',

@@ -4,12 +4,13 @@ import type { Gate } from '../../gate/gate.js';
 import type { ActiveRequest } from '../../gate/network/active-request.js';
 import type { Failure, Permit, Refusal } from '../../gate/permit.js';
 import type { Request } from '../../policy/scope/request.js';
-import { type Malformed, unreadable } from '../../policy/scope/target.js';
+import { type Malformed, type Target, unreadable } from '../../policy/scope/target.js';
 import { type Copied, copyBody } from './body.js';
 import type { BodyTap } from './capture-body.js';
 import { HttpCapture } from './capture-http.js';
 import { copyDisowned, disownedLine } from './disown.js';
 import type { Door } from './door.js';
+import { keepWaiting } from './keep-waiting.js';
 import { LAST_WORD_MS } from './limits.js';
 import { type AbsoluteForm, hidesRequests, outgoingHead, urlOf } from './outgoing.js';
 import { ownAnswer } from './own-answers.js';
@@ -56,7 +57,9 @@ export async function exchange(
   abandoned = client.impatience(),
 ): Promise<boolean> {
   const upload = typeof head.framing === 'number' ? head.framing : undefined;
-  const active = await network.send(request, { abandoned, upload });
+  const url = (): string => urlOf(head, request.target as Target, upstream.secured);
+  const turn = network.send(request, { abandoned, upload, url });
+  const active = await keepWaiting(client.socket, head, turn);
   if ('reason' in active) return decline(client, head, active);
   onRequest?.(active);
   try {

@@ -11,7 +11,7 @@ import type { ActiveRequest } from '../../gate/network/active-request.js';
 import type { Link } from '../../gate/network/link.js';
 import type { Failure, Refusal } from '../../gate/permit.js';
 import type { Request } from '../../policy/scope/request.js';
-import type { Malformed } from '../../policy/scope/target.js';
+import type { Malformed, Target } from '../../policy/scope/target.js';
 import { HttpCapture } from './capture-http.js';
 import type { Door } from './door.js';
 import {
@@ -98,7 +98,8 @@ export class StreamExchange {
     const abandoned = (): boolean =>
       isOver(tool) || session.closed || session.destroyed || link.socket.destroyed;
     const upload = tool.endAfterHeaders ? 0 : Number(valueIn(fields, 'content-length') ?? 0);
-    const active = await door.network.send(asked, { abandoned, upload });
+    const url = (): string => urlOf(head as RequestHead, asked.target as Target, true);
+    const active = await door.network.send(asked, { abandoned, upload, url });
     if (abandoned()) {
       if (!('reason' in active)) active.finish();
       // This code tells the tool that it may safely try again on a new connection.

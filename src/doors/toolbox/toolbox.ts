@@ -63,7 +63,8 @@ async function withShortfalls(
 ): Promise<Streamed | CallRefusal | CallFailure> {
   const { host } = parseTarget(call.url) as Target;
   const incomplete = incompleteLines(await run.monitor.shortfalls.take(host));
-  if (incomplete.length === 0) return sent;
+  // A refusal says as much by itself.
+  if (incomplete.length === 0 || sent.outcome === 'refused') return sent;
   if (sent.outcome === 'answered') return { ...sent, incomplete };
   return { ...sent, message: [sent.message, ...incomplete].join('\n') };
 }

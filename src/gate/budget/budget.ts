@@ -9,6 +9,8 @@ import { IMPACT_LEVELS, type ImpactLevel, impactOf } from '../../policy/scope/im
 import { actionsIn } from '../../policy/scope/programs.js';
 import type { Role } from '../../policy/scope/reach.js';
 import type { Request, Stage } from '../../policy/scope/request.js';
+import { distressKey } from '../../records/control-state.js';
+import { foldersOf } from './folders.js';
 
 /** Ordinary web use: enough for a page and its assets, and too little to test with. */
 export const SUPPORTING = { perSecond: 10, burst: 30, slots: Number.POSITIVE_INFINITY } as const;
@@ -74,7 +76,18 @@ export function chargesFor(request: Request, role: Role, snapshot: PolicySnapsho
       ...slotCharges(request, level, layers),
     );
   }
+  if (snapshot.controlState.distressed.size > 0) charges.push(...folderCharges(request, snapshot));
   return charges;
+}
+
+function folderCharges({ target, stage }: Request, { controlState }: PolicySnapshot): Charge[] {
+  if (stage !== 'request' || target.kind === 'malformed') return [];
+  return foldersOf(target).flatMap((folder) => {
+    const key = distressKey({ host: target.host, folder });
+    const perSecond = controlState.distressed.get(key)?.rate;
+    const slots = Number.POSITIVE_INFINITY;
+    return perSecond ? { meter: `folder ${key}`, perSecond, burst: 1, slots } : [];
+  });
 }
 
 /** A host in distress gets no burst. */
@@ -87,7 +100,9 @@ function raceSize({ action, target }: Request, { terms, controlState }: PolicySn
 
 /** The queue to wait in. All who are in one draw on the same meters. */
 export function laneFor(charges: readonly Charge[], { terms }: PolicySnapshot): string | undefined {
-  if (!('rates' in terms && terms.rates.layers)) return charges[0]?.meter;
+  const alike =
+    !('rates' in terms && terms.rates.layers) && !charges.at(-1)?.meter.startsWith('folder ');
+  if (alike) return charges[0]?.meter;
   return charges.map(({ meter }) => meter).join() || undefined;
 }
 

@@ -6,6 +6,8 @@ export interface AdmitOptions {
   readonly abandoned?: (() => boolean) | undefined;
   /** Goes before all who wait. It is for finding out whether a host is well. */
   readonly urgent?: boolean | undefined;
+  /** The whole URL, to name the request by should its tool lose it. */
+  readonly url?: (() => string) | undefined;
   /** The length that a request gives for its body. */
   readonly upload?: number | undefined;
   /** A name for what is asked. Each refusal of one name is recorded once in the engagement. */

@@ -6,6 +6,7 @@ import { refuse } from '../../policy/scope/decide.js';
 import type { Answer, Request } from '../../policy/scope/request.js';
 import type { Malformed, Target } from '../../policy/scope/target.js';
 import { ByteCap } from '../budget/byte-cap.js';
+import { LongPolls } from '../budget/long-polls.js';
 import type { AdmitOptions } from '../budget/queue.js';
 import type { Gate } from '../gate.js';
 import { gateSays } from '../messages.js';
@@ -68,6 +69,7 @@ export class Network {
     this.#dialer = new Dialer(gate);
     this.#flows = new Flows(gate);
     this.#neighbours = new Neighbours(gate.state, resolver);
+    new LongPolls(gate);
     this.#byteCap = new ByteCap(gate.state, this.#dialer, this.#flows);
     this.#excludedNames = new ExcludedNames(gate.state, resolver);
   }

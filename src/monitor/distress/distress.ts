@@ -8,6 +8,7 @@ import type { Network } from '../../gate/network/network.js';
 import type { PolicySnapshot } from '../../ledger/authority/policy-loader.js';
 import type { Transaction } from '../../ledger/ledger.js';
 import type { HealthCheck } from '../../policy/roe/health-terms.js';
+import { distressKey } from '../../records/control-state.js';
 import type { Alerter } from '../alerts/alerter.js';
 import { isTurnedAway, type Refusals, suspectsBlock } from './blocking.js';
 import {
@@ -26,10 +27,18 @@ import {
   settle,
   slowAfterMs,
   usualMsOf,
+  vouch,
 } from './health.js';
 import type { Probe } from './probe.js';
 import type { Prober } from './prober.js';
-import { noteRoot, type Route, rootOf, type Service, weighFailedRoot } from './service.js';
+import {
+  noteRoot,
+  type Route,
+  rootOf,
+  type Service,
+  wantsRoot,
+  weighFailedRoot,
+} from './service.js';
 
 const FLUSH_MS = 100;
 const MAX_PORTS = 32;
@@ -45,6 +54,13 @@ export interface Observation extends Sample {
   readonly route?: Route | undefined;
   /** Whether the request was for `/`. */
   readonly root?: boolean | undefined;
+  /** The index of its decision. */
+  readonly request?: number | undefined;
+}
+
+interface Timed {
+  readonly observation: Observation;
+  readonly at: number;
 }
 
 interface HostHealth {
@@ -70,7 +86,7 @@ export class Distress {
   readonly #prober: Prober;
   readonly #alerts: Alerter;
   readonly #network: Network;
-  #pending = new Map<string, { observation: Observation; at: number }[]>();
+  #pending = new Map<string, Timed[]>();
   readonly #tasks = new Set<Promise<void>>();
   #timer: NodeJS.Timeout | undefined;
   #closing = false;
@@ -140,26 +156,27 @@ export class Distress {
     const batch = this.#pending;
     if (batch.size === 0) return;
     this.#pending = new Map();
-    const doubted: [string, HostHealth][] = [];
-    const suspected: [string, HostHealth][] = [];
+    /** The checks that it calls for, to be made once it is written. */
+    const checks: (() => Promise<void>)[] = [];
     const work = this.#withCharts([...batch.keys()], (host, chart, tx, snapshot) => {
       const flushedAt = performance.now();
-      for (const { observation, at } of batch.get(host) ?? []) {
+      const seen = batch.get(host) ?? [];
+      for (const { observation, at } of seen) {
         const now = tx.now - (flushedAt - at);
         const change = this.#take(host, chart, observation, tx, () =>
           observe(chart.health, observation, now, signedRate(snapshot)),
         );
-        if (change?.next === 'confirm') doubted.push([host, chart]);
+        if (change?.next === 'confirm') checks.push(() => this.#confirm(host, chart, seen));
         else record(tx, snapshot, host, chart.health, change);
         if (!chart.service?.served || observation.status === undefined) continue;
+        if (observation.submits && observation.status < 400 && wantsRoot(chart.service))
+          checks.push(() => this.#learnRoot(host, chart));
         chart.refusals ??= { answers: 0, turnedAway: 0, askedAt: 0 };
-        if (suspectsBlock(chart.refusals, observation.status, now)) suspected.push([host, chart]);
+        if (suspectsBlock(chart.refusals, observation.status, now))
+          checks.push(() => this.#confirmBlock(host, chart));
       }
     }).then(async () => {
-      await Promise.all([
-        ...doubted.map(([host, chart]) => this.#confirm(host, chart)),
-        ...suspected.map(([host, chart]) => this.#confirmBlock(host, chart)),
-      ]);
+      await Promise.all(checks.map((check) => check()));
       this.#tasks.delete(work);
     });
     this.#tasks.add(work);
@@ -206,7 +223,18 @@ export class Distress {
     return null;
   }
 
-  async #confirm(host: string, seen: HostHealth): Promise<void> {
+  async #learnRoot(host: string, chart: HostHealth): Promise<void> {
+    const check = await this.#checkFor(host, chart);
+    const answer =
+      check?.service &&
+      (await this.#prober.send(check.probe, slowAfterMs(chart.health) + SPARE_MS));
+    if (answer)
+      await this.#withCharts([host], (_, { service }) => service && noteRoot(service, answer));
+  }
+
+  async #confirm(host: string, seen: HostHealth, latest: readonly Timed[]): Promise<void> {
+    const folder = seen.health.doubt?.folder ?? '';
+    const example = latest.findLast(({ observation }) => observation.folders?.includes(folder));
     const check = await this.#checkFor(host, seen);
     const outcome = check ? await this.#make(check, seen.health) : 'unchecked';
     await this.#withCharts([host], (_, { health, service }, tx, snapshot) => {
@@ -214,7 +242,14 @@ export class Distress {
       // A check that could not be sent now proves nothing. The next spike asks again.
       if (outcome === null) health.doubt = null;
       else
-        record(tx, snapshot, host, health, settle(health, outcome, tx.now, signedRate(snapshot)));
+        record(
+          tx,
+          snapshot,
+          host,
+          health,
+          settle(health, outcome, tx.now, signedRate(snapshot)),
+          example?.observation.request,
+        );
     });
   }
 
@@ -258,6 +293,11 @@ export class Distress {
         const { health } = chart;
         health.slowFactor = snapshot.terms.health.slowFactor;
         if (health.level === 'halted' && !snapshot.facts.halted?.has(host)) lift(health, tx.now);
+        const slowed = [
+          ...(health.level === 'slowed' ? [host] : []),
+          ...Object.keys(health.slowedFolders ?? {}).map((folder) => distressKey({ host, folder })),
+        ];
+        if (slowed.some((key) => !snapshot.controlState.distressed.has(key))) vouch(health, tx.now);
         if (health.level === 'slowed') health.rate = Math.min(health.rate, rateFor(host, snapshot));
         work(host, chart, tx, snapshot);
         if (stored || health.window || chart.ports.length > 0 || chart.pulses)
@@ -276,8 +316,15 @@ function record(
   host: string,
   health: Health,
   change: HealthChange | null,
+  example?: number,
 ): void {
   if (!change || change.next === 'confirm') return;
+  if ('folder' in change) {
+    const { next: state, ...about } = change;
+    const rate = 'rate' in change ? Number(change.rate.toPrecision(3)) : undefined;
+    tx.append({ type: 'distress', host, state, ...about, rate, example });
+    return;
+  }
   health.rate = Number(health.rate.toPrecision(3));
   const about = tx.append({
     type: 'distress',

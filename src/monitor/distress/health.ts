@@ -1,5 +1,6 @@
 // The distress controller for one host. It is pure: answers and the time go in, a verdict comes out.
 // docs/limits.md gives the rules in words.
+import { LONG_POLL_MS } from '../../gate/budget/long-polls.js';
 import type { Signal } from '../../records/target-events.js';
 
 export interface Sample {
@@ -12,6 +13,10 @@ export interface Sample {
   readonly path: number;
   /** The same for whole URLs. Only a request with no body has one. */
   readonly url?: number | undefined;
+  /** The folders that it is in, outermost first. */
+  readonly folders?: readonly string[] | undefined;
+  /** Its method is not GET or HEAD, so what it sent may be what the host failed on. */
+  readonly submits?: boolean | undefined;
   readonly retryAfterMs?: number | undefined;
 }
 
@@ -25,7 +30,10 @@ interface Window {
   readonly counts: Counts;
   /** The faults since the last sound answer. */
   run: Counts;
+  /** Where the faults were that the request itself does not explain. */
   readonly faultyPaths: number[];
+  /** How many of those were in each folder, and under `''` in all. */
+  faultyFolders?: Record<string, number>;
   /** Faults on URLs that the host served earlier. */
   relapses: number;
   sumOfLogs: number;
@@ -38,6 +46,10 @@ interface Doubt {
   readonly few: boolean;
   readonly most: boolean;
   readonly relapsed: boolean;
+  /** The requests themselves may explain all of it. */
+  readonly explained: boolean;
+  /** The one folder that it is in, where it is on more than a few paths. */
+  readonly folder: string | undefined;
   /** Requests a second. */
   readonly observed: number;
   readonly since: number;
@@ -67,18 +79,39 @@ export interface Health {
   throttledInARow: number;
   /** The URLs that it served last. */
   servedUrls?: number[];
+  /** The folders that all its sound answers were in. */
+  soundIn?: readonly string[];
+  /** The last paths that it left waiting, and when. */
+  polls?: [path: number, at: number][];
+  /** The folders that are slowed, and when each last had a fault. */
+  slowedFolders?: Record<string, number>;
   doubt: Doubt | null;
-  /** A spike that the check did not share. */
-  excuse: { signal: Signal; few: boolean; until: number } | null;
+  /** A spike that the check did not share. `local` is for one on few paths or in one folder. */
+  excuse: { signal: Signal; local: boolean; until: number } | null;
+  /** Since a person lifted a slowing: until when only a failed check or a relapse slows it again. */
+  vouchedUntil?: number;
 }
 
 export type HealthChange =
   | { readonly next: 'slowed' | 'halted'; readonly signal: Signal }
-  | { readonly next: 'recovering' | 'recovered' | 'confirm' };
+  | { readonly next: 'recovering' | 'recovered' | 'confirm' }
+  | {
+      readonly next: 'slowed';
+      readonly folder: string;
+      readonly signal: Signal;
+      readonly rate: number;
+    }
+  | { readonly next: 'recovered'; readonly folder: string };
 
 const SPIKE = 0.25;
 const MIN_FAULTS = 3;
 const FEW_PATHS = 3;
+/** The share of the faults that puts a spike in one folder. */
+const IN_FOLDER = 0.8;
+const MAX_FOLDERS = 32;
+/** Long polls keep to a few paths. A host that stalls does so on any. */
+const POLLS = { paths: 8, forMs: 120_000 } as const;
+const VOUCH_MS = 1_800_000;
 const SERVED_URLS = 64;
 const FIRST_ANSWERS = 5;
 const BASELINE_SIZE = 2000;
@@ -134,6 +167,39 @@ export function faultIn(
 export const slowAfterMs = ({ usualMs, slowFactor }: Usual): number =>
   usualMs > 0 ? Math.max(slowFactor * usualMs, usualMs + 200) : UNKNOWN_SLOW_MS;
 
+export const isSlowness = (signal: Signal | null): boolean =>
+  signal === 'latency' || signal === 'timeouts';
+
+/** Whether a fault may be no more than input that the host chokes on, or a long poll. */
+function explains(health: Health, sample: Sample, fault: Signal, now: number): boolean {
+  if (!isSlowness(fault)) return sample.submits === true && [500, 501].includes(sample.status ?? 0);
+  if (sample.ms < LONG_POLL_MS) return false;
+  const others = health.polls?.filter(
+    ([path, at]) => path !== sample.path && now - at < POLLS.forMs,
+  );
+  health.polls = [...(others ?? []).slice(-POLLS.paths), [sample.path, now]];
+  return health.polls.length <= POLLS.paths;
+}
+
+function locate(window: Window, { path, folders = [] }: Sample): void {
+  const { faultyPaths, faultyFolders: counts = {} } = window;
+  if (faultyPaths.length <= FEW_PATHS && !faultyPaths.includes(path)) faultyPaths.push(path);
+  const room = Object.keys(counts).length < MAX_FOLDERS;
+  for (const [depth, folder] of ['', ...folders].entries()) {
+    const key = folder && `${depth} ${folder}`;
+    if (room || key in counts) counts[key] = (counts[key] ?? 0) + 1;
+  }
+  window.faultyFolders = counts;
+}
+
+/** The deepest folder that holds nearly all of the faults. */
+function folderOf({ faultyFolders: counts = {} }: Window): string | undefined {
+  const holding = Object.keys(counts).filter(
+    (key) => (counts[key] ?? 0) >= IN_FOLDER * (counts[''] ?? 0),
+  );
+  return holding.sort().at(-1)?.split(' ')[1];
+}
+
 /** `allowed` is the ROE's rate for the host. */
 export function observe(
   health: Health,
@@ -155,7 +221,8 @@ export function observe(
     };
   }
   const { window } = health;
-  const { counts, faultyPaths } = window;
+  const { counts } = window;
+  const { folders = [] } = sample;
   window.last = now;
   counts.all++;
   health.throttledInARow = fault === 'throttling' ? health.throttledInARow + 1 : 0;
@@ -164,9 +231,11 @@ export function observe(
     if (servedBefore) window.relapses++;
     for (const each of [counts, window.run]) each[fault]++;
     window.run.all++;
-    if (faultyPaths.length <= FEW_PATHS && !faultyPaths.includes(sample.path))
-      faultyPaths.push(sample.path);
+    if (!explains(health, sample, fault, now)) locate(window, sample);
+    for (const each of folders) if (health.slowedFolders?.[each]) health.slowedFolders[each] = now;
   } else {
+    if (health.soundIn?.length !== 0)
+      health.soundIn = folders.filter((each) => health.soundIn?.includes(each) ?? true);
     if (window.run.all > 0) window.run = none();
     if (sample.url !== undefined && !servedBefore)
       health.servedUrls = [...(health.servedUrls ?? []).slice(1 - SERVED_URLS), sample.url];
@@ -228,21 +297,24 @@ function conclude(
     excess(faultsIn(counts), faultsIn(baseline)) > 0;
   if (!spike) {
     if (!first) learn(health, window);
-    return calm(health, now);
+    // The host passed its check while it was slowed, so those faults were the requests' own.
+    return health.level === 'slowed' && health.excuse ? recover(health) : calm(health, now);
   }
 
   const few = window.faultyPaths.length <= FEW_PATHS;
+  const folder = few ? undefined : folderOf(window);
+  const local = few || folder !== undefined || now < (health.vouchedUntil ?? 0);
   const { excuse } = health;
-  if (excuse && now < excuse.until && excuse.signal === signal && (few || !excuse.few))
-    return calm(health, now);
+  const excused = excuse?.signal === signal && (local || !excuse.local);
+  if (excused && now < excuse.until) return calm(health, now);
   health.excuse = null;
   health.troubledAt = now;
   if (health.strikes++ === 0) health.firstStrikeAt = now;
   const observed = ((counts.all - 1) * 1000) / (now - window.start);
   const persists =
     health.level === 'slowed' && health.strikes > 2 && now - health.firstStrikeAt >= PERSIST_MS;
-  const slowsAgain = health.strikes === 1 && now - health.changedAt >= RECOVERY.everyMs;
-  if (!persists && !(few && health.level === 'healthy')) {
+  const slowsAgain = !excused && health.strikes === 1 && now - health.changedAt >= RECOVERY.everyMs;
+  if (!persists && !(local && health.level === 'healthy')) {
     return health.level === 'healthy' || slowsAgain
       ? slow(health, signal, observed, now, allowed)
       : null;
@@ -250,7 +322,8 @@ function conclude(
   if (health.doubt && now - health.doubt.since < DOUBT_MS) return null;
   const most = faultsIn(counts) >= counts.all / 2;
   const relapsed = window.relapses >= Math.max(MIN_FAULTS, SPIKE * counts.all);
-  health.doubt = { signal, few, most, relapsed, observed, since: now };
+  const explained = window.faultyPaths.length === 0;
+  health.doubt = { signal, few, most, relapsed, explained, folder, observed, since: now };
   return { next: 'confirm' };
 }
 
@@ -268,14 +341,26 @@ function learn(health: Health, { counts, sumOfLogs }: Window): void {
 
 function calm(health: Health, now: number): HealthChange | null {
   health.strikes = 0;
+  for (const [folder, troubledAt] of Object.entries(health.slowedFolders ?? {})) {
+    if (now - troubledAt < RECOVERY.everyMs) continue;
+    delete health.slowedFolders?.[folder];
+    return { next: 'recovered', folder };
+  }
   const quiet = now - Math.max(health.changedAt, health.troubledAt);
   if (health.level !== 'slowed' || quiet < RECOVERY.everyMs) return null;
   health.changedAt = now;
   health.rate *= RECOVERY.factor;
-  if (health.rate < health.formerRate) return { next: 'recovering' };
-  health.level = 'healthy';
+  return health.rate < health.formerRate ? { next: 'recovering' } : recover(health);
+}
+
+function recover(health: Health): HealthChange {
+  Object.assign(health, { level: 'healthy', strikes: 0, excuse: null });
   return { next: 'recovered' };
 }
+
+/** A tool that runs below the ROE's rate would not notice half of that. */
+const runningRate = (observed: number, allowed: number): number =>
+  Math.min(allowed, Math.max(observed, 2));
 
 function slow(
   health: Health,
@@ -284,11 +369,10 @@ function slow(
   now: number,
   allowed: number,
 ): HealthChange {
-  // A tool that runs below the ROE's rate would not notice half of that.
-  const running = Math.min(allowed, Math.max(observed, 2));
-  if (health.level === 'healthy') health.formerRate = running;
-  health.rate = (health.level === 'healthy' ? running : health.rate) / 2;
+  if (health.level === 'healthy') health.formerRate = runningRate(observed, allowed);
+  health.rate = (health.level === 'healthy' ? health.formerRate : health.rate) / 2;
   health.level = 'slowed';
+  health.excuse = null;
   health.changedAt = now;
   health.firstStrikeAt = now;
   return { next: 'slowed', signal };
@@ -310,6 +394,13 @@ export function confirmation(
   return enough(CONFIRMATIONS - answers.length) ? null : 'passed';
 }
 
+/** Long polls, or one slow folder of a host that has answered well outside it. */
+function isLocalSlowness({ soundIn }: Health, doubt: Doubt): boolean {
+  const { signal, folder, explained, most, observed } = doubt;
+  if (!isSlowness(signal)) return false;
+  return folder ? soundIn?.includes(folder) === false : explained && (!most || observed < 2);
+}
+
 /** Settles a doubt. */
 export function settle(
   health: Health,
@@ -320,18 +411,21 @@ export function settle(
   const { doubt } = health;
   health.doubt = null;
   if (!doubt || health.level === 'halted') return null;
-  const { signal, few, most, relapsed, observed } = doubt;
-  if (outcome === 'passed') {
-    health.excuse = { signal, few, until: now + EXCUSE_MS };
-    health.strikes = 0;
-    return null;
-  }
+  const { signal, few, most, relapsed, folder, observed } = doubt;
+  const healthy = health.level === 'healthy';
+  const vouched = healthy && now < (health.vouchedUntil ?? 0);
   // Unchecked, the tools' own requests must show that the fault is the host's.
-  const proven = outcome === 'failed' || relapsed || (!few && most && health.firstMs.length > 0);
-  if (health.level === 'healthy') {
-    const longPoll = !proven && signal === 'timeouts' && observed < 1;
-    return longPoll ? null : slow(health, signal, observed, now, allowed);
+  const shown = outcome === 'failed' || relapsed;
+  if (outcome === 'passed' || (healthy && !shown && (vouched || isLocalSlowness(health, doubt)))) {
+    const local = few || folder !== undefined || vouched;
+    health.excuse = { signal, local, until: now + EXCUSE_MS };
+    health.strikes = 0;
+    if (!folder || !healthy || vouched || health.slowedFolders?.[folder]) return null;
+    health.slowedFolders = { ...health.slowedFolders, [folder]: now };
+    return { next: 'slowed', folder, signal, rate: runningRate(observed, allowed) / 2 };
   }
+  if (healthy) return slow(health, signal, observed, now, allowed);
+  const proven = shown || (!few && most && health.firstMs.length > 0);
   if (!proven) return null;
   health.level = 'halted';
   health.changedAt = now;
@@ -383,4 +477,15 @@ export function observeCheck(
 /** A person has lifted the halt. The host starts again at its lowered rate. */
 export function lift(health: Health, now: number): void {
   Object.assign(health, { level: 'slowed', changedAt: now, strikes: 0, window: null, doubt: null });
+}
+
+/** A person has lifted a slowing, of the host or of its folders. */
+export function vouch(health: Health, now: number): void {
+  recover(health);
+  Object.assign(health, {
+    slowedFolders: {},
+    vouchedUntil: now + VOUCH_MS,
+    window: null,
+    doubt: null,
+  });
 }

@@ -1,6 +1,7 @@
 // Times each request and connection to a target, and reports what became of it.
 import { crc32 } from 'node:zlib';
 import { retryAfterMs } from '../../base/retry-after.js';
+import { foldersOf } from '../../gate/budget/folders.js';
 import type { Dial, RequestEnd, Sent } from '../../gate/events.js';
 import type { Permit } from '../../gate/permit.js';
 import type { GateState } from '../../gate/state.js';
@@ -78,7 +79,7 @@ export class ResponseTimes {
 
   #report(permit: Permit, end: RequestEnd, concluded: boolean): void {
     if (end.kind === 'ended' || permit.role !== 'target' || this.#closed) return;
-    const { target } = permit.request;
+    const { target, method = 'GET' } = permit.request;
     const { status, retryAfter } = end.kind === 'answered' ? end : {};
     const throttled = retryAfter !== undefined && (status === 429 || status === 503);
     const now = performance.now();
@@ -91,6 +92,9 @@ export class ResponseTimes {
       ms: waiting ? now - waiting.since - absent : 0,
       port: target.port ?? 0,
       path: crc32(target.path ?? ''),
+      folders: foldersOf(target),
+      submits: method !== 'GET' && method !== 'HEAD',
+      request: permit.index,
       status,
       retryAfterMs: throttled ? retryAfterMs(retryAfter) : undefined,
       // A request that is still waited for may be a long poll.

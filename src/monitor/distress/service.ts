@@ -1,7 +1,6 @@
 // What is known of the web service on which a host is checked when the ROE names no check for it.
 // It holds nothing that a tool sent.
-import type { Signal } from '../../records/target-events.js';
-import { faultIn, type Health, type Outcome, type Sample } from './health.js';
+import { faultIn, type Health, isSlowness, type Outcome, type Sample } from './health.js';
 import type { Probe } from './probe.js';
 
 /** How a tool's connection reached the host. */
@@ -15,6 +14,8 @@ export interface Service extends Route {
   readonly port: number;
   /** Whether it has answered anything with a status below 400. */
   served: boolean;
+  /** How many requests it has served that submit something, while its root is unknown. */
+  submitted?: number;
   /** How it first answered a request for `/`. */
   root?: { readonly status: number; readonly ms: number };
 }
@@ -28,8 +29,17 @@ export function noteRoot(service: Service, { status, ms }: Sample): void {
   if (status !== undefined) service.root ??= { status, ms };
 }
 
-const isSlowness = (signal: Signal | null): boolean =>
-  signal === 'latency' || signal === 'timeouts';
+const SUBMITTED_BEFORE_ASKING = 20;
+
+/**
+ * Counts a submission that was served. True once, when it is time to learn how the root answers:
+ * errors that submissions provoke look like those of a host that fails, but for its root.
+ */
+export function wantsRoot(service: Service): boolean {
+  if (service.root) return false;
+  service.submitted = (service.submitted ?? 0) + 1;
+  return service.submitted === SUBMITTED_BEFORE_ASKING;
+}
 
 /**
  * What failed requests for `/` show. Some roots always fail or are always slow, so one that was
@@ -41,9 +51,10 @@ export function weighFailedRoot(
   answers: readonly Sample[],
 ): Outcome {
   if (root) return root.status >= 500 || root.status === 429 ? 'unchecked' : 'failed';
-  const { signal = null, most = false } = health.doubt ?? {};
+  const { signal = null, most = false, explained = false } = health.doubt ?? {};
   const faults = answers.flatMap((answer) => faultIn(answer, health) ?? []);
   if (faults.every((fault) => fault === 'latency'))
     return isSlowness(signal) ? 'unchecked' : 'passed';
+  if (explained && signal === 'errors') return 'unchecked';
   return most && faults.some((fault) => fault === signal) ? 'failed' : 'unchecked';
 }

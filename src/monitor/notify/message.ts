@@ -65,12 +65,12 @@ function tell(subject: Notice['subject']): [text: string, details: object] {
       return [`${verb} by ${who}: ${why}`, { who, why }];
     }
     case 'distress': {
-      const { host, state, signal, rate } = subject;
-      return [describeDistress(subject), { host, state, signal, rate }];
+      const { host, state, signal, rate, folder } = subject;
+      return [describeDistress(subject), { host, state, signal, rate, folder }];
     }
     case 'lift': {
       const [host, who, why] = [subject.host, subject.operator, prose(subject.why)];
-      return [`The halt on ${host} was lifted by ${who}: ${why}`, { host, who, why }];
+      return [`The halt or slowing of ${host} was lifted by ${who}: ${why}`, { host, who, why }];
     }
     case 'cap_reached': {
       const { cap, limit } = subject;

@@ -73,11 +73,12 @@ function tell(record: LedgerRecord): Told | null {
         `The tester corrected the clock, and ${describeCorrection(record)}: ${record.why}`,
       ];
     case 'lift':
-      return ['interruptions', `The halt on ${record.host} was lifted: ${record.why}`];
+      return ['interruptions', `The halt or slowing of ${record.host} was lifted: ${record.why}`];
     case 'cap_reached':
       return ['interruptions', `The cap of ${record.limit} ${record.cap} was reached.`];
     case 'distress': {
-      const { host, state, signal, rate = 0 } = record;
+      const { state, signal, rate = 0 } = record;
+      const host = record.folder ? `One folder of ${record.host}` : record.host;
       if (state === 'recovering') return null;
       if (state === 'recovered') return ['interruptions', `${host} recovered.`];
       const step = state === 'halted' ? 'halted' : `slowed to ${perSecond(rate)}`;
