@@ -7,6 +7,8 @@ interface Variant {
   readonly excluded: readonly string[];
   readonly forbidden: string;
   readonly extra?: string;
+  /** In place of the comment that gives the default rates. */
+  readonly rate?: string;
 }
 
 const WEB = [
@@ -16,6 +18,8 @@ const WEB = [
 ];
 const NETWORK = ['10.20.0.0/24', '10.20.1.5-10.20.1.9'];
 const BILLING = ['billing.staging.acme.example    # that host and all below it'];
+const DEFAULT_RATE =
+  '# rate: {per_host: 10/s, total: 50/s, concurrency: 4}   # these are the defaults';
 const ZONES = `# Names here may be looked up, and reached where their address is in scope.
 resolvable_zones:
   # - corp.acme.example`;
@@ -33,6 +37,8 @@ const VARIANTS: Record<EngagementType, Variant> = {
     excluded: ['10.20.0.5                       # also when reached by a name'],
     forbidden: 'dos, destructive, exfil, socialeng',
     extra: ZONES,
+    rate: `# Port scans draw on connects. At this rate, all of one host's ports take about a minute.
+  rate: {connects: 1000/s, per_host: 10/s, total: 50/s, concurrency: 4}`,
   },
   'red-team': {
     about: 'a red-team exercise',
@@ -101,7 +107,7 @@ const examples = (entries: readonly string[]): string =>
   entries.map((entry) => `  # - ${entry}`).join('\n');
 
 export function roeTemplate(type: EngagementType, id: string): string {
-  const { about, included, excluded, forbidden, extra } = VARIANTS[type];
+  const { about, included, excluded, forbidden, extra, rate = DEFAULT_RATE } = VARIANTS[type];
   const optional = type === 'bounty' || type === 'lab';
   return `# Rules of engagement for ${about}.
 # Fill in the blanks, then run: remit lint, remit sign, remit authorize.
@@ -152,7 +158,7 @@ rules_of_engagement:
   # require_approval: [irreversible]
   # critical_targets: [pay.acme.example]                  # only probed
   # non_production_targets: ["*.staging.acme.example"]    # elsewhere, more than a probe needs approval
-  # rate: {per_host: 10/s, total: 50/s, concurrency: 4}   # these are the defaults
+  ${rate}
   # blackouts: [{days: [mon, tue, wed, thu, fri], from: "09:00", to: "17:00", zone: Europe/Berlin}]
   # required_headers: {X-Pentest: ${JSON.stringify(id)}}
 `;

@@ -17,6 +17,9 @@ import type { Senders } from './senders.js';
 import { Wire } from './wire.js';
 
 const LOOK_FOR_LOSS_MS = 500;
+const LOOK_FOR_CAPTURE_MS = 1000;
+/** These send nothing, so only their names show that they want the target's link. */
+const CAPTURES = /^(?:tcpdump|tshark|dumpcap|ngrep|p0f|responder)$/i;
 
 export class HeldPackets {
   readonly wire = new Wire();
@@ -29,6 +32,7 @@ export class HeldPackets {
   /** How many the gate has yet to give a verdict on. */
   #held = 0;
   #seen = 0;
+  #capturing = false;
   #overflowed = false;
   #lookingForLoss: NodeJS.Timeout | undefined;
 
@@ -43,6 +47,7 @@ export class HeldPackets {
       },
     );
     this.wire.listen((bytes) => this.#written(bytes));
+    setInterval(() => this.#lookForCapture(), LOOK_FOR_CAPTURE_MS);
   }
 
   /** An ID of null is for a frame, which the kernel does not hold. */
@@ -67,6 +72,15 @@ export class HeldPackets {
     this.#lookingForLoss = undefined;
     if (this.wire.takeLoss() || this.#overflowed) this.#tell({ type: 'overflow' });
     this.#overflowed = false;
+  }
+
+  /** It is reported as a frame that holds no IP, once for each capture. */
+  #lookForCapture(): void {
+    const sender = this.#senders.ofRawSockets();
+    const programs = sender.raw ? sender.programs.filter(({ name }) => CAPTURES.test(name)) : [];
+    if (programs.length > 0 && !this.#capturing)
+      this.#relay(null, Buffer.alloc(0), { ...sender, programs });
+    this.#capturing = programs.length > 0;
   }
 
   #queued(id: number, bytes: Buffer): void {

@@ -12,7 +12,7 @@ export const UNSENT = {
   crafted_packet:
     "Crafted packets, such as those of nmap's -O, -sA and -sF, were not sent, so disregard what was concluded from them. The gate carries TCP connections, UDP and ICMP echo.",
   link_layer:
-    "ARP and other link-layer frames were not sent: the sandbox is not on the target's link. Find hosts with nmap -sn.",
+    "The sandbox is not on the target's link, so no ARP or other frame was sent or captured there. To find hosts, use nmap -sn.",
 } as const;
 
 export type PacketKind =

@@ -62,6 +62,8 @@ export class PacketRelay {
   /** The packets that the gate has yet to decide on. */
   readonly #waiting = new Set<Waiting>();
   readonly #pinged = new Map<string, Pinged>();
+  /** The folders in /proc of those that have sent a raw SYN. */
+  readonly #scanners = new Set<string>();
   #limitedAt = Number.NEGATIVE_INFINITY;
   #toldOfConnections = false;
   #ended = false;
@@ -128,14 +130,26 @@ export class PacketRelay {
   #probe(packet: IpPacket, sender: Sender): Promise<unknown> {
     const [address, port] = [addressOf(packet.destination), packet.body.readUInt16BE(2)];
     const request = this.#from(sender, this.#pins.requestFor(address, port, 'connect'));
-    const gone = (): boolean => this.#ended || (!!sender.process && !existsSync(sender.process));
-    const { sent, result } = this.#probes.start(request, gone);
+    if (sender.process) this.#scanners.add(sender.process);
+    const { sent, result } = this.#probes.start(
+      request,
+      () => this.#ended || (sender.process !== undefined && !this.#anyScannerLeft()),
+    );
     // A failure is the caller's to report, through `sent`.
     result.then(
       (outcome) => this.#probed(packet, outcome),
       () => {},
     );
     return sent;
+  }
+
+  /** A raw packet does not say which of several scanners sent it, so it is wanted while any runs. */
+  #anyScannerLeft(): boolean {
+    for (const folder of this.#scanners) {
+      if (existsSync(folder)) return true;
+      this.#scanners.delete(folder);
+    }
+    return false;
   }
 
   #probed(packet: IpPacket, outcome: ProbeResult): void {
