@@ -1,6 +1,7 @@
 // Records, once for each target in the engagement, that it answered, or is dead or parked.
 
 import type { Dial } from '../gate/events.js';
+import { answersArp } from '../gate/network/arp-table.js';
 import type { Permit } from '../gate/permit.js';
 import type { GateState } from '../gate/state.js';
 import type { ReachedEvent, SkipEvent } from '../records/skip-events.js';
@@ -43,7 +44,13 @@ export class Contacts {
     if (failed?.inconclusive) return;
     if (!failed || failed.failed === 'closed') this.#once({ type: 'reached', host });
     else if (!othersLeft && (failed.failed === 'silent' || NO_ROUTE.includes(failed.code ?? '')))
-      this.#dead(host, failed.message);
+      this.#unanswered(permit, failed.message);
+  }
+
+  /** A host on this machine's own link that drops every probe still shows that it is there. */
+  #unanswered({ request: { target, answer } }: Permit, note: string): void {
+    const address = target.address ?? answer?.address;
+    if (this.#state.caller.via || !address || !answersArp(address.text)) this.#dead(target.host, note);
   }
 
   answered({ request }: Permit): void {
@@ -66,10 +73,10 @@ export class Contacts {
 
   /** Most tools give up on a silent host, and end, long before the dial would. */
   giveUpDials(): void {
-    for (const [{ request }, began] of this.#dialling) {
-      const { host, port } = request.target;
+    for (const [permit, began] of this.#dialling) {
+      const { host, port } = permit.request.target;
       if (performance.now() - began >= FAIR_WAIT_MS)
-        this.#dead(host, `${host}:${port} had not answered when the run ended.`);
+        this.#unanswered(permit, `${host}:${port} had not answered when the run ended.`);
     }
   }
 
