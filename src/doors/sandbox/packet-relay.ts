@@ -131,10 +131,11 @@ export class PacketRelay {
     const [address, port] = [addressOf(packet.destination), packet.body.readUInt16BE(2)];
     const request = this.#from(sender, this.#pins.requestFor(address, port, 'connect'));
     if (sender.process) this.#scanners.add(sender.process);
-    const { sent, result } = this.#probes.start(
-      request,
-      () => this.#ended || (sender.process !== undefined && !this.#anyScannerLeft()),
-    );
+    // A scanner that has its answer leaves its last few probes behind, as it would on the wire.
+    const late = performance.now() + GIVEN_UP_MS;
+    const abandoned = (): boolean =>
+      performance.now() > late && !this.#ended && !!sender.process && !this.#anyScannerLeft();
+    const { sent, result } = this.#probes.start(request, abandoned);
     // A failure is the caller's to report, through `sent`.
     result.then(
       (outcome) => this.#probed(packet, outcome),
