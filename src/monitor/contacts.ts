@@ -50,7 +50,8 @@ export class Contacts {
   /** A host on this machine's own link that drops every probe still shows that it is there. */
   #unanswered({ request: { target, answer } }: Permit, note: string): void {
     const address = target.address ?? answer?.address;
-    if (this.#state.caller.via || !address || !answersArp(address.text)) this.#dead(target.host, note);
+    if (this.#state.caller.via || !address || !answersArp(address.text))
+      this.#dead(target.host, note);
   }
 
   answered({ request }: Permit): void {

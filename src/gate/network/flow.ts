@@ -108,12 +108,13 @@ export class Flow extends EventEmitter<FlowEvents> implements Cuttable {
   }
 
   lost(cause: string, message: string): void {
-    const { host, port } = this.permit.request.target;
+    const { target, programs: [program] = [] } = this.permit.request;
     this.#host.gate.state.events.emit('incomplete', {
       cause,
       message,
-      host,
-      port: port ?? undefined,
+      host: target.host,
+      port: target.port ?? undefined,
+      tool: program?.unknown ? undefined : program?.name,
     });
   }
 

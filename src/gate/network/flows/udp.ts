@@ -17,6 +17,7 @@ class SharedSocket {
   readonly #socket: IpSocket;
   readonly #reader: Socket;
   readonly #onClose: () => void;
+  #wires = 0;
 
   constructor(socket: IpSocket, onClose: () => void) {
     this.#socket = socket;
@@ -31,20 +32,21 @@ class SharedSocket {
   wireTo(address: Address, port: number, listener: Listener): Wire {
     const place = `${hostOf(address)}:udp/${port}`;
     const peer: Peer = { place, listener, lastSent: Buffer.alloc(0) };
-    const ports = this.#peers.get(address.hex) ?? new Map<number, Peer>();
-    this.#peers.set(address.hex, ports.set(port, peer));
+    this.#wires++;
     return {
       send: (payload) => {
+        // Processes that share a socket have a flow each, and the last to ask gets the answer.
+        this.#peers.set(address.hex, (this.#peers.get(address.hex) ?? new Map()).set(port, peer));
         peer.lastSent = startOf(payload);
         const code = this.#socket.send(payload, address, port, this.#bounced);
         if (code) reportUnsent(listener, code, place, payload);
         return code === null;
       },
       close: () => {
-        if (ports.get(port) !== peer) return;
-        ports.delete(port);
-        if (ports.size === 0) this.#peers.delete(address.hex);
-        if (this.#peers.size > 0) return;
+        const ports = this.#peers.get(address.hex);
+        if (ports?.get(port) === peer) ports.delete(port);
+        if (ports?.size === 0) this.#peers.delete(address.hex);
+        if (--this.#wires > 0) return;
         this.#reader.close();
         this.#onClose();
       },
