@@ -1,6 +1,7 @@
 import type { Engagement } from '../base/engagement.js';
 import { Run } from '../doors/run.js';
 import { rememberHostsFile } from '../doors/sandbox/workspace.js';
+import { loadClientCertificates } from '../gate/network/client-certificates.js';
 import { jumpHostOf } from '../gate/network/jump-host.js';
 import type { Network } from '../gate/network/network.js';
 import { Resolver } from '../gate/network/resolver.js';
@@ -29,6 +30,12 @@ export interface Plan extends RunPlan {
   readonly wait?: boolean | undefined;
 }
 
+/** Standard input is the tool's, unless it is a terminal. */
+async function askPassphrase(prompt: string): Promise<string | undefined> {
+  if (!process.stdin.isTTY) return undefined;
+  return (await (await import('./passphrase.js')).readPassphrases([prompt]))[0];
+}
+
 /** Starts a run that carries traffic. Where the gate is closed, says why and gives null. */
 export async function openDoor(
   engagement: Engagement,
@@ -36,9 +43,10 @@ export async function openDoor(
   flags: GateFlags,
   { wait = false, ...plan }: Plan = { targets: [] },
 ): Promise<OpenDoor | null> {
+  const clientCertificates = await loadClientCertificates(flags.clientCert, askPassphrase);
   const run = await Run.start(engagement, {
     resolver: new Resolver(flags),
-    caller: { door, via: jumpHostOf(flags.via), ...callerOf(flags) },
+    caller: { door, via: jumpHostOf(flags.via), clientCertificates, ...callerOf(flags) },
     plan: { ...plan, passthrough: flags.passthrough, byHost: true, wait },
     ask: askAtTerminal(engagement, wait),
     failedStatus: EXIT.execFailed,

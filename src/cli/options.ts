@@ -23,6 +23,7 @@ export interface GateFlags extends CallerFlags {
   readonly hosts?: string;
   readonly via?: string;
   readonly passthrough?: boolean;
+  readonly clientCert?: string[];
 }
 
 export const callerOf = ({ agent, action, tool, reason }: CallerFlags) =>

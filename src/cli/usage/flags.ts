@@ -22,10 +22,13 @@ export const acting = (command: Command): Command =>
     .option('--agent', 'act for an agent, and not for a person');
 
 export const carrying = (command: Command): Command =>
-  acting(routing(command)).option(
-    '--passthrough',
-    'leave connections unopened, for TLS and protocol testing',
-  );
+  acting(routing(command))
+    .option('--passthrough', 'leave all connections unopened, for protocol testing')
+    .option(
+      '--client-cert <host=file>',
+      'show this PEM or PKCS#12 certificate to that host (repeatable, or set REMIT_CLIENT_CERT)',
+      collect,
+    );
 
 export const signing = (command: Command): Command =>
   command

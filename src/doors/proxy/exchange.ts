@@ -154,6 +154,7 @@ async function relay(
   if (!response) {
     if (overflow) return end(client, ownAnswer(await overflow, { closes: true, begun: true }));
     if (refusal && !refusal.allowed) return decline(client, null, refusal);
+    if (upstream.rejection) return decline(client, null, upstream.rejection);
     // A tool knows to retry when a kept-alive connection closes, and in a tunnel it sees the truth.
     if (used || !proxied) return end(client);
     const { host, port } = permit.request.target;

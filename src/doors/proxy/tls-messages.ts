@@ -1,5 +1,6 @@
 // What a run says where TLS was not as it would be without Remit. The first sentence of each is what
 // the report shows.
+import type { GateState } from '../../gate/state.js';
 import type { Use } from './tls-purpose.js';
 
 const SHOWN: Record<Use, string> = {
@@ -11,24 +12,17 @@ const SHOWN: Record<Use, string> = {
     'The tool broke off a TLS handshake that was Remit\'s, and not the target\'s. If it is a web client, have it trust the CA that "remit ca" prints.',
 };
 
+const AGAIN = 'Run the same command again: for an hour, its TLS to this port is left unopened.';
 const GIVE = 'Give the gate one with --client-cert HOST=FILE.';
 
 export const tlsSays = {
   /** `barred` is why the connection could not have been left unopened. */
   opened: (use: Use, learnt: boolean, barred: string | null): string =>
-    [
-      SHOWN[use],
-      barred ?? "For the target's own, run it with --passthrough.",
-      !barred &&
-        learnt &&
-        'Until this run ends, the same command gets that on this port by itself.',
-    ]
-      .filter(Boolean)
-      .join(' '),
+    `${SHOWN[use]} ${barred ?? (learnt ? AGAIN : "For the target's own, run it with --passthrough.")}`,
   refused: (why: string): string =>
     `The tool's TLS handshake was refused, so what it reports of TLS is not the target's. ${why}`,
   unopened: (tool: string | undefined, lacksHeaders: boolean): string =>
-    `TLS was left unopened${tool ? ` for ${tool}` : ''}, so it saw the target's own. It was held to the request rate, and any HTTP in it was not captured${lacksHeaders ? ' or given the required headers' : ''}.`,
+    `TLS is left unopened for ${tool ?? 'this tool'}, so it sees the target's own. Any HTTP in it is not captured${lacksHeaders ? ' or given the required headers' : ''}.`,
   gaveUp:
     "The tool gave up on unopened TLS while it waited for the ROE's request rate. Give it a longer timeout, or fewer connections at once.",
   agent: "An agent's connections are opened, so a person must look at the target's own TLS.",
@@ -41,3 +35,14 @@ export const tlsSays = {
   askedForCertificate: (host: string, port: number): string =>
     `${host}:${port} asked for a client certificate, and was sent none. ${GIVE}`,
 };
+
+const MAX_NOTICES = 50;
+const told = new WeakMap<GateState, Set<string>>();
+
+/** A scanner makes hundreds of connections that call for the same notice. */
+export function tellOnce(state: GateState, notice: string): void {
+  const notices = told.get(state) ?? new Set();
+  if (notices.has(notice) || notices.size >= MAX_NOTICES) return;
+  told.set(state, notices.add(notice));
+  state.events.emit('notice', notice);
+}

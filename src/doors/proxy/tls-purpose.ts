@@ -1,15 +1,16 @@
 // Whether a TLS connection is for HTTP, which Remit opens, or for the target's own handshake. This
 // allows nothing: it chooses which of the two the gate is asked for. In doubt a connection is opened,
 // since a wrong certificate can be reported, and a request that went unjudged cannot be taken back.
+import { hash } from 'node:crypto';
 import { closeSync, constants, openSync, readFileSync, readSync, statSync } from 'node:fs';
 import type { TLSSocket } from 'node:tls';
 import { codeOf } from '../../base/errors.js';
-import type { Network } from '../../gate/network/network.js';
 import { toolsOf } from '../../policy/scope/programs.js';
 import type { Request } from '../../policy/scope/request.js';
 import { scriptOf } from '../sandbox/program-names.js';
 import type { ClientHello } from './client-hello.js';
 import type { Door } from './door.js';
+import { Habits } from './tls-habits.js';
 
 /**
  * - `tls`: it examines TLS itself. It is left unopened, or else refused.
@@ -42,7 +43,6 @@ const SPEAKS_HTTP =
   /\b(?:requests\.|urlopen|urllib3|httpx|aiohttp|http\.client|axios|Net::HTTP|LWP|HTTP\/1\.|fetch\()|https['")]*\.(?:get|request)\b/;
 /** A larger file is a bundle, whose libraries mention everything. */
 const MAX_SCRIPT = 64 * 1024;
-const MAX_REMEMBERED = 4096;
 
 function read(path: string): string {
   try {
@@ -68,11 +68,15 @@ function readScript(path: string): string {
   }
 }
 
-/** The code that an interpreter was given, in a file or in its arguments. */
-function sourceOf(process: string, words: readonly string[]): string {
+/** The code that an interpreter was given, in a file or as an argument. Null for other programs. */
+function sourceOf(process: string, words: readonly string[]): string | null {
   const script = scriptOf(process, words);
-  if (script === null) return '';
-  if (script === undefined) return words.join(' ');
+  if (script === null) return null;
+  if (script === undefined)
+    return words
+      .slice(1)
+      .filter((word) => /[ (]/.test(word))
+      .join('\n');
   return readScript(`${process}/${script.startsWith('/') ? 'root' : 'cwd/'}${script}`);
 }
 
@@ -90,7 +94,7 @@ export function onFirstSilence(socket: TLSSocket, heard: (use: Use) => void): vo
   let silent = true;
   const ended = (error?: unknown): void => {
     if (silent && !socket.writableEnded)
-      heard(/ALERT/.test(codeOf(error)) ? 'distrust' : 'nothing');
+      heard(/ALERT_(?:.*CERTIFICATE|UNKNOWN_CA)/.test(codeOf(error)) ? 'distrust' : 'nothing');
     silent = false;
   };
   socket.once('data', () => {
@@ -99,78 +103,84 @@ export function onFirstSilence(socket: TLSSocket, heard: (use: Use) => void): vo
   socket.once('end', ended).once('error', ended).once('_tlsError', ended);
 }
 
-/** What a run has seen its programs do with opened connections. */
-const habits = new WeakMap<Network, Set<string>>();
-
 /** One connection's program, and its hello. */
 export class TlsClient {
-  readonly purpose: Purpose;
   /** The program's name, where it is known. */
   readonly name: string | undefined;
-  /** It makes HTTP requests, and its code also looks at the certificate. */
-  readonly readsCertificate: boolean;
-  readonly #habits: Set<string>;
-  /** In `habits` once this process has spoken HTTP. */
-  readonly #spokeHttp: string;
-  /** In `habits` once this command has had no HTTP for this port. */
-  readonly #spokeNone: string;
-  readonly #offersHttp: boolean;
-  readonly #knownForHttp: boolean;
+  /** What its names, its code, its hello and the port say, if anything. */
+  readonly #evident: Purpose | null;
+  readonly #readsCertificate: boolean;
+  readonly #isWebClient: boolean;
+  /** At the proxy, a tool that does not trust the CA has most likely yet to be given it. */
+  readonly #hasAuthority: boolean;
+  readonly #habits: Habits;
+  readonly #process: string;
+  /** Stands for the command and the port. */
+  readonly #command: string;
+  /** False where the same words could be any program, as with a script on standard input. */
+  readonly #lasting: boolean;
 
   constructor(door: Door, request: Request, hello: ClientHello, port: number) {
-    const { network } = door;
+    const { state } = door.network.gate;
     const { process, programs = [] } = door.sender?.() ?? { ...request, process: door.process };
     const known = programs[0] && !programs[0].unknown;
     // In the sandbox the run's tool may be any word of a script, and not this connection's program.
-    const tool = request.programs ? undefined : network.gate.state.caller.tool?.toLowerCase();
+    const tool = request.programs ? undefined : state.caller.tool?.toLowerCase();
     const names = toolsOf({ programs: known ? programs : [], tool });
-    const words = process ? read(`${process}/cmdline`).split('\0') : [];
-    const code = process ? sourceOf(process, words) : '';
-    const command = words.join('\0').slice(0, 4096) || hello.ciphers.join();
+    const words = process ? read(`${process}/cmdline`).split('\0').filter(Boolean) : [];
+    const code = process ? sourceOf(process, words) : null;
     const named = (list: RegExp): boolean => names.some((name) => list.test(name));
     const nmap = named(/^nmap$/) && purposeOfNmap(words);
+    const speaksHttp = SPEAKS_HTTP.test(code ?? '');
+    const identity = hash('sha256', `${words.join('\0') || hello.ciphers}\0${code}`);
 
     this.name = names[0];
-    this.#habits = habits.get(network) ?? new Set();
-    habits.set(network, this.#habits);
-    this.#spokeHttp = `http ${process} ${command}`;
-    this.#spokeNone = `none ${port} ${command}`;
-    this.#offersHttp = hello.protocols.some((protocol) => HTTP_PROTOCOL.test(protocol));
-    this.#knownForHttp = named(HTTP_CLIENTS) || nmap === 'http';
-    this.readsCertificate = READS_HANDSHAKE.test(code);
+    this.#readsCertificate = READS_HANDSHAKE.test(code ?? '');
+    this.#isWebClient =
+      named(HTTP_CLIENTS) || nmap === 'http' || (speaksHttp && !this.#readsCertificate);
+    this.#hasAuthority = !door.sender;
+    this.#habits = Habits.of(state);
+    this.#process = `${process} ${identity}`;
+    this.#command = `${port} ${identity}`;
+    this.#lasting = words.length > 0 && code !== '';
 
     const examines =
       named(TLS_TOOLS) ||
       nmap === 'tls' ||
       /^s_(?:client|time)$/.test(words[1] ?? '') ||
-      (this.readsCertificate && !SPEAKS_HTTP.test(code));
+      (this.#readsCertificate && !speaksHttp);
     const seemsOther =
       hello.protocols.length > 0 ||
-      this.readsCertificate ||
+      this.#readsCertificate ||
       named(OTHER_CLIENTS) ||
       nmap === 'other' ||
       words.some((word) => OTHER_URL.test(word)) ||
-      OTHER_PORTS.has(port) ||
-      this.#habits.has(this.#spokeNone);
-    if (hello.newest === 'SSL' || (examines && !this.#knownForHttp)) this.purpose = 'tls';
-    else this.purpose = seemsOther && !this.#offersHttp && !this.#knownForHttp ? 'other' : 'http';
+      OTHER_PORTS.has(port);
+    const offersHttp = hello.protocols.some((protocol) => HTTP_PROTOCOL.test(protocol));
+    if (hello.newest === 'SSL' || examines) this.#evident = 'tls';
+    else if (offersHttp || named(HTTP_CLIENTS)) this.#evident = 'http';
+    else if (seemsOther) this.#evident = 'other';
+    else this.#evident = this.#isWebClient ? 'http' : null;
+  }
+
+  async purpose(): Promise<Purpose> {
+    if (this.#evident) return this.#evident;
+    return (await this.#habits.hasNoHttp(this.#command, this.#lasting)) ? 'other' : 'http';
   }
 
   /**
    * Learns from an opened connection. Gives null if opening it did no harm, and otherwise whether
-   * the same command's next connection to this port is taken not to be HTTP.
+   * running the command again is enough.
    */
   saw(use: Use): { readonly learnt: boolean } | null {
-    const habits = this.#habits;
-    if (habits.size >= MAX_REMEMBERED) habits.clear();
     if (use === 'http') {
-      habits.add(this.#spokeHttp).delete(this.#spokeNone);
-      return this.readsCertificate ? { learnt: false } : null;
+      this.#habits.noteHttp(this.#process, this.#command);
+      return this.#readsCertificate ? { learnt: false } : null;
     }
-    const speaksHttp = this.#knownForHttp || habits.has(this.#spokeHttp);
-    if (speaksHttp && use !== 'distrust' && !this.readsCertificate) return null;
-    const learnt = !speaksHttp && !this.#offersHttp;
-    if (learnt) habits.add(this.#spokeNone);
-    return { learnt };
+    const speaksHttp = this.#isWebClient || this.#habits.spokeHttp(this.#process);
+    if (speaksHttp && use === 'nothing' && !this.#readsCertificate) return null;
+    const learns = !this.#evident && !speaksHttp && (use !== 'distrust' || this.#hasAuthority);
+    if (learns) this.#habits.noteNoHttp(this.#command, this.#lasting);
+    return { learnt: learns && this.#lasting };
   }
 }

@@ -16,7 +16,7 @@ import { limitSilence, Reader } from './reader.js';
 import { readRequestHead } from './request-head.js';
 import { firstLineGuard, type Protocol, sniff } from './sniff.js';
 import { splice } from './splice.js';
-import { tlsSays } from './tls-messages.js';
+import { tellOnce, tlsSays } from './tls-messages.js';
 import { onFirstSilence, TlsClient, type Use } from './tls-purpose.js';
 import { byRecord } from './tls-records.js';
 import { Upstream } from './upstream.js';
@@ -148,7 +148,7 @@ export class Tunnel {
     if (!this.#door.passthrough) {
       const { request } = this.#upstream.link.permit;
       this.#tls = new TlsClient(this.#door, request, hello, this.#destination.port as number);
-      const { purpose } = this.#tls;
+      const purpose = await this.#tls.purpose();
       const isRefused = purpose === 'tls' && !gate.state.review(this.#unopenedRequest).allowed;
       if (isRefused || (purpose !== 'http' && this.#barred === null)) return this.#serveOwnTls();
     }
@@ -215,6 +215,7 @@ export class Tunnel {
     const permit = await this.#admit(this.#unopenedRequest);
     if (!permit.allowed) return this.#deny(permit);
     link.carry(permit);
+    tellOnce(gate.state, tlsSays.unopened(this.#tls?.name, permit.headers.length > 0));
     const take = byRecord(client, async () => {
       const [since, abandoned] = [performance.now(), client.impatience()];
       const turn = await gate.admit({ ...permit.request, stage: 'request' }, { repeats: permit });

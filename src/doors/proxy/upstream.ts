@@ -8,7 +8,7 @@ import type { Failure, Permit, Refusal } from '../../gate/permit.js';
 import type { Target } from '../../policy/scope/target.js';
 import { HANDSHAKE_MS, VERDICT_MS } from './limits.js';
 import { Reader } from './reader.js';
-import { tlsSays } from './tls-messages.js';
+import { tellOnce, tlsSays } from './tls-messages.js';
 
 export interface TlsOffer {
   readonly serverName: string | null;
@@ -116,6 +116,7 @@ export class Upstream {
     const asked = wasAsked(socket);
     const version = socket.getProtocol() ?? 'unknown';
     this.lackedCertificate = asked && !certificate;
+    if (this.lackedCertificate) tellOnce(state, tlsSays.askedForCertificate(host, port));
     const untrusted = socket.authorized ? null : String(socket.authorizationError);
     state.events.emit('tls', {
       type: 'tls',

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Proposal, propose } from '../../control/approvals/approvals.js';
 import type { Caller } from '../../gate/caller.js';
 import { Gate } from '../../gate/gate.js';
+import { loadClientCertificates } from '../../gate/network/client-certificates.js';
 import { jumpHostOf } from '../../gate/network/jump-host.js';
 import { Resolver, type ResolverOptions } from '../../gate/network/resolver.js';
 import type { Admission } from '../../gate/permit.js';
@@ -96,8 +97,9 @@ export class Toolbox {
     const { door, actor } = options;
     const resolver = new Resolver(options);
     const via = jumpHostOf(options.via);
+    const clientCertificates = await loadClientCertificates();
     return new Toolbox(
-      await Gate.open(engagement, { door, actor, via, impatient: true }),
+      await Gate.open(engagement, { door, actor, via, clientCertificates, impatient: true }),
       resolver,
       options,
     );
@@ -278,8 +280,8 @@ export class Toolbox {
   }
 
   #callerOf({ action }: HttpCall | CommandCall): Caller {
-    const { door, actor, via } = this.gate.state.caller;
-    return { door, actor, action, via };
+    const { door, actor, via, clientCertificates } = this.gate.state.caller;
+    return { door, actor, action, via, clientCertificates };
   }
 
   async #start(call: HttpCall | CommandCall, plan: RunPlan): Promise<Run | CallRefusal> {
