@@ -12,6 +12,8 @@ export const DESCRIPTIONS: Readonly<Record<string, string>> = {
   supporting_hosts: 'Hosts that tools may use and not test, such as single sign-on.',
   operator_may_add_supporting_hosts: 'false disables "remit support add".',
   resolvable_zones: 'Domains whose names may be looked up.',
+  callback_sources:
+    'Addresses, ranges or exact names, besides the targets, that may connect to a --listen port, such as a NAT gateway.',
   alias_domains: 'The only other domains into which a target may be an alias. Any if absent.',
   time_window: 'Required. When testing is allowed. Both ends are included.',
   emergency_contact: 'Whom to call if something breaks. Optional only for bounty and lab.',

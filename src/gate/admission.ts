@@ -127,7 +127,7 @@ export class Admissions {
           undoGrants = all.map((grants) => grants.mark());
           for (const grants of all) grants.collect(tx, snapshot);
           const limiter = new RateLimiter(tx, this.#heldSlots, released);
-          batch = new DecisionBatch({ state, tx, origin, limiter });
+          batch = new DecisionBatch({ state, tx, origin, limiter, closing: this.closing });
           batch.decideAll(this.#queue, arrivals);
         },
         !this.closing,

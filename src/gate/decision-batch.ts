@@ -24,6 +24,7 @@ export interface BatchContext {
   readonly state: GateState;
   readonly origin: Origin;
   readonly limiter: RateLimiter;
+  readonly closing?: boolean;
 }
 
 /** One transaction's worth of decisions. Its outcomes count only once that has committed. */
@@ -63,7 +64,8 @@ export class DecisionBatch {
       const unapproved = decision.reason === 'needs_approval' || decision.reason === 'rejected';
       const next = unapproved && grants?.ask(request, tx, snapshot);
       const awaited = unapproved && grants?.awaited(request, snapshot, tx.now);
-      if (awaited && !abandoned?.() && performance.now() - queued.since < MAX_WAIT_MS) {
+      const leaving = this.#context.closing || abandoned?.();
+      if (awaited && !leaving && performance.now() - queued.since < MAX_WAIT_MS) {
         if (awaited === 'approved') this.nextBatchMs = 0;
         return `approval ${run} ${request.programs?.[0]?.name} ${(request.target as Target).host}`;
       }

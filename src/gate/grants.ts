@@ -208,10 +208,14 @@ export class Grants {
   awaited(request: Request, snapshot: PolicySnapshot, now: number): 'pending' | 'approved' | null {
     const lacking = this.#lacking(request, snapshot, now);
     const [part] = lacking;
-    if (!part || (!this.#asking?.atOnce && lacking.some(({ tool }) => tool === request.tool)))
-      return null;
-    const state = this.#askedFor(part, snapshot, now)?.state;
-    return state === 'approved' || (state === 'pending' && this.#asking?.wait) ? state : null;
+    const own = lacking.find(({ tool }) => tool === request.tool);
+    // A target may call only once.
+    const isCall = request.stage === 'callback';
+    if (!part || (own && !isCall && !this.#asking?.atOnce)) return null;
+    const state = this.#askedFor(own ?? part, snapshot, now)?.state;
+    return state === 'approved' || (state === 'pending' && (isCall || this.#asking?.wait))
+      ? state
+      : null;
   }
 
   #lacking(request: Request, snapshot: PolicySnapshot, now: number): Request[] {

@@ -1,5 +1,6 @@
 // Hands each outcome of a run's traffic to the part of the monitor that learns from it.
 import type { Network } from '../gate/network/network.js';
+import { refusals } from '../policy/scope/refusals.js';
 import type { Alerter } from './alerts/alerter.js';
 import { Contacts } from './contacts.js';
 import { Distress } from './distress/distress.js';
@@ -33,6 +34,16 @@ export class TrafficMonitor {
       .on('located', (host, aliases, unresolved) =>
         this.#contacts.located(host, aliases, unresolved),
       )
+      .on('outcome', ({ event }) => {
+        if (event?.message !== refusals.unknownProgram) return;
+        const { message, host, port } = event;
+        state.events.emit('incomplete', {
+          cause: 'unknown_program',
+          message,
+          host: host ?? undefined,
+          port,
+        });
+      })
       .on('dial', (dial) => this.#contacts.follow(dial))
       .on('dial', (dial) => this.#times.follow(dial))
       .on('sent', (permit, how) => this.#times.sent(permit, how))

@@ -40,5 +40,12 @@ export type OversightEvent =
   | { readonly type: 'console_visit_end'; readonly visit: number; readonly seconds: number }
   /** Requests that were turned away since the last such record, and the latest one's address. */
   | { readonly type: 'console_refused'; readonly address: string; readonly count: number }
+  /** The same for callbacks that have no decision of their own, with the port that the latest called. */
+  | {
+      readonly type: 'callback_refused';
+      readonly address: string;
+      readonly port: number;
+      readonly count: number;
+    }
   /** The same for connections to the proxy, with the latest one's user ID where that is known. */
   | { readonly type: 'proxy_refused'; readonly uid: number | null; readonly count: number };

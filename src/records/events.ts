@@ -212,7 +212,7 @@ export type ControlEvent =
       readonly port: number;
       readonly pid: number;
       /** What listens, where it is not a proxy. */
-      readonly service?: 'console' | 'mcp' | 'api' | undefined;
+      readonly service?: 'console' | 'mcp' | 'api' | 'callbacks' | undefined;
     };
 
 export type LedgerEvent =
@@ -319,6 +319,7 @@ const IS_CONTROL: {
   console_visit_end: false,
   console_refused: false,
   proxy_refused: false,
+  callback_refused: false,
   agent_end: false,
   known_good: false,
   health_check: false,

@@ -12,7 +12,16 @@ import type { DecisionEvent } from '../records/events.js';
 
 const shape = z.object({
   actor: z.enum(['person', 'agent']),
-  stage: z.enum(['ask', 'lookup', 'connect', 'request', 'stream', 'passthrough', 'datagram']),
+  stage: z.enum([
+    'ask',
+    'lookup',
+    'connect',
+    'request',
+    'stream',
+    'passthrough',
+    'datagram',
+    'callback',
+  ]),
   action: z.string(),
   tool: z.string().optional(),
   programs: z

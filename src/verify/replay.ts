@@ -231,7 +231,8 @@ export class Replay {
       this.#carried.add(record.index);
       for (const each of this.#setBacks) each.admitted_after++;
     }
-    if (stage === 'passthrough' || stage === 'stream') this.#counts.unopened++;
+    if (stage === 'passthrough' || stage === 'stream' || stage === 'callback')
+      this.#counts.unopened++;
     if (this.#baseless) return;
     this.#force ??= this.#forceOf(controlStateOf(this.#control));
     const why = typeof this.#force === 'string' ? this.#force : this.#cause(record, this.#force);

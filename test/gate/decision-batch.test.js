@@ -38,11 +38,11 @@ function benchWith(rules = {}, control = []) {
       tx: turn,
       state: {
         snapshot,
+        runOf: () => ({ run: 7, grants: { ask: () => null, awaited: () => null } }),
         judge: (request) => judge(terms, request, { now: turn.now }, 0, () => null),
       },
       origin: { door: 'proxy', run: 7, keys: { digest: (at, text) => `${at}${text}` } },
       limiter: new RateLimiter(turn, heldSlots, []),
-      grants: { ask: () => null },
     });
     const queued = (each) => ({ since: bench.clock.now, request: each, ...each });
     bench.batch.decideAll(room, arrivals.map(queued));

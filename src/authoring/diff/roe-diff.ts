@@ -14,7 +14,7 @@ import { type Change, diffScope, type Effect } from './scope-diff.js';
 const ENTRY_LISTS = ['in_scope_targets', 'out_of_scope_targets', 'supporting_hosts'];
 /** Keys that are compared by what they mean, and the one value that is not signed. */
 const JUDGED =
-  /^(?:resolvable_zones|alias_domains|operator_may_add_supporting_hosts|time_window\.(?:start|end)|signature_block\.signature|rules_of_engagement\.required_headers)$/;
+  /^(?:resolvable_zones|callback_sources|alias_domains|operator_may_add_supporting_hosts|time_window\.(?:start|end)|signature_block\.signature|rules_of_engagement\.required_headers)$/;
 /** So is every value in the enforced rules, but for a team's own notes. */
 const ENFORCED = /^rules_of_engagement\.(?!(?:.*\.)?x-)/;
 /** Lists that are not enforced as scope is, where a new item still permits or restricts. */

@@ -55,6 +55,12 @@ const LISTS = {
     added: 'May now be looked up',
     removed: 'May no longer be looked up',
   },
+  callbackSources: {
+    key: 'callback_sources',
+    adding: 'widens',
+    added: 'May now connect in to a listener',
+    removed: 'May no longer connect in to a listener',
+  },
 } as const satisfies Record<string, List>;
 
 export const diffScope = (before: Scope, after: Scope): Change[] =>

@@ -106,6 +106,8 @@ export class Coverage {
 
   #decided(record: LedgerRecord<DecisionEvent>): void {
     const { host, stage, reason, also } = record;
+    // A caller was not discovered, and may be no target.
+    if (stage === 'callback') return;
     if (host === null) this.#malformed++;
     // A reverse lookup asks about an address that is counted already.
     else if (stage === 'lookup' && host.endsWith('.arpa') && reason !== 'ok') return;

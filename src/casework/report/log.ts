@@ -62,7 +62,10 @@ export function describeDecision(
 ): string {
   const { reason, stage, method, host, port, path, address, also, tool, role, message, advisory } =
     event;
-  const place = `${host ?? '(malformed)'}${port === undefined ? '' : `:${port}`}${whole ?? (path ? `${path}…` : '')}`;
+  const place =
+    stage === 'callback'
+      ? `from ${host} to port ${port}`
+      : `${host ?? '(malformed)'}${port === undefined ? '' : `:${port}`}${whole ?? (path ? `${path}…` : '')}`;
   const details = [
     capture && `→ ${capture.status ?? 'no HTTP answer'}`,
     also && `as ${also.join(', ')}`,
@@ -169,6 +172,7 @@ export function describe(record: LedgerRecord): string {
     case 'console_visit_end':
     case 'console_refused':
     case 'proxy_refused':
+    case 'callback_refused':
       return describeOversight(record);
     case 'support':
       return `supporting host ${record.host} added by ${record.operator}: ${record.why}`;

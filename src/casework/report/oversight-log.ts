@@ -22,6 +22,8 @@ export function describeOversight(record: OversightEvent & Stamp): string {
       return `visit ${record.visit} to the console ended after ${duration(record.seconds * 1000)}`;
     case 'console_refused':
       return `the console turned away ${counted(record.count, 'request')}, the latest from ${record.address}`;
+    case 'callback_refused':
+      return `REFUSED ${counted(record.count, 'more callback')}, the latest from ${record.address} to port ${record.port}`;
     case 'proxy_refused':
       return `the proxy turned away ${counted(record.count, 'connection')}${record.uid === null ? '' : `, the latest from user ${record.uid}`}`;
   }

@@ -5,6 +5,7 @@ export const NOUNS: Record<Stage, string> = {
   connect: 'connection',
   passthrough: 'unopened connection',
   stream: 'non-HTTP stream',
+  callback: 'callback',
   lookup: 'lookup',
   datagram: 'UDP or ICMP flow',
   ask: 'question',

@@ -9,7 +9,14 @@ export type Decided = LedgerRecord<DecisionEvent>;
 /** Each ROE's authorization, by its digest. */
 export type Authorizations = ReadonlyMap<string | null, LedgerRecord<AuthorizationEvent>>;
 
-const TO_THE_HOST: readonly Stage[] = ['connect', 'request', 'stream', 'passthrough', 'datagram'];
+const TO_THE_HOST: readonly Stage[] = [
+  'connect',
+  'request',
+  'stream',
+  'passthrough',
+  'callback',
+  'datagram',
+];
 
 /** Whether Remit let something go to the host. A lookup goes to a name server, and advice nowhere. */
 export const isTraffic = ({ reason, stage }: DecisionEvent): boolean =>

@@ -27,6 +27,7 @@ export interface Flags extends Common, GateFlags {
   readonly home?: string;
   readonly readOnly?: string[];
   readonly toolCall?: boolean;
+  readonly listen?: string[];
   readonly mount?: string[];
   readonly env?: string[];
   readonly quiet?: boolean;
@@ -61,6 +62,7 @@ function settingOf(flags: Flags, variables: Record<string, string>): string[] {
     hosts !== undefined && `--hosts ${resolve(hosts)}`,
     resolver !== undefined && `--resolver ${resolver}`,
     passthrough && '--passthrough',
+    ...(flags.listen ?? []).map((port) => `--listen ${port}`),
   ].filter((line) => typeof line === 'string');
 }
 
@@ -160,6 +162,8 @@ async function runTool(
     upFront: flags.toolCall,
     wait: flags.wait || (process.stdin.isTTY && process.stderr.isTTY),
   };
+  const listen =
+    flags.listen && (await (await import('../listen-flag.js')).listenPorts(flags.listen));
   // The keeper sets its namespace up while the rest loads.
   const keeper = new KeeperLink({ terminal });
   try {
@@ -190,6 +194,7 @@ async function runTool(
         steering: [flags.hosts ?? [], flags.readOnly ?? []].flat(),
         wholeAgent: flags.agent && !flags.toolCall,
         passthrough: flags.passthrough ?? false,
+        listen,
         onBug: reportBug,
       };
       ({ status } = await runSandboxed(door.network, keeper, job));

@@ -21,6 +21,11 @@ export function trafficCommands(program: Command, add: Add): void {
     )
     .option('--tool-call', "with --agent: one command of an agent's, which waits for its approval")
     .option('--mount <path>', 'show this read-only too, from now on (repeatable)', collect)
+    .option(
+      '--listen <port>',
+      'let hosts in scope connect in to this TCP port (repeatable)',
+      collect,
+    )
     .option('--env <name[=value]>', 'pass this variable in (repeatable)', collect)
     .option('--target <target>', 'where approval is needed: what to ask for (repeatable)', collect)
     .option('--evidence <text>', 'where approval is needed: what will be kept as evidence')

@@ -138,7 +138,10 @@ export const runCommand = tool({
     const shown = await showOutput(from, call, ran);
     const hosts = [
       ...ran.reached.map((host) => `reached ${host}`),
-      ...ran.refusals.map(({ host, reason }) => `refused ${host ?? '(no host)'}: ${reason}`),
+      ...ran.refusals.map(
+        ({ host, reason, proposal }) =>
+          `refused ${host ?? '(no host)'}: ${reason}${proposal ? ` (proposal ${proposal})` : ''}`,
+      ),
     ];
     return {
       outcome: 'ok',

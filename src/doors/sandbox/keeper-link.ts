@@ -2,14 +2,15 @@
 
 import { type ChildProcess, spawn } from 'node:child_process';
 import { EventEmitter } from 'node:events';
+import type { Socket } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { codeOf, InputError } from '../../base/errors.js';
 import { requireSandbox } from './platform.js';
 import {
   type Attempt,
-  type Ends,
   type FromKeeper,
   type Listener,
+  type Question,
   type Sender,
   type SentPacket,
   SYSTEM_PATH,
@@ -41,10 +42,16 @@ export const cannotStart = (why: string): InputError =>
     `The sandbox cannot run: ${why.replace(/\.$/, '')}. "remit doctor" checks it, and "remit proxy" works without it.`,
   );
 
+interface Answer {
+  readonly sender?: Sender | undefined;
+  readonly socket?: Socket | undefined;
+}
+
 export class KeeperLink extends EventEmitter<{
   attempt: [Attempt];
   packet: [SentPacket];
   overflow: [];
+  listening: [port: number, Sender];
   exposed: [string];
 }> {
   readonly sockets: [Listener, unknown][] = [];
@@ -57,7 +64,7 @@ export class KeeperLink extends EventEmitter<{
   readonly terminal: Terminal | null;
   readonly #child: ChildProcess;
   readonly #covers: Promise<readonly string[]>;
-  readonly #asked = new Map<number, (sender: Sender) => void>();
+  readonly #asked = new Map<number, (answer: Answer) => void>();
   #lastAsked = 0;
 
   /** A `detached` tool gets none of this process's streams or signals. Its output is only kept. */
@@ -84,6 +91,9 @@ export class KeeperLink extends EventEmitter<{
       },
     );
     this.#child = child;
+    child.on('close', () => {
+      for (const settle of this.#asked.values()) settle({});
+    });
     let heard = false;
     const failure = new Promise<never>((_, reject) => {
       child.on('error', (error) => {
@@ -106,7 +116,11 @@ export class KeeperLink extends EventEmitter<{
             ),
           );
         } else if (message.type === 'listener') this.sockets.push([message.listener, handle]);
-        else if (message.type === 'sender') this.#asked.get(message.id)?.(message.sender);
+        else if (message.type === 'answer') {
+          const socket = (handle as Socket | undefined)?.on('error', () => {});
+          this.#asked.get(message.id)?.({ sender: message.sender, socket });
+        } else if (message.type === 'listening')
+          this.emit('listening', message.port, message.sender);
         else if (message.type === 'exposed') this.emit('exposed', message.path);
         else if (message.type === 'suspended')
           void this.output.flush().then(() => terminal?.suspend());
@@ -144,11 +158,12 @@ export class KeeperLink extends EventEmitter<{
     return this.#covers;
   }
 
-  /** Which program has the socket that sends from one of these ends to the other. */
-  senderAt(ends: Ends): Promise<Sender> {
+  /** It gives nothing if the keeper has ended. */
+  ask(question: Question): Promise<Answer> {
+    if (!this.#child.connected) return Promise.resolve({});
     const id = ++this.#lastAsked;
-    this.tell({ type: 'whose', id, ends });
-    return new Promise<Sender>((resolve) => this.#asked.set(id, resolve)).finally(() =>
+    this.tell({ type: 'question', id, question });
+    return new Promise<Answer>((resolve) => this.#asked.set(id, resolve)).finally(() =>
       this.#asked.delete(id),
     );
   }

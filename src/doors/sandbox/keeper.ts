@@ -12,12 +12,16 @@ import { errno } from '../../base/native.js';
 import { raiseFirewall, run } from './firewall.js';
 import { FolderWatcher } from './folder-watcher.js';
 import { HeldPackets } from './held-packets.js';
+import { connectAs, prepareFor } from './incoming.js';
+import { Listeners } from './listeners.js';
 import {
   type FromKeeper,
   type Listener,
   OWN_V4,
   OWN_V6,
+  type Question,
   REDIRECT_PORT,
+  type Sender,
   SIGNALS,
   type ToKeeper,
 } from './protocol.js';
@@ -27,6 +31,7 @@ import { ToolProcess } from './tool-process.js';
 
 let tool: ToolProcess | null = null;
 let exposed = false;
+const listeners = new Listeners();
 const senders = new Senders(() => tool?.layout);
 const sendBuffers = new SendBuffers();
 let packets: HeldPackets | undefined;
@@ -58,6 +63,18 @@ function onExposed(path: string): void {
   exposed = true;
 }
 
+async function answer(id: number, question: Question): Promise<void> {
+  if (question.type === 'call') return tell({ type: 'answer', id }, connectAs(question.ends));
+  let sender: Sender | undefined;
+  if (question.type === 'listen') await prepareFor(question);
+  else if (question.type === 'whose') sender = senders.at(question.ends);
+  else {
+    const sockets = listeners.at(question.port);
+    if (sockets.length > 0) sender = senders.holding(sockets);
+  }
+  return tell({ type: 'answer', id, sender });
+}
+
 function obey(message: ToKeeper): void {
   if (message.type === 'verdicts')
     for (const [id, verdict] of message.verdicts) packets?.release(id, verdict);
@@ -65,14 +82,16 @@ function obey(message: ToKeeper): void {
     for (const packet of message.packets) packets?.wire.deliver(Buffer.from(packet, 'base64'));
   else if (message.type === 'window') sendBuffers.limit(message.packets);
   else if (message.type === 'signal') tool?.signal(message.signal);
-  else if (message.type === 'whose')
-    void tell({ type: 'sender', id: message.id, sender: senders.at(message.ends) });
+  else if (message.type === 'question') answer(message.id, message.question).catch(fail);
   else if (message.type === 'search') {
     const { covers } = new FolderWatcher(message.shown, message.covered, onExposed);
     void tell({ type: 'covers', paths: covers });
   } else if (exposed) void tell({ type: 'exit', status: 128 + constants.signals.SIGKILL });
   else {
     tool = new ToolProcess(message, () => void tell({ type: 'suspended' }));
+    listeners.watch(
+      (port, socket) => void tell({ type: 'listening', port, sender: senders.holding([socket]) }),
+    );
     void tool.exited.then(async (status) => {
       if (status === null) return fail('bubblewrap could not start it; its own message is above');
       await packets?.flush();

@@ -14,6 +14,8 @@ export const isOwnAddress = (hex: string): boolean =>
   /^(?:7f.{6}|c0000008|0{31}1|fd72656d69740{19}8)$/.test(hex);
 /** Where allowed connections are redirected. A tool cannot bind a port this low. */
 export const REDIRECT_PORT = 1;
+/** The sandbox itself listens on these. */
+export const SANDBOX_PORTS = [REDIRECT_PORT, 53];
 
 /** What becomes of a packet. Each but `drop` is a firewall mark. */
 export const MARKS = { own: 0, open: 1, closed: 2, refused: 3, unreachable: 4 } as const;
@@ -57,6 +59,20 @@ export interface SentPacket {
 
 export type Verdict = readonly [id: number | null, PacketVerdict];
 
+/** The ports that take callbacks, and this machine's addresses, which a tool may bind too. */
+export interface Listening {
+  readonly ports: readonly number[];
+  readonly addresses: readonly string[];
+}
+
+/** What the gate asks of the keeper, and waits for the answer to. */
+export type Question =
+  | { readonly type: 'whose'; readonly ends: Ends }
+  | { readonly type: 'whose-port'; readonly port: number }
+  | ({ readonly type: 'listen' } & Listening)
+  /** Its answer comes with a connection to the tool's listener. */
+  | { readonly type: 'call'; readonly ends: Ends };
+
 export type Listener = 'tcp' | 'dns-tcp' | 'dns-udp';
 
 export type FromKeeper =
@@ -66,7 +82,9 @@ export type FromKeeper =
   | { readonly type: 'packets'; readonly packets: readonly SentPacket[] }
   /** There was no room for some packets. */
   | { readonly type: 'overflow' }
-  | { readonly type: 'sender'; readonly id: number; readonly sender: Sender }
+  | { readonly type: 'answer'; readonly id: number; readonly sender?: Sender | undefined }
+  /** A program waits on this port for other machines. */
+  | { readonly type: 'listening'; readonly port: number; readonly sender: Sender }
   | { readonly type: 'covers'; readonly paths: readonly string[] }
   /** Something private came into the tool's sight, and the keeper has ended the tool. */
   | { readonly type: 'exposed'; readonly path: string }
@@ -100,7 +118,7 @@ export type ToKeeper =
   | { readonly type: 'answers'; readonly packets: readonly string[] }
   /** How many held packets a raw socket may have before it blocks. */
   | { readonly type: 'window'; readonly packets: number }
-  | { readonly type: 'whose'; readonly id: number; readonly ends: Ends }
+  | { readonly type: 'question'; readonly id: number; readonly question: Question }
   | { readonly type: 'signal'; readonly signal: NodeJS.Signals };
 
 /** Where the keeper has the channels that the gate reads the tool's output from. */

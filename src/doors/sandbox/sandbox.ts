@@ -11,6 +11,7 @@ import type { Body } from '../../records/content.js';
 import { Certificates } from '../proxy/certificates.js';
 import type { Door } from '../proxy/door.js';
 import { Advice } from './advice.js';
+import { SandboxCallbacks } from './callbacks.js';
 import { commandCapture } from './capture-output.js';
 import { Connections } from './connections.js';
 import type { KeeperLink } from './keeper-link.js';
@@ -24,6 +25,8 @@ const GRACE_MS = 500;
 
 /** What a shell, which runs many commands, can ask of its sandbox. */
 export interface Launched {
+  /** Lets targets connect in to these ports. Gives the way to close them. */
+  listen(ports: readonly number[]): Promise<() => Promise<unknown>>;
   /** Says what there is to say of a command that is about to start. */
   starting(command: readonly string[]): void;
   /** Ends the whole sandbox. */
@@ -34,6 +37,8 @@ export interface SandboxOptions extends Job {
   readonly passthrough: boolean;
   /** For a shell, which acts on a stop and keeps its commands by itself. */
   readonly onLaunch?: ((sandbox: Launched) => void) | undefined;
+  /** The ports on which targets may connect in. */
+  readonly listen?: readonly number[] | undefined;
   /** Kills the command. */
   readonly signal?: AbortSignal | undefined;
   readonly onBug: (error: unknown) => void;
@@ -66,7 +71,12 @@ export async function runSandboxed(
     options.onBug,
     options.wholeAgent,
   );
-  const names = new NameServer(network, pins, (ends) => keeper.senderAt(ends));
+  const names = new NameServer(network, pins, async (ends) => {
+    const { sender } = await keeper.ask({ type: 'whose', ends });
+    if (!sender) throw new Error('the sandbox has ended');
+    return sender;
+  });
+  const callbacks = new SandboxCallbacks(network, keeper, pins, options.onBug);
   const relay = new PacketRelay(network, pins, keeper);
   const advice = new Advice(gate.state);
 
@@ -128,13 +138,18 @@ export async function runSandboxed(
         })
         .then((verdict) => release([attempt.id, verdict]));
     });
+    if (options.listen?.length) await callbacks.listen(options.listen);
     if (!detached) for (const signal of SIGNALS) process.on(signal, forward);
     terminal?.start();
     keeper.tell(launch);
     options.signal?.addEventListener('abort', kill);
     if (options.signal?.aborted) kill();
     if (options.onLaunch)
-      options.onLaunch({ starting: (command) => advice.beforeStarting(command), end });
+      options.onLaunch({
+        starting: (command) => advice.beforeStarting(command),
+        end,
+        listen: (ports) => callbacks.listen(ports),
+      });
     else {
       gate.state.cuttables.add(tool);
       tool.cutIfRefused();
@@ -155,6 +170,7 @@ export async function runSandboxed(
     for (const signal of SIGNALS) process.off(signal, forward);
     options.signal?.removeEventListener('abort', kill);
     connections.close();
+    await callbacks.close();
   }
 }
 

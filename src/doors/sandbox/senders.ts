@@ -51,7 +51,7 @@ export class Senders {
       protocol === ICMP || protocol === ICMPV6
         ? socketsIn(from[0].length === 8 ? 'icmp' : 'icmp6').find(([port]) => port === from[1])?.[1]
         : this.#lookUp(ends);
-    return own ? this.#holding([own]) : this.ofRawSockets();
+    return own ? this.holding([own]) : this.ofRawSockets();
   }
 
   /** A raw socket can write any packet, so one with no socket of its own is from all who hold one. */
@@ -60,14 +60,14 @@ export class Senders {
       .flatMap(socketsIn)
       .map(([, inode]) => inode)
       .filter((inode) => !this.#keepers.has(inode));
-    if (inodes.length === 0) return this.#holding([]);
+    if (inodes.length === 0) return this.holding([]);
     // A scanner sends thousands, and the search for its sockets is slow.
     const [key, now] = [inodes.join(), performance.now()];
     if (this.#raw?.key !== key || now > this.#raw.until)
       this.#raw = {
         key,
         until: now + RAW_KNOWN_MS,
-        sender: { ...this.#holding(inodes), raw: true },
+        sender: { ...this.holding(inodes), raw: true },
       };
     return this.#raw.sender;
   }
@@ -77,7 +77,8 @@ export class Senders {
     for (const [, inode] of socketsIn('packet')) this.#keepers.add(inode);
   }
 
-  #holding(sockets: readonly number[]): Sender {
+  /** The programs that have these sockets open, by their inodes. */
+  holding(sockets: readonly number[]): Sender {
     const layout = this.#processes ? undefined : this.#layout();
     if (layout) this.#processes = new Processes(layout);
     const processes = this.#processes;

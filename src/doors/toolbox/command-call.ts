@@ -28,7 +28,12 @@ export interface Ran {
   readonly evidence: number | null;
   /** The hosts that it was allowed to reach, and what it was refused. Each is cut off at 50. */
   readonly reached: readonly string[];
-  readonly refusals: readonly { readonly host: string | null; readonly reason: string }[];
+  readonly refusals: readonly {
+    readonly host: string | null;
+    readonly reason: string;
+    /** For a subprocess. Once it is approved, the same command can use it. */
+    readonly proposal?: number | undefined;
+  }[];
   /** Why its result may differ from what it would have got without Remit. It is unmasked. */
   readonly incomplete: readonly string[];
 }
@@ -52,8 +57,12 @@ export async function runCall(
   network.gate.state.events.on('outcome', ({ event }) => {
     if (!event) return;
     const { host, reason, stage } = event;
+    const asked = network.gate.state.grants?.asked.findLast(
+      ({ input }) => input.targets[0] === host,
+    );
+    const proposal = reason === 'needs_approval' ? asked?.id : undefined;
     if (reason !== 'ok' && refusals.size < MAX_HOSTS)
-      refusals.set(`${host} ${reason}`, { host, reason });
+      refusals.set(`${host} ${reason} ${proposal}`, { host, reason, proposal });
     if (reason === 'ok' && host && stage !== 'lookup' && reached.size < MAX_HOSTS)
       reached.add(host);
   });

@@ -15,12 +15,16 @@ import { foldersOf } from './folders.js';
 /** Ordinary web use: enough for a page and its assets, and too little to test with. */
 export const SUPPORTING = { perSecond: 10, burst: 30, slots: Number.POSITIVE_INFINITY } as const;
 
+/** A host chooses when it calls back, so this guards the ledger, and a scan's queue cannot delay it. */
+const CALLBACKS = { perSecond: 20, burst: 50, slots: Number.POSITIVE_INFINITY } as const;
+
 /** What each stage draws on: a rate, and whether it holds a slot under a limit by impact. */
 const DRAWS: Record<
   Stage,
   { readonly rate: 'requests' | 'connects' | null; readonly slot: boolean }
 > = {
   ask: { rate: null, slot: false },
+  callback: { rate: null, slot: false },
   lookup: { rate: null, slot: false },
   datagram: { rate: 'connects', slot: false },
   connect: { rate: 'connects', slot: false },
@@ -64,6 +68,9 @@ function levelOf(request: Request, conduct: Conduct): ImpactLevel {
 
 /** A request's own host comes first. */
 export function chargesFor(request: Request, role: Role, snapshot: PolicySnapshot): Charge[] {
+  const { stage, target } = request;
+  if (stage === 'callback' && target.kind !== 'malformed')
+    return [{ meter: `callbacks ${target.host}`, ...CALLBACKS }];
   const charges = plainCharges(request, role, snapshot);
   const { terms } = snapshot;
   const together = role === 'target' ? raceSize(request, snapshot) : 1;

@@ -1,6 +1,6 @@
 // The only code that opens a socket to a target.
 
-import { connect } from 'node:net';
+import { connect, type Socket } from 'node:net';
 import { codeOf } from '../../base/errors.js';
 import type { Address } from '../../policy/scope/address.js';
 import { Bandwidth } from '../budget/bandwidth.js';
@@ -35,13 +35,10 @@ export class Dialer {
     const address = target.address ?? answer?.address;
     const { port } = target;
     if (!address || port === null) throw new Error('a permit to connect names no address or port');
-    const { caller, cuttables } = this.#gate.state;
-    const { via } = caller;
+    const { via } = this.#gate.state.caller;
     const first = via ? { host: via.host, port: via.port } : { host: address.text, port };
     const socket = connect({ ...first, noDelay: true, allowHalfOpen: true });
-    const link = new Link(socket, permit, this.#gate);
-    this.#links.add(link);
-    cuttables.add(link);
+    const link = this.#linkFor(socket, permit);
     return new Promise((resolve) => {
       let code = '';
       let asking: Promise<TunnelResult> | undefined;
@@ -64,14 +61,18 @@ export class Dialer {
       });
       socket.once('close', async () => {
         clearTimeout(timer);
-        this.#links.delete(link);
-        cuttables.delete(link);
-        this.#end(link);
-        this.#bytesOfClosed += link.takeByteCount();
         const place = `${target.host}:${port}`;
         resolve(via ? failureThrough(via, await asking, code, place) : failureOf(code, place));
       });
     });
+  }
+
+  /** Takes on a connection that the target has made. */
+  adopt(socket: Socket, permit: Permit): Link {
+    const link = this.#linkFor(socket, permit);
+    link.dialMs = performance.now() - link.began;
+    if (link.needsThrottle) link.socket = this.#bandwidth.throttle(socket);
+    return link;
   }
 
   /** Whether the jump host still answers. It is asked to connect to nothing. */
@@ -114,6 +115,20 @@ export class Dialer {
     ) {
       await new Promise((resolve) => setTimeout(resolve, 2));
     }
+  }
+
+  #linkFor(socket: Socket, permit: Permit): Link {
+    const { cuttables } = this.#gate.state;
+    const link = new Link(socket, permit, this.#gate);
+    this.#links.add(link);
+    cuttables.add(link);
+    socket.once('close', () => {
+      this.#links.delete(link);
+      cuttables.delete(link);
+      this.#end(link);
+      this.#bytesOfClosed += link.takeByteCount();
+    });
+    return link;
   }
 
   #end({ unopened, bytes, began }: Link): void {

@@ -1,6 +1,7 @@
 // What doors have instead of the network. Each lookup, connection, flow and request is admitted here first.
 // A new protocol needs a method here and a `Cuttable` for what it keeps open. Its `Stage` (request.ts)
 // needs rules in decide.ts and reach.ts, and a row in budget.ts.
+import type { Socket } from 'node:net';
 import type { Answer as DnsRecord, RecordType } from 'dns-packet';
 import { refuse } from '../../policy/scope/decide.js';
 import type { Answer, Request } from '../../policy/scope/request.js';
@@ -153,6 +154,16 @@ export class Network {
     if (!lapsed && !this.#closed && !caller.via) return this.#flows.open(permit, options.source);
     gate.release(permit);
     return lapsed ?? { failed: 'unreachable', message: 'This could not be sent.' };
+  }
+
+  /** Admits a connection that a host has made to this machine, and of which nothing has been read. */
+  async accept(socket: Socket, request: Request): Promise<Connection> {
+    if (!(await this.#excludedNames.refresh())) return this.#unrecordable(request);
+    const permit = await this.gate.admit(request);
+    if (!permit.allowed) return permit;
+    const lapsed = await this.recheck(permit);
+    if (!lapsed && !this.#closed && !socket.destroyed) return this.#dialer.adopt(socket, permit);
+    return lapsed ?? { failed: 'closed', message: 'The call ended before it was answered.' };
   }
 
   /** Admits one HTTP request. It holds its slot until it is ended, and a `Link` must `carry` it. */

@@ -14,7 +14,7 @@ export const bytesOn = (socket: Socket): Bytes => ({
 });
 
 export const isUnopened = ({ request: { stage } }: Permit): boolean =>
-  stage === 'stream' || stage === 'passthrough';
+  stage === 'stream' || stage === 'passthrough' || stage === 'callback';
 
 export class Unopened {
   readonly #gate: Gate;

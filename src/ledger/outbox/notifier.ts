@@ -44,11 +44,12 @@ export function beginsBurst(refusals: Refusals, now: number): boolean {
   return true;
 }
 
-/** Dropping lines is `filter`'s job, a stop has its own notice, and scanners look up every address. */
+/** Dropping lines is `filter`'s job, a stop has its own notice, scanners look up every address, and anybody can connect in. */
 const isAlarming = ({ reason, door, stage, host }: DecisionEvent): boolean =>
   reason !== 'ok' &&
   reason !== 'stopped' &&
   door !== 'filter' &&
+  stage !== 'callback' &&
   !(stage === 'lookup' && host?.endsWith('.arpa'));
 
 /** A halt's alert is in the same transaction, and is sent unless there have been too many. */

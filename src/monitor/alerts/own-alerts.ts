@@ -14,6 +14,8 @@ const SLOW_BATCHES = 10;
 export function refusalAlert(event: DecisionEvent, about: number | null): Alert | null {
   const { actor, reason, advisory, door, stage, host } = event;
   if (actor !== 'agent' || (reason !== 'out_of_scope' && reason !== 'forbidden')) return null;
+  // Anybody can connect in, and must not be able to pause or stop testing by that.
+  if (stage === 'callback') return null;
   if ((advisory && door !== 'hook') || (stage === 'lookup' && host?.endsWith('.arpa'))) return null;
   const message = `An agent tried ${host}, and was refused [${reason}]`;
   return { kind: 'refusal', host, about, message };

@@ -197,6 +197,7 @@ export const roeSchema = z.strictObject({
   supporting_hosts: listOf(inclusion).optional(),
   operator_may_add_supporting_hosts: flag.optional(),
   resolvable_zones: listOf(text).optional(),
+  callback_sources: listOf(text).optional(),
   alias_domains: listOf(text).optional(),
   time_window: z.strictObject({ start: text.optional(), end: text.optional() }).optional(),
   emergency_contact: contact.optional(),

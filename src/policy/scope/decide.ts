@@ -4,6 +4,7 @@ import { actionsOf, type Conduct, foldTool, isHarsh, lists } from './actions.js'
 import { destinationsOf } from './address.js';
 import { endedSince } from './after-blackout.js';
 import { reachByAddress } from './any-host.js';
+import { reachCaller } from './callbacks.js';
 import { ruleOver } from './criticality.js';
 import { type Broadcasts, datagramFault } from './datagrams.js';
 import { type Caller, gatedCallers, whyGated } from './gating.js';
@@ -110,7 +111,9 @@ export function decide(policy: Policy | Unauthorized, request: Request, facts: F
 
   const [reached, target, namesATarget] = reachAll(policy.scope, names as Target[], request);
   if (!reached.role) {
-    return refuse(['out_of_scope', say.unreached(reached, target)], action, reached.rule?.text);
+    const isStranger = request.stage === 'callback' && reached.why === 'unlisted';
+    const message = isStranger ? say.strangeCaller(target.host) : say.unreached(reached, target);
+    return refuse(['out_of_scope', message], action, reached.rule?.text);
   }
   // Naming a supporting host as well must not lift what holds for a target.
   const strictest =
@@ -166,6 +169,10 @@ function reachAll(
 ): [Reach, Target, namesATarget: boolean] {
   const { stage = 'ask', answer } = request;
   const first = names[0] as Target;
+  if (stage === 'callback') {
+    const caller = reachCaller(scope, first, answer);
+    return [caller, first, caller.role === 'target'];
+  }
   let all = first.network ? reachNetwork(scope, first.network) : reach(scope, first, stage, answer);
   let namesATarget = all.role === 'target';
   for (let at = 1; at < names.length && all.role; at++) {
@@ -181,9 +188,12 @@ function reachAll(
 
 const LOCALHOST = ['7f000001', `${'0'.repeat(31)}1`];
 
-function ownListener({ target, answer }: Request, { listeners }: Facts): RefusalCause | null {
+function ownListener(
+  { target, answer, stage }: Request,
+  { listeners }: Facts,
+): RefusalCause | null {
   const { port, address, protocol } = target as Target;
-  if (port === null || protocol || !listeners?.has(port)) return null;
+  if (port === null || protocol || !listeners?.has(port) || stage === 'callback') return null;
   const hex = (address ?? answer?.address)?.hex;
   const own = hex !== undefined && destinationsOf(hex).some((end) => LOCALHOST.includes(end));
   return own ? ['out_of_scope', say.ownListener(port)] : null;

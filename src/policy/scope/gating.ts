@@ -39,6 +39,9 @@ function byTarget(conduct: Conduct, request: Request, actions: readonly string[]
 /** For a request with one caller. */
 export function whyGated(conduct: Conduct, request: Request): string | null {
   const actions = actionsOf(request.action, request.tool);
+  // What comes in may be a shell on the target, which no class of tool or action foretells.
+  if (request.stage === 'callback' && request.actor === 'agent' && conduct.level !== 'L4')
+    return say.agentCallback;
   return byCaller(conduct, request, actions) ?? byTarget(conduct, request, actions);
 }
 

@@ -36,6 +36,12 @@ export function lintScope(scope: Scope): ValueDiagnostic[] {
       report('warning', at, faults.bothRoles(rule.text));
     }
   }
+  for (const rule of scope.callbackSources.rules) {
+    const at = ['callback_sources', rule.order];
+    const exclusion = coveringExclusion(scope, rule);
+    if (exclusion) report('warning', at, faults.excludedSource(rule.text, exclusion.text));
+    if (isVast(rule.hosts)) report('warning', at, faults.vast(rule.text));
+  }
   for (const { except, order } of scope.excluded.rules) {
     for (const rule of except?.rules ?? []) {
       if (!isLiteral(rule.hosts)) continue;

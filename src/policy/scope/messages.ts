@@ -93,6 +93,16 @@ export const entryFaults = {
       `${quote(text)} is not a zone that one party holds`,
       'Write a domain such as corp.acme.example.',
     ),
+  badSource: (text: string): DiagnosticText =>
+    note(
+      `${quote(text)} is not a source of callbacks`,
+      'Write an address, a range or one exact name, with no port or path.',
+    ),
+  excludedSource: (text: string, exclusion: string): DiagnosticText =>
+    note(
+      `${quote(text)} is wholly covered by the exclusion ${quote(exclusion)}, so its callbacks are refused`,
+      'Remove one of the two. A source is never tested, so it needs no exclusion.',
+    ),
   covered: (text: string, exclusion: string): DiagnosticText =>
     note(
       `${quote(text)} is wholly covered by the exclusion ${quote(exclusion)}, so it allows nothing`,

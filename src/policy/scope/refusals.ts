@@ -105,8 +105,11 @@ export const refusals = {
   production: (action: string, listed: boolean): string =>
     `The ROE ${listed ? 'lists this target as production' : 'does not list this target as non-production'}, so "${action}" needs a person's approval there.`,
   forbiddenTool: (tool: string): string => `The ROE forbids the tool ${quote(toolName(tool))}.`,
+  strangeCaller: (host: string): string =>
+    `${host} is not in scope, so it may not connect in. If targets call through it, as through NAT, have it signed under "callback_sources".`,
+  agentCallback: "A connection in to an agent's listener needs a person's approval.",
   unknownProgram:
-    'The program that sent this had ended or closed its socket, so Remit cannot tell whether the ROE allows it. Have it wait a moment for an answer, as nc -w1 does.',
+    'A packet was refused because its program had ended or closed its socket, so that Remit could not tell whether the ROE allows that program. Have it wait a moment for an answer, as nc -w1 does.',
   unlistedTool: (tool: string): string =>
     `The ROE's agent_tools does not list ${quote(toolName(tool))}, so an agent may not run it.`,
   critical: (rule: string, action: string): string =>

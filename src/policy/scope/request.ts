@@ -10,9 +10,10 @@ export type Actor = 'person' | 'agent';
  * - `stream`: bytes that are not HTTP, so the whole port must be allowed.
  * - `passthrough`: a connection that a person asked to leave unopened, or over UDP, QUIC.
  * - `datagram`: a flow of UDP or pings. With no `protocol` it is any other packet, and is refused.
+ * - `callback`: a connection from the target to a listener of the run's. `port` is the listener's.
  */
 export type Stage =
-  'ask' | 'lookup' | 'connect' | 'request' | 'stream' | 'passthrough' | 'datagram';
+  'ask' | 'lookup' | 'connect' | 'request' | 'stream' | 'passthrough' | 'datagram' | 'callback';
 
 /** Where DNS says that the target's name leads. */
 export interface Answer {

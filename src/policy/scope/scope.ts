@@ -31,6 +31,7 @@ export interface ScopeLists {
   readonly out_of_scope_targets?: readonly Entry[] | undefined;
   readonly supporting_hosts?: readonly Entry[] | undefined;
   readonly resolvable_zones?: readonly string[] | undefined;
+  readonly callback_sources?: readonly string[] | undefined;
   readonly alias_domains?: readonly string[] | undefined;
 }
 
@@ -47,6 +48,8 @@ export interface Scope {
   readonly excluded: RuleIndex;
   readonly supporting: RuleIndex;
   readonly zones: RuleIndex;
+  /** Hosts that may connect in to a listener, besides the targets. They may not be reached. */
+  readonly callbackSources: RuleIndex;
   /** The only other domains into which a target may be an alias, or null for any. */
   readonly aliasDomains: readonly string[] | null;
   /** The excluded names that resolved to each address (`Address.hex`) at authorization. */
@@ -64,6 +67,7 @@ export function compileScope(lists: ScopeLists, diagnostics: ValueDiagnostic[] =
     excluded: new RuleIndex(list('out_of_scope_targets', 'out')),
     supporting: new RuleIndex(list('supporting_hosts', 'in').map(forWebUse)),
     zones: new RuleIndex(compileZones(lists.resolvable_zones ?? [], diagnostics)),
+    callbackSources: new RuleIndex(compileSources(lists.callback_sources ?? [], diagnostics)),
     aliasDomains: lists.alias_domains ? compileDomains(lists.alias_domains, diagnostics) : null,
     excludedNames: new Map(),
   };
@@ -172,6 +176,20 @@ function compileDomains(domains: readonly string[], diagnostics: ValueDiagnostic
       severity: 'error',
       at: ['alias_domains', order],
     });
+    return [];
+  });
+}
+
+/** A caller shows only its address, so a source is an address, a range, or a name that can be looked up. */
+function compileSources(sources: readonly string[], diagnostics: ValueDiagnostic[]): Rule[] {
+  return sources.flatMap((host, order) => {
+    const at = ['callback_sources', order];
+    const rule = compileEntry({ host }, 'in', order, at, diagnostics);
+    if (!rule) return [];
+    const isHost =
+      rule.hosts.kind === 'addresses' || (rule.hosts.kind === 'name' && !host.includes('*'));
+    if (isHost && !rule.ports && !rule.path) return [rule];
+    diagnostics.push({ ...faults.badSource(host), severity: 'error', at });
     return [];
   });
 }

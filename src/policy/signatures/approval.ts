@@ -13,10 +13,10 @@ import { canonicalJson } from '../../base/canonical-json.js';
 import { quorumFor, reaches } from '../roe/quorum.js';
 import type { Roe } from '../roe/schema.js';
 import { actionsOf } from '../scope/actions.js';
+import { reachCaller } from '../scope/callbacks.js';
 import { reach } from '../scope/reach.js';
 import type { Actor, Request } from '../scope/request.js';
 import { compileScope } from '../scope/scope.js';
-import type { Target } from '../scope/target.js';
 import {
   APPROVAL_NAMESPACE,
   approverWith,
@@ -160,7 +160,9 @@ export function among(targets: readonly string[]): (request: Request) => boolean
   return ({ target, also = [], stage = 'ask' }) =>
     targets.length === 0 ||
     [target, ...also].every(
-      (name) => name.kind !== 'malformed' && reach(scope, name as Target, stage).role !== null,
+      (name) =>
+        name.kind !== 'malformed' &&
+        (stage === 'callback' ? reachCaller(scope, name) : reach(scope, name, stage)).role !== null,
     );
 }
 

@@ -92,6 +92,7 @@ function enforcedBy({ roe, terms }: Draft): Rules['enforced'] {
   const gated = [...FLOOR, ...conduct.requireApproval].filter((a) => !conduct.forbidden.has(a));
   return Object.entries({
     Scope: 'Only the targets listed. An exclusion always wins.',
+    'May connect in, besides the targets': hostsIn(terms.scope.callbackSources),
     'Time window': 'Nothing before it opens or after it closes.',
     Blackouts: blackouts.map(({ text }) => text).join('; '),
     'After a blackout': terms.waitAfterBlackout ? 'Testing waits until a person resumes it' : '',

@@ -75,6 +75,7 @@ export class ReachFold {
   }
 
   #decided(record: LedgerRecord<DecisionEvent>): void {
+    if (record.stage === 'callback') return;
     const { host, reason, stage, advisory, role } = record;
     const sent = reason === 'ok' && !advisory && stage !== 'lookup';
     if (sent && role === 'target' && this.#untouched.size > 0) this.#credit(record);

@@ -84,7 +84,8 @@ export class TrafficFold {
     this.#timeline.add(this.#lastMs, verdict === 'allowed');
     if (verdict === 'refused') totals.blocked++;
     else if (stage === 'request') totals.requests++;
-    else if (stage === 'connect' || stage === 'passthrough') totals.connections++;
+    else if (stage === 'connect' || stage === 'passthrough' || stage === 'callback')
+      totals.connections++;
     else if (stage === 'datagram') totals.flows++;
   }
 
