@@ -17,7 +17,7 @@ import { Reader } from '../proxy/reader.js';
 import { splice } from '../proxy/splice.js';
 import type { KeeperLink } from './keeper-link.js';
 import { TCP } from './packet.js';
-import { OWN_V4, OWN_V6, type Sender } from './protocol.js';
+import { OWN_V4, OWN_V6, type Sender, type Waiting } from './protocol.js';
 
 /** This machine's addresses that another could call, each with its interface. */
 const ownAddresses = (): [address: Address, device: string][] =>
@@ -42,10 +42,7 @@ export class SandboxCallbacks implements Answerer {
     this.#keeper = keeper;
     this.#pins = pins;
     this.#callbacks = new Callbacks(network, this, onBug);
-    keeper.on(
-      'listening',
-      (port, sender) => this.#open.has(port) || this.#unreachable(port, sender),
-    );
+    keeper.on('listening', (waiting) => this.#tellIfUnreachable(waiting));
   }
 
   /** Says where targets are to call. Gives the way to close these ports again. */
@@ -132,14 +129,19 @@ export class SandboxCallbacks implements Answerer {
     );
   }
 
-  #unreachable(port: number, { programs }: Sender): void {
+  #tellIfUnreachable({ protocol, port, sender: { programs } }: Waiting): void {
+    if (protocol === TCP && this.#open.has(port)) return;
     const [program] = programs;
     const { state } = this.#network.gate;
     const { events } = state;
     // In a shell, this ties the program to its command.
     state.runOf({ programs });
     const tool = program?.unknown ? undefined : program?.name;
-    const message = `Nothing outside the sandbox can reach port ${port}, on which ${tool ?? 'a tool'} listens. For callbacks, run it with "remit exec --listen ${port}".`;
+    const [place, remedy] =
+      protocol === TCP
+        ? [`port ${port}`, `For callbacks, run it with "remit exec --listen ${port}".`]
+        : [`UDP port ${port}`, 'Callbacks come over TCP only.'];
+    const message = `Nothing outside the sandbox can reach ${place}, on which ${tool ?? 'a tool'} listens. ${remedy}`;
     // A listener waits for ever, so the end of the run is too late to say it.
     events.emit('notice', message);
     events.emit('incomplete', { cause: 'unreachable_listener', message, tool });

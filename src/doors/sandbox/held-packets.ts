@@ -24,7 +24,7 @@ const CAPTURES = /^(?:tcpdump|tshark|dumpcap|ngrep|p0f|responder)$/i;
 export class HeldPackets {
   readonly wire = new Wire();
   readonly #queue = new PacketQueue();
-  readonly #own = new OwnSockets();
+  readonly own = new OwnSockets();
   readonly #senders: Senders;
   readonly #tell: (message: FromKeeper) => void;
   readonly #attempt = batched<Attempt>((attempts) => this.#tell({ type: 'attempts', attempts }));
@@ -90,7 +90,7 @@ export class HeldPackets {
       return;
     }
     const ends = endsOf(packet);
-    if (isHousekeeping(packet) || this.#own.takes(ends)) {
+    if (isHousekeeping(packet) || this.own.takes(ends)) {
       this.#queue.release(id, MARKS.own);
       return;
     }

@@ -4,7 +4,7 @@ import { closeSync, writeFileSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
 import { cFunction } from '../../base/native.js';
 import { run } from './firewall.js';
-import type { Ends, Listening } from './protocol.js';
+import { ANSWER_MARK, type Ends, type Listening } from './protocol.js';
 
 const socket = cFunction('int socket(int, int, int)');
 const setsockopt = cFunction('int setsockopt(int, int, int, const void *, uint32_t)');
@@ -15,8 +15,8 @@ const [AF_INET, AF_INET6] = [2, 10];
 const [SOCK_STREAM, SOCK_NONBLOCK, SOCK_CLOEXEC] = [1, 0x800, 0x80000];
 const [SOL_SOCKET, SO_REUSEADDR, SO_MARK] = [1, 2, 36];
 const [IP_TRANSPARENT, IPV6_TRANSPARENT] = [[0, 19] as const, [41, 75] as const];
-/** The firewall mark of the keeper's own connections, and the routing table for the tool's answers. */
-const CALLBACK = 100;
+/** The routing table for the tool's answers. */
+const TABLE = 100;
 
 const prepared = new Set<number>();
 
@@ -34,12 +34,10 @@ export async function prepareFor({ ports: wanted, addresses }: Listening): Promi
         (address) =>
           `address replace ${address} dev lo${v6 ? ' nodad preferred_lft 0' : ' scope host'}`,
       ),
-      `route replace local default dev lo table ${CALLBACK}`,
-      ...ports.map((port) => `rule add ipproto tcp sport ${port} lookup ${CALLBACK}`),
+      `route replace local default dev lo table ${TABLE}`,
+      ...ports.map((port) => `rule add ipproto tcp sport ${port} lookup ${TABLE}`),
     ];
     await run('ip', [v6 ? '-6' : '-4', '-batch', '-'], `${commands.join('\n')}\n`);
-    const rule = `*mangle\n-I OUTPUT -m mark --mark ${CALLBACK} -j ACCEPT\nCOMMIT\n`;
-    await run(v6 ? 'ip6tables-restore' : 'iptables-restore', ['--noflush'], rule);
   };
   // The sandbox has no IPv6 where the machine has none.
   await Promise.all([prepare(false), prepare(true).catch(() => {})]);
@@ -66,7 +64,7 @@ export function connectAs({ from, to }: Ends): Socket | undefined {
   const set = ([level, name]: readonly [number, number], value: number): unknown =>
     setsockopt(fd, level, name, Buffer.from(Int32Array.of(value).buffer), 4);
   set(v4 ? IP_TRANSPARENT : IPV6_TRANSPARENT, 1);
-  set([SOL_SOCKET, SO_MARK], CALLBACK);
+  set([SOL_SOCKET, SO_MARK], ANSWER_MARK);
   set([SOL_SOCKET, SO_REUSEADDR], 1);
   // A tool's listener may hold the caller's port, and then the kernel chooses another.
   const sources = [from, [from[0], 0] as const].map(socketAddress);

@@ -17,6 +17,7 @@ import {
   sandboxIds,
   type ToKeeper,
   USER_NAMESPACE_FD,
+  type Waiting,
 } from './protocol.js';
 import type { Terminal } from './terminal.js';
 import { ToolOutput } from './tool-output.js';
@@ -51,7 +52,7 @@ export class KeeperLink extends EventEmitter<{
   attempt: [Attempt];
   packet: [SentPacket];
   overflow: [];
-  listening: [port: number, Sender];
+  listening: [Waiting];
   exposed: [string];
 }> {
   readonly sockets: [Listener, unknown][] = [];
@@ -119,8 +120,7 @@ export class KeeperLink extends EventEmitter<{
         else if (message.type === 'answer') {
           const socket = (handle as Socket | undefined)?.on('error', () => {});
           this.#asked.get(message.id)?.({ sender: message.sender, socket });
-        } else if (message.type === 'listening')
-          this.emit('listening', message.port, message.sender);
+        } else if (message.type === 'listening') this.emit('listening', message);
         else if (message.type === 'exposed') this.emit('exposed', message.path);
         else if (message.type === 'suspended')
           void this.output.flush().then(() => terminal?.suspend());

@@ -13,7 +13,6 @@ import { raiseFirewall, run } from './firewall.js';
 import { FolderWatcher } from './folder-watcher.js';
 import { HeldPackets } from './held-packets.js';
 import { connectAs, prepareFor } from './incoming.js';
-import { Listeners } from './listeners.js';
 import {
   type FromKeeper,
   type Listener,
@@ -31,7 +30,6 @@ import { ToolProcess } from './tool-process.js';
 
 let tool: ToolProcess | null = null;
 let exposed = false;
-const listeners = new Listeners();
 const senders = new Senders(() => tool?.layout);
 const sendBuffers = new SendBuffers();
 let packets: HeldPackets | undefined;
@@ -69,7 +67,7 @@ async function answer(id: number, question: Question): Promise<void> {
   if (question.type === 'listen') await prepareFor(question);
   else if (question.type === 'whose') sender = senders.at(question.ends);
   else {
-    const sockets = listeners.at(question.port);
+    const sockets = packets?.own.listeningAt(question.port) ?? [];
     if (sockets.length > 0) sender = senders.holding(sockets);
   }
   return tell({ type: 'answer', id, sender });
@@ -89,9 +87,9 @@ function obey(message: ToKeeper): void {
   } else if (exposed) void tell({ type: 'exit', status: 128 + constants.signals.SIGKILL });
   else {
     tool = new ToolProcess(message, () => void tell({ type: 'suspended' }));
-    listeners.watch(
-      (port, socket) => void tell({ type: 'listening', port, sender: senders.holding([socket]) }),
-    );
+    packets?.own.watch(({ protocol, port, inode }) => {
+      void tell({ type: 'listening', protocol, port, sender: senders.holding([inode]) });
+    });
     void tool.exited.then(async (status) => {
       if (status === null) return fail('bubblewrap could not start it; its own message is above');
       await packets?.flush();

@@ -65,6 +65,13 @@ export interface Listening {
   readonly addresses: readonly string[];
 }
 
+/** A program waits on this port for other machines. */
+export interface Waiting {
+  readonly protocol: number;
+  readonly port: number;
+  readonly sender: Sender;
+}
+
 /** What the gate asks of the keeper, and waits for the answer to. */
 export type Question =
   | { readonly type: 'whose'; readonly ends: Ends }
@@ -83,8 +90,7 @@ export type FromKeeper =
   /** There was no room for some packets. */
   | { readonly type: 'overflow' }
   | { readonly type: 'answer'; readonly id: number; readonly sender?: Sender | undefined }
-  /** A program waits on this port for other machines. */
-  | { readonly type: 'listening'; readonly port: number; readonly sender: Sender }
+  | ({ readonly type: 'listening' } & Waiting)
   | { readonly type: 'covers'; readonly paths: readonly string[] }
   /** Something private came into the tool's sight, and the keeper has ended the tool. */
   | { readonly type: 'exposed'; readonly path: string }

@@ -172,6 +172,17 @@ test('a listener that nothing can reach is told so at once, and a port for own u
   ]);
 });
 
+test('so is a UDP listener, even with --listen, and a client with a fixed port is not', async () => {
+  const client = `import socket, time
+s = socket.socket(type=socket.SOCK_DGRAM); s.bind(("", 9004)); s.sendto(b"x", ("${ADDRESS.db}", 9))
+idle = socket.socket(type=socket.SOCK_DGRAM); idle.bind(("", 0))
+print("sent", flush=True); time.sleep(60)`;
+  const script = `python3 -c '${client}' | { read; nc -lu 9005; }`;
+  const tool = engagement.start(['exec', '--listen', '9005', '--', 'bash', '-c', script]);
+  await tool.says(/can reach UDP port 9005, on which nc listens. Callbacks come over TCP only/);
+  expect(new Set((await end(tool)).stderr.match(/UDP port \d+/g)).size).toBe(1);
+});
+
 test.each(['0', '70000', 'http', '53'])('--listen %s is an error', async (port) => {
   expect(await engagement.remit('exec', '--listen', port, '--', 'true')).toMatchObject({
     status: 125,
