@@ -94,6 +94,52 @@ test('a forbidden tool sends nothing, however it is started, and the log names e
   await engagement.must('verify');
 });
 
+test('a program is known through wrappers, when detached, and by any protocol', async () => {
+  const engagement = await engagementWith({ forbidden_tools: ['wget', 'dig', 'ping', 'nmap'] });
+  const starts = (get) => [
+    `sh -c 'sh -c "${get} ${DB}/nested"'`,
+    `echo ${DB}/xargs | xargs -P2 ${get}`,
+    `find job -exec ${get} ${DB}/find ';'`,
+    `env -i timeout 60 nice ${get} ${DB}/wrapped`,
+    `setsid -f ${get} ${DB}/detached | cat`,
+    `python3 -c 'import os; os.system("${get} ${DB}/system")'`,
+  ];
+  const forbidden = [
+    ...starts('wget -qO- -t1'),
+    `dig +time=1 +tries=1 @${ADDRESS.db} x.test`,
+    `ping -c1 -W1 ${ADDRESS.db}`,
+    `nmap -n -Pn -p80 --max-retries 0 ${ADDRESS.db}`,
+  ].join('\n');
+  await lab.seen();
+  await lab.outside(forbidden.replace('job', '. -maxdepth 0'), engagement.work);
+  expect(await pathsSeen()).toHaveLength(6);
+  await engagement.remit(...engagement.job(forbidden));
+  expect((await lab.seen()).packets.db).toBe(0);
+  const refused = await decisions(engagement);
+  expect(new Set(refused.map(({ tool, reason }) => `${tool} ${reason}`))).toEqual(
+    new Set(['wget', 'dig', 'ping', 'nmap'].map((tool) => `${tool} forbidden`)),
+  );
+
+  await engagement.remit(...engagement.job(starts('curl -s').join('\n')));
+  expect(await pathsSeen()).toHaveLength(6);
+  const { stdout } = await engagement.must('log', '--tool', 'curl');
+  expect(stdout.match(/allowed GET .* by curl/g)).toHaveLength(6);
+});
+
+test('a forbidden program that sends and ends at once gets nothing out', async () => {
+  const engagement = await engagementWith({ forbidden_tools: ['socat'] });
+  const script = `for port in $(seq 7001 7020); do echo x | socat -u -t0 - udp:${ADDRESS.db}:$port; done`;
+  await lab.seen();
+  await lab.outside(script);
+  expect((await lab.seen()).packets.db).toBe(20);
+  await engagement.remit(...engagement.job(script));
+  expect((await lab.seen()).packets.db).toBe(0);
+  const refused = await decisions(engagement, '--refused');
+  expect(refused).toHaveLength(20);
+  const tools = new Set(refused.map(({ tool }) => tool));
+  expect([...tools].filter((tool) => tool !== 'socat' && tool !== 'unknown')).toEqual([]);
+});
+
 test('programs that connect to one place at once are not taken for each other', async () => {
   const engagement = await engagementWith({ rate: { per_host: '500/s', concurrency: 40 } });
   const pair = `curl -s ${DB}/ >/dev/null & wget -qO- --method=PUT ${DB}/ >/dev/null &`;
