@@ -4,6 +4,7 @@ import { agentCommands } from './usage/agents.js';
 import { apiCommands } from './usage/api.js';
 import { approvalCommands } from './usage/approvals.js';
 import { authorityCommands } from './usage/authority.js';
+import { completionCommands } from './usage/completion.js';
 import { controlCommands } from './usage/control.js';
 import { evidenceCommands } from './usage/evidence.js';
 import { exportCommands } from './usage/export.js';
@@ -33,6 +34,7 @@ const GROUPS = [
   exportCommands,
   pipelineCommands,
   trafficCommands,
+  shellCommands,
   runCommands,
   apiCommands,
   agentCommands,
@@ -49,7 +51,7 @@ const GROUPS = [
   transferCommands,
   retentionCommands,
   evidenceCommands,
-  shellCommands,
+  completionCommands,
 ];
 
 export const buildProgram = (): Program => assemble(GROUPS);

@@ -16,7 +16,8 @@ export async function start(
   // Node opens a debugger on this signal, and a sandboxed tool can signal its own process group.
   if (process.platform !== 'win32') process.on('SIGUSR1', () => {});
 
-  const failed = (): number => (outcome.command === 'exec' ? EXIT.execFailed : EXIT.usage);
+  const failed = (): number =>
+    ['exec', 'shell'].includes(outcome.command ?? '') ? EXIT.execFailed : EXIT.usage;
 
   const unwritten = (error: Error): never => {
     if (codeOf(error) !== 'EPIPE') {

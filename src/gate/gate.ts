@@ -39,7 +39,8 @@ export class Gate {
     request: Request,
     { abandoned, once, urgent, upload, url, repeats }: AdmitOptions = {},
   ): Promise<Admission> {
-    const { caller, ledger } = this.state;
+    const { ledger } = this.state;
+    const { caller } = this.state.runOf(request);
     return new Promise((settle) => {
       this.#admissions.add({
         request: sentBy(caller, request),

@@ -29,6 +29,7 @@ export const EXAMPLES: Readonly<Record<string, readonly string[]>> = {
     'remit exec -- curl https://app.acme.example/',
     'remit exec --mount ~/lists -- ffuf -w ~/lists/paths.txt -u https://app.acme.example/FUZZ',
   ],
+  shell: ['remit shell', 'remit shell --mount ~/lists zsh'],
   mounts: ['remit mounts', 'remit mounts --forget ~/lists'],
   proxy: ['remit proxy --tool burp --port 8890'],
   ca: ['remit ca --out remit-ca.pem'],

@@ -11,7 +11,7 @@ export const STAGES: Readonly<Record<string, readonly Row[]>> = {
   ],
   '2. Test': [
     ['check, filter, export', 'ask what is in scope; write it for other tools'],
-    ['exec, mounts', 'run a tool with the gate as its only network'],
+    ['shell, exec, mounts', 'run tools with the gate as their only network'],
     ['proxy, ca, support', 'put Burp, ZAP or a browser behind the gate'],
     ['mine', "list a site's endpoints"],
     ['run', "run Remit's own agent"],

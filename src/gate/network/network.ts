@@ -137,7 +137,8 @@ export class Network {
    */
   async openFlow(purpose: Request, options: FlowOptions): Promise<Flow | Refusal | Failure> {
     const { gate } = this;
-    const { caller, events, run } = gate.state;
+    const { caller, events } = gate.state;
+    const { run } = gate.state.runOf(purpose);
     const target = purpose.target as Target;
     if (target.kind !== 'name' && !(await this.#excludedNames.refresh()))
       return this.#unrecordable(purpose);
