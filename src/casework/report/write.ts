@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { existsSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
-import { extname, resolve, sep } from 'node:path';
+import { extname, join, resolve, sep } from 'node:path';
 import type { Engagement } from '../../base/engagement.js';
 import { causeOf, InputError } from '../../base/errors.js';
 import { printableJson } from '../../base/text.js';
@@ -51,7 +51,10 @@ export interface Written {
 function requireReplaceable(engagement: Engagement, ledger: Ledger, path: string): void {
   const real = (each: string): string => (existsSync(each) ? realpathSync(each) : each);
   const own = [engagement.roe, ...engagement.authorizers].map(real);
-  if (own.includes(real(path)) || real(path).startsWith(real(engagement.private) + sep)) {
+  const within = (folder: string): boolean => real(path).startsWith(real(folder) + sep);
+  // A shell has its commands write there, and then hands the file over.
+  const forShell = within(join(engagement.private, 'sandbox')) && !existsSync(path);
+  if (own.includes(real(path)) || (within(engagement.private) && !forShell)) {
     throw new InputError(`${path} belongs to the engagement. Choose another name with --out.`);
   }
   const close = ledger.control.find((record) => record.type === 'close');

@@ -8,8 +8,8 @@ import { innerId } from '../../doors/shell/processes.js';
 import { EXIT, reportBug } from '../output.js';
 import { type Copy, carryOut, copyIn, copyOut, type Write } from './carry-out.js';
 import { runDeclared } from './declared.js';
-import { type Call, notConfirmed, questionOf } from './question.js';
-import { parseRequest } from './request.js';
+import { type Call, notConfirmed, questionOf, wasTyped } from './question.js';
+import { parseRequest, type Request } from './request.js';
 import type { Session } from './session.js';
 
 export async function answerCall(
@@ -41,17 +41,28 @@ export async function answerCall(
 const describe = ({ word, original }: Copy): string =>
   word.file === 'read' ? `It reads ${original}.` : `It writes ${original}, which tools can read.`;
 
-function runOutside(session: Session, call: Call): Promise<number> {
-  const { engagement, commands, person, screen } = session;
-  const { caller, pid, folder } = call;
-  const { name, trust, converses, given, words } = call.request;
+/** The request as it is run, with what only the shell knows. */
+function completed(session: Session, { request, from }: Call): Request {
+  const { name, trust, given, words, flags } = request;
+  if (trust === 'halts' && !wasTyped(from)) {
+    // The record is in the person's name, so it says that they may not have been the caller.
+    const text = `${flags.reason ?? 'no reason given'} (from a script or tool in "remit shell")`;
+    return { ...request, words: [...words, { flag: '--reason=', text }] };
+  }
   // It looks names up, and must do so as the shell does.
   const lookups = name === 'resume' ? session.lookupFlags : [];
   const added = lookups.filter(({ flag }) => !given.includes(flag.slice(0, -1)));
-  const request = { ...call.request, words: words.toSpliced(1, 0, ...added) };
+  return { ...request, words: [...words, ...added] };
+}
+
+function runOutside(session: Session, call: Call): Promise<number> {
+  const { engagement, commands, person, screen } = session;
+  const { caller, pid, folder } = call;
+  const request = completed(session, call);
+  const { name, trust, converses } = request;
   // Output that is bound for the terminal goes straight there, and never into the sandbox.
   const shown = (fd: number): boolean =>
-    converses || commands.processes?.holdsTerminal(pid, fd) === true;
+    converses || trust === 'halts' || commands.processes?.holdsTerminal(pid, fd) === true;
   const [toScreen, errorsToScreen] = [shown(1), shown(2)];
   const asks = trust === 'asks' || (trust === 'shows' && !toScreen);
   const to = (fd: 1 | 2, onScreen: boolean): Write =>

@@ -16,6 +16,10 @@ export interface Call {
   readonly folder: string;
 }
 
+/** Whether the command is one call of `remit`, and nothing else. */
+export const wasTyped = ({ status, line }: Command): boolean =>
+  status === undefined && /^remit [^;&|`$\n]*$/.test(line);
+
 /** It names the command that asks, unless that is the call itself. */
 export function questionOf(
   { request, caller, from }: Call,
@@ -24,13 +28,13 @@ export function questionOf(
   const words = request.words.flatMap(({ flag, text }) =>
     flag.endsWith('=') ? [flag.slice(0, -1), text] : flag + text,
   );
-  const { line } = from;
-  const typed = from.status === undefined && /^remit [^;&|`$\n]*$/.test(line);
   return {
     from,
     lines: [
       commandLine(['remit', ...words]),
-      ...[...(typed ? [] : [`Asked for by: ${line}`]), ...details].map((each) => `  ${each}`),
+      ...[...(wasTyped(from) ? [] : [`Asked for by: ${from.line}`]), ...details].map(
+        (each) => `  ${each}`,
+      ),
     ],
     question: `Run "remit ${request.name}"?`,
     withdrawn: () => caller.gone.aborted,

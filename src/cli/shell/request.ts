@@ -10,13 +10,15 @@ import { allCommands, pathOf } from '../usage/command.js';
 
 /**
  * - `harmless`: any tool may run it.
+ * - `halts`: it only holds traffic back, so it never waits for a question. Its output is the person's.
  * - `shows`: it changes nothing, so it is harmless while its output goes only to the person.
  * - `asks`: the person confirms it.
  */
-export type Trust = 'harmless' | 'shows' | 'asks';
+export type Trust = 'harmless' | 'halts' | 'shows' | 'asks';
 
 const LISTS: Record<Trust, string> = {
-  harmless: 'check, filter, stop, pause, ca, schema, completion',
+  harmless: 'check, filter, ca, schema, completion',
+  halts: 'stop, pause',
   shows: `status, log, skips, graph, approvals, mounts, export, evidence list, finding list, finding show,
     disclosure, cleanup list, verify`,
   asks: `exec, approve, reject, resume, support add, skips add, evidence show, evidence add,

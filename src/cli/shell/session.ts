@@ -215,7 +215,7 @@ export class Session implements Attendant {
     if (this.#closed) return;
     await keeper.output.flush();
     if (command) command.status = status;
-    if (command?.tools.size) await sleep(SETTLE_MS);
+    if (command?.tools.size) await Promise.all([this.sandbox?.settle(), sleep(SETTLE_MS)]);
     await this.#record(this.commands.collect(), command);
     const lines = [...this.#untold.splice(0), ...this.#summaries.take(this.commands.own)];
     await this.person.free;
@@ -240,7 +240,9 @@ export class Session implements Attendant {
     if (this.#closed) return;
     if ([...commands.all].some(({ status }) => status !== undefined)) {
       await this.#setup.keeper.output.flush();
-      await this.#record(commands.collect());
+      const ended = commands.collect();
+      if (ended.length > 0) await this.sandbox?.settle();
+      await this.#record(ended);
     }
     const outdated = this.#untold.length > 0 || this.#prompt !== promptOf(this.gate.state);
     const idle = !commands.current && this.#terminal.lastInput < this.#emptyAt;

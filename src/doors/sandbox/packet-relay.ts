@@ -103,16 +103,28 @@ export class PacketRelay {
   }
 
   /** For when the tool has ended. Its last datagrams still go, and its last probes do not. */
-  async finish(): Promise<void> {
+  finish(): Promise<void> {
     this.#ended = true;
-    for (const address of this.#pinged.keys()) this.#explainSilence(address);
-    const waiting = [...this.#waiting];
+    return this.settle();
+  }
+
+  /** Says what was lost by the programs that have ended. */
+  async settle(): Promise<void> {
+    const hasEnded = (sender?: Sender): boolean =>
+      this.#ended || (!!sender?.process && !existsSync(sender.process));
+    for (const [address, { by }] of this.#pinged) {
+      if (!hasEnded(by)) continue;
+      this.#explainSilence(address);
+      this.#pinged.delete(address);
+    }
+    const waiting = [...this.#waiting].filter(({ sender }) => hasEnded(sender));
     const givenUp = waiting.filter(({ since }) => performance.now() - since > GIVEN_UP_MS);
     const datagrams = Promise.allSettled(waiting.map(({ isProbe, sent }) => isProbe || sent));
     await Promise.race([datagrams, sleep(LAST_DATAGRAMS_MS, null, { ref: false })]);
     for (const each of waiting) {
       if (givenUp.includes(each) || (!each.isProbe && this.#waiting.has(each)))
         this.#fallShort('packets_unsent', each.sender);
+      this.#waiting.delete(each);
     }
   }
 

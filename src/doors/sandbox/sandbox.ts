@@ -29,6 +29,8 @@ export interface Launched {
   listen(ports: readonly number[]): Promise<() => Promise<unknown>>;
   /** Says what there is to say of a command that is about to start. */
   starting(command: readonly string[]): void;
+  /** Says what was lost by the programs that have ended. */
+  settle(): Promise<void>;
   /** Ends the whole sandbox. */
   end(why: string): void;
 }
@@ -147,6 +149,7 @@ export async function runSandboxed(
     if (options.onLaunch)
       options.onLaunch({
         starting: (command) => advice.beforeStarting(command),
+        settle: () => relay.settle(),
         end,
         listen: (ports) => callbacks.listen(ports),
       });

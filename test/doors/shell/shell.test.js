@@ -124,6 +124,14 @@ remit sign; remit -C /tmp status; remit status --bad; remit evidence add ${engag
   const roe = engagement.read('roe.yaml');
   await shell.run('ln -s ../roe.yaml link; remit log --out link', 'y');
   expect(engagement.read('roe.yaml')).toBe(roe);
+  await shell.run('remit report --out report.md', 'y');
+  expect(engagement.read('work/report.md')).toContain('ACME-TEST');
+
+  script('remit pause --reason lunch >got');
+  expect(await shell.run('sh tool.sh')).toContain('PAUSED]');
+  expect(engagement.read('work/got')).toBe('');
+  const [{ why }] = await engagement.log('--type', 'pause');
+  expect(why).toBe('lunch (from a script or tool in "remit shell")');
 });
 
 test('an approval is asked there and then, and holds for one command', async () => {
