@@ -38,7 +38,7 @@ const VARIANTS: Record<EngagementType, Variant> = {
     forbidden: 'dos, destructive, exfil, socialeng',
     extra: ZONES,
     rate: `# Port scans draw on connects. At this rate, all of one host's ports take about a minute.
-  rate: {connects: 1000/s, per_host: 10/s, total: 50/s, concurrency: 4}`,
+  rate: {connects: 1000/s, per_host: 10/s, total: 50/s}`,
   },
   'red-team': {
     about: 'a red-team exercise',

@@ -81,6 +81,8 @@ export interface GateEvents {
   /** Once for each request. */
   concluded: [Permit, RequestEnd];
   redirect: [Permit, url: string, location: string];
+  /** The tool had gone by the time that this connection was made for it. */
+  unclaimed: [Permit];
   incomplete: [Shortfall];
   /** Something that the tester should know now, and that changes no result. */
   notice: [message: string];

@@ -35,6 +35,10 @@ export class Losses {
     state.events
       .on('outcome', (outcome) => this.#decided(outcome))
       .on('concluded', (permit, end) => this.#concluded(permit, end))
+      .on('unclaimed', (permit) => {
+        const held = this.#held.get(permit);
+        if (held) this.#lose(held.queued, 'gave_up', GAVE_UP);
+      })
       .on('closing', () => {
         for (const queued of this.#answered.keys()) this.#lookAgain(queued);
       });

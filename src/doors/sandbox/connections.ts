@@ -18,6 +18,8 @@ import type { Attempt, PacketVerdict } from './protocol.js';
 
 /** A scanner may have moved on before its SYN is let go. Its link is looked at this often. */
 const UNCLAIMED_MS = 1500;
+/** The kernel gives up on a connection at about this age. Nothing shows that a tool did so sooner. */
+const SYN_LIFE_MS = 120_000;
 /** The listener's backlog. Past it, the kernel would drop a SYN that has been dialled for. */
 const MAX_UNCLAIMED = 4096;
 
@@ -56,7 +58,10 @@ export class Connections {
     // The tool's kernel sends the SYN again, and so waits for room.
     if (this.#unclaimed >= Math.min(MAX_UNCLAIMED, MAX_CLIENTS - this.#clients.size)) return 'drop';
     this.#unclaimed++;
-    const connection = await network.connect(this.#request(attempt, tunnelStage(this.#door)));
+    const since = performance.now();
+    const abandoned = (): boolean => performance.now() - since > SYN_LIFE_MS;
+    const request = this.#request(attempt, tunnelStage(this.#door));
+    const connection = await network.connect(request, { abandoned });
     if (!isLink(connection)) {
       this.#unclaimed--;
       return 'failed' in connection ? VERDICTS[connection.failed] : 'refused';
@@ -100,8 +105,7 @@ export class Connections {
 
   /** Drops what was dialled for a tool that has gone. */
   dropUnclaimed(): void {
-    for (const links of this.#dialled.values())
-      for (const { socket } of links.keys()) socket.destroy();
+    for (const links of this.#dialled.values()) for (const link of links.keys()) this.#drop(link);
   }
 
   close(): void {
@@ -120,7 +124,12 @@ export class Connections {
       await nextTurn();
       idleLooks = accepted === this.#accepted ? idleLooks + 1 : 0;
     }
-    this.#claim(key, link)?.socket.destroy();
+    if (this.#claim(key, link)) this.#drop(link);
+  }
+
+  #drop({ socket, permit }: Link): void {
+    this.#door.network.gate.state.events.emit('unclaimed', permit);
+    socket.destroy();
   }
 
   /** The redirection changes a source port that is taken, and then the oldest link serves. */

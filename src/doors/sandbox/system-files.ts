@@ -4,6 +4,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from 'node
 import { join } from 'node:path';
 import { type Engagement, privateFile } from '../../ledger/private-file.js';
 import { isWithin } from './paths.js';
+import { patientScripts } from './patience.js';
 import { OWN_V4, sandboxIds } from './protocol.js';
 
 export const HOME = '/home/remit';
@@ -79,6 +80,7 @@ export async function systemFiles(
     ['/etc/chromium/policies/managed/remit.json', policy],
     ['/etc/opt/chrome/policies/managed/remit.json', policy],
     [`${OWN_PROGRAMS}/sudo`, SUDO],
+    ...patientScripts(OWN_PROGRAMS),
     ...sshSettings(),
   ];
   const mounts: [string, string][] = [];

@@ -2,6 +2,7 @@
 // Nothing tells those from heavy work. So a concurrency that the client signed is never passed,
 // and neither is the default at a host in distress.
 import type { Gate } from '../gate.js';
+import { gateSays } from '../messages.js';
 import type { Permit } from '../permit.js';
 
 /** A request that has gone unanswered for this long may be a long poll. */
@@ -13,6 +14,7 @@ const LOOK_MS = 500;
 export class LongPolls {
   readonly #gate: Gate;
   readonly #unanswered = new Map<Permit, { readonly since: number; freed: boolean }>();
+  readonly #told = new Set<string>();
   #timer: NodeJS.Timeout | undefined;
 
   constructor(gate: Gate) {
@@ -27,7 +29,7 @@ export class LongPolls {
   }
 
   #look(): void {
-    const { snapshot } = this.#gate.state;
+    const { snapshot, events } = this.#gate.state;
     const { authorization, controlState } = snapshot;
     if (!authorization || controlState.pause) return;
     const rate = authorization.roe.rules_of_engagement?.rate;
@@ -45,6 +47,13 @@ export class LongPolls {
         this.#gate.release(permit);
       }
       if (request.freed) counts.freed++;
+      else if (
+        ++counts.holding === authorization.terms.rates.concurrency &&
+        !this.#told.has(host)
+      ) {
+        this.#told.add(host);
+        events.emit('notice', gateSays.full(host, counts.freed + counts.holding));
+      }
     }
   }
 }
