@@ -12,7 +12,8 @@ const SHOWN: Record<Use, string> = {
     'The tool broke off a TLS handshake that was Remit\'s, and not the target\'s. If it is a web client, have it trust the CA that "remit ca" prints.',
 };
 
-const AGAIN = 'Run the same command again: for an hour, its TLS to this port is left unopened.';
+const AGAIN =
+  "Run the same command again for the target's own, or with --passthrough if it also speaks HTTP there.";
 const GIVE = 'Give the gate one with --client-cert HOST=FILE.';
 
 export const tlsSays = {

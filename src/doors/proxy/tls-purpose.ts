@@ -10,7 +10,7 @@ import type { Request } from '../../policy/scope/request.js';
 import { scriptOf } from '../sandbox/program-names.js';
 import type { ClientHello } from './client-hello.js';
 import type { Door } from './door.js';
-import { Habits } from './tls-habits.js';
+import { Habits, type Origin } from './tls-habits.js';
 
 /**
  * - `tls`: it examines TLS itself. It is left unopened, or else refused.
@@ -29,7 +29,9 @@ const OTHER_CLIENTS =
 const OTHER_URL = /^(?:ftps?|imaps?|pop3s?|smtps?|ldaps?|rediss|amqps|mqtts|mongodb):\/\//;
 /** These may offer no ALPN, and may open a connection that they then do not need. */
 const HTTP_CLIENTS =
-  /^(?:wget2?|ffuf|gobuster|feroxbuster|dirb|dirsearch|wfuzz|nikto|whatweb|wpscan|sqlmap|katana|hakrawler|ab|wrk|chrom(?:e|ium).*|headless_shell|firefox.*)$/;
+  /^(?:wget2?|ffuf|gobuster|feroxbuster|dirb|dirsearch|wfuzz|nikto|whatweb|wpscan|sqlmap|nuclei|httpx|katana|hakrawler|ab|wrk|chrom(?:e|ium).*|headless_shell|firefox.*)$/;
+/** Web clients that also make handshakes to report on. */
+const MIXED_SCANNERS = /^nuclei$/;
 /** IANA's for TLS with no HTTP in it, and those of common databases and queues. */
 const OTHER_PORTS = new Set([
   465, 563, 636, 853, 989, 990, 992, 993, 994, 995, 1433, 2484, 3269, 3389, 5061, 5223, 5432, 5671,
@@ -114,11 +116,7 @@ export class TlsClient {
   /** At the proxy, a tool that does not trust the CA has most likely yet to be given it. */
   readonly #hasAuthority: boolean;
   readonly #habits: Habits;
-  readonly #process: string;
-  /** Stands for the command and the port. */
-  readonly #command: string;
-  /** False where the same words could be any program, as with a script on standard input. */
-  readonly #lasting: boolean;
+  readonly #origin: Origin;
 
   constructor(door: Door, request: Request, hello: ClientHello, port: number) {
     const { state } = door.network.gate;
@@ -132,7 +130,7 @@ export class TlsClient {
     const named = (list: RegExp): boolean => names.some((name) => list.test(name));
     const nmap = named(/^nmap$/) && purposeOfNmap(words);
     const speaksHttp = SPEAKS_HTTP.test(code ?? '');
-    const identity = hash('sha256', `${words.join('\0') || hello.ciphers}\0${code}`);
+    const identity = hash('sha256', [...words, code].join('\0'));
 
     this.name = names[0];
     this.#readsCertificate = READS_HANDSHAKE.test(code ?? '');
@@ -140,9 +138,11 @@ export class TlsClient {
       named(HTTP_CLIENTS) || nmap === 'http' || (speaksHttp && !this.#readsCertificate);
     this.#hasAuthority = !door.sender;
     this.#habits = Habits.of(state);
-    this.#process = `${process} ${identity}`;
-    this.#command = `${port} ${identity}`;
-    this.#lasting = words.length > 0 && code !== '';
+    this.#origin = {
+      process: `${process} ${identity}`,
+      // A script on standard input could be any.
+      command: words.length > 0 && code !== '' ? `${port} ${identity}` : null,
+    };
 
     const examines =
       named(TLS_TOOLS) ||
@@ -165,7 +165,7 @@ export class TlsClient {
 
   async purpose(): Promise<Purpose> {
     if (this.#evident) return this.#evident;
-    return (await this.#habits.hasNoHttp(this.#command, this.#lasting)) ? 'other' : 'http';
+    return (await this.#habits.hadNoHttp(this.#origin)) ? 'other' : 'http';
   }
 
   /**
@@ -174,13 +174,16 @@ export class TlsClient {
    */
   saw(use: Use): { readonly learnt: boolean } | null {
     if (use === 'http') {
-      this.#habits.noteHttp(this.#process, this.#command);
+      this.#habits.noteHttp(this.#origin);
       return this.#readsCertificate ? { learnt: false } : null;
     }
-    const speaksHttp = this.#isWebClient || this.#habits.spokeHttp(this.#process);
-    if (speaksHttp && use === 'nothing' && !this.#readsCertificate) return null;
+    const speaksHttp = this.#isWebClient || this.#habits.spokeHttp(this.#origin);
+    const alsoTestsTls = this.#readsCertificate || MIXED_SCANNERS.test(this.name ?? '');
+    if (speaksHttp && use === 'nothing' && !alsoTestsTls) return null;
+    const { command } = this.#origin;
     const learns = !this.#evident && !speaksHttp && (use !== 'distrust' || this.#hasAuthority);
-    if (learns) this.#habits.noteNoHttp(this.#command, this.#lasting);
-    return { learnt: learns && this.#lasting };
+    if (!learns || !command) return { learnt: false };
+    this.#habits.noteNoHttp(command);
+    return { learnt: true };
   }
 }

@@ -188,23 +188,36 @@ r.urlopen(sys.argv[1], context=ssl._create_unverified_context())`;
 });
 
 describe('a program that gave no sign', () => {
+  const SHOW = `${PYTHON_TUNNEL}print(base64.b64encode(getattr(secure, 'getpeer' + 'cert')(True)).decode())\n`;
+  const GET = `secure.sendall(b'GET / HTTP/1' + b'.1\\r\\nHost: %s\\r\\n\\r\\n' % sys.argv[2].encode()); secure.recv(99)\n`;
+  const PROBE = `${SHOW}secure.shutdown(1); raw = secure.recv(1)\n`;
+  const python = (name, code, { via, place }) => ['/usr/bin/python3', file(name, code), via, place];
+
   test.each([
-    ['hangs up', { rejectUnauthorized: false }, (client) => client.socket.end(), /sent nothing/],
-    [
-      'speaks no HTTP',
-      { rejectUnauthorized: false },
-      (client) => client.send('a LOGIN\n'),
-      /spoke no HTTP/,
-    ],
-  ])('and %s is told so, and its next connection is right', async (_, options, act, said) => {
-    const { proxy, place } = await setting();
-    const connect = async () => (await tunnel(proxy, place)).secure(options);
-    const first = await connect();
-    expect(first.socket.getPeerX509Certificate().subject).not.toBe('CN=lab');
-    act(first);
-    await expect.poll(() => proxy.shortfalls.map(({ cause }) => cause)).toEqual(['tls_opened']);
-    expect(proxy.shortfalls[0].message).toMatch(said);
-    expect((await connect()).socket.getPeerX509Certificate().subject).toBe('CN=lab');
+    ['hangs up', SHOW, /sent nothing/],
+    ['speaks no HTTP', `${SHOW}secure.sendall(b'a LOGIN\\n')`, /spoke no HTTP/],
+  ])('and %s is told so, and is right when it is run again', async (_, code, said) => {
+    const at = await setting();
+    const { shortfalls } = at.proxy;
+    expect(await seesTheirs(python('d.py', code, at))).toBe(false);
+    await expect.poll(() => shortfalls.map(({ cause }) => cause)).toEqual(['tls_opened']);
+    expect(shortfalls[0].message).toMatch(said);
+    expect(await seesTheirs(python('d.py', code, at))).toBe(true);
+  });
+
+  test('and speaks HTTP after a bare handshake keeps the required headers, each time', async () => {
+    const at = await setting();
+    for (const count of [1, 2]) {
+      await run(python('e.py', `${PROBE}${PYTHON_TUNNEL}${GET}`, at));
+      expect(at.site.received.match(/X-Pentest: ACME/g)).toHaveLength(count);
+    }
+  });
+
+  test("but has a mixed scanner's name is told of a bare handshake after its HTTP", async () => {
+    const at = await setting();
+    await run(python('nuclei', `${PYTHON_TUNNEL}${GET}${PROBE}`, at));
+    expect(at.site.received).toContain('X-Pentest: ACME');
+    await expect.poll(() => at.proxy.shortfalls[0]?.message).toMatch(/sent nothing.*--passthrough/);
   });
 
   test('and does not trust the CA is told so, and stays opened', async () => {
