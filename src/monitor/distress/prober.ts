@@ -54,7 +54,8 @@ export class Prober {
   /** Its connections count as the run's, so that a stop is confirmed only once they are closed. */
   async #open(): Promise<Network> {
     const { engagement, caller } = this.#run.gate.state;
-    const gate = await Gate.open(engagement, { ...CALLER, via: caller.via });
+    const { via, clientCertificates } = caller;
+    const gate = await Gate.open(engagement, { ...CALLER, via, clientCertificates });
     gate.watch(false);
     gate.state.events.on('cut', () => this.#cuts++);
     this.#heartbeat.gates.push(gate.state);

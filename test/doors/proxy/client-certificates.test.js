@@ -2,8 +2,11 @@ import { execFileSync } from 'node:child_process';
 import { X509Certificate } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, describe, expect, test, vi } from 'vitest';
+import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { loadClientCertificates } from '../../../src/gate/network/client-certificates.js';
+import { openEngagement } from '../../../dist/index.js';
+import { Prober } from '../../../src/monitor/distress/prober.js';
+import { Engagement, NO_DNS } from '../../support/engagement.js';
 import { selfSigned } from '../../support/certificate.js';
 import { scratch } from '../../support/run.js';
 import { curl } from './client.js';
@@ -103,6 +106,23 @@ test('where it is optional the request goes, with a hint, and is incomplete if t
 test('an HTTP/2 site that requires one gives the hint too', async () => {
   const site = await http2Site(undefined, wanting());
   expect(await fetch(await proxyWith(), site)).toContain('--client-cert');
+});
+
+test('a health check presents it too, so the site is not taken for down', async () => {
+  const { port } = await website({ handler: sayWho, secure: wanting() });
+  const prober = new Prober((await proxyWith(`127.0.0.1=${PEM}`)).network, { gates: [] });
+  onTestFinished(() => prober.close());
+  const probe = { host: '127.0.0.1', port, url: `https://127.0.0.1:${port}/` };
+  expect(await prober.send(probe, 10_000)).toMatchObject({ kind: 'answered', status: 200 });
+});
+
+test("the variable gives it to a program's requests", async () => {
+  vi.stubEnv('REMIT_CLIENT_CERT', `127.0.0.1=${PEM}`);
+  const { port } = await website({ handler: sayWho, secure: wanting() });
+  const engagement = await Engagement.authorized({ in_scope_targets: ['127.0.0.1'] });
+  const remit = await openEngagement(engagement.folder, { actor: 'person', resolver: NO_DNS[1] });
+  onTestFinished(() => remit.close());
+  expect(await (await remit.fetch(`https://127.0.0.1:${port}/`)).text()).toBe('CN=lab');
 });
 
 test('with the flag, it goes to its own host alone, which is judged and captured', async () => {
