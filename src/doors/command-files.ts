@@ -8,9 +8,8 @@ import { type Engagement, engagementAt } from '../ledger/private-file.js';
 import { matchesWildcards } from '../policy/scope/glob.js';
 import { type NamedPath, namedPaths, type Use } from './named-paths.js';
 import type { Job } from './sandbox/launch.js';
-import { homes, isWithin, real } from './sandbox/paths.js';
-import { SYSTEM_PATH } from './sandbox/protocol.js';
-import { View } from './sandbox/view.js';
+import { homes, isProgram, isWithin, real } from './sandbox/paths.js';
+import { type Sight, sightOf } from './sandbox/sight.js';
 import { ownFiles, readMounts } from './sandbox/workspace.js';
 
 /** `mounts` are those that this run adds. It starts in `folder`, or else in its work folder. */
@@ -34,39 +33,34 @@ function statsOf(path: string, stat: typeof statSync = statSync): BigIntStats | 
   }
 }
 
-function isProgram(path: string): boolean {
-  const stats = statsOf(path);
-  return stats?.isFile() === true && (stats.mode & 0o111n) !== 0n;
-}
-
 class Survey {
   readonly #engagement: Engagement;
   readonly #place: CommandPlace;
   readonly #listings = new Map<string, string[]>();
-  readonly #view = new View(false);
+  readonly #sight: Sight;
   /** The folders that a person chose to show, as against the system's. */
   readonly #chosen: readonly string[];
 
   constructor(engagement: Engagement, place: CommandPlace) {
-    const { work, home, mounts = [] } = place;
+    const { command, work, home, mounts = [] } = place;
     const shown = [...readMounts(engagement), ...mounts].flatMap((path) => real(path) ?? []);
     this.#engagement = engagement;
     this.#place = place;
     this.#chosen = [...shown, work, ...(home ? [home] : [])];
-    for (const path of this.#chosen) this.#view.show(path, shown.includes(path) ? 'read' : 'write');
-    this.#view.hide([...homes(), real(engagement.folder) ?? work], work);
+    this.#sight = sightOf(engagement, command, { read: shown, work, home });
+    const { view, installed } = this.#sight;
+    view.hide([...homes(), real(engagement.folder) ?? work, ...installed.hidden], work);
   }
 
   find(): Uses {
     this.#listings.clear();
-    const { command, work, variables, folder = work } = this.#place;
+    const { work, variables, folder = work } = this.#place;
+    const { command } = this.#sight;
     const settings = Object.values(variables).flatMap((value) => [...namedPaths(['', value])]);
     const [found, folders]: [Uses, string[]] = [new Map(), [folder]];
     const add = (path: string, use: Use): void => {
       found.set(path, [...new Set([...(found.get(path) ?? []), use])]);
     };
-    const outside = this.#programOutOfSight();
-    if (outside) add(outside, 'program');
     for (const named of [...namedPaths(command), ...settings]) {
       const paths = this.#pathsFor(named, folders);
       const present = paths.filter((path) => statsOf(path) && this.#inSight(path));
@@ -75,8 +69,7 @@ class Survey {
       else if (runs(named.use) || named.use === 'write')
         for (const path of paths.slice(-1)) add(path, named.use);
     }
-    for (const [path, uses] of found)
-      if (path !== outside && !this.#counts(path, uses, folders)) found.delete(path);
+    for (const [path, uses] of found) if (!this.#counts(path, uses, folders)) found.delete(path);
     return found;
   }
 
@@ -84,7 +77,8 @@ class Survey {
   #counts(path: string, uses: readonly Use[], folders: readonly string[]): boolean {
     const stats = statsOf(path);
     if (!stats) {
-      const couldAppear = this.#view.access(path) === 'write' && this.#inSight(dirname(path), true);
+      const couldAppear =
+        this.#sight.view.access(path) === 'write' && this.#inSight(dirname(path), true);
       return uses.some(runs) && !/[$*?]/.test(path) && couldAppear;
     }
     if (!this.#inSight(path)) return false;
@@ -100,9 +94,10 @@ class Survey {
   #inSight(path: string, orAbove = false): boolean {
     const target = real(path);
     if (!target) return orAbove && this.#inSight(dirname(path), true);
-    if (this.#view.access(target) === 'nothing') return false;
+    if (this.#sight.view.access(target) === 'nothing') return false;
     if (this.#isPrivate(target)) return false;
     if (this.#isChosen(target)) return true;
+    if (this.#sight.installed.shown.some((folder) => isWithin(target, folder))) return true;
     // Root's tool is not shown what only root may read.
     for (let at = target; at !== '/'; at = dirname(at))
       if (((statsOf(at)?.mode ?? 0n) & 0o005n) === 0n) return false;
@@ -117,18 +112,9 @@ class Survey {
     return engagements.flatMap(ownFiles).some((own) => isWithin(target, real(own) ?? own));
   }
 
-  #onPath(name: string, path = `${process.env.PATH}:${SYSTEM_PATH}`): string[] {
+  #onPath(name: string, path = this.#sight.path.join(':')): string[] {
     const folders = path.split(':').map((folder) => resolve(this.#place.work, folder));
     return folders.map((folder) => join(folder, name)).filter(isProgram);
-  }
-
-  /** The sandbox shows the command's own program wherever it is installed. */
-  #programOutOfSight(): string | undefined {
-    const [name = ''] = this.#place.command;
-    const places = name.includes('/') ? [resolve(name)].filter(isProgram) : this.#onPath(name);
-    const [path] = places.some((each) => this.#inSight(each)) ? [] : places;
-    if (!path || this.#view.access(path) === 'write') return undefined;
-    return this.#isPrivate(real(path) ?? path) ? undefined : path;
   }
 
   #pathsFor({ text, use }: NamedPath, folders: readonly string[]): string[] {

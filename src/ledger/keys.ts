@@ -5,7 +5,7 @@ import { codeOf } from '../base/errors.js';
 import { CheckpointSigner } from '../records/checkpoint.js';
 
 /** Writes a private file unless it exists. Of two processes that race, both read the winner's. */
-export function keepFirst(path: string, content: string): string {
+export function keepFirst(path: string, content: string | Buffer): string {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const draft = `${path}.${randomBytes(6).toString('hex')}`;
   try {

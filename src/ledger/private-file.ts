@@ -10,7 +10,7 @@ export type { Engagement };
 export async function privateFile(
   engagement: Engagement,
   name: string,
-  make: () => Promise<string>,
+  make: () => Promise<string | Buffer>,
 ): Promise<string> {
   const path = join(engagement.private, name);
   if (!existsSync(path)) keepFirst(path, await make());

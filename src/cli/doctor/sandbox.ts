@@ -62,7 +62,7 @@ async function knock(keeper: KeeperLink, folder: string): Promise<Outcome> {
   const work = join(folder, 'work');
   mkdirSync(work);
   const job = { command: ['bash', '-c', KNOCK], work, variables: { LC_ALL: 'C' } };
-  const launch = await planLaunch(engagementAt(folder), job, '', keeper, true);
+  const launch = await planLaunch(engagementAt(folder), job, { authority: '' }, keeper, true);
   let held = false;
   keeper.on('attempt', ({ id }) => {
     held = true;

@@ -102,14 +102,8 @@ export class Session {
     const { upstream } = this.#kept;
     const { answer, target: dialled } = upstream.link.permit.request;
     const leadsTo = answer ?? (also && { address: dialled.address, aliases: [] });
-    return exchange(
-      this.#door,
-      client,
-      upstream,
-      head,
-      leadsTo ? { target, also, stage: 'request', method: head.method, answer: leadsTo } : request,
-      absolute,
-      abandoned,
-    );
+    const full = network.search.requestAs(request, dialled.host);
+    const judged = leadsTo ? { ...full, answer: leadsTo } : full;
+    return exchange(this.#door, client, upstream, head, judged, absolute, abandoned);
   }
 }

@@ -91,7 +91,13 @@ export class Tunnel {
     method?: string,
   ): Request {
     const { target, answer, programs } = this.#upstream.link.permit.request;
-    const names = [...given, this.#serverName].filter((name) => name !== null);
+    const { network, pinned } = this.#door;
+    const ledHere = (host: string): boolean =>
+      host === target.host ||
+      pinned?.(host, target.address ?? answer?.address ?? null) !== undefined;
+    const names = [...given, this.#serverName]
+      .filter((name) => name !== null)
+      .map((name) => network.search.inFull(name, ledHere));
     const [first] = names;
     // The sandbox sees only an address, which may be pinned to several names. This says which.
     const named = first?.kind === 'name' && first.port === target.port;

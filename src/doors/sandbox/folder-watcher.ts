@@ -15,6 +15,7 @@ import { basename, dirname, join } from 'node:path';
 import { codeOf } from '../../base/errors.js';
 import { engagementAt, exists } from '../../ledger/private-file.js';
 import { boundSockets, isWithin, real, statOf } from './paths.js';
+import type { Folders, Found } from './protocol.js';
 import { storesIn } from './trust-stores.js';
 import { belongsToEngagement, ownFiles, papers } from './workspace.js';
 
@@ -25,6 +26,11 @@ const OWN_PACKAGE =
   /\/(?:(?:lib|lib64|libexec|include|share)\/[^/]+|node_modules|site-packages|gems|go\/(?:src|test))\/[^/]+$/;
 /** Nobody can write these. */
 const SEALED = ['/nix/store', '/snap', '/var/lib/snapd/snap'];
+const SETTINGS =
+  /^(?:\.(?:env|envrc|ssh|gnupg|aws|netrc|npmrc|pypirc|condarc|git-credentials)|pip\.conf)$/;
+/** Packages ship files with such names too, but for anyone to read. */
+const KEYS =
+  /^id_\w+$|\.(?:pem|key|p12|pfx|kdbx|ovpn)$|^(?:credential|secret|token)s?(?:\.(?:json|toml|txt|ya?ml))?$/;
 const MARKERS = ['.remit', 'roe.yaml'];
 /** How often a folder is read again where the kernel has no more watches to give. */
 const REREAD_MS = 1000;
@@ -43,10 +49,10 @@ function can(path: string, access: number): boolean {
 const identity = ({ dev, ino }: Stats): string => `${dev}:${ino}`;
 
 export class FolderWatcher {
-  readonly stores = new Set<string>();
-  readonly #shown: readonly string[];
+  readonly #stores = new Set<string>();
+  #shown: readonly string[] = [];
   /** Folders of programs, as against those that a person works in. */
-  readonly #installed: readonly string[];
+  #installed: readonly string[] = [];
   /** The covered paths, and the files that were there. */
   readonly #paths = new Set<string>();
   readonly #files = new Set<string>();
@@ -54,17 +60,14 @@ export class FolderWatcher {
   readonly #watched = new Map<string, { close(): void }>();
   #onExposed: ((path: string) => void) | null = null;
 
-  /** `shown` and `covered` are real paths. `onExposed` hears of what is found after the first search. */
-  constructor(
-    shown: readonly string[],
-    covered: readonly string[],
-    onExposed: (path: string) => void,
-    installed: readonly string[] = [],
-  ) {
+  /** A later call searches only the folders that are new. */
+  search({ shown, covered, installed }: Folders): void {
+    const added = shown.filter((path) => !this.#shown.includes(path));
     this.#shown = shown;
-    this.#installed = ['/opt', ...installed];
+    this.#installed = installed;
+    for (const path of added) this.#paths.delete(path);
     for (const path of covered) this.#cover(path);
-    for (const path of shown) {
+    for (const path of added) {
       if (!existsSync(path))
         throw new Error(
           `${path} is in another user's folder, where a tool has no rights. Name another`,
@@ -72,14 +75,18 @@ export class FolderWatcher {
       if (belongsToEngagement(path)) this.#cover(path);
       else if (statOf(path)?.isDirectory()) this.#search(path);
     }
-    this.#onExposed = onExposed;
-    setInterval(() => {
-      for (const folder of this.#unwatched) this.#search(folder);
-    }, REREAD_MS);
   }
 
-  get covers(): string[] {
-    return [...this.#paths];
+  /** Gives all that has been found. `onExposed` hears of what is found from now on. */
+  settle(onExposed: (path: string) => void): Found {
+    this.#reread();
+    this.#onExposed = onExposed;
+    setInterval(() => this.#reread(), REREAD_MS);
+    return { covers: [...this.#paths], stores: [...this.#stores].filter(existsSync) };
+  }
+
+  #reread(): void {
+    for (const folder of this.#unwatched) this.#search(folder);
   }
 
   #cover(named: string): void {
@@ -94,7 +101,7 @@ export class FolderWatcher {
 
   #search(folder: string): void {
     if (this.#paths.has(folder) || SEALED.includes(folder)) return;
-    if (!this.#onExposed) for (const path of storesIn(folder)) this.stores.add(path);
+    if (!this.#onExposed) for (const path of storesIn(folder)) this.#stores.add(path);
     if (this.#isPackage(folder) && !MARKERS.some((name) => existsSync(`${folder}/${name}`))) return;
     // The watch comes first, so that nothing falls between it and the listing.
     this.#watch(folder);
@@ -122,15 +129,28 @@ export class FolderWatcher {
   #isPackage(folder: string): boolean {
     if (PACKAGE.test(folder)) return !this.#shown.includes(folder);
     if (!OWN_PACKAGE.test(folder)) return false;
+    const root = this.#rootOf(folder);
+    const installed = root === '/opt' || this.#installed.includes(root);
+    return installed && OWN_PACKAGE.test(folder.slice(dirname(root).length));
+  }
+
+  /** The nearest of the shown folders. */
+  #rootOf(folder: string): string {
     const above = this.#shown.filter((path) => isWithin(folder, path));
-    const nearest = above.reduce((a, b) => (b.length > a.length ? b : a), '');
-    return (
-      this.#installed.includes(nearest) && OWN_PACKAGE.test(folder.slice(dirname(nearest).length))
-    );
+    return above.reduce((a, b) => (b.length > a.length ? b : a), '');
+  }
+
+  /** Nobody chose to show an installation, so the user's own settings and keys in it are covered. */
+  #isSecret(folder: string, name: string): boolean {
+    const isSetting = SETTINGS.test(name) || (name === 'state' && folder.endsWith('/conda-meta'));
+    if (!isSetting && !KEYS.test(name)) return false;
+    const stat = this.#installed.includes(this.#rootOf(folder)) && statOf(join(folder, name));
+    return Boolean(stat && !stat.isSymbolicLink() && (isSetting || !(stat.mode & 0o004)));
   }
 
   /** An engagement is known by its files, so one that was copied or made by any release is found. */
   #recognise(folder: string, name: string): void {
+    if (this.#isSecret(folder, name)) this.#cover(join(folder, name));
     if (name === 'ledger.pem' && basename(folder) === 'keys') this.#cover(dirname(folder));
     if (!MARKERS.includes(name)) return;
     const engagement = engagementAt(folder);

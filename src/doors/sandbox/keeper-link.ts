@@ -5,9 +5,12 @@ import { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { codeOf, InputError } from '../../base/errors.js';
+import { homes } from './paths.js';
 import { requireSandbox } from './platform.js';
 import {
   type Attempt,
+  type Folders,
+  type Found,
   type FromKeeper,
   type Listener,
   type Question,
@@ -21,6 +24,7 @@ import {
 } from './protocol.js';
 import type { Terminal } from './terminal.js';
 import { ToolOutput } from './tool-output.js';
+import { View } from './view.js';
 
 const KEEPER = fileURLToPath(new URL('./keeper.cjs', import.meta.url));
 
@@ -64,7 +68,7 @@ export class KeeperLink extends EventEmitter<{
   readonly detached: boolean;
   readonly terminal: Terminal | null;
   readonly #child: ChildProcess;
-  readonly #covers: Promise<readonly string[]>;
+  readonly #covers: Promise<Found>;
   readonly #asked = new Map<number, (answer: Answer) => void>();
   #lastAsked = 0;
 
@@ -143,9 +147,11 @@ export class KeeperLink extends EventEmitter<{
       return outcome;
     };
     this.ready = next((message) => (message.type === 'ready' ? message.bubblewrap : undefined));
-    this.#covers = next((message) => (message.type === 'covers' ? message.paths : undefined));
+    this.#covers = next((message) => (message.type === 'covers' ? message : undefined));
     terminal?.on('job', (signal) => this.tell({ type: 'signal', signal }));
     this.finished = next((message) => (message.type === 'exit' ? message.status : undefined));
+    const system = { shown: new View().shown, covered: homes(), installed: [] };
+    this.tell({ type: 'search', ahead: true, ...system });
   }
 
   get pid(): number {
@@ -153,8 +159,8 @@ export class KeeperLink extends EventEmitter<{
   }
 
   /** Starts the folder watcher, and gives all that must be covered. */
-  search(shown: readonly string[], covered: readonly string[]): Promise<readonly string[]> {
-    this.tell({ type: 'search', shown, covered });
+  search(folders: Folders): Promise<Found> {
+    this.tell({ type: 'search', ...folders });
     return this.#covers;
   }
 

@@ -31,6 +31,7 @@ import { ToolProcess } from './tool-process.js';
 let tool: ToolProcess | null = null;
 let exposed = false;
 const senders = new Senders(() => tool?.layout);
+const watcher = new FolderWatcher();
 const sendBuffers = new SendBuffers();
 let packets: HeldPackets | undefined;
 
@@ -82,8 +83,8 @@ function obey(message: ToKeeper): void {
   else if (message.type === 'signal') tool?.signal(message.signal);
   else if (message.type === 'question') answer(message.id, message.question).catch(fail);
   else if (message.type === 'search') {
-    const { covers } = new FolderWatcher(message.shown, message.covered, onExposed);
-    void tell({ type: 'covers', paths: covers });
+    watcher.search(message);
+    if (!message.ahead) void tell({ type: 'covers', ...watcher.settle(onExposed) });
   } else if (exposed) void tell({ type: 'exit', status: 128 + constants.signals.SIGKILL });
   else {
     tool = new ToolProcess(message, () => void tell({ type: 'suspended' }));

@@ -4,13 +4,14 @@ import type { Server } from 'node:net';
 import dns, { type DecodedPacket, type Answer as DnsRecord, type RecordType } from 'dns-packet';
 import type { Network } from '../../gate/network/network.js';
 import type { Pins } from '../../gate/network/pins.js';
-import { addressIn } from '../../gate/network/resolver.js';
+import { addressIn, addressReversedIn } from '../../gate/network/resolver.js';
 import { parseAddress } from '../../policy/scope/address.js';
 import { type Target, unreadable } from '../../policy/scope/target.js';
 import { wireHost } from '../proxy/outgoing.js';
 import { Reader } from '../proxy/reader.js';
 import { TCP, UDP } from './packet.js';
 import { type Ends, OWN_V4, type Sender } from './protocol.js';
+import { Searches } from './searches.js';
 
 const CODES = { NOERROR: 0, FORMERR: 1, SERVFAIL: 2, NXDOMAIN: 3, REFUSED: 5 } as const;
 /** SVCB and HTTPS records carry unchecked addresses, and keys that hide the server name. */
@@ -25,15 +26,20 @@ const queryFrom = (protocol: number, address = '', port = 0): Ends => ({
   to: [hexOf(OWN_V4), 53],
 });
 
+type Reply = [keyof typeof CODES, readonly DnsRecord[]];
+type Programs = Sender['programs'];
+
 export class NameServer {
   readonly #network: Network;
   readonly #pins: Pins;
+  readonly #searches: Searches;
   readonly #senderAt: (ends: Ends) => Promise<Sender>;
 
   constructor(network: Network, pins: Pins, senderAt: (ends: Ends) => Promise<Sender>) {
     this.#senderAt = senderAt;
     this.#network = network;
     this.#pins = pins;
+    this.#searches = new Searches(network);
   }
 
   serveUdp(socket: UdpSocket): void {
@@ -88,22 +94,50 @@ export class NameServer {
     }
   }
 
-  async #answer(
-    { questions = [] }: DecodedPacket,
-    { programs }: Sender,
-  ): Promise<[keyof typeof CODES, readonly DnsRecord[]]> {
+  async #answer({ questions = [] }: DecodedPacket, { programs }: Sender): Promise<Reply> {
     const [question] = questions;
     if (!question || questions.length > 1) return ['FORMERR', []];
     const parsed = wireHost(question.name, null);
     const sound = parsed.kind === 'malformed' || (parsed.kind === 'name' && parsed.port === null);
     const name = sound ? parsed : unreadable('it looks up something that is not a host name');
     const type: RecordType | null = NOT_FORWARDED.has(question.type) ? null : question.type;
-    const resolution = await this.#network.lookup(name, type, programs);
-    // nmap asks for the name of every address, and retries a REFUSED for 13 seconds.
-    if ('allowed' in resolution) return [question.type === 'PTR' ? 'NXDOMAIN' : 'REFUSED', []];
-    for (const address of resolution.records.flatMap((record) => addressIn(record) ?? [])) {
-      this.#pins.add(name as Target, address, resolution.aliases);
+    if (name.kind === 'malformed') {
+      await this.#network.lookup(name, type, programs);
+      return ['REFUSED', []];
     }
-    return [resolution.status, resolution.records];
+    return question.type === 'PTR' && name.host.endsWith('.arpa')
+      ? this.#reverse(name, programs)
+      : this.#forward(name, type, programs);
+  }
+
+  async #forward(asked: Target, type: RecordType | null, programs: Programs): Promise<Reply> {
+    const { resolver, search } = this.#network;
+    // The tool has no hosts file of this machine's, in which to find what a short name stands for.
+    const [host = asked.host] = resolver.lists(asked.host) ? search.namesFor(asked.host) : [];
+    const name = { ...asked, host };
+    const passed = this.#searches.answer({ target: asked, stage: 'lookup', programs });
+    if (passed && host === asked.host) return [passed, []];
+    const resolution = await this.#network.lookup(name, type, programs);
+    if ('allowed' in resolution) {
+      this.#searches.note(host, 'refused');
+      return ['REFUSED', []];
+    }
+    const { status, records, aliases } = resolution;
+    if (!records.some((record) => record.type === type)) this.#searches.note(host, 'not found');
+    for (const address of records.flatMap((record) => addressIn(record) ?? []))
+      this.#pins.add(name, address, aliases);
+    if (host === asked.host) return [status, records];
+    return [status, [{ type: 'CNAME', name: asked.host, ttl: 0, data: host }, ...records]];
+  }
+
+  /** The name that comes back is pinned to nothing, so it allows nothing. */
+  async #reverse(name: Target, programs: Programs): Promise<Reply> {
+    const address = addressReversedIn(name.host);
+    const about = address && { ...this.#pins.requestFor(address, null, 'lookup'), programs };
+    const resolution =
+      (about && (await this.#network.reverse(name, about))) ??
+      (await this.#network.lookup(name, 'PTR', programs));
+    // nmap asks for the name of every address, and retries a REFUSED for 13 seconds.
+    return 'allowed' in resolution ? ['NXDOMAIN', []] : [resolution.status, resolution.records];
   }
 }

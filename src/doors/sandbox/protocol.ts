@@ -82,6 +82,21 @@ export type Question =
 
 export type Listener = 'tcp' | 'dns-tcp' | 'dns-udp';
 
+/** Real paths, for the search of a tool's folders. */
+export interface Folders {
+  readonly shown: readonly string[];
+  readonly covered: readonly string[];
+  /** Those of `shown` that hold programs. */
+  readonly installed: readonly string[];
+}
+
+/** What the search found. */
+export interface Found {
+  readonly covers: readonly string[];
+  /** The trust stores that programs keep to themselves. */
+  readonly stores: readonly string[];
+}
+
 export type FromKeeper =
   | { readonly type: 'listener'; readonly listener: Listener }
   | { readonly type: 'ready'; readonly bubblewrap: string }
@@ -91,7 +106,7 @@ export type FromKeeper =
   | { readonly type: 'overflow' }
   | { readonly type: 'answer'; readonly id: number; readonly sender?: Sender | undefined }
   | ({ readonly type: 'listening' } & Waiting)
-  | { readonly type: 'covers'; readonly paths: readonly string[] }
+  | ({ readonly type: 'covers' } & Found)
   /** Something private came into the tool's sight, and the keeper has ended the tool. */
   | { readonly type: 'exposed'; readonly path: string }
   /** The tool was suspended at its terminal, and waits for SIGCONT. */
@@ -114,11 +129,8 @@ export interface Launch {
 
 export type ToKeeper =
   | Launch
-  | {
-      readonly type: 'search';
-      readonly shown: readonly string[];
-      readonly covered: readonly string[];
-    }
+  /** The system's folders are sent `ahead`, to be searched while the gate opens. */
+  | ({ readonly type: 'search'; readonly ahead?: true } & Folders)
   | { readonly type: 'verdicts'; readonly verdicts: readonly Verdict[] }
   /** Whole IP packets for the tool, in base64. */
   | { readonly type: 'answers'; readonly packets: readonly string[] }

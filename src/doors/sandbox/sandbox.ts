@@ -19,6 +19,7 @@ import { type Job, planLaunch } from './launch.js';
 import { NameServer } from './name-server.js';
 import { PacketRelay } from './packet-relay.js';
 import { batched, type PacketVerdict, SIGNALS, type Verdict } from './protocol.js';
+import { ResolvConf } from './resolv-conf.js';
 
 /** For what a tool sent just before it ended to reach the target. */
 const GRACE_MS = 500;
@@ -108,11 +109,12 @@ export async function runSandboxed(
   const kill = (): void => forward('SIGKILL');
   const capturing = gate.state.snapshot.authorization?.terms.evidence.capture ?? false;
   const tapped = capturing || detached || options.onLaunch !== undefined;
+  const resolvConf = new ResolvConf(gate.state.engagement, network.resolver);
   try {
     const launch = await planLaunch(
       gate.state.engagement,
       options,
-      certificates.authority,
+      { authority: certificates.authority, resolvConf: resolvConf.path },
       keeper,
       tapped,
     );
@@ -173,6 +175,7 @@ export async function runSandboxed(
     for (const signal of SIGNALS) process.off(signal, forward);
     options.signal?.removeEventListener('abort', kill);
     connections.close();
+    resolvConf.close();
     await callbacks.close();
   }
 }

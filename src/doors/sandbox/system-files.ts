@@ -3,15 +3,17 @@ import { hash } from 'node:crypto';
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Engagement, privateFile } from '../../ledger/private-file.js';
-import { isWithin } from './paths.js';
 import { patientScripts } from './patience.js';
-import { OWN_V4, sandboxIds } from './protocol.js';
+import { sandboxIds } from './protocol.js';
+import { SNAP_LAUNCHER } from './snap.js';
+import { keystoreOf, nssRoots, SYSTEM_BUNDLES, SYSTEM_KEYSTORES } from './trust-stores.js';
 
 export const HOME = '/home/remit';
 export const HOSTNAME = 'remit';
 const BUNDLE = '/run/remit/bundle.pem';
 const AUTHORITY = '/run/remit/ca.pem';
-const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt'];
+/** Each is a mount, and bubblewrap takes only so many. */
+const MAX_STORES = 500;
 
 export const OWN_PROGRAMS = '/run/remit/bin';
 
@@ -49,10 +51,11 @@ function sshSettings(): [string, string][] {
   });
 }
 
-/** Each file's place in the sandbox, and the file to mount there. */
+/** Each file's place in the sandbox, and the file to mount there. `stores` are programs' own. */
 export async function systemFiles(
   engagement: Engagement,
   authority: string,
+  stores: readonly string[],
 ): Promise<[string, string][]> {
   const { uid, gid } = sandboxIds();
   const bundles = SYSTEM_BUNDLES.filter(existsSync);
@@ -67,7 +70,6 @@ export async function systemFiles(
     BrowserNetworkTimeQueriesEnabled: false,
   });
   const files: [string, string][] = [
-    ['/etc/resolv.conf', `nameserver ${OWN_V4}\n`],
     ['/etc/hosts', `127.0.0.1 localhost ${HOSTNAME}\n::1 localhost\n`],
     [
       '/etc/nsswitch.conf',
@@ -76,20 +78,30 @@ export async function systemFiles(
     ['/etc/passwd', `remit:x:${uid}:${gid}::${HOME}:/bin/sh\n`],
     ['/etc/group', `remit:x:${gid}:\n`],
     [AUTHORITY, authority],
-    ...[BUNDLE, ...bundles].map((place): [string, string] => [place, bundle]),
+    // Fedora's GnuTLS and NSS read this folder.
+    ['/etc/pki/ca-trust/source/anchors/remit.pem', authority],
     ['/etc/chromium/policies/managed/remit.json', policy],
     ['/etc/opt/chrome/policies/managed/remit.json', policy],
     [`${OWN_PROGRAMS}/sudo`, SUDO],
     ...patientScripts(OWN_PROGRAMS),
     ...sshSettings(),
   ];
-  const mounts: [string, string][] = [];
+  if (existsSync('/usr/bin/snap')) files.push(['/usr/bin/snap', SNAP_LAUNCHER]);
+  // Named by content, so that one run never changes a file under another.
+  const nameOf = (content: string): string => join('sandbox', hash('sha256', content).slice(0, 32));
+  const mounts = nssRoots();
   for (const [place, content] of files) {
-    // Named by content, so that one run never changes a file under another.
-    const name = join('sandbox', hash('sha256', content).slice(0, 32));
-    const source = await privateFile(engagement, name, async () => content);
-    if (isWithin(place, OWN_PROGRAMS)) chmodSync(source, 0o700);
+    const source = await privateFile(engagement, nameOf(content), async () => content);
+    if (content.startsWith('#!')) chmodSync(source, 0o700);
     mounts.push([place, source]);
+  }
+  const name = nameOf(bundle);
+  const pem = await privateFile(engagement, name, async () => bundle);
+  const places = [BUNDLE, ...bundles, ...SYSTEM_KEYSTORES.filter(existsSync)];
+  for (const place of [...places, ...stores.slice(0, MAX_STORES)]) {
+    const keystore = (): Promise<string> =>
+      privateFile(engagement, `${name}.jks`, async () => keystoreOf(bundle));
+    mounts.push([place, place.endsWith('/cacerts') ? await keystore() : pem]);
   }
   return mounts;
 }

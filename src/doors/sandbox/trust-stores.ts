@@ -1,5 +1,7 @@
 // Where programs keep the authorities that they trust, and the same with the engagement's added.
 import { hash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { machine } from 'node:os';
 import { join } from 'node:path';
 import { real, statOf } from './paths.js';
 
@@ -10,8 +12,19 @@ export const SYSTEM_BUNDLES = [
   '/etc/pki/tls/certs/ca-bundle.crt',
   '/etc/ssl/ca-bundle.pem',
   '/etc/ssl/cert.pem',
+  '/etc/pki/ca-trust/extracted/openssl/ca-bundle.trust.crt',
 ];
 export const SYSTEM_KEYSTORES = ['/etc/ssl/certs/java/cacerts', '/etc/pki/java/cacerts'];
+
+/** Debian's NSS has its roots built in. p11-kit's stand-in for that module reads the system's bundle. */
+export function nssRoots(): [place: string, source: string][] {
+  const folder = `/usr/lib/${machine()}-linux-gnu`;
+  const modules: [string, string] = [
+    `${folder}/libnssckbi.so`,
+    `${folder}/pkcs11/p11-kit-trust.so`,
+  ];
+  return modules.every((path) => existsSync(path)) ? [modules] : [];
+}
 
 /** By the name of a folder, where below it certifi, conda or a Java runtime has a copy of its own. */
 const OWN_STORES: readonly (readonly [RegExp, ...string[]])[] = [

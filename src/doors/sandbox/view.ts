@@ -3,7 +3,7 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { isWithin, type Link, real, trace } from './paths.js';
+import { entriesOf, isWithin, type Link, real, statOf, trace } from './paths.js';
 import { HOME } from './system-files.js';
 
 const SYSTEM = [
@@ -21,6 +21,12 @@ const SYSTEM = [
   '/var/cache/fontconfig',
   '/sys/devices/system/cpu',
 ];
+/**
+ * The kernel drops a mount when the host replaces the file under it, as a VPN does resolv.conf. So the
+ * host's /etc is mounted here, and the sandbox's is a folder of links to it and of supplied files.
+ */
+const HOST_ETC = '/.etc';
+const placeOf = (path: string): string => path.replace(/^\/etc(?=\/|$)/, HOST_ETC);
 const SCRATCH_BYTES = 2 * 1024 ** 3;
 
 interface Layer {
@@ -29,6 +35,7 @@ interface Layer {
   readonly options: readonly string[];
   /** An empty folder that is made read-only once everything below it is in place. */
   readonly sealed?: boolean;
+  readonly scratch?: boolean;
 }
 
 export interface Bind {
@@ -39,9 +46,10 @@ export interface Bind {
 
 export class View {
   readonly #layers = new Map<string, Layer>();
+  /** The source of each file that is supplied in /etc itself. */
+  readonly #etc = new Map<string, string>();
 
-  /** `sized` says that this bubblewrap can limit the size of a scratch folder. */
-  constructor(sized: boolean) {
+  constructor() {
     for (const path of SYSTEM.filter(existsSync)) this.#carryOver(path);
     this.#lay({ path: '/proc', shows: 'nothing', options: ['--proc', '/proc'] });
     this.#lay({ path: '/dev', shows: 'nothing', options: ['--dev', '/dev'] });
@@ -49,7 +57,8 @@ export class View {
       this.#lay({
         path,
         shows: 'nothing',
-        options: [...(sized ? ['--size', `${SCRATCH_BYTES}`] : []), '--tmpfs', path],
+        options: ['--tmpfs', path],
+        scratch: true,
       });
     }
   }
@@ -67,6 +76,13 @@ export class View {
   get shown(): string[] {
     const mounted = [...this.#layers.values()].filter(({ shows }) => shows !== 'nothing');
     return mounted.map(({ path }) => path).filter((path) => real(path) === path);
+  }
+
+  /** Whether this real path, or anything below it, is in sight. */
+  reaches(folder: string): boolean {
+    const below = ({ path, shows }: Layer): boolean =>
+      shows !== 'nothing' && isWithin(path, folder);
+    return this.access(folder) !== 'nothing' || [...this.#layers.values()].some(below);
   }
 
   get writable(): string[] {
@@ -126,6 +142,11 @@ export class View {
 
   /** Puts `source` at `place`. A browser's policy goes in only where that browser has a folder. */
   supply(place: string, source: string): void {
+    if (dirname(place) === '/etc') {
+      this.#etc.set(place, source);
+      if (statOf(place)?.isFile()) this.hide([place], '');
+      return;
+    }
     const { links, end: path } = trace(place);
     this.link(links);
     if (!existsSync(path) && isWithin(path, '/etc')) {
@@ -140,13 +161,27 @@ export class View {
     this.#lay({ path, shows: 'nothing', options: ['--ro-bind', source, path] });
   }
 
-  options(): string[] {
+  /** `sized` says that this bubblewrap can limit the size of a scratch folder. */
+  options(sized: boolean): string[] {
     const depth = ({ path }: Layer): number => path.split('/').length;
     const layers = [...this.#layers.values()].sort((a, b) => depth(a) - depth(b));
-    const sealed = ['/', ...layers.filter((layer) => layer.sealed).map(({ path }) => path)];
+    const sealed = layers.filter((layer) => layer.sealed).map(({ path }) => placeOf(path));
     return [
-      ...layers.flatMap(({ options }) => options),
-      ...sealed.flatMap((path) => ['--remount-ro', path]),
+      ...layers.flatMap(({ options, path, scratch }) => [
+        ...(scratch && sized ? ['--size', `${SCRATCH_BYTES}`] : []),
+        ...options.with(-1, placeOf(path)),
+      ]),
+      ...entriesOf('/etc').flatMap((entry) => {
+        const path = join('/etc', entry.name);
+        if (this.#etc.has(path)) return [];
+        return [
+          '--symlink',
+          entry.isSymbolicLink() ? readlinkSync(path) : `..${placeOf(path)}`,
+          path,
+        ];
+      }),
+      ...[...this.#etc].flatMap(([place, source]) => ['--ro-bind', source, place]),
+      ...['/', ...sealed].flatMap((path) => ['--remount-ro', path]),
     ];
   }
 

@@ -8,6 +8,7 @@ import { Gate } from '../../gate/gate.js';
 import { loadClientCertificates } from '../../gate/network/client-certificates.js';
 import { jumpHostOf } from '../../gate/network/jump-host.js';
 import { Resolver, type ResolverOptions } from '../../gate/network/resolver.js';
+import { Search } from '../../gate/network/search.js';
 import type { Admission } from '../../gate/permit.js';
 import { type RunPlan, type RunRefusal, requirementOf } from '../../gate/run.js';
 import type { Engagement } from '../../ledger/private-file.js';
@@ -242,7 +243,10 @@ export class Toolbox {
   async #planRequest(call: HttpCall): Promise<RunPlan | CallRefusal> {
     const { action, method = 'GET' } = call;
     const target = parseTarget(call.url);
-    const request: Request = { target, stage: 'request', method: method.toUpperCase(), action };
+    const typed: Request = { target, stage: 'request', method: method.toUpperCase(), action };
+    const search = new Search(this.gate.state, this.#resolver);
+    const [first = typed] = search.requestsFor(typed);
+    const request: Request = search.isInZone(first.target) ? { ...first, stage: 'lookup' } : first;
     const { allowed, reason } = this.gate.state.review(request);
     if (reason === 'needs_approval') return requestPlan(call, request);
     const refusal = allowed ? null : await this.gate.refusalOf(request);

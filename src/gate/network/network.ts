@@ -21,6 +21,7 @@ import { beginsQuic } from './flows/quic.js';
 import type { Link } from './link.js';
 import { Neighbours } from './neighbours.js';
 import { addressIn, type MayAsk, type Resolution, type Resolver } from './resolver.js';
+import { Search } from './search.js';
 
 const DIAL_TIMEOUT_MS = 30_000;
 /** The wait for one address of a name while others are still to be tried. */
@@ -56,6 +57,7 @@ const NO_JUMP = {
 export class Network {
   readonly gate: Gate;
   readonly resolver: Resolver;
+  readonly search: Search;
   readonly #dialer: Dialer;
   readonly #flows: Flows;
   readonly #neighbours: Neighbours;
@@ -67,6 +69,7 @@ export class Network {
   constructor(gate: Gate, resolver: Resolver) {
     this.gate = gate;
     this.resolver = resolver;
+    this.search = new Search(gate.state, resolver);
     this.#dialer = new Dialer(gate);
     this.#flows = new Flows(gate);
     this.#neighbours = new Neighbours(gate.state, resolver);
@@ -112,6 +115,21 @@ export class Network {
   }
 
   /**
+   * Asks `name`, under in-addr.arpa or ip6.arpa, as a lookup of the target that `about` has at that
+   * address. Null where the address is no target's, so that `name` must be judged by itself.
+   */
+  async reverse(name: Target, about: Request): Promise<Resolution | Refusal | null> {
+    const decision = this.gate.state.review(about);
+    if (decision.allowed ? decision.role !== 'target' : decision.reason === 'out_of_scope')
+      return null;
+    const permit = await this.gate.admit(about);
+    if (!permit.allowed) return permit;
+    // It was judged during a pause, and has turned out to be a supporting host or a zone's.
+    if (permit.role !== 'target') return null;
+    return this.resolver.resolve(name.host, 'PTR', () => this.#holds(permit));
+  }
+
+  /**
    * Connects for `purpose`: a bare connection, or the HTTP request that the connection is for.
    * Nothing is dialled for a purpose that would be refused, and no name out of scope is looked up.
    */
@@ -119,8 +137,7 @@ export class Network {
     const { target } = purpose;
     if (target.kind !== 'name' && !(await this.#excludedNames.refresh()))
       return this.#unrecordable(purpose);
-    const found =
-      target.kind === 'name' && !purpose.answer ? await this.#locate(purpose, target) : [purpose];
+    const found = target.kind === 'name' && !purpose.answer ? await this.#find(purpose) : [purpose];
     if (!Array.isArray(found)) return found;
     let firstFailure: Failure | undefined;
     for (const attempt of found) {
@@ -216,6 +233,17 @@ export class Network {
     const others = await this.#neighbours.at(address, port as number, lookedUp, protocol);
     const answer = purpose.answer ?? { address, aliases: [] };
     return others.length > 0 ? { ...request, also: others, answer } : request;
+  }
+
+  /** Locates the first name that the target may stand for and that has an address. */
+  async #find(purpose: Request): Promise<Request[] | Refusal | Failure> {
+    let firstFailure: Failure | undefined;
+    for (const candidate of this.search.requestsFor(purpose)) {
+      const found = await this.#locate(candidate, candidate.target as Target);
+      if (!('failed' in found)) return found;
+      firstFailure ??= found;
+    }
+    return firstFailure as Failure;
   }
 
   /** `purpose` at each allowed address of its name, or at the first one if none is allowed. */

@@ -7,6 +7,8 @@ import { type Malformed, parseAuthority, type Target } from '../../policy/scope/
 import type { GateState } from '../state.js';
 import type { Resolver } from './resolver.js';
 
+type Name = Target | Malformed;
+
 /** Endings that are reserved or customary for private networks. */
 const PRIVATE_ENDING = /\.(?:test|example|invalid|local|localhost|localdomain|internal|lan)$/;
 
@@ -31,6 +33,11 @@ export class Search {
     return Boolean(this.#reach(name)?.role);
   }
 
+  /** Whether only its address can tell if this name may be reached. */
+  isInZone(name: Name): boolean {
+    return name.kind === 'name' && this.#reach(name.host)?.role === 'zone';
+  }
+
   /**
    * The names to ask for, in this machine's order. An exclusion that spells one out ends the list,
    * since that host is the one that was meant. Where none is in scope, it is `typed` alone.
@@ -53,32 +60,32 @@ export class Search {
 
   /** `request` for each name that its target may stand for. */
   requestsFor(request: Request): Request[] {
-    const { target, also } = request;
+    const { target } = request;
     if (target.kind !== 'name') return [request];
-    return this.namesFor(target.host).map((host) => {
-      if (host === target.host) return request;
-      const full = <Name extends Target | Malformed>(name: Name): Name =>
-        name.kind === 'name' && name.host === target.host ? { ...name, host } : name;
-      return this.#excludesPart(target)
-        ? { ...request, target: full(target), also: [target, ...(also ?? [])] }
-        : { ...request, target: full(target), also: also?.map(full) };
-    });
+    return this.namesFor(target.host).map((host) => this.requestAs(request, host));
+  }
+
+  /** `request`, whose target has turned out to stand for `host`. */
+  requestAs(request: Request, host: string): Request {
+    const { target, also } = request;
+    if (target.kind !== 'name' || target.host === host) return request;
+    const full = (name: Name): Name =>
+      name.kind === 'name' && name.host === target.host ? this.#renamed(name, host) : name;
+    return { ...request, target: full(target), also: also?.map(full) };
   }
 
   /** A name from a `Host` header or the like, in full if it is short for one that `ledHere`. */
-  inFull<Name extends Target | Malformed | null>(
-    name: Name,
-    ledHere: (host: string) => boolean,
-  ): Name {
-    if (name?.kind !== 'name' || ledHere(name.host)) return name;
+  inFull(name: Name, ledHere: (host: string) => boolean): Name {
+    if (name.kind !== 'name' || ledHere(name.host)) return name;
     const host = this.namesFor(name.host).find(ledHere);
-    return host === undefined || this.#excludesPart(name) ? name : { ...name, host };
+    return host === undefined ? name : this.#renamed(name, host);
   }
 
-  /** An exclusion of a port or path that is written with the short name must still apply. */
-  #excludesPart({ host }: Target): boolean {
+  /** An exclusion of a port or path that is written with the short name still applies. */
+  #renamed(name: Target, host: string): Target {
     const scope = this.#state.snapshot.authorization?.terms.scope;
-    return Boolean(scope?.excluded.find({ kind: 'name', value: host }).length);
+    const reached = scope && reach(scope, name, 'connect');
+    return reached && !reached.role && reached.why === 'excluded' ? name : { ...name, host };
   }
 
   #reach(name: string): Reach | undefined {
