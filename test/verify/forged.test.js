@@ -65,6 +65,7 @@ const refOf = ({ host, action, time }) => `${host}::${action}::${time}`;
 const stamped = (event) => ({ time: NOW, operator: 'someone', ...event });
 const ending = (...more) =>
   forge(engagement, { ...honest, records: [...honest.records, ...more.map(stamped)] });
+const callback = (changes) => allowed({ stage: 'callback', port: 4444, ...changes });
 const why = 'a reason';
 const support = (host) => ({ type: 'support', host, why });
 const halt = { type: 'distress', host: 'app.lab.test', state: 'halted', signal: 'errors' };
@@ -72,6 +73,7 @@ const halt = { type: 'distress', host: 'app.lab.test', state: 'halted', signal: 
 test.each([
   ['nothing', () => []],
   ['one more allowed request', () => [allowed()]],
+  ['a callback from a target', () => [callback({})]],
   ['an approved request', () => [allowed({}, approved)]],
   ['a stop that was lifted', () => [{ type: 'stop', why }, { type: 'resume', why }, allowed()]],
   ['a halt that was lifted', () => [halt, { type: 'lift', host: halt.host, why }, allowed()]],
@@ -95,6 +97,17 @@ test.each([
   ['a method', () => [allowed({ host: 'ro.lab.test' })], /forbidden/],
   ['an action', () => [allowed({ action: 'exfil' })], /forbidden/],
   ['a tool', () => [allowed({ tool: 'hydra' })], /forbidden/],
+  [
+    'a subprocess',
+    () => [allowed({ tool: 'curl', programs: [{ name: 'curl' }, { name: 'hydra' }] })],
+    /forbidden/,
+  ],
+  ["a stranger's callback", () => [callback({ host: '192.0.2.8' })], /out_of_scope/],
+  [
+    'a callback from an excluded address',
+    () => [callback({ address: '192.0.2.9' })],
+    /out_of_scope/,
+  ],
   ['a datagram', () => [allowed({ stage: 'datagram' })], /forbidden/],
   ['an agent with no approval', () => [allowed({ actor: 'agent' })], /needs_approval/],
   ['an action with no approval', () => [allowed({ action: 'exploit' })], /needs_approval/],
