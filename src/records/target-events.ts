@@ -34,6 +34,8 @@ export interface StreamEndEvent {
   readonly port: number;
   /** Absent for TCP. */
   readonly protocol?: Protocol | undefined;
+  /** The host made the connection, and `port` is the listener's. */
+  readonly callback?: true | undefined;
   /** Bytes to the host. */
   readonly sent: number;
   readonly received: number;

@@ -140,8 +140,11 @@ export function describe(record: LedgerRecord): string {
       );
       return `${record.host} is at ${addresses.join(', ')}, for ${record.ttl} s${record.dnssec ? ', by DNSSEC' : ''}`;
     }
-    case 'stream_end':
-      return `stream ${record.of} to ${record.host}:${record.port} ended after ${record.ms} ms: ${counted(record.sent, 'byte')} sent, ${counted(record.received, 'byte')} received`;
+    case 'stream_end': {
+      const { of, host, port, callback } = record;
+      const what = callback ? `callback ${of} from ${host}` : `stream ${of} to ${host}:${port}`;
+      return `${what} ended after ${record.ms} ms: ${counted(record.sent, 'byte')} sent, ${counted(record.received, 'byte')} received`;
+    }
     case 'known_good':
       return `saved a health-check request for ${record.host}:${record.port}`;
     case 'close':

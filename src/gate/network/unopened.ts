@@ -51,6 +51,7 @@ export class Unopened {
       of,
       host,
       port,
+      callback: request.stage === 'callback' || undefined,
       sent,
       received,
       ms: Math.round(ms),

@@ -113,6 +113,9 @@ test('targets and named sources get through as themselves, and nobody else does'
   expect([refused.length, counted.length]).toEqual([20, 2]);
   expect(refused.length + counted[0].count + counted[1].count).toBe(206);
   expect((await engagement.log('--type', 'stream_end'))[0]).toMatchObject({ sent: 9, received: 3 });
+  expect((await engagement.must('log', '--type', 'stream_end')).stdout).toMatch(
+    /callback \d+ from 198\.51\.100\.65 ended/,
+  );
   expect((await lab.seen()).names.join()).not.toMatch(/arpa/);
   expect(JSON.stringify(await engagement.json('skips'))).not.toMatch(/203\.0\.113\.1/);
   await engagement.must('verify');
