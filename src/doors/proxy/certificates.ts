@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createSecureContext, DEFAULT_CIPHERS, type SecureContext } from 'node:tls';
 import { type Engagement, privateFile } from '../../ledger/private-file.js';
 import type { Target } from '../../policy/scope/target.js';
+import type { Issue } from './issue.js';
 
 const MAX_CACHED = 1000;
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/;
@@ -12,7 +13,7 @@ export class Certificates {
   readonly authority: string;
   readonly #keyAndCertificate: string;
   readonly #contexts = new Map<string, Promise<SecureContext>>();
-  #issuer: Promise<(target: Target) => Promise<{ key: string; cert: string }>> | undefined;
+  #issuer: Promise<Issue> | undefined;
 
   private constructor(keyAndCertificate: string) {
     this.#keyAndCertificate = keyAndCertificate;
@@ -31,9 +32,10 @@ export class Certificates {
     return privateFile(engagement, 'ca.crt', async () => this.authority);
   }
 
-  /** What to answer a tool's TLS hello with, as `target`. */
-  contextFor(target: Target): Promise<SecureContext> {
-    const cached = this.#contexts.get(target.host);
+  /** What to answer a tool's TLS hello with, as `target` and as any `alsoAddress`. */
+  contextFor(target: Target, alsoAddress?: string): Promise<SecureContext> {
+    const key = `${target.host} ${alsoAddress}`;
+    const cached = this.#contexts.get(key);
     if (cached) return cached;
     if (this.#contexts.size >= MAX_CACHED) this.#contexts.clear();
     this.#issuer ??= import('./issue.js').then(({ issuerFor }) =>
@@ -41,12 +43,12 @@ export class Certificates {
     );
     const context = this.#issuer.then(async (issue) =>
       createSecureContext({
-        ...(await issue(target)),
+        ...(await issue(target, alsoAddress)),
         minVersion: 'TLSv1',
         ciphers: `${DEFAULT_CIPHERS}:@SECLEVEL=0`,
       }),
     );
-    this.#contexts.set(target.host, context);
+    this.#contexts.set(key, context);
     return context;
   }
 }

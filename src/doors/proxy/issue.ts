@@ -45,11 +45,16 @@ export async function createAuthority(): Promise<string> {
   return `${pemOf(keys.privateKey)}${certificate.toString('pem')}\n`;
 }
 
+export type Issue = (
+  target: Target,
+  alsoAddress?: string,
+) => Promise<{ key: string; cert: string }>;
+
 /** Gives a function that issues a server certificate. They share one key, which is never saved. */
 export async function issuerFor(
   authorityKey: string,
   authorityCertificate: string,
-): Promise<(target: Target) => Promise<{ key: string; cert: string }>> {
+): Promise<Issue> {
   const der = createPrivateKey(authorityKey).export({ type: 'pkcs8', format: 'der' });
   const signingKey = await webcrypto.subtle.importKey('pkcs8', der, ALGORITHM, false, ['sign']);
   const authority = new x509.X509Certificate(authorityCertificate);
@@ -60,10 +65,11 @@ export async function issuerFor(
     new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
     await x509.AuthorityKeyIdentifierExtension.create(authority.publicKey),
   ];
-  return async ({ host, address }) => {
+  return async ({ host, address }, alsoAddress) => {
     const name = address
       ? ({ type: 'ip', value: address.text } as const)
       : ({ type: 'dns', value: host } as const);
+    const names = alsoAddress ? [name, { type: 'ip', value: alsoAddress } as const] : [name];
     const certificate = await x509.X509CertificateGenerator.create({
       ...validFor(90),
       subject: [{ O: ['Remit'] }, { CN: [name.value.replace(/[^\w.:-]/g, '_').slice(-64)] }],
@@ -71,7 +77,7 @@ export async function issuerFor(
       signingAlgorithm: ALGORITHM,
       publicKey: keys.publicKey,
       signingKey,
-      extensions: [...extensions, new x509.SubjectAlternativeNameExtension([name])],
+      extensions: [...extensions, new x509.SubjectAlternativeNameExtension(names)],
     });
     return { key: pemOf(keys.privateKey), cert: certificate.toString('pem') };
   };

@@ -281,7 +281,10 @@ export class Tunnel {
   /** Completes the tool's handshake with a certificate from the engagement's authority. */
   async #answerTls(protocol: string | null): Promise<boolean> {
     const name = this.#serverName?.kind === 'name' ? this.#serverName : this.#destination;
-    const secureContext = await this.#door.certificates.contextFor(name);
+    // With no server name, the tool may have dialled the address of a name that it looked up before.
+    const { answer } = this.#upstream.link.permit.request;
+    const address = this.#serverName?.kind === 'name' ? undefined : answer?.address?.text;
+    const secureContext = await this.#door.certificates.contextFor(name, address);
     if (this.#client.ended) return false;
     const options = {
       isServer: true,

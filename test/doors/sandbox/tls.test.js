@@ -29,6 +29,13 @@ test("in one script, TLS tools see the target's certificate and web clients stay
   expect(await engagement.log('--type', 'incomplete')).toEqual([]);
 });
 
+test("Remit's certificate fits an address that the tool has also reached by name", async () => {
+  const get = (host) =>
+    `curl -sSo/dev/null -w '%{ssl_verify_result} %{exitcode},' https://${host}/`;
+  const { stdout, stderr } = await engagement.sh(`${get('app.lab.test')}; ${get(ADDRESS.app)}`);
+  expect(stdout, stderr).toBe('0 0,0 0,');
+});
+
 test('an unknown program is marked incomplete once, and is right when it is run again', async () => {
   copyFileSync('/usr/bin/gnutls-cli', join(engagement.work, 'peek'));
   const peek = () => engagement.sh('./peek --insecure app.lab.test');
