@@ -205,7 +205,7 @@ async function runTool(
       const quiet = flags.quiet || attend;
       if (status === 127 && !attend)
         tell(
-          'If that was a missing file: the sandbox shows only the system, the work folder and each --mount.',
+          'If that was a missing file: the sandbox shows only the system, the programs on your PATH, the work folder and each --mount.',
         );
       if (!quiet && (summary.length > 0 || status !== EXIT.execFailed))
         tell(...(summary.length > 0 ? summary : ['No traffic.']));
