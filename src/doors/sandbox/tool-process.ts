@@ -17,6 +17,18 @@ import { seccompProgram } from './seccomp.js';
 const [SECCOMP_FD, STATUS_FD, OPTIONS_FD] = [3, 4, 5];
 const [JOB_FD, USERS_FD] = [9, 10];
 const MAX_PROCESSES = 4096;
+/** The kernel's settings go by the file's owner, so root's tool could change them with no capability. */
+const KERNEL_SETTINGS = [
+  'acpi',
+  'asound',
+  'bus',
+  'fs',
+  'irq',
+  'mtrr',
+  'scsi',
+  'sys',
+  'sysrq-trigger',
+].flatMap((name) => ['--ro-bind-try', `/proc/${name}`, `/proc/${name}`]);
 
 /**
  * The kernel ignores Ctrl-Z in a session's first process, so a shell leads the terminal's session
@@ -87,7 +99,7 @@ export class ToolProcess {
       name,
       value,
     ]);
-    const all = [...options, ...variables].map((word) => `${word}\0`).join('');
+    const all = [...options, ...KERNEL_SETTINGS, ...variables].map((word) => `${word}\0`).join('');
     pipes[SECCOMP_FD]?.on('error', () => {}).end(seccompProgram());
     pipes[OPTIONS_FD]?.on('error', () => {}).end(all);
     pipes[STATUS_FD]?.on('data', (text) => {

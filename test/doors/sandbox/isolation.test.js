@@ -239,6 +239,7 @@ test("the home, the environment, other processes and the system are not the tool
     cat home/secret; echo "$TOKEN,$PASSED,$SET"; grep -l sesame /proc/*/environ
     test -e /proc/${process.pid} && echo sees us
     head -c1 /etc/shadow; for folder in / /usr /etc; do touch $folder/x && echo wrote $folder; done
+    find /proc/sys /proc/irq /proc/bus /proc/sysrq-trigger -type f -writable
     grep -E 'Cap(Eff|Bnd)' /proc/self/status; id -un; ulimit -u
     PATH=$PATH:/usr/sbin; iptables -t mangle -F && echo flushed; ip link set lo down && echo unplugged
     ip route del default && echo rerouted; ip link add x type veth && echo cabled`;

@@ -207,6 +207,7 @@ test('nmap waits for a low rate, and says how long a scan will take', async () =
 
 test.each([
   ['crafted_packet', `nmap -n -Pn -sF -p22,23 ${OPEN}`, /22\/tcp +filtered.*23\/tcp +filtered/s],
+  ['crafted_packet', `nmap -n -Pn -sA -p22,23 ${OPEN}`, /22\/tcp +filtered.*23\/tcp +filtered/s],
   ['low_ttl', `traceroute -n -q1 ${OPEN}`, /^ 1 +192\.0\.0\.1 .* !X\n$/m],
   ['forged_source', `nmap -n -Pn -g 53 -p22 ${OPEN}`, /22\/tcp +filtered/],
   ['link_layer', `nping --arp -e eth0 --dest-mac ff:ff:ff:ff:ff:ff -c1 ${OPEN}`, /Rcvd: 0/],
@@ -216,4 +217,46 @@ test.each([
   expect(stdout, output).toMatch(shown);
   expect(causes).toEqual([cause]);
   expect((await lab.seen()).packets.db).toBe(0);
+});
+
+test('nmap -O names no system, and --traceroute no hop', async () => {
+  const script = `nmap -n -O --max-os-tries 1 --traceroute -p22 ${OPEN}`;
+  expect((await lab.outside(script)).stdout).toMatch(/(?:OS details|OS guesses):.*TRACEROUTE/s);
+  const { stdout, stderr, causes } = await inside(script);
+  expect(stdout).toMatch(/22\/tcp open.*\n1 +\.\.\. 30\n/s);
+  expect(stdout).not.toMatch(/OS details|OS guesses|Running|Network Distance/);
+  expect(stderr).toMatch(/INCOMPLETE .*nmap's -O/);
+  expect(causes).toEqual(['crafted_packet', 'low_ttl']);
+});
+
+test('broadcast and multicast reach nobody, even in scope', async () => {
+  const wide = await Engagement.authorized({ ...ROE, in_scope_targets: ['100.127.0.0/30'] }, lab);
+  const count = ['sh', '-c', 'iptables -nvxL INPUT | awk "/dpt:1900/ {print \\$1}"'];
+  await must([...lab.beyond, 'iptables', '-I', 'INPUT', '-p', 'udp', '--dport', '1900']);
+  const script = python(
+    'many.py',
+    `import socket
+s = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+s.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
+for host in "100.127.0.3", "255.255.255.255", "224.0.0.1": s.sendto(b"who", (host, 1900))`,
+  );
+  wide.work = engagement.work;
+  const { records, stderr } = await inside(script, wide);
+  const reasons = records.filter(({ type }) => type === 'decision').map(({ reason }) => reason);
+  expect(reasons.sort()).toEqual(['forbidden', 'out_of_scope', 'out_of_scope']);
+  expect(stderr).toContain('100.127.0.3 is a broadcast or multicast address');
+  expect((await must([...lab.beyond, ...count])).stdout).toBe('0\n');
+  await lab.outside(script, engagement.work);
+  expect((await must([...lab.beyond, ...count])).stdout).toBe('3\n');
+});
+
+test('a stop cuts a running ping, and all that these tests sent verifies', async () => {
+  const ping = engagement.start(['exec', '--', 'ping', '-n', '-i0.2', OPEN]);
+  await ping.says(/icmp_seq=2/);
+  await engagement.must('stop');
+  expect((await ping.done).status).toBe(125);
+  expect(await engagement.log('--type', 'cut')).toMatchObject([
+    { host: OPEN, protocol: 'icmp', reason: 'stopped' },
+  ]);
+  await engagement.must('verify');
 });

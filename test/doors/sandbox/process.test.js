@@ -157,6 +157,18 @@ test('it works for an ordinary user', async () => {
   expect(readFileSync(join(work, 'out'), 'utf8')).toBe('reached /ok\n');
   expect((await lab.seen()).packets.billing).toBe(0);
 
+  const scans = `nmap -n -oG - -sn 198.51.100.66-67; nmap -n -oG - -sSU -sV -pT:22-23,U:9 198.51.100.65
+    ping -c1 -W10 198.51.100.65`;
+  const scanned = await own.sh(scans);
+  expect(
+    scanned.stdout.match(/Host: \S+(?=.*Up)|\d+\/\w+\/\w+|OpenSSH|\d received/g),
+    scanned.output,
+  ).toEqual([
+    ...['Host: 198.51.100.66', 'Host: 198.51.100.65'],
+    ...['22/open/tcp', 'OpenSSH', '23/closed/tcp', '9/closed/udp', '1 received'],
+  ]);
+  expect((await lab.seen()).packets.hole).toBe(0);
+
   const settings = scratch();
   writeFileSync(join(settings, 'site.conf'), 'Port 2222\n');
   await must([...lab.within, 'mount', '--bind', settings, '/etc/ssh/ssh_config.d']);
