@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { roeTemplate } from '../../../src/authoring/templates.js';
 import { errorFor } from '../../../src/doors/sandbox/answers.js';
 import { endsOf, readIp, TCP, writeIp } from '../../../src/doors/sandbox/packet.js';
 import { isHousekeeping, kindOf } from '../../../src/doors/sandbox/packet-kinds.js';
@@ -18,6 +20,7 @@ test.each([
   ["nmap's SYN", segment(), 'syn'],
   ["hping3's SYN", segment({ window: 512, rest: '' }), 'syn'],
   ["nmap -O's first probe", segment({ window: 1, rest: '03030a01020405b4' }), 'crafted_packet'],
+  ["nmap -O's fifth", segment({ window: 31_337, rest: '03030a0102040109' }), 'crafted_packet'],
   ['a SYN with data', segment({ rest: 'abcd', options: '' }), 'crafted_packet'],
   ['a SYN with FIN', segment({ flags: 3 }), 'crafted_packet'],
   ['an ACK', segment({ flags: 16 }), 'crafted_packet'],
@@ -58,5 +61,12 @@ test.each([
 ])('the length of nmap %s', (line, length) => {
   expect(scanLength(line.split(' '), 200)).toBe(
     length && `At the ROE's rate of 200/s, this scan takes at least ${length}.`,
+  );
+});
+
+test("at the internal template's rate, all of a host's ports take about a minute", () => {
+  const { connects } = parse(roeTemplate('internal', 'ACME')).rules_of_engagement.rate;
+  expect(scanLength(['-p-', '10.0.0.5'], Number(connects.replace('/s', '')))).toMatch(
+    / 6\d seconds /,
   );
 });
