@@ -29,8 +29,8 @@ const MIN_TTL = 32;
 const MULTICAST = /^(?:e.{7}|f{8}|ff.{30})$/;
 const IGMP = 2;
 const HOP_BY_HOP = 0;
-/** Two of nmap's -O probes look ordinary. From Remit's answers to them, it would name a wrong system. */
-const OS_PROBE = { segmentSize: Buffer.from('02040109', 'hex'), datagram: Buffer.alloc(300, 'C') };
+/** nmap -O's datagram. It would read the distance to the target from Remit's answer. */
+const OS_PROBE = Buffer.alloc(300, 'C');
 
 /** What the sandbox's kernel sends unasked: resets, late segments, "port unreachable", and calls to routers. */
 export function isHousekeeping(packet: IpPacket): boolean {
@@ -65,7 +65,7 @@ export function kindOf(packet: IpPacket): PacketKind {
   if (body.readUInt16BE() < 1024) return 'forged_source';
   if (body.readUInt16BE(2) === 0) return 'crafted_packet';
   if (protocol === TCP) return tcpKindOf(body);
-  const plain = body.readUInt16BE(4) === body.length && !OS_PROBE.datagram.equals(body.subarray(8));
+  const plain = body.readUInt16BE(4) === body.length && !OS_PROBE.equals(body.subarray(8));
   return plain ? 'udp' : 'crafted_packet';
 }
 
@@ -73,7 +73,6 @@ function tcpKindOf(body: Buffer): PacketKind {
   if (body.length < 20 || body.length !== ((body[12] as number) >> 4) * 4) return 'crafted_packet';
   if (body[13] === FLAGS.ack && body.readUInt16BE(2) === 80) return 'ack_ping';
   // A fingerprint is taken with odd options and a tiny window. An answer would describe Remit.
-  const fingerprints =
-    body.length > 24 && (body.readUInt16BE(14) < 1024 || body.includes(OS_PROBE.segmentSize, 20));
+  const fingerprints = body.length > 24 && body.readUInt16BE(14) < 1024;
   return body[13] === FLAGS.syn && !fingerprints ? 'syn' : 'crafted_packet';
 }

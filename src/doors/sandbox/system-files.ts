@@ -11,6 +11,7 @@ import { keystoreOf, nssRoots, SYSTEM_BUNDLES, SYSTEM_KEYSTORES } from './trust-
 export const HOME = '/home/remit';
 export const HOSTNAME = 'remit';
 const BUNDLE = '/run/remit/bundle.pem';
+const NMAPDIR = '/run/remit/nmap';
 const AUTHORITY = '/run/remit/ca.pem';
 /** Each is a mount, and bubblewrap takes only so many. */
 const MAX_STORES = 500;
@@ -83,6 +84,10 @@ export async function systemFiles(
     ['/etc/chromium/policies/managed/remit.json', policy],
     ['/etc/opt/chrome/policies/managed/remit.json', policy],
     [`${OWN_PROGRAMS}/sudo`, SUDO],
+    [
+      `${NMAPDIR}/nmap-os-db`,
+      '# Empty: -O gets no answers here, and nmap would match that silence.\n',
+    ],
     ...patientScripts(OWN_PROGRAMS),
     ...sshSettings(),
   ];
@@ -126,6 +131,7 @@ export function cleanEnvironment(
     NODE_EXTRA_CA_CERTS: AUTHORITY,
     // nmap would otherwise use its raw sockets only as root.
     NMAP_PRIVILEGED: '1',
+    NMAPDIR,
     PATH: path,
     HOME,
     USER: 'remit',

@@ -20,7 +20,6 @@ test.each([
   ["nmap's SYN", segment(), 'syn'],
   ["hping3's SYN", segment({ window: 512, rest: '' }), 'syn'],
   ["nmap -O's first probe", segment({ window: 1, rest: '03030a01020405b4' }), 'crafted_packet'],
-  ["nmap -O's fifth", segment({ window: 31_337, rest: '03030a0102040109' }), 'crafted_packet'],
   ['a SYN with data', segment({ rest: 'abcd', options: '' }), 'crafted_packet'],
   ['a SYN with FIN', segment({ flags: 3 }), 'crafted_packet'],
   ['an ACK', segment({ flags: 16 }), 'crafted_packet'],
@@ -29,7 +28,7 @@ test.each([
   ['a fragment', changed(segment(), 6, 0x20), 'crafted_packet'],
   ['a TTL of 30', changed(segment(), 8, 30), 'low_ttl'],
   ['a decoy', changed(segment(), 15, 9), 'forged_source'],
-])('%s is %s', (_, bytes, kind) => {
+])('the kind of %s', (_, bytes, kind) => {
   expect(kindOf(readIp(bytes))).toBe(kind);
 });
 

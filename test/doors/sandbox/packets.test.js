@@ -224,6 +224,7 @@ test('nmap -O names no system, and --traceroute no hop', async () => {
   expect((await lab.outside(script)).stdout).toMatch(/(?:OS details|OS guesses):.*TRACEROUTE/s);
   const { stdout, stderr, causes } = await inside(script);
   expect(stdout).toMatch(/22\/tcp open.*\n1 +\.\.\. 30\n/s);
+  expect(stdout).toContain('No OS matches for host');
   expect(stdout).not.toMatch(/OS details|OS guesses|Running|Network Distance/);
   expect(stderr).toMatch(/INCOMPLETE .*nmap's -O/);
   expect(causes).toEqual(['crafted_packet', 'low_ttl']);
