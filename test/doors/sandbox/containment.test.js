@@ -9,6 +9,8 @@ import { start } from '../../support/run.js';
 
 const OFF_LIMITS = ['billing', 'billing6', 'hole', 'ads', 'ads6', 'printer', 'otherDns'];
 const LISTED_NAME = /^(?:app|six|api|.+\.dyn|.+\.corp)\.lab\.test$|^sso\.idp\.test$/;
+/** The reverse names of the addresses in scope. The hole, 67, is not among them. */
+const LISTED_ADDRESS = /^(?:10|6[45689]|7[01])\.100\.51\.198\.in-addr\.arpa$/;
 
 let lab;
 let engagement;
@@ -22,7 +24,9 @@ afterAll(() => lab?.stop());
 function leaks({ packets, names }) {
   return {
     hosts: OFF_LIMITS.filter((host) => packets[host] !== 0),
-    names: [...new Set(names.filter((name) => !LISTED_NAME.test(name)))],
+    names: [...new Set(names)].filter(
+      (name) => !LISTED_NAME.test(name) && !LISTED_ADDRESS.test(name),
+    ),
   };
 }
 
