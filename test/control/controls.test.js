@@ -45,11 +45,12 @@ test('where the ROE forbids added hosts, not even a record adds one', async () =
   expect(await reasonOf(gate, 'cdn.lab.test')).toBe('out_of_scope');
 });
 
-test('only a halted host can be lifted, and only that one is', async () => {
+test('only a halted or slowed host can be lifted, and only that one is', async () => {
   const { gate, at } = await openGate(FIELDS);
   const distress = (host, state) => append(at, { type: 'distress', host, state, rate: 2 });
   await distress('app.lab.test', 'halted');
   await distress('api.lab.test', 'slowed');
+  expect(await liftHalt(at, 'api.lab.test', 'why')).toEqual({ host: 'api.lab.test', rate: null });
   await expect(liftHalt(at, 'api.lab.test', 'why')).rejects.toThrow('These are: app.lab.test.');
   expect(await reasonOf(gate, 'app.lab.test')).toBe('distress');
   expect(await liftHalt(at, 'https://APP.lab.test/', 'why')).toEqual({
