@@ -5,7 +5,8 @@ import sys
 
 import openpyxl
 import xlsxwriter
-from openpyxl.styles import Font
+from openpyxl.comments import Comment
+from openpyxl.styles import Font, PatternFill
 
 os.chdir(sys.argv[1])
 
@@ -48,6 +49,16 @@ sheet(book, "Out of scope", [["pay.acme.example"]]).sheet_state = "hidden"
 sheet(book, "Targets", [["old.acme.example"]]).sheet_state = "hidden"
 sheet(book, "Testers", [["IP"], ["198.51.100.7"]])
 book.save("client.xlsx")
+
+book = workbook()
+main = sheet(book, "Sheet1", [["Host"]] + [[f"{name}.acme.example"] for name in "abcd"])
+main["A1"].fill = PatternFill("solid", fgColor="0000FF")
+main["A3"].comment = Comment("Legal said no", "")
+main["A4"].fill = PatternFill("solid", fgColor="FF0000")
+main["A5"].font = Font(color="808080")
+for (cell,) in sheet(book, "Phase two", [["e.acme.example"], ["f.acme.example"]]):
+    cell.fill = PatternFill("solid", fgColor="00FF00")
+book.save("marked.xlsx")
 
 for name, cell in [("tall", "A1048576"), ("wide", "XFD1")]:
     book = workbook()

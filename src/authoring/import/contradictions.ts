@@ -8,8 +8,8 @@ import { compileScope, type EntryFields } from '../../policy/scope/scope.js';
 /** An entry of the draft, and how far its source can be relied on. */
 export interface Listed {
   fields: EntryFields;
-  /** `provisional` stands in for an exclusion that blocks signing, `doubtful` for any other. */
-  standing: 'read' | 'doubtful' | 'provisional';
+  /** `held` awaits an answer, `provisional` stands in for an unread exclusion, `doubtful` for any other. */
+  standing: 'read' | 'doubtful' | 'held' | 'provisional';
   /** From a tool in which a wildcard exclusion always wins, such as Burp. */
   exact: boolean;
 }
@@ -45,9 +45,9 @@ export function settleContradictions(
     );
     const by = quote((firm[0] ?? first).text);
     if (firm.length > 0) {
-      const kept = firm.every((cover) => sourceOf(cover).standing === 'provisional');
+      const kept = firm.every((cover) => /held|provisional/.test(sourceOf(cover).standing));
       const reason = kept
-        ? `It is excluded for now by ${by}, which was found in an exclusion that cannot be read.`
+        ? `It is excluded for now by ${by}, which needs review.`
         : `It is also excluded, by ${by}, and stays excluded.`;
       found.set(inclusion, { kept, reason });
       continue;
@@ -72,7 +72,7 @@ export function settleContradictions(
 }
 
 function canLift(cover: Rule, { standing, exact }: Listed, { hosts }: Rule): boolean {
-  if (standing !== 'read' || cover.path || hosts.kind !== 'name') return false;
+  if (!/read|held/.test(standing) || cover.path || hosts.kind !== 'name') return false;
   if (cover.hosts.kind !== 'name') return !exact;
   const { name, self } = cover.hosts;
   if (name === hosts.name && self === hosts.self) return false;

@@ -3,9 +3,11 @@
 import { quote } from '../../policy/scope/messages.js';
 import { isDiagnosticText, parsePattern, type Side } from '../../policy/scope/pattern.js';
 import { compileScope, type EntryFields, type Scope } from '../../policy/scope/scope.js';
-import { carveOutsOf, isSweptIn } from './carve-outs.js';
 import { type Listed, settleContradictions } from './contradictions.js';
+import { type Answers, asExclusion, Questions, type Settled } from './questions.js';
+import { carveOutsOf, isSweptIn, mentionsIn } from './remarks.js';
 import type { Reading, SourceEntry } from './source.js';
+import { entriesOf } from './spelling/reading.js';
 import { interpret } from './spelling.js';
 
 export interface Fate {
@@ -40,12 +42,7 @@ export interface Lists {
   readonly needs_review: readonly Review[];
 }
 
-interface Placed {
-  readonly entry: SourceEntry;
-  readonly reading: Reading;
-}
-
-const STRENGTH = { provisional: 0, doubtful: 1, read: 2 } as const;
+const STRENGTH = { provisional: 0, held: 1, doubtful: 2, read: 3 } as const;
 
 /** One side of the scope. Entries that mean the same are listed once, however they are spelt. */
 class SideList {
@@ -74,19 +71,41 @@ class SideList {
   }
 }
 
+const scopeOf = (sides: Record<Side, SideList>): Scope =>
+  compileScope({
+    in_scope_targets: sides.in.all.map(({ fields }) => fields),
+    out_of_scope_targets: sides.out.all.map(({ fields }) => fields),
+  });
+
+/** The hosts that are named in remarks that were not understood, and that a wider inclusion lets in. */
+function sweptIn(entries: readonly SourceEntry[], sides: Record<Side, SideList>): SourceEntry[] {
+  const named = entries.flatMap((entry) => {
+    if (entry.mentioned) return [entry];
+    if (entry.side === 'out' || entry.vouched) return [];
+    const remarks = (entry.unknown ?? []).filter(
+      ({ kind }) => kind === 'remark' || kind === 'column',
+    );
+    const texts = remarks.map(({ text, value }) => value ?? text);
+    if (!/^[\w*.-]*$/.test(entry.text)) texts.push(entry.text);
+    return texts.flatMap((text) => mentionsIn(text, entry.where));
+  });
+  if (named.length === 0) return [];
+  const scope = scopeOf(sides);
+  return [...new Map(named.map((entry) => [entry.text, entry])).values()].filter((entry) =>
+    entriesOf(interpret(asExclusion(entry))).some((place) => isSweptIn(scope, place)),
+  );
+}
+
 /** Excludes what remarks take out of the inclusions, and gives the reason to review each. */
 function carveOut(
-  placed: readonly Placed[],
+  placed: readonly Settled[],
   sides: Record<Side, SideList>,
 ): Map<SourceEntry, string> {
   const reasons = new Map<SourceEntry, string>();
   let scope: Scope | undefined;
   for (const { entry, reading } of placed) {
     const places = carveOutsOf(entry, reading).filter((place) => {
-      scope ??= compileScope({
-        in_scope_targets: sides.in.all.map(({ fields }) => fields),
-        out_of_scope_targets: sides.out.all.map(({ fields }) => fields),
-      });
+      scope ??= scopeOf(sides);
       return isSweptIn(scope, place);
     });
     if (places.length === 0) continue;
@@ -101,20 +120,22 @@ function carveOut(
   return reasons;
 }
 
-export function assignFates(entries: readonly SourceEntry[]): { fates: Fate[]; lists: Lists } {
+export function assignFates(
+  entries: readonly SourceEntry[],
+  answers: Answers = {},
+): { fates: Fate[]; lists: Lists; questions: Questions } {
   const sides = { in: new SideList(), out: new SideList() };
-  const placed = entries.map((entry) => {
-    const reading = interpret(entry);
-    const add = (list: readonly EntryFields[], standing: Listed['standing']): Listed[] =>
-      list.map((fields) => sides[entry.side].add(fields, entry, standing));
-    let listed: Listed[] = [];
-    if (reading.fate === 'converted') listed = add(reading.entries, 'read');
-    if (reading.fate === 'needs_review') {
-      listed = add(reading.meanwhile, reading.blocks ? 'provisional' : 'doubtful');
-    }
+  const questions = new Questions(answers);
+  const place = (written: SourceEntry): Settled & { listed: Listed[] } => {
+    const { entry, reading, held } = questions.settle(written);
+    const doubt = reading.fate === 'needs_review' && (reading.blocks ? 'provisional' : 'doubtful');
+    const standing = held ? 'held' : doubt || 'read';
+    const listed = entriesOf(reading).map((each) => sides[entry.side].add(each, entry, standing));
     return { entry, reading, listed };
-  });
+  };
+  const placed = entries.filter(({ mentioned }) => !mentioned).map(place);
   const carved = carveOut(placed, sides);
+  for (const entry of sweptIn(entries, sides)) placed.push(place(entry));
   const contradictions = settleContradictions(sides.in.all, sides.out.all);
   const kept = (list: readonly Listed[]): EntryFields[] =>
     list.filter((each) => contradictions.get(each)?.kept ?? true).map(({ fields }) => fields);
@@ -145,7 +166,7 @@ export function assignFates(entries: readonly SourceEntry[]): { fates: Fate[]; l
     rules: having('rule').map(({ text }) => `Out of scope: ${text}`),
     needs_review: having('needs_review').map(reviewOf),
   };
-  return { fates, lists };
+  return { fates, lists, questions };
 }
 
 function reviewOf({ text, side, reason = '', source, entries, blocks }: Fate): Review {

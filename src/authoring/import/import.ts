@@ -9,8 +9,9 @@ import { draftText } from './draft-text.js';
 import { assignFates, type Fate, type Lists } from './fates.js';
 import { checkEntryCount } from './limits.js';
 import { readPlainList } from './plain-list.js';
+import { type Answers, asExclusion, type Question } from './questions.js';
 import { READERS } from './readers.js';
-import type { Source, SourceEntry, SourceFile } from './source.js';
+import type { Source, SourceFile } from './source.js';
 import { fromWindows1252, withGuessedEncoding } from './windows-text.js';
 import { readXlsx } from './xlsx.js';
 
@@ -27,13 +28,20 @@ export interface Imported {
   /** One for each file, in order. */
   readonly formats: readonly string[];
   readonly notices: readonly string[];
+  /** What a person must answer before the draft can be signed. An answer may raise another. */
+  readonly questions: readonly Question[];
   readonly programme: Source['programme'];
 }
 
-/** Everything in an `exclude` file is excluded, whatever side the file puts it on. */
+export interface ImportOptions {
+  /** Everything in these files is excluded, whatever side they put it on. */
+  readonly exclude?: string | readonly string[] | undefined;
+  readonly answers?: Answers | undefined;
+}
+
 export async function importScope(
   paths: readonly string[],
-  { exclude = [] }: { readonly exclude?: string | readonly string[] | undefined } = {},
+  { exclude = [], answers }: ImportOptions = {},
 ): Promise<Imported> {
   const all = [...paths, ...[exclude].flat()];
   const distinct = new Set(all.map((path) => basename(path))).size === all.length;
@@ -53,11 +61,14 @@ export async function importScope(
     const empty = source.entries.length === 0 ? [`${path} holds no entries.`] : [];
     sources.push({
       ...source,
-      entries: at < paths.length ? source.entries : source.entries.map(asExclusion),
+      entries:
+        at < paths.length
+          ? source.entries
+          : source.entries.filter(({ mentioned }) => !mentioned).map(asExclusion),
       notices: [...(source.notices ?? []), ...empty],
     });
   }
-  return combine(sources);
+  return combine(sources, answers);
 }
 
 /** An ROE as it is, or any other scope file as `remit import` would draft it. */
@@ -113,16 +124,12 @@ const unknownFormat = (name: string, kind: string): InputError =>
     `${name} is ${kind}, in no format that Remit imports. Copy its scope into a text file, one entry a line, under "In scope" and "Out of scope".`,
   );
 
-function asExclusion(entry: SourceEntry): SourceEntry {
-  if (entry.side === 'out') return entry;
-  const meaning = entry.meaning?.map(({ host, ports }) => (ports ? { host, ports } : { host }));
-  if (meaning?.length) return { ...entry, side: 'out', meaning };
-  return { ...entry, side: 'out', meaning: undefined, doubt: undefined };
-}
-
-function combine(sources: readonly Source[]): Imported {
+function combine(sources: readonly Source[], answers?: Answers): Imported {
   const notices = sources.flatMap((source) => source.notices ?? []);
-  const { fates, lists } = assignFates(sources.flatMap((source) => source.entries));
+  const entries = sources.flatMap((source) => source.entries);
+  const { fates, lists, questions } = assignFates(entries, answers);
+  for (const key of questions.unused)
+    notices.push(`Nothing was asked about ${JSON.stringify(key)}, so its answer was not used.`);
   const fields = sources.reduce<Data>((all, source) => merge(all, source.fields ?? {}), {});
   for (const { message, fix } of new Draft('', draftText(fields)).faults()) {
     notices.push(`${message}. ${fix}`);
@@ -135,6 +142,7 @@ function combine(sources: readonly Source[]): Imported {
     fates,
     formats: sources.map(({ format }) => format),
     notices,
+    questions: questions.open,
     programme: sources.find(({ programme }) => programme)?.programme,
   };
 }

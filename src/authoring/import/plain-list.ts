@@ -2,13 +2,15 @@
 
 import { InputError } from '../../base/errors.js';
 import { decodeText } from '../../base/text-file.js';
+import { headingIn, leadOf, namesEntry } from './headings.js';
 import { checkEntryCount, MAX_LINE_LENGTH } from './limits.js';
-import { headingOf, speaksOfExclusion } from './list-heading.js';
-import type { Source, SourceEntry, SourceFile } from './source.js';
+import { COMMENT, clientNames, type Item, type Section, sectionsOf, TEXT } from './outline.js';
+import { mentionsIn, unknownRemark } from './remarks.js';
+import type { Source, SourceEntry, SourceFile, Unknown } from './source.js';
+import { describes, hostsIn, meaningOfHeading, type Names } from './words.js';
 
 const INVISIBLE = /[\u00ad\u200b-\u200f\u2060\ufeff]/g;
-const COMMENT = /^(?:#|;|\/\/(?: |$)|<!--.*-->$)/;
-const DECORATION = /^(?:[-=_*~|:+ ]{3,}|[-•]|(?:```|~~~)\w*)$/;
+const DECORATION = /^(?:[-=_*~|:+#/ ]{3,}|[-•#;]|\/\/|(?:```|~~~)\w*)$/;
 const BULLET = /^(?:[*+] (?!\.)|[•◦▪‣·●■] ?|\d{1,6}[.)] (?!\d+\.? )|> )/;
 const DASH_AND_SPACE = /^[-‐-―−] /;
 const EXCLUDING = /^(?:[!\-‐-―−❌✗✘⛔]|🚫)\ufe0f? ?/;
@@ -17,33 +19,42 @@ const WRAPPED = /^(?:`([^`]+)`|\*\*(.+)\*\*|["“”„]([^"“”„]+)["“”
 interface Line {
   readonly text: string;
   readonly where: string;
-}
-
-interface Section {
-  readonly side: SourceEntry['side'];
-  readonly headed: boolean;
-  /** Why its entries are held out until a person decides. */
-  readonly doubt?: string | undefined;
-  readonly lines: Line[];
+  readonly indent: number;
+  /** What is indented below it. */
+  readonly below: string[];
 }
 
 export function readPlainList({ name, bytes }: SourceFile): Source {
+  const content = decodeText(bytes, name);
+  const names = clientNames(content);
+  const markdown = /\.(?:md|markdown)$/i.test(name) || /^#{2,6} [^#\n]+$/m.test(content);
   const notices: string[] = [];
-  const sections = sectionsOf(name, decodeText(bytes, name), notices);
-  const entries = sections.flatMap((section) => {
+  const mentioned: SourceEntry[] = [];
+  const items: Item<Line>[] = [];
+  for (const line of linesOf(name, content)) {
+    const item = itemOf(line, names, markdown);
+    const [heading, above] = [item.heading, items.at(-1)?.line];
+    if (heading && !item.line) mentioned.push(...mentionsIn(heading.text, line.where));
+    if (heading && item.line && meaningOfHeading(heading.text, names) === 'out') {
+      notices.push(
+        `${line.where} starts the exclusions, down to the next "In scope". To exclude one entry, start it with "!".`,
+      );
+    }
+    // A host that is commented out heads nothing.
+    if (heading?.level === COMMENT && namesEntry(heading.text.split(' ', 1)[0] as string)) continue;
+    const isRemark =
+      heading?.unmarked && !namesEntry(line.text) && above && line.indent > above.indent;
+    if (isRemark) above.below.push(line.text);
+    checkEntryCount(name, items.push(isRemark ? { heading, otherwise: null } : item));
+  }
+  const entries = sectionsOf(items, names).flatMap((section) => {
     const dashExcludes = readDashes(section, notices);
-    return section.lines.map((line) => {
-      const entry = entryOf(line, section.side, dashExcludes);
-      return section.doubt ? { ...entry, doubt: section.doubt } : entry;
-    });
+    return section.lines.map((line) => entryOf(line, section, dashExcludes));
   });
-  return { format: 'list', entries, notices };
+  return { format: 'list', entries: [...entries, ...mentioned], notices };
 }
 
-function sectionsOf(name: string, content: string, notices: string[]): Section[] {
-  let section: Section = { side: 'in', headed: false, lines: [] };
-  const sections = [section];
-  let count = 0;
+function* linesOf(name: string, content: string): Generator<Line> {
   for (const [at, written] of content.split(/[\n\v\f\u0085\u2028\u2029]/).entries()) {
     if (written === '') continue;
     const where = `${name}:${at + 1}`;
@@ -52,38 +63,37 @@ function sectionsOf(name: string, content: string, notices: string[]): Section[]
         `${where} is longer than the limit of ${MAX_LINE_LENGTH} characters. Put each entry on its own line.`,
       );
     }
-    const line = written.replace(INVISIBLE, '').replace(/\s+/g, ' ').trim();
-    if (line === '' || DECORATION.test(line)) continue;
-    const comment = COMMENT.test(line);
-    const heading = headingOf(line, comment);
-    if (heading?.unclear && section.side === 'out') {
-      if (comment) continue;
-      section.lines.push({ text: line, where });
-    } else if (heading) {
-      const doubt =
-        heading.unclear && `It is under ${JSON.stringify(line)}, which gives it no clear side.`;
-      if (heading.rest && heading.side === 'out' && section.side === 'in') {
-        notices.push(
-          `${where} starts the exclusions, down to the next "In scope". To exclude one entry, start it with "!".`,
-        );
-      }
-      section = { side: heading.side, headed: true, doubt, lines: [] };
-      sections.push(section);
-    } else if (comment && section.side === 'in' && speaksOfExclusion(line)) {
-      notices.push(
-        `${where} is a comment, and excludes nothing. To start the exclusions, write "Out of scope" on its own line.`,
-      );
-    }
-    const text = heading ? heading.rest : comment ? '' : line;
-    if (text === '') continue;
-    checkEntryCount(name, ++count);
-    section.lines.push({ text, where });
+    const text = written.replace(INVISIBLE, '').replace(/\s+/g, ' ').trim();
+    const indent = Math.min(written.search(/\S/), 100);
+    if (text !== '' && !DECORATION.test(text)) yield { text, where, indent, below: [] };
   }
-  return sections;
+}
+
+function itemOf(line: Line, names: Names, markdown: boolean): Item<Line> {
+  const level = TEXT + line.indent;
+  const marked = headingIn(line.text, level, markdown);
+  if (marked) return { heading: marked };
+  const bulleted = BULLET.test(line.text) || DASH_AND_SPACE.test(line.text);
+  const text = unwrap(line.text.replace(BULLET, '').replace(DASH_AND_SPACE, ''));
+  const [, label = '', rest = ''] = /^[*_]*([^:.]+):[*_]* ?(.+)$/.exec(text) ?? [];
+  const side = label && meaningOfHeading(label, names);
+  if (side === 'in' || side === 'out')
+    return { heading: { text: label, level }, line: { ...line, text: rest } };
+  if (EXCLUDING.test(text) && (namesEntry(text) || text.startsWith('!'))) return { line };
+  if (namesEntry(text)) {
+    const lead = leadOf(text, names);
+    return { line, heading: lead ? { text: lead, level, unmarked: true } : undefined };
+  }
+  // "- Mobile app" is an item of the list, and "fileserver" may be a machine.
+  if (bulleted && describes(text, names) && hostsIn(text).length === 0) return { line };
+  const heading = { text, level, unmarked: true };
+  return /^[a-z][a-z-]+$/.test(text) && !meaningOfHeading(text, names)
+    ? { heading, line }
+    : { heading, otherwise: line };
 }
 
 /** Whether `- host` excludes. It does beside bare entries, and is a bullet where there are none. */
-function readDashes({ side, headed, lines }: Section, notices: string[]): boolean {
+function readDashes({ side, headed, lines }: Section<Line>, notices: string[]): boolean {
   const dashed = lines.find(({ text }) => DASH_AND_SPACE.test(text));
   if (!dashed || side === 'out') return false;
   const isBare = ({ text }: Line): boolean =>
@@ -107,15 +117,19 @@ function unwrap(text: string): string {
   return inner ? unwrap(inner.trim()) : text;
 }
 
-function entryOf(line: Line, listed: SourceEntry['side'], dashExcludes: boolean): SourceEntry {
-  const [, body = line.text, notes] = /^(.*?) (?:#|\/\/ )(.*)$/.exec(line.text) ?? [];
+function entryOf(line: Line, section: Section<Line>, dashExcludes: boolean): SourceEntry {
+  const [, body = line.text, comment] = /^(.*?) (?:#|\/\/ )(.*)$/.exec(line.text) ?? [];
   const unlisted = body.replace(!dashExcludes && DASH_AND_SPACE.test(body) ? /^. / : BULLET, '');
   const marked = unwrap(unlisted.replace(/^\[[xX]\] /, ''));
-  const side = EXCLUDING.test(marked) ? 'out' : listed;
-  const text = unwrap(marked.replace(EXCLUDING, '')) || line.text;
-  const entry = { side, text, where: line.where, notes: notes?.trim() || undefined };
-  if (side === 'out') return entry;
-  if (text.startsWith('~~')) return { ...entry, meaning: [], doubt: 'It is struck through.' };
-  if (!speaksOfExclusion(notes ?? '')) return entry;
-  return { ...entry, meaning: [], doubt: 'It is listed as in scope, but its comment excludes.' };
+  const side = EXCLUDING.test(marked) ? 'out' : section.side;
+  const written = unwrap(marked.replace(EXCLUDING, '')) || line.text;
+  const text = written.replaceAll('~~', '');
+  const remarks = [comment?.trim(), ...line.below];
+  const unknown: Unknown[] = [
+    ...section.unknown,
+    ...(text === written ? [] : [{ kind: 'look', text: 'struck through' } as const]),
+    ...remarks.flatMap((remark) => unknownRemark(remark, text)),
+  ];
+  const notes = remarks.filter(Boolean).join('\n') || undefined;
+  return { side, text, where: line.where, notes, unknown };
 }

@@ -103,7 +103,7 @@ const stateOf = ({ submission_state, status }: Data): string =>
   textOf(submission_state) ?? textOf(status) ?? 'open';
 
 function entryOf(item: unknown, listed: Side, where: string): SourceEntry {
-  if (typeof item === 'string') return { side: listed, where, text: item };
+  if (typeof item === 'string') return { side: listed, where, text: item, vouched: true };
   const row = isData(item) ? item : {};
   const refused = row.eligible_for_submission === false || /^out of scope$/i.test(`${row.impact}`);
   const side = refused ? 'out' : listed;
@@ -121,6 +121,7 @@ function entryOf(item: unknown, listed: Side, where: string): SourceEntry {
     text: [text, ...also.filter((more) => more && more.trim() !== text.trim())].join(', '),
     type: textOf(row.asset_type) ?? textOf(row.type),
     name: textOf(row.name),
+    vouched: true,
     notes: textOf(row.instruction) ?? textOf(row.description),
   };
 }

@@ -6,6 +6,7 @@ import { termFaults } from '../../policy/roe/messages.js';
 import { nearest } from '../../policy/roe/shape.js';
 import type { DiagnosticText } from '../../policy/scope/messages.js';
 import { parseMoment } from '../../policy/scope/window.js';
+import { unknownRemark } from './remarks.js';
 import { itemLines } from './short-json-lines.js';
 import type { Reader, SourceEntry } from './source.js';
 
@@ -89,7 +90,14 @@ function readItem(item: unknown): Omit<SourceEntry, 'side' | 'where'> {
   const text = take(TARGET_KEYS);
   const ports = joined(take(['ports', 'port']));
   const details = { ports, type: joined(take(['type'])), notes: joined(take(NOTE_KEYS)) };
-  if (typeof text === 'string' && pairs.length === 0 && ports !== '') return { text, ...details };
+  if (typeof text === 'string' && ports !== '') {
+    const unknown = pairs.map(([key, value]) => ({
+      kind: 'column' as const,
+      text: key,
+      value: shown(value),
+    }));
+    return { text, ...details, unknown: [...unknown, ...unknownRemark(details.notes, text)] };
+  }
   return {
     text: shown(item),
     doubt: 'It is neither text nor one host with ports, a type and notes.',

@@ -1,6 +1,15 @@
 // What a reader makes of another tool's scope file, before any entry is interpreted.
 import type { EntryFields } from '../../policy/scope/scope.js';
 
+/** Something that bears on an inclusion, and that was not understood. */
+export interface Unknown {
+  /** A `look` is how a cell is shown, such as "struck through". A `mention` is a host in a remark. */
+  readonly kind: 'heading' | 'sheet' | 'column' | 'remark' | 'look' | 'mention';
+  readonly text: string;
+  /** A column's cell, or the remark that has the mention. */
+  readonly value?: string | undefined;
+}
+
 /** One row, line or item of a source. Each gets exactly one fate. */
 export interface SourceEntry {
   readonly side: 'in' | 'out';
@@ -19,6 +28,14 @@ export interface SourceEntry {
   readonly meaning?: readonly EntryFields[] | undefined;
   /** Why a person must look at it. With `meaning`, that applies meanwhile. */
   readonly doubt?: string | undefined;
+  /** An inclusion is held out until a person has answered for each of these. */
+  readonly unknown?: readonly Unknown[] | undefined;
+  /** A bounty platform's own field says which side it is on, so its label need not be understood. */
+  readonly vouched?: boolean | undefined;
+  /** A person has seen all that was unknown, and said that it is in scope. */
+  readonly confirmed?: boolean | undefined;
+  /** It is only named in a remark. */
+  readonly mentioned?: boolean | undefined;
 }
 
 export interface Source {
@@ -48,10 +65,14 @@ export type Reading =
   | { readonly fate: 'asset'; readonly kind: string }
   /** An exclusion that is plain prose. */
   | { readonly fate: 'rule' }
+  /** A person answered that it is neither in scope nor excluded. */
+  | { readonly fate: 'left_out' }
   /** `meanwhile` applies until a person decides. `blocks` stops `sign` and `authorize` until then. */
   | {
       readonly fate: 'needs_review';
       readonly reason: string;
       readonly meanwhile: readonly EntryFields[];
       readonly blocks: boolean;
+      /** The words beside an inclusion's hosts, where they are all that stands in its way. */
+      readonly remark?: string;
     };

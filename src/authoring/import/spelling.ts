@@ -8,18 +8,18 @@ import {
 import { includesPorts, parsePorts } from '../../policy/scope/ports.js';
 import type { EntryFields } from '../../policy/scope/scope.js';
 import { splitUrl } from '../../policy/scope/url-parts.js';
+import { MAX_ENTRY_LENGTH } from './limits.js';
 import type { Reading, SourceEntry } from './source.js';
 import { DOCUMENT, kindOfListing, kindOfName, kindOfType } from './spelling/assets.js';
 import { hostWords, machinesIn, mentions } from './spelling/mentions.js';
 import { hasKnownSuffix } from './spelling/names.js';
-import { mayExtend, mayLimit, phraseOf, wordsOf } from './spelling/phrase.js';
+import { mayExtend, phraseOf, wordsOf } from './spelling/phrase.js';
 import { type PortList, readPorts } from './spelling/port-list.js';
 import { converted, entriesOf, review } from './spelling/reading.js';
 import { withSecondField } from './spelling/second-field.js';
 import { tidy, unwrap } from './spelling/tidy.js';
 import { checked, type Read, readAll, readWord } from './spelling/word.js';
-
-export const MAX_ENTRY_LENGTH = 8192;
+import { cautions, describes, hostsIn, namesOf } from './words.js';
 
 const ONE_LABEL = /^[a-z][\w-]{0,62}$/i;
 const ACTIVITY =
@@ -52,15 +52,15 @@ function given(meaning: readonly EntryFields[], side: Side): Reading {
 }
 
 function spelt(entry: SourceEntry): Reading {
-  const { side, text, name, type } = entry;
+  const { side, text, name } = entry;
   if (text.length > MAX_ENTRY_LENGTH) {
     const meanwhile = side === 'in' ? [] : mentionedHosts(text).map((host) => ({ host }));
     return review(side, `It is over ${MAX_ENTRY_LENGTH} characters long. Split it.`, meanwhile);
   }
   const read = side === 'in' ? inclusion : exclusion;
-  const first = read(tidy(text), type);
+  const first = read(tidy(text), entry);
   const alone = !name || name.trim() === text.trim();
-  const reading = alone ? first : withSecondField(side, first, read(bounded(name), type));
+  const reading = alone ? first : withSecondField(side, first, read(bounded(name), entry));
   return reading.fate === 'rule' ? ruleOrHosts(entry) : reading;
 }
 
@@ -78,8 +78,26 @@ function ruleOrHosts({ notes = '' }: SourceEntry): Reading {
 const remarked = (entries: EntryFields[], key: 'notes' | 'reason', remark: string): Reading =>
   converted(remark === '' ? entries : entries.map((entry) => ({ ...entry, [key]: remark })));
 
-function inclusion(text: string, type: string | undefined): Reading {
-  const phrase = phraseOf(text, 'in');
+/** A platform's entry is left for review. Any other becomes a question. */
+const unclear = (reason: string, remark: string, { vouched, confirmed }: SourceEntry): Reading =>
+  vouched || confirmed
+    ? review('in', reason)
+    : { fate: 'needs_review', reason, meanwhile: [], blocks: false, remark };
+
+function isUnderstood(remark: string, text: string, { vouched, confirmed }: SourceEntry): boolean {
+  if (confirmed || remark === '') return true;
+  if (hostWords(remark).length > 0) return false;
+  if (describes(remark, namesOf(text))) return true;
+  return (
+    Boolean(vouched) && !cautions(remark) && !/(?:^| )\/\w|^[\d ,-]+$|\d:\d|.{80}/.test(remark)
+  );
+}
+
+function inclusion(text: string, entry: SourceEntry): Reading {
+  const { type } = entry;
+  const [host, another] = entry.confirmed ? hostsIn(text) : [];
+  const sole = host && !another ? { words: [host], remark: text } : null;
+  const phrase = phraseOf(text, 'in') ?? sole;
   const words = phrase?.words ?? wordsOf(text);
   const listings = words.map((word) => kindOfListing(word) ?? kindOfName(word));
   const typed = kindOfType(type);
@@ -93,13 +111,20 @@ function inclusion(text: string, type: string | undefined): Reading {
     return { fate: 'asset', kind };
   }
   if (kind) return review('in', `It mixes hosts with ${kind}. List the hosts alone.`);
+  if (!phrase && hostWords(text).length > 0)
+    return unclear(
+      'It names a host within other words. Write the hosts that it allows.',
+      text,
+      entry,
+    );
   if (!phrase) return unnamed(text, type);
 
   const ports = /\b(?:ports?|tcp|udp)\b/i.test(phrase.remark)
     ? readPorts(phrase.remark, 'in')
     : null;
-  if (ports === null && (mayLimit(phrase.remark) || hostWords(phrase.remark).length > 0)) {
-    return review('in', `"${phrase.remark}" may change what is allowed. Write what it leaves.`);
+  if (ports === null && !isUnderstood(phrase.remark, text, entry)) {
+    const reason = `"${phrase.remark}" may change what is allowed. Write what it leaves.`;
+    return unclear(reason, phrase.remark, entry);
   }
   let read = readAll(words, (word) => readWord(word, 'in'));
   if (ports && typeof read !== 'string') read = readAll(read, (one) => onPorts(one, ports, 'in'));
@@ -111,12 +136,10 @@ function unnamed(text: string, type: string | undefined): Reading {
   const machine = type ? /^(?:host ?name|host|server)$/i.test(type) : /\d$/.test(text);
   if (machine && ONE_LABEL.test(text)) return converted([{ host: text.toLowerCase() }]);
   if (text.includes('█')) return review('in', 'The name is blacked out. Ask for it.');
-  return hostWords(text).length > 0
-    ? review('in', 'It names a host within other words. Write the hosts that it allows.')
-    : review('in', 'It names no host. Write the hosts that it stands for, if any.');
+  return review('in', 'It names no host. Write the hosts that it stands for, if any.');
 }
 
-function exclusion(text: string, type: string | undefined): Reading {
+function exclusion(text: string, { type }: SourceEntry): Reading {
   const typed = kindOfType(type);
   const word = unwrap(text);
   if (typed && /^(?:com|org)\.[\w-]+\.[\w.*-]+$/i.test(word)) return { fate: 'asset', kind: typed };

@@ -1,13 +1,13 @@
 // Finds a table's header rows, and what each column is for.
+import { type Role, roleOf } from './column-roles.js';
 import { isBareHost, namesHost, type Row } from './table-grid.js';
-import { type Role, roleOf, statedSide, yesOrNo } from './table-words.js';
+import { statedSide, yesOrNo } from './words.js';
 
 export interface Column {
   readonly header: string;
   readonly role: Role;
 }
 
-const holdsTargets = ({ is }: Role): boolean => is === 'target' || is === 'label';
 const hostsAt = (rows: readonly Row[], at: number): boolean =>
   rows.some(({ cells }) => namesHost(cells[at] ?? ''));
 
@@ -15,7 +15,7 @@ const hostsAt = (rows: readonly Row[], at: number): boolean =>
 export function headerWords(cells: readonly string[]): number {
   if (cells.some((cell) => namesHost(cell.replace(/\([^()]*\)/g, '')) || yesOrNo(cell) !== null))
     return 0;
-  const known = cells.filter((cell) => cell && roleOf(cell, true).is !== 'other');
+  const known = cells.filter((cell) => cell && !/unknown|detail/.test(roleOf(cell, true).is));
   const flags = cells.filter((cell) => !known.includes(cell) && roleOf(cell, false).is === 'side');
   return known.length + flags.length;
 }
@@ -37,9 +37,13 @@ const withoutExample = (header: string): string =>
   header.replace(/\((?:e\.?g|[^()]*\.)[^()]*\)/i, '').trim();
 
 export function columnsOf(headers: readonly string[], body: readonly Row[]): Column[] {
-  const columns = headers.map((header, at): Column => {
+  // A section's heading, alone in its row, says nothing of what its column holds.
+  const full = body.filter(
+    ({ cells }) => cells.filter(Boolean).length > 1 || cells.some(namesHost),
+  );
+  return headers.map((header, at): Column => {
     const role = roleOf(withoutExample(header), hostsAt(body, at));
-    const values = body.map(({ cells }) => cells[at] ?? '').filter(Boolean);
+    const values = full.map(({ cells }) => cells[at] ?? '').filter(Boolean);
     const all = (pattern: RegExp): boolean =>
       values.length > 0 && values.every((value) => pattern.test(value));
     if (role.is === 'target' && all(/^\/?\d\d?$|^255(?:\.\d+){3}$/) && /cidr|subnet/i.test(header))
@@ -50,18 +54,12 @@ export function columnsOf(headers: readonly string[], body: readonly Row[]): Col
     if (role.is === 'side' && !header.includes('?') && headers.every(isSideHeader)) {
       return { header, role: { is: 'target', side: role.yes === 'in' ? 'in' : 'out' } };
     }
-    return { header, role };
+    if (role.is !== 'unknown') return { header, role };
+    if (values.length === 0) return { header, role: { is: 'notes' } };
+    if (values.every(statedSide)) return { header, role: { is: 'side', yes: 'unclear' } };
+    const hosts = values.filter(isBareHost).length * 2 > values.length;
+    return { header, role: hosts ? { is: 'target', unknown: true } : role };
   });
-  if (columns.some(({ role }, at) => holdsTargets(role) && hostsAt(body, at))) return columns;
-  // Under a header in unknown words, the only column of hosts is the column of targets.
-  const [first, second] = columns.filter(
-    ({ role }, at) => role.is === 'other' && hostsAt(body, at),
-  );
-  if (!first || second || columns.some(({ role }) => role.is === 'target')) return columns;
-  if (/source|tester|attack|our |gateway|proxy|vpn/i.test(first.header)) return columns;
-  return columns.map((column) =>
-    column === first ? { ...first, role: { is: 'target' } } : column,
-  );
 }
 
 const isSideHeader = (header: string): boolean => !header || statedSide(header) !== null;
@@ -71,7 +69,7 @@ export function inferColumns(rows: readonly Row[]): Column[] {
   const width = rows.reduce((most, { cells }) => Math.max(most, cells.length), 0);
   const body = width > 1 ? rows.filter(({ cells }) => cells.filter(Boolean).length > 1) : [];
   let seenTarget = false;
-  const columns = Array.from({ length: width }, (_, at): Column => {
+  return Array.from({ length: width }, (_, at): Column => {
     const values = body.map(({ cells }) => cells[at] ?? '').filter(Boolean);
     const most = (test: (value: string) => unknown): boolean =>
       values.filter(test).length * 2 > values.length;
@@ -88,13 +86,6 @@ export function inferColumns(rows: readonly Row[]): Column[] {
       return column({ is: 'side', yes: 'unclear' });
     if (seenTarget && most((value) => /^\d[\d\s,;/-]*(?:tcp|udp)?$/i.test(value)))
       return column({ is: 'ports' });
-    return column({ is: values.some(isBareHost) ? 'other' : 'notes' });
+    return column({ is: 'notes' });
   });
-  // Of two columns of hosts under words that are not known, either may be the exclusions.
-  const top = body[0]?.cells ?? [];
-  const listed = columns.filter(({ role }, at) => role.is === 'target' && hostsAt(body, at));
-  if (listed.length < 2 || top.some(namesHost)) return columns;
-  return columns.map((column, at) =>
-    listed.includes(column) ? { header: top[at] ?? '', role: { is: 'other' } } : column,
-  );
 }

@@ -1,9 +1,13 @@
 // Walks down a sheet: titles, headers, section rows and entries.
-import type { Source, SourceEntry } from './source.js';
+import { roleOf } from './column-roles.js';
+import { headingIn, leadOf, namesEntry } from './headings.js';
+import { COMMENT, clientNames, type Item, sectionsOf, TEXT } from './outline.js';
+import { mentionsIn } from './remarks.js';
+import type { SourceEntry } from './source.js';
 import { type Column, columnsOf, headerWords, inferColumns, startsTable } from './table-columns.js';
 import { type Grid, isBareHost, namesHost, type Row } from './table-grid.js';
-import { entriesOfRow, type Setting } from './table-row.js';
-import { headsExclusions, namesTargets, roleOf, sideOfHeading, statedSide } from './table-words.js';
+import { entriesOfRow, type Table } from './table-row.js';
+import { meaningOfHeading, type Names, statedSide } from './words.js';
 
 /** How far down the first header may be. */
 export const HEADER_ROWS = 30;
@@ -17,13 +21,13 @@ export function findHeader(rows: readonly Row[]): number {
     const texts = distinct(row);
     if (most > 0 && texts.some(namesHost)) break;
     const lone = texts.length === 1;
-    if (lone && (sideOfHeading(texts[0] as string) || !isOneColumn(rows.slice(at + 1)))) continue;
+    if (lone && (statedSide(texts[0] as string) || !isOneColumn(rows.slice(at + 1)))) continue;
     // Below a host, or beside a side, one known word is more likely an entry, such as "Mobile app".
     const late = rows.slice(0, at).some(({ cells }) => cells.some(isBareHost));
     const places = texts.some((text) => roleOf(text, true).is === 'target' && !statedSide(text));
     const known = headerWords(row.cells);
     if (late && (known < 2 || !places)) continue;
-    if (known > most) [best, most] = [at, known];
+    if (known > most || (known > 0 && places)) [best, most] = [at, known];
     if (known >= 2 && places) break;
   }
   return best;
@@ -31,6 +35,13 @@ export function findHeader(rows: readonly Row[]): number {
 
 const isOneColumn = (rows: readonly Row[]): boolean =>
   rows.slice(0, HEADER_ROWS).every((row) => distinct(row).length === 1);
+
+/** A header in unknown words: the row that names no host, just above the first that does. */
+function findUnknownHeader(rows: readonly Row[]): number {
+  const first = rows.findIndex(({ cells }) => cells.some(namesEntry));
+  const above = rows[first - 1];
+  return above && distinct(above).length > 1 && !above.cells.some(statedSide) ? first - 1 : -1;
+}
 
 export const isHackerOne = (cells: readonly string[]): boolean =>
   cells.some((cell) => /^eligible.for.submission$/i.test(cell));
@@ -46,112 +57,103 @@ function tablesOf(rows: readonly Row[]): { columns: Column[]; body: Row[] }[] {
   return tables.map(({ header, body }) => ({ columns: columnsOf(header.cells, body), body }));
 }
 
-export function readGrid(grid: Grid): Required<Pick<Source, 'entries'>> & { notices: string[] } {
-  const { rows, title, delimiter } = grid;
-  const entries: SourceEntry[] = [];
-  const notices: string[] = [];
-  const start = findHeader(rows);
-  const titleSide = sideOfHeading(title);
-  const ofSheet: Setting['heading'] = titleSide && { side: titleSide, text: title };
-  const foreign = grid.amongOthers && !titleSide && !namesTargets(title);
-  const aside = foreign ? `the sheet "${title}" does not say that it lists targets` : undefined;
-  if (foreign && !rows.some(({ cells }) => cells.some(namesHost))) {
-    if (!rows.some(({ cells }) => cells.some((cell) => sideOfHeading(cell))))
-      return { entries, notices: [`${grid.where} names no host, and was not read.`] };
-  }
-  if (ofSheet?.side === 'out') notices.push(`${grid.where} is read as exclusions, by its name.`);
+interface Line {
+  readonly row: Row;
+  readonly table: Table;
+}
 
-  let heading = ofSheet;
-  /** Takes a row as a section's heading, if it is one. */
-  const opens = (row: Row, isTitle = false): boolean => {
-    const texts = distinct(row);
-    const text = texts.join(' ');
-    const side = sideOfHeading(text.replace(/\S+/g, (word) => (namesHost(word) ? '' : word)));
-    if (!side) return false;
-    // A sentence may mention exclusions without heading them. It never ends them.
-    const sure =
-      side === 'out' && !isTitle
-        ? headsExclusions(texts[0] as string)
-        : text.split(' ').length <= 6;
-    if (side === 'in' && ((!sure && !statedSide(texts[0] as string)) || ofSheet?.side === 'out')) {
-      if (heading?.side === 'out') heading = { side: 'unclear', text };
-    } else if (heading?.side !== 'out' || sure) heading = { side: sure ? side : 'unclear', text };
-    return Boolean(sure);
-  };
+const DEFAULT_SHEET =
+  /^(?:sheet|tabelle|feuil(?:le)?|hoja|blad|foglio|planilha|arkusz|лист|シート|工作表)? ?\d*$/i;
 
-  for (const row of rows.slice(0, Math.max(start, 0))) {
-    const text = distinct(row).join(', ');
-    const hasHost = namesHost(text);
-    if (!hasHost) opens(row, true);
-    if (hasHost) {
-      const side = heading?.side === 'out' || sideOfHeading(text) === 'out' ? 'out' : 'in';
-      entries.push({ side, text, where: row.where, doubt: 'it is above the header row' });
-      if (side === 'out') heading ??= { side: 'unclear', text };
-    } else notices.push(`${row.where} is read as a title: ${JSON.stringify(text)}.`);
-  }
+export function readGrid(grid: Grid): { entries: SourceEntry[]; notices: string[] } {
+  const { title, delimiter } = grid;
+  const rows = grid.rows.filter(
+    ({ cells }) => !cells.every((cell) => /^(?:[-:= ]*|```\w*)$/.test(cell)),
+  );
+  const names = clientNames(rows.slice(0, 1000).flatMap(distinct).join(' '));
+  const meaning = meaningOfHeading(title, names);
+  const isHeading = meaning === 'out' || (grid.isSheet && !DEFAULT_SHEET.test(title));
+  if (isHeading && meaning === null && !rows.some(({ cells }) => cells.some(namesHost)))
+    return { entries: [], notices: [`${grid.where} names no host, and was not read.`] };
+  const notices = meaning === 'out' ? [`${grid.where} is read as exclusions, by its name.`] : [];
 
-  if (start < 0) notices.push(`${grid.where} has no known header. Check what each column became.`);
+  const known = findHeader(rows);
+  const start = known < 0 ? findUnknownHeader(rows) : known;
+  const above = rows.slice(0, Math.max(start, 0));
   const tables =
     start < 0 ? [{ columns: inferColumns(rows), body: rows }] : tablesOf(rows.slice(start));
-  for (const { columns, body } of tables) {
-    const trusted = isHackerOne(columns.map(({ header }) => header));
-    const sided = columns.some(({ role }) => 'side' in role);
-    const targets = columns.filter(({ role, header }) => role.is === 'target' && header);
-    for (const [at, { role, header }] of trusted ? [] : columns.entries()) {
-      if (role.is === 'other' && body.some(({ cells }) => /^(?:no?|false)$/i.test(cells[at] ?? '')))
-        notices.push(
-          `${grid.where}: a "no" under ${JSON.stringify(header)} is not read as out of scope.`,
-        );
-    }
-    if (targets.length > 1 && !sided) {
-      const names = targets.map(({ header }) => JSON.stringify(header)).join(' and ');
-      notices.push(`${grid.where}: each cell under ${names} is an entry of its own.`);
-    }
-    for (const row of body) {
-      const [first = '', second] = distinct(row);
-      const alone = second === undefined && !namesHost(first);
-      if (row.cells.every((cell) => /^(?:[-:= ]*|```\w*)$/.test(cell))) continue;
-      if (/^#(?:\s|[a-z*]|\d+\.)/.test(first) && !(alone && sideOfHeading(first))) {
-        notices.push(`${row.where} is read as a comment: ${JSON.stringify(first)}.`);
-        continue;
-      }
-      if (!trusted && !sided && leadsExclusions(row, columns)) {
-        const text = distinct(row).join(', ');
-        const doubt = 'it is both a heading and an entry. Put each in a row of its own';
-        entries.push({ side: 'out', text, where: row.where, doubt });
-        if (heading?.side !== 'out') heading = { side: 'unclear', text };
-        continue;
-      }
-      const isSection = second === undefined ? alone : isWideSection(row, columns);
-      if (isSection && !trusted && (!sided || statedSide(first)) && opens(row)) {
-        if (statedSide(first)) continue;
-        notices.push(`${row.where} is read as a heading: ${JSON.stringify(first)}.`);
-        if (heading?.side === 'in') continue;
-      }
-      const setting = { columns, heading, trusted, delimiter };
-      entries.push(...entriesOfRow(row, { ...setting, aside: heading ? undefined : aside }));
-    }
+  const asTable = (columns: Column[], body: readonly Row[]): Table => ({
+    columns,
+    delimiter,
+    vouched: isHackerOne(columns.map(({ header }) => header)),
+    coloured:
+      new Set(body.filter(({ cells }) => cells.some(namesHost)).map(({ colour }) => colour)).size >
+      1,
+  });
+
+  const mentioned: SourceEntry[] = [];
+  const items: Item<Line>[] = [];
+  const add = (item: Item<Line>, { where }: Row): void => {
+    if (item.heading && !item.line) mentioned.push(...mentionsIn(item.heading.text, where));
+    // A host that is commented out heads nothing.
+    const [word = ''] = item.heading?.level === COMMENT ? item.heading.text.split(/[ ,]/, 1) : [];
+    if (!namesEntry(word)) items.push(item);
+  };
+  const loose = asTable(inferColumns(above), []);
+  for (const row of above) {
+    const text = distinct(row).join(', ');
+    if (isBareHost(distinct(row)[0] as string) && !text.startsWith('#'))
+      add({ line: { row, table: loose } }, row);
+    else
+      add(
+        {
+          heading: headingIn(text, TEXT, delimiter === '|') ?? {
+            text,
+            level: TEXT,
+            unmarked: true,
+          },
+        },
+        row,
+      );
   }
-  return { entries: entries.map(withSentence), notices };
-}
-
-const withSentence = (entry: SourceEntry): SourceEntry =>
-  entry.doubt
-    ? { ...entry, doubt: `${entry.doubt.replace(/^./, (c) => c.toUpperCase())}.` }
-    : entry;
-
-/** Such as "Out of scope: pay.acme.example", which may speak for the rows below as well. */
-function leadsExclusions({ cells }: Row, columns: readonly Column[]): boolean {
-  const at = cells.findIndex(Boolean);
-  const lead = (cells[at] as string).split(/[:(]| - /, 1)[0] as string;
-  if (columns[at]?.role.is === 'side' || namesHost(lead)) return false;
-  return headsExclusions(lead) && cells.some(namesHost);
-}
-
-/** A heading with a remark beside it, such as "Out of scope | agreed on the call". */
-function isWideSection({ cells }: Row, columns: readonly Column[]): boolean {
-  const at = cells.findIndex(Boolean);
-  return (
-    columns[at]?.role.is !== 'side' && !cells.some(namesHost) && !!statedSide(cells[at] as string)
+  for (const { columns, body } of tables) {
+    const table = asTable(columns, body);
+    const targets = columns.filter(
+      ({ role, header }) => role.is === 'target' && !role.unknown && header,
+    );
+    if (targets.length > 1 && !columns.some(({ role }) => 'side' in role)) {
+      const headers = targets.map(({ header }) => JSON.stringify(header)).join(' and ');
+      notices.push(`${grid.where}: each cell under ${headers} is an entry of its own.`);
+    }
+    for (const row of body) add(itemOf({ row, table }, names), row);
+  }
+  const entries = sectionsOf(items, names, isHeading ? title : undefined).flatMap((section) =>
+    section.lines.flatMap(({ row, table }) => entriesOfRow(row, table, section)),
   );
+  return { entries: [...entries, ...mentioned], notices };
+}
+
+/** A row that is not filled in as an entry may be a heading for the rows below it. */
+function itemOf(line: Line, names: Names): Item<Line> {
+  const { row, table } = line;
+  if (table.vouched) return { line };
+  const texts = distinct(row);
+  const [first = ''] = texts;
+  const text = texts.join(', ');
+  const marked =
+    (texts.length === 1 || /^#[\sa-z*#]|^#\d+\./i.test(first)) &&
+    headingIn(text, TEXT, table.delimiter === '|');
+  if (marked) return { heading: marked };
+  const filled = (...roles: Column['role']['is'][]): string[] =>
+    row.cells.filter((cell, at) => cell && roles.includes(table.columns[at]?.role.is ?? 'unknown'));
+  const target = filled('target', 'label').find(namesEntry);
+  if (target !== undefined) {
+    const lead = leadOf(target, names);
+    return { line, heading: lead ? { text: lead, level: TEXT, unmarked: true } : undefined };
+  }
+  if (texts.length > 1 && filled('side', 'type', 'ports').length > 0) return { line };
+  const heading = { text: statedSide(first) ? first : text, level: TEXT, unmarked: true };
+  const mayBeEntry =
+    texts.some(namesEntry) || (/^(?:[a-z][a-z-]+|[\d.,e+]+)$/.test(first) && !statedSide(first));
+  return mayBeEntry ? { heading, line } : { heading, otherwise: line };
 }

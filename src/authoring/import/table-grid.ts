@@ -13,6 +13,9 @@ export interface Row {
   readonly where: string;
   readonly cells: readonly string[];
   readonly marks?: ReadonlyMap<number, Mark> | undefined;
+  /** Of its cells' fills and text, such as `FF0000`. */
+  readonly colour?: string | undefined;
+  readonly comments?: readonly string[] | undefined;
 }
 
 export interface Grid {
@@ -21,8 +24,8 @@ export interface Grid {
   readonly where: string;
   /** Without the blank ones. */
   readonly rows: readonly Row[];
-  /** One of several sheets, so it may be about something else, such as the testers' addresses. */
-  readonly amongOthers?: boolean;
+  /** The title is a sheet's name. A file's name is not asked about. */
+  readonly isSheet?: boolean;
   /** The character between cells, where a stray one can push cells into the wrong column. */
   readonly delimiter?: string;
 }

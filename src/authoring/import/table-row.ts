@@ -1,17 +1,20 @@
 // The entries of one row: its targets, their side, and any reason to doubt them.
-import type { SourceEntry } from './source.js';
+import type { Side } from '../../policy/scope/pattern.js';
+import type { Role } from './column-roles.js';
+import type { Section } from './outline.js';
+import { understands, unknownRemark } from './remarks.js';
+import type { SourceEntry, Unknown } from './source.js';
+import { kindOfType } from './spelling/assets.js';
 import type { Column } from './table-columns.js';
 import { namesHost, type Row } from './table-grid.js';
-import { type Role, type Side, statedSide, warnsOff, yesOrNo } from './table-words.js';
+import { cautions, namesOf, seemsDescription, statedSide, yesOrNo } from './words.js';
 
-export interface Setting {
+export interface Table {
   readonly columns: readonly Column[];
-  /** The title, sheet name or section row that this row is under, if it speaks of a side. */
-  readonly heading: { readonly side: Side; readonly text: string } | null;
-  /** A reason why nothing here is an inclusion, unless the row or its heading says so. */
-  readonly aside?: string | undefined;
   /** A platform's export: its side column is the whole answer, whatever its notes mention. */
-  readonly trusted: boolean;
+  readonly vouched: boolean;
+  /** Its rows are not all of one colour, so a colour may mean something. */
+  readonly coloured: boolean;
   readonly delimiter?: string | undefined;
 }
 
@@ -20,20 +23,26 @@ interface Cell extends Column {
   readonly at: number;
 }
 
-/** A side, or why there is none. */
-type RowMeaning = 'in' | 'out' | { readonly doubt: string };
-
 const NOTHING = /^(?:[-–—]+|n\/?a|none)$/i;
-const UNNAMED: Column = { header: '', role: { is: 'other' } };
+const UNNAMED: Column = { header: '', role: { is: 'notes' } };
 const quote = (text: string): string => JSON.stringify(text.slice(0, 80));
-const columnName = ({ header, at }: Cell): string =>
-  header ? `the column ${quote(header)}` : `column ${at + 1}`;
+const nameOf = ({ header, at }: Cell): string => header || `column ${at + 1}`;
+const unknownCell = (cell: Cell): Unknown => ({
+  kind: 'column',
+  text: nameOf(cell),
+  value: cell.text,
+});
+const look = (text: string): Unknown => ({ kind: 'look', text });
 
-export function entriesOfRow(row: Row, setting: Setting): SourceEntry[] {
-  const width = Math.max(row.cells.length, setting.columns.length);
+export function entriesOfRow(row: Row, table: Table, section: Section<unknown>): SourceEntry[] {
+  const { columns, vouched } = table;
+  const width = Math.max(row.cells.length, columns.length);
   const cells = Array.from({ length: width }, (_, at): Cell => {
+    const column = columns[at] ?? UNNAMED;
     const text = row.cells[at] ?? '';
-    return { ...(setting.columns[at] ?? UNNAMED), at, text: NOTHING.test(text) ? '' : text };
+    // Under "Ports", or a header that is not known, "none" may be the very answer.
+    const counts = /ports|unknown/.test(column.role.is) && /none/i.test(text);
+    return { ...column, at, text: NOTHING.test(text) && !counts ? '' : text };
   });
   const filled = cells.filter(({ text }) => text);
   const having = (...roles: Role['is'][]): Cell[] =>
@@ -42,61 +51,75 @@ export function entriesOfRow(row: Row, setting: Setting): SourceEntry[] {
     ({ role, text }) => role.is === 'target' || namesHost(text),
   );
   const targets = named.length > 0 ? named : having('label').slice(0, 1);
-  const strays = having('other', 'side', 'type').filter(
-    ({ text }) => namesHost(text) && !setting.trusted,
-  );
-  const remarks = having('notes', 'label', 'other').filter(
-    (cell) => !targets.includes(cell) && !(setting.trusted && cell.role.is === 'other'),
+  const remarks = having('notes', 'description', 'label', 'detail', 'unknown').filter(
+    (cell) => !targets.includes(cell) && !(vouched && /detail|unknown/.test(cell.role.is)),
   );
   const details = {
     where: row.where,
+    vouched,
     type: having('type')[0]?.text,
     ports: joined(
       having('ports').map((cell) => withProtocol(cell, filled)),
       ', ',
     ),
-    notes: joined(remarks.map(labelled), '; '),
+    notes: [...remarks.map(labelled), ...(row.comments ?? [])].join('; ') || undefined,
   };
+  const hosts = joined(targets, ' ') ?? '';
+  const unread = vouched
+    ? []
+    : cells.filter((cell) => !targets.includes(cell) && !isUnderstood(cell, hosts, details.ports));
 
   const entryOf = (cell: Cell, written: string, lack?: string): SourceEntry => {
     const marked = /^(?:!\s*|-(?=[\w*]))/.exec(written)?.[0];
     const text = written.slice(marked?.length);
-    const verdict = marked ? 'out' : sideOf(cell, cells, setting);
+    const said = marked ? 'out' : sideOf(cell, cells, section.side);
     const marks = [cell, ...having('side', 'ports', 'mask')].map(({ at }) => row.marks?.get(at));
-    // What may have been meant as an exclusion is held out, so that no wider entry lets it in.
-    const held = (doubt: string): SourceEntry => ({ ...details, text, side: 'out', doubt });
-    if (marks.includes('struck')) return held('it is struck through');
-    if (typeof verdict === 'object') return held(verdict.doubt);
     const flaw =
       lack ??
       (marks.includes('mangled') || MANGLED.test(text)
-        ? 'the spreadsheet turned a cell into a number, a date or an error. Type it again as text'
-        : overflow(row, setting));
-    if (verdict === 'out') {
-      return flaw ? { ...held(flaw), ports: undefined } : { ...details, text, side: 'out' };
+        ? 'The spreadsheet turned a cell into a number, a date or an error. Type it again as text.'
+        : overflow(row, table));
+    if (said === 'out') {
+      const struck = marks.includes('struck') ? 'It is struck through.' : undefined;
+      const doubt = flaw ?? struck;
+      return { ...details, text, side: 'out', ...(doubt && { doubt, ports: undefined }) };
     }
-    const warning = setting.trusted ? undefined : warningIn(filled, targets);
-    if (warning) return held(`${columnName(warning)} says ${quote(warning.text)}`);
+    const unknown = [
+      ...section.unknown,
+      ...('unknown' in cell.role ? [{ kind: 'column', text: nameOf(cell) } as const] : []),
+      ...(said === 'in' ? [] : said),
+      ...unread.map(unknownCell),
+      ...(row.comments ?? []).flatMap((comment) => unknownRemark(comment, hosts)),
+      ...(marks.includes('struck') ? [look('struck through')] : []),
+      ...(marks[0] === 'hidden' ? [look('hidden')] : []),
+      ...(table.coloured && row.colour ? [look(`coloured ${row.colour}`)] : []),
+    ];
     const doubt =
       flaw ??
-      (marks[0] === 'hidden' ? 'it is in a hidden sheet, row or column' : undefined) ??
-      (cells.some(({ role }) => role.is === 'side' || 'side' in role)
-        ? undefined
-        : setting.aside) ??
       (targets.some((other) => narrows(other.text, text))
-        ? 'the same row gives a URL that covers only part of this host'
+        ? 'The same row gives a URL that covers only part of this host.'
         : undefined);
-    return { ...details, text, side: 'in', ...(doubt && { doubt }) };
+    return { ...details, text, side: 'in', unknown, ...(doubt && { doubt }) };
   };
 
-  const entries = [
-    ...targets.map((cell) => entryOf(cell, completed(cell.text, having))),
-    ...strays.map((cell) =>
-      entryOf(cell, cell.text, `${columnName(cell)} is not known to hold targets`),
-    ),
-  ];
-  if (entries.length > 0 || filled.length === 0) return entries;
-  return [entryOf(filled[0] as Cell, joined(filled, ', ') ?? '', 'the row has no target')];
+  if (targets.length > 0) return targets.map((cell) => entryOf(cell, completed(cell.text, having)));
+  const [first] = filled;
+  return first ? [entryOf(first, joined(filled, ', ') ?? '', 'The row has no target.')] : [];
+}
+
+/** Whether a cell beside the targets is sure to take nothing away from them. */
+function isUnderstood({ role, text }: Cell, hosts: string, ports: string | undefined): boolean {
+  // Where the header is not known, a blank may mean no.
+  if (role.is === 'unknown') return false;
+  if (text === '') return true;
+  if (role.is === 'notes') return understands(text, hosts);
+  if (role.is === 'type')
+    return kindOfType(text) !== null ? !cautions(text) : understands(text, hosts);
+  if (role.is === 'description')
+    return !namesHost(text) ? seemsDescription(text, namesOf(hosts)) : understands(text, hosts);
+  if (role.is === 'protocol')
+    return ports !== undefined && /^(?:(?:tcp|udp|https?|ssh)\W*)+$/i.test(text);
+  return (role.is !== 'detail' && role.is !== 'label') || !cautions(text);
 }
 
 /** An address that a spreadsheet took for a number, such as 192,168,100,200 or 1.92E+11. */
@@ -107,7 +130,7 @@ const joined = (cells: readonly Cell[], between: string): string | undefined =>
 
 /** The ports' protocol may stand in their header, or in a column of its own. */
 function withProtocol(cell: Cell, row: readonly Cell[]): Cell {
-  const stated = row.find(({ header }) => /^(?:proto|transport)/i.test(header))?.text ?? '';
+  const stated = row.find(({ role }) => role.is === 'protocol')?.text ?? '';
   const named = `${cell.header} ${stated}`.toLowerCase().match(/\b(?:tcp|udp)\b/g) ?? [];
   const protocols = [...new Set(named)];
   if (protocols.length === 0 || /tcp|udp|icmp/i.test(cell.text)) return cell;
@@ -119,26 +142,12 @@ function withProtocol(cell: Cell, row: readonly Cell[]): Cell {
   return { ...cell, text };
 }
 
-const labelled = (cell: Cell): Cell =>
-  cell.role.is === 'other' && cell.header
-    ? { ...cell, text: `${cell.header}: ${cell.text}` }
-    : cell;
+const labelled = ({ role, header, text }: Cell): string =>
+  /detail|unknown/.test(role.is) && header ? `${header}: ${text}` : text;
 
-const warningIn = (filled: readonly Cell[], targets: readonly Cell[]): Cell | undefined =>
-  filled.find(
-    (cell) =>
-      !targets.includes(cell) &&
-      cell.role.is !== 'side' &&
-      (warnsOff(cell.text) ||
-        (cell.role.is === 'other' &&
-        /scope|test|scan|approv|status|active|enabled/i.test(cell.header)
-          ? yesOrNo(cell.text) === false || statedSide(cell.text) === 'out'
-          : false)),
-  );
-
-function overflow({ cells }: Row, { columns, delimiter }: Setting): string | undefined {
+function overflow({ cells }: Row, { columns, delimiter }: Table): string | undefined {
   if (!delimiter || !cells.slice(columns.length).some(Boolean)) return undefined;
-  return `the row has more cells than the header. Put quotes round a cell that holds ${quote(delimiter)}`;
+  return `The row has more cells than the header. Put quotes round a cell that holds ${quote(delimiter)}.`;
 }
 
 function narrows(url: string, host: string): boolean {
@@ -156,32 +165,25 @@ function completed(text: string, having: (role: Role['is']) => Cell[]): string {
   return `${text.replace(/\/$/, '')}/${path.replace(/^\//, '')}`;
 }
 
-/** All that speaks of a target's side must agree. With nothing said, a scope table lists scope. */
-function sideOf(target: Cell, cells: readonly Cell[], { heading }: Setting): RowMeaning {
+/** All that speaks of a target's side must agree. Otherwise, gives the cells to ask about. */
+function sideOf(target: Cell, cells: readonly Cell[], heading: Side): Side | Unknown[] {
   const own = target.role.is === 'target' ? target.role.side : undefined;
   const flags = cells.filter(({ role }) => role.is === 'side');
-  const answers = flags.filter(({ text }) => text).map(answerOf);
-  const unread = answers.find((answer) => typeof answer === 'object');
-  if (unread) return unread;
-  const said = new Set([own, ...answers].filter(Boolean) as RowMeaning[]);
+  const given = flags.filter(({ text }) => text);
+  const unread = given.filter((cell) => answerOf(cell) === null);
+  const said = new Set([own, ...given.map(answerOf)].filter(Boolean));
+  if (!said.has('in') && (said.has('out') || heading === 'out')) return 'out';
+  if (unread.length > 0) return unread.map(unknownCell);
+  if (said.has('out') || heading === 'out')
+    return given.length > 0 ? given.map(unknownCell) : [{ kind: 'column', text: nameOf(target) }];
   // "Excluded: no" does not answer for an "In scope" cell that was left blank.
-  const blank = flags.find(({ role, text }) => !text && !('blankIsNo' in role));
-  if (blank && !said.has('out') && heading?.side !== 'out')
-    return { doubt: `${columnName(blank)} does not say whether it is in scope` };
-  if (said.size > 1) return { doubt: 'its columns disagree on whether it is in scope' };
-  const [side] = said;
-  if (!heading || own || side === 'out') return side ?? 'in';
-  if (heading.side === 'out' && side) return { doubt: `it is under ${quote(heading.text)}` };
-  if (heading.side !== 'unclear') return heading.side;
-  return side ?? { doubt: `it is under ${quote(heading.text)}, which gives it no clear side` };
+  const blank = flags.filter(({ role, text }) => !text && !('blankIsNo' in role));
+  return blank.length > 0 ? blank.map(unknownCell) : 'in';
 }
 
-function answerOf(cell: Cell): RowMeaning {
-  const stated = statedSide(cell.text);
-  if (stated) return stated;
-  const yes = cell.role.is === 'side' ? cell.role.yes : 'unclear';
-  const answer = yesOrNo(cell.text);
-  if (answer === null || yes === 'unclear')
-    return { doubt: `${quote(cell.text)} in ${columnName(cell)} is neither in nor out of scope` };
-  return answer === (yes === 'in') ? 'in' : 'out';
+function answerOf({ role, text }: Cell): Side | null {
+  const stated = statedSide(text);
+  if (stated || role.is !== 'side' || role.yes === 'unclear') return stated;
+  const answer = yesOrNo(text);
+  return answer === null ? null : answer === (role.yes === 'in') ? 'in' : 'out';
 }

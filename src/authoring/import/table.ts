@@ -15,7 +15,7 @@ import {
   pastLimit,
   type Row,
 } from './table-grid.js';
-import { statedSide } from './table-words.js';
+import { statedSide } from './words.js';
 
 const DELIMITERS = ['\t', ';', ',', '|'];
 

@@ -1,4 +1,5 @@
 // Unpacks a workbook within limits, and reads what its cells' values do not tell.
+import { posix } from 'node:path';
 import { unzipSync } from 'fflate';
 import { SaxesParser } from 'saxes';
 import { MAX_CELLS, MAX_COLUMNS, MAX_ROWS, type Mark, pastLimit } from './table-grid.js';
@@ -68,29 +69,72 @@ export function sheetsOf(parts: Parts): { path: string; hidden: boolean }[] {
   return sheets;
 }
 
+/** The comments on a sheet's cells, by row. A threaded comment is repeated among these. */
+export function commentsOf(parts: Parts, sheet: string): Map<number, string[]> {
+  const comments = new Map<number, string[]>();
+  const folder = posix.dirname(sheet);
+  walk(
+    textOf(parts, `${folder}/_rels/${posix.basename(sheet)}.rels`),
+    (_, { Type, Target = '' }) => {
+      if (!Type?.endsWith('/comments')) return;
+      let [row, text] = [0, ''];
+      walk(
+        textOf(parts, posix.resolve('/', folder, Target).slice(1)),
+        (tag, { ref = '' }) => {
+          if (tag === 'comment') [row, text] = [positionOf(ref)[0], ''];
+        },
+        (tag, more) => {
+          if (tag === 't') text += more;
+          if (tag === 'comment') comments.set(row, [...(comments.get(row) ?? []), text.trim()]);
+        },
+      );
+    },
+  );
+  return comments;
+}
+
+/** Black, white and the automatic colours are no colour. */
+function colourOf({ rgb, theme, indexed }: Attributes): string | undefined {
+  if (rgb) return /(?:0{6}|F{6})$/i.test(rgb) ? undefined : rgb.slice(-6).toUpperCase();
+  if (Number(theme) > 1) return `as theme ${theme}`;
+  return Number(indexed) > 9 && Number(indexed) < 64 ? `as index ${indexed}` : undefined;
+}
+
 export interface Looks {
-  /** By style: struck through, or a number format that groups digits as in 22,443. */
-  readonly styles: readonly { readonly struck: boolean; readonly grouped: boolean }[];
+  /** By style: struck through, coloured, or a number format that groups digits as in 22,443. */
+  readonly styles: readonly {
+    readonly struck: boolean;
+    readonly grouped: boolean;
+    readonly colour?: string | undefined;
+  }[];
   /** The shared strings with any part struck through. */
   readonly struckStrings: ReadonlySet<number>;
 }
 
 export function looksOf(parts: Parts): Looks {
-  const fonts: boolean[] = [];
+  const fonts: { struck?: boolean; link?: boolean; colour?: string | undefined }[] = [];
+  const fills: (string | undefined)[] = [];
   const grouping = new Set(['3', '4', '37', '38', '39', '40']);
   const styles: Looks['styles'][number][] = [];
   let within = '';
   walk(
     textOf(parts, 'xl/styles.xml'),
     (tag, attributes) => {
-      const { numFmtId = '', formatCode, fontId } = attributes;
-      if (tag === 'fonts' || tag === 'cellXfs') within = tag;
+      const { numFmtId = '', formatCode, fontId, fillId } = attributes;
+      const font = (within === 'fonts' ? fonts.at(-1) : fonts[Number(fontId)]) ?? {};
+      const place = `${within} ${tag}`;
+      if (/^(?:fonts|fills|cellXfs)$/.test(tag)) within = tag;
       else if (tag === 'numFmt' && formatCode?.includes('#,#')) grouping.add(numFmtId);
-      else if (within === 'fonts' && tag === 'font') fonts.push(false);
-      else if (within === 'fonts' && tag === 'strike')
-        fonts[fonts.length - 1] = strikes(attributes);
-      else if (within === 'cellXfs' && tag === 'xf')
-        styles.push({ struck: fonts[Number(fontId)] ?? false, grouped: grouping.has(numFmtId) });
+      else if (place === 'fonts font') fonts.push({});
+      else if (place === 'fonts strike') font.struck = strikes(attributes);
+      else if (place === 'fonts u') font.link = true;
+      else if (place === 'fonts color') font.colour = colourOf(attributes);
+      else if (place === 'fills fill') fills.push(undefined);
+      else if (place === 'fills fgColor') fills[fills.length - 1] = colourOf(attributes);
+      else if (place === 'cellXfs xf') {
+        const colour = fills[Number(fillId)] ?? (font.link ? undefined : font.colour);
+        styles.push({ struck: font.struck ?? false, grouped: grouping.has(numFmtId), colour });
+      }
     },
     (tag) => {
       if (tag === within) within = '';
@@ -118,7 +162,8 @@ export interface Layout {
   /** By row, then column. */
   readonly marks: ReadonlyMap<number, ReadonlyMap<number, Mark>>;
   readonly merged: readonly (readonly [Position, Position])[];
-  readonly hasComments: boolean;
+  /** By row: the colours of its cells. */
+  readonly colours: ReadonlyMap<number, string>;
   /** The rectangle that the values span. */
   readonly area: number;
   /** The sheet without its declared size, which some writers get wrong. */
@@ -130,7 +175,8 @@ export function layoutOf(xml: string, looks: Looks, name: string): Layout {
   const merged: [Position, Position][] = [];
   const hiddenColumns = new Set<number>();
   let [row, column, height, width, hidden] = [-1, -1, 0, 0, false];
-  let [hasComments, unsized] = [false, xml];
+  const colours = new Map<number, string>();
+  let unsized = xml;
   let cell: Attributes = {};
   const mark = (kind: Mark): void => {
     const ofRow = marks.get(row) ?? new Map<number, Mark>();
@@ -152,8 +198,6 @@ export function layoutOf(xml: string, looks: Looks, name: string): Layout {
       merged.push([positionOf(from), positionOf(to)]);
     } else if (tag === 'strike' && strikes(attributes)) {
       mark('struck');
-    } else if (tag === 'legacyDrawing') {
-      hasComments = true;
     } else if (tag === 'dimension' && unsized === xml && xml.startsWith('/>', end - 2)) {
       unsized = xml.slice(0, xml.lastIndexOf('<', end - 1)) + xml.slice(end);
     }
@@ -167,6 +211,9 @@ export function layoutOf(xml: string, looks: Looks, name: string): Layout {
     const type = cell.t ?? 'n';
     const style = looks.styles[Number(cell.s ?? 0)];
     const isNumber = type === 'n' && tag === 'v' && value !== '';
+    const known = colours.get(row);
+    if (style?.colour && !known?.includes(style.colour))
+      colours.set(row, known ? `${known} and ${style.colour}` : style.colour);
     if (hidden || hiddenColumns.has(column)) mark('hidden');
     if (type === 'e' || (isNumber && (style?.grouped || !/^\d{1,5}(?:\.0)?$/.test(value))))
       mark('mangled');
@@ -174,5 +221,5 @@ export function layoutOf(xml: string, looks: Looks, name: string): Layout {
       mark('struck');
   };
   walk(xml, open, close);
-  return { marks, merged, hasComments, area: height * width, unsized };
+  return { marks, merged, colours, area: height * width, unsized };
 }

@@ -21,7 +21,9 @@ export const readXlsx: Reader = async ({ name, bytes }) => {
 };
 
 async function readWorkbook(name: string, bytes: Buffer): Promise<Source> {
-  const { layoutOf, looksOf, sheetsOf, textOf, unpack } = await import('./xlsx-parts.js');
+  const { commentsOf, layoutOf, looksOf, sheetsOf, textOf, unpack } = await import(
+    './xlsx-parts.js'
+  );
   const { default: readValues } = await import('read-excel-file/node');
   const { zipSync } = await import('fflate');
   const parts = unpack(bytes, name);
@@ -35,7 +37,7 @@ async function readWorkbook(name: string, bytes: Buffer): Promise<Source> {
     if (area > MAX_CELLS) throw pastLimit(name, MAX_CELLS, 'cells');
     // The library believes a sheet's declared size.
     parts[path] = Buffer.from(layout.unsized);
-    return { hidden, layout };
+    return { hidden, layout: { ...layout, comments: commentsOf(parts, path) } };
   });
   // It is given only the parts that were measured, so it cannot unpack more than the limit.
   const values = await readValues(Buffer.from(zipSync(parts, { level: 0 })));
@@ -45,15 +47,12 @@ async function readWorkbook(name: string, bytes: Buffer): Promise<Source> {
     .map(({ hidden, layout }, at) => {
       const { sheet: title, data } = values[at] as (typeof values)[number];
       const where = `${name}[${title}]`;
-      return { title, where, hidden, layout, rows: rowsOf(data, layout, hidden, where) };
+      return { title, where, rows: rowsOf(data, layout, hidden, where) };
     })
     .filter(({ rows }) => rows.length > 0);
-  const read = grids.map((grid) => {
-    const { entries, notices } = readGrid({ ...grid, amongOthers: grids.length > 1 });
-    if (grid.hidden) notices.push(`${grid.where} is hidden. Only its exclusions apply.`);
-    if (grid.layout.hasComments) notices.push(`${grid.where} has comments, which were not read.`);
-    return { entries, notices };
-  });
+  // Excel names the sheet of a CSV file after the file.
+  const isSheet = grids.length > 1 || !name.startsWith(`${grids[0]?.title}.`);
+  const read = grids.map((grid) => readGrid({ ...grid, isSheet }));
   return {
     format: 'xlsx',
     entries: read.flatMap(({ entries }) => entries),
@@ -64,7 +63,12 @@ async function readWorkbook(name: string, bytes: Buffer): Promise<Source> {
 const shown = (value: unknown): string =>
   value instanceof Date ? value.toISOString().slice(0, 10) : cleanCell(String(value ?? ''));
 
-function rowsOf(data: unknown[][], layout: Layout, hidden: boolean, where: string): Row[] {
+function rowsOf(
+  data: unknown[][],
+  layout: Layout & { comments: ReadonlyMap<number, string[]> },
+  hidden: boolean,
+  where: string,
+): Row[] {
   const rows = data.map((values, at) => {
     const marks = new Map<number, Mark>(layout.marks.get(at));
     for (const [column, value] of values.entries()) {
@@ -74,7 +78,13 @@ function rowsOf(data: unknown[][], layout: Layout, hidden: boolean, where: strin
     const cells = values.map(
       (value, column) => shown(value) || (marks.get(column) === 'mangled' ? '#VALUE!' : ''),
     );
-    return { where: `${where}:${at + 1}`, cells, marks };
+    return {
+      where: `${where}:${at + 1}`,
+      cells,
+      marks,
+      colour: layout.colours.get(at),
+      comments: layout.comments.get(at),
+    };
   });
   const filled = rows.filter(({ cells }) => cells.some(Boolean));
   // A cell merged down several rows speaks for each of them.

@@ -235,10 +235,10 @@ test.each([
 
 test('Windows-1252 is read with a notice, and a host with a guessed letter needs review', async () => {
   const csv =
-    'Host;In scope;Notes\na.test;yes;B\xfcro \x96 Nord\nm\xfcller.test;yes;\nb\xe4r.test;no;';
+    'Host;In scope;Location\na.test;yes;B\xfcro \x96 Nord\nm\xfcller.test;yes;\nb\xe4r.test;no;';
   const { roe, fates, notices } = await importScope([saved(Buffer.from(csv, 'latin1'), 's.csv')]);
   expect(notices).toEqual([expect.stringContaining('Windows-1252')]);
-  expect(roe.in_scope_targets).toEqual([{ host: 'a.test', notes: 'Büro – Nord' }]);
+  expect(roe.in_scope_targets).toEqual([{ host: 'a.test', notes: 'Location: Büro – Nord' }]);
   expect(fates.map(({ blocks }) => blocks)).toEqual([undefined, false, true]);
   const mixed = Buffer.concat([Buffer.from('ü.test\n'), Buffer.from('ü.test', 'latin1')]);
   await expect(importScope([saved(mixed)])).rejects.toThrow('not UTF-8');

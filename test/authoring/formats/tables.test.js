@@ -9,19 +9,21 @@ import { must, PROJECT, scratch } from '../../support/run.js';
 
 const file = (name, text) => ({ name, bytes: Buffer.from(text) });
 const csv = (text, name = 'scope.csv') => readTable(file(name, text));
-/** `+` is in, `-` is out, and `?` is doubted. */
+/** `+` is in, `-` is out, `?` is to be asked about, and `!` is to be mended in the file. */
 const brief = ({ entries }) =>
   entries
-    .map(({ side, doubt, text, ports }) =>
-      [side === 'in' ? '+' : '-', doubt && '?', text, ports && `[${ports}]`].join(''),
-    )
+    .filter(({ mentioned }) => !mentioned)
+    .map(({ side, doubt, unknown, text, ports }) => {
+      const sign = side === 'out' ? '-' : unknown?.length ? '?' : '+';
+      return [sign, doubt && '!', text, ports && `[${ports}]`].join('');
+    })
     .join(' ');
 
 describe('CSV', () => {
   test.each([
     [
       'Host,In scope?\na.test,Yes\nb.test,No\nc.test,TBC\nd.test,',
-      '+a.test -b.test -?c.test -?d.test',
+      '+a.test -b.test ?c.test ?d.test',
     ],
     ['Host,Excluded\na.test,\nb.test,x\nc.test,no', '+a.test -b.test +c.test'],
     ['Target,Scope\na.test,In\nb.test,Out of scope\nMobile app,out', '+a.test -b.test -Mobile app'],
@@ -32,40 +34,37 @@ describe('CSV', () => {
     ['Host,Notes\na.test,\nOut of scope,as agreed\nb.test,', '+a.test -b.test'],
     [
       'Host,Notes\na.test,\nOut of scope (see acme.test/terms),\nb.test,',
-      '+a.test -?Out of scope (see acme.test/terms) -?b.test',
+      '+a.test -Out of scope (see acme.test/terms) -b.test',
     ],
-    [
-      'Host,Notes\na.test,\nOut of scope,b.test\n,c.test',
-      '+a.test -?Out of scope, b.test -?c.test',
-    ],
+    ['Host,Notes\na.test,\nOut of scope,b.test\n,c.test', '+a.test -Out of scope -!c.test'],
     ['Host,Notes\na.test,\n# Out of scope\nb.test,', '+a.test -b.test'],
     ['Host,Notes\n#a.test,\n!b.test,', '-b.test'],
     ['Out of scope\nHost,Notes\nb.test,', '-b.test'],
-    ['Scope for acme.test\nHost,Notes\nb.test,', '+?Scope for acme.test +b.test'],
-    ['Host,Status\na.test,Live\nb.test,Out of scope\nc.test,Pending', '+a.test -?b.test -?c.test'],
-    ['Host,Notes\na.test,please do not test', '-?a.test'],
+    ['Scope for acme.test\nHost,Notes\nb.test,', '+b.test'],
+    ['Host,Status\na.test,Live\nb.test,Out of scope\nc.test,Pending', '?a.test ?b.test ?c.test'],
+    ['Host,Notes\na.test,please do not test', '?a.test'],
     ['#,Asset,Hostname,IP Address\n1,Shop,a.test,192.0.2.1', '+a.test +192.0.2.1'],
-    ['Host,URL\na.test,https://a.test/app', '+?a.test +https://a.test/app'],
-    ['Host,Source IP,Owner\na.test,192.0.2.9,jo@acme.test', '+a.test +?192.0.2.9'],
+    ['Host,URL\na.test,https://a.test/app', '+!a.test +https://a.test/app'],
+    ['Host,Source IP,Owner\na.test,192.0.2.9,jo@acme.test', '+a.test ?192.0.2.9'],
     ['Network,Mask\n192.0.2.0,28', '+192.0.2.0/28'],
     ['Start IP,End IP\n192.0.2.1,192.0.2.9', '+192.0.2.1-192.0.2.9'],
     ['Host,Path\na.test,/v2', '+a.test/v2'],
-    ['Host,Ports\na.test,"80,443"\nb.test,80,443', '+a.test[80,443] +?b.test[80]'],
-    ['IP;Notes\n1.92168E+11;x', '+?1.92168E+11'],
-    ['Ziel;Bemerkung\na.test;Laden', '+Ziel +a.test'],
-    ['Erlaubt;Verboten\na.test;b.test', '+?Erlaubt, Verboten +?a.test +?b.test'],
+    ['Host,Ports\na.test,"80,443"\nb.test,80,443', '+a.test[80,443] ?!b.test[80]'],
+    ['IP;Notes\n1.92168E+11;web', '+!1.92168E+11'],
+    ['Ziel;Bemerkung\na.test;Laden', '?a.test'],
+    ['Erlaubt;Verboten\na.test;b.test', '?a.test ?b.test'],
     ['Allowed,Blocked\na.test,b.test', '+a.test -b.test'],
     ['Anything not listed is out of scope\nHost,Notes\na.test,', '+a.test'],
-    ['Host,Notes\nDo not test on Fridays,\na.test,', '-?Do not test on Fridays -?a.test'],
-    ['Ziel;In scope\na.test;ja\nb.test;nein', '+a.test -b.test'],
+    ['Host,Notes\nDo not test on Fridays,\na.test,', '?a.test'],
+    ['Ziel;In scope\na.test;ja\nb.test;nein', '?a.test -b.test'],
     ['a.test,in\nb.test,out', '+a.test -b.test'],
-    ['a.test,yes\nb.test,no', '-?a.test -?b.test'],
+    ['a.test,yes\nb.test,no', '?a.test ?b.test'],
     ['a.test,443,shop\nb.test,22,bastion', '+a.test[443] +b.test[22]'],
     ['Host\na.test', '+a.test'],
     ['| Host | In scope |\n|---|---|\n| a.test | yes |\n| b.test | no |', '+a.test -b.test'],
   ])('%j', (text, expected) => expect(brief(csv(text))).toBe(expected));
 
-  const SAVED = 'Host,Ports,In scope,Notes\na.test,443,yes,"one, two"\nb.test,,no,x\n';
+  const SAVED = 'Host,Ports,In scope,Notes\na.test,443,yes,"web, api"\nb.test,,no,x\n';
   test.each([
     ['a byte-order mark', `\uFEFF${SAVED}`],
     ['UTF-16', Buffer.from(`\uFEFF${SAVED}`, 'utf16le')],
@@ -85,7 +84,7 @@ describe('CSV', () => {
   ])('reads the same with %s', (_, text) => {
     for (const name of ['scope.csv', 'scope.txt']) {
       expect(brief(csv(text, name))).toBe('+a.test[443] -b.test');
-      expect(csv(text, name).entries[0].notes).toBe('one, two');
+      expect(csv(text, name).entries[0].notes).toBe('web, api');
     }
   });
 
@@ -128,19 +127,29 @@ describe('XLSX', () => {
   test("a client's workbook", async () => {
     const source = await read('client.xlsx');
     expect(brief(source).replaceAll('.acme.example', '').split(' ')).toEqual([
-      ...['+a[443]', '+b[443]', '-?struck', '+?hidden', '+?192168100200', '+?grouped[22443]'],
-      ...['+?dated[2026-01-10]', '+?broken[#VALUE!]', '-no', '-pay', '+?old', '+?198.51.100.7'],
+      ...['+a[443]', '+b[443]', '?struck', '?hidden', '+!192168100200', '+!grouped[22443]'],
+      ...['+!dated[2026-01-10]', '+!broken[#VALUE!]', '-no', '-pay', '?old', '?198.51.100.7'],
     ]);
     expect(source.entries[0].where).toBe('client.xlsx[Scope]:4');
-    expect(source.notices.join('\n')).toMatch(
-      /\[Cover\] names no host[\s\S]*\[Targets\] is hidden/,
-    );
+    expect(source.notices.join('\n')).toMatch(/\[Cover\] names no host/);
   });
 
   test('links, formulas, part of a cell struck through, and styled empty cells', async () => {
     const source = await read('rich.xlsx');
-    expect(brief(source).replaceAll('.acme.example', '')).toBe('+https://a/?a&b -?b, c +d');
+    expect(brief(source).replaceAll('.acme.example', '')).toBe('+https://a/?a&b ?b, c +d');
     expect(source.entries[0].where).toBe('rich.xlsx[Sheet1]:4');
+  });
+
+  test("a cell's comment, a row's colour and a sheet's name are asked about", async () => {
+    const { entries } = await read('marked.xlsx');
+    expect(entries.map(({ unknown }) => unknown.map(({ text }) => text).join())).toEqual([
+      '',
+      'Legal said no',
+      'coloured FF0000',
+      'coloured 808080',
+      'Phase two',
+      'Phase two',
+    ]);
   });
 
   test('refuses what is past a limit, damaged or of another kind', async () => {
@@ -165,7 +174,7 @@ describe('the short JSON', () => {
       out_of_scope: 'd.test',
       rules_of_engagement: { forbidden: ['dos'], forbiddenActions: ['exfil'] },
     });
-    expect(brief(source)).toBe('+a.test +b.test[443] +?{"host":"c.test","path":"/x"} -d.test');
+    expect(brief(source)).toBe('+a.test +b.test[443] ?c.test -d.test');
     expect(source.entries.map(({ where }) => where.slice(7))).toEqual(['3', '4', '10', '15']);
     expect(source.fields).toEqual({ rules_of_engagement: { forbidden: ['dos', 'exfil'] } });
   });

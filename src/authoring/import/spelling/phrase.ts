@@ -1,4 +1,5 @@
 // An entry's text as a list of hosts, with the label before it or the remark after it.
+import { isIP } from 'node:net';
 import { getPublicSuffix } from 'tldts';
 import type { Side } from '../../../policy/scope/pattern.js';
 import { isPublicSuffix, seemsHost } from './names.js';
@@ -66,12 +67,21 @@ function withSubdomains(text: string): string[] | null {
   return only ? [`${scheme}*.${host}`] : [name, `${scheme}*.${host}`];
 }
 
+/** As in `app.x.example (192.0.2.10)`. */
+const areOneMachine = (names: readonly string[], addresses: readonly string[]): boolean =>
+  names.length === 1 &&
+  /^[\w-]+(?:\.[\w-]+)*\.[a-z][\w-]*$/i.test(names[0] as string) &&
+  addresses.every((address) => isIP(address) !== 0);
+
 /** Null for prose. */
 export function phraseOf(text: string, side: Side): Phrase | null {
   const below = withSubdomains(text);
   if (below) return { words: below, remark: '' };
   const [, head = '', ...after] = REMARK.exec(text) ?? [];
   const remarked = listOf(head);
+  const aside = remarked && /\)\.?$/.test(text) ? listOf(after.join('')) : null;
+  if (remarked && aside && (areOneMachine(remarked, aside) || areOneMachine(aside, remarked)))
+    return { words: [...remarked, ...aside], remark: '' };
   if (remarked) return { words: remarked, remark: after.join('') };
   const words = listOf(text);
   // Capitals make it a condition: these names, where they have these addresses.
@@ -86,19 +96,6 @@ export function phraseOf(text: string, side: Side): Phrase | null {
 
 const anyOf = (...words: string[]): RegExp =>
   new RegExp(`(?<!\\p{L})(?:${words.join('|')})(?!\\p{L})`, 'iu');
-
-const LIMITING = anyOf(
-  'only|just|except\\w*|excl\\w*|not?|non|never|don["\']?t|without|unless|but|other|out|oos|off',
-  'if|when|until|after|before|from|during|hours?|nights?|weekends?|limited|restricted|impacting',
-  'e\\.g|example|such as|like|ask|pending|approv\\w+|permission|tb[cd]|maybe|avoid|skip|ignore',
-  'removed|retired|deprecated|decommissioned|paused|suspended|forbidden|prohibited|ineligible',
-  'third.party|3rd.party|vendor|supplier|passive|ports?|tcp|udp',
-  'nur|nicht|kein\\w*|außer|ohne|sauf|seulement|uniquement|pas|hors|solo|excepto|niet|alleen',
-);
-
-/** Whether a remark could take something away from an inclusion. */
-export const mayLimit = (remark: string): boolean =>
-  LIMITING.test(remark) || /\?|(?:^| )\/\w|^[\d ,-]+$|\d:\d/.test(remark) || remark.length > 80;
 
 const EXTENDING = anyOf(
   '^(?:and|plus|also|[+&]|\\d+)|everything|anything|example|e\\.g|such as|others?|etc|related',
