@@ -55,7 +55,7 @@ export const aboutTargets = (words: string): boolean =>
 
 const CAUTION = any(
   `${OUT.source}|not?|non|never|dont|cannot|without|unless|only|except\\w*|excl\\w*|but|out|off|avoid|skip|ignored?|` +
-    'until|after|before|during|limited|restricted|forbidden|prohibited|ask|pending|approv\\w+|permission|tb[cd]|maybe|' +
+    'if|when|just|passive|impacting|until|after|before|during|limited|restricted|forbidden|prohibited|ask|pending|approv\\w+|permission|tb[cd]|maybe|' +
     'removed|retired|deprecated|decommissioned|paused|suspended|(?:third|3rd) part(?:y|ies)|' +
     'nur|nicht|kein\\w*|sauf|pas|hors|fuera|solo|niet',
 );
