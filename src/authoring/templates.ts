@@ -103,6 +103,13 @@ safe_harbor:`,
   },
 };
 
+/** An imported draft forbids what the web template does, as well as what its source does. */
+export function withDefaultRules<Roe extends Record<string, unknown>>(roe: Roe): Roe {
+  const rules = (roe.rules_of_engagement ?? {}) as { forbidden?: string[] };
+  const forbidden = new Set([...VARIANTS.web.forbidden.split(', '), ...(rules.forbidden ?? [])]);
+  return { ...roe, rules_of_engagement: { ...rules, forbidden: [...forbidden] } };
+}
+
 const examples = (entries: readonly string[]): string =>
   entries.map((entry) => `  # - ${entry}`).join('\n');
 

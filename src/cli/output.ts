@@ -80,20 +80,31 @@ export function emit(text: string, out: string | undefined, keep = false): void 
   }
 }
 
-/** Asks a person at a terminal. A script has said what it means by running the command. */
-export async function confirm(question: string, yes: boolean | undefined): Promise<boolean> {
-  if (yes || !process.stdin.isTTY) return true;
+/** Null for Ctrl-C or Ctrl-D. */
+async function readAnswer(question: string): Promise<string | null> {
   const { createInterface } = await import('node:readline/promises');
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   try {
-    return /^y(?:es)?$/i.test((await terminal.question(`${printable(question)} [y/N] `)).trim());
+    return (await terminal.question(`${printable(question)} `)).trim();
   } catch (error) {
-    // Ctrl-C and Ctrl-D are a no.
-    if (codeOf(error) === 'ABORT_ERR') return false;
+    if (codeOf(error) === 'ABORT_ERR') return null;
     throw error;
   } finally {
     terminal.close();
   }
+}
+
+export async function askLine(question: string): Promise<string> {
+  const answer = await readAnswer(question);
+  if (answer !== null) return answer;
+  process.stderr.write('\n');
+  throw new InputError('Ended with a question unanswered. Nothing was signed.');
+}
+
+/** Asks a person at a terminal. A script has said what it means by running the command. */
+export async function confirm(question: string, yes: boolean | undefined): Promise<boolean> {
+  if (yes || !process.stdin.isTTY) return true;
+  return /^y(?:es)?$/i.test((await readAnswer(`${question} [y/N]`)) ?? '');
 }
 
 /** For what destroys evidence: with no terminal, only `--yes` is a yes. */

@@ -8,7 +8,7 @@ import { chainFaults as faults } from '../../policy/roe/messages.js';
 import type { Roe } from '../../policy/roe/schema.js';
 import type { ValueDiagnostic } from '../../policy/scope/scope.js';
 
-const MAX_DOCUMENT_BYTES = 256 * 1024 * 1024;
+export const MAX_DOCUMENT_BYTES = 256 * 1024 * 1024;
 
 const archiveOf = (engagement: Engagement): string => join(engagement.private, 'attested');
 

@@ -23,6 +23,8 @@ export interface Fate {
   readonly reason?: string;
   /** Whether it stops `sign` and `authorize`. */
   readonly blocks?: boolean;
+  /** It is excluded only until a question is answered. */
+  readonly held?: true;
 }
 
 export interface Review {
@@ -42,6 +44,9 @@ export interface Lists {
   readonly needs_review: readonly Review[];
 }
 
+/** The reason given for an exclusion that only stands in for an answer. */
+export const HELD = 'held until it is reviewed';
+
 const STRENGTH = { provisional: 0, held: 1, doubtful: 2, read: 3 } as const;
 
 /** One side of the scope. Entries that mean the same are listed once, however they are spelt. */
@@ -58,9 +63,11 @@ class SideList {
     const place = isDiagnosticText(pattern)
       ? [host, ports]
       : [pattern.hosts, pattern.ports, pattern.path];
-    const key = JSON.stringify([place, depth, methods, resolves_to, except]);
+    const held = standing === 'held';
+    const key = JSON.stringify([place, depth, methods, resolves_to, except, held]);
     const exact = entry.meaning !== undefined;
-    const notes = entry.notes ? { [entry.side === 'in' ? 'notes' : 'reason']: entry.notes } : {};
+    const remark = held ? HELD : entry.notes;
+    const notes = remark ? { [entry.side === 'in' ? 'notes' : 'reason']: remark } : {};
     const listed = this.#byMeaning.get(key) ?? { fields: { ...fields, ...notes }, standing, exact };
     // Of two that mean the same, the surer inclusion counts, and the less sure exclusion.
     const surer = STRENGTH[standing] > STRENGTH[listed.standing];
@@ -131,7 +138,7 @@ export function assignFates(
     const doubt = reading.fate === 'needs_review' && (reading.blocks ? 'provisional' : 'doubtful');
     const standing = held ? 'held' : doubt || 'read';
     const listed = entriesOf(reading).map((each) => sides[entry.side].add(each, entry, standing));
-    return { entry, reading, listed };
+    return { entry, reading, listed, ...(held && { held }) };
   };
   const placed = entries.filter(({ mentioned }) => !mentioned).map(place);
   const carved = carveOut(placed, sides);
@@ -140,7 +147,7 @@ export function assignFates(
   const kept = (list: readonly Listed[]): EntryFields[] =>
     list.filter((each) => contradictions.get(each)?.kept ?? true).map(({ fields }) => fields);
 
-  const fates = placed.map(({ entry, reading, listed }): Fate => {
+  const fates = placed.map(({ entry, reading, listed, held }): Fate => {
     const { where, side, text } = entry;
     const fate = { source: where, side, text, fate: reading.fate, entries: kept(listed) };
     if (reading.fate === 'asset') return { ...fate, kind: reading.kind };
@@ -152,7 +159,13 @@ export function assignFates(
     ];
     const reason = [...new Set(reasons)].filter(Boolean).join(' ');
     if (!doubt && reason === '') return fate;
-    return { ...fate, fate: 'needs_review', reason, blocks: doubt?.blocks ?? false };
+    return {
+      ...fate,
+      fate: 'needs_review',
+      reason,
+      blocks: doubt?.blocks ?? false,
+      ...(held && { held }),
+    };
   });
   const having = (wanted: Fate['fate']): Fate[] => fates.filter(({ fate }) => fate === wanted);
   const lists: Lists = {

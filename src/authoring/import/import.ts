@@ -148,16 +148,17 @@ function combine(sources: readonly Source[], answers?: Answers): Imported {
 }
 
 /** Lists are joined. The first file names the engagement, and no other value may be in dispute. */
-function merge(first: Data, second: Readonly<Data>, within = ''): Data {
+export function merge(first: Data, second: Readonly<Data>, within = ''): Data {
   const merged = { ...first };
   for (const [key, value] of Object.entries(second)) {
     const earlier = merged[key];
     if (value === undefined || value === earlier) continue;
-    if (earlier === undefined) merged[key] = value;
+    if (earlier === undefined || earlier === null) merged[key] = value;
     else if (isData(earlier) && isData(value))
       merged[key] = merge(earlier, value, `${within}${key}.`);
-    else if (Array.isArray(earlier) && Array.isArray(value)) {
-      merged[key] = [...new Set([...earlier, ...value])];
+    else if (Array.isArray(value)) {
+      const items = [earlier, value].flat().map((item) => [JSON.stringify(item), item] as const);
+      merged[key] = [...new Map(items).values()];
     } else if (/^(?:time_window|rules_of_engagement)\./.test(within)) {
       throw new InputError(
         `The files disagree on ${within}${key}: ${JSON.stringify(earlier)} and ${JSON.stringify(value)}. Correct one of them.`,

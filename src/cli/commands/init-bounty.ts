@@ -1,17 +1,17 @@
 import { appendFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { basename, parse } from 'node:path';
-import { draftText, importScope } from '../../authoring/import/import.js';
-import { AUTHORIZERS_TEMPLATE } from '../../authoring/templates.js';
+import { draftText } from '../../authoring/import/import.js';
+import { AUTHORIZERS_TEMPLATE, withDefaultRules } from '../../authoring/templates.js';
 import type { Engagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import type { Data } from '../../policy/roe/roe-file.js';
 import { keepBasis, PENDING } from '../programme-files.js';
+import { importWithAnswers } from '../questions.js';
 import { checkSigningFlags } from '../signing-flags.js';
 import { attestProgramme, type BountyFlags, windowFor } from './renew.js';
 
 /** A programme names no signer. This address stands for it, and can never receive mail. */
 const PROGRAMME = 'programme@bounty.invalid';
-const FORBIDDEN = ['dos', 'exfil', 'socialeng'];
 
 export async function initBounty(
   engagement: Engagement,
@@ -24,12 +24,11 @@ export async function initBounty(
       `${engagement.roe} exists, and was left as it is. Update it with "remit renew ${file}", or name a new folder.`,
     );
   }
-  const imported = await importScope([file]);
+  const imported = await importWithAnswers([file], flags);
   const { roe, programme } = imported;
   if (imported.fates.length === 0)
     throw new InputError(`${file} holds no entries. Save the programme's scope in it.`);
   const name = programme?.name ?? parse(file).name;
-  const rules = (roe.rules_of_engagement ?? {}) as Data & { forbidden?: string[] };
   const authorizer = {
     name,
     email: PROGRAMME,
@@ -37,15 +36,11 @@ export async function initBounty(
     ...(roe.authorizer as Data),
   };
   const text = draftText({
-    ...roe,
+    ...withDefaultRules(roe),
     engagement_id: flags.id ?? roe.engagement_id ?? programme?.name ?? basename(engagement.folder),
     type: 'bounty',
     authorizer,
     time_window: windowFor(imported, file),
-    rules_of_engagement: {
-      ...rules,
-      forbidden: [...new Set([...FORBIDDEN, ...(rules.forbidden ?? [])])],
-    },
   });
   mkdirSync(engagement.folder, { recursive: true });
   keepBasis(engagement, PENDING, imported);

@@ -11,6 +11,8 @@ import type { BountyFlags } from './renew.js';
 interface Flags extends BountyFlags {
   readonly type?: string;
   readonly bounty?: string;
+  readonly from?: string[];
+  readonly attest?: string;
   readonly id?: string;
 }
 
@@ -25,17 +27,26 @@ export async function init(flags: Flags, folder?: string): Promise<number> {
     throw new InputError(`${engagement.folder} is a file. Name a folder for the engagement.`);
   if (bounty !== undefined) {
     if (type !== 'bounty') throw new InputError('--bounty sets the type. Leave out --type.');
+    if (flags.from ?? flags.attest)
+      throw new InputError('--bounty imports and attests its file. Leave out --from and --attest.');
     return (await import('./init-bounty.js')).initBounty(engagement, flags, bounty);
   }
-  if ((flags.key ?? flags.gpg ?? flags.signer) !== undefined)
-    throw new InputError('--key, --gpg and --signer go with --bounty. Otherwise use "remit sign".');
+  if ((flags.key ?? flags.gpg ?? flags.signer) !== undefined && flags.attest === undefined)
+    throw new InputError(
+      '--key, --gpg and --signer go with --bounty or --attest. Otherwise use "remit sign".',
+    );
+  const template = roeTemplate(type, flags.id ?? basename(engagement.folder));
+  if (flags.from)
+    return (await import('./init-from.js')).initFrom(engagement, flags, flags.from, template);
+  if ((flags.attest ?? flags.exclude ?? flags.answer) !== undefined)
+    throw new InputError(
+      '--attest, --exclude and --answer go with --from. Name the scope file with it.',
+    );
   if (existsSync(engagement.roe)) {
     throw new InputError(`${engagement.roe} exists, and was left as it is. Name a new folder.`);
   }
   mkdirSync(engagement.folder, { recursive: true });
-  writeFileSync(engagement.roe, roeTemplate(type, flags.id ?? basename(engagement.folder)), {
-    flag: 'wx',
-  });
+  writeFileSync(engagement.roe, template, { flag: 'wx' });
   if (!engagement.authorizers.some(existsSync))
     writeFileSync(engagement.authorizers[0], AUTHORIZERS_TEMPLATE);
   if (flags.json) {

@@ -1,12 +1,10 @@
 import { existsSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
-import { attestTo, differsInFolder } from '../../authoring/authorize/attestation.js';
 import { type Authorized, authorize } from '../../authoring/authorize/authorize.js';
 import { changeLines, diffRoes } from '../../authoring/diff/roe-diff.js';
-import { type Imported, importScope } from '../../authoring/import/import.js';
+import type { Imported } from '../../authoring/import/import.js';
+import { withValues } from '../../authoring/import/into-draft.js';
 import { renewed } from '../../authoring/import/renewal.js';
-import { obtainSignature, operatorKey } from '../../authoring/signing.js';
 import { archivedRoe, type Engagement, findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { overwrite } from '../../base/replace-file.js';
@@ -14,33 +12,33 @@ import { readText } from '../../base/text-file.js';
 import { readControlState } from '../../control/controls.js';
 import { Resolver } from '../../gate/network/resolver.js';
 import { isError } from '../../policy/roe/diagnostic.js';
-import { Draft, payloadOf } from '../../policy/roe/draft.js';
+import { Draft } from '../../policy/roe/draft.js';
 import { lintFaults } from '../../policy/roe/messages.js';
-import { withKey } from '../../policy/roe/roe-edit.js';
 import type { Data } from '../../policy/roe/roe-file.js';
 import { quote } from '../../policy/scope/messages.js';
 import { parseMoment } from '../../policy/scope/window.js';
-import { ROE_NAMESPACE } from '../../policy/signatures/signature.js';
 import { understood } from '../any-scope.js';
+import { attest, stamp } from '../attest.js';
 import type { Common, GateFlags } from '../options.js';
 import { confirm, EXIT, print, printDiagnostics, printJson, printMany, tell } from '../output.js';
 import { findBasis, keepBasis, PENDING, renewalPath } from '../programme-files.js';
+import { type ImportFlags, importWithAnswers, openQuestions } from '../questions.js';
+import { scopePreview } from '../scope-preview.js';
 import { checkSigningFlags, type SigningFlags } from '../signing-flags.js';
 import { showAuthorized } from './authorize.js';
 import { importSummary, reportOf } from './import.js';
-import { operatorEmail } from './sign.js';
 
-export type BountyFlags = SigningFlags & GateFlags & Common;
+export type BountyFlags = SigningFlags & GateFlags & ImportFlags & Common;
 
 const TERM_DAYS = 30;
 
-const stamp = (time: number): string => new Date(time).toISOString().replace(/\.\d+/, '');
 const short = (path: string): string =>
   relative('.', path).startsWith('..') ? path : relative('.', path);
 
 export async function renew(flags: BountyFlags, file: string): Promise<number> {
   checkSigningFlags(flags);
-  return attestProgramme(findEngagement(flags.engagement), flags, file, await importScope([file]));
+  const engagement = findEngagement(flags.engagement);
+  return attestProgramme(engagement, flags, file, await importWithAnswers([file], flags));
 }
 
 /** From now for the term, and never outside a window that the programme's file gives. */
@@ -79,6 +77,7 @@ export async function attestProgramme(
     ...whatChanges(changes, draft),
     ...section('Your own inclusions, which the programme does not list:', ownInclusions),
     ...section('Needs review:', reviewLines(draft)),
+    ...openQuestions(imported.questions),
   ];
   if (flags.json) for (const line of summary) tell(line);
   else await printMany(summary);
@@ -179,12 +178,11 @@ async function prepare(engagement: Engagement, file: string, imported: Imported)
     supersedes: current?.roe,
     signature_block: undefined,
   };
-  let edited = ours.file;
-  for (const key of Object.keys({ ...edited.data, ...wanted })) {
-    if (!isDeepStrictEqual(edited.data?.[key], wanted[key]))
-      edited = withKey(edited, key, wanted[key]);
-  }
-  const draft = new Draft(short(current ? waiting : engagement.roe), edited.text);
+  const dropped = Object.fromEntries(
+    Object.keys(ours.file.data ?? {}).map((key) => [key, undefined]),
+  );
+  const { text } = withValues(ours, { ...dropped, ...wanted }).file;
+  const draft = new Draft(short(current ? waiting : engagement.roe), text);
   return { draft, inForce, ownInclusions, resumed };
 }
 
@@ -197,19 +195,7 @@ const changesSince = (inForce: Draft, draft: Draft) =>
   diffRoes(inForce, draft).filter(({ key }) => !ROUTINE.test(key));
 
 function whatChanges(changes: ReturnType<typeof diffRoes> | undefined, draft: Draft): string[] {
-  if (!changes) {
-    const { in_scope_targets = [], out_of_scope_targets = [] } = draft.roe;
-    return [
-      ...section(
-        'In scope:',
-        in_scope_targets.map(({ host }) => host),
-      ),
-      ...section(
-        'Excluded:',
-        out_of_scope_targets.map(({ host }) => host),
-      ),
-    ];
-  }
+  if (!changes) return scopePreview(draft.roe);
   return changes.length > 0 ? changeLines(changes) : ['The scope and the rules are unchanged.'];
 }
 
@@ -217,18 +203,3 @@ const reviewLines = ({ roe }: Draft): string[] =>
   (roe.needs_review ?? []).map(
     ({ text = '', side = 'in', reason = '' }) => `${quote(text)} (${side}): ${reason}`,
   );
-
-async function attest(engagement: Engagement, flags: BountyFlags, file: string, draft: Draft) {
-  const attests = attestTo(engagement, file);
-  // An earlier download of the same name may lie in the engagement, and is another document.
-  if (differsInFolder(engagement, attests))
-    attests.file = `${attests.sha256.slice(0, 8)}-${attests.file}`;
-  const block = { signer: flags.signer ?? operatorEmail(), signed_at: stamp(Date.now()), attests };
-  const source = (flags.key ?? flags.gpg) === undefined ? { key: operatorKey(engagement) } : flags;
-  const payload = payloadOf({ ...draft.file.data, signature_block: block });
-  const signature = await obtainSignature(engagement, source, payload, ROE_NAMESPACE);
-  return new Draft(
-    draft.file.name,
-    withKey(draft.file, 'signature_block', { ...block, signature }).text,
-  );
-}

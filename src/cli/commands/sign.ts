@@ -8,7 +8,6 @@ import { overwrite } from '../../base/replace-file.js';
 import { readText } from '../../base/text-file.js';
 import { isWithin } from '../../doors/sandbox/paths.js';
 import { keepPublicKey, publicKeysOf } from '../../ledger/authority/public-keys.js';
-import { operatorName } from '../../ledger/ledger.js';
 import { requireEngagement } from '../../ledger/open.js';
 import { isError } from '../../policy/roe/diagnostic.js';
 import { Draft, payloadOf } from '../../policy/roe/draft.js';
@@ -16,8 +15,10 @@ import { withKey } from '../../policy/roe/roe-edit.js';
 import { type Data, isData } from '../../policy/roe/roe-file.js';
 import { cosignersOf, ownCosigner } from '../../policy/signatures/cosigners.js';
 import { checkSignature, isVerified, ROE_NAMESPACE } from '../../policy/signatures/signature.js';
+import { operatorEmail } from '../attest.js';
 import { cosign, nextStep, refuseCosignersKey } from '../cosign.js';
 import { EXIT, emit, print, printDiagnostics, tell } from '../output.js';
+import { scopePreview } from '../scope-preview.js';
 import { checkOut, checkSigningFlags, type SigningFlags } from '../signing-flags.js';
 
 interface Flags extends SigningFlags {
@@ -37,6 +38,7 @@ export async function sign(flags: Flags, file?: string): Promise<number> {
     tell('Nothing was signed.');
     return EXIT.usage;
   }
+  if (flags.signature === undefined) tell(...scopePreview(draft.roe));
   const cosigners = cosignersOf(draft.roe);
   const cosigner = cosigners.find((email) => email === flags.signer?.toLowerCase());
   if (cosigner) return cosign(engagement, flags, draft, cosigner, { path, file });
@@ -121,9 +123,3 @@ function blockFor(engagement: Engagement, { file, roe }: Draft, flags: Flags): D
     attests,
   };
 }
-
-/** The operator's name, in the form that a signer's takes. */
-export const operatorEmail = (): string =>
-  operatorName()
-    .replace(/^[^@]*$/, '$&@localhost')
-    .replace(/\s/g, '.');

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { type Add, json, resolving, signing } from './flags.js';
+import { type Add, answering, collect, json, resolving, signing } from './flags.js';
 
 const attesting = (command: Command): Command =>
-  json(resolving(command))
+  answering(json(resolving(command)))
     .option('--yes', 'do not ask')
     .option('--key <file>', 'attest with this key (default: one that Remit makes and keeps)')
     .option('--gpg <key>', 'attest with a key in your gpg keyring')
@@ -12,7 +12,7 @@ export function authorityCommands(program: Command, add: Add): void {
   attesting(
     add(
       'init [dir]',
-      'start an engagement from a template, or from a bounty programme',
+      "start an engagement from a template, the client's files or a bounty programme",
       () => import('../commands/init.js'),
       'init',
     ).option(
@@ -20,6 +20,8 @@ export function authorityCommands(program: Command, add: Add): void {
       "import a programme's scope, attest it and authorize it for 30 days",
     ),
   )
+    .option('--from <file>', 'import this scope, and ask for the rest (may be repeated)', collect)
+    .option('--attest <file>', 'with --from: attest to this signed document, and authorize')
     .option(
       '--type <type>',
       'web, internal, red-team, purple-team, cloud, saas, bounty or lab (default: web)',

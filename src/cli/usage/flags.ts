@@ -30,6 +30,15 @@ export const carrying = (command: Command): Command =>
       collect,
     );
 
+export const answering = (command: Command): Command =>
+  command
+    .option('--exclude <file>', 'exclude everything in this file (may be repeated)', collect)
+    .option(
+      '--answer <question=answer>',
+      "answer without being asked, as in 'Phase two=in' (may be repeated)",
+      collect,
+    );
+
 export const signing = (command: Command): Command =>
   command
     .option('--key <file>', 'an OpenSSH key, or an exported OpenPGP secret key')

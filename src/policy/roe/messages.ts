@@ -194,8 +194,8 @@ export const lintFaults = {
     ),
   unreadExclusion: (text: string): DiagnosticText =>
     note(
-      `the exclusion ${quote(text)} could not be read, and needs review`,
-      'Write what it means under out_of_scope_targets, then delete it from needs_review.',
+      `${quote(text)} may be an exclusion that could not be read, and needs review`,
+      'Import it again at a terminal, or write what it means in the scope lists and delete it from needs_review.',
     ),
   unreviewed: (text: string): DiagnosticText =>
     note(

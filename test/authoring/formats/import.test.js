@@ -177,7 +177,7 @@ describe('the command', () => {
     for (const args of [['sign', '--payload'], ['authorize']]) {
       const { status, output } = await inFolder(...args);
       expect(status).not.toBe(0);
-      expect(output).toMatch(/the exclusion .* could not be read/);
+      expect(output).toMatch(/may be an exclusion that could not be read/);
     }
     writeFileSync(path, draftText({ ...whole, needs_review: undefined }));
     expect((await inFolder('sign', '--payload')).status).toBe(0);
