@@ -38,6 +38,13 @@ export function checkOutFlag(command: string, out: string, engagement: string | 
     throw new InputError(
       `--out ${quote(out)} is not the name of a file. Name one, or leave it out.`,
     );
+  // It adds only to an unsigned draft, which it checks itself.
+  if (
+    command === 'import' &&
+    /\.ya?ml$/.test(out) &&
+    lstatSync(out, { throwIfNoEntry: false })?.isFile()
+  )
+    return;
   const fault = faultOf(
     resolve(out),
     (folder) =>

@@ -98,7 +98,7 @@ test("an import into a draft keeps the template's rules and comments, and earlie
   await remit('init', 'acme', '--type', 'internal');
   const template = parse(roe());
   const into = (...args) => remit('import', ...args, '--out', 'acme/roe.yaml');
-  await into('a.txt');
+  expect((await into('a.txt')).status).toBe(0);
   await into('b.txt');
   await into('b.txt', '--answer', 'Phase two=in');
   const draft = parse(roe());
