@@ -37,8 +37,7 @@ const VARIANTS: Record<EngagementType, Variant> = {
     excluded: ['10.20.0.5                       # also when reached by a name'],
     forbidden: 'dos, destructive, exfil, socialeng',
     extra: ZONES,
-    rate: `# Port scans draw on connects. At this rate, all of one host's ports take about a minute.
-  rate: {connects: 1000/s, per_host: 10/s, total: 50/s}`,
+    rate: 'rate: {connects: 1000/s, per_host: 10/s, total: 50/s}   # scans draw on connects: about a minute for all ports of a host',
   },
   'red-team': {
     about: 'a red-team exercise',

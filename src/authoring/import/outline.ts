@@ -160,8 +160,9 @@ function seemsTitle({ text, level, unmarked }: Heading): boolean {
   if (pointsDown || (!unmarked && level > 1 && level < COMMENT)) return false;
   if (cautions(first)) return ELSEWHERE.test(wordsIn(first));
   const words = wordsIn(text);
-  const isSentence = level === COMMENT && (words.split(' ').length > 4 || /\d|: /.test(text));
-  return isSentence || TITLE.test(words) || (cautions(text) && ELSEWHERE.test(words));
+  // One word is a label, even in a comment.
+  const isRemark = level === COMMENT && words.includes(' ');
+  return isRemark || TITLE.test(words) || (cautions(text) && ELSEWHERE.test(words));
 }
 
 /**

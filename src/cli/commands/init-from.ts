@@ -12,7 +12,8 @@ import { isError } from '../../policy/roe/diagnostic.js';
 import { Draft } from '../../policy/roe/draft.js';
 import { missingFields } from '../../policy/roe/lint.js';
 import type { Data } from '../../policy/roe/roe-file.js';
-import { attest } from '../attest.js';
+import { parseMoment } from '../../policy/scope/window.js';
+import { attest, stamp } from '../attest.js';
 import { askLine, confirm, EXIT, printDiagnostics, printJson, tell } from '../output.js';
 import { canAsk, givenValues, importWithAnswers } from '../questions.js';
 import { scopePreview } from '../scope-preview.js';
@@ -100,8 +101,10 @@ const blanksOf = (draft: Draft): string[] =>
 /** Throws if the value brings a new error. */
 function withValue(draft: Draft, key: string, value: string): Draft {
   const [top, field] = key.split('.') as [string, string];
+  const moment = top === 'time_window' && parseMoment(value, field === 'end' ? 'end' : 'start');
+  const wholeDay = moment && moment.time !== null && moment.dateOnly ? stamp(moment.time) : null;
   const changed = withValues(draft, {
-    [top]: { ...(draft.file.data?.[top] as Data), [field]: value.trim() },
+    [top]: { ...(draft.file.data?.[top] as Data), [field]: wholeDay ?? value.trim() },
   });
   const known = new Set(draft.lint().map(({ message }) => message));
   const fault = changed.lint().find((each) => isError(each) && !known.has(each.message));
