@@ -58,6 +58,7 @@ export class HeldPackets {
 
   /** Resolves when the gate has been told of what a tool sent before it ended. */
   async flush(): Promise<void> {
+    await this.#queue.caughtUp();
     for (let seen = -1; seen !== this.#seen; await nextTurn()) {
       seen = this.#seen;
       await nextTurn();

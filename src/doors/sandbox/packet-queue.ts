@@ -9,7 +9,9 @@ const [PACKET, VERDICT, CONFIG] = [0x300, 0x301, 0x302];
 const [NFQA_PACKET_HDR, NFQA_VERDICT_HDR, NFQA_MARK, NFQA_PAYLOAD] = [1, 2, 3, 10];
 const [CFG_CMD, CFG_PARAMS, CFG_QUEUE_MAXLEN] = [1, 2, 3];
 const [NF_DROP, NF_ACCEPT] = [0, 1];
-const NLM_F_ACK = 4;
+const [NLMSG_NOOP, NLMSG_ERROR, NLM_F_ACK] = [1, 2, 4];
+/** A socket that is full has no room for an acknowledgement. */
+const ACK_WAIT_MS = 2000;
 /** All of a packet. The kernel leaves off the last four bytes of the very largest. */
 const COPIED_BYTES = 65_535;
 /** Past this, the kernel drops a SYN, and the tool's own retransmission tries again. */
@@ -43,6 +45,7 @@ export class PacketQueue {
   /** The mark that each flow's first SYN was given, or null while that is held. */
   #marks = new Map<string, number | null>();
   #olderMarks = new Map<string, number | null>();
+  #onAck = (): void => {};
 
   constructor() {
     const [BIND, COPY_PACKET] = [1, 2];
@@ -66,8 +69,18 @@ export class PacketQueue {
     readEach(this.#fd, (messages) => this.#unpack(messages, onPacket), onLoss);
   }
 
+  /** Resolves when all that was queued before the call has been read: the kernel's answer comes after it. */
+  caughtUp(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onAck = resolve;
+      setTimeout(resolve, ACK_WAIT_MS);
+      writeSync(this.#fd, message(NLMSG_NOOP, NLM_F_ACK, []));
+    });
+  }
+
   #unpack(messages: Buffer, onPacket: (id: number, packet: Buffer) => void): void {
     for (const { type, payload } of netlinkMessages(messages)) {
+      if (type === NLMSG_ERROR && payload.readInt32LE() === 0) this.#onAck();
       if (type !== PACKET) continue;
       const attributes = new Map<number, Buffer>();
       for (let at = 4; at + 4 <= payload.length; ) {

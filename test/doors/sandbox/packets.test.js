@@ -91,8 +91,8 @@ for host in "${OPEN}", "${ADDRESS.app6}", "127.0.0.1", "${ADDRESS.hole}":
 
 test('a datagram that a tool sends as it ends still arrives', async () => {
   await lab.seen();
-  await engagement.sh(`echo last >/dev/udp/${OPEN}/9`);
-  expect((await lab.seen()).packets.db).toBe(1);
+  const { stderr } = await engagement.sh(`echo last >/dev/udp/${OPEN}/9`);
+  expect((await lab.seen()).packets.db, stderr).toBe(1);
 });
 
 /** Every kind of packet, from every kind of source, by each raw socket and on each device. */
