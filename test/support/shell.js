@@ -2,7 +2,7 @@
 import { REMIT } from './run.js';
 import { openTerminal } from './terminal.js';
 
-export const QUESTION = /Press y, or any other key for no\.\s*$/;
+export const QUESTION = /Press (.), or any other key for no\.\s*$/;
 const PROMPT = /(?:^|\n)\[[^\]\n]+\] [^\n]*[$%>#]\s*$/;
 
 /** `remit` is the command that starts Remit, and `words` follow `remit shell`. */
@@ -24,12 +24,12 @@ export async function openShell({ folder }, { within = [], remit = REMIT, words 
       await terminal.type(`${line}\n`);
       await terminal.shows(/^[^\n]+\n+\S/);
     },
-    /** Gives the screen once the line has ended. Each question is answered with the next of `keys`. */
-    async run(line, ...keys) {
+    /** Gives the screen once the line has ended. Each question gets the next of `answers`: y or n. */
+    async run(line, ...answers) {
       await shell.start(line);
-      for (const [at, key] of keys.entries()) {
-        await terminal.shows(new RegExp(`(?:Press y, .*){${at}}${QUESTION.source}`, 's'));
-        await terminal.keys(key);
+      for (const [at, answer] of answers.entries()) {
+        await terminal.shows(new RegExp(`(?:Press ., .*){${at}}${QUESTION.source}`, 's'));
+        await terminal.keys(answer === 'y' ? QUESTION.exec(await terminal.screen())[1] : answer);
       }
       return shell.done();
     },

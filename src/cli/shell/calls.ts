@@ -8,7 +8,7 @@ import { innerId } from '../../doors/shell/processes.js';
 import { EXIT, reportBug } from '../output.js';
 import { type Copy, carryOut, copyIn, copyOut, type Write } from './carry-out.js';
 import { runDeclared } from './declared.js';
-import { type Call, notConfirmed, questionOf, wasTyped } from './question.js';
+import { type Call, notConfirmed, questionOf } from './question.js';
 import { parseRequest, type Request } from './request.js';
 import type { Session } from './session.js';
 
@@ -44,7 +44,7 @@ const describe = ({ word, original }: Copy): string =>
 /** The request as it is run, with what only the shell knows. */
 function completed(session: Session, { request, from }: Call): Request {
   const { name, trust, given, words, flags } = request;
-  if (trust === 'halts' && !wasTyped(from)) {
+  if (trust === 'halts' && !from.isCallOf(name)) {
     // The record is in the person's name, so it says that they may not have been the caller.
     const text = `${flags.reason ?? 'no reason given'} (from a script or tool in "remit shell")`;
     return { ...request, words: [...words, { flag: '--reason=', text }] };

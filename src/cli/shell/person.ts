@@ -10,7 +10,7 @@ import { readApprovers, readProposal } from '../../control/approvals/approvals.j
 import type { KeeperLink } from '../../doors/sandbox/keeper-link.js';
 import type { Terminal } from '../../doors/sandbox/terminal.js';
 import type { Command } from '../../doors/shell/command.js';
-import { askAtKeyboard } from '../../doors/shell/keyboard.js';
+import { askAtKeyboard, unlikelyKey } from '../../doors/shell/keyboard.js';
 import { howToAnswer } from '../ask-approval.js';
 import { tell } from '../output.js';
 
@@ -23,6 +23,8 @@ export const remitArguments = ({ folder }: Engagement, words: readonly string[])
 export interface Question {
   /** The command that has caused it. */
   readonly from: Command;
+  /** The person has just typed what is asked about, and so expects the question. */
+  readonly typed: boolean;
   readonly lines: readonly string[];
   readonly question: string;
   readonly withdrawn: () => boolean;
@@ -48,7 +50,7 @@ export class Person {
   }
 
   /** After a yes, `then` runs while the terminal is still the person's. */
-  confirm({ from, lines, question, withdrawn }: Question, then?: () => Promise<unknown>) {
+  confirm({ from, typed, lines, question, withdrawn }: Question, then?: () => Promise<unknown>) {
     const terminal = this.#terminal;
     const turn = this.#turn.then(async (): Promise<boolean> => {
       if (from.declined || withdrawn()) return false;
@@ -60,7 +62,7 @@ export class Person {
           const answer = await askAtKeyboard(
             terminal.outer,
             shown,
-            `remit: ${question}`,
+            `remit: ${question}`, typed ? 'y' : unlikelyKey(),
             withdrawn,
           );
           from.declined = answer === 'no' || answer === 'interrupt';
@@ -87,7 +89,7 @@ export class Person {
     }
     let approved = false;
     await this.confirm(
-      { from, lines, question: `Approve proposal ${id}?`, withdrawn },
+      { from, typed: from.isCallOf('exec'), lines, question: `Approve proposal ${id}?`, withdrawn },
       async () => {
         const words = ['approve', `${id}`, '--yes', '--reason', 'confirmed in "remit shell"'];
         // It may ask for the passphrase of the approver's key.

@@ -16,10 +16,6 @@ export interface Call {
   readonly folder: string;
 }
 
-/** Whether the command is one call of `remit`, and nothing else. */
-export const wasTyped = ({ status, line }: Command): boolean =>
-  status === undefined && /^remit [^;&|`$\n]*$/.test(line);
-
 /** It names the command that asks, unless that is the call itself. */
 export function questionOf(
   { request, caller, from }: Call,
@@ -28,11 +24,13 @@ export function questionOf(
   const words = request.words.flatMap(({ flag, text }) =>
     flag.endsWith('=') ? [flag.slice(0, -1), text] : flag + text,
   );
+  const typed = from.isCallOf(request.name);
   return {
     from,
+    typed,
     lines: [
       commandLine(['remit', ...words]),
-      ...[...(wasTyped(from) ? [] : [`Asked for by: ${from.line}`]), ...details].map(
+      ...[...(typed ? [] : [`Asked for by: ${from.line}`]), ...details].map(
         (each) => `  ${each}`,
       ),
     ],

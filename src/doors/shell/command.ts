@@ -40,6 +40,12 @@ export class Command implements RunContext {
     return this.starter === undefined ? (this.words.at(-1) ?? '') : commandLine(this.words);
   }
 
+  /** Whether it is running, and is this command of Remit's and nothing else. */
+  isCallOf(name: string): boolean {
+    const { status, line } = this;
+    return status === undefined && `${line} `.startsWith(`remit ${name} `) && !/[;&|`$<>\n]/.test(line);
+  }
+
   /** Adds to its output. With nothing, it still has the command's words saved soon. */
   print(bytes: Buffer = Buffer.alloc(0)): void {
     this.#output.add(bytes);

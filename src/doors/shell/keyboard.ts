@@ -1,6 +1,7 @@
 // Puts a question to the person at the real terminal. Nothing in the sandbox holds that terminal, so
 // nothing there can type the answer. It can only have printed, before the question, what hides text
 // or what makes the terminal send a report of its own.
+import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { printable } from '../../base/text.js';
 import * as tty from '../sandbox/tty.js';
@@ -19,6 +20,13 @@ const PLAIN = '\x18\x1b\\\x0f\x1b(B\x1b[0m\x1b[?7h\x1b[?2026l\x1b7\x1b[r\x1b8\x1
 const marked = (text: string): string =>
   `\x1b[38;2;0;0;0m\x1b[48;2;255;215;0m${printable(text)}\x1b[0m`;
 
+/**
+ * A tool could ask a question of its own, and time this one to catch the answer. It never sees the
+ * screen, so it cannot know which of these to ask for. None is a likely answer, or looks like another.
+ */
+const UNLIKELY_KEYS = 'bdfghjkmptuvwxz3456789';
+export const unlikelyKey = (): string => UNLIKELY_KEYS.charAt(randomInt(UNLIKELY_KEYS.length));
+
 export type Answer = 'yes' | 'no' | 'interrupt' | 'withdrawn';
 
 /** The terminal must have been lent. `withdrawn` says when no answer is wanted any more. */
@@ -26,6 +34,7 @@ export async function askAtKeyboard(
   fd: number,
   lines: readonly string[],
   question: string,
+  yes: string,
   withdrawn: () => boolean,
 ): Promise<Answer> {
   const show = (text: string): Promise<unknown> => tty.writeAll(fd, Buffer.from(text));
@@ -43,12 +52,12 @@ export async function askAtKeyboard(
     const quiet = performance.now() - heard >= QUIET_MS;
     if (withdrawn() || !tty.modesOf(fd)) answer = 'withdrawn';
     else if (keys?.[0] === CTRL_C) answer = 'interrupt';
-    // A terminal's report starts with an escape, and may end in a "y".
+    // A terminal's report starts with an escape, and may end in any letter.
     else if (keys && (!quiet || !asked || keys[0] === ESCAPE)) heard = performance.now();
-    else if (keys) answer = /^y\n?$/i.test(keys.toString()) ? 'yes' : 'no';
+    else if (keys) answer = keys.toString().trimEnd().toLowerCase() === yes ? 'yes' : 'no';
     else if (quiet && !asked) {
       asked = true;
-      await show(`${marked(`${question} Press y, or any other key for no.`)} `);
+      await show(`${marked(`${question} Press ${yes}, or any other key for no.`)} `);
     }
   }
   await show(`${{ yes: 'Yes.', withdrawn: 'No longer asked.' }[answer as string] ?? 'No.'}\n`);

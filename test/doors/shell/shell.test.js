@@ -110,6 +110,13 @@ test('a tool that calls remit gets nothing that the person does not confirm', as
   expect(engagement.read('work/got')).toBe('');
   expect(await engagement.log('--type', 'reveal')).toEqual([]);
 
+  // A "y" that was meant for the tool's own question is a no.
+  script('echo "Go on? [y/N]"; remit skips add db.corp.lab.test --reason dead');
+  await shell.start('sh tool.sh');
+  await shell.shows(QUESTION);
+  await shell.keys('y');
+  expect(await shell.done()).toContain('was not confirmed');
+
   script(`remit check app.lab.test | cut -c1-7; echo billing.lab.test | remit filter --quiet
 remit sign; remit -C /tmp status; remit status --bad; remit evidence add ${engagement.path('roe.yaml')}; ls -A ..`);
   expect(await shell.run('sh tool.sh')).toMatch(
@@ -164,6 +171,37 @@ test('an approval is asked there and then, and holds for one command', async () 
     ['probe', false],
   ]);
   expect((await engagement.remit('verify')).status).toBe(0);
+});
+
+test('a name that one command looked up does not open its address to the next', async () => {
+  const [, shell] = await atShell();
+  expect(await shell.run('curl -s app.lab.test/first')).toContain('reached /first');
+  await lab.settle();
+  await lab.seen();
+  expect(await shell.run(`nc -z ${ADDRESS.app} 80`)).toMatch(/refused.*not in scope/);
+  expect((await lab.seen()).packets.app).toBe(0);
+});
+
+test('job control, a resize and a callback work as in any shell', async () => {
+  const [, shell] = await atShell();
+  await shell.start('echo a""sleep; sleep 99');
+  await shell.shows('asleep');
+  await expect
+    .poll(async () => {
+      await shell.keys('C-z');
+      return shell.screen();
+    })
+    .toContain('Stopped');
+  await shell.tmux('resize-window', '-x', '180', '-y', '90');
+  expect(await shell.run('bg; jobs; sleep 0.1; stty size')).toMatch(/Running.*\n90 180\n/s);
+
+  await shell.start('remit exec --listen 4444 -- nc -l 4444');
+  await shell.shows(QUESTION);
+  await shell.keys('y');
+  await shell.shows('can connect to TCP port 4444');
+  await shell.keys('C-c');
+  await shell.done();
+  expect((await must([...lab.within, 'ss', '-Hltn'])).stdout).not.toContain(':4444');
 });
 
 test('it outlasts a stop, a pause, an amendment and a blackout, and its home lasts until the close', async () => {
