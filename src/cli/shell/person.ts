@@ -62,7 +62,8 @@ export class Person {
           const answer = await askAtKeyboard(
             terminal.outer,
             shown,
-            `remit: ${question}`, typed ? 'y' : unlikelyKey(),
+            `remit: ${question}`,
+            typed ? 'y' : unlikelyKey(),
             withdrawn,
           );
           from.declined = answer === 'no' || answer === 'interrupt';

@@ -30,9 +30,7 @@ export function questionOf(
     typed,
     lines: [
       commandLine(['remit', ...words]),
-      ...[...(typed ? [] : [`Asked for by: ${from.line}`]), ...details].map(
-        (each) => `  ${each}`,
-      ),
+      ...[...(typed ? [] : [`Asked for by: ${from.line}`]), ...details].map((each) => `  ${each}`),
     ],
     question: `Run "remit ${request.name}"?`,
     withdrawn: () => caller.gone.aborted,

@@ -79,7 +79,10 @@ export class Session implements Attendant {
     this.screen = new Screen(this.#terminal, this.person);
     this.#summaries = new Summaries(state, this.commands);
 
-    tell(`This shell is inside the gate, and each command is recorded. It works in ${this.work}.`, 'Commands such as "remit status" work in here too. "exit" leaves it.');
+    tell(
+      `This shell is inside the gate, and each command is recorded. It works in ${this.work}.`,
+      'Commands such as "remit status" work in here too. "exit" leaves it.',
+    );
     beforeTelling(() => this.screen.newLine());
     keeper.output.divert((bytes) => {
       this.screen.follow(bytes);

@@ -43,7 +43,9 @@ export class Command implements RunContext {
   /** Whether it is running, and is this command of Remit's and nothing else. */
   isCallOf(name: string): boolean {
     const { status, line } = this;
-    return status === undefined && `${line} `.startsWith(`remit ${name} `) && !/[;&|`$<>\n]/.test(line);
+    const unquoted = line.replace(/'[^']*'|"[^"$`]*"/g, '');
+    const alone = status === undefined && !/[;&|`$<>\n]/.test(unquoted);
+    return alone && `${line} `.startsWith(`remit ${name} `);
   }
 
   /** Adds to its output. With nothing, it still has the command's words saved soon. */

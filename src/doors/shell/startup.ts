@@ -49,7 +49,7 @@ PROMPT_COMMAND="{ __remit_end; } 2>/dev/null
 
 const ZSH = `${POSIX_MARK}
 unset ZDOTDIR
-PROMPT='%1~%# ' HISTFILE=~/.zsh_history HISTSIZE=100000 SAVEHIST=100000
+PROMPT='%1~%% ' HISTFILE=~/.zsh_history HISTSIZE=100000 SAVEHIST=100000
 setopt inc_append_history
 for __remit_file in ~/.zshenv ~/.zshrc; do [ ! -f $__remit_file ] || . $__remit_file; done
 PATH=${PATH}:$PATH
