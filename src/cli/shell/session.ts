@@ -133,6 +133,8 @@ export class Session implements Attendant {
   /** With `pid`, the command is all that this process starts. */
   async begin(command: Command, pid?: number): Promise<void> {
     await this.#setup.keeper.output.flush();
+    // In the course of a day, an address may pass to a host that is not in scope.
+    if (this.commands.all.size === 0) this.sandbox?.forgetNames();
     this.commands.begin(command, pid);
     this.sandbox?.starting(command.line.split(/\s+/));
   }

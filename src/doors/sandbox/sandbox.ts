@@ -30,6 +30,8 @@ export interface Launched {
   listen(ports: readonly number[]): Promise<() => Promise<unknown>>;
   /** Says what there is to say of a command that is about to start. */
   starting(command: readonly string[]): void;
+  /** Forgets the names that have been looked up. */
+  forgetNames(): void;
   /** Says what was lost by the programs that have ended. */
   settle(): Promise<void>;
   /** Ends the whole sandbox. */
@@ -151,6 +153,7 @@ export async function runSandboxed(
     if (options.onLaunch)
       options.onLaunch({
         starting: (command) => advice.beforeStarting(command),
+        forgetNames: () => pins.reset(),
         settle: () => relay.settle(),
         end,
         listen: (ports) => callbacks.listen(ports),

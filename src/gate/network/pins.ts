@@ -19,6 +19,12 @@ export class Pins {
 
   constructor(state: GateState) {
     this.#state = state;
+    this.reset();
+  }
+
+  /** Forgets every lookup. */
+  reset(): void {
+    this.#byAddress.clear();
     // Tools find this name in /etc/hosts, or know it by heart, and never look it up.
     for (const text of ['127.0.0.1', '::1']) {
       this.add(parseAuthority('localhost', null) as Target, parseAddress(text) as Address, []);
