@@ -24,6 +24,9 @@ import { Upstream } from './upstream.js';
 /** The TLS alert `access_denied`. */
 const ACCESS_DENIED = Buffer.from([21, 3, 1, 0, 2, 2, 49]);
 
+const LATE_HTTP =
+  'A connection turned to HTTP or TLS after it had begun as something else, and was cut, since Remit could not judge the request. A scanner may have missed what runs on that port.';
+
 export class Tunnel {
   readonly #door: Door;
   readonly #upstream: Upstream;
@@ -365,7 +368,10 @@ export class Tunnel {
     if (!permit.allowed) return this.#upstream.close();
     this.#upstream.link.carry(permit);
     const late = unreadable('it turned to HTTP or TLS after it had begun as something else');
-    const guard = firstLineGuard(() => void this.#refuse(late));
+    const guard = firstLineGuard(() => {
+      this.#report('late_http', LATE_HTTP);
+      void this.#refuse(late);
+    });
     await splice(this.#client, this.#upstream.reader, { guard });
   }
 }

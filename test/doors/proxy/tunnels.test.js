@@ -51,6 +51,8 @@ describe('CONNECT', () => {
     await client.send('GET ').read(/GET /);
     await client.send('/ HTTP/1.1\r\nHost: billing.lab.test\r\n\r\n').read();
     expect(site.received).toBe('GET ');
+    const marks = async () => (await engagement.remit('log', '--type', 'incomplete')).stdout;
+    await expect.poll(marks).toMatch(/turned to HTTP/);
   });
 });
 
