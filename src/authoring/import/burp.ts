@@ -1,4 +1,4 @@
-// Burp's target scope, as saved from its project settings: URL prefixes, or advanced rules.
+// Burp's target scope, as saved alone or with all project settings: URL prefixes, or advanced rules.
 
 import { InputError, messageOf } from '../../base/errors.js';
 import { decodeText } from '../../base/text-file.js';
@@ -57,7 +57,8 @@ function scopeIn(name: string, bytes: Buffer): Fields | null {
       `${name} is not valid JSON (${messageOf(error)}). Save it from Burp again.`,
     );
   }
-  const root = isData(data) && isData(data.project_options) ? data.project_options : data;
+  // In a project's whole options, `project_options` stands beside `target`.
+  const root = isData(data) && !data.target ? data.project_options : data;
   const scope = isData(root) && isData(root.target) && root.target.scope;
   if (!isData(scope)) return null;
   const stray = Object.keys(scope).find(

@@ -1,12 +1,15 @@
 // A ZAP context file. Each of its expressions is matched against a whole URL, less the query.
+// ZAP writes a site as its URL and `.*`, with the dots unescaped. That matches look-alike hosts too,
+// so it is read narrowly, as the site.
 import type { Element } from '@xmldom/xmldom';
 import { decodeText } from '../../base/text-file.js';
 import { parseXml } from '../../base/xml.js';
 import type { Side } from '../../policy/scope/pattern.js';
-import { ANY, END, START, Unfolder } from './regex/expand.js';
+import { ANY, DOT, END, START, Unfolder } from './regex/expand.js';
 import { hostsIn, type Match, readingOf, sure } from './regex/meaning.js';
 import { type Run, readPath, readPort } from './regex/parts.js';
 import type { Reader, SourceEntry } from './source.js';
+import { seemsHost } from './spelling/names.js';
 
 const LISTS = [
   ['incregexes', 'in'],
@@ -45,12 +48,21 @@ const leavesOf = (element: Element): Element[] =>
 
 const URL_PARTS = /^(.*?):\/\/(\[[^/]*\]|[^/:]*)(?::([^/]*))?(.*)$/s;
 
+/** Whether `.*` comes after a whole site, or within its path, and not after part of a host's name. */
+function closesSite(url: string): boolean {
+  const [, , host = '', port, path] = URL_PARTS.exec(url.slice(0, -1)) ?? [];
+  const isWhole = port || path || host === 'localhost' || seemsHost(host.replace(ANY, '*'));
+  return url.endsWith(ANY) && Boolean(isWhole);
+}
+
 function matchesOf(source: string, side: Side, unfolder: Unfolder): Match[] | null {
   const unfolded = unfolder.unfold(source);
   if (!unfolded) return null;
   const paths = new Map<string, Set<string>>();
   const urls = unfolded.strings.map((each) => {
-    const url = each.replace(new RegExp(`^${START}|${END}$`, 'g'), '');
+    const written = each.replace(new RegExp(`^${START}|${END}$`, 'g'), '').replaceAll(DOT, '.');
+    const url =
+      side === 'in' && closesSite(written) ? written.replace(/\/?.$/, `/${ANY}`) : written;
     const [, scheme, host, port, path = ''] = URL_PARTS.exec(url) ?? [];
     const site = `${scheme} ${host} ${port}`;
     paths.set(site, (paths.get(site) ?? new Set<string>()).add(path));
@@ -63,18 +75,17 @@ function matchesOf(source: string, side: Side, unfolder: Unfolder): Match[] | nu
       const hosts = { value: anywhere ? ['*'] : [], exact: false };
       return { hosts, ports: sure(null), paths: readPath(url, side, siblings) };
     }
-    // `.*` after the host or port runs on into other hosts and ports, and so is never exact.
+    // After an exclusion's host, `.*` runs on into its other ports.
     const open = path === '' && (port ?? host).endsWith(ANY);
     const trim = (text: string): string => (open ? text.slice(0, -1) : text);
     const usual = { http: 80, https: 443 }[scheme.toLowerCase()];
-    const { hosts, except } = hostsIn(
-      port === undefined ? trim(host) : host,
-      unfolded.unless,
-      side,
-    );
+    const name = port === undefined ? trim(host) : host;
+    const { hosts, except } = hostsIn(name, unfolded.unless, side);
     const bare = usual && !(open && side === 'out') ? [[usual, usual] as Run] : null;
+    // Before a host, it may run on into the path, which only an inclusion can leave out.
+    const runsOn = (open && !closesSite(url)) || (side === 'out' && name.includes(ANY));
     return {
-      hosts: { ...hosts, exact: hosts.exact && !!usual && !open && !host.includes(ANY) },
+      hosts: { ...hosts, exact: hosts.exact && !!usual && !runsOn },
       except,
       ports: port === undefined ? sure(bare) : readPort(trim(port)),
       paths: open ? sure(['']) : readPath(path, side, siblings),
