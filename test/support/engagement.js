@@ -43,7 +43,7 @@ export const roeWith = (fields = {}) => ({
 });
 
 /** What `remit authorize` does, without the cost of starting a process for each test. */
-async function authorizeHere(folder) {
+export async function authorizeHere(folder) {
   const { authorize } = await import('../../dist/authoring/authorize/authorize.js');
   const { engagementAt } = await import('../../dist/base/engagement.js');
   const { Resolver } = await import('../../dist/gate/network/resolver.js');

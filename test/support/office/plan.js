@@ -12,6 +12,9 @@ export const HOST = {
 export const SPARE = '203.0.113.0/24';
 export const spare = (number) => `203.0.113.${number}`;
 
+/** Its web server answers 500 to all but the paths that start with /good, even to `/`. */
+export const API = spare(200);
+
 export const DOMAIN = 'corp.lab.test';
 export const REALM = DOMAIN.toUpperCase();
 

@@ -2,7 +2,7 @@
 // run and `command` is started. It is ready when it listens on `port`. `shared` holds the keys.
 import { readdirSync } from 'node:fs';
 import { PROJECT } from '../run.js';
-import { DOMAIN, FTP_DATA, HOST, PASSWORD, REALM, USER } from './plan.js';
+import { API, DOMAIN, FTP_DATA, HOST, PASSWORD, REALM, USER } from './plan.js';
 
 const POSTGRES = '/usr/lib/postgresql';
 const newestPostgres = () => `${POSTGRES}/${readdirSync(POSTGRES).sort((a, b) => b - a)[0]}/bin`;
@@ -22,6 +22,7 @@ const site = (shared) => `
   root ${shared}/site;
   location /app/ { proxy_pass http://127.0.0.1:${APP_PORT}/; }
   location = /header { add_header X-Note "sent "; return 200 "$server_protocol [$http_x_note]\\n"; }
+  location ~ /busy$ { return 429; }
   location = /whoami { return 200 "$host $ssl_protocol $ssl_client_s_dn\\n"; }`;
 
 const smbConf = (here, shared) => `[global]
@@ -71,6 +72,7 @@ http {
   ssl_certificate ${shared}/server.pem; ssl_certificate_key ${shared}/server.pem;
   ssl_protocols TLSv1.2 TLSv1.3;
   server { listen 80; listen 443 ssl http2; ${site(shared)} }
+  server { listen ${API}:80; location /good { return 200; } location / { return 500; } }
   server { listen 80; server_name intranet.${DOMAIN}; return 200 "the intranet\\n"; }
   server {
     listen 8443 ssl; ssl_protocols TLSv1 TLSv1.1 TLSv1.2;
