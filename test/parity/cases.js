@@ -8,6 +8,8 @@
 //   shows       what those parts must hold outside, so that two failures never pass as equal
 //   slows       Remit must slow the whole host. In other cases it may not.
 //   flags       for `remit exec`
+//   says        what Remit must tell the tester
+//   incomplete  the result cannot be the same, and the run must be marked with this cause
 import { API, DOMAIN, HOST, PASSWORD, REALM, USER } from '../support/office.js';
 
 const { dc, web, firewalled } = HOST;
@@ -19,6 +21,12 @@ const THREE_HOSTS = /\.10\)\n.*\.20\)\n.*\.30\)$/;
 const FOUR_PATHS = /^\W*admin.*\n\W*backup.*\n\W*login.*\n\W*notes.txt.*$/;
 const NOTES = 'The printer is on the second floor.';
 const SSH = '-F none -i id_ed25519 -o StrictHostKeyChecking=no -o UserKnownHostsFile=known';
+
+/** Listens, asks the target's webhook to call, and prints what arrives. */
+const callback = (port) => `nc -nlv ${port} >heard 2>&1 &
+  until grep -qs Listening heard; do sleep 0.1; done
+  curl -fs http://$HOST/app/call/${port} >/dev/null && timeout 5 tail --pid $! -f /dev/null
+  kill $! 2>/dev/null; cat heard`;
 
 const DISCOVERY = [
   {
@@ -44,6 +52,7 @@ const DISCOVERY = [
     at: firewalled,
     keep: PORTS,
     shows: /21\/tcp +filtered.*22\/tcp +open/s,
+    says: /full TCP connection/,
   },
   {
     tool: 'nmap',
@@ -85,6 +94,7 @@ const DISCOVERY = [
     at: web,
     keep: PORTS,
     shows: /655\d\d closed.*3389\/tcp +filtered.*9443\/tcp +open/s,
+    says: /this scan takes at least .* for 65,535 ports/,
   },
   {
     tool: 'nmap',
@@ -117,6 +127,14 @@ const DISCOVERY = [
     at: '192.0.2.0/27',
     anyOrder: true,
     shows: `${dc}\n${web}\n${firewalled}`,
+  },
+  {
+    tool: 'hping3',
+    does: 'raw SYNs to an open and a closed port',
+    run: 'for port in 22 23; do hping3 -n -S -c 1 -p $port $HOST; done',
+    at: web,
+    keep: /sport=\d+ flags=\w+/g,
+    shows: 'sport=22 flags=SA\nsport=23 flags=RA',
   },
 ];
 
@@ -248,6 +266,15 @@ const SERVICES = [
     keep: /Connection refused/g,
     shows: 'Connection refused',
   },
+  {
+    tool: 'nc',
+    does: '`-l` gets a callback, with `--listen`',
+    run: callback(4444),
+    flags: ['--listen', '4444'],
+    at: web,
+    keep: /received on \S+|calling back/g,
+    shows: `received on ${web}\ncalling back`,
+  },
 ];
 
 const TLS = [
@@ -300,7 +327,8 @@ const TLS = [
   },
   {
     tool: 'curl',
-    does: 'a TLS 1.3 site that wants a client certificate',
+    does: 'a TLS 1.3 site that wants a client certificate, with `--client-cert`',
+    flags: ['--client-cert', `${web}:9443=client.pem`],
     run: 'curl -sS --cert client.pem https://$HOST:9443/whoami',
     at: web,
     shows: 'TLSv1.3 CN=tester',
@@ -412,9 +440,54 @@ const WEB = [
   },
 ];
 
+const NOT_THE_SAME = [
+  {
+    tool: 'nmap',
+    does: '`-O`',
+    run: 'nmap -O --max-os-tries 1 -p 22,23 $HOST',
+    at: web,
+    shows: /Network Distance: \d/,
+    incomplete: 'crafted_packet',
+  },
+  {
+    tool: 'traceroute',
+    does: 'the hops to a host',
+    run: 'traceroute -n -q 1 -m 3 $HOST',
+    at: web,
+    shows: ` 1  ${web}`,
+    incomplete: 'low_ttl',
+  },
+  {
+    tool: 'hping3',
+    does: 'raw packets with a forged source',
+    run: 'hping3 -n -S -c 1 -p 22 -a 192.0.2.77 $HOST',
+    at: web,
+    shows: '1 packets transmitted',
+    incomplete: 'forged_source',
+  },
+  {
+    tool: 'nc',
+    does: '`-l` without `--listen`',
+    run: callback(4445),
+    at: web,
+    shows: 'calling back',
+    says: /--listen 4445/,
+    incomplete: 'unreachable_listener',
+  },
+  {
+    tool: 'curl',
+    does: '`--cert` without `--client-cert`',
+    run: 'curl -sS --cert client.pem https://$HOST:9443/whoami',
+    at: web,
+    shows: 'TLSv1.3 CN=tester',
+    says: /--client-cert/,
+    incomplete: 'client_certificate',
+  },
+];
+
 const under = (template, cases) => cases.map((each) => ({ template, ...each }));
 
 export const CASES = [
-  ...under('internal', [...DISCOVERY, ...SERVICES]),
+  ...under('internal', [...DISCOVERY, ...SERVICES, ...NOT_THE_SAME]),
   ...under('web', [...TLS, ...WEB]),
 ];

@@ -1,4 +1,5 @@
-// Runs each case outside the gate and inside it, against real servers, and then at an excluded host.
+// Runs each case inside the gate and outside it, against real servers, and also at an excluded host.
+// @timed: the tools have timeouts of their own, and the gate goes by how fast a host answers.
 import { afterAll, beforeAll, test } from 'vitest';
 import { API, HOST, spare, startOffice } from '../support/office.js';
 import { run, start } from '../support/run.js';
@@ -13,11 +14,11 @@ beforeAll(async () => {
 });
 afterAll(() => lab?.stop());
 
-const outside = (command, host) =>
-  start([...lab.within, 'bash', '-c', scriptFor(command, host)], { cwd: workFolder(lab) });
+const outside = (each, host) =>
+  start([...lab.within, 'bash', '-c', scriptFor(each.run, host)], { cwd: workFolder(lab) });
 
-const inside = (engagement, command, host, flags = []) =>
-  run([...engagement.command, 'exec', ...flags, '--', 'bash', '-c', scriptFor(command, host)], {
+const inside = ({ command }, { run: script, flags = [] }, host) =>
+  run([...command, 'exec', ...flags, '--', 'bash', '-c', scriptFor(script, host)], {
     cwd: workFolder(lab),
   });
 
@@ -27,7 +28,75 @@ function resultOf({ keep = /.+/g, anyOrder }, { stdout }) {
   return anyOrder ? lines.sort() : lines;
 }
 
-/** A sweep passes over the office's excluded host, so each has that host's count to itself. */
+const isSweep = ({ at }) => at.includes('/');
+const ofType = (records, wanted) => records.filter(({ type }) => type === wanted);
+
+/** The result is the same and the run is not marked, or the run is marked and the tester is told. */
+function checkResult(each, { direct, gated, records }, expect) {
+  const truth = resultOf(each, direct).filter((line) => !line.includes(HOST.excluded));
+  expect(truth.join('\n'), direct.output).toMatch(each.shows);
+  if (each.says) expect(gated.stderr).toMatch(each.says);
+  const marks = ofType(records, 'incomplete');
+  if (each.incomplete) {
+    expect(marks, gated.output).toContainEqual(expect.objectContaining({ cause: each.incomplete }));
+    expect(gated.stderr).toContain('INCOMPLETE');
+  } else {
+    expect(resultOf(each, gated), gated.output).toEqual(truth);
+    expect(marks).toEqual([]);
+  }
+}
+
+function checkDistress(each, records, expect) {
+  const ofHosts = ofType(records, 'distress').filter(({ folder }) => !folder);
+  expect(ofHosts.filter(({ state }) => state === 'halted')).toEqual([]);
+  // The API fails on most paths, so it may be slowed.
+  if (each.at !== API) expect(ofHosts.length > 0, JSON.stringify(ofHosts)).toBe(!!each.slows);
+}
+
+async function checkDead(engagement, expect) {
+  const { stdout } = await engagement.must('skips', '--reason', 'dead');
+  const dead = stdout.match(/192\.0\.2\.\d+/g);
+  expect(dead).toContain('192.0.2.11');
+  for (const live of Object.values(HOST)) expect(dead).not.toContain(live);
+}
+
+/** Without the gate, the same command reaches the excluded host. */
+async function checkControl(each, excluded, expect) {
+  const { child, done } = outside(each, excluded);
+  try {
+    await expect.poll(() => lab.packets(excluded), { interval: 250 }).toBeGreaterThan(0);
+  } finally {
+    await run(['kill', '-KILL', '--', `-${child.pid}`]);
+    await done;
+  }
+}
+
+async function compare(each, excluded, expect) {
+  const engagement = await engagementFrom(each.template, excluded, lab);
+  const before = isSweep(each) ? await lab.packets(excluded) : 0;
+
+  const gated = await inside(engagement, each, each.at);
+  const { records } = await ledgerOf(engagement);
+  if (!isSweep(each)) await inside(engagement, each, excluded);
+  const { records: all, verified } = await ledgerOf(engagement);
+  expect(await lab.packets(excluded), 'packets at the excluded host').toBe(before);
+
+  checkResult(each, { direct: await outside(each, each.at).done, gated, records }, expect);
+  checkDistress(each, records, expect);
+  expect(verified).toMatchObject({ ok: true, faults: [] });
+  // The tool did try the excluded host.
+  const turnedAway = all.filter(
+    ({ reason, cause }) => reason === 'out_of_scope' || (cause && cause === each.incomplete),
+  );
+  expect(turnedAway.map(({ host }) => host)).toContain(excluded);
+
+  if (isSweep(each)) {
+    expect(await lab.packets(excluded), 'the control').toBeGreaterThan(before);
+    await checkDead(engagement, expect);
+  } else await checkControl(each, excluded, expect);
+}
+
+/** Each sweep passes over the office's excluded host, so they take turns at its count. */
 let lastSweep = Promise.resolve();
 function inTurn(sweep) {
   const turn = lastSweep.then(sweep);
@@ -35,43 +104,9 @@ function inTurn(sweep) {
   return turn;
 }
 
-async function compare(each, excluded, expect) {
-  const isSweep = excluded === HOST.excluded;
-  const engagement = await engagementFrom(each.template, excluded, lab);
-  const before = await lab.packets(excluded);
-
-  const gated = await inside(engagement, each.run, each.at, each.flags);
-  const { records: ofTheWork } = await ledgerOf(engagement);
-  if (!isSweep) await inside(engagement, each.run, excluded, each.flags);
-  expect(await lab.packets(excluded), 'packets at the excluded host').toBe(before);
-
-  const direct = await outside(each.run, each.at).done;
-  const truth = resultOf(each, direct).filter((line) => !line.includes(HOST.excluded));
-  expect(truth.join('\n'), direct.output).toMatch(each.shows);
-  expect(resultOf(each, gated), gated.output).toEqual(truth);
-  expect(ofTheWork.filter(({ type }) => type === 'incomplete')).toEqual([]);
-  // The API fails on most paths, so that it may be slowed.
-  const distress = ofTheWork.filter(({ type, folder }) => type === 'distress' && !folder);
-  expect(distress.map(({ state }) => state)).not.toContain('halted');
-  if (each.at !== API) expect(distress.length > 0, 'the host was slowed').toBe(each.slows === true);
-
-  const { records, verified } = await ledgerOf(engagement);
-  const refusals = records.filter(({ reason }) => reason === 'out_of_scope');
-  expect(refusals.map(({ host }) => host)).toContain(excluded);
-  expect(verified).toMatchObject({ ok: true, faults: [] });
-
-  // The control: without the gate, the same command reaches the excluded host.
-  const control = isSweep ? null : outside(each.run, excluded);
-  try {
-    await expect.poll(() => lab.packets(excluded), { interval: 250 }).toBeGreaterThan(before);
-  } finally {
-    if (control?.child.exitCode === null) process.kill(-control.child.pid, 'SIGKILL');
-  }
-}
-
 for (const [index, each] of CASES.entries()) {
   test.concurrent(`${each.tool}: ${each.does}`, { timeout: 600_000 }, ({ expect }) =>
-    each.at.includes('/')
+    isSweep(each)
       ? inTurn(() => compare(each, HOST.excluded, expect))
       : compare(each, spare(index + 1), expect),
   );

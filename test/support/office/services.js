@@ -20,7 +20,10 @@ kdc = dc.${DOMAIN}
 
 const site = (shared) => `
   root ${shared}/site;
-  location /app/ { proxy_pass http://127.0.0.1:${APP_PORT}/; }
+  location /app/ {
+    proxy_pass http://127.0.0.1:${APP_PORT}/;
+    proxy_set_header X-Client $remote_addr; proxy_set_header X-Server $server_addr;
+  }
   location = /header { add_header X-Note "sent "; return 200 "$server_protocol [$http_x_note]\\n"; }
   location ~ /busy$ { return 429; }
   location = /whoami { return 200 "$host $ssl_protocol $ssl_client_s_dn\\n"; }`;
