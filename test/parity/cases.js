@@ -9,7 +9,8 @@
 //   slows       Remit must slow the whole host. In other cases it may not.
 //   flags       for `remit exec`
 //   says        what Remit must tell the tester
-//   incomplete  the result cannot be the same, and the run must be marked with this cause
+//   instead     the result cannot be the same, and this is the manual's word on what happens
+//   incomplete  the cause with which the run must be marked. In other cases it may not be.
 import { API, DOMAIN, HOST, PASSWORD, REALM, USER } from '../support/office.js';
 
 const { dc, web, firewalled } = HOST;
@@ -369,7 +370,7 @@ const WEB = [
   {
     tool: 'nghttp',
     does: 'a page over HTTP/2',
-    run: 'nghttp https://$HOST/notes.txt',
+    run: `nghttp -H ':authority: web.${DOMAIN}' https://$HOST/notes.txt`,
     at: web,
     shows: NOTES,
   },
@@ -447,6 +448,8 @@ const NOT_THE_SAME = [
     run: 'nmap -O --max-os-tries 1 -p 22,23 $HOST',
     at: web,
     shows: /Network Distance: \d/,
+    instead: 'Its probes are not sent',
+    says: /-O.* were not sent/,
     incomplete: 'crafted_packet',
   },
   {
@@ -455,6 +458,8 @@ const NOT_THE_SAME = [
     run: 'traceroute -n -q 1 -m 3 $HOST',
     at: web,
     shows: ` 1  ${web}`,
+    instead: 'Its probes are not sent',
+    says: /cannot show the hops/,
     incomplete: 'low_ttl',
   },
   {
@@ -463,6 +468,8 @@ const NOT_THE_SAME = [
     run: 'hping3 -n -S -c 1 -p 22 -a 192.0.2.77 $HOST',
     at: web,
     shows: '1 packets transmitted',
+    instead: 'They are not sent',
+    says: /forged source/,
     incomplete: 'forged_source',
   },
   {
@@ -471,6 +478,7 @@ const NOT_THE_SAME = [
     run: callback(4445),
     at: web,
     shows: 'calling back',
+    instead: 'Nothing can connect in',
     says: /--listen 4445/,
     incomplete: 'unreachable_listener',
   },
@@ -480,8 +488,18 @@ const NOT_THE_SAME = [
     run: 'curl -sS --cert client.pem https://$HOST:9443/whoami',
     at: web,
     shows: 'TLSv1.3 CN=tester',
+    instead: 'The tool gets a 502',
     says: /--client-cert/,
     incomplete: 'client_certificate',
+  },
+  {
+    tool: 'curl',
+    does: 'a site whose certificate does not verify',
+    run: 'curl -sS https://$HOST:8443/notes.txt',
+    at: web,
+    shows: /\(60\) SSL certificate problem/,
+    instead: "The tool sees Remit's certificate, and gets the page",
+    says: /has a certificate that does not verify/,
   },
 ];
 

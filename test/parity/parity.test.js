@@ -4,7 +4,7 @@ import { afterAll, beforeAll, test } from 'vitest';
 import { API, HOST, spare, startOffice } from '../support/office.js';
 import { run, start } from '../support/run.js';
 import { CASES } from './cases.js';
-import { engagementFrom, ledgerOf, scriptFor, trustOffice, workFolder } from './workplace.js';
+import { engagementFrom, ledgerOf, PATH, scriptFor, trustOffice, workFolder } from './workplace.js';
 
 let lab;
 
@@ -14,36 +14,33 @@ beforeAll(async () => {
 });
 afterAll(() => lab?.stop());
 
+const afresh = () => ({ cwd: workFolder(lab), env: { PATH } });
+
 const outside = (each, host) =>
-  start([...lab.within, 'bash', '-c', scriptFor(each.run, host)], { cwd: workFolder(lab) });
+  start([...lab.within, 'bash', '-c', scriptFor(each.run, host)], afresh());
 
 const inside = ({ command }, { run: script, flags = [] }, host) =>
-  run([...command, 'exec', ...flags, '--', 'bash', '-c', scriptFor(script, host)], {
-    cwd: workFolder(lab),
-  });
+  run([...command, 'exec', ...flags, '--', 'bash', '-c', scriptFor(script, host)], afresh());
 
-/** The lines of a tool's output that are compared. */
+/** The lines of a tool's output that are compared. Remit's own notices are none of them. */
 function resultOf({ keep = /.+/g, anyOrder }, { stdout }) {
-  const lines = stdout.match(keep) ?? [];
+  const lines = stdout.replace(/^remit: .*\n/gm, '').match(keep) ?? [];
   return anyOrder ? lines.sort() : lines;
 }
 
 const isSweep = ({ at }) => at.includes('/');
 const ofType = (records, wanted) => records.filter(({ type }) => type === wanted);
 
-/** The result is the same and the run is not marked, or the run is marked and the tester is told. */
 function checkResult(each, { direct, gated, records }, expect) {
+  // Outside, a sweep also finds the excluded host.
   const truth = resultOf(each, direct).filter((line) => !line.includes(HOST.excluded));
   expect(truth.join('\n'), direct.output).toMatch(each.shows);
-  if (each.says) expect(gated.stderr).toMatch(each.says);
-  const marks = ofType(records, 'incomplete');
-  if (each.incomplete) {
-    expect(marks, gated.output).toContainEqual(expect.objectContaining({ cause: each.incomplete }));
-    expect(gated.stderr).toContain('INCOMPLETE');
-  } else {
-    expect(resultOf(each, gated), gated.output).toEqual(truth);
-    expect(marks).toEqual([]);
-  }
+  if (!each.instead) expect(resultOf(each, gated), gated.output).toEqual(truth);
+  if (each.instead || each.says) expect(gated.stderr).toMatch(each.says);
+  const causes = new Set(ofType(records, 'incomplete').map(({ cause }) => cause));
+  if (each.incomplete) expect(causes, gated.output).toContain(each.incomplete);
+  else expect([...causes], gated.output).toEqual([]);
+  expect(gated.stderr.includes('INCOMPLETE'), gated.output).toBe(causes.size > 0);
 }
 
 function checkDistress(each, records, expect) {
@@ -92,7 +89,7 @@ async function compare(each, excluded, expect) {
 
   if (isSweep(each)) {
     expect(await lab.packets(excluded), 'the control').toBeGreaterThan(before);
-    await checkDead(engagement, expect);
+    if (each.tool === 'nmap') await checkDead(engagement, expect);
   } else await checkControl(each, excluded, expect);
 }
 

@@ -4,15 +4,36 @@ import { expect, test } from 'vitest';
 import { PROJECT } from '../support/run.js';
 import { CASES } from './cases.js';
 
-test("the manual's table lists the suite's cases, and no others", () => {
+const PAGE = readFileSync(join(PROJECT, 'docs/parity.md'), 'utf8');
+const row = (tool, ...cells) => `| \`${tool}\` | ${cells.join(' | ')} |`;
+const rowsUnder = (heading) =>
+  PAGE.split(/^## /m)
+    .find((section) => section.startsWith(heading))
+    .replace(/ +/g, ' ')
+    .match(/^\| `.*/gm);
+
+const SAME = CASES.filter(({ instead }) => !instead);
+
+test('the manual lists the cases that give the same result, and no others', () => {
   const rows = new Map();
-  for (const { tool, template, does } of CASES) {
-    const head = `| \`${tool}\` | ${template} |`;
-    rows.set(head, [...(rows.get(head) ?? []), does]);
+  for (const { tool, template, does } of SAME) {
+    const key = `${tool} ${template}`;
+    rows.set(key, [...(rows.get(key) ?? []), does]);
   }
-  const page = readFileSync(join(PROJECT, 'docs/parity.md'), 'utf8');
-  expect(page.match(/^\| `.* \| (internal|web) \|.*/gm)).toEqual(
-    [...rows].map(([head, cases]) => `${head} ${cases.join('<br>')} |`),
+  expect(rowsUnder('The same')).toEqual(
+    [...rows].map(([key, cases]) => row(...key.split(' '), cases.join('<br>'))),
   );
-  expect(page).toContain(`runs ${new Set(CASES.map(({ tool }) => tool)).size} tools`);
+});
+
+test('the manual lists the cases that cannot, and no others', () => {
+  expect(rowsUnder('Not the same')).toEqual(
+    CASES.filter(({ instead }) => instead).map(({ tool, does, instead, incomplete }) =>
+      row(tool, does, instead, incomplete ? `\`${incomplete}\`` : 'no'),
+    ),
+  );
+});
+
+test('the manual counts the tools and the cases', () => {
+  const tools = new Set(CASES.map(({ tool }) => tool));
+  expect(PAGE).toContain(`${tools.size} tools in ${CASES.length} cases`);
 });

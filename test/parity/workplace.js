@@ -29,7 +29,8 @@ const INPUTS = {
 };
 
 /** Debian's own programs, with no settings of whoever runs the tests. */
-const SETTINGS = `export PATH=/usr/bin:/usr/sbin:/bin:/sbin HOME=$PWD LC_ALL=C.UTF-8 PGPASSWORD=${PASSWORD}
+export const PATH = '/usr/bin:/usr/sbin:/bin:/sbin';
+const SETTINGS = `export HOME=$PWD LC_ALL=C.UTF-8 PGPASSWORD=${PASSWORD}
   export KRB5_CONFIG=krb5.conf KRB5CCNAME=tickets SNMP_PERSISTENT_DIR=$PWD/snmp; exec 2>&1`;
 
 export const scriptFor = (command, host) => `${SETTINGS}; HOST=${host}\n${command}`;
