@@ -84,7 +84,7 @@ const DISCOVERY = [
     does: '`-sC`: SSH, HTTP and HTTPS',
     run: 'nmap -sC -p 22,80,443 $HOST',
     at: web,
-    keep: /^(\d+\/tcp|\|.*(ED25519|http-title|Subject|Not valid| h2| http\/1)).*/gm,
+    keep: PORTS,
     anyOrder: true,
     shows: /^(?=.*ED25519)(?=.*http-title: Office)(?=.*commonName=web)/s,
   },

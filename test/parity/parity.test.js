@@ -4,7 +4,15 @@ import { afterAll, beforeAll, test } from 'vitest';
 import { API, HOST, spare, startOffice } from '../support/office.js';
 import { run, start } from '../support/run.js';
 import { CASES } from './cases.js';
-import { engagementFrom, ledgerOf, PATH, scriptFor, trustOffice, workFolder } from './workplace.js';
+import {
+  engagementFrom,
+  PATH,
+  recordsOf,
+  scriptFor,
+  trustOffice,
+  verify,
+  workFolder,
+} from './workplace.js';
 
 let lab;
 
@@ -73,16 +81,15 @@ async function compare(each, excluded, expect) {
   const before = isSweep(each) ? await lab.packets(excluded) : 0;
 
   const gated = await inside(engagement, each, each.at);
-  const { records } = await ledgerOf(engagement);
+  const records = await recordsOf(engagement);
   if (!isSweep(each)) await inside(engagement, each, excluded);
-  const { records: all, verified } = await ledgerOf(engagement);
   expect(await lab.packets(excluded), 'packets at the excluded host').toBe(before);
 
   checkResult(each, { direct: await outside(each, each.at).done, gated, records }, expect);
   checkDistress(each, records, expect);
-  expect(verified).toMatchObject({ ok: true, faults: [] });
+  expect(await verify(engagement)).toMatchObject({ ok: true, faults: [] });
   // The tool did try the excluded host.
-  const turnedAway = all.filter(
+  const turnedAway = (await recordsOf(engagement)).filter(
     ({ reason, cause }) => reason === 'out_of_scope' || (cause && cause === each.incomplete),
   );
   expect(turnedAway.map(({ host }) => host)).toContain(excluded);

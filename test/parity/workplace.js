@@ -72,13 +72,16 @@ export async function engagementFrom(template, excluded, lab) {
   return engagement;
 }
 
-/** Its records, and what `remit verify` makes of them. */
-export function ledgerOf({ folder }) {
-  const at = engagementAt(folder);
-  return withReader(at, async (ledger) => {
+export const recordsOf = ({ folder }) =>
+  withReader(engagementAt(folder), async (ledger) => {
     const records = [];
     for await (const page of ledger.scan(0))
       for (const { leaf } of page) records.push(JSON.parse(leaf));
-    return { records, verified: await verifyStore(ledger, roeLookupOf(at), {}) };
+    return records;
   });
+
+/** What `remit verify` does, without the cost of starting a process. */
+export function verify({ folder }) {
+  const at = engagementAt(folder);
+  return withReader(at, (ledger) => verifyStore(ledger, roeLookupOf(at), {}));
 }
