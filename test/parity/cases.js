@@ -73,8 +73,8 @@ const DISCOVERY = [
   },
   {
     tool: 'nmap',
-    does: '`-sV`: FTP, SSH and HTTP',
-    run: 'nmap -sV -p 21,22,80 $HOST',
+    does: '`-sV`: FTP, SSH, SMTP, HTTP, HTTPS and Redis',
+    run: 'nmap -sV -p 21,22,25,80,443,6379 $HOST',
     at: web,
     keep: PORTS,
     shows: /vsftpd.*OpenSSH.*nginx/s,
