@@ -157,7 +157,7 @@ const SERVICES = [
   {
     tool: 'getent',
     does: 'a short name from the search list, and a reverse lookup',
-    run: 'getent hosts web $HOST && nc -z $HOST 22',
+    run: 'getent hosts web $HOST; nc -z $HOST 22',
     at: firewalled,
     shows: /20 +web\.corp.*30 +firewalled\.corp/s,
   },

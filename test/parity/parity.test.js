@@ -69,7 +69,9 @@ async function checkDead(engagement, expect) {
 async function checkControl(each, excluded, expect) {
   const { child, done } = outside(each, excluded);
   try {
-    await expect.poll(() => lab.packets(excluded), { interval: 250 }).toBeGreaterThan(0);
+    // testssl is slow to send its first packet.
+    const patience = { interval: 250, timeout: 300_000 };
+    await expect.poll(() => lab.packets(excluded), patience).toBeGreaterThan(0);
   } finally {
     await run(['kill', '-KILL', '--', `-${child.pid}`]);
     await done;
