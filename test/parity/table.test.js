@@ -15,13 +15,8 @@ const rowsUnder = (heading) =>
 const SAME = CASES.filter(({ instead }) => !instead);
 
 test('the manual lists the cases that give the same result, and no others', () => {
-  const rows = new Map();
-  for (const { tool, template, does } of SAME) {
-    const key = `${tool} ${template}`;
-    rows.set(key, [...(rows.get(key) ?? []), does]);
-  }
   expect(rowsUnder('The same')).toEqual(
-    [...rows].map(([key, cases]) => row(...key.split(' '), cases.join('<br>'))),
+    SAME.map(({ tool, does, template }) => row(tool, does, template)),
   );
 });
 
