@@ -1,5 +1,5 @@
 // The few socket calls that Node does not offer.
-import { closeSync, read } from 'node:fs';
+import { closeSync, read, readdirSync } from 'node:fs';
 import type { Server, Socket } from 'node:net';
 import { endianness } from 'node:os';
 import { cFunction, errno } from '../../base/native.js';
@@ -12,6 +12,7 @@ const getsockopt = cFunction('int getsockopt(int, int, int, void *, void *)');
 const bind = cFunction('int bind(int, const void *, uint32_t)');
 const sendto = cFunction('int sendto(int, const void *, size_t, int, const void *, uint32_t)');
 const deviceIndex = cFunction('uint32_t if_nametoindex(const char *)');
+const fcntl = cFunction('int fcntl(int, int, int)');
 const syscall = cFunction('long syscall(long, long, long, long)');
 
 const [AF_INET, AF_INET6, AF_NETLINK, AF_PACKET] = [2, 10, 16, 17];
@@ -23,6 +24,12 @@ const MAX_READ_AT_ONCE = 64;
 const [SOL_IP, SOL_IPV6, SO_ORIGINAL_DST] = [0, 41, 80];
 
 const int = (value: number): Buffer => Buffer.from(Int32Array.of(value).buffer);
+
+/** Node does this only up to the first gap, so a shell's `exec 200<>…` would pass to every child. */
+export function closeAllOnExec(): void {
+  const [F_SETFD, FD_CLOEXEC] = [2, 1];
+  for (const fd of readdirSync('/proc/self/fd')) fcntl(Number(fd), F_SETFD, FD_CLOEXEC);
+}
 
 function openRaw(family: number, protocol: number): number {
   if (endianness() !== 'LE') throw new Error('the sandbox needs a little-endian machine');

@@ -3,6 +3,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { Readable, Writable } from 'node:stream';
+import { closeAllOnExec } from './libc.js';
 import type { Layout } from './processes.js';
 import {
   type Launch,
@@ -86,6 +87,7 @@ export class ToolProcess {
     ].map(String);
     const streams = [0, ...(tapped ? OUTPUT_FDS : [1, 2])];
     const setUp = ['pipe', 'pipe', 'pipe'] as const;
+    closeAllOnExec();
     const child = spawn('env', [`--ignore-signal=${signals}`, 'bwrap', ...files, '--', ...inner], {
       env: { PATH: SYSTEM_PATH },
       stdio: terminal

@@ -15,6 +15,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { Engagement, NO_DNS } from '../../support/engagement.js';
 import { startLab } from '../../support/lab.js';
 import { must, PROJECT, REMIT, run, scratch } from '../../support/run.js';
+import { startTarget } from '../../support/target.js';
 
 const inside = (engagement, script, options, ...flags) =>
   engagement.start(['exec', ...NO_DNS, ...flags, '--', 'bash', '-c', script], options).done;
@@ -319,4 +320,18 @@ test('an engagement that a tool plants does not stand in the way of a stop', asy
   await inside(engagement, 'touch roe.yaml; mkdir .remit', { cwd });
   expect((await run([...REMIT, 'stop'], { cwd })).status).toBe(0);
   expect((await engagement.json('status')).state).toBe('stopped');
+});
+
+test("a connection that the operator's shell left open does not reach the tool", async () => {
+  const target = await startTarget();
+  const engagement = await Engagement.authorized();
+  const holding = `exec 200<>/dev/tcp/${target.place.replace(':', '/')}; "$@"`;
+  const send = ['bash', '-c', "printf 'GET / HTTP/1.0\\r\\n\\r\\n' >&200 && cat <&200"];
+  const gated = [...REMIT, '-C', engagement.folder, 'exec', ...NO_DNS, '--'];
+  const { stderr } = await run(['bash', '-c', holding, 'bash', ...gated, ...send], {
+    cwd: scratch(),
+  });
+  expect([stderr, target.requests.length]).toEqual([expect.stringContaining('200: Bad file'), 0]);
+  await must(['bash', '-c', holding, 'bash', ...send]);
+  expect(target.requests).toHaveLength(1);
 });
