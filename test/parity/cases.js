@@ -10,6 +10,7 @@
 //   flags       for `remit exec`
 //   says        what Remit must tell the tester
 //   instead     the result cannot be the same, and this is the manual's word on what happens
+//   guesses     it tries HTTP or TLS on ports that greet it. A try that Remit cuts must be marked.
 //   incomplete  the cause with which the run must be marked. In other cases it may not be.
 import { API, DOMAIN, HOST, PASSWORD, REALM, USER } from '../support/office.js';
 
@@ -75,6 +76,7 @@ const DISCOVERY = [
     tool: 'nmap',
     does: '`-sV`: FTP, SSH, SMTP, HTTP, HTTPS and Redis',
     run: 'nmap -sV -p 21,22,25,80,443,6379 $HOST',
+    guesses: true,
     at: web,
     keep: PORTS,
     shows: /vsftpd.*OpenSSH.*nginx/s,
@@ -83,6 +85,7 @@ const DISCOVERY = [
     tool: 'nmap',
     does: '`-sC`: SSH, HTTP and HTTPS',
     run: 'nmap -sC -p 22,80,443 $HOST',
+    guesses: true,
     at: web,
     keep: PORTS,
     anyOrder: true,
@@ -202,7 +205,7 @@ const SERVICES = [
   {
     tool: 'rpcclient',
     does: '`srvinfo`',
-    run: 'rpcclient -N -U % $HOST -c srvinfo',
+    run: 'rpcclient --option={lock,state,cache}directory=$PWD --option=privatedir=$PWD -N -U % $HOST -c srvinfo',
     at: dc,
     keep: /^\t.*/gm,
     shows: 'Office files',

@@ -46,8 +46,10 @@ function checkResult(each, { direct, gated, records }, expect) {
   if (!each.instead) expect(resultOf(each, gated), gated.output).toEqual(truth);
   if (each.instead || each.says) expect(gated.stderr).toMatch(each.says);
   const causes = new Set(ofType(records, 'incomplete').map(({ cause }) => cause));
+  // A try is cut only if the greeting came first.
+  const wasCut = each.guesses && records.some(({ reason }) => reason === 'malformed_target');
   if (each.incomplete) expect(causes, gated.output).toContain(each.incomplete);
-  else expect([...causes], gated.output).toEqual([]);
+  else expect([...causes], gated.output).toEqual(wasCut ? ['late_http'] : []);
   expect(gated.stderr.includes('INCOMPLETE'), gated.output).toBe(causes.size > 0);
 }
 
