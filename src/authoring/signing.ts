@@ -88,7 +88,8 @@ async function signWithKeyFile(
   const key = await openpgp.readPrivateKey({ armoredKey });
   if (!key.isDecrypted()) throw new Error('it has a passphrase; import it into gpg and use --gpg');
   const message = await openpgp.createMessage({ binary: payload });
-  const signature = await openpgp.sign({ message, signingKeys: key, detached: true });
+  const { PGP_CONFIG: config } = await import('../policy/signatures/pgp.js');
+  const signature = await openpgp.sign({ message, signingKeys: key, detached: true, config });
   return { signature: String(signature), publicKey: key.toPublic().armor() };
 }
 
