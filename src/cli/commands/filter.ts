@@ -39,24 +39,26 @@ export async function filter(flags: Flags): Promise<number> {
 
   const sift = async (line: string): Promise<string[]> => {
     const read = readToolLine(line, flags.field);
-    const request = { target: read.target, also: read.also };
-    const parts = narrowing(judge, read, request);
-    const all = parts.length > 0 ? parts : [[read.text, request] as const];
-    const asked = flags.unique ? await withoutRepeats(judge, all) : all;
+    const whole = questionOf(judge, read, read.text, read.target);
+    const parts = narrowing(judge, read, whole);
+    const all = parts.length > 0 ? parts : [whole];
+    const asked = flags.unique ? await withoutRepeats(judge, read, all) : all;
     if (asked.length === 0) {
       repeated++;
       return [];
     }
-    const answers = await Promise.all(asked.map(([text, each]) => judge.admit(each, text)));
-    const lines = asked.flatMap(([target], at) => {
+    const answers = await Promise.all(asked.map(({ request, once }) => judge.admit(request, once)));
+    const cut = answers.some(({ allowed }) => allowed) && (await cutLinks(judge, read));
+    const changed = parts.length > 0 || cut;
+    const lines = asked.flatMap(({ text: target }, at) => {
       const { allowed, rule, scopeRef = null } = answers[at] as Answer;
       if (!allowed) return [];
       if (flags.json && !read.json) return printableJson({ target, rule, scope_ref: scopeRef });
-      return parts.length > 0 ? read.with(target) : line;
+      return changed ? read.with(target) : read.line;
     });
     const { reason } = answers[0] as Answer;
     if (lines.length === 0) dropped.set(reason, (dropped.get(reason) ?? 0) + 1);
-    else if (parts.length > 0) narrowed++;
+    else if (changed) narrowed++;
     else passed++;
     return lines;
   };
@@ -83,15 +85,51 @@ export async function filter(flags: Flags): Promise<number> {
   }
 }
 
-type Question = readonly [text: string, request: Request];
+interface Question {
+  readonly text: string;
+  readonly request: Request;
+  /** A refusal is recorded once for each of these. */
+  readonly once: string;
+}
+
+/** The request that settles a line: the first of its destinations to be refused, or else its target. */
+function questionOf(
+  judge: Judge,
+  read: ToolLine,
+  text: string,
+  first: Request['target'],
+): Question {
+  const requests = [first, ...read.others].flatMap((target): Request[] => {
+    const named = target.kind === 'name' && first.kind === 'name' && target.host === first.host;
+    if (!named || read.answers.length === 0) return [{ target }];
+    return read.answers.map((answer) => ({ target, answer }));
+  });
+  const refused = requests.length > 1 && requests.find((each) => !judge.review(each).allowed);
+  const request = refused || (requests[0] as Request);
+  const alone = request.target === first && !request.answer;
+  return { text, request, once: alone ? text || read.line : `${text} ${JSON.stringify(request)}` };
+}
+
+/** Records each link that is refused, and takes it off the line. Says whether there was one. */
+async function cutLinks(judge: Judge, { links }: ToolLine): Promise<boolean> {
+  const refused = links.filter(({ target }) => !judge.review({ target }).allowed);
+  for (const link of refused) link.cut?.();
+  await Promise.all(refused.map(({ target, text }) => judge.admit({ target }, text)));
+  return refused.length > 0;
+}
 
 /** Only what is allowed can be a repeat: the rest is dropped under its own reason. */
-async function withoutRepeats(judge: Judge, asked: readonly Question[]): Promise<Question[]> {
+async function withoutRepeats(
+  judge: Judge,
+  { others }: ToolLine,
+  asked: readonly Question[],
+): Promise<Question[]> {
   const repeats = await Promise.all(
-    asked.map(([text, request]) => {
-      const { target, also } = request;
+    asked.map(({ text, request }) => {
+      const { target } = request;
       if (target.kind === 'malformed' || !judge.review(request).allowed) return false;
       const query = /^[^?#]*(\?[^#]*)/.exec(text)?.[1];
+      const also = others.length > 0 ? others : null;
       const identity = JSON.stringify([target.host + portSuffix(target), target.path, query, also]);
       return judge.seen(identity, target.host);
     }),
@@ -100,14 +138,14 @@ async function withoutRepeats(judge: Judge, asked: readonly Question[]): Promise
 }
 
 /** The allowed parts of a bare host that is not allowed whole. */
-function narrowing(judge: Judge, { target, also }: ToolLine, whole: Request): [string, Request][] {
+function narrowing(judge: Judge, read: ToolLine, whole: Question): Question[] {
   const scope = judge.scope();
-  if (!scope || also || target.kind === 'malformed') return [];
-  const parts = partsOf(scope, target);
-  if (parts.length === 0 || judge.review(whole).allowed) return [];
+  if (!scope || read.others.length > 0 || read.target.kind === 'malformed') return [];
+  const parts = partsOf(scope, read.target);
+  if (parts.length === 0 || judge.review(whole.request).allowed) return [];
   return parts
-    .map((text): [string, Request] => [text, { target: parseTarget(text) }])
-    .filter(([, request]) => judge.review(request).allowed);
+    .map((text) => questionOf(judge, read, text, parseTarget(text)))
+    .filter(({ request }) => judge.review(request).allowed);
 }
 
 async function onRecord(flags: Flags): Promise<Judge> {
