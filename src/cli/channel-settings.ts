@@ -1,7 +1,9 @@
 // Reads what `notify add` was given. No message here repeats an argument: a URL, which is a
 // secret, may have been typed in any place.
 
+import { X509Certificate } from 'node:crypto';
 import { InputError } from '../base/errors.js';
+import { decodeText, readBytes } from '../base/text-file.js';
 import { FORMATS, type Mail, type Settings, TOPICS } from '../ledger/outbox/channels.js';
 import { ALERT_SEVERITIES } from '../policy/scope/alert-kinds.js';
 import { inputLines } from './input-lines.js';
@@ -12,7 +14,16 @@ const MAX_RECIPIENTS = 50;
 /** One bare mailbox, with nothing that could begin another or end a header. */
 const ADDRESS = /^(?=.{3,254}$)[\w!#$%&'*+/=?^`{|}~.-]+@[a-z\d](?:[a-z\d.-]*[a-z\d])?$/i;
 
+/** The format that a webhook's host and path call for. Discord also takes Slack's, at `/slack`. */
+const SERVICE_URLS = [
+  ['slack', /^hooks\.slack(?:-gov)?\.com\/|^(?:\w+\.)?discord(?:app)?\.com\/.*\/slack$/],
+  ['discord', /^(?:\w+\.)?discord(?:app)?\.com\//],
+  ['teams', /^[^/]+\.(?:webhook\.office\.com|logic\.azure\.(?:com|us)|api\.powerplatform\.com)\//],
+  ['pagerduty', /^events\.(?:eu\.)?pagerduty\.com\//],
+] as const;
+
 export interface ChannelFlags {
+  readonly ca?: string;
   readonly format?: string;
   readonly on?: string[];
   readonly minSeverity?: string;
@@ -83,6 +94,33 @@ async function withPassword(url: URL, typed: boolean): Promise<string> {
   return url.href;
 }
 
+/** PagerDuty gives its key alone, or inside an integration's URL. It is kept as the URL's query. */
+async function withRoutingKey(url: URL, typed: boolean): Promise<string> {
+  const given =
+    url.searchParams.get('routing_key') ?? /^\/integration\/([^/]+)/.exec(url.pathname)?.[1];
+  const [key = ''] =
+    given === undefined && typed ? await readPassphrases(["PagerDuty's integration key"]) : [given];
+  if (!/^\w{32}$/.test(key.trim())) {
+    throw new InputError(
+      'PagerDuty needs the key of an Events API v2 integration, which has 32 characters. Type it when asked, or end the URL with ?routing_key=KEY.',
+    );
+  }
+  return new URL(`/v2/enqueue?routing_key=${key.trim()}`, url).href;
+}
+
+/** The certificates are kept, since any of Remit's processes may be the one that sends. */
+function readCa(path: string): string[] {
+  try {
+    const bytes = readBytes(path);
+    const pem = /-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----/gs;
+    const isDer = bytes[0] === 0x30 && bytes[1] === 0x82;
+    const blocks = (!isDer && decodeText(bytes, path).match(pem)) || [bytes];
+    return blocks.map((block) => new X509Certificate(block).toString());
+  } catch {
+    throw new InputError("--ca needs a readable file with the CA's certificate, in PEM or DER.");
+  }
+}
+
 export async function channelSettings(flags: ChannelFlags, text: string): Promise<Settings> {
   const url = await readUrl(text);
   const words = flags.on ? wordsOf(flags.on) : TOPICS;
@@ -90,13 +128,17 @@ export async function channelSettings(flags: ChannelFlags, text: string): Promis
   if (new Set(words).size > on.length)
     throw new InputError(`--on takes these, with commas between: ${TOPICS.join(', ')}.`);
   const min_severity = oneOf('--min-severity', ALERT_SEVERITIES, flags.minSeverity ?? 'low');
+  if (flags.ca && url.protocol === 'http:') throw new InputError('--ca needs https://.');
+  const common = { on, min_severity, ca: flags.ca === undefined ? undefined : readCa(flags.ca) };
   if (url.protocol.startsWith('smtp')) {
     if (flags.format) throw new InputError('--format is for webhooks. Email is plain text.');
     const mail = mailOf(flags, url);
-    return { url: await withPassword(url, text !== '-'), format: 'email', on, min_severity, mail };
+    return { url: await withPassword(url, text !== '-'), format: 'email', ...common, mail };
   }
   if (flags.to || flags.from)
     throw new InputError('--to and --from go with a URL that starts with smtps:// or smtp://.');
-  const wanted = flags.format ?? (url.hostname === 'hooks.slack.com' ? 'slack' : 'json');
-  return { url: url.href, format: oneOf('--format', FORMATS, wanted), on, min_severity };
+  const known = SERVICE_URLS.find(([, pattern]) => pattern.test(url.hostname + url.pathname));
+  const format = oneOf('--format', FORMATS, flags.format ?? known?.[0] ?? 'json');
+  const href = format === 'pagerduty' ? await withRoutingKey(url, text !== '-') : url.href;
+  return { url: href, format, ...common };
 }

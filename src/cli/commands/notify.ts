@@ -46,11 +46,12 @@ const shown = (settings: Settings | null) => ({
 const audience = ({ on, min_severity: least, to }: ReturnType<typeof shown>): string =>
   `${on.join(',')}${least === 'low' ? '' : ` from ${least} up`}${to ? ` to ${to.join(', ')}` : ''}`;
 
-function warnIfReadable(url: URL): void {
+function warnIfReadable(settings: Settings): void {
+  const url = new URL(settings.url);
   if (isLoopback(url)) return;
   if (url.protocol === 'http:')
     tell('Over http://, the URL and each message can be read on the way. Prefer https://.');
-  if (url.protocol === 'smtp:' && !url.username)
+  if (url.protocol === 'smtp:' && !url.username && !settings.ca)
     tell('With no login, smtp:// encrypts only if the server offers it. Prefer smtps://.');
 }
 
@@ -58,7 +59,7 @@ export async function add(flags: Common & ChannelFlags, text: string): Promise<n
   const folder = privateFolder(flags);
   const settings = await channelSettings(flags, text);
   const id = saveChannel(folder, settings);
-  warnIfReadable(new URL(settings.url));
+  warnIfReadable(settings);
   if (flags.json) printJson({ id, ...shown(settings) });
   else
     print(
@@ -77,11 +78,14 @@ export function list(flags: Common): number {
   if (flags.json) printJson(all);
   else if (all.length === 0) print(NONE);
   else {
+    const width = Math.max(5, ...all.map(({ format }) => format?.length ?? 0));
     for (const each of all) {
       const { id, format, sent, waiting, unrecorded, failed, last_failure: last } = each;
       const counts = `${sent} sent, ${waiting} waiting, ${failed} failed`;
       print(
-        format ? `${id}  ${format.padEnd(5)}  ${audience(each)}  ${counts}` : `${id}  ${DAMAGED}.`,
+        format
+          ? `${id}  ${format.padEnd(width)}  ${audience(each)}  ${counts}`
+          : `${id}  ${DAMAGED}.`,
       );
       if (each.down) print(`  DOWN: ${each.down}. What waits is tried again for a day.`);
       if (last)

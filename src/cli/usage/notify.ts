@@ -15,7 +15,11 @@ export function notifyCommands(program: Command, add: Add): void {
       notify,
     ),
   )
-    .option('--format <format>', 'json, or slack (the default for hooks.slack.com)')
+    .option(
+      '--format <format>',
+      'json, slack, teams, discord or pagerduty, if the URL does not show it',
+    )
+    .option('--ca <file>', "the certificate of the server's private CA")
     .option('--on <topics>', 'only these: alerts,approvals,distress,stops,caps,refusals', collect)
     .option('--min-severity <level>', 'only from this up: low, medium, high or critical')
     .option('--to <addresses>', 'who gets the email', collect)

@@ -2,6 +2,8 @@
 
 export const TIMEOUT_MS = 10_000;
 export const NO_ANSWER = `no answer in ${TIMEOUT_MS / 1000} seconds`;
+export const UNVERIFIED =
+  "the server's certificate did not verify. If it has a private CA, add the channel again with --ca FILE";
 
 export interface Attempt {
   /** Null where the other end took it. */

@@ -9,7 +9,7 @@ import type { AlertSeverity } from '../../policy/scope/alert-kinds.js';
 export const TOPICS = ['alerts', 'approvals', 'distress', 'stops', 'caps', 'refusals'] as const;
 export type Topic = (typeof TOPICS)[number];
 
-export const FORMATS = ['json', 'slack'] as const;
+export const FORMATS = ['json', 'slack', 'teams', 'discord', 'pagerduty'] as const;
 
 export interface Mail {
   readonly from: string;
@@ -21,6 +21,8 @@ export interface Settings {
   readonly format: (typeof FORMATS)[number] | 'email';
   readonly on: readonly Topic[];
   readonly min_severity: AlertSeverity;
+  /** Certificates in PEM, which are trusted in place of the public CAs. */
+  readonly ca?: string[] | undefined;
   /** For email alone. */
   readonly mail?: Mail;
 }

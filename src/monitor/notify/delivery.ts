@@ -14,7 +14,7 @@ const WAIT_FOR_CHANNEL_MS = 86_400_000;
 
 export const tryOnce = async (settings: Settings, notice: Notice): Promise<Attempt> =>
   settings.mail
-    ? (await import('./email.js')).mail(settings.url, settings.mail, notice)
+    ? (await import('./email.js')).mail(settings, settings.mail, notice)
     : post(settings, notice);
 
 /** Sends all that waits, in order. It ends early if the channel is removed. */

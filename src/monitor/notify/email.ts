@@ -1,7 +1,7 @@
 // Hands one notice to a mail server, as plain text.
 import { createTransport } from 'nodemailer';
-import { type Attempt, NO_ANSWER, TIMEOUT_MS } from '../../ledger/outbox/attempt.js';
-import { isLoopback, type Mail } from '../../ledger/outbox/channels.js';
+import { type Attempt, NO_ANSWER, TIMEOUT_MS, UNVERIFIED } from '../../ledger/outbox/attempt.js';
+import { isLoopback, type Mail, type Settings } from '../../ledger/outbox/channels.js';
 import type { Notice } from '../../ledger/outbox/outbox.js';
 import { isAtLeast, severityOf } from '../../ledger/outbox/severity.js';
 import { letterFor } from './message.js';
@@ -25,7 +25,7 @@ const CAUSES: Record<string, string> = {
 function outcomeOf({ code = '', responseCode: reply, message, syscall }: Failure): Attempt {
   const unverified = !reply && /certificate/i.test(message);
   const cause = unverified
-    ? "the server's certificate did not verify"
+    ? UNVERIFIED
     : (CAUSES[code] ?? (reply ? 'the server refused' : 'no connection'));
   const error = reply ? `${cause} (SMTP ${reply})` : cause;
   const unreached =
@@ -36,7 +36,7 @@ function outcomeOf({ code = '', responseCode: reply, message, syscall }: Failure
   return { error, waitMs: reply && reply >= 500 ? undefined : 0, down };
 }
 
-function transportTo(url: URL) {
+function transportTo(url: URL, ca: Settings['ca']) {
   const secure = url.protocol === 'smtps:';
   const user = decodeURIComponent(url.username);
   return createTransport({
@@ -47,6 +47,7 @@ function transportTo(url: URL) {
     ...(user
       ? { requireTLS: true, auth: { user, pass: decodeURIComponent(url.password) } }
       : { ignoreTLS: isLoopback(url) }),
+    ...(ca && { requireTLS: true, ignoreTLS: false, tls: { ca } }),
     dnsTimeout: TIMEOUT_MS,
     connectionTimeout: TIMEOUT_MS,
     greetingTimeout: TIMEOUT_MS,
@@ -54,9 +55,13 @@ function transportTo(url: URL) {
   });
 }
 
-export async function mail(url: string, { from, to }: Mail, notice: Notice): Promise<Attempt> {
+export async function mail(
+  { url, ca }: Settings,
+  { from, to }: Mail,
+  notice: Notice,
+): Promise<Attempt> {
   const grave = isAtLeast(severityOf(notice.subject), 'high');
-  const transport = transportTo(new URL(url));
+  const transport = transportTo(new URL(url), ca);
   try {
     const { rejected } = await transport.sendMail({
       from: { name: 'Remit', address: from },

@@ -7,17 +7,14 @@ import {
   describeDistress,
   nextStep,
 } from '../../control/wording.js';
-import type { Settings } from '../../ledger/outbox/channels.js';
 import type { Notice } from '../../ledger/outbox/outbox.js';
 import { severityOf } from '../../ledger/outbox/severity.js';
 
 const MAX_TARGETS = 10;
 const MAX_PROSE = 300;
 const MAX_SUBJECT = 160;
-/** Slack takes 3,000 characters in a block, and escaping can make five of one. */
-const MAX_SLACK_TEXT = 600;
 
-const clip = (text: string, length: number): string =>
+export const clip = (text: string, length: number): string =>
   text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text;
 
 /** What a person typed, less the credentials, path and query of any URL in it. */
@@ -92,10 +89,6 @@ function tell(subject: Notice['subject']): [text: string, details: object] {
   }
 }
 
-/** Slack's three control characters: https://api.slack.com/docs/message-formatting */
-const escapeSlack = (text: string): string =>
-  text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
-
 /** What the reader should do, if anything. */
 function stepFor(subject: Notice['subject']): string | null {
   if (subject.type === 'alert') return nextStep(subject.kind);
@@ -104,7 +97,7 @@ function stepFor(subject: Notice['subject']): string | null {
   return `Read it with "remit approvals", then answer with ${answerCommands(subject.index)}.`;
 }
 
-function fieldsOf({ engagement, subject }: Notice) {
+export function fieldsOf({ engagement, subject }: Notice) {
   const [sentence, details] = tell(subject);
   const text = printable(`${engagement ?? 'Remit'}: ${sentence}`);
   const { type: event, index: record, time } = subject;
@@ -122,21 +115,5 @@ export function letterFor(notice: Notice): { subject: string; text: string } {
     // A mail reader would decode "=?…?=" in a header: RFC 2047.
     subject: `[${mark.join(', ')}] ${clip(text, MAX_SUBJECT).replaceAll('=?', '= ?')}`,
     text: `${[text, step && `What to do: ${step}`, lines.join('\n')].filter(Boolean).join('\n\n')}\n`,
-  };
-}
-
-export function messageFor(notice: Notice, format: Settings['format']): object {
-  const fields = fieldsOf(notice);
-  if (format !== 'slack') return fields;
-  const { severity, text, next_step: step } = fields;
-  const line = `${severity ? `[${severity}] ` : ''}${text}${step ? `\n${step}` : ''}`;
-  const escaped = escapeSlack(clip(line, MAX_SLACK_TEXT));
-  return {
-    text: escaped,
-    // Slack makes no links, mentions or markup of plain_text.
-    blocks: [{ type: 'section', text: { type: 'plain_text', text: escaped, emoji: false } }],
-    mrkdwn: false,
-    unfurl_links: false,
-    unfurl_media: false,
   };
 }

@@ -1,7 +1,8 @@
 // Against a real mail server on loopback.
 import { execFileSync } from 'node:child_process';
+import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { SMTPServer } from 'smtp-server';
@@ -127,6 +128,31 @@ test('no password goes to a server without TLS, or with a certificate that does 
   expect([plain, unknown].flatMap(({ logins, letters }) => [...logins, ...letters])).toEqual([]);
   expect(await errorAt(`smtp://${plain.place}`)).toBeNull();
   expect(plain.letters).toHaveLength(1);
+});
+
+test('a private CA is kept with its channel, so that any process can send', async () => {
+  const [upgraded, secure] = [await mailServer(), await mailServer({ secure: true })];
+  const engagement = await engagementWith();
+  const add = (url, ...flags) => {
+    const args = ['notify', 'add', '-', '--to', 'a@lab.test', '--from', 'b@lab.test', ...flags];
+    return engagement.start(args, { input: url }).done;
+  };
+  await add(`smtps://${LOGIN}${secure.place}`);
+  expect((await engagement.remit('notify', 'test')).stdout).toMatch(/did not verify.*--ca/);
+  const der = join(scratch(), 'ca.cer');
+  writeFileSync(der, new X509Certificate(tls.cert).raw);
+  await add(`smtps://${LOGIN}${secure.place}`, '--ca', der);
+  await add(`smtp://${upgraded.place}`, '--ca', tls.path);
+  rmSync(der);
+  await engagement.must('stop');
+  await until(() => upgraded.letters.length === 1 && secure.letters.length === 1);
+
+  const plain = await mailServer({ disabledCommands: ['STARTTLS'] });
+  const settings = { ...listAt(`smtp://${plain.place}`), ca: [tls.cert.toString()] };
+  expect((await tryOnce(settings, stopAt(1))).error).toMatch(/would not start TLS/);
+  expect((await add(`smtp://${plain.place}`, '--ca', `${tls.path}.key`)).stderr).toMatch(
+    /--ca needs/,
+  );
 });
 
 test('a reason stays text in the headers', async () => {

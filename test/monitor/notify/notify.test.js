@@ -4,7 +4,7 @@ import { channelsOf, saveChannel } from '../../../dist/ledger/outbox/channels.js
 import { beginsBurst } from '../../../dist/ledger/outbox/notifier.js';
 import { Outbox } from '../../../dist/ledger/outbox/outbox.js';
 import { drain } from '../../../dist/monitor/notify/delivery.js';
-import { messageFor } from '../../../dist/monitor/notify/message.js';
+import { fieldsOf } from '../../../dist/monitor/notify/message.js';
 import { freePort } from '../../support/free-port.js';
 import { getThrough, hammer, until } from '../../support/load.js';
 import { scratch } from '../../support/run.js';
@@ -223,5 +223,5 @@ test.each([
   ['https://a.test?k=v a.test/x /admin/x', 'https://a.test?… a.test/… /…'],
   ['is it down? ticket #12', 'is it down? ticket #12'],
 ])('a reason of %s is sent as %s', (why, sent) => {
-  expect(messageFor(stopAt(1, why), 'json').why).toBe(sent);
+  expect(fieldsOf(stopAt(1, why)).why).toBe(sent);
 });
