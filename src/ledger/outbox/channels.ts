@@ -1,7 +1,15 @@
 // An engagement's webhooks and mail lists. Each is a folder in `.remit/channels/`, since its URL is a secret.
 
 import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { replaceFile } from '../../base/replace-file.js';
 import type { AlertSeverity } from '../../policy/scope/alert-kinds.js';
@@ -87,7 +95,9 @@ export function saveChannel(privateFolder: string, settings: Settings): string {
   return id;
 }
 
+/** It is renamed first, so that a sender that is still running can add no file to it. */
 export function removeChannel({ folder }: Channel): void {
-  rmSync(join(folder, SETTINGS), { force: true });
-  rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  const removed = `${folder}.removed`;
+  if (existsSync(folder)) renameSync(folder, removed);
+  rmSync(removed, { recursive: true, force: true, maxRetries: 3 });
 }
