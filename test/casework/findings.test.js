@@ -156,15 +156,21 @@ test('writers that race get an ID each', async () => {
   expect((await readFindings(ledger)).filter(({ title }) => /^Race/.test(title))).toHaveLength(4);
 });
 
-test('secrets are masked, and markup stays text', async () => {
+test("a person's words are kept with a warning, a program's are masked, and markup stays text", async () => {
   const { stdout, stderr } = await lab.must(
     ...['finding', 'add', '--json', '--severity', 'High', '--evidence', String(item.app)],
     ...['--title', '<img src=x> [a](b)', '--target', `${app}?token=planted9f8e7d6c5b4a`],
     ...['--steps', '# Head\nAuthorization: Bearer planted0a1b2c3d4e5f'],
   );
-  expect(stderr).toContain('masked in: steps, target');
+  expect(stderr).toContain('may be a secret in: steps, target');
   const copy = readFileSync(join(files.findings, `${JSON.parse(stdout).id}.md`), 'utf8');
-  expect(stdout + copy).not.toContain('planted');
+  for (const text of [stdout, copy]) expect(text).toContain('Bearer planted0a1b2c3d4e5f');
+  const { finding } = await add({
+    title: 'By a model',
+    steps: JSON.parse(stdout).steps,
+    source: 'm',
+  });
+  expect(finding.steps).not.toContain('planted');
   expect(copy).toContain('\\<img src=x\\> \\[a\\](b)');
   expect(copy).toContain('\n\\# Head');
 });

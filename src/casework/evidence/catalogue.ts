@@ -1,9 +1,9 @@
-// Finds records of evidence, and decisions to tie it to, without opening any item.
+// Finds records of evidence without opening any item.
 
 import { parseHead } from '../../base/http-head.js';
 import type { LedgerReader } from '../../ledger/reader.js';
 import type { Content } from '../../records/content.js';
-import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
+import type { LedgerRecord } from '../../records/events.js';
 import { shellWord } from './content-text.js';
 import { redactContent } from './redact.js';
 import type { ItemRecord, Vault } from './vault.js';
@@ -37,21 +37,6 @@ export async function* itemRecords(
   for await (const record of newest(ledger, before, /"type":"(?:capture|evidence)"/)) {
     if (record.type === 'capture' || record.type === 'evidence') yield record;
   }
-}
-
-/** The last decision that let traffic go to a host in scope; or else the last answer that it may. */
-export async function allowedDecision(
-  ledger: LedgerReader,
-  host: string,
-): Promise<LedgerRecord<DecisionEvent> | null> {
-  let advised: LedgerRecord<DecisionEvent> | null = null;
-  for await (const record of newest(ledger, await ledger.size(), /"scope_ref"/)) {
-    if (record.type !== 'decision' || record.host !== host) continue;
-    if (record.reason !== 'ok' || record.role === 'supporting') continue;
-    if (!record.advisory) return record;
-    advised ??= record;
-  }
-  return advised;
 }
 
 /** One masked line. The whole item is scanned, as a secret in the line may be known only from the rest. */

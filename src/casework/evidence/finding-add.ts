@@ -2,116 +2,235 @@
 import type { Engagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
-import type { Target } from '../../policy/scope/target.js';
-import { type Finding, type Proof, readFindings } from './finding.js';
-import { type Filed, findingById, reviseFindings } from './finding-book.js';
-import { type FindingInput, Masker, readFields, readPlace } from './finding-input.js';
-import { withLocations, withProofs } from './finding-merge.js';
-import { kindAt, type ProvingDecision, proofOf, tieEvidence, unproven } from './finding-proof.js';
+import { quote } from '../../policy/scope/messages.js';
+import { type Finding, readFindings, unprovenHosts } from './finding.js';
+import { type Filed, findingById, reviseFindings, withStatus } from './finding-book.js';
+import {
+  type FindingInput,
+  Masker,
+  type Place,
+  placesOf,
+  readFields,
+  readPlace,
+} from './finding-input.js';
+import { union, withProofs } from './finding-merge.js';
+import { type NewPicture, placePictures, restrictedPictures } from './finding-pictures.js';
+import { kindAt, tieEvidence, unproven } from './finding-proof.js';
 import { lastAuthorized } from './last-roe.js';
-import { Vault } from './vault.js';
+import { contentOf, contentText, redactContent } from './redact.js';
+import { maskText } from './secrets.js';
+import { type Evidence, Vault } from './vault.js';
+
+export interface NewFinding extends Omit<FindingInput, 'target'> {
+  /** Hosts, `host:port` or URLs. By default, those of the evidence. */
+  readonly target?: string | readonly string[] | undefined;
+  readonly design?: boolean | undefined;
+  readonly marks?: readonly string[] | undefined;
+  readonly pictures?: readonly NewPicture[] | undefined;
+}
 
 export interface FindingChanges {
-  /** What the caller should be told: what was masked, and any file that was not written. */
+  /** What the caller should be told: of secrets, of pictures, and of a file that was not written. */
   readonly notes: readonly string[];
   /** What the change has made high or critical, for the caller to raise alerts on. */
   readonly grave: readonly Finding[];
 }
 
-export const maskNotes = ({ fields }: Masker): string[] =>
-  fields.size > 0 ? [`Secrets or personal data were masked in: ${[...fields].join(', ')}.`] : [];
-
-/** Where the evidence is all about one host: the first URL in it without its query, or the host. */
-async function placeOfEvidence(vault: Vault, ids: readonly number[]): Promise<string> {
-  const hosts = new Set<string>();
-  let url: string | undefined;
-  for (const id of ids) {
-    const { record, decision, content } = await vault.get(id);
-    const host = decision?.host ?? record.host;
-    if (host) hosts.add(host);
-    if (content?.kind === 'http') url ??= content.url.replace(/[?#].*/s, '');
-  }
-  if (hosts.size === 1) return url ?? [...hosts].join();
-  throw new InputError('Say where it is with --target: a host, host:port or URL.');
+export function maskNotes({ fields, byPerson }: Masker): string[] {
+  if (fields.size === 0) return [];
+  const where = [...fields].join(', ');
+  return [
+    byPerson
+      ? `There may be a secret in: ${where}. Your words are kept and reported as you wrote them.`
+      : `Secrets or personal data were masked in: ${where}.`,
+  ];
 }
 
-const proofsOf = (
-  kind: Finding['kind'],
-  ids: number[],
-  ties: (ProvingDecision | null)[],
-): Proof[] => ids.map((id, at) => proofOf(id, kind === 'finding' ? ties[at] : null));
+async function itemsOf(vault: Vault, ids: readonly number[] = []): Promise<Evidence[]> {
+  const items: Evidence[] = [];
+  for (const id of new Set(ids)) items.push(await vault.get(id));
+  return items;
+}
+
+async function newItems(vault: Vault, ids?: readonly number[]): Promise<Evidence[]> {
+  const items = await itemsOf(vault, ids);
+  const gone = items.find(({ content }) => !content);
+  if (!gone) return items;
+  throw new InputError(`Evidence ${gone.id} is destroyed or overdue, so it proves nothing now.`);
+}
+
+async function readPlaces(given: NewFinding['target'], masker: Masker): Promise<Place[]> {
+  const places: Place[] = [];
+  for (const text of [given ?? []].flat()) places.push(await readPlace(text, masker));
+  return places;
+}
+
+/** Each URL in the evidence without its query, and each other host that it is about. */
+async function placesOfEvidence(items: readonly Evidence[]): Promise<Place[]> {
+  const urls = items.flatMap(({ content }) =>
+    content?.kind === 'http' ? content.url.replace(/[?#].*/s, '') : [],
+  );
+  const places = await readPlaces(union(urls), new Masker());
+  const hosts = items
+    .flatMap(({ decision, record }) => decision?.host ?? record.host ?? [])
+    .filter((host) => !places.some(({ target }) => target.host === host));
+  return [...places, ...(await readPlaces(union(hosts), new Masker()))];
+}
+
+/** A mark must be in the masked text, so that no secret is stored as one. */
+async function readMarks(given: readonly string[], items: readonly Evidence[]) {
+  const marks = union(given.filter((mark) => mark.trim()));
+  let missing = marks;
+  for (const item of items.filter(({ content }) => content)) {
+    if (missing.length === 0) break;
+    const text = contentText(await redactContent(contentOf(item)));
+    missing = missing.filter((mark) => !text.includes(mark));
+  }
+  if (missing[0] === undefined) return marks.length > 0 ? marks : undefined;
+  throw new InputError(
+    `The evidence has no ${quote(await maskText(missing[0]))} to mark. Copy the text from "remit evidence show ID --masked".`,
+  );
+}
 
 /** Throws an `InputError`, and stores nothing, where the input or its evidence will not do. */
 export async function addFinding(
   engagement: Engagement,
   ledger: Ledger,
-  input: FindingInput & { readonly title: string },
+  { target, ...input }: NewFinding,
 ): Promise<Filed & FindingChanges> {
   const { terms } = lastAuthorized(engagement, ledger);
-  const masker = new Masker();
-  const { title = '', ...fields } = await readFields(
-    { ...input, title: input.title ?? '' },
-    masker,
-  );
+  const masker = new Masker(!input.source);
+  const { title = '', ...read } = await readFields({ ...input, title: input.title ?? '' }, masker);
+  const design = input.design || undefined;
   const vault = await Vault.open(ledger);
-  const ids = [...new Set(input.evidence)];
-  const place = await readPlace(input.target ?? (await placeOfEvidence(vault, ids)), masker);
-  const ties = await tieEvidence(vault, ids, place.target);
-  const kind = kindAt(terms, place.target, ties.find(Boolean));
-  if (kind === 'finding' && !ties.some(Boolean)) throw await unproven(vault, place.target, ids);
-  const filed = await reviseFindings(engagement, ledger, (book) => {
-    const each = book.file(
-      { kind, place, fields: { title, ...fields } },
-      proofsOf(kind, ids, ties),
+  const items = await newItems(vault, input.evidence);
+  const given = await readPlaces(target, masker);
+  const place = given.length > 0 ? given : await placesOfEvidence(items);
+  if (place.length === 0 && !design)
+    throw new InputError('Say where it is with --target: a host, host:port or URL.');
+  const targets = place.map((each) => each.target);
+  const { proofs, ties } = await tieEvidence(ledger, items, targets);
+  const outside = place.filter((each, at) => kindAt(terms, each.target, ties[at]) !== 'finding');
+  if (outside[0] && outside.length < place.length) {
+    throw new InputError(
+      `${outside[0].location} is outside the scope, and other targets are within it. Add it by itself, as an observation.`,
     );
-    if (each.fate === 'added' && !fields.severity) {
+  }
+  const kind = outside.length > 0 ? 'observation' : 'finding';
+  const lacking = kind === 'finding' && !design && targets.find((_, at) => !ties[at]);
+  if (lacking)
+    throw await unproven(
+      vault,
+      lacking,
+      items.map(({ id }) => id),
+    );
+  const marks = await readMarks(input.marks ?? [], items);
+  const cited = masker.byPerson ? restrictedPictures(items) : [];
+  const untied = { record: null, scope_ref: null, hosts: [] };
+
+  const { told, ...filed } = await reviseFindings(engagement, ledger, (book) => {
+    const placed = placePictures(ledger, book.tx, input.pictures ?? [], cited, read);
+    const each = book.file({ kind, place, fields: { title, ...placed.fields, design, marks } }, [
+      ...proofs.map((proof) => (kind === 'finding' ? proof : { ...proof, ...untied })),
+      ...placed.proofs,
+    ]);
+    if (each.fate === 'added' && !read.severity) {
       throw new InputError('Rate it with --cvss VECTOR, or with --severity.');
     }
-    return each;
+    return { ...each, told: placed.notes };
   });
-  return { ...filed, notes: [...maskNotes(masker), ...filed.notes] };
+  return { ...filed, notes: [...maskNotes(masker), ...told, ...filed.notes] };
 }
 
-export interface FindingEdit extends FindingInput {
+export interface FindingEdit extends NewFinding {
   readonly removeEvidence?: readonly number[] | undefined;
+  /** These replace all of its locations. */
+  readonly targets?: readonly string[] | undefined;
 }
 
-/** Given fields replace the old ones, and empty text clears one. A target and evidence are added. */
+/**
+ * Given fields and marks replace the old ones, and empty text clears one. A target, evidence and
+ * pictures are added.
+ */
 export async function editFinding(
   engagement: Engagement,
   ledger: Ledger,
   id: string,
-  edit: FindingEdit,
+  { target, ...edit }: FindingEdit,
 ): Promise<{ finding: Finding } & FindingChanges> {
-  const { host, kind } = findingById(await readFindings(ledger), id);
-  const masker = new Masker();
-  const fields = await readFields(edit, masker);
-  const place = await readPlace(edit.target ?? host, masker);
+  const was = findingById(await readFindings(ledger), id);
+  const masker = new Masker(!edit.source);
+  const read = await readFields(edit, masker);
   const vault = await Vault.open(ledger);
-  const ids = [...new Set(edit.evidence)];
-  const ties = await tieEvidence(vault, ids, place.target);
-  const fits = (target: Target): boolean =>
-    target.host === host &&
-    kindAt(lastAuthorized(engagement, ledger).terms, target, ties.find(Boolean)) === kind;
-  if (edit.target !== undefined && !fits(place.target)) {
+  const removed = edit.removeEvidence ?? [];
+  const keptIds = was.proofs.flatMap(({ evidence }) =>
+    removed.includes(evidence) ? [] : evidence,
+  );
+  const added = await newItems(
+    vault,
+    edit.evidence?.filter((each) => !keptIds.includes(each)),
+  );
+  const items = [...(await itemsOf(vault, keptIds)), ...added];
+
+  const wanted = union(edit.targets ?? was.locations, [target ?? []].flat());
+  const stays = (location: string): boolean => was.locations.includes(location);
+  const fresh = await readPlaces(
+    wanted.filter((each) => !stays(each)),
+    masker,
+  );
+  const oldPlaces = placesOf(was).filter(({ location }) => wanted.includes(location));
+  const targets = [...fresh, ...oldPlaces].map((place) => place.target);
+  const untouched = fresh.length + added.length === 0;
+  const { proofs, ties } = await tieEvidence(ledger, untouched ? [] : items, targets);
+  for (const [at, place] of fresh.entries()) {
+    if (kindAt(lastAuthorized(engagement, ledger).terms, place.target, ties[at]) === was.kind)
+      continue;
     throw new InputError(
-      `${id} is about ${host}, ${kind === 'finding' ? 'within' : 'outside'} the scope, and ${place.location} is not. Add it with "remit finding add".`,
+      `${was.id} is ${was.kind === 'finding' ? 'within' : 'outside'} the scope, and ${place.location} is not. Add it with "remit finding add".`,
     );
   }
-  const removed = edit.removeEvidence ?? [];
-  const edited = await reviseFindings(engagement, ledger, (book) => {
+  const marks = edit.marks && { marks: await readMarks(edit.marks, items) };
+  const cited = masker.byPerson ? restrictedPictures(added) : [];
+
+  const { told, ...edited } = await reviseFindings(engagement, ledger, (book) => {
     const old = book.get(id);
     const stray = removed.find((item) => !old.proofs.some(({ evidence }) => evidence === item));
     if (stray !== undefined) throw new InputError(`${old.id} does not cite evidence ${stray}.`);
+    const placed = placePictures(ledger, book.tx, edit.pictures ?? [], cited, read);
     const kept = old.proofs.filter(({ evidence }) => !removed.includes(evidence));
-    const proofs = withProofs(kept, proofsOf(kind, ids, ties));
-    if (kind === 'finding' && !proofs.some(({ scope_ref }) => scope_ref)) {
-      throw new InputError(
-        `That would leave ${old.id} with no evidence of allowed traffic to ${host}. Give another item with --evidence.`,
-      );
-    }
-    const locations = withLocations(old.locations, edit.target ? [place.location] : []);
-    return { finding: book.put({ ...old, ...fields, proofs, locations }) };
+    const places = [...oldPlaces, ...fresh];
+    const hosts = union(
+      edit.targets ? [] : old.hosts,
+      places.map((place) => place.target.host),
+    );
+    const next: Finding = {
+      ...old,
+      ...placed.fields,
+      ...marks,
+      design: (edit.design ?? old.design) || undefined,
+      host: hosts[0] ?? '',
+      hosts,
+      locations: union(
+        edit.targets ? [] : old.locations,
+        places.map(({ location }) => location),
+      ),
+      proofs: withProofs(kept, [...proofs, ...placed.proofs]),
+    };
+    requireProof(next);
+    const status = read.status ?? (old.retest?.result === 'pending' ? undefined : old.status);
+    return { finding: book.put(withStatus(next, status)), told: placed.notes };
   });
-  return { ...edited, notes: [...maskNotes(masker), ...edited.notes] };
+  return { ...edited, notes: [...maskNotes(masker), ...told, ...edited.notes] };
+}
+
+/** A finding that is being retested was proven in the earlier engagement. */
+function requireProof(finding: Finding): void {
+  const { id, kind, design, retest, hosts } = finding;
+  if (design) return;
+  if (hosts.length === 0) throw new InputError(`That would leave ${id} with no target. Give one.`);
+  const [host] = kind === 'finding' && !retest ? unprovenHosts(finding) : [];
+  if (host === undefined) return;
+  throw new InputError(
+    `That would leave ${id} with no evidence of allowed traffic to ${host}. Give another item with --evidence.`,
+  );
 }

@@ -5,19 +5,19 @@ import type { Engagement } from '../../base/engagement.js';
 import { InputError, messageOf } from '../../base/errors.js';
 import type { Ledger, Transaction } from '../../ledger/ledger.js';
 import { quote } from '../../policy/scope/messages.js';
-import { type Finding, type Proof, readFindings, SEVERITIES } from './finding.js';
+import { type Finding, type Proof, readFindings, SEVERITIES, unprovenHosts } from './finding.js';
 import type { Fields, Place } from './finding-input.js';
 import { findingMarkdown } from './finding-markdown.js';
-import { isDuplicate, likenesses, merge } from './finding-merge.js';
+import { isDuplicate, likenesses, merge, union } from './finding-merge.js';
 import { appendVersion } from './versions.js';
 
 /** Holds the index of the newest version of any finding. */
 const METER = 'findings';
 
-export interface Entry {
+export interface Entry<Where = Place> {
   readonly kind: Finding['kind'];
-  readonly place: Place;
-  readonly fields: Fields & { readonly title: string };
+  readonly place: Where;
+  readonly fields: Fields & Pick<Finding, 'title' | 'design' | 'marks'>;
 }
 
 export interface Filed {
@@ -33,6 +33,20 @@ export function findingById(findings: Iterable<Finding>, id: string): Finding {
   throw new InputError(
     `There is no finding ${quote(id)}. "remit finding list" shows what there is.`,
   );
+}
+
+/** In a retest, to give a status is to give the result, and that takes new proof. */
+export function withStatus(finding: Finding, status: Finding['status'] | undefined): Finding {
+  const { id, retest, hosts, design } = finding;
+  if (!status || !retest) return { ...finding, status: status ?? finding.status };
+  const lacking = design || status === 'false_positive' ? [] : unprovenHosts(finding);
+  if (lacking.length >= (status === 'fixed' ? 1 : Math.max(hosts.length, 1))) {
+    throw new InputError(
+      `The result of a retest needs new proof, and ${id} has none for ${lacking.join(', ')}. Test it again, and give the item with --evidence.`,
+    );
+  }
+  const result = status === 'fixed' ? 'fixed' : 'not_fixed';
+  return { ...finding, status, retest: { ...retest, result } };
 }
 
 /** The findings as they stand during one transaction. */
@@ -52,6 +66,10 @@ export class Book {
     return findingById(this.#all.values(), id);
   }
 
+  nextId(kind: Finding['kind']): string {
+    return `${kind === 'finding' ? 'F' : 'O'}-${this.#last[kind] + 1}`;
+  }
+
   put(finding: Finding): Finding {
     const version = { ...finding, updated: this.tx.time };
     this.#hold(version);
@@ -60,12 +78,15 @@ export class Book {
   }
 
   /** Adds an entry, or merges it into its duplicate. */
-  file({ kind, place, fields }: Entry, proofs: readonly Proof[]): Filed {
+  file({ kind, place, fields }: Entry<Place | readonly Place[]>, proofs: readonly Proof[]): Filed {
+    const places = [place].flat();
+    const hosts = union(places.map(({ target }) => target.host));
     const next: Finding = {
-      id: `${kind === 'finding' ? 'F' : 'O'}-${this.#last[kind] + 1}`,
+      id: this.nextId(kind),
       kind,
-      host: place.target.host,
-      locations: [place.location],
+      host: hosts[0] ?? '',
+      hosts,
+      locations: union(places.map(({ location }) => location)),
       severity: 'info',
       status: 'open',
       ...fields,
@@ -81,7 +102,7 @@ export class Book {
       // A scanner that repeats itself does not undo the rating that a person gave since.
       const repeat = !!next.source && next.source === old.source && old.created !== next.created;
       const rated = fields.severity ? next : { ...next, severity: old.severity };
-      version = { ...merge(old, rated, repeat), status: fields.status ?? old.status };
+      version = withStatus(merge(old, rated, repeat), fields.status);
     }
     const fate = kind === 'observation' ? kind : old ? 'merged' : 'added';
     return { fate, finding: this.put(version) };

@@ -1,4 +1,4 @@
-// Checks and masks what a person, a model or a scanner says of a finding.
+// Checks what a person, a model or a scanner says of a finding.
 
 import { InputError } from '../../base/errors.js';
 import { isHostName } from '../../policy/scope/domain.js';
@@ -8,7 +8,7 @@ import { type Finding, SEVERITIES, STATUSES } from './finding.js';
 import { parseCwe, scoreCvss, severityOf } from './finding-rating.js';
 import { maskText } from './secrets.js';
 
-export const PROSE = ['description', 'steps', 'impact', 'fix'] as const;
+export const PROSE = ['description', 'steps', 'impact', 'fix', 'retest_notes'] as const;
 export const MAX_PROSE = 65_536;
 const MAX_TITLE = 300;
 const MAX_LOCATION = 8192;
@@ -26,7 +26,9 @@ export interface FindingInput {
   readonly steps?: string | undefined;
   readonly impact?: string | undefined;
   readonly fix?: string | undefined;
+  readonly retest_notes?: string | undefined;
   readonly status?: string | undefined;
+  /** The program that wrote it. Without one, it is a person's. */
   readonly source?: string | undefined;
 }
 
@@ -35,14 +37,18 @@ export type Fields = { -readonly [Name in Field]?: Finding[Name] };
 
 export interface Place {
   readonly target: Target;
-  /** As it was written, masked. */
   readonly location: string;
 }
 
-/** Masks text, and remembers in which fields it found something. */
+/** Remembers in which fields it found a secret, and masks it unless the text is a person's. */
 export class Masker {
   readonly fields = new Set<string>();
   readonly #known = new Map<string, string>();
+  readonly byPerson: boolean;
+
+  constructor(byPerson = false) {
+    this.byPerson = byPerson;
+  }
 
   async text(field: string, text: string, limit = MAX_PROSE): Promise<string> {
     if (text.length > limit) {
@@ -54,7 +60,7 @@ export class Masker {
     const masked = this.#known.get(plain) ?? (await maskText(plain));
     this.#known.set(plain, masked);
     if (masked !== plain) this.fields.add(field);
-    return masked;
+    return this.byPerson ? plain : masked;
   }
 }
 
@@ -98,3 +104,12 @@ export async function readPlace(text: string, masker: Masker): Promise<Place> {
   }
   throw new InputError(`${quote(location)} is not one host. Write a name, an address or a URL.`);
 }
+
+/** A mask can make a stored location unreadable, and then its host stands for it. */
+export const placesOf = ({ host, hosts, locations }: Finding): Place[] =>
+  locations.map((location) => {
+    const target = parseTarget(location);
+    if (target.kind !== 'malformed' && hosts.includes(target.host)) return { target, location };
+    const named = hosts.find((each) => location.includes(each)) ?? host;
+    return { target: parseTarget(named) as Target, location };
+  });

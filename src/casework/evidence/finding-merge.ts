@@ -13,9 +13,10 @@ const folded = (title: string): string =>
 /** The source of all that an MCP client files. It names no rule, so it makes no two alike. */
 export const MCP_SOURCE = 'an agent, through MCP';
 
-/** On one host: the same rule of a scanner, or the same title without two different CWEs. */
+/** With a host in common: the same rule of a scanner, or the same title without two different CWEs. */
 export function isDuplicate(old: Finding, next: Finding): boolean {
-  if (old.kind !== next.kind || old.host !== next.host) return false;
+  if (old.kind !== next.kind || old.design !== next.design) return false;
+  if (old.host !== next.host && !old.hosts.some((host) => next.hosts.includes(host))) return false;
   if (old.source && old.source === next.source && old.source !== MCP_SOURCE) return true;
   return (
     (!old.cwe || !next.cwe || old.cwe === next.cwe) && folded(old.title) === folded(next.title)
@@ -23,16 +24,25 @@ export function isDuplicate(old: Finding, next: Finding): boolean {
 }
 
 /** Duplicates share one of these. */
-export const likenesses = ({ host, title, source }: Finding): string[] => [
-  ...(source ? [`${host} source ${source}`] : []),
-  `${host} title ${folded(title)}`,
+export const likenesses = ({ host, hosts, title, source }: Finding): string[] =>
+  union([host], hosts).flatMap((each) => [
+    ...(source ? [`${each} source ${source}`] : []),
+    `${each} title ${folded(title)}`,
+  ]);
+
+export const union = (old: readonly string[] = [], more: readonly string[] = []): string[] => [
+  ...new Set([...old, ...more]),
 ];
 
-export const withProofs = (old: readonly Proof[], more: readonly Proof[]): Proof[] =>
-  old.concat(more.filter(({ evidence }) => !old.some((proof) => proof.evidence === evidence)));
-
-export const withLocations = (old: readonly string[], more: readonly string[]): string[] =>
-  old.concat(more.filter((location) => !old.includes(location)));
+export function withProofs(old: readonly Proof[], more: readonly Proof[]): Proof[] {
+  const proofs = new Map(old.map((proof) => [proof.evidence, proof]));
+  for (const proof of more) {
+    const was = proofs.get(proof.evidence);
+    const hosts = union(was?.hosts, proof.hosts);
+    proofs.set(proof.evidence, { ...(was?.scope_ref ? was : proof), hosts });
+  }
+  return [...proofs.values()];
+}
 
 function joined(old: string | undefined, next: string | undefined): string | undefined {
   if (!old || !next) return old ?? next;
@@ -71,7 +81,9 @@ export function merge(old: Finding, next: Finding, keepRating: boolean): Finding
     cvss: rated.cvss,
     cwe: old.cwe ?? next.cwe,
     source: old.source ?? next.source,
-    locations: withLocations(old.locations, next.locations),
+    hosts: union(old.hosts, next.hosts),
+    locations: union(old.locations, next.locations),
+    marks: next.marks ? union(old.marks, next.marks) : old.marks,
     proofs: withProofs(old.proofs, next.proofs),
     updated: next.updated,
   };

@@ -1,6 +1,8 @@
 // Ties a finding to the decision that allowed traffic to its host.
 
+import type { Engagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
+import type { Ledger } from '../../ledger/ledger.js';
 import type { LedgerReader } from '../../ledger/reader.js';
 import type { Terms } from '../../policy/roe/terms.js';
 import { parseAddress } from '../../policy/scope/address.js';
@@ -9,6 +11,8 @@ import { portKey } from '../../policy/scope/ports.js';
 import type { Target } from '../../policy/scope/target.js';
 import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
 import type { Finding, Proof } from './finding.js';
+import { placesOf } from './finding-input.js';
+import { lastAuthorized } from './last-roe.js';
 import type { Evidence, ItemRecord, Vault } from './vault.js';
 
 export type ProvingDecision = LedgerRecord<DecisionEvent>;
@@ -24,6 +28,7 @@ export const proofOf = (evidence: number, tie: ProvingDecision | null | undefine
   evidence,
   record: tie?.index ?? null,
   scope_ref: tie?.scope_ref ?? null,
+  hosts: tie?.host ? [tie.host] : [],
 });
 
 /**
@@ -94,28 +99,63 @@ export async function findTies(
   return wants.map(best);
 }
 
-/** For each item, the decision that ties it to the target's host, if one does. */
+export interface Tied {
+  readonly proofs: Proof[];
+  /** For each target, a decision that let traffic go to its host, if an item is proof for it. */
+  readonly ties: (ProvingDecision | null)[];
+}
+
+/**
+ * Says which of the targets each item is proof for. A person's file is proof for the host that it
+ * names, if Remit carried any traffic there, and cites no record, since none of them made it.
+ */
 export async function tieEvidence(
-  vault: Vault,
-  ids: readonly number[],
-  target: Target,
-): Promise<(ProvingDecision | null)[]> {
-  const items: Evidence[] = [];
-  for (const id of ids) {
-    const item = await vault.get(id);
-    if (!item.content) {
-      throw new InputError(`Evidence ${id} is destroyed or overdue, so it proves nothing now.`);
-    }
-    items.push(item);
-  }
-  const ofRuns = items.filter(({ record, decision }) => record.of !== undefined && !decision);
-  const wants = ofRuns.map(({ record }) => ({ target, run: record.of }));
-  const ties = await findTies(vault.ledger, wants);
-  return items.map((item) => {
-    const { decision } = item;
-    if (!decision) return ties[ofRuns.indexOf(item)] ?? null;
-    return carried(decision) && decision.host === target.host ? decision : null;
+  ledger: LedgerReader,
+  items: readonly Evidence[],
+  targets: readonly Target[],
+): Promise<Tied> {
+  const pairs = items.flatMap((item) => targets.map((target) => ({ item, target })));
+  const sought = pairs.filter(
+    ({ item: { record, decision }, target }) =>
+      !decision && (record.of !== undefined || record.host === target.host),
+  );
+  const wants = sought.map(({ item, target }) => ({ target, run: item.record.of }));
+  const found = new Map((await findTies(ledger, wants)).map((tie, at) => [sought[at], tie]));
+  const tied = pairs.flatMap((pair) => {
+    const tie = pair.item.decision ?? found.get(pair) ?? null;
+    return carried(tie) && tie.host === pair.target.host ? { ...pair, tie } : [];
   });
+  const proofs = items.map((item) => {
+    const own = tied.filter((each) => each.item === item);
+    const hosts = [...new Set(own.map(({ target }) => target.host))];
+    return { ...proofOf(item.id, item.record.of === undefined ? null : own[0]?.tie), hosts };
+  });
+  const ties = targets.map((target) => tied.find((each) => each.target === target)?.tie ?? null);
+  return { proofs, ties };
+}
+
+/** By finding's ID, the hosts that an ROE authorized since then has left out of the scope. */
+export async function excludedHosts(
+  engagement: Engagement,
+  ledger: Ledger,
+  findings: readonly Finding[],
+): Promise<Map<string, string[]>> {
+  const since = ledger.control.findLast(({ type }) => type === 'authorization')?.time ?? '';
+  const older = findings.filter(({ kind, created }) => kind === 'finding' && created <= since);
+  if (older.length === 0) return new Map();
+  const { terms } = lastAuthorized(engagement, ledger);
+  const places = older.flatMap((each) =>
+    placesOf(each).map(({ target }) => ({ id: each.id, target })),
+  );
+  const ties = await findTies(ledger, places);
+  const outside = new Map<string, boolean>();
+  for (const [at, { id, target }] of places.entries()) {
+    const key = `${id} ${target.host}`;
+    if (outside.get(key) !== false) outside.set(key, kindAt(terms, target, ties[at]) !== 'finding');
+  }
+  return new Map(
+    older.map(({ id, hosts }) => [id, hosts.filter((host) => outside.get(`${id} ${host}`))]),
+  );
 }
 
 const MAX_SUGGESTED = 8;
@@ -155,7 +195,7 @@ export async function unproven(
       ...(given.length > 0 ? [`That is not shown by evidence ${given.join(', ')}.`] : []),
       usable.length > 0
         ? `These would do, the newest first: ${usable.join(', ')}. Give one with --evidence.`
-        : `There is none. ${noTraffic(target.host)}`,
+        : `There is none. ${noTraffic(target.host)} A weakness of the design needs no traffic: give --design.`,
     ].join(' '),
   );
 }

@@ -17,7 +17,7 @@ export async function recordDisclosure(
   id: string,
   given: DisclosureChange,
 ): Promise<{ finding: Finding } & FindingChanges> {
-  const masker = new Masker();
+  const masker = new Masker(true);
   const { vendorResponse, why } = given;
   const change = {
     ...given,
@@ -41,7 +41,7 @@ export async function advisoryOf(
 ): Promise<{ advisory: Advisory } | { refused: string }> {
   const refused = embargo(finding, now);
   if (refused) return { refused };
-  const { proofs, source, kind, created, updated, ...open } = finding;
+  const { proofs, marks, retest, source, kind, created, updated, ...open } = finding;
   const ids = new Set(proofs.map(({ evidence }) => evidence));
   for (const { index, redacts } of await ledger.recordsOfType('evidence')) {
     if (redacts !== undefined && ids.has(redacts)) ids.add(index);

@@ -5,8 +5,9 @@ import { MAX_DECODED } from '../../base/decode.js';
 import { findEngagement } from '../../base/engagement.js';
 import { causeOf, InputError } from '../../base/errors.js';
 import { counted } from '../../base/text.js';
-import { allowedDecision, summaryOf } from '../../casework/evidence/catalogue.js';
+import { summaryOf } from '../../casework/evidence/catalogue.js';
 import { destroyItems, destroyOverdue } from '../../casework/evidence/destroy.js';
+import { pictureOf } from '../../casework/evidence/picture.js';
 import { contentOf, redactedCopy, sensitiveParts } from '../../casework/evidence/redact.js';
 import { maskText } from '../../casework/evidence/secrets.js';
 import { writeCertificate } from '../../casework/report/certificate.js';
@@ -50,7 +51,8 @@ function hostOf(text: string): string {
 }
 
 async function requireFit(content: Content, wanted: EvidenceClass, fix: string): Promise<void> {
-  const holds = wanted === 'restricted' ? [] : await sensitiveParts(content);
+  // Only a person can judge a picture.
+  const holds = wanted === 'restricted' || pictureOf(content) ? [] : await sensitiveParts(content);
   if (holds.length === 0) return;
   throw new InputError(`It cannot be ${wanted}, because it holds: ${holds.join(', ')}. ${fix}`);
 }
@@ -69,15 +71,10 @@ export async function add(flags: AddFlags, file: string): Promise<number> {
   };
   await requireFit(content, held, 'Add it without --class, and then use "remit evidence redact".');
   return withVault(flags, async (vault) => {
-    const decision = host === undefined ? null : await allowedDecision(vault.ledger, host);
-    const of = decision?.index;
-    const id = await vault.add(content, { class: held, of, host });
-    const scope_ref = decision?.scope_ref ?? null;
-    const tie = decision
-      ? `It is tied to record ${of}, which allowed ${host} (${scope_ref}).`
-      : `${host ? `No record allows ${host}` : 'It has no --target'}, so alone it cannot prove a finding.`;
-    const facts = { id, class: held, host: host ?? null, of: of ?? null, scope_ref };
-    return done(flags, facts, `Added evidence ${id}, ${held}.`, tie);
+    const id = await vault.add(content, { class: held, host });
+    const facts = { id, class: held, host: host ?? null, of: null, scope_ref: null };
+    const said = 'Remit did not carry it, and a report that shows it says so.';
+    return done(flags, facts, `Added evidence ${id}, ${held}.`, said);
   });
 }
 
@@ -95,6 +92,11 @@ export function classify(flags: Common, text: string, name: string): Promise<num
 export function redact(flags: Common & { mask?: string[] }, text: string): Promise<number> {
   const redacts = itemId(text);
   return withVault(flags, async (vault) => {
+    if (pictureOf((await vault.get(redacts)).content)) {
+      throw new InputError(
+        `Remit cannot mask a picture. If it is fit to show as it is, say so: remit evidence classify ${redacts} redacted`,
+      );
+    }
     const id = await redactedCopy(vault, redacts, flags.mask);
     return done(
       flags,

@@ -57,6 +57,6 @@ function tellWithheld({ findings, engagement }: Report): void {
     .flatMap(({ state, evidence }) => (state === 'withheld' ? evidence : []));
   if (ids.length === 0) return;
   tell(
-    `Restricted, and so not printed: evidence ${[...new Set(ids)].join(', ')}. "remit evidence redact ID" makes a copy that is.`,
+    `Restricted, and so not printed: picture ${[...new Set(ids)].join(', ')}. If one is fit to show, say so: remit evidence classify ID redacted`,
   );
 }

@@ -44,9 +44,8 @@ test.each(FORMATS)('%s holds nothing restricted', (format) => {
     expect(text).toContain(shown);
 });
 
-test('a restricted proof with no copy is named, with how to make one', () => {
-  const [{ evidence, digest, scope_ref }] = report.findings[1].proofs;
-  for (const part of [`remit evidence redact ${evidence}`, digest, scope_ref])
+test('a restricted proof with no copy is shown, masked', () => {
+  for (const part of ['Cited as it is: password=[', report.findings[1].proofs[0].digest])
     expect(RENDERERS.html(report)).toContain(part);
 });
 
@@ -66,10 +65,10 @@ test('SARIF validates against the 2.1.0 schema', () => {
   expect(sarifErrors(sarif)).not.toEqual([]);
 });
 
-test('the command writes a file or prints, and says what it withheld', async () => {
+test('the command writes a file or prints', async () => {
   const { stdout, stderr } = await engagement.must('report');
   expect(stdout).toBe(`Wrote ${engagement.path('report.html')}, with 2 findings.\n`);
-  expect(stderr).toContain('remit evidence redact');
+  expect(stderr).not.toContain('not printed');
   const { records, checkpoint } = (await engagement.json('report')).engagement;
   expect(checkpoint.split('\n')[1]).toBe(String(records));
   const names = ['a.HTM', 'a.md', 'a.json', 'a.sarif.json', 'a.csv'];

@@ -64,7 +64,7 @@ export async function reported(said = (text) => text) {
       vault.add({ kind: 'file', name: 'proof', body: wholeBody(Buffer.from(said(text))) }, about);
     const copied = await item(RESTRICTED, { class: 'restricted' });
     await item(REDACTED, { class: 'redacted', redacts: copied });
-    const uncopied = await item(RESTRICTED, { class: 'restricted' });
+    const uncopied = await item(`Cited as it is: password=${PASSWORD}`, { class: 'restricted' });
     const open = await item(PUBLIC, { class: 'public' });
     const finding = (id, title, severity, evidence, fields) => ({
       ...{ id, kind: 'finding', title: said(title), host: 'app.lab.test', severity },

@@ -1,17 +1,20 @@
-// Findings with the evidence that may be printed. This is the only place where a report reads the
-// vault, and it never takes the content of a restricted item.
+// Findings with their evidence as it may be printed. This is the only place where a report reads the
+// vault. Text leaves it masked, and a picture only if a person has said that it is fit to show.
 
+import type { Engagement } from '../../../base/engagement.js';
 import type { Ledger } from '../../../ledger/ledger.js';
 import type { EvidenceClass } from '../../../records/evidence-events.js';
-import { contentText } from '../../evidence/content-text.js';
-import { type Finding, type Proof, SEVERITIES } from '../../evidence/finding.js';
-import { maskText } from '../../evidence/secrets.js';
-import { Vault } from '../../evidence/vault.js';
-
-const MAX_EXCERPT = 4000;
+import { type Finding, gravestFirst, type Proof } from '../../evidence/finding.js';
+import { excerptOf, type Part } from '../../evidence/finding-excerpt.js';
+import { excludedHosts } from '../../evidence/finding-proof.js';
+import { type Picture, pictureOf } from '../../evidence/picture.js';
+import { contentText, redactContent } from '../../evidence/redact.js';
+import { type Evidence, Vault } from '../../evidence/vault.js';
 
 export interface Exhibit extends Proof {
   readonly digest: string;
+  /** Remit captured it. If not, somebody added it, and no record vouches for it. */
+  readonly carried: boolean;
   /** The ROE under which its traffic was allowed, and the entry that allowed it. */
   readonly roe: string | null;
   readonly rule: string | null;
@@ -20,57 +23,90 @@ export interface Exhibit extends Proof {
   readonly shown: {
     readonly id: number;
     readonly class: EvidenceClass;
-    readonly excerpt: string;
-    readonly cut: boolean;
+    /** A file's note or name, or an exchange's URL. Empty for a command. */
+    readonly caption: string;
+    /** Empty for a picture. */
+    readonly excerpt: readonly Part[];
+    readonly picture: (Picture & { readonly base64: string }) | null;
   } | null;
 }
 
 export interface Reported extends Omit<Finding, 'proofs'> {
   readonly proofs: readonly Exhibit[];
+  /** Those of its hosts that are no longer in the scope. */
+  readonly excluded: readonly string[];
 }
 
-const gravestFirst = (a: Finding, b: Finding): number =>
-  SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
-  (b.cvss?.score ?? 0) - (a.cvss?.score ?? 0);
+async function shownOf(item: Evidence, finding: Finding): Promise<Exhibit['shown']> {
+  const { id, content, class: held } = item;
+  if (!content) return null;
+  const picture = pictureOf(content);
+  if (picture && content.kind === 'file') {
+    if (held === 'restricted') return null;
+    const base64 = content.body.kept.toString('base64');
+    const caption = content.note ?? content.name;
+    return { id, class: held, caption, excerpt: [], picture: { ...picture, base64 } };
+  }
+  const masked = await redactContent(content);
+  const caption =
+    masked.kind === 'file' ? (masked.note ?? masked.name) : 'url' in masked ? masked.url : '';
+  const excerpt = excerptOf(contentText(masked), masked.kind === 'http', finding);
+  return { id, class: held, caption, excerpt, picture: null };
+}
 
+/** The gravest come first. For the public, only items that are classed `public` are shown. */
 export async function withExhibits(
+  engagement: Engagement,
   ledger: Ledger,
   findings: readonly Finding[],
-  printable: readonly EvidenceClass[],
+  isPublic = false,
 ): Promise<Reported[]> {
   const vault = await Vault.open(ledger);
   const copies = new Map<number, number[]>();
+  const originals = new Map<number, number>();
   for (const { index, redacts } of await ledger.recordsOfType('evidence')) {
-    if (redacts !== undefined) copies.set(redacts, [index, ...(copies.get(redacts) ?? [])]);
+    if (redacts === undefined) continue;
+    const original = originals.get(redacts) ?? redacts;
+    originals.set(index, original);
+    for (const id of new Set([redacts, original]))
+      copies.set(id, [index, ...(copies.get(id) ?? [])]);
   }
 
-  const show = async (original: number): Promise<Exhibit['shown']> => {
-    for (const id of [original, ...(copies.get(original) ?? [])]) {
-      if (!printable.includes(vault.classOf(id))) continue;
-      const { content } = await vault.get(id);
-      if (!content) continue;
-      // Masked before it is cut, since half a secret is not recognised.
-      const text = await maskText(contentText(content));
-      const excerpt = text.slice(0, MAX_EXCERPT).toWellFormed();
-      return { id, class: vault.classOf(id), excerpt, cut: text.length > MAX_EXCERPT };
+  /** The newest copy comes before its original, since a person may have masked more in it. */
+  const show = async (item: Evidence, finding: Finding): Promise<Exhibit['shown']> => {
+    const ids = pictureOf(item.content) ? [item.id] : [...(copies.get(item.id) ?? []), item.id];
+    for (const id of ids) {
+      if (isPublic && vault.classOf(id) !== 'public') continue;
+      const shown = await shownOf(id === item.id ? item : await vault.get(id), finding);
+      if (shown) return shown;
     }
     return null;
   };
 
-  const exhibit = async (proof: Proof): Promise<Exhibit> => {
-    const { record, content, locked } = await vault.get(proof.evidence);
+  const exhibit = async (cited: Proof, finding: Finding): Promise<Exhibit> => {
+    const item = await vault.get(cited.evidence);
+    const carried = (await ledger.recordAt(originals.get(item.id) ?? item.id))?.type === 'capture';
+    const proof = carried ? cited : { ...cited, record: null, scope_ref: null };
     const source = proof.record === null ? null : await ledger.recordAt(proof.record);
     const { roe = null, rule = null } = source?.type === 'decision' ? source : {};
-    const shown = await show(proof.evidence);
-    const state = shown ? 'shown' : content ? 'withheld' : locked ? 'locked' : 'destroyed';
-    return { ...proof, digest: record.digest, roe, rule, state, shown };
+    const shown = await show(item, finding);
+    const state = shown
+      ? 'shown'
+      : item.content
+        ? 'withheld'
+        : item.locked
+          ? 'locked'
+          : 'destroyed';
+    return { ...proof, digest: item.record.digest, carried, roe, rule, state, shown };
   };
 
+  const excluded = await excludedHosts(engagement, ledger, isPublic ? [] : findings);
   const reported: Reported[] = [];
   for (const finding of findings.toSorted(gravestFirst)) {
     const proofs: Exhibit[] = [];
-    for (const proof of finding.proofs) proofs.push(await exhibit(proof));
-    reported.push({ ...finding, proofs });
+    for (const proof of finding.proofs) proofs.push(await exhibit(proof, finding));
+    const unpublished = isPublic && { marks: undefined, retest: undefined };
+    reported.push({ ...finding, ...unpublished, proofs, excluded: excluded.get(finding.id) ?? [] });
   }
   return reported;
 }

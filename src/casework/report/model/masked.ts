@@ -5,7 +5,8 @@ import { maskText } from '../../evidence/secrets.js';
  * and a digest for a token. Every other field is masked, so a new one is safe until it is named here.
  */
 const VERBATIM = new Set([
-  ...['id', 'roe', 'digest', 'sha256', 'key', 'scope_ref', 'checkpoint', 'vector', 'excerpt'],
+  ...['id', 'roe', 'digest', 'sha256', 'key', 'scope_ref', 'checkpoint', 'vector'],
+  ...['findings', 'observations', 'false_positives'],
   ...['signer', 'operator', 'operators', 'who', 'authorizer', 'host', 'targets'],
   ...['time', 'start', 'end', 'first', 'last', 'created', 'updated', 'generated', 'closed'],
 ]);

@@ -70,8 +70,8 @@ export async function gatherReport(
   const all = await readFindings(ledger);
   const counted = all.filter(isCounted);
   const findings = options.public
-    ? await published(ledger, counted, now)
-    : await withExhibits(ledger, counted, ['public', 'redacted']);
+    ? await published(engagement, ledger, counted, now)
+    : await withExhibits(engagement, ledger, counted);
   const count = (level: Severity): number => findings.filter((f) => f.severity === level).length;
   return masked({
     format: 1,
@@ -83,9 +83,14 @@ export async function gatherReport(
 }
 
 /** With nothing of the ROE, and no trace of evidence that is not public. */
-async function published(ledger: Ledger, findings: Finding[], now: number): Promise<Reported[]> {
+async function published(
+  engagement: Engagement,
+  ledger: Ledger,
+  findings: Finding[],
+  now: number,
+): Promise<Reported[]> {
   const due = findings.filter((finding) => publishable(finding, now));
-  return (await withExhibits(ledger, due, ['public'])).map((finding) => ({
+  return (await withExhibits(engagement, ledger, due, true)).map((finding) => ({
     ...finding,
     proofs: finding.proofs
       .filter(({ shown }) => shown)
@@ -148,9 +153,9 @@ async function accountOf(
     ...notableEvents.result(),
     ...oversight.result(),
     observations: await withExhibits(
+      engagement,
       ledger,
       observations.filter(({ status }) => status !== 'false_positive'),
-      ['public', 'redacted'],
     ),
     false_positives: findings
       .filter(({ status }) => status === 'false_positive')

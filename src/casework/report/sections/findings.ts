@@ -28,8 +28,7 @@ function exhibit({
   const copy = shown && shown.id !== evidence ? `, shown as its redacted copy ${shown.id}` : '';
   return blocks(
     label(`Evidence ${evidence}${copy}`),
-    shown && code(shown.excerpt.trimEnd()),
-    shown?.cut && note(`This is its start. "remit evidence show ${shown.id}" prints all of it.`),
+    shown && code(shown.excerpt.map((part) => part.text).join('')),
     state === 'withheld' &&
       note(
         `This item is restricted, so it is not printed. "remit evidence redact ${evidence}" makes a copy that can be.`,
