@@ -113,14 +113,14 @@ test('an item with secrets stays restricted, and its copy need not', async () =>
   expect(shown.text).toContain('{"token":"[REDACTED]"} [REDACTED] sent [REDACTED]');
 });
 
-test('a file is tied to a decision, kept exactly, and destroyed only on a yes', async () => {
+test('a file is tied to no record, kept exactly, and destroyed only on a yes', async () => {
   const bytes = Buffer.from([0x89, 0x50, 0, 1, 0x1b, 0xff]);
   const file = engagement.write('shot.png', bytes);
   await engagement.must('check', 'app.lab.test');
   expect((await evidence('add', file, '--class', 'public')).stderr).toContain('not text');
   expect((await json('add', file, '--target', 'other.test')).scope_ref).toBeNull();
   const added = await json('add', file, '--target', 'APP.lab.test');
-  expect(added.scope_ref).toEqual(expect.any(String));
+  expect(added).toMatchObject({ host: 'app.lab.test', of: null, scope_ref: null });
   expect((await evidence('destroy', added.id)).stderr).toContain('--yes');
   await evidence('show', added.id, '--out', engagement.path('back.png'));
   expect(readFileSync(engagement.path('back.png'))).toEqual(bytes);
