@@ -307,6 +307,7 @@ const IS_CONTROL: {
   restore: false,
   finding: false,
   cleanup: false,
+  service: false,
   node: false,
   step: false,
   step_end: false,

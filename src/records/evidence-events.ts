@@ -76,5 +76,9 @@ export type VaultEvent =
   | HoldEvent
   /** The records before this one came from a backup, made at `as_of`, with `restricted` such items. */
   | { readonly type: 'restore'; readonly as_of: string; readonly restricted: number }
-  /** One version of a finding, a cleanup entry or a node of the attack graph. The latest counts. */
-  | { readonly type: 'finding' | 'cleanup' | 'node'; readonly id: string; readonly digest: string };
+  /** One version of a finding, a cleanup entry, a node of the attack graph or an open port. The latest counts. */
+  | {
+      readonly type: 'finding' | 'cleanup' | 'node' | 'service';
+      readonly id: string;
+      readonly digest: string;
+    };

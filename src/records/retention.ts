@@ -48,6 +48,6 @@ export function overdueAt(retention: Retention, now: number): Perishable[] {
 /** The class of what is attached to this record. */
 export function classAtBirth(event: LedgerEvent): string {
   if (event.type === 'authorization' || event.type === 'authorizers') return 'authority';
-  if (event.type === 'finding' || event.type === 'cleanup' || event.type === 'node') return 'kept';
+  if (['finding', 'cleanup', 'node', 'service'].includes(event.type)) return 'kept';
   return event.type === 'evidence' ? event.class : 'restricted';
 }

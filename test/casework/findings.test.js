@@ -11,6 +11,8 @@ import { importFindings } from '../../dist/casework/evidence/finding-import.js';
 import { advisoryOf, recordDisclosure } from '../../dist/casework/evidence/finding-publish.js';
 import { scoreCvss } from '../../dist/casework/evidence/finding-rating.js';
 import { Vault } from '../../dist/casework/evidence/vault.js';
+import { gatherReport } from '../../dist/casework/report/model/report.js';
+import { RENDERERS } from '../../dist/casework/report/write.js';
 import { readResults } from '../../dist/casework/results/read.js';
 import { openLedger } from '../../dist/ledger/open.js';
 import { wholeBody } from '../../dist/records/content.js';
@@ -48,7 +50,7 @@ beforeAll(async () => {
     await once(response.resume(), 'end');
   }
   await proxy.end();
-  const nmap = ['nmap', '-sT', '-Pn', '-n', '-p', String(port), '-oX', '-', 'app.lab.test'];
+  const nmap = ['nmap', '-sT', '-Pn', '-n', '-p', `1,${port}`, '-oX', '-', 'app.lab.test'];
   scan = (await lab.must('exec', ...lab.dns, ...hosts, '--', ...nmap)).stdout;
   await lab.must('check', 'idle.lab.test');
   await lab.must('stop', '--reason', 'testing is over');
@@ -68,7 +70,7 @@ afterAll(async () => {
   await ledger?.close();
 });
 
-// Vectors from FIRST's example documents for CVSS 3.1 and 4.0.
+// Vectors from FIRST's example documents for CVSS 3.1 and 4.0, and two ties.
 test.each([
   ['3.1/AV:N/AC:L/PR:L/UI:N/S:C/C:L/I:L/A:N', 6.4],
   ['3.1/AV:N/AC:H/PR:N/UI:R/S:U/C:L/I:N/A:N', 3.1],
@@ -83,6 +85,9 @@ test.each([
   ['4.0/AV:A/AC:L/AT:N/PR:N/UI:N/VC:H/VI:H/VA:N/SC:N/SI:N/SA:N/MSI:S/S:P', 9.7],
   ['4.0/AV:L/AC:L/AT:N/PR:N/UI:P/VC:H/VI:H/VA:H/SC:N/SI:N/SA:N/E:U/MUI:A', 5.7],
   ['4.0/AV:L/AC:L/AT:N/PR:L/UI:N/VC:H/VI:H/VA:H/SC:N/SI:N/SA:N/E:A/MVC:N/MVI:N/MVA:N', 0],
+  // Exactly 8.55 and 5.65, which floating point makes 8.5 and 5.6 unless it is corrected.
+  ['4.0/AV:N/AC:L/AT:N/PR:N/UI:P/VC:H/VI:L/VA:N/SC:H/SI:H/SA:H', 8.6],
+  ['4.0/AV:L/AC:H/AT:N/PR:H/UI:N/VC:L/VI:N/VA:H/SC:N/SI:N/SA:N', 5.7],
   [
     '4.0/AV:N/AC:L/AT:P/PR:N/UI:N/VC:H/VI:L/VA:L/SC:N/SI:N/SA:N/CR:H/IR:L/AR:L/MAV:N/MAC:H/MVC:H/MVI:L/MVA:L',
     8.1,
@@ -190,7 +195,7 @@ test('each imported result has a fate', async () => {
   lines.push(event(app, { 'matcher-status': false }), '{"template-id":');
   const { outcomes } = await imported('n.jsonl', lines.join('\r\n'));
   expect(outcomes.map(({ fate }) => fate).join()).toBe(
-    'added,merged,observation,refused,refused,refused',
+    'added,merged,observation,refused,skipped,refused',
   );
   const finding = (await readFindings(ledger)).find(({ id }) => id === outcomes[0].id);
   const kept = await (await Vault.open(ledger)).get(finding.proofs[1].evidence);
@@ -201,13 +206,6 @@ test('each imported result has a fate', async () => {
   ]);
   expect(kept.content.body.kept.toString()).toBe(lines[1]);
 
-  expect((await imported('s.xml', scan)).outcomes).toMatchObject([
-    {
-      fate: 'added',
-      host: 'app.lab.test',
-      title: expect.stringContaining(`Open port ${port}/tcp`),
-    },
-  ]);
   expect(() => imported('cut.xml', scan.slice(0, -40))).toThrow('not well-formed');
 
   const at = (uri) => ({
@@ -218,9 +216,59 @@ test('each imported result has a fate', async () => {
   const results = [at(app), at('src/a.js'), { ...at(app), kind: 'pass' }];
   const sarif = { version: '2.1.0', runs: [{ tool: { driver: { name: 'T', rules } }, results }] };
   const read = await imported('r.sarif', JSON.stringify(sarif));
-  expect(read.outcomes.map(({ fate }) => fate).join()).toBe('added,refused,refused');
+  expect(read.outcomes.map(({ fate }) => fate).join()).toBe('added,refused,skipped');
   expect((await readFindings(ledger)).at(-1)).toMatchObject({ severity: 'high', source: 't:R1' });
   expect(() => imported('big.jsonl', `${lines[0]}\n`.repeat(10_001))).toThrow('limit of 10000');
+});
+
+test("nmap's open ports go to the report's table, and a closed port is no error", async () => {
+  const before = await readFindings(ledger);
+  const { stdout } = await lab.must('finding', 'import', lab.write('s.xml', scan));
+  expect(stdout).toMatch(/^Left out \(1\): +The port is closed\.\n.*1 service, 1 left out, 0 refused/m);
+  expect(await readFindings(ledger)).toEqual(before);
+
+  const entry = (id, cvss) => `<table><elem key="id">${id}</elem><elem key="cvss">${cvss}</elem></table>`;
+  const versioned = `<service name="http" product="Shop" version="1.2" method="probed"/>
+    <script id="vulners" output=""><table key="cpe:/a:acme:shop:1.2">
+    ${entry('CVE-2099-0001', 4.3)}${entry('CVE-2099-123456', 6.5)}${entry('X-1', 10)}</table></script>`;
+  const deep = scan.replace(new RegExp(`(portid="${port}">.*?)(<service [^>]*>)?</port>`), `$1${versioned}</port>`);
+  await imported('v.xml', deep);
+  expect((await readFindings(ledger)).at(-1)).toMatchObject({
+    title: 'Known vulnerabilities in cpe:/a:acme:shop:1.2',
+    severity: 'medium',
+    description: expect.stringContaining('CVE-2099-123456 (CVSS 6.5)\nCVE-2099-0001 (CVSS 4.3)'),
+  });
+  const fatesOn = async (host) =>
+    (await imported('s.xml', scan.replaceAll('app.lab.test', host))).outcomes.map(({ fate }) => fate).join();
+  expect(await fatesOn('app.lab.test')).toBe('skipped,service');
+  expect(await fatesOn('idle.lab.test')).toBe('skipped,refused');
+  expect(await fatesOn('elsewhere.test')).toBe('skipped,skipped');
+  const report = await gatherReport(files, ledger);
+  expect(report.engagement.services).toMatchObject([{ host: 'app.lab.test', port }]);
+  expect(RENDERERS.markdown(report)).toContain(`| ${port}/tcp | http | Shop 1.2 |`);
+});
+
+test("Remit's own exports import again, and change no finding that is here", async () => {
+  const text = { description: 'A [b] {0}', steps: 'c\nd', impact: 'e', fix: 'f', cwe: 79, cvss: XSS };
+  const { id } = (await add({ title: 'Round [trip]', status: 'accepted', ...text })).finding;
+  await editFinding(files, ledger, id, { target: `app.lab.test:${port}` });
+  await add({ title: 'Round and fixed', status: 'fixed' });
+  const report = await gatherReport(files, ledger);
+  const exported = (await lab.must('finding', 'export', id, '--json')).stdout;
+  const said = ({ id, title, proofs, created, updated, ...rest }) => rest;
+  const named = async (start) =>
+    (await readFindings(ledger)).filter(({ title }) => title.startsWith(start)).map(said);
+  const originals = await named('Round');
+  const exports = [RENDERERS.sarif(report), RENDERERS.json(report), exported];
+  for (const [n, file] of exports.entries()) {
+    const { outcomes } = await imported('own', file.replaceAll('Round', `Copy ${n}`));
+    expect(outcomes.filter(({ fate }) => fate === 'refused')).toEqual([]);
+    expect(await named(`Copy ${n}`)).toEqual(originals.slice(0, file === exported ? 1 : 2));
+  }
+  await editFinding(files, ledger, id, { status: 'fixed' });
+  const now = await named('');
+  for (const file of exports) await imported('own', file);
+  expect(await named('')).toEqual(now);
 });
 
 test('a public export waits for the agreed date, and holds public evidence only', async () => {

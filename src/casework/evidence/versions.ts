@@ -1,7 +1,7 @@
 // Things that are edited: each change appends a whole new version, as an attachment that is kept.
 import type { Ledger, Transaction } from '../../ledger/ledger.js';
 
-type Versioned = 'finding' | 'cleanup' | 'node';
+type Versioned = 'finding' | 'cleanup' | 'node' | 'service';
 
 export async function latestVersions<T>(ledger: Ledger, type: Versioned): Promise<T[]> {
   const records = await ledger.recordsOfType(type);

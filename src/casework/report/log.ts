@@ -159,6 +159,7 @@ export function describe(record: LedgerRecord): string {
     case 'hold_lifted':
     case 'finding':
     case 'cleanup':
+    case 'service':
     case 'node':
       return describeVaultRecord(record);
     case 'step':

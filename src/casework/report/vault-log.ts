@@ -26,6 +26,7 @@ export function describeVaultRecord(record: LedgerRecord<VaultEvent>): string {
       return `legal hold ${record.type === 'hold' ? 'placed' : 'lifted'} ${by}: ${record.why}`;
     case 'finding':
     case 'cleanup':
+    case 'service':
     case 'node':
       return `${record.id} saved ${by}`;
   }

@@ -1,102 +1,125 @@
-// nmap's `-oX`, as nmap.dtd gives it. Each port is a result, and so is each weakness that a script
-// reports through NSE's vulns library.
-import type { Element } from '@xmldom/xmldom';
-import { InputError } from '../../base/errors.js';
-import { parseXml } from '../../base/xml.js';
-import { type Result, titled } from './result.js';
+// nmap's `-oX`, as nmap.dtd gives it. An open port is a service, and a finding is a weakness that
+// a script reports.
+import { paragraphs, placeAt, type Result, titled } from './result.js';
+import { below, type XmlNode } from './xml.js';
 
-const FIX = 'Give the whole file that "nmap -oX" wrote.';
-
-const within = (parent: Element, tag: string): Element[] => [...parent.getElementsByTagName(tag)];
-
-const attribute = (element: Element | undefined, name: string): string =>
-  element?.getAttribute(name) ?? '';
-
-export function nmapResults(name: string, text: string): Result[] {
-  const root = parseXml(name, text.replace('<!DOCTYPE nmaprun>', '').trimEnd(), FIX);
-  if (root.tagName !== 'nmaprun') throw new InputError(`${name} is XML, but not nmap's. ${FIX}`);
-  return within(root, 'host').flatMap((element) => {
+export const nmapResults = (root: XmlNode): Result[] =>
+  below(root, 'host').flatMap((element) => {
     const host = hostOf(element);
-    return [
-      ...within(element, 'port').flatMap((port) => portResults(host, port)),
-      ...within(element, 'hostscript')
-        .flatMap((scripts) => within(scripts, 'script'))
-        .flatMap((script) => {
-          const found = weaknesses(host, script);
-          const id = attribute(script, 'id');
-          const note = { source: `nmap:${id}`, title: `Output of nmap's ${id}`, severity: 'info' };
-          return found.length > 0 ? found : [{ ...resultAt(host, script), ...note }];
-        }),
+    const results = [
+      ...below(element, 'ports', 'port').flatMap((port) => portResults(host, port)),
+      ...below(element, 'hostscript', 'script').flatMap((script) => {
+        const [base, { id }] = [resultAt(placeAt(host), script), script.attributes];
+        const note = { source: `nmap:${id}`, title: `Output of nmap's ${id}`, severity: 'info' };
+        return weaknesses(base, script) ?? { ...base, ...note };
+      }),
     ];
+    const skipped = 'The host is down, or has no open port.';
+    return results.length > 0 ? results : { ...resultAt(host, element), skipped };
   });
-}
 
 /** The name that was scanned, since that is what the gate judged. A PTR name is only a claim. */
-function hostOf(host: Element): string {
-  const named = within(host, 'hostname').find((each) => attribute(each, 'type') === 'user');
-  const address = within(host, 'address').find((each) => attribute(each, 'addrtype') !== 'mac');
-  const text = attribute(named, 'name') || attribute(address, 'addr');
-  return text.includes(':') ? `[${text}]` : text;
+function hostOf(host: XmlNode): string {
+  const named = below(host, 'hostnames', 'hostname').find(
+    (each) => each.attributes.type === 'user',
+  );
+  const address = below(host, 'address').find((each) => each.attributes.addrtype !== 'mac');
+  return named?.attributes.name ?? address?.attributes.addr ?? '';
 }
 
-const resultAt = (target: string, element: Element): Result => ({
-  at: `line ${element.lineNumber}`,
-  raw: element.toString(),
+const resultAt = (target: string, { at, raw }: XmlNode): Result => ({
+  at,
+  raw,
   tool: 'nmap',
   target,
 });
 
-function portResults(host: string, port: Element): Result[] {
-  const number = attribute(port, 'portid');
-  const label = `${number}/${attribute(port, 'protocol')}`;
-  const place = `${host}:${label.endsWith('/udp') ? 'udp/' : ''}${number}`;
+function portResults(host: string, port: XmlNode): Result[] {
+  const { portid, protocol } = port.attributes;
+  const place = placeAt(host, portid, protocol);
   const result = resultAt(place, port);
-  const state = attribute(within(port, 'state')[0], 'state');
-  if (state !== 'open') return [{ ...result, refused: `Port ${label} is ${state}, not open.` }];
-  if (!/\/(?:tcp|udp)$/.test(label)) {
+  const state = below(port, 'state')[0]?.attributes.state;
+  if (state !== 'open') return [{ ...result, skipped: `The port is ${state}.` }];
+  if (protocol !== 'tcp' && protocol !== 'udp') {
     return [
-      { ...result, refused: `Remit carries only TCP and UDP, so it has no record of ${label}.` },
+      {
+        ...result,
+        refused: `Remit carries only TCP and UDP, so it has no record of ${portid}/${protocol}.`,
+      },
     ];
   }
-  const [service] = within(port, 'service');
-  const kind = attribute(service, 'name');
-  const software = ['product', 'version', 'extrainfo'].map((key) => attribute(service, key));
-  const open = {
-    ...result,
-    source: `nmap:${label}`,
-    title: titled(`Open port ${label}${kind && kind !== 'unknown' ? ` (${kind})` : ''}`),
-    severity: 'info',
-    description: software.filter(Boolean).join(' '),
+  const { name, tunnel, product, version, extrainfo, method } =
+    below(port, 'service')[0]?.attributes ?? {};
+  const service = {
+    name: name && `${tunnel ? `${tunnel}/` : ''}${name}`,
+    software: [product, version, extrainfo && `(${extrainfo})`].filter(Boolean).join(' '),
+    guessed: method !== 'probed',
   };
-  return [open, ...within(port, 'script').flatMap((each) => weaknesses(place, each))];
+  const reported = below(port, 'script').flatMap((script) => {
+    const base = resultAt(place, script);
+    const skipped = `${script.attributes.id} names no weakness. Its output is in the service's evidence.`;
+    return weaknesses(base, script) ?? { ...base, skipped };
+  });
+  return [{ ...result, service }, ...reported];
 }
 
-function weaknesses(target: string, script: Element): Result[] {
-  const child = (parent: Element | undefined, key: string): Element | undefined =>
-    [...(parent?.children ?? [])].find((each) => attribute(each, 'key') === key);
-  const textOf = (table: Element, key: string): string | undefined =>
-    child(table, key)?.textContent?.trim();
-  return within(script, 'table').flatMap((table): Result[] => {
-    const [title, state] = [textOf(table, 'title'), textOf(table, 'state')];
-    if (!title || !state) return [];
-    const result = resultAt(target, script);
-    if (!/^(?:LIKELY )?VULNERABLE/.test(state)) {
-      return [{ ...result, refused: 'The script did not find the host vulnerable.' }];
-    }
-    // The risk factor is in the script's text alone, below the weakness's title.
-    const output = attribute(script, 'output');
-    const risk = /Risk factor: (critical|high|medium|low)\b/i.exec(
-      output
-        .slice(Math.max(0, output.indexOf(title)))
-        .split(/State:/, 2)
-        .join(),
-    );
-    const weakness = {
-      source: `nmap:${attribute(script, 'id')}:${attribute(table, 'key').replace(/^NMAP-\d+$/, title)}`,
-      title: titled(title),
-      severity: risk?.[1] ?? 'medium',
-      description: `${textOf(table, 'description') ?? ''}\n\nnmap's verdict: ${state}`,
-    };
-    return [{ ...result, ...weakness }];
-  });
+const field = (table: XmlNode, key: string): XmlNode | undefined =>
+  table.children.find(({ attributes }) => attributes.key === key);
+
+const wordsOf = (node: XmlNode | undefined): string =>
+  node?.children.map(wordsOf).join('\n') || (node?.text.trim() ?? '');
+
+function weaknesses(base: Result, script: XmlNode): Result[] | undefined {
+  const tables = below(script, 'table');
+  const found =
+    script.attributes.id === 'vulners'
+      ? tables.map((table) => knownCves(base, table))
+      : tables.flatMap((table) => verdict(base, script, table) ?? []);
+  return found.length > 0 ? found : undefined;
+}
+
+/** One finding for a product, since one upgrade answers all of its CVEs. */
+function knownCves(base: Result, product: XmlNode): Result {
+  const { key } = product.attributes;
+  const all = below(product, 'table').map((entry) => ({
+    id: wordsOf(field(entry, 'id')),
+    score: Number(wordsOf(field(entry, 'cvss'))) || 0,
+  }));
+  const cves = all.filter(({ id }) => id.startsWith('CVE-'));
+  const listed = (cves.length > 0 ? cves : all).toSorted((a, b) => b.score - a.score);
+  const others = all.length - listed.length;
+  return {
+    ...base,
+    source: `nmap:vulners:${key}`,
+    title: titled(`Known vulnerabilities in ${key}`),
+    score: listed[0]?.score ?? 0,
+    description: paragraphs(
+      'vulners lists these for the version that the service announces. None was tested.',
+      listed.map(({ id, score }) => `${id} (CVSS ${score.toFixed(1)})`).join('\n'),
+      others > 0 && `Other advisories and exploits, which the evidence lists: ${others}.`,
+    ),
+  };
+}
+
+/** A table of NSE's vulns library. */
+function verdict(base: Result, script: XmlNode, table: XmlNode): Result | undefined {
+  const [title, state] = [wordsOf(field(table, 'title')), wordsOf(field(table, 'state'))];
+  if (!title || !state) return undefined;
+  const { id, output = '' } = script.attributes;
+  if (!/^(?:LIKELY )?VULNERABLE/.test(state)) {
+    return { ...base, skipped: `${id} did not find the host vulnerable.` };
+  }
+  // The risk factor is in the script's text alone, below the weakness's title.
+  const own = output
+    .slice(Math.max(0, output.indexOf(title)))
+    .split(/State:/, 2)
+    .join();
+  const ids = wordsOf(field(table, 'ids')).replace(/^CVE:/gm, '');
+  return {
+    ...base,
+    source: `nmap:${id}:${table.attributes.key?.replace(/^NMAP-\d+$/, title)}`,
+    title: titled(title),
+    severity: /Risk factor: (critical|high|medium|low)\b/i.exec(own)?.[1] ?? 'medium',
+    description: paragraphs(wordsOf(field(table, 'description')), ids, `nmap's verdict: ${state}`),
+  };
 }

@@ -1,20 +1,28 @@
-// nuclei's `-jsonl` and `-json-export`. The fields are those of its ResultEvent.
+// nuclei's `-jsonl`, `-json-export` and `-sarif-export`. The fields are those of its ResultEvent,
+// under each name that they have had.
 import { cweAmong, listAt, type Result, textAt, titled, valueAt } from './result.js';
 
-export const isNuclei = (event: unknown): boolean => textAt(event, 'template-id') !== undefined;
+const either = (event: unknown, ...keys: string[]): string | undefined =>
+  keys.map((key) => textAt(event, key)).find(Boolean);
+
+const templateOf = (event: unknown): string | undefined =>
+  either(event, 'template-id', 'templateID') ??
+  (textAt(event, 'matched') && textAt(event, 'template'));
+
+export const isNuclei = (event: unknown): boolean => templateOf(event) !== undefined;
 
 export function nucleiResult(event: unknown, at: string, raw: string): Result {
-  const id = textAt(event, 'template-id');
+  const id = templateOf(event);
   if (!id)
     return { at, raw, refused: 'It is not a whole line of nuclei JSON, with a template-id.' };
   if (valueAt(event, 'matcher-status') === false) {
-    return { at, raw, refused: 'The template did not match.' };
+    return { at, raw, skipped: 'The template did not match.' };
   }
-  const target = textAt(event, 'matched-at') ?? textAt(event, 'url') ?? textAt(event, 'host');
+  const target = either(event, 'matched-at', 'matched', 'url', 'host');
   if (!target || textAt(event, 'type') === 'file') return { at, raw, refused: 'It names no host.' };
-  const info = valueAt(event, 'info');
+  const info = valueAt(event, 'info') ?? event;
   const name = textAt(info, 'name') ?? id;
-  const matcher = textAt(event, 'matcher-name') ?? textAt(event, 'extractor-name');
+  const matcher = either(event, 'matcher-name', 'matcher_name', 'extractor-name', 'extractor_name');
   const severity = textAt(info, 'severity');
   return {
     at,
@@ -29,5 +37,26 @@ export function nucleiResult(event: unknown, at: string, raw: string): Result {
     description: textAt(info, 'description'),
     impact: textAt(info, 'impact'),
     fix: textAt(info, 'remediation'),
+  };
+}
+
+/**
+ * What nuclei means by a SARIF result. Its locations are files, for GitHub's sake, with the target
+ * as their message. Its rule is named after the first host that matched, and it scores `info` as 1
+ * and `unknown` as 9.5, both at the level `none`.
+ */
+export function nucleiSarif(result: unknown, rule: unknown): Partial<Result> {
+  const id = textAt(result, 'ruleId')?.replace(/-[\da-f]{40}$/, '');
+  const message = textAt(result, 'message', 'text') ?? '';
+  const end = message.indexOf(` (${id}) found on `);
+  const name = end > 0 ? message.slice(0, end) : textAt(rule, 'shortDescription', 'text');
+  const properties = valueAt(result, 'properties');
+  const matcher = either(properties, 'matcher', 'extractor');
+  const level = textAt(result, 'level');
+  return {
+    source: `nuclei:${id}${matcher ? `:${matcher}` : ''}`,
+    target: either(properties, 'matched-at') ?? textAt(result, 'locations', 0, 'message', 'text'),
+    title: titled(`${name ?? id}${matcher ? ` (${matcher})` : ''}`),
+    ...(level === 'none' && { severity: 'info' }),
   };
 }

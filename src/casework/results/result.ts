@@ -1,23 +1,6 @@
 // One result of a scanner, and how to pick at JSON whose shape no tool keeps to.
 
-export interface Result {
-  /** Where it is in its file. */
-  readonly at: string;
-  readonly raw: string;
-  readonly tool?: string | undefined;
-  /** Why it cannot be a finding. */
-  readonly refused?: string | undefined;
-  readonly source?: string | undefined;
-  readonly target?: string | undefined;
-  readonly title?: string | undefined;
-  readonly severity?: string | undefined;
-  readonly score?: number | undefined;
-  readonly cwe?: string | undefined;
-  readonly cvss?: string | undefined;
-  readonly description?: string | undefined;
-  readonly impact?: string | undefined;
-  readonly fix?: string | undefined;
-}
+export type { ScanResult as Result } from '../evidence/finding-import.js';
 
 type Path = (string | number)[];
 
@@ -44,3 +27,12 @@ const MAX_TITLE = 300;
 
 export const titled = (text: string): string =>
   text.length > MAX_TITLE ? `${text.slice(0, MAX_TITLE).replace(/\S*$/, '')}…` : text;
+
+export const paragraphs = (...all: (string | undefined | false)[]): string =>
+  all.filter(Boolean).join('\n\n');
+
+/** As Remit writes a target: `[::1]:80`, or `ns.acme.example:udp/53`. */
+export function placeAt(host: string, port?: string, protocol = 'tcp'): string {
+  const name = host.includes(':') && !host.startsWith('[') ? `[${host}]` : host;
+  return Number(port) > 0 ? `${name}:${protocol === 'udp' ? 'udp/' : ''}${port}` : name;
+}

@@ -1,5 +1,7 @@
 // SARIF 2.1.0. A result is about a host only if it names one: most are about source files.
 import { InputError } from '../../base/errors.js';
+import { nucleiSarif } from './nuclei.js';
+import { remitResults } from './remit.js';
 import { cweAmong, listAt, type Result, textAt, titled, valueAt } from './result.js';
 
 const LEVELS = new Map([
@@ -7,6 +9,9 @@ const LEVELS = new Map([
   ['warning', 'medium'],
   ['note', 'low'],
 ]);
+
+const toolOf = (run: unknown): string =>
+  textAt(run, 'tool', 'driver', 'name')?.toLowerCase() ?? 'sarif';
 
 export function sarifResults(name: string, log: unknown): Result[] {
   if (textAt(log, 'version') !== '2.1.0') {
@@ -16,13 +21,15 @@ export function sarifResults(name: string, log: unknown): Result[] {
     const parts = [valueAt(run, 'tool', 'driver'), ...listAt(run, 'tool', 'extensions')];
     const all = parts.flatMap((part) => listAt(part, 'rules')).reverse();
     const rules = new Map(all.map((rule) => [textAt(rule, 'id'), rule]));
-    return listAt(run, 'results').flatMap((result, n) => {
+    const found = listAt(run, 'results').flatMap((result, n) => {
       const id = textAt(result, 'ruleId') ?? textAt(result, 'rule', 'id');
       const index = textAt(result, 'ruleIndex') ?? textAt(result, 'rule', 'index') ?? -1;
       const part = Number(textAt(result, 'rule', 'toolComponent', 'index') ?? -1) + 1;
       const rule = (id && rules.get(id)) || valueAt(parts[part], 'rules', index);
       return resultsOf(run, result, rule, `run ${r + 1}, result ${n + 1}`);
     });
+    const fixed = toolOf(run) === 'remit' ? listAt(run, 'properties', 'fixed') : [];
+    return [...found, ...fixed.flatMap(remitResults)];
   });
 }
 
@@ -40,8 +47,6 @@ function placesOf(run: unknown, result: unknown): string[] {
     [textAt(result, 'webRequest', 'target')].filter(remote),
     located.filter(remote),
     [textAt(result, 'analysisTarget', 'uri')].filter(remote),
-    // Where nuclei puts it.
-    [textAt(result, 'properties', 'matched-at')].filter(Boolean),
   ].find((list) => list.length > 0);
   return [...new Set(places as string[] | undefined)];
 }
@@ -64,14 +69,17 @@ function cause(result: unknown, kind: string): string | undefined {
 
 /** One for each place that the result names. */
 function resultsOf(run: unknown, result: unknown, rule: unknown, at: string): Result[] {
+  const tool = toolOf(run);
+  const properties = valueAt(result, 'properties');
+  if (tool === 'remit' && textAt(properties, 'title')) return remitResults(properties);
   const raw = JSON.stringify(result, null, 2);
   const kind = textAt(result, 'kind') ?? 'fail';
-  const places = placesOf(run, result);
-  const refused =
-    cause(result, kind) ?? (places.length > 0 ? undefined : 'It names no URL, so it has no host.');
-  if (refused) return [{ at, raw, refused }];
+  const skipped = cause(result, kind);
+  if (skipped) return [{ at, raw, skipped }];
+  const own = tool === 'nuclei' ? nucleiSarif(result, rule) : {};
+  const places = own.target ? [own.target] : placesOf(run, result);
+  if (places.length === 0) return [{ at, raw, refused: 'It names no URL, so it has no host.' }];
 
-  const tool = textAt(run, 'tool', 'driver', 'name')?.toLowerCase() ?? 'sarif';
   const id = textAt(result, 'ruleId') ?? textAt(rule, 'id');
   const message = messageOf(result, rule);
   const named = textAt(rule, 'shortDescription', 'text') ?? textAt(rule, 'name');
@@ -97,6 +105,7 @@ function resultsOf(run: unknown, result: unknown, rule: unknown, at: string): Re
     ]),
     description: textAt(rule, 'fullDescription', 'text') ?? message,
     fix: textAt(rule, 'properties', 'solution', 'text') ?? textAt(rule, 'help', 'text'),
+    ...own,
   };
   return places.map((target, n) => ({
     ...shared,

@@ -3,7 +3,7 @@ import { findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { counted, table } from '../../base/text.js';
 import { addFinding, editFinding } from '../../casework/evidence/finding-add.js';
-import { importFindings } from '../../casework/evidence/finding-import.js';
+import { importFindings, type Outcome } from '../../casework/evidence/finding-import.js';
 import type { FindingInput } from '../../casework/evidence/finding-input.js';
 import { alertGrave } from '../../doors/toolbox/finding-alerts.js';
 import { withLedger } from '../../ledger/open.js';
@@ -68,6 +68,15 @@ export async function edit(flags: Flags, id: string): Promise<number> {
   return EXIT.yes;
 }
 
+/** One line for each reason. */
+function leftOut(outcomes: readonly Outcome[]): string[] {
+  const counts = new Map<string | undefined, number>();
+  for (const { fate, reason } of outcomes) {
+    if (fate === 'skipped') counts.set(reason, (counts.get(reason) ?? 0) + 1);
+  }
+  return table([...counts].map(([reason, count]) => [`Left out (${count}):`, reason ?? '']));
+}
+
 export async function importFile(flags: Common, path: string): Promise<number> {
   const { readResults } = await import('../../casework/results/read.js');
   const results = readResults(path);
@@ -76,20 +85,21 @@ export async function importFile(flags: Common, path: string): Promise<number> {
     alertGrave(engagement, ledger, importFindings(engagement, ledger, basename(path), results)),
   );
   tell(...notes);
-  const totals = { added: 0, merged: 0, observation: 0, refused: 0 };
+  const totals = { added: 0, merged: 0, observation: 0, service: 0, skipped: 0, refused: 0 };
   for (const { fate } of outcomes) totals[fate]++;
   if (flags.json) printJson({ results: outcomes, totals });
   else {
-    const rows = outcomes.map(({ at, fate, id, host, title, reason }) => [
+    const listed = outcomes.filter(({ fate }) => fate !== 'skipped');
+    const rows = listed.map(({ at, fate, id, evidence, host, title, reason }) => [
       at,
       fate,
-      id ?? '',
+      id ?? (evidence ? `evidence ${evidence}` : ''),
       host ?? '',
       reason ?? title ?? '',
     ]);
-    await printMany(table(rows));
+    await printMany([...table(rows), ...leftOut(outcomes)]);
     print(
-      `${counted(outcomes.length, 'result')}: ${totals.added} added, ${totals.merged} merged, ${counted(totals.observation, 'observation')}, ${totals.refused} refused.`,
+      `${counted(outcomes.length, 'result')}: ${totals.added} added, ${totals.merged} merged, ${counted(totals.observation, 'observation')}, ${counted(totals.service, 'service')}, ${totals.skipped} left out, ${totals.refused} refused.`,
     );
   }
   return totals.refused > 0 ? EXIT.no : EXIT.yes;

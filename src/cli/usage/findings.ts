@@ -28,7 +28,13 @@ export function findingCommands(program: Command, add: Add): void {
     add('edit <id>', 'change a finding; "" clears a field', write, 'edit', finding),
   ).option('--remove-evidence <id>', 'stop citing this item (repeatable)', collect);
   json(
-    add('import <file>', 'read nuclei JSON lines, nmap XML or SARIF', write, 'importFile', finding),
+    add(
+      'import <file>',
+      'read nmap, nuclei, ZAP, Burp, Nessus, testssl or SARIF',
+      write,
+      'importFile',
+      finding,
+    ),
   );
   json(add('export <id>', 'write a finding as Markdown, or as JSON', read, 'exportOne', finding))
     .option('--public', 'for publication: from the agreed date, with public evidence only')

@@ -65,6 +65,32 @@ test('SARIF validates against the 2.1.0 schema', () => {
   expect(sarifErrors(sarif)).not.toEqual([]);
 });
 
+test('SARIF says what GitHub and DefectDojo read, where they read it', () => {
+  const finding = {
+    ...report.findings[0],
+    ...{ severity: 'low', status: 'accepted', cvss: { vector: 'v', score: 9.8 } },
+    ...{ description: 'long '.repeat(300), impact: 'Harm', steps: 'Do this', fix: 'Mend it' },
+    locations: ['https://app.acme.test:8443/a:b/c?d', 'app.acme.test:22'],
+  };
+  const findings = [finding, { ...finding, id: 'F-8', locations: ['[::1]:22'], host: '::1' }];
+  findings.push({ ...finding, id: 'F-9', status: 'fixed' });
+  const sarif = JSON.parse(RENDERERS.sarif({ ...report, findings }));
+  expect(sarifErrors(sarif)).toEqual([]);
+  const [{ results, tool }] = sarif.runs;
+  const places = results.flatMap(({ locations }) => locations.map((each) => each.physicalLocation));
+  expect(places.map(({ artifactLocation }) => artifactLocation.uri)).toEqual(['app.acme.test_8443/a_b/c', '__1']);
+  const [rule] = tool.driver.rules;
+  expect(rule.properties['security-severity']).toBe('2.0');
+  expect(rule.properties.tags).toContain('risk-accepted');
+  expect(rule.fullDescription.text.length).toBeLessThanOrEqual(1000);
+  expect(results[0].suppressions).toBeUndefined();
+  expect(results[0].fixes[0].description.text).toBe('Mend it');
+  for (const part of [finding.description, 'Harm', 'Do this', 'Mend it', ...finding.locations]) {
+    expect(rule.help.text).toContain(part);
+    expect(places[0].region.snippet.text).toContain(part);
+  }
+});
+
 test('the command writes a file or prints', async () => {
   const { stdout, stderr } = await engagement.must('report');
   expect(stdout).toBe(`Wrote ${engagement.path('report.html')}, with 2 findings.\n`);

@@ -9,6 +9,7 @@ import { type CleanupEntry, readCleanup } from '../../evidence/cleanup-entry.js'
 import { publishable } from '../../evidence/disclosure.js';
 import { type Finding, readFindings, SEVERITIES, type Severity } from '../../evidence/finding.js';
 import { signedDraft } from '../../evidence/last-roe.js';
+import { readServices, type Service } from '../../evidence/services.js';
 import { IncompleteFold, type IncompleteResult } from '../incomplete.js';
 import { type Link, linkOf, type Rules, rulesOf } from './authority.js';
 import type { Listed } from './bounded.js';
@@ -31,6 +32,7 @@ export interface Account extends NotableEvents, Oversight {
   readonly authorizations: readonly Link[];
   readonly rules: Rules;
   readonly coverage: Reach;
+  readonly services: readonly Service[];
   /** Results that may differ from what the tool would have got without Remit. */
   readonly incomplete: Listed<IncompleteResult>;
   readonly graph: Hypotheses;
@@ -146,6 +148,7 @@ async function accountOf(
     authorizations: authorized.map((event) => linkOf(engagement, event)),
     rules: rulesOf(draft),
     coverage: reach.result(),
+    services: await readServices(ledger),
     incomplete: incomplete.result(),
     graph: await hypothesesOf(ledger),
     traffic: traffic.traffic(),

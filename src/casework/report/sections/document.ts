@@ -7,6 +7,7 @@ import { alerts, approvals, interruptions } from './conduct.js';
 import { coverage } from './coverage.js';
 import { findings, observations } from './findings.js';
 import { attackGraph } from './graph.js';
+import { services } from './services.js';
 import { summary } from './summary.js';
 import { refusals, traffic } from './traffic.js';
 import { day, modelName, period } from './words.js';
@@ -25,6 +26,7 @@ const ACCOUNT: readonly ((account: Account) => Section | null)[] = [
   authorization,
   rules,
   coverage,
+  services,
   attackGraph,
   traffic,
   refusals,
