@@ -224,22 +224,30 @@ test('each imported result has a fate', async () => {
 test("nmap's open ports go to the report's table, and a closed port is no error", async () => {
   const before = await readFindings(ledger);
   const { stdout } = await lab.must('finding', 'import', lab.write('s.xml', scan));
-  expect(stdout).toMatch(/^Left out \(1\): +The port is closed\.\n.*1 service, 1 left out, 0 refused/m);
+  expect(stdout).toMatch(
+    /^Left out \(1\): +The port is closed\.\n.*1 service, 1 left out, 0 refused/m,
+  );
   expect(await readFindings(ledger)).toEqual(before);
 
-  const entry = (id, cvss) => `<table><elem key="id">${id}</elem><elem key="cvss">${cvss}</elem></table>`;
+  const entry = (id, cvss) =>
+    `<table><elem key="id">${id}</elem><elem key="cvss">${cvss}</elem></table>`;
   const versioned = `<service name="http" product="Shop" version="1.2" method="probed"/>
     <script id="vulners" output=""><table key="cpe:/a:acme:shop:1.2">
     ${entry('CVE-2099-0001', 4.3)}${entry('CVE-2099-123456', 6.5)}${entry('X-1', 10)}</table></script>`;
-  const deep = scan.replace(new RegExp(`(portid="${port}">.*?)(<service [^>]*>)?</port>`), `$1${versioned}</port>`);
+  const deep = scan.replace(
+    new RegExp(`(portid="${port}">.*?)(<service [^>]*>)?</port>`),
+    `$1${versioned}</port>`,
+  );
   await imported('v.xml', deep);
   expect((await readFindings(ledger)).at(-1)).toMatchObject({
-    title: 'Known vulnerabilities in cpe:/a:acme:shop:1.2',
+    title: 'Known vulnerabilities in acme shop 1.2',
     severity: 'medium',
     description: expect.stringContaining('CVE-2099-123456 (CVSS 6.5)\nCVE-2099-0001 (CVSS 4.3)'),
   });
   const fatesOn = async (host) =>
-    (await imported('s.xml', scan.replaceAll('app.lab.test', host))).outcomes.map(({ fate }) => fate).join();
+    (await imported('s.xml', scan.replaceAll('app.lab.test', host))).outcomes
+      .map(({ fate }) => fate)
+      .join();
   expect(await fatesOn('app.lab.test')).toBe('skipped,service');
   expect(await fatesOn('idle.lab.test')).toBe('skipped,refused');
   expect(await fatesOn('elsewhere.test')).toBe('skipped,skipped');
@@ -249,7 +257,14 @@ test("nmap's open ports go to the report's table, and a closed port is no error"
 });
 
 test("Remit's own exports import again, and change no finding that is here", async () => {
-  const text = { description: 'A [b] {0}', steps: 'c\nd', impact: 'e', fix: 'f', cwe: 79, cvss: XSS };
+  const text = {
+    description: 'A [b] {0}',
+    steps: 'c\nd',
+    impact: 'e',
+    fix: 'f',
+    cwe: 79,
+    cvss: XSS,
+  };
   const { id } = (await add({ title: 'Round [trip]', status: 'accepted', ...text })).finding;
   await editFinding(files, ledger, id, { target: `app.lab.test:${port}` });
   await add({ title: 'Round and fixed', status: 'fixed' });

@@ -42,20 +42,37 @@ test("nmap's ports are services, and only a script's weakness is a finding", () 
     skipped('did not find'),
     skipped('no open port'),
   ]);
-  expect(results[1].raw).toBe('<port protocol="udp" portid="54"><state state="open|filtered"/></port>');
+  expect(results[1].raw).toBe(
+    '<port protocol="udp" portid="54"><state state="open|filtered"/></port>',
+  );
 });
 
 test("nuclei's older JSON, and each generation of its SARIF", () => {
   const info = { name: 'Panel', severity: 'low' };
-  const old = JSON.stringify({ templateID: 'panel', info, host: 'a.test', matched: 'a.test:22', matcher_name: 'x' });
-  const one = { source: 'nuclei:panel:x', target: 'a.test:22', title: 'Panel (x)', severity: 'low' };
+  const old = JSON.stringify({
+    templateID: 'panel',
+    info,
+    host: 'a.test',
+    matched: 'a.test:22',
+    matcher_name: 'x',
+  });
+  const one = {
+    source: 'nuclei:panel:x',
+    target: 'a.test:22',
+    title: 'Panel (x)',
+    severity: 'low',
+  };
   expect(read(`${old}\n${old}\n`)).toMatchObject([one, one]);
 
   const found = (ruleId, level, text, host, properties) => ({
     ...{ ruleId, level, properties, message: { text } },
     locations: [{ message: { text: host }, physicalLocation: { artifactLocation: { uri: '.' } } }],
   });
-  const rule = (id, text, score) => ({ id, shortDescription: { text }, properties: { 'security-severity': score } });
+  const rule = (id, text, score) => ({
+    id,
+    shortDescription: { text },
+    properties: { 'security-severity': score },
+  });
   const hashed = `panel-${'a'.repeat(40)}`;
   const rules = [
     rule('panel', 'Panel (panel) found on a.test', '9.4'),
@@ -64,10 +81,14 @@ test("nuclei's older JSON, and each generation of its SARIF", () => {
   ];
   const results = [
     found('panel', 'error', 'Panel (panel) found on b.test', 'b.test'),
-    found('unrated', 'none', 'Unrated (unrated) found on \nTarget: c', 'c', { 'matched-at': 'c.test:22' }),
+    found('unrated', 'none', 'Unrated (unrated) found on \nTarget: c', 'c', {
+      'matched-at': 'c.test:22',
+    }),
     found(hashed, 'warning', 'https://d.test', 'https://d.test'),
   ];
-  expect(read({ version: '2.1.0', runs: [{ tool: { driver: { name: 'Nuclei', rules } }, results }] })).toMatchObject([
+  expect(
+    read({ version: '2.1.0', runs: [{ tool: { driver: { name: 'Nuclei', rules } }, results }] }),
+  ).toMatchObject([
     { source: 'nuclei:panel', title: 'Panel', target: 'b.test', score: 9.4 },
     { title: 'Unrated', target: 'c.test:22', severity: 'info' },
     { source: 'nuclei:panel', title: 'Panel', target: 'https://d.test', severity: 'medium' },
@@ -75,10 +96,18 @@ test("nuclei's older JSON, and each generation of its SARIF", () => {
 });
 
 test("ZAP's JSON and XML read alike", () => {
-  const alert = { pluginid: '1', name: 'XSS', riskcode: '3', cweid: '79', desc: '<p>A <b> tag.</p><p>More.</p>' };
+  const alert = {
+    pluginid: '1',
+    name: 'XSS',
+    riskcode: '3',
+    cweid: '79',
+    desc: '<p>A <b> tag.</p><p>More.</p>',
+  };
   const instances = [{ uri: 'https://a.test/x', param: 'q' }, { uri: 'https://a.test/y' }];
   const tags = (fields) =>
-    Object.entries(fields).map(([key, text]) => `<${key}>${text.replaceAll('<', '&lt;')}</${key}>`).join('');
+    Object.entries(fields)
+      .map(([key, text]) => `<${key}>${text.replaceAll('<', '&lt;')}</${key}>`)
+      .join('');
   const dismissed = { ...alert, confidence: '0' };
   const shared = { title: 'XSS', severity: 'high', cwe: '79', description: 'A <b> tag.\n\nMore.' };
   for (const file of [
@@ -103,7 +132,11 @@ test("Burp's issues, with their DTD and a response's raw bytes", () => {
     <vulnerabilityClassifications><![CDATA[<a href="x">CWE-524: Caching</a>]]></vulnerabilityClassifications>
     <requestresponse><response><![CDATA[<!DOCTYPE html>\0]]></response></requestresponse></issue>`;
   const head = '<?xml version="1.1"?>\n<!DOCTYPE issues [\n<!ELEMENT issues (issue*)>\n]>';
-  expect(read(`${head}<issues>${issue('Information')}${issue('False positive')}</issues>`)).toMatchObject([
+  expect(
+    read(
+      `${head}<issues burpVersion="2025.1">${issue('Information')}${issue('False positive')}</issues>`,
+    ),
+  ).toMatchObject([
     {
       target: 'https://a.test/x',
       severity: 'info',
@@ -128,7 +161,13 @@ test("Nessus's ports, notes and weaknesses", () => {
   ).toMatchObject([
     { target: 'a.test:22', service: { name: 'ssh', guessed: true } },
     skipped('information'),
-    { target: 'a.test:udp/161', severity: 'critical', cwe: '20', description: 'Old.\n\nCVE-2099-0001', fix: undefined },
+    {
+      target: 'a.test:udp/161',
+      severity: 'critical',
+      cwe: '20',
+      description: 'Old.\n\nCVE-2099-0001',
+      fix: undefined,
+    },
     { target: 'a.test', source: 'nessus:8', severity: 'low' },
   ]);
 });
@@ -142,9 +181,24 @@ test("testssl's three forms read alike", () => {
   const csv = (mark) =>
     [
       ['id', 'fqdn/ip', 'port', 'severity', 'finding', 'cve', 'cwe'],
-      ...checks.map(({ id, severity, finding, cwe = '' }) => [id, 'a.test/192.0.2.1', 443, severity, finding, '', cwe]),
-    ].map((row) => `"${row.join(`"${mark}"`)}"\r\n`).join('');
-  const scan = { targetHost: 'a.test', ip: '192.0.2.1', port: '443', protocols: checks.slice(0, 2) };
+      ...checks.map(({ id, severity, finding, cwe = '' }) => [
+        id,
+        'a.test/192.0.2.1',
+        443,
+        severity,
+        finding,
+        '',
+        cwe,
+      ]),
+    ]
+      .map((row) => `"${row.join(`"${mark}"`)}"\r\n`)
+      .join('');
+  const scan = {
+    targetHost: 'a.test',
+    ip: '192.0.2.1',
+    port: '443',
+    protocols: checks.slice(0, 2),
+  };
   for (const file of [
     checks.map((check) => ({ ...check, ip: 'a.test/192.0.2.1', port: '443' })),
     { scanResult: [scan, checks[2]] },

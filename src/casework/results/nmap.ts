@@ -57,7 +57,7 @@ function portResults(host: string, port: XmlNode): Result[] {
   };
   const reported = below(port, 'script').flatMap((script) => {
     const base = resultAt(place, script);
-    const skipped = `${script.attributes.id} names no weakness. Its output is in the service's evidence.`;
+    const skipped = `${script.attributes.id} gives no verdict. Read its output in the service's evidence.`;
     return weaknesses(base, script) ?? { ...base, skipped };
   });
   return [{ ...result, service }, ...reported];
@@ -80,7 +80,8 @@ function weaknesses(base: Result, script: XmlNode): Result[] | undefined {
 
 /** One finding for a product, since one upgrade answers all of its CVEs. */
 function knownCves(base: Result, product: XmlNode): Result {
-  const { key } = product.attributes;
+  // `cpe:/a:isc:bind:9.8.2` is `isc bind 9.8.2`.
+  const key = product.attributes.key?.replace(/^cpe:\/\w:/, '').replaceAll(':', ' ');
   const all = below(product, 'table').map((entry) => ({
     id: wordsOf(field(entry, 'id')),
     score: Number(wordsOf(field(entry, 'cvss'))) || 0,

@@ -1,7 +1,7 @@
 // Reads a scanner's results, telling the format from the content.
 
 import { InputError } from '../../base/errors.js';
-import { readText } from '../../base/text-file.js';
+import { decodeText, readBytes } from '../../base/text-file.js';
 import { burpResults } from './burp.js';
 import { nessusResults } from './nessus.js';
 import { nmapResults } from './nmap.js';
@@ -60,7 +60,12 @@ function resultsIn(path: string, text: string): Result[] | undefined {
 
 export function readResults(path: string): Result[] {
   try {
-    const results = resultsIn(path, readText(path, MAX_BYTES));
+    const bytes = readBytes(path, MAX_BYTES);
+    // Unless it is told to use Base64, Burp copies each response's bytes, whatever they are.
+    const text = bytes.includes('<issues burpVersion=')
+      ? bytes.toString()
+      : decodeText(bytes, path);
+    const results = resultsIn(path, text);
     if (!results) {
       throw new InputError(
         `${path} is cut short, or in no format that Remit reads. Give nmap XML (-oX), nuclei JSON, ZAP XML or JSON, Burp's issues as XML, a .nessus file, testssl JSON or CSV, SARIF 2.1.0 or Remit's own JSON.`,

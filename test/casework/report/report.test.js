@@ -78,7 +78,10 @@ test('SARIF says what GitHub and DefectDojo read, where they read it', () => {
   expect(sarifErrors(sarif)).toEqual([]);
   const [{ results, tool }] = sarif.runs;
   const places = results.flatMap(({ locations }) => locations.map((each) => each.physicalLocation));
-  expect(places.map(({ artifactLocation }) => artifactLocation.uri)).toEqual(['app.acme.test_8443/a_b/c', '__1']);
+  expect(places.map(({ artifactLocation }) => artifactLocation.uri)).toEqual([
+    'app.acme.test_8443/a_b/c',
+    '__1',
+  ]);
   const [rule] = tool.driver.rules;
   expect(rule.properties['security-severity']).toBe('2.0');
   expect(rule.properties.tags).toContain('risk-accepted');
