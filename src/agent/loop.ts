@@ -157,8 +157,9 @@ class Run {
     const { toolbox, ledger, journal, watch, retry, tell } = this.#session;
     const { actor } = this.#options;
     const [allowance, proposing] = [this.#allowance, this.#proposing];
-    const { authorization } = toolbox.gate.state.snapshot;
+    const { authorization, controlState } = toolbox.gate.state.snapshot;
     if (allowance.spent) throw allowance.spent;
+    if (controlState.closed) throw new Ended('closed', 'The engagement is closed.');
     if (!authorization) throw new Ended('unauthorized', 'No ROE is in force.');
     let { node } = task;
     try {

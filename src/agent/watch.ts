@@ -18,6 +18,7 @@ export class Ended extends Error {
 }
 
 const CAUSES: Partial<Record<RefusalCause[0], EndCause>> = {
+  closed: 'closed',
   stopped: 'stopped',
   not_started: 'window',
   expired: 'window',

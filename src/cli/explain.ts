@@ -50,7 +50,8 @@ export class Explainer {
 
   explain(text: string, decision: Decision): Explanation {
     const target = parseTarget(text);
-    if (target.kind === 'malformed' || decision.reason === 'unauthorized') return UNEXPLAINED;
+    if (target.kind === 'malformed' || ['closed', 'unauthorized'].includes(decision.reason))
+      return UNEXPLAINED;
     const { scope } = this.#source.draft.terms;
     const matching = (list: ListName): Rule[] =>
       scope[list].find(keyOf(target)).filter(({ ports }) => {

@@ -6,24 +6,24 @@ import { z } from 'zod';
 import { authorize } from '../authoring/authorize/authorize.js';
 import { InputError } from '../base/errors.js';
 import { printable } from '../base/text.js';
-import { answerProposal } from '../control/approvals/approvals.js';
 import { liftHalt, pause } from '../control/controls.js';
 import { recordNotified } from '../control/stop.js';
 import type { ResolverOptions } from '../gate/network/resolver.js';
 import { Resolver } from '../gate/network/resolver.js';
 import { withLedger } from '../ledger/open.js';
 import { inOneLine } from '../policy/roe/diagnostic.js';
-import { ALERT_SEVERITIES } from '../policy/scope/alert-kinds.js';
+import { answerEach } from './approvals.js';
+import { readItem } from './item.js';
 import { askScope } from './scope-question.js';
-import { search } from './search.js';
+import { Query, search } from './search.js';
 import type { Watch } from './watch.js';
 
 const MAX_BODY = 64 * 1024;
 
-/** Control characters and those that reorder a line are spelt out, as they are on a terminal. */
+/** Lines and tabs stay. Other control characters, and those that reorder a line, are spelt out. */
 export function reply(c: Context, value: object, status: ContentfulStatusCode = 200): Response {
   const text = JSON.stringify(value, (_, each: unknown) =>
-    typeof each === 'string' ? printable(each) : each,
+    typeof each === 'string' ? each.replace(/[^\n\t]+/g, printable) : each,
   );
   return c.body(text, status, { 'Content-Type': 'application/json' });
 }
@@ -67,32 +67,24 @@ export function api(watch: Watch, { resolver, hosts, key }: ApiOptions): Hono {
 
   app.get('/state', async (c) => reply(c, await watch.state()));
   app.get('/graph', async (c) => reply(c, await watch.graph()));
-  post(
-    '/search',
-    {
-      text: z.string().default(''),
-      only: z.enum(['all', 'allowed', 'refused', 'events']).default('all'),
-      least: z.enum(ALERT_SEVERITIES).optional(),
-      from: z.int().min(0).optional(),
-    },
-    (query) => search(engagement, ledger, query),
+  post('/search', Query.shape, (query) => search(watch, query));
+  post('/item', { id: z.int().min(0), reveal: z.boolean().default(false) }, ({ id, reveal }) =>
+    withLedger(engagement, (ledger) => readItem(ledger, id, reveal)),
   );
   post('/check', { target: z.string() }, ({ target }) => askScope(gate, target.trim()));
 
   post(
     '/answer',
     {
-      id: z.int(),
-      digest: z.string(),
+      proposals: z.array(z.object({ id: z.int(), digest: z.string() })).min(1),
       verdict: z.enum(['approved', 'rejected']),
       reason: z.string(),
       passphrase: z.string().default(''),
       only: z.string().default(''),
     },
-    ({ id, verdict, reason: why, digest, passphrase, only }) =>
-      answerProposal(engagement, id, verdict, {
+    ({ proposals, verdict, reason: why, passphrase, only }) =>
+      answerEach(engagement, proposals, verdict, {
         why: why.toWellFormed(),
-        digest,
         only: only.toWellFormed().match(/[^\s,]+/g) ?? [],
         passphrase,
         key,
@@ -121,7 +113,7 @@ export function api(watch: Watch, { resolver, hosts, key }: ApiOptions): Hono {
   post('/resume', { reason, lifts: z.int() }, async (body) => {
     await gate.state.refresh();
     const { controlState } = gate.state.snapshot;
-    if ((controlState.stop ?? controlState.pause)?.index !== body.lifts) {
+    if ((controlState.stops.at(-1) ?? controlState.pause)?.index !== body.lifts) {
       throw new InputError('Someone has stopped, paused or resumed since. Close this, and look.');
     }
     const { record } = await authorize(engagement, {

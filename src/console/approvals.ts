@@ -1,5 +1,13 @@
+import type { Engagement } from '../base/engagement.js';
+import { InputError } from '../base/errors.js';
 import { type Circumstances, readCircumstances } from '../casework/report/circumstances.js';
-import { listProposals, type Proposal, readApprovers } from '../control/approvals/approvals.js';
+import {
+  type Answering,
+  answerProposal,
+  listProposals,
+  type Proposal,
+  readApprovers,
+} from '../control/approvals/approvals.js';
 import { Reminders } from '../control/approvals/reminders.js';
 import type { Gate } from '../gate/gate.js';
 import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
@@ -17,15 +25,17 @@ export interface Approvals {
 
 const FRESH_MS = 3000;
 
-async function read({ state: { engagement } }: Gate): Promise<Omit<Approvals, 'around'>> {
+type Waiting = Omit<Approvals, 'around'>;
+
+async function read({ state: { engagement } }: Gate): Promise<Waiting> {
   const pending = (await listProposals(engagement)).filter(({ state }) => state === 'pending');
   if (pending.length === 0) return { pending, passphrase: false, approvers: [] };
   const { passphrase, approvers } = await readApprovers(engagement);
   return { pending, passphrase, approvers };
 }
 
-/** Reading them checks signatures, so it is done again only when the snapshot has changed. */
-const known = new WeakMap<PolicySnapshot, Omit<Approvals, 'around'>>();
+/** Reading them checks signatures, so it is done again only when the snapshot or the runs have changed. */
+const known = new WeakMap<PolicySnapshot, Waiting & { readonly runs: string }>();
 const remindersOf = new WeakMap<Gate, Reminders>();
 const lately = new WeakMap<Gate, { readonly at: number; readonly around: Circumstances }>();
 
@@ -38,7 +48,8 @@ async function circumstancesOf(gate: Gate): Promise<Circumstances> {
   return around;
 }
 
-export async function approvalsOf(gate: Gate): Promise<Approvals> {
+/** `runs` changes whenever a run has ended. */
+export async function approvalsOf(gate: Gate, runs: string): Promise<Approvals> {
   const { state } = gate;
   const reminders =
     remindersOf.get(gate) ?? new Reminders((meters, work) => state.transact(meters, work));
@@ -46,10 +57,33 @@ export async function approvalsOf(gate: Gate): Promise<Approvals> {
   if (state.usableLedger)
     await reminders.attend(state.usableLedger, state.snapshot).catch(() => {});
   const { snapshot } = state;
-  const approvals = known.get(snapshot) ?? (await read(gate));
-  known.set(snapshot, approvals);
+  const last = known.get(snapshot);
+  const holds = last && (last.runs === runs || last.pending.every(({ run }) => run === null));
+  const approvals = holds ? last : await read(gate);
+  known.set(snapshot, { ...approvals, runs });
   const pending = approvals.pending.filter(
     ({ expires_at }) => Date.parse(expires_at) >= gate.state.now,
   );
   return { ...approvals, pending, around: pending.length > 0 ? await circumstancesOf(gate) : null };
+}
+
+/** Each is answered by itself, as it was shown. One that cannot be keeps no other waiting. */
+export async function answerEach(
+  engagement: Engagement,
+  proposals: readonly Pick<Proposal, 'id' | 'digest'>[],
+  verdict: 'approved' | 'rejected',
+  answering: Answering,
+): Promise<{ answered: Proposal[] }> {
+  const [answered, faults] = [[] as Proposal[], new Set<string>()];
+  for (const { id, digest } of proposals) {
+    try {
+      answered.push(await answerProposal(engagement, id, verdict, { ...answering, digest }));
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      faults.add(error.message);
+    }
+  }
+  if (faults.size === 0) return { answered };
+  const done = `Answered: ${answered.map(({ id }) => id).join(', ')}.`;
+  throw new InputError([...(answered.length > 0 ? [done] : []), ...faults].join(' '));
 }

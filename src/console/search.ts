@@ -1,87 +1,133 @@
 // Searches the ledger from the newest record back, one bounded step at a time.
 import { setImmediate as yieldTurn } from 'node:timers/promises';
-import type { Engagement } from '../base/engagement.js';
+import { z } from 'zod';
 import { printable } from '../base/text.js';
-import { describe, matches } from '../casework/report/log.js';
-import { isHttpCapture } from '../casework/report/log-entries.js';
-import { targetFilter } from '../casework/report/target-filter.js';
-import { isAtLeast, severityOf } from '../ledger/outbox/severity.js';
-import type { LedgerReader } from '../ledger/reader.js';
+import { describe } from '../casework/report/log.js';
+import { type Entry, isHttpCapture, LOOK_AHEAD } from '../casework/report/log-entries.js';
+import { pathOf } from '../casework/report/request-path.js';
+import type { Ledger } from '../ledger/ledger.js';
+import { severityOf } from '../ledger/outbox/severity.js';
 import type { AlertSeverity } from '../policy/scope/alert-kinds.js';
 import type { LedgerRecord } from '../records/events.js';
+import { FILTERS, pickerFor, toolOf } from './rows.js';
+import type { Watch } from './watch.js';
 
 /** A search shows its first matches early. */
 const MAX_FOUND = { feed: 100, search: 25 };
 const MAX_READ = 25_000;
-/** Other requests, a stop among them, are served between pages. */
+/** Opening an item takes far longer than reading a record. */
+const MAX_OPENED = 2500;
+const MAX_CARRIED = 2000;
+/** Other requests, a stop among them, are served between pages, and after each item. */
 const PAGE = 500;
 
-export interface Query {
-  /** Words that must all be in a record's line. A URL stands for its host, port and exact path. */
-  readonly text: string;
-  readonly only: 'all' | 'allowed' | 'refused' | 'events';
-  /** Only records of this severity and above. */
-  readonly least?: AlertSeverity | undefined;
+export const Query = z.object({
+  ...FILTERS,
   /** The highest index to read: the `next` of the step before. */
-  readonly from?: number | undefined;
-}
+  from: z.int().min(0).optional(),
+  /** The `captures` of the step before. */
+  captures: z.array(z.int().min(0)).max(MAX_CARRIED).default([]),
+});
 
 export interface Found {
   readonly record: LedgerRecord;
   readonly line: string;
   readonly severity: AlertSeverity | null;
+  readonly tool: string | null;
+  /** A request's whole path or a command's line, masked, while the vault has it. */
+  readonly path: string | null;
+  readonly status: number | null;
+  /** The evidence that the row opens. */
+  readonly item: number | null;
 }
 
 export interface Step {
   readonly found: readonly Found[];
   /** Where to go on from, or null once the first record has been read. */
   readonly next: number | null;
+  /** Those that were read, and whose requests lie further back. */
+  readonly captures: readonly number[];
   readonly size: number;
 }
 
-function testFor(
-  engagement: Engagement,
-  { text, only, least }: Query,
-): (record: LedgerRecord) => boolean {
-  const terms = text.split(/\s+/).filter(Boolean);
-  const url = terms.find((term) => /^https?:\/\//i.test(term));
-  const words = terms.filter((term) => term !== url).map((term) => term.toLowerCase());
-  const filter = {
-    ...targetFilter(engagement, url),
-    allowed: only === 'allowed' || only === 'refused' ? only === 'allowed' : undefined,
-  };
-  return (record) => {
-    // Its request has a row already.
-    if (isHttpCapture(record)) return false;
-    if (!matches(record, filter) || (only === 'events' && record.type === 'decision')) return false;
-    if (least && !isAtLeast(severityOf(record), least)) return false;
-    const line = printable(`${record.time} ${record.type} ${describe(record)}`).toLowerCase();
-    return words.every((word) => line.includes(word));
+function rowOf({ record, capture }: Entry, path: string | undefined): Found {
+  const isItem = record.type === 'capture' || record.type === 'evidence';
+  return {
+    record,
+    line: describe(record),
+    severity: severityOf(record),
+    tool: toolOf(record),
+    path: path ?? null,
+    status: capture?.status ?? null,
+    item: isItem ? record.index : (capture?.index ?? null),
   };
 }
 
+/** The index of the item that has an entry's whole path or command line, if any may. */
+function sourceOf({ record, capture }: Entry): number | undefined {
+  const refused = record.type === 'decision' && record.method && record.reason !== 'ok';
+  return refused || record.type === 'capture' ? record.index : capture?.index;
+}
+
+/** Masking is slow, so it is spared where an item's first line lacks the start of a word. */
+async function mayHave(ledger: Ledger | null, source: number, words: readonly string[]) {
+  const bytes = (await ledger?.attachment(source).catch(() => null)) ?? Buffer.alloc(0);
+  const end = bytes.indexOf(10);
+  const line = bytes.toString('utf8', 0, end < 0 ? bytes.length : end).toLowerCase();
+  // A word may begin with the host and port, and go on into a label or a quote.
+  const starts = words.map((word) => word.replace(/^[^/]*:\d+(?=\/)|[["'\\…].*/g, ''));
+  return starts.every((start) => line.includes(start));
+}
+
 export async function search(
-  engagement: Engagement,
-  ledger: LedgerReader,
-  query: Query,
+  { gate, ledger }: Watch,
+  query: z.output<typeof Query>,
 ): Promise<Step> {
-  const wanted = testFor(engagement, query);
+  const pick = pickerFor(gate.state.engagement, query);
+  const vault = gate.state.usableLedger;
   const size = await ledger.size();
-  const first = Math.min(query.from ?? size, size - 1);
-  const found: Found[] = [];
+  const span = await ledger.indexesBetween(query.since, query.until);
+  const first = Math.min(query.from ?? span.end + LOOK_AHEAD, size - 1);
   const most = query.text ? MAX_FOUND.search : MAX_FOUND.feed;
-  let next = first;
-  while (next >= 0 && found.length < most && first - next < MAX_READ) {
+  /** By the index of their request, which comes before them. */
+  const captures = new Map<number, NonNullable<Entry['capture']>>();
+  for (const index of query.captures) {
+    const record = await ledger.recordAt(index);
+    if (record && isHttpCapture(record)) captures.set(record.of, record);
+  }
+  const found: Found[] = [];
+  let [next, opened] = [first, 0];
+
+  async function consider(record: LedgerRecord): Promise<void> {
+    if (isHttpCapture(record)) return void captures.set(record.of, record);
+    const capture = captures.get(record.index);
+    captures.delete(record.index);
+    const entry = capture ? { record, capture } : { record };
+    const [missing, source] = [pick(entry), sourceOf(entry)];
+    if (!missing) return;
+    if (missing.length > 0) {
+      if (source === undefined) return;
+      opened++;
+      if (!(await mayHave(vault, source, missing))) return;
+    }
+    const path = await pathOf(entry, vault);
+    if (path !== undefined) await yieldTurn();
+    const host = record.type === 'decision' ? `${record.host}:${record.port}` : '';
+    const shown = printable(host + (path ?? '')).toLowerCase();
+    if (missing.every((word) => shown.includes(word))) found.push(rowOf(entry, path));
+  }
+
+  const full = (): boolean => found.length === most || opened === MAX_OPENED;
+  while (next >= span.from && !full() && first - next < MAX_READ) {
     const rows = await ledger.page(next, PAGE, { backwards: true });
     if (rows.length === 0) next = -1;
     for (const { index, leaf } of rows) {
-      const record = JSON.parse(leaf) as LedgerRecord;
       next = index - 1;
-      if (wanted(record))
-        found.push({ record, line: describe(record), severity: severityOf(record) });
-      if (found.length === most) break;
+      await consider(JSON.parse(leaf));
+      if (full()) break;
     }
     await yieldTurn();
   }
-  return { found, next: next < 0 ? null : next, size };
+  const carried = [...captures.values()].slice(0, MAX_CARRIED).map(({ index }) => index);
+  return { found, next: next < span.from ? null : next, captures: carried, size };
 }

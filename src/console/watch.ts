@@ -22,10 +22,9 @@ const FOLLOW_MS = 1000;
 
 /** A stop or a pause that is in force. */
 export interface Hold {
-  readonly type: 'stop' | 'pause';
+  readonly type: 'stop' | 'stopping' | 'pause';
+  /** Of the latest record that holds testing. */
   readonly index: number;
-  readonly operator: string;
-  readonly why: string;
 }
 
 export interface State {
@@ -46,17 +45,21 @@ export interface State {
   readonly hostCount: number;
   /** Changes whenever the attack graph may have. */
   readonly graphVersion: number;
+  /** Changes whenever the findings may have. */
+  readonly findingsVersion: number;
 }
 
 export class Watch {
   readonly gate: Gate;
   readonly ledger: LedgerReader;
   #traffic = new Traffic();
-  #stopReport: StopReport | null = null;
+  readonly #stopReports: StopReport[] = [];
   #alerts: Alerts = { open: 0, latest: [] };
   #alertsStale = true;
   #next = 0;
   #graphVersion = 0;
+  #findingsVersion = 0;
+  #lastRunEnd = 0;
   #reading: Promise<void> | null = null;
   #timer: NodeJS.Timeout | undefined;
 
@@ -78,8 +81,9 @@ export class Watch {
   }
 
   async stop(why: string): Promise<StopReport> {
-    this.#stopReport = await stopAndReport(this.gate.state.engagement, why);
-    return this.#stopReport;
+    const report = await stopAndReport(this.gate.state.engagement, why);
+    this.#stopReports.push(report);
+    return report;
   }
 
   async state(): Promise<State> {
@@ -91,27 +95,33 @@ export class Watch {
     } catch (error) {
       throw new InputError(`The ledger cannot be read (${messageOf(error)}). Run "remit verify".`);
     }
-    const approvals = await approvalsOf(this.gate);
+    const doors = runningDoorsOf(runningDoors, this.gate.state.now);
+    const runs = [this.#lastRunEnd, ...doors.map(({ id }) => id)].join();
+    const approvals = await approvalsOf(this.gate, runs);
+    const status = await statusOf(this.gate);
     const { snapshot, now } = this.gate.state;
-    const { stop, pause } = snapshot.controlState;
-    const held = stop ?? pause;
+    const { stops, pause } = snapshot.controlState;
+    const held = stops.at(-1) ?? pause;
+    const type = status.stopping ? 'stopping' : status.stopped ? 'stop' : 'pause';
+    const firstStop = stops.find((each) => each.type === 'stop');
     const { first, hosts } = this.#traffic;
     const rows = hostRows(this.#traffic, snapshot, now);
     return {
       now,
-      status: await statusOf(this.gate),
+      status,
       window: snapshot.authorization?.terms.window ?? null,
-      hold: held && { ...held, type: stop ? 'stop' : 'pause' },
-      stopReport: this.#stopReport?.index === stop?.index ? this.#stopReport : null,
+      hold: held && { type, index: held.index },
+      stopReport: this.#stopReports.find(({ index }) => index === firstStop?.index) ?? null,
       approvals,
       alerts: this.#alerts,
-      running: runningDoorsOf(runningDoors, now).map(({ run }) => run),
+      running: doors.map(({ run }) => run),
       bounds: boundsOf(snapshot),
       countedFrom: first && first.index > 0 ? first.time : null,
       series: this.#traffic.series(now),
       hosts: rows,
       hostCount: Math.max(hosts.size, rows.length),
       graphVersion: this.#graphVersion,
+      findingsVersion: this.#findingsVersion,
     };
   }
 
@@ -133,6 +143,7 @@ export class Watch {
       [this.#next, this.#traffic] = [size - TAIL, new Traffic()];
       this.#alertsStale = true;
       this.#graphVersion++;
+      this.#findingsVersion++;
     }
     while (this.#next < size) {
       const rows = await this.ledger.page(this.#next, PAGE);
@@ -141,6 +152,8 @@ export class Watch {
         const record = JSON.parse(leaf) as LedgerRecord;
         this.#traffic.add(record);
         if (record.type === 'node') this.#graphVersion++;
+        if (record.type === 'finding') this.#findingsVersion++;
+        if (record.type === 'run_end') this.#lastRunEnd = index;
         if (record.type === 'alert' || record.type === 'dismissal') this.#alertsStale = true;
         this.#next = index + 1;
       }

@@ -24,7 +24,7 @@ import type { Roe } from '../policy/roe/schema.js';
 import type { Reason } from '../policy/scope/decide.js';
 import { nextBlackout } from '../policy/scope/window.js';
 import { type Correction, describeCorrection } from '../records/clock.js';
-import { listenersOn } from '../records/control-state.js';
+import { type ControlState, callFor, listenersOn } from '../records/control-state.js';
 import type { DistressEvent } from '../records/events.js';
 
 interface Act {
@@ -42,8 +42,12 @@ export interface Status {
   /** `ok`, or the reason that every request is refused with. */
   readonly state: Reason;
   readonly message: string;
-  /** `notified` is the call that was recorded for this stop. */
+  /** The first stop since the last resume, and the call that was recorded for it. */
   readonly stopped: (Act & { readonly notified: string | null }) | null;
+  /** A stop whose grace is not over: what was running may go on `until` then. */
+  readonly stopping: (Act & { readonly until: string }) | null;
+  /** The other stops since the last resume, where they give another reason. */
+  readonly other_stops: readonly Act[];
   readonly paused: Act | null;
   readonly clock_corrections: readonly (Act & Pick<Correction, 'from'>)[];
   readonly distressed: readonly Omit<DistressEvent, 'type'>[];
@@ -128,6 +132,27 @@ function scheduleOf({ state: { snapshot, now } }: Gate): Pick<Status, 'blackout'
   return { blackout, warnings: closingsAfter(terms, now).map((each) => warningOf(each, now)) };
 }
 
+const actOf = ({ time, operator, why }: Pick<Act, 'time' | 'operator'> & { why: string }): Act => ({
+  time,
+  operator,
+  reason: why,
+});
+
+function stopsOf(
+  controlState: ControlState,
+  now: number,
+): Pick<Status, 'stopped' | 'stopping' | 'other_stops'> {
+  const { stops, stop, stopping } = controlState;
+  const [first] = stops;
+  if (!first) return { stopped: null, stopping: null, other_stops: [] };
+  const other_stops = stops.filter(({ why }) => why !== first.why).map(actOf);
+  if (stopping && now < Date.parse(stopping.until))
+    return { stopped: null, stopping: { ...actOf(first), until: stopping.until }, other_stops };
+  const time = stops.find(({ type }) => type === 'stop')?.time ?? stopping?.until ?? first.time;
+  const notified = stop && callFor(controlState, stop.index);
+  return { stopped: { ...actOf(first), time, notified }, stopping: null, other_stops };
+}
+
 /** The console asks for the status many times in this span, and the store is tried once. */
 const RETRY_STORE_MS = 2000;
 const tried = new WeakMap<Gate, { readonly at: number; readonly found: Promise<LedgerState> }>();
@@ -160,18 +185,16 @@ export async function statusOf(gate: Gate): Promise<Status> {
   const schedule = scheduleOf(gate);
   const last = controlState.authorized.at(-1);
   const roe = authorization?.roe ?? {};
-  const { stop, pause } = controlState;
+  const { pause } = controlState;
   const store = describeStore(gate.state.engagement.private);
-  const notified =
-    controlState.stopsNotified.findLast((each) => each.stop === stop?.index)?.call ?? null;
   const added = roe.operator_may_add_supporting_hosts === false ? [] : controlState.supporting;
   return {
     folder: gate.state.engagement.folder,
     engagement_id: last?.engagement_id ?? null,
     state,
     message,
-    stopped: stop && { time: stop.time, operator: stop.operator, reason: stop.why, notified },
-    paused: pause && { time: pause.time, operator: pause.operator, reason: pause.why },
+    ...stopsOf(controlState, gate.state.now),
+    paused: pause && actOf(pause),
     clock_corrections: controlState.corrections.map(({ time, from, operator, why }) => ({
       time,
       from,
@@ -248,7 +271,10 @@ function limitRows({ rate, health, deadlines, caps, caps_reached: reached }: Sta
   ];
 }
 
-function gateLine({ state, message, stopped, paused }: Status): string {
+function gateLine({ state, message, stopped, stopping, paused }: Status): string {
+  if (state === 'closed') return `closed. ${message}`;
+  if (stopping && state === 'stopped')
+    return `stopping. Nothing new starts, and what runs may send until ${stopping.until}.`;
   if (paused && !stopped && (state === 'ok' || state === 'stopped'))
     return 'paused. New traffic waits until "remit resume".';
   return state === 'ok' ? 'open' : `closed (${state}). ${message}`;
@@ -275,18 +301,21 @@ export function statusLines(
   alerts?: Alerts | null,
   incomplete?: string | null,
 ): string[] {
-  const { time_window: window, seconds_left: left, stopped, paused, blackout } = status;
+  const { time_window: window, seconds_left: left, stopped, stopping, paused, blackout } = status;
+  const told = ({ time, operator, reason }: Act): string => `${time} by ${operator}: ${reason}`;
   const rows: Row[] = [
     ['Engagement', [status.engagement_id, status.folder].filter(Boolean).join(' in ')],
     ['Gate', gateLine(status)],
-    ['Stopped', stopped && `${stopped.time} by ${stopped.operator}: ${stopped.reason}`],
+    ['Stopping', stopping && told(stopping)],
+    ['Stopped', stopped && told(stopped)],
+    ...status.other_stops.map((each): Row => ['And again', told(each)]),
     [
       'Notified',
       stopped &&
         (stopped.notified ??
           'NOT YET. Call the emergency contact, then: remit stop --notified "who, how"'),
     ],
-    ['Paused', paused && `${paused.time} by ${paused.operator}: ${paused.reason}`],
+    ['Paused', paused && told(paused)],
     ...status.clock_corrections.map(
       (each): Row => ['Clock', `${describeCorrection(each)} by ${each.operator}: ${each.reason}`],
     ),

@@ -89,6 +89,7 @@ export type EndCause =
   | 'repetition'
   | 'window'
   | 'stopped'
+  | 'closed'
   | 'unauthorized'
   | 'interrupted'
   | 'model_error'

@@ -14,6 +14,8 @@ export interface ControlState {
   readonly stop: Of<'stop'> | null;
   /** A gentle stop that no stop or resume has yet followed. */
   readonly stopping: Of<'stopping'> | null;
+  /** Every stop and gentle stop since the last resume. Stopping again replaces none of them. */
+  readonly stops: readonly Of<'stop' | 'stopping'>[];
   readonly retention: Retention;
   readonly stopsNotified: readonly Of<'stop_notified'>[];
   readonly pause: Of<'pause'> | null;
@@ -70,6 +72,7 @@ export function controlStateOf(control: readonly LedgerRecord<ControlEvent>[]): 
     revoked: new Map(revocations.flatMap(({ revoked, why }) => revoked.map((name) => [name, why]))),
     stop: latest?.type === 'stop' ? (latest as Of<'stop'>) : null,
     stopping: ending?.type === 'stopping' && latest?.type !== 'stop' ? ending : null,
+    stops: all('stop', 'stopping').filter(({ index }) => index > (resume?.index ?? -1)),
     retention: retentionOf(control),
     stopsNotified: all('stop_notified'),
     pause: pauses.at(-1) ?? null,
@@ -83,6 +86,12 @@ export function controlStateOf(control: readonly LedgerRecord<ControlEvent>[]): 
     supporting: all('support'),
     listening: all('listen', 'unlisten'),
   };
+}
+
+/** The last call that was recorded for this stop, or for another that is in force together with it. */
+export function callFor({ stops, stopsNotified }: ControlState, index: number): string | null {
+  const together = [index, ...stops.map((each) => each.index)];
+  return stopsNotified.findLast(({ stop }) => together.includes(stop))?.call ?? null;
 }
 
 export interface Listeners {

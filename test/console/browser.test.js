@@ -1,53 +1,16 @@
-// The page in real Chromium. Any script error, breach of policy or outside request fails a test.
-import { chromium } from 'playwright-core';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { findEngagement } from '../../dist/base/engagement.js';
+// The page in real Chromium.
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { propose, protectKey, readProposal } from '../../dist/control/approvals/approvals.js';
 import { raise } from '../monitor/notify/channels.js';
 import { CHROMIUM, NO_CHROMIUM } from '../support/chromium.js';
-import { Engagement } from '../support/engagement.js';
 import { append, decision } from '../support/fill-ledger.js';
 import { getThrough } from '../support/load.js';
 import { startTarget } from '../support/target.js';
 import { startConsole } from './console.js';
-
-const LAB = { type: 'lab', in_scope_targets: ['127.0.0.1', 'app.lab.test'] };
-const WISH = { actor: 'agent', action: 'exploit', targets: ['app.lab.test'] };
+import { textOf, WISH, withBrowser } from './page.js';
 
 describe.skipIf(!CHROMIUM)(`the console's page (skipped where ${NO_CHROMIUM})`, () => {
-  let browser;
-  beforeAll(async () => {
-    browser = await chromium.launch({ executablePath: CHROMIUM });
-  });
-  afterAll(() => browser.close());
-
-  async function open(viewport) {
-    const engagement = await Engagement.authorized(LAB);
-    const server = await startConsole(engagement);
-    const page = await browser.newPage({ viewport });
-    const faults = [];
-    page.on('pageerror', (error) => faults.push(error.message));
-    page.on('console', (line) => /Policy|Trusted/.test(line.text()) && faults.push(line.text()));
-    page.on('request', (sent) => new URL(sent.url()).hostname !== '127.0.0.1' && faults.push(sent));
-    onTestFinished(async () => {
-      await Promise.all([page.close(), server.end()]);
-      expect(faults).toEqual([]);
-    });
-    await page.goto(server.url);
-    const panel = (name) => page.getByRole('region', { name });
-    const press = (name, within = page) =>
-      within.getByRole('button', { name, exact: true }).click();
-    const confirm = async (reason) => {
-      await page.getByRole('dialog').waitFor();
-      await page.keyboard.type(reason);
-      await page.keyboard.press('Enter');
-      await page.getByRole('dialog').waitFor({ state: 'detached' });
-    };
-    const files = findEngagement(engagement.folder);
-    return { engagement, files, server, page, panel, press, confirm };
-  }
-
-  const textOf = (locator) => expect.poll(() => locator.innerText());
+  const open = withBrowser();
 
   test('shows traffic, stops it by keyboard, records the call, and resumes', async () => {
     const { engagement, page, panel, press, confirm } = await open();
@@ -89,12 +52,16 @@ describe.skipIf(!CHROMIUM)(`the console's page (skipped where ${NO_CHROMIUM})`, 
     });
     const second = await propose(files, { ...WISH, command: ['curl', 'three'] });
     const card = ({ id }) => page.getByRole('article', { name: `Proposal ${id}`, exact: true });
-    await textOf(card(first)).toMatch(/exploit.*high.*app\.lab\.test.*curl\s+one two.*a log.*L2/s);
+    await textOf(card(first)).toMatch(/exploit.*app\.lab\.test.*curl one two/s);
     await expect.poll(() => page.title()).toBe('(2) Gate open · ACME-TEST');
 
     const dialog = page.getByRole('dialog');
     await press('Approve', card(first));
+    await textOf(dialog).toMatch(/exploit.*high.*app\.lab\.test.*curl\s+one two.*a log.*L2/s);
     await dialog.getByLabel('Reason').fill('agreed');
+    await dialog.getByLabel('Only these').fill('outside.test');
+    await press('Approve', dialog);
+    await textOf(dialog.getByRole('alert')).toMatch(/outside\.test/);
     await dialog.getByLabel('Only these').fill('app.lab.test:443');
     await dialog.getByLabel('Passphrase').fill('wrong');
     await press('Approve', dialog);
@@ -158,7 +125,7 @@ describe.skipIf(!CHROMIUM)(`the console's page (skipped where ${NO_CHROMIUM})`, 
     await textOf(panel('Alerts')).toMatch(/critical.*call the emergency contact.*low/s);
     await press('Low', panel('Alerts'));
     await textOf(panel('Alerts')).not.toMatch(/compromise/);
-    await panel('Ledger').getByRole('combobox').selectOption('From high up');
+    await panel('Ledger').getByLabel('Least severity').selectOption('From high up');
     await expect
       .poll(() => panel('Ledger').getByRole('listitem').allInnerTexts())
       .toEqual([expect.stringMatching(/alert, critical/)]);
@@ -172,7 +139,7 @@ describe.skipIf(!CHROMIUM)(`the console's page (skipped where ${NO_CHROMIUM})`, 
     expect(await engagement.log('--type', 'dismissal')).toMatchObject([{ why: 'client told' }]);
   });
 
-  test('pauses, and lifts a halt', async () => {
+  test('pauses, and lifts a halt and then the slowing', async () => {
     const { engagement, page, panel, press, confirm } = await open();
     const halt = {
       type: 'distress',
@@ -186,6 +153,10 @@ describe.skipIf(!CHROMIUM)(`the console's page (skipped where ${NO_CHROMIUM})`, 
     await press('Lift halt');
     await confirm('fixed');
     await textOf(panel('Hosts')).toMatch(/Slowed.*of 2\/s/s);
+    await press('Lift slowing');
+    await confirm('it copes');
+    await textOf(panel('Hosts')).not.toMatch(/Slowed/);
+    expect((await engagement.json('status')).distressed).toEqual([]);
     await press('Pause');
     await confirm('lunch');
     await textOf(page.getByRole('alert')).toMatch(/paused.*lunch/s);
@@ -203,7 +174,7 @@ describe.skipIf(!CHROMIUM)(`the console's page (skipped where ${NO_CHROMIUM})`, 
     for (const name of ['Hosts', 'Ledger', 'Approvals', 'Is this in scope?'])
       await textOf(panel(name)).toContain(shown);
     await panel('Ledger')
-      .locator('summary', { hasText: /GET\s+<b/ })
+      .locator('summary', { hasText: /GET\s*<b/ })
       .click();
     await textOf(panel('Ledger').locator('dl')).toContain(`/${shown}`);
     expect(await page.locator('#odd').count()).toBe(0);

@@ -151,13 +151,30 @@ test('an approver whom the ROE names approves with --key, and only what was show
   const { engagement, server } = await open({ approvers: [CISO] });
   const wish = { actor: 'agent', targets: ['app.lab.test'], command: ['curl'] };
   const { id, digest } = await propose(findEngagement(engagement.folder), wish);
-  const answer = { id, digest, verdict: 'approved', reason: 'agreed' };
+  const answer = { proposals: [{ id, digest }], verdict: 'approved', reason: 'agreed' };
   expect((await server.ask('answer', answer)).error).toMatch(/--key/);
   const keyed = await startConsole(engagement, '--key', engagement.key.path);
   onTestFinished(keyed.end);
-  expect((await keyed.ask('answer', { ...answer, digest: 'another' })).http).toBe(400);
-  expect(await keyed.ask('answer', answer)).toMatchObject({
-    state: 'approved',
-    answer: { who: CISO },
+  expect(
+    (await keyed.ask('answer', { ...answer, proposals: [{ id, digest: 'another' }] })).http,
+  ).toBe(400);
+  expect((await keyed.ask('answer', answer)).answered).toMatchObject([
+    { state: 'approved', answer: { who: CISO } },
+  ]);
+});
+
+test('a status is found though a step of the search ends between a capture and its request', async () => {
+  const { engagement, server } = await open();
+  let of;
+  await append(engagement, 26_000, (at, { next }) => {
+    of ??= next;
+    return at === 2000
+      ? { type: 'capture', kind: 'http', of, status: 418, digest: '' }
+      : decision();
   });
+  const first = await server.ask('search', { status: '4xx' });
+  const { next: from, captures } = first;
+  const second = await server.ask('search', { status: '4xx', from, captures });
+  expect([first.found, second.found]).toMatchObject([[], [{ status: 418, record: { index: of } }]]);
+  expect((await server.ask('search', { status: 'ok' })).error).toMatch(/404 or 4xx/);
 });

@@ -20,7 +20,7 @@ function bodyText(body: Body, head?: Head): string {
   return decoded.text + (decoded.cut ? cutNote(body) : '');
 }
 
-const messageText = ({ head, body }: Message): string =>
+export const messageText = ({ head, body }: Message): string =>
   `${head.replaceAll('\r\n', '\n').trimEnd()}\n\n${bodyText(body, parseHead(head))}`.trimEnd();
 
 /** Decoded, but neither masked nor escaped. */

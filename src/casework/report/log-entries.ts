@@ -5,7 +5,7 @@ import type { LedgerRecord } from '../../records/events.js';
 import type { CaptureEvent } from '../../records/evidence-events.js';
 
 /** A request waits for its capture for this many records. A later one is an entry of its own. */
-const LOOK_AHEAD = 20_000;
+export const LOOK_AHEAD = 20_000;
 
 export interface Entry {
   readonly record: LedgerRecord;

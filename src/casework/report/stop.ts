@@ -10,7 +10,7 @@ import { recordStop, type Stopped } from '../../control/stop.js';
 import { withReader } from '../../ledger/open.js';
 import { Draft } from '../../policy/roe/draft.js';
 import type { Roe } from '../../policy/roe/schema.js';
-import type { ControlState } from '../../records/control-state.js';
+import { type ControlState, callFor } from '../../records/control-state.js';
 import type { LedgerRecord } from '../../records/events.js';
 import { isTraffic } from './traffic-rows.js';
 
@@ -98,7 +98,7 @@ export async function reportStop(stopped: Stopped): Promise<StopReport> {
     operator: stop.operator,
     reason: stop.why,
     in_force: controlState.stop !== null,
-    notified: controlState.stopsNotified.findLast((each) => each.stop === stop.index)?.call ?? null,
+    notified: callFor(controlState, stop.index),
     emergency_contact: contactOf(engagement, controlState),
     running: runningDoors?.map(({ run }) => run) ?? null,
     ...(await touchedBefore(stopped).catch(() => ({ hosts: null, hosts_since: null }))),

@@ -63,6 +63,7 @@ export class Session implements Attendant {
   /** When the shell's line was last known to be empty. */
   #emptyAt = 0;
   #closed = false;
+  readonly #endedRuns: number[] = [];
 
   constructor(setup: Setup) {
     const { startup, flags, door, keeper } = setup;
@@ -206,7 +207,7 @@ export class Session implements Attendant {
       if (fault) tell(fault);
       await this.begin(command);
     } else if (gate.state.outdated) await gate.state.transact([], () => {});
-    this.#prompt = promptOf(gate.state);
+    this.#prompt = promptOf(gate.state, this.#endedRuns);
     return this.#prompt;
   }
 
@@ -233,7 +234,10 @@ export class Session implements Attendant {
     for (const command of ended) {
       const { run, status = 0, line } = command;
       await command.save(status);
-      if (run !== undefined) await this.gate.state.record({ type: 'run_end', run, status });
+      if (run !== undefined) {
+        this.#endedRuns.push(run);
+        await this.gate.state.record({ type: 'run_end', run, status });
+      }
       const lines = this.#summaries.take(command);
       if (command === inForeground) this.#untold.unshift(...lines);
       else if (lines.length > 0) this.#untold.push(`Ended in the background: ${line}`, ...lines);
@@ -249,7 +253,8 @@ export class Session implements Attendant {
       if (ended.length > 0) await this.sandbox?.settle();
       await this.#record(ended);
     }
-    const outdated = this.#untold.length > 0 || this.#prompt !== promptOf(this.gate.state);
+    const outdated =
+      this.#untold.length > 0 || this.#prompt !== promptOf(this.gate.state, this.#endedRuns);
     const idle = !commands.current && this.#terminal.lastInput < this.#emptyAt;
     if (outdated && idle && !this.#terminal.lent) {
       this.#emptyAt = 0;

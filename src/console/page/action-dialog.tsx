@@ -10,6 +10,7 @@ export interface Action {
   readonly path: string;
   readonly body?: object;
   readonly danger?: boolean;
+  readonly wide?: boolean;
   /** The label of the reason, where one must be given. */
   readonly required?: string;
   readonly passphrase?: boolean;
@@ -41,13 +42,24 @@ export function ActionDialog({ action, closed }: { action: Action; closed: () =>
   }
 
   return (
-    <dialog ref={dialog} onClose={closed} aria-labelledby="action-title">
+    <dialog
+      ref={dialog}
+      class={action.wide ? 'wide' : undefined}
+      onClose={closed}
+      aria-labelledby="action-title"
+    >
       <form onSubmit={submit}>
         <h2 id="action-title">{action.title}</h2>
-        <div>{action.about}</div>
+        <div class="about">{action.about}</div>
         <label>
           {action.required ?? 'Reason, for the ledger (optional)'}
-          <input name="reason" autocomplete="off" maxLength={1000} required={!!action.required} />
+          <input
+            name="reason"
+            autofocus
+            autocomplete="off"
+            maxLength={1000}
+            required={!!action.required}
+          />
         </label>
         {action.narrowable && (
           <label>

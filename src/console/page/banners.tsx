@@ -21,11 +21,11 @@ export function LostBanner({ failure, state }: { failure: Failure; state: State 
 }
 
 export function StateBanner({ state: { status } }: { state: State }) {
-  const { stopped, paused, state, message, warnings } = status;
+  const { stopped, stopping, paused, state, message, warnings } = status;
   const exhausted = status.caps_reached.map((cap) => `The cap on ${cap} has been reached.`);
   return (
     <>
-      {paused && !stopped && (
+      {paused && !stopped && !stopping && state !== 'closed' && (
         <div class="banner warn" role="alert">
           <h2>Testing is paused</h2>
           <p>
@@ -35,8 +35,12 @@ export function StateBanner({ state: { status } }: { state: State }) {
         </div>
       )}
       {state !== 'ok' && state !== 'stopped' && (
-        <div class="banner warn" role="alert">
-          <h2>The gate is closed: {inWords(state)}</h2>
+        <div class={`banner ${state === 'closed' ? 'plain' : 'warn'}`} role="alert">
+          <h2>
+            {state === 'closed'
+              ? 'The engagement is closed'
+              : `The gate is closed: ${inWords(state)}`}
+          </h2>
           <p>{message}</p>
         </div>
       )}

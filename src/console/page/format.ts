@@ -1,26 +1,24 @@
-// Times are shown in the browser's zone.
+import { formatsIn } from '../zone.js';
 
-const CLOCK = new Intl.DateTimeFormat('en-GB', { timeStyle: 'medium' });
-const DAY = new Intl.DateTimeFormat('en-GB', { day: 'numeric', month: 'short' });
-const FULL = new Intl.DateTimeFormat('en-GB', {
-  day: 'numeric',
-  month: 'short',
-  year: 'numeric',
-  hour: '2-digit',
-  minute: '2-digit',
-  timeZoneName: 'short',
-});
+export const LOCAL_ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+let formats = formatsIn(LOCAL_ZONE);
+
+/** For every time on the page, from its next rendering on. */
+export function showTimesIn(zone: string): void {
+  formats = formatsIn(zone);
+}
 
 export const whole = (count: number): string => count.toLocaleString('en');
 
 /** The time of day, with the date unless that is today. */
 export function clock(time: number | string): string {
   const date = new Date(time);
-  const today = date.toDateString() === new Date().toDateString();
-  return today ? CLOCK.format(date) : `${DAY.format(date)} ${CLOCK.format(date)}`;
+  const [day, hour] = [formats.day.format(date), formats.clock.format(date)];
+  return day === formats.day.format() ? hour : `${day} ${hour}`;
 }
 
-export const fullTime = (time: number): string => FULL.format(time);
+export const fullTime = (time: number): string => formats.full.format(time);
 
 /** In its two largest units. */
 export function span(milliseconds: number): string {

@@ -3,6 +3,7 @@ import { useState } from 'preact/hooks';
 import { type Action, ActionDialog } from './action-dialog.js';
 import { LostBanner, StateBanner } from './banners.js';
 import { takeToken } from './client.js';
+import { LOCAL_ZONE, showTimesIn } from './format.js';
 import { AlertBanner, Alerts } from './panels/alerts.js';
 import { Approvals } from './panels/approvals.js';
 import { Authorization } from './panels/authorization.js';
@@ -20,6 +21,12 @@ function Console() {
   const live = useLiveState();
   const { state, failure } = live;
   const [action, begin] = useState<Action | null>(null);
+  const [selected, select] = useState<readonly number[]>([]);
+  const [zone, setZone] = useState(LOCAL_ZONE);
+  const chooseZone = (next: string): void => {
+    showTimesIn(next);
+    setZone(next);
+  };
   const closed = (): void => {
     if (action?.path === 'stop') scrollTo(0, 0);
     begin(null);
@@ -48,7 +55,13 @@ function Console() {
               <ScopeQuestion />
             </div>
             <div class="column history">
-              <Ledger records={state.status.records ?? 0} />
+              <Ledger
+                state={state}
+                zone={zone}
+                chooseZone={chooseZone}
+                selected={selected}
+                select={select}
+              />
             </div>
           </div>
         )}

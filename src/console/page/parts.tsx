@@ -3,6 +3,7 @@ import type { ComponentChildren } from 'preact';
 import { useId } from 'preact/hooks';
 import type { Status } from '../../doors/status.js';
 import type { AlertSeverity } from '../../policy/scope/alert-kinds.js';
+import type { Hold } from '../watch.js';
 
 export type Tone = 'good' | 'warn' | 'bad' | 'plain';
 
@@ -13,16 +14,22 @@ export const SEVERITY_TONES: Record<AlertSeverity, Tone> = {
   critical: 'bad',
 };
 
+export const HOLDS: Record<Hold['type'], [Tone, string]> = {
+  stop: ['bad', 'Stopped'],
+  stopping: ['warn', 'Stopping'],
+  pause: ['warn', 'Paused'],
+};
+
 interface Nesting {
   readonly children: ComponentChildren;
 }
 
 export function Panel(
-  props: Partial<Nesting> & { title: string; tools?: ComponentChildren; tone?: Tone },
+  props: Partial<Nesting> & { title: string; tools?: ComponentChildren; tone?: Tone; id?: string },
 ) {
   const id = useId();
   return (
-    <section class={`panel ${props.tone ?? ''}`} aria-labelledby={id}>
+    <section id={props.id} class={`panel ${props.tone ?? ''}`} aria-labelledby={id}>
       <div class="panel-head">
         <h2 id={id}>{props.title}</h2>
         {props.tools}
@@ -69,3 +76,6 @@ export const Contact = ({ contact }: { contact: NonNullable<Status['emergency_co
     ))}
   </span>
 );
+
+export const toggled = (ids: readonly number[], id: number): number[] =>
+  ids.includes(id) ? ids.filter((each) => each !== id) : [...ids, id];

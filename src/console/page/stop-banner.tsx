@@ -32,14 +32,31 @@ function Aftermath({ report: { running, hosts, hosts_since } }: { report: StopRe
 }
 
 export function StopBanner({ state, begin }: { state: State; begin: Begin }) {
-  const { stopped, emergency_contact: contact } = state.status;
-  if (!stopped) return null;
+  const { stopped, stopping, other_stops: others, emergency_contact: contact } = state.status;
+  const first = stopped ?? stopping;
+  if (!first || state.status.state === 'closed') return null;
+  const reasons = [first, ...others].map(({ time, operator, reason }, at) => (
+    <p key={at}>
+      {at > 0 ? 'And again at' : 'At'} {clock(time)}, by {operator}: {reason}
+    </p>
+  ));
+  if (!stopped) {
+    const until = Date.parse(stopping?.until ?? '');
+    return (
+      <div class="banner warn" role="alert">
+        <h2>Testing is stopping</h2>
+        {reasons}
+        <p>
+          <strong>What is running still sends traffic</strong>, until {clock(until)}. Nothing new
+          starts. Stop ends it now.
+        </p>
+      </div>
+    );
+  }
   return (
     <div class="banner bad" role="alert">
       <h2>Testing is stopped</h2>
-      <p>
-        At {clock(stopped.time)}, by {stopped.operator}: {stopped.reason}
-      </p>
+      {reasons}
       {state.stopReport && <Aftermath report={state.stopReport} />}
       <div class="panel-head call">
         {contact ? (

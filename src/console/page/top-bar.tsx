@@ -1,8 +1,8 @@
 import { useEffect } from 'preact/hooks';
-import type { Hold } from '../watch.js';
+import type { State } from '../watch.js';
 import type { Action, Begin } from './action-dialog.js';
 import { inWords, span } from './format.js';
-import { Badge, type Tone } from './parts.js';
+import { Badge, HOLDS, type Tone } from './parts.js';
 import type { Live } from './use-live-state.js';
 
 const STOP: Action = {
@@ -22,19 +22,24 @@ const PAUSE: Action = {
   path: 'pause',
 };
 
-const resuming = (hold: Hold): Action => ({
-  title: 'Resume testing?',
-  about: `This checks the authorization again, and lifts the ${hold.type} by ${hold.operator}: ${hold.why}`,
-  verb: 'Resume',
-  path: 'resume',
-  body: { lifts: hold.index },
-});
+function resuming({ hold, status }: State): Action {
+  const holds = [status.stopped ?? status.stopping ?? status.paused, ...status.other_stops];
+  const lifted = holds.map((each) => `by ${each?.operator}: ${each?.reason}`).join('; and ');
+  return {
+    title: 'Resume testing?',
+    about: `This checks the authorization again, and lifts the ${hold?.type === 'pause' ? 'pause' : 'stop'} ${lifted}`,
+    verb: 'Resume',
+    path: 'resume',
+    body: { lifts: hold?.index },
+  };
+}
 
 function headline({ state, failure }: Live): [Tone, string] {
   if (failure) return ['bad', 'Not connected'];
   if (!state) return ['plain', 'Connecting'];
-  if (state.hold) return state.hold.type === 'stop' ? ['bad', 'Stopped'] : ['warn', 'Paused'];
   const reason = state.status.state;
+  if (reason === 'closed') return ['plain', 'Closed'];
+  if (state.hold) return HOLDS[state.hold.type];
   return reason === 'ok' ? ['good', 'Gate open'] : ['warn', `Closed: ${inWords(reason)}`];
 }
 
@@ -65,7 +70,11 @@ export function TopBar({ live, begin }: { live: Live; begin: Begin }) {
         ) : null}
         {left ? <span class="quiet wide-only">{span(left * 1000)} left</span> : null}
       </div>
-      <button type="button" disabled={!state} onClick={() => begin(hold ? resuming(hold) : PAUSE)}>
+      <button
+        type="button"
+        disabled={!state || state.status.state === 'closed'}
+        onClick={() => begin(state && hold ? resuming(state) : PAUSE)}
+      >
         {hold ? 'Resume' : 'Pause'}
       </button>
       <button type="button" class="danger" onClick={() => begin(STOP)}>

@@ -1,5 +1,6 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Found, Query, Step } from '../search.js';
+import type { Filters } from '../rows.js';
+import type { Found, Step } from '../search.js';
 import { ask, type Failure } from './client.js';
 
 /** The search rests once it has found this many more. */
@@ -12,53 +13,59 @@ interface Progress extends Step {
 }
 
 export interface Search extends Progress {
-  restart(): void;
+  /** Starts again from the newest record, unless it is still at work. */
+  refresh(): void;
   more(): void;
   cancel(): void;
 }
 
-const NOTHING: Progress = { found: [], next: null, size: 0, busy: true, error: null };
+const NOTHING: Progress = { found: [], next: null, captures: [], size: 0, busy: true, error: null };
 
 /** Asks for one step after another, so that a search can be left, and taken up again, at any point. */
-export function useSearch({ text, only, least }: Query): Search {
+export function useSearch(filters: Filters): Search {
   const [progress, setProgress] = useState(NOTHING);
   const latest = useRef(0);
+  const finished = useRef(0);
 
   async function run(earlier?: Progress): Promise<void> {
     const mine = ++latest.current;
     let found: readonly Found[] = earlier?.found ?? [];
     let from = earlier?.next ?? undefined;
+    let captures = earlier?.captures;
     let size = earlier?.size;
     const goal = found.length + ENOUGH;
     try {
       for (let busy = true; busy; ) {
-        const step = await ask<Step>('search', { text, only, least, from });
+        const step = await ask<Step>('search', { ...filters, from, captures });
         if (mine !== latest.current) return;
         found = [...found, ...step.found];
         size ??= step.size;
         from = step.next ?? undefined;
+        captures = step.captures;
         busy = step.next !== null && found.length < goal;
-        setProgress({ found, next: step.next, size, busy, error: null });
+        setProgress({ ...step, found, size, busy, error: null });
       }
     } catch (error) {
       if (mine !== latest.current) return;
       setProgress((last) => ({ ...last, busy: false, error: (error as Failure).message }));
     }
+    finished.current = mine;
   }
 
   useLayoutEffect(() => {
     latest.current++;
     setProgress(NOTHING);
-    const timer = setTimeout(() => run(), text ? TYPING_MS : 0);
+    const typed = filters.text || filters.host || filters.status || filters.tool;
+    const timer = setTimeout(() => run(), typed ? TYPING_MS : 0);
     return () => clearTimeout(timer);
-  }, [text, only, least]);
+  }, [JSON.stringify(filters)]);
 
   return {
     ...progress,
-    restart: () => void run(),
+    refresh: () => void (finished.current === latest.current && run()),
     more: () => void run(progress),
     cancel() {
-      latest.current++;
+      finished.current = ++latest.current;
       setProgress((last) => ({ ...last, busy: false }));
     },
   };

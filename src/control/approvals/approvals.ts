@@ -158,6 +158,8 @@ export async function answerProposal(
     const { digest = proposalDigest(record) } = answering;
     const early = digest === proposalDigest(record) ? cause() : say.changed(id);
     if (early) throw new InputError(early);
+    if (verdict === 'approved' && (await book.outlivedItsRun(record)))
+      throw new InputError(say.runEnded(id));
     const answer =
       verdict === 'approved'
         ? ({ type: 'approval', ...(await sign(engagement, book, record, answering)) } as const)
@@ -178,7 +180,8 @@ async function sign(
 ): Promise<{ who: string; only: string[] | undefined; key: string; signature: string }> {
   const { ledger, approvers } = book;
   const quorum = book.quorum(record);
-  checkNarrowing(record, given);
+  const { terms } = book.snapshot;
+  if ('scope' in terms) checkNarrowing(record, given, terms.scope);
   const only = given.length > 0 ? [...new Set(given)] : undefined;
   const {
     intact,

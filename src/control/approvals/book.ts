@@ -16,6 +16,7 @@ import {
   proposalDigest,
 } from '../../policy/signatures/approval.js';
 import type { Trust } from '../../policy/signatures/approvers.js';
+import { RUNNING_METER, runningDoorsOf } from '../running-doors.js';
 import { type CoveredFile, hasChanged } from './covered-files.js';
 import { approvalSays as say } from './messages.js';
 import {
@@ -118,16 +119,29 @@ export class ApprovalBook {
     return this.#reminders.attend(this.ledger, this.snapshot);
   }
 
+  /** Only the run that asked for one more host can use the answer. A killed run records no end. */
+  async outlivedItsRun({ run, index, machine, time }: ProposalRecord): Promise<boolean> {
+    if (run === undefined) return false;
+    const { ledger } = this;
+    const doors = runningDoorsOf(await ledger.meter(RUNNING_METER), ledger.now);
+    if (!doors.some((door) => door.run.machine === machine && door.run.since <= time)) return true;
+    for await (const rows of ledger.scan(index, { type: 'run_end' }))
+      if (rows.some(({ leaf }) => JSON.parse(leaf).run === run)) return true;
+    return false;
+  }
+
   async show(record: ProposalRecord): Promise<Proposal> {
     const { state, approvals, answer, use } = this.status(record);
     const { action, needed, able } = this.quorum(record);
     const details = await readDetails(record, this.ledger);
     const files = details?.files ?? [];
-    const open = (state === 'pending' || state === 'approved') && record.machine === machineName();
-    const changed = open ? files.filter(hasChanged).map(({ path }) => path) : [];
+    const open = state === 'pending' || state === 'approved';
+    const here = record.machine === machineName();
+    const changed = open && here ? files.filter(hasChanged).map(({ path }) => path) : [];
     return {
       id: record.index,
-      state: changed.length > 0 ? 'expired' : state,
+      state:
+        changed.length > 0 || (open && (await this.outlivedItsRun(record))) ? 'expired' : state,
       actor: record.actor,
       tool: record.tool ?? null,
       action: record.action,

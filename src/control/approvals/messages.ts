@@ -5,7 +5,8 @@ import type { ProposalState } from '../../policy/signatures/approval.js';
 const SETTLED: Record<Exclude<ProposalState, 'pending'>, string> = {
   approved: 'is approved already.',
   rejected: 'was rejected. To ask again, change the command or its evidence plan.',
-  expired: 'has expired, or its ROE is no longer in force. Run the command again to ask anew.',
+  expired:
+    'has expired, or its run has ended, or its ROE is no longer in force. Run the command again to ask anew.',
   used: 'has been used. "remit stop" ends what is running.',
 };
 
@@ -24,6 +25,9 @@ export const approvalSays = {
     `${who} approved it only for ${only.join(', ')}: ${why}`,
   noPath: 'this stays in the ledger for good, so give a host, a port or a range, with no path.',
   notProposed: (id: number): string => `proposal ${id} does not ask for it, and cannot be widened.`,
+  outOfScope: 'it is out of scope, and an approval never overrides scope.',
+  runEnded: (id: number): string =>
+    `The run that made proposal ${id} has ended, so nothing could use an approval. Run the command again to ask anew.`,
   aboveCeiling: (name: string, ceiling: string, { action, impact, able }: Quorum): string =>
     `${name} may approve up to ${ceiling} impact, and that of ${action} is ${impact}. ${whoCan(able ?? [])}`,
   nobodyMay: ({ action, impact }: Quorum): string =>

@@ -5,8 +5,11 @@ import { InputError } from '../../base/errors.js';
 import type { PolicySnapshot } from '../../ledger/authority/policy-loader.js';
 import type { Ledger, Transaction } from '../../ledger/ledger.js';
 import { actionsOf } from '../../policy/scope/actions.js';
+import { coveringExclusion, sharesAHost } from '../../policy/scope/lint.js';
 import { isDiagnosticText, parsePattern } from '../../policy/scope/pattern.js';
+import { reach } from '../../policy/scope/reach.js';
 import type { Actor } from '../../policy/scope/request.js';
+import { compileScope, type Scope } from '../../policy/scope/scope.js';
 import { parseTarget } from '../../policy/scope/target.js';
 import { toolName } from '../../policy/scope/tool-name.js';
 import { type ApprovalScope, among, longestLife } from '../../policy/signatures/approval.js';
@@ -127,17 +130,33 @@ function checkTargets(targets: readonly string[]): void {
   }
 }
 
+/** Whether some of an entry is in scope. Each request is judged all the same. */
+function touches(scope: Scope, text: string): boolean {
+  const [rule] = compileScope({ in_scope_targets: [text] }).included.rules;
+  return (
+    !!rule &&
+    [scope.included, scope.supporting, scope.zones].some((list) => sharesAHost(list, rule)) &&
+    !coveringExclusion(scope, rule)
+  );
+}
+
 /** Throws for a slip in what an approver narrows a proposal to. No entry could widen it. */
-export function checkNarrowing(record: ProposalRecord, only: readonly string[]): void {
+export function checkNarrowing(
+  record: ProposalRecord,
+  only: readonly string[],
+  scope: Scope,
+): void {
   checkTargets(only);
   const proposed = among(record.targets);
   for (const text of only) {
     if (withoutPath(text) !== text) throw new InputError(say.badTarget(text, say.noPath));
     const target = parseTarget(text);
     // A wildcard or a range of addresses is not one target.
-    if (target.kind === 'malformed' || /\*|^[\d.]+-[\d.]+$/.test(target.host)) continue;
-    if (!proposed({ target, stage: target.port === null ? 'lookup' : 'connect' }))
+    const single = target.kind !== 'malformed' && !/\*|^[\d.]+-[\d.]+$/.test(target.host);
+    if (single && !proposed({ target, stage: target.port === null ? 'lookup' : 'connect' }))
       throw new InputError(say.badTarget(text, say.notProposed(record.index)));
+    if (!(single && !target.network ? reach(scope, target, 'lookup').role : touches(scope, text)))
+      throw new InputError(say.badTarget(text, say.outOfScope));
   }
 }
 

@@ -68,7 +68,7 @@ export const addHypothesis = tool({
     const answer = await toolbox.check(given.target);
     if (
       !answer.allowed &&
-      ['malformed_target', 'unauthorized', 'unrecordable'].includes(answer.reason)
+      ['malformed_target', 'closed', 'unauthorized', 'unrecordable'].includes(answer.reason)
     )
       return refused(answer);
     // A bare host stays open while any part of it is in scope.

@@ -18,7 +18,13 @@ const [MAX_WAITING_EACH, MAX_WAITING] = [100, 1000];
 const MAX_STRANGERS = 20;
 const PERIOD_MS = 600_000;
 /** The reasons that anybody at all can be given. */
-const FOR_ANYONE = new Set<Reason>(['unauthorized', 'stopped', 'out_of_scope', 'unrecordable']);
+const FOR_ANYONE = new Set<Reason>([
+  'closed',
+  'unauthorized',
+  'stopped',
+  'out_of_scope',
+  'unrecordable',
+]);
 const KEEP_ALIVE_MS = 60_000;
 
 export interface Call {

@@ -113,6 +113,11 @@ function inForce(
   });
   const about = (file: string, note: DiagnosticText): Diagnostic =>
     diagnosticOn(file, 'error', note);
+  if (controlState.closed) {
+    const { message, fix } = chainFaults.ended(controlState.closed.time);
+    const unauthorized = `${message.replace(/^t/, 'T')}. ${fix}`;
+    return { terms: { unauthorized, closed: true }, authorization: null };
+  }
   const { draft, list } = inspection;
   const record = controlState.authorized.at(-1);
   const current = draft instanceof Draft && record?.roe === draft.digest ? record : null;

@@ -22,6 +22,7 @@ import { type Blackout, inBlackout, type Span } from './window.js';
 export const REASONS = [
   'ok',
   'malformed_target',
+  'closed',
   'unauthorized',
   'stopped',
   'out_of_scope',
@@ -51,7 +52,14 @@ export interface Policy {
 /** Why there is no ROE to go by, and what to do about it. */
 export interface Unauthorized {
   readonly unauthorized: string;
+  /** The engagement is over, so no ROE will be in force again. */
+  readonly closed?: true | undefined;
 }
+
+const causeOf = ({ unauthorized, closed }: Unauthorized): RefusalCause => [
+  closed ? 'closed' : 'unauthorized',
+  unauthorized,
+];
 
 export interface Facts {
   /** Milliseconds since 1970. */
@@ -105,7 +113,7 @@ export function decide(policy: Policy | Unauthorized, request: Request, facts: F
 
   const malformed = names.find((name): name is Malformed => name.kind === 'malformed');
   if (malformed) return refuse(['malformed_target', say.malformed(malformed)], action);
-  if ('unauthorized' in policy) return refuse(['unauthorized', policy.unauthorized], action);
+  if ('unauthorized' in policy) return refuse(causeOf(policy), action);
   if (facts.stopped !== undefined)
     return refuse(['stopped', say.stopped(facts.stopped, facts.paused)], action);
 
@@ -136,7 +144,7 @@ export function decide(policy: Policy | Unauthorized, request: Request, facts: F
 
 /** What would refuse every request at this moment, whatever its target. */
 export function closure(policy: Policy | Unauthorized, facts: Facts): RefusalCause | null {
-  if ('unauthorized' in policy) return ['unauthorized', policy.unauthorized];
+  if ('unauthorized' in policy) return causeOf(policy);
   if (facts.stopped !== undefined) return ['stopped', say.stopped(facts.stopped, facts.paused)];
   return untimely(policy, facts);
 }

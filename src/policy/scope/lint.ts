@@ -94,16 +94,17 @@ export function coveringExclusion(scope: Scope, rule: Rule): Rule | undefined {
 }
 
 /** Whether an `except` of the exclusion may leave some of the inclusion. */
-function liftsAny({ except }: Rule, rule: Rule): boolean {
-  if (!except) return false;
-  if (rulesFor(except, rule).length > 0) return true;
+const liftsAny = ({ except }: Rule, rule: Rule): boolean => !!except && sharesAHost(except, rule);
+
+export function sharesAHost(list: RuleSet, rule: Rule): boolean {
+  if (rulesFor(list, rule).length > 0) return true;
   const { hosts } = rule;
   if (isLiteral(hosts)) return false;
   const alone = new RuleIndex([rule]);
-  return except.rules.some((lifted) =>
-    hosts.kind === 'addresses' && lifted.hosts.kind === 'addresses'
-      ? overlaps(hosts.range, lifted.hosts.range)
-      : rulesFor(alone, lifted).length > 0,
+  return list.rules.some((other) =>
+    hosts.kind === 'addresses' && other.hosts.kind === 'addresses'
+      ? overlaps(hosts.range, other.hosts.range)
+      : rulesFor(alone, other).length > 0,
   );
 }
 

@@ -96,7 +96,7 @@ test('planted secrets are shown only on the record, and are gone after the close
     '--checkpoint',
     engagement.path('evidence/destruction-certificate.checkpoint'),
   );
-  expect(await engagement.json('check', target.url)).toMatchObject({ reason: 'unauthorized' });
+  expect(await engagement.json('check', target.url)).toMatchObject({ reason: 'closed' });
   for (const command of ['authorize', 'resume']) {
     const refused = await engagement.remit(command, ...dns);
     expect(refused).toMatchObject({

@@ -24,6 +24,7 @@ export const STATUS: Record<Finding['status'], string> = {
 export const REASON: Record<Reason | SkipReason, string> = {
   ok: 'Allowed',
   malformed_target: 'Not a valid target',
+  closed: 'After the engagement was closed',
   unauthorized: 'No authorization in force',
   stopped: 'Testing was stopped',
   out_of_scope: 'Outside the scope',

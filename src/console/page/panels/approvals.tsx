@@ -1,24 +1,45 @@
+import { useState } from 'preact/hooks';
 import { approversText, fileText, impactText } from '../../../casework/report/proposal-words.js';
 import type { Proposal } from '../../../control/approvals/approvals.js';
 import type { Approvals as Waiting } from '../../approvals.js';
 import type { State } from '../../watch.js';
 import type { Action, Begin } from '../action-dialog.js';
 import { clock, span } from '../format.js';
-import { Badge, Fact, Panel } from '../parts.js';
+import { Badge, Fact, Panel, SEVERITY_TONES, toggled } from '../parts.js';
+
+/** A line's end is marked, so that a line that only wraps cannot pass for two. */
+const Lines = ({ text }: { text: string }) => (
+  <>
+    {text.split('\n').map((line, at) => (
+      <span key={at} class="own-line">
+        {line}
+      </span>
+    ))}
+  </>
+);
 
 /** Each argument has its own box, so that one with a space in it cannot pass for two. */
 const Words = ({ words }: { words: readonly string[] }) => (
   <span class="words">
     {words.map((word, at) => (
-      <code key={at}>{word}</code>
+      <code key={at}>
+        <Lines text={word} />
+      </code>
     ))}
   </span>
 );
 
-function Particulars({ proposal, around }: { proposal: Proposal; around: Waiting['around'] }) {
+function Particulars({ proposal }: { proposal: Proposal }) {
   const { targets, command, request, setting, evidence, run } = proposal;
   return (
     <dl class="particulars">
+      <Fact name={`Proposal ${proposal.id}`}>
+        from {proposal.actor === 'agent' && 'an agent of '}
+        {proposal.proposed_by} at {clock(proposal.proposed_at)}
+        {!proposal.intact && (
+          <p class="notice bad">Its details are missing or altered, so it cannot be approved.</p>
+        )}
+      </Fact>
       <Fact name="Action">
         {[proposal.action, proposal.second_action].filter(Boolean).join(', ')}
       </Fact>
@@ -55,15 +76,6 @@ function Particulars({ proposal, around }: { proposal: Proposal; around: Waiting
         </Fact>
       )}
       <Fact name="Evidence">{evidence ?? <span class="quiet">No plan was given.</span>}</Fact>
-      {around?.autonomy && proposal.actor === 'agent' && (
-        <Fact name="Autonomy">{around.autonomy}</Fact>
-      )}
-      {around?.limits && <Fact name="Limits">{around.limits}</Fact>}
-      {around?.alerts.map(({ time, kind, message }, at) => (
-        <Fact key={at} name="Alert">
-          {clock(time)} {kind}: {message}
-        </Fact>
-      ))}
       {proposal.approvals.map(({ who, why, only }) => (
         <Fact key={who} name="Approved">
           {who}
@@ -75,29 +87,89 @@ function Particulars({ proposal, around }: { proposal: Proposal; around: Waiting
   );
 }
 
-function answering(proposal: Proposal, verdict: 'approved' | 'rejected', waiting: Waiting): Action {
-  const { id, digest } = proposal;
-  const approving = verdict === 'approved';
+const Around = ({ waiting: { around }, agent }: { waiting: Waiting; agent: boolean }) => (
+  <dl class="particulars">
+    {around?.autonomy && agent && <Fact name="Autonomy">{around.autonomy}</Fact>}
+    {around?.limits && <Fact name="Limits">{around.limits}</Fact>}
+    {around?.alerts.map(({ time, kind, message }, at) => (
+      <Fact key={at} name="Alert">
+        {clock(time)} {kind}: {message}
+      </Fact>
+    ))}
+  </dl>
+);
+
+/** A row may be cut short, so the dialog shows each proposal whole. */
+function answering(proposals: readonly Proposal[], approving: boolean, waiting: Waiting): Action {
   const verb = approving ? 'Approve' : 'Reject';
-  const ownKey = waiting.approvers.length > 0;
+  const alone = proposals.length === 1;
   return {
-    title: `${verb} proposal ${id}?`,
-    about: <Particulars proposal={proposal} around={waiting.around} />,
-    narrowable: approving,
+    title: `${verb} ${alone ? `proposal ${proposals[0]?.id}` : `${proposals.length} proposals`}?`,
+    about: (
+      <>
+        {proposals.map((each) => (
+          <Particulars key={each.id} proposal={each} />
+        ))}
+        <Around waiting={waiting} agent={proposals.some(({ actor }) => actor === 'agent')} />
+      </>
+    ),
+    wide: true,
+    narrowable: approving && alone,
     verb,
     path: 'answer',
-    body: { id, digest, verdict },
+    body: {
+      proposals: proposals.map(({ id, digest }) => ({ id, digest })),
+      verdict: approving ? 'approved' : 'rejected',
+    },
     required: 'Reason, for the ledger',
-    passphrase: approving && (ownKey || waiting.passphrase),
+    passphrase: approving && (waiting.approvers.length > 0 || waiting.passphrase),
   };
+}
+
+function Answers(props: { proposals: Proposal[]; waiting: Waiting; begin: Begin; of?: string }) {
+  const { proposals, waiting, begin, of = '' } = props;
+  const answer = (approving: boolean) => () => begin(answering(proposals, approving, waiting));
+  const none = proposals.length === 0;
+  return (
+    <div class="buttons">
+      <button type="button" class="small" disabled={none} onClick={answer(false)}>
+        Reject{of}
+      </button>
+      <button
+        type="button"
+        class={of ? 'small primary' : 'small'}
+        disabled={none || proposals.some(({ intact }) => !intact)}
+        onClick={answer(true)}
+      >
+        Approve{of}
+      </button>
+    </div>
+  );
+}
+
+function Summary({ proposal }: { proposal: Proposal }) {
+  const { impact, action, targets, command, request, tool } = proposal;
+  const what = command?.join(' ') ?? (request ? `${request.method} ${request.url}` : (tool ?? ''));
+  const lines = what.split('\n').length;
+  return (
+    <summary>
+      <Badge tone={SEVERITY_TONES[impact.level]}>{action}</Badge>
+      <span class="line targets">{targets.join(', ') || <strong>Everything in scope</strong>}</span>
+      {lines > 1 && <Badge tone="warn">{lines} lines</Badge>}
+      <code class="line what">{what.replaceAll('\n', ' ↵ ')}</code>
+    </summary>
+  );
 }
 
 export function Approvals({ state: { approvals, now }, begin }: { state: State; begin: Begin }) {
   const { pending, approvers } = approvals;
+  const [ids, setIds] = useState<readonly number[]>([]);
   if (pending.length === 0)
     return (
       <Panel title="Approvals" tools={<span class="quiet">Nothing is waiting for you.</span>} />
     );
+  const chosen = pending.filter(({ id }) => ids.includes(id));
+  const all = chosen.length === pending.length;
   return (
     <Panel
       title="Approvals"
@@ -109,37 +181,42 @@ export function Approvals({ state: { approvals, now }, begin }: { state: State; 
           The ROE names its approvers, who approve in a console started with <code>--key</code>.
         </p>
       )}
-      {pending.map((proposal) => (
-        <article key={proposal.id} class="proposal" aria-label={`Proposal ${proposal.id}`}>
-          <Particulars proposal={proposal} around={approvals.around} />
-          {!proposal.intact && (
-            <p class="notice bad">Its details are missing or altered, so it cannot be approved.</p>
-          )}
-          <div class="panel-head">
-            <span class="quiet small">
-              Proposal {proposal.id}, from {proposal.actor === 'agent' && 'an agent of '}
-              {proposal.proposed_by} at {clock(proposal.proposed_at)}. Expires in{' '}
-              {span(Date.parse(proposal.expires_at) - now)}.
-            </span>
-            <div class="buttons">
-              <button
-                type="button"
-                onClick={() => begin(answering(proposal, 'rejected', approvals))}
-              >
-                Reject
-              </button>
-              <button
-                type="button"
-                class="primary"
-                disabled={!proposal.intact}
-                onClick={() => begin(answering(proposal, 'approved', approvals))}
-              >
-                Approve
-              </button>
-            </div>
-          </div>
-        </article>
-      ))}
+      <div class="list">
+        {pending.map((proposal) => (
+          <article key={proposal.id} class="row proposal" aria-label={`Proposal ${proposal.id}`}>
+            <input
+              type="checkbox"
+              aria-label={`Select proposal ${proposal.id}`}
+              checked={ids.includes(proposal.id)}
+              onChange={() => setIds(toggled(ids, proposal.id))}
+            />
+            <details>
+              <Summary proposal={proposal} />
+              <Particulars proposal={proposal} />
+            </details>
+            <span class="quiet small left">{span(Date.parse(proposal.expires_at) - now)} left</span>
+            <Answers proposals={[proposal]} waiting={approvals} begin={begin} />
+          </article>
+        ))}
+      </div>
+      {pending.length > 1 && (
+        <div class="panel-head">
+          <label class="tick">
+            <input
+              type="checkbox"
+              checked={all}
+              onChange={() => setIds(all ? [] : pending.map(({ id }) => id))}
+            />
+            Select all
+          </label>
+          <Answers
+            proposals={chosen}
+            waiting={approvals}
+            begin={begin}
+            of={` ${chosen.length} selected`}
+          />
+        </div>
+      )}
     </Panel>
   );
 }

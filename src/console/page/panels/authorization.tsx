@@ -21,7 +21,7 @@ export function Authorization({ state: { status, window, bounds, now } }: { stat
   if (!window || !bounds) {
     return (
       <Panel title="Authorization">
-        <p>No ROE is in force.</p>
+        <p>{status.state === 'closed' ? 'It has ended.' : 'No ROE is in force.'}</p>
         <p class="quiet">{status.message}</p>
       </Panel>
     );

@@ -16,32 +16,39 @@ const HEALTH: Record<HostRow['health'], [Tone, string]> = {
   untouched: ['plain', 'Refused'],
 };
 
-const lifting = ({ host, sign }: HostRow): Action => ({
-  title: `Lift the halt on ${host}?`,
-  about: `It was halted for ${sign ?? 'distress'}. It starts again at a low rate, and recovers slowly.`,
-  verb: 'Lift halt',
-  path: 'lift',
-  body: { host },
-});
+function lifting({ host, health, sign }: HostRow): Action | null {
+  if (health !== 'halted' && health !== 'slowed' && health !== 'recovering') return null;
+  const [what, was, then] =
+    health === 'halted'
+      ? ['halt', 'halted', 'It starts again at a low rate, and recovers slowly.']
+      : ['slowing', 'slowed', 'It goes back to the ROE’s rate at once, and is still watched.'];
+  return {
+    title: `Lift the ${what} of ${host}?`,
+    about: `It was ${was} for ${sign ?? 'distress'}. ${then}`,
+    verb: `Lift ${what}`,
+    path: 'lift',
+    body: { host },
+  };
+}
 
 function Row({ row, begin }: { row: HostRow; begin: Begin }) {
   const [tone, health] = HEALTH[row.health];
   const untouched = row.health === 'untouched';
+  const lift = lifting(row);
   return (
     <tr>
       <th scope="row">{row.host}</th>
       <td class="health">
         <Badge tone={tone}>{health}</Badge>{' '}
-        <span class="quiet small">{untouched ? inWords(row.lastRefusal ?? '') : row.sign}</span>
+        <span class="quiet small">{untouched ? inWords(row.lastRefusal ?? '') : row.sign}</span>{' '}
+        {lift && (
+          <button type="button" class="small" onClick={() => begin(lift)}>
+            {lift.verb}
+          </button>
+        )}
       </td>
       <td class="number" data-name={row.health === 'halted' || untouched ? undefined : 'Rate'}>
-        {row.health === 'halted' ? (
-          <button type="button" class="small" onClick={() => begin(lifting(row))}>
-            Lift halt
-          </button>
-        ) : (
-          !untouched && row.rate
-        )}
+        {row.health !== 'halted' && !untouched && row.rate}
         {row.limit && <span class="quiet"> of {row.limit}</span>}
       </td>
       <td class="number" data-name="Allowed">

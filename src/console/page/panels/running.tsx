@@ -1,10 +1,10 @@
 import type { Running as Run } from '../../../control/running-doors.js';
 import type { State } from '../../watch.js';
 import { span } from '../format.js';
-import { Badge, Panel, type Tone } from '../parts.js';
+import { Badge, HOLDS, Panel, type Tone } from '../parts.js';
 
 function doing({ hold, status }: State): [Tone, string] {
-  if (hold) return hold.type === 'stop' ? ['bad', 'Stopped'] : ['warn', 'Paused'];
+  if (hold) return HOLDS[hold.type];
   return status.state === 'ok' ? ['good', 'Running'] : ['warn', 'Blocked'];
 }
 
