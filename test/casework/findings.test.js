@@ -266,7 +266,7 @@ test("Remit's own exports import again, and change no finding that is here", asy
     cvss: XSS,
   };
   const { id } = (await add({ title: 'Round [trip]', status: 'accepted', ...text })).finding;
-  await editFinding(files, ledger, id, { target: `app.lab.test:${port}` });
+  await editFinding(files, ledger, id, { target: `api.lab.test:${port}`, evidence: [item.api] });
   await add({ title: 'Round and fixed', status: 'fixed' });
   const report = await gatherReport(files, ledger);
   const exported = (await lab.must('finding', 'export', id, '--json')).stdout;

@@ -23,6 +23,8 @@ export interface ScanResult extends FindingInput {
   readonly tool?: string | undefined;
   /** From 0 to 10, where the tool gives a number and no severity. */
   readonly score?: number | undefined;
+  /** The results that share its `at` are one finding, even on different hosts. */
+  readonly sameFinding?: boolean | undefined;
   /** An open port, which is listed and is no finding. */
   readonly service?: ServiceInput | undefined;
   /** Why there is nothing to file, as with a closed port. This is no fault. */
@@ -78,7 +80,8 @@ const titleOf = ({ port, protocol, name, guessed, software }: Listing): string =
     .join(' ');
 
 /** A file's status goes to a new finding only, so that an old export reopens nothing. */
-function file(book: Book, { fields: { status, ...fields }, ...entry }: Entry, proof: Proof): Filed {
+function file(book: Book, entry: Entry<Place[]>, proof: Proof): Filed {
+  const { status, ...fields } = entry.fields;
   const { fate, finding } = book.file({ ...entry, fields }, [proof]);
   const isNew = finding.proofs.length === 1;
   return { fate, finding: status && isNew ? book.put({ ...finding, status }) : finding };
@@ -126,6 +129,8 @@ export async function importFindings(
       );
     }
     const services = new Map<string, ServiceInput>(known.map((each) => [each.id, each]));
+    // A finding's first place leads its other hosts back to it.
+    const firstPlaces = new Map<string, Place>();
     for (const [n, { result, position, place, what }] of read.entries()) {
       const { at } = result;
       const { host } = place.target;
@@ -142,8 +147,13 @@ export async function importFindings(
           throw new InputError(`The ledger has no allowed traffic to it. ${noTraffic(host)}`);
         }
         const id = book.tx.next;
+        const key = `${kind} ${at} ${about.title}`;
+        const first = firstPlaces.get(key) ?? place;
         const filed =
-          'port' in what ? null : file(book, { kind, place, fields: what }, proofOf(id, tie));
+          'port' in what
+            ? null
+            : file(book, { kind, place: [first, place], fields: what }, proofOf(id, tie));
+        if (result.sameFinding) firstPlaces.set(key, first);
         const body = wholeBody(Buffer.from(result.raw));
         const bytes = packContent({ kind: 'file', name, note: at, body });
         const digest = ledger.keys.digestOfBytes(id, bytes);

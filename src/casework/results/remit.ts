@@ -37,7 +37,16 @@ export function remitResults(finding: unknown): Result[] {
     raw: JSON.stringify(finding, null, 2),
     title: textAt(finding, 'title') ?? '',
     cvss: textAt(finding, 'cvss', 'vector'),
+    sameFinding: true,
   };
+  if (valueAt(finding, 'design')) {
+    return [
+      {
+        ...shared,
+        refused: 'A design finding is not imported. Add it with "remit finding add".',
+      },
+    ];
+  }
   const places = listAt(finding, 'locations').map((place) => textAt(place));
   const results = (places.length > 0 ? places : [textAt(finding, 'host')]).map((target) => ({
     ...shared,
