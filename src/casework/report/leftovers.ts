@@ -6,6 +6,7 @@ import { channelsOf, removeChannel } from '../../ledger/outbox/channels.js';
 import type { Finding } from '../evidence/finding.js';
 import { exportPath } from '../evidence/finding-book.js';
 import { findingMarkdown } from '../evidence/finding-markdown.js';
+import { reportFolder } from './model/written.js';
 import { MADE_BY_REMIT } from './render/html.js';
 
 const authorityKey = (engagement: Engagement): string => join(engagement.private, 'keys', 'ca.pem');
@@ -46,7 +47,14 @@ export function foreignFiles(
 ): string[] {
   const { folder, roe, authorizers, evidence, findings } = engagement;
   const folders = [folder, evidence, findings, join(findings, 'observations')];
-  const own = [roe, ...authorizers, ...folders, engagement.private, report];
+  const own = [
+    roe,
+    ...authorizers,
+    ...folders,
+    engagement.private,
+    report,
+    reportFolder(engagement),
+  ];
   const exported = new Map(recorded.map((each) => [exportPath(engagement, each), each]));
   const wasWrittenByRemit = (path: string): boolean => {
     const finding = exported.get(path);

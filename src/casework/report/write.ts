@@ -6,6 +6,7 @@ import { causeOf, InputError } from '../../base/errors.js';
 import { printableJson } from '../../base/text.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { type GatherOptions, gatherReport, type Report } from './model/report.js';
+import { ReportFiles, reportFolder } from './model/written.js';
 import { renderCsv } from './render/csv.js';
 import { renderHtml } from './render/html.js';
 import { renderMarkdown } from './render/markdown.js';
@@ -19,9 +20,9 @@ export const RENDERERS = {
   csv: renderCsv,
 } as const;
 
-export type Format = keyof typeof RENDERERS;
+export type Format = keyof typeof RENDERERS | 'docx';
 
-export const FORMATS = Object.keys(RENDERERS) as Format[];
+export const FORMATS = [...Object.keys(RENDERERS), 'docx'] as Format[];
 
 export function formatOf(out: string): Format {
   const ending = extname(out.toLowerCase().replace(/\.sarif\.json$/, '.sarif')).slice(1);
@@ -31,7 +32,7 @@ export function formatOf(out: string): Format {
   throw new InputError(
     ending === 'pdf'
       ? 'For a PDF, write the report as .html, and print it from a browser.'
-      : `The name ${out} does not say which format is meant. End it in .html, .md, .json, .sarif or .csv.`,
+      : `The name ${out} does not say which format is meant. End it in .html, .docx, .md, .json, .sarif or .csv.`,
   );
 }
 
@@ -54,7 +55,11 @@ function requireReplaceable(engagement: Engagement, ledger: Ledger, path: string
   const within = (folder: string): boolean => real(path).startsWith(real(folder) + sep);
   // A shell has its commands write there, and then hands the file over.
   const forShell = within(join(engagement.private, 'sandbox')) && !existsSync(path);
-  if (own.includes(real(path)) || (within(engagement.private) && !forShell)) {
+  if (
+    own.includes(real(path)) ||
+    within(reportFolder(engagement)) ||
+    (within(engagement.private) && !forShell)
+  ) {
     throw new InputError(`${path} belongs to the engagement. Choose another name with --out.`);
   }
   const close = ledger.control.find((record) => record.type === 'close');
@@ -64,22 +69,30 @@ function requireReplaceable(engagement: Engagement, ledger: Ledger, path: string
   }
 }
 
+async function inWord(report: Report, files: ReportFiles): Promise<Buffer> {
+  const { renderWord } = await import('./render/word.js');
+  return renderWord(report, files.read('template'));
+}
+
 export async function writeReport(
   engagement: Engagement,
   ledger: Ledger,
   options: WriteOptions,
 ): Promise<Written> {
   const path = resolve(options.out);
-  const render = RENDERERS[options.format ?? formatOf(options.out)];
+  const format = options.format ?? formatOf(options.out);
   requireReplaceable(engagement, ledger, path);
   const report = await gatherReport(engagement, ledger, options);
-  const text = render(report);
+  const content =
+    format === 'docx'
+      ? await inWord(report, new ReportFiles(engagement, options.public))
+      : RENDERERS[format](report);
   try {
-    writeFileSync(path, text, { mode: options.public ? 0o644 : 0o600 });
+    writeFileSync(path, content, { mode: options.public ? 0o644 : 0o600 });
   } catch (error) {
     throw new InputError(
       `Cannot write ${path}: ${causeOf(error)}. Choose another name with --out.`,
     );
   }
-  return { path, sha256: hash('sha256', text), report };
+  return { path, sha256: hash('sha256', content), report };
 }

@@ -3,6 +3,7 @@ import { counted } from '../../base/text.js';
 import { embargo } from '../../casework/evidence/disclosure.js';
 import { readFindings } from '../../casework/evidence/finding.js';
 import { gatherReport, isCounted, type Report } from '../../casework/report/model/report.js';
+import { ReportFiles } from '../../casework/report/model/written.js';
 import { FORMATS, type Format, RENDERERS, writeReport } from '../../casework/report/write.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { withLedger } from '../../ledger/open.js';
@@ -17,12 +18,16 @@ interface Flags extends Common {
 }
 
 export function report(flags: Flags): Promise<number> {
-  const word = flags.format?.toLowerCase().replace(/^md$/, 'markdown');
+  const word = flags.format
+    ?.toLowerCase()
+    .replace(/^md$/, 'markdown')
+    .replace(/^word$/, 'docx');
   const format = oneOf('--format', word, FORMATS) as Format | undefined;
   const engagement = findEngagement(flags.engagement);
   return withLedger(engagement, async (ledger) => {
     if (flags.public && !(await mayPublish(ledger))) return EXIT.no;
-    if (flags.out === undefined && (format || flags.json)) {
+    tellUnused(new ReportFiles(engagement, flags.public));
+    if (flags.out === undefined && format !== 'docx' && (format || flags.json)) {
       const gathered = await withProgress('Reading', (progress) =>
         gatherReport(engagement, ledger, { public: flags.public, progress }),
       );
@@ -30,7 +35,8 @@ export function report(flags: Flags): Promise<number> {
       tellWithheld(gathered);
       return EXIT.yes;
     }
-    const out = flags.out ?? defaultOut(engagement, `${flags.public ? 'public-' : ''}report.html`);
+    const name = `${flags.public ? 'public-' : ''}report.${format ?? 'html'}`;
+    const out = flags.out ?? defaultOut(engagement, name);
     const { path, sha256, report } = await withProgress('Reading', (progress) =>
       writeReport(engagement, ledger, { format, out, public: flags.public, progress }),
     );
@@ -49,6 +55,13 @@ async function mayPublish(ledger: Ledger): Promise<boolean> {
   if (held.length < findings.length) return true;
   tell('No finding may be published yet, so nothing was written. See "remit disclosure".');
   return false;
+}
+
+function tellUnused({ unused }: ReportFiles): void {
+  if (unused.length === 0) return;
+  tell(
+    `Not used: ${unused.join(', ')}. A report takes summary.md, method.md, scope.md, firm.txt, logo.png or logo.jpg, and template.docx.`,
+  );
 }
 
 function tellWithheld({ findings, engagement }: Report): void {

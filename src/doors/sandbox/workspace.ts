@@ -28,7 +28,7 @@ export const ownFiles = (engagement: Engagement): string[] => [
 
 /** What Remit writes beside those, where a person names no other place. */
 export const papers = ({ folder }: Engagement): string[] =>
-  ['amendment.yaml', 'report.html'].map((name) => join(folder, name));
+  ['amendment.yaml', 'report.html', 'report.docx'].map((name) => join(folder, name));
 
 /** Whether a real path is among the files of an engagement above it, or of `own`. */
 export function belongsToEngagement(path: string, own?: Engagement): boolean {

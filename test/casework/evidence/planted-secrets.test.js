@@ -8,6 +8,7 @@ import { Engagement } from '../../support/engagement.js';
 import { foundIn, tracesOf } from '../../support/remains.js';
 import { scratch } from '../../support/run.js';
 import { startTarget } from '../../support/target.js';
+import { readWord } from '../report/word.js';
 
 const PLANTED = {
   url: 'uQ7vLk2PzR9xWb4N',
@@ -50,6 +51,12 @@ test('planted secrets are shown only on the record, and are gone after the close
   const out = scratch();
   for (const format of ['html', 'markdown', 'json', 'sarif', 'csv'])
     await remit('report', '--format', format, '--out', join(out, `report.${format}`));
+  await remit('report', '--out', join(out, 'report.docx'));
+  const word = readWord(readFileSync(join(out, 'report.docx')));
+  expect([word.text.includes('POST /account?token='), within(word.text + word.xml)]).toEqual([
+    true,
+    [],
+  ]);
   await remit('bundle', '--out', join(out, 'bundle'));
   const bundle = readFileSync(join(out, 'bundle'));
   const unpacked = String(bundle[0] === 0x1f ? gunzipSync(bundle) : bundle);

@@ -33,10 +33,10 @@ test('an entry is untouched unless traffic went to it, and advice is not traffic
   expect(coverage.totals).toMatchObject({ tested: 2, pending: 1, skipped: 3 });
   expect(traffic).toMatchObject({ requests: 2, blocked: 1, advisory: { allowed: 1, refused: 1 } });
   expect(refusals.reasons).toEqual({ out_of_scope: { blocked: 1, advisory: 1 } });
-  expect(RENDERERS.markdown(report)).toContain('| check | Advisory | 1 | 1 |');
+  expect(RENDERERS.markdown(report)).toContain('2 questions about targets, and said no to 1.');
 });
 
-test.each(FORMATS)('%s holds nothing restricted', (format) => {
+test.each(Object.keys(RENDERERS))('%s holds nothing restricted', (format) => {
   const text = RENDERERS[format](report);
   expect([text.includes(RESTRICTED), text.includes(PASSWORD)]).toEqual([false, false]);
   if (format === 'sarif' || format === 'csv') return;
@@ -53,7 +53,7 @@ test('a public report has what is due, with public evidence and nothing of the R
   const open = await inLedger(engagement, (...both) => gatherReport(...both, { public: true }));
   expect(open.findings.map(({ id }) => id)).toEqual(['F-2']);
   expect(RENDERERS.html(open)).toContain(PUBLIC);
-  for (const format of FORMATS)
+  for (const format of Object.keys(RENDERERS))
     expect(RENDERERS[format](open)).not.toMatch(/heron|otter|acme|::probe|banner|bucket/i);
 });
 
@@ -100,7 +100,7 @@ test('the command writes a file or prints', async () => {
   expect(stderr).not.toContain('not printed');
   const { records, checkpoint } = (await engagement.json('report')).engagement;
   expect(checkpoint.split('\n')[1]).toBe(String(records));
-  const names = ['a.HTM', 'a.md', 'a.json', 'a.sarif.json', 'a.csv'];
+  const names = ['a.HTM', 'a.md', 'a.json', 'a.sarif.json', 'a.csv', 'a.docx'];
   expect(names.map(formatOf)).toEqual(FORMATS);
   expect(() => formatOf('a.pdf')).toThrow('print it from a browser');
 });

@@ -4,10 +4,12 @@ import { chromium } from 'playwright-core';
 import { beforeAll, expect, test } from 'vitest';
 import { csvLine } from '../../../dist/casework/report/csv.js';
 import { gatherReport } from '../../../dist/casework/report/model/report.js';
-import { FORMATS, RENDERERS } from '../../../dist/casework/report/write.js';
+import { renderWord } from '../../../dist/casework/report/render/word.js';
+import { RENDERERS } from '../../../dist/casework/report/write.js';
 import { CHROMIUM } from '../../support/chromium.js';
 import { inLedger, reported } from './reported.js';
 import { sarifErrors } from './sarif-schema.js';
+import { readWord } from './word.js';
 
 const TAGS = `"'></pre></td><script>document.title=1</script><img src=x>`;
 const MARKS =
@@ -15,15 +17,21 @@ const MARKS =
 
 let plain;
 let marked;
+/** As `marked`, but the fields that are meant to be Markdown have the marks too. */
+let throughout;
 beforeAll(async () => {
   plain = await inLedger(await reported(), gatherReport);
   marked = await inLedger(await reported((text) => `=1+1 ${TAGS} ${MARKS} ${text}`), gatherReport);
+  throughout = structuredClone(marked);
+  const cards = ({ findings, engagement }) => [...findings, ...engagement.observations];
+  for (const [at, { description, steps, impact, fix }] of cards(plain).entries())
+    Object.assign(cards(marked)[at], { description, steps, impact, fix });
   // How many rows the timeline has depends on the clock.
   marked.engagement.traffic.timeline = plain.engagement.traffic.timeline;
 });
 
-test.each(FORMATS)('%s holds no control or reordering character', (format) => {
-  expect(RENDERERS[format](marked)).not.toMatch(/[\u001b\u202e]/);
+test.each(Object.keys(RENDERERS))('%s holds no control or reordering character', (format) => {
+  expect(RENDERERS[format](throughout)).not.toMatch(/[\u001b\u202e]/);
 });
 
 test.skipIf(!CHROMIUM)('a browser finds the same elements, and loads nothing', async () => {
@@ -38,7 +46,8 @@ test.skipIf(!CHROMIUM)('a browser finds the same elements, and loads nothing', a
       return page.$$eval('*:not(svg *)', (all) => all.map(({ tagName }) => tagName));
     };
     expect(await elements(marked)).toEqual(await elements(plain));
-    await elements(marked);
+    expect((await elements(throughout)).filter((tag) => /IMG|SCRIPT/.test(tag))).toEqual([]);
+    expect(await page.locator('a:not([href^="#"])').count()).toBe(0);
     expect(await page.textContent('[id="F-2"] h3')).toContain(TAGS);
     expect(await page.$eval('h1', (h1) => getComputedStyle(h1).fontWeight)).toBe('400');
     expect(events).toEqual([]);
@@ -46,6 +55,20 @@ test.skipIf(!CHROMIUM)('a browser finds the same elements, and loads nothing', a
   } finally {
     await browser.close();
   }
+});
+
+test('Word has the same paragraphs and tables, and no text is taken for a placeholder', async () => {
+  const title = `</w:t></w:r> {{report}} {{client}} {list0-0} ${TAGS}`;
+  throughout.findings[0].title = `${title}\ufffe\u0000`;
+  throughout.engagement.client = '{{report}}';
+  const [before, after, most] = await Promise.all(
+    [plain, marked, throughout].map(async (report) => readWord(await renderWord(report, null))),
+  );
+  for (const tag of ['w:tbl', 'w:tr', 'w:drawing', 'w:hyperlink', 'w:instrText'])
+    for (const word of [after, most]) expect(word.all(tag).length).toBe(before.all(tag).length);
+  expect(most.styled('Heading1')).toEqual(before.styled('Heading1'));
+  expect(most.styled('Heading2')).toContain(`F-2: ${title}\\ufffe\\u0000`);
+  expect(most.xml).not.toMatch(/[\u001b\u202e\ufdd0]|TargetMode="External"/);
 });
 
 test('Markdown has the same marks outside its code', () => {

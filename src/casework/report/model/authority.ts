@@ -20,6 +20,8 @@ export interface Link {
   readonly record: number;
   readonly time: string;
   readonly roe: string;
+  /** 0 for the original ROE. */
+  readonly amendment: number;
   readonly assurance: 'signed' | 'attested';
   readonly signer: string;
   readonly key: string;
@@ -46,10 +48,20 @@ export interface Rules {
   };
 }
 
-export function linkOf(engagement: Engagement, event: LedgerRecord<AuthorizationEvent>): Link {
-  const { index: record, time, roe, assurance, signer, key } = event;
-  const attests = signedDraft(engagement, roe).roe.signature_block?.attests ?? null;
-  return { record, time, roe, assurance, signer, key, attests };
+/** A resume puts the same ROE in force again, with the same signature. That is no new link. */
+export function chainOf(
+  engagement: Engagement,
+  events: readonly LedgerRecord<AuthorizationEvent>[],
+): Link[] {
+  const chain: Link[] = [];
+  for (const { index: record, time, roe, assurance, signer, key } of events) {
+    const last = chain.at(-1);
+    if (last?.roe === roe && last.key === key) continue;
+    const amendment = last ? last.amendment + Number(last.roe !== roe) : 0;
+    const attests = signedDraft(engagement, roe).roe.signature_block?.attests ?? null;
+    chain.push({ record, time, roe, amendment, assurance, signer, key, attests });
+  }
+  return chain;
 }
 
 type Written = NonNullable<Roe['in_scope_targets']>[number] & {

@@ -1,12 +1,14 @@
 import { maskText } from '../../evidence/secrets.js';
 
 /**
- * Fields that say who, where and under what: a mask would take a signer's email for personal data
- * and a digest for a token. Every other field is masked, so a new one is safe until it is named here.
+ * What a person wrote for the report or signed, and fields that say who, where and under what: a mask
+ * would take a signer's email for personal data and a digest for a token. Every other field is
+ * masked, so a new one is safe until it is named here.
  */
 const VERBATIM = new Set([
   ...['id', 'roe', 'digest', 'sha256', 'key', 'scope_ref', 'checkpoint', 'vector'],
-  ...['findings', 'observations', 'false_positives'],
+  ...['findings', 'observations', 'false_positives', 'written', 'firm'],
+  ...['rules', 'rule', 'untouched', 'client', 'attests'],
   ...['signer', 'operator', 'operators', 'who', 'authorizer', 'host', 'targets'],
   ...['time', 'start', 'end', 'first', 'last', 'created', 'updated', 'generated', 'closed'],
 ]);

@@ -5,6 +5,7 @@ import { hasPort, portKey, spellPorts, splitProtocol } from '../../../policy/sco
 import type { Rule } from '../../../policy/scope/rule.js';
 import type { RuleIndex } from '../../../policy/scope/rule-index.js';
 import type { DecisionEvent, LedgerRecord } from '../../../records/events.js';
+import { SKIP_REASONS } from '../../../records/skip-events.js';
 import { Coverage, type HostStatus, type Totals } from '../coverage.js';
 import { type Listed, list, listed } from './bounded.js';
 
@@ -14,6 +15,7 @@ export interface Reach {
   readonly uncounted_records: number;
   readonly tested: Listed<HostStatus>;
   readonly pending: Listed<HostStatus>;
+  /** Without hosts that were refused and never were targets, such as those a browser calls. */
   readonly skipped: Listed<HostStatus>;
   /** How many entries the scope has, and those to which nothing was sent. */
   readonly entries: number;
@@ -56,7 +58,8 @@ export class ReachFold {
       pending: listed<HostStatus>(),
       skipped: listed<HostStatus>(),
     };
-    for (const status of this.#coverage.statuses()) list(lists[status.state], status);
+    for (const status of this.#coverage.statuses())
+      if (this.#isTarget(status)) list(lists[status.state], status);
     return {
       totals: this.#coverage.totals(),
       uncounted_records: this.#uncounted,
@@ -64,6 +67,16 @@ export class ReachFold {
       entries: this.#included.rules.length,
       untouched: [...this.#untouched].map(entryText),
     };
+  }
+
+  #isTarget({ host, reason }: HostStatus): boolean {
+    const refused = reason !== null && !SKIP_REASONS.some((each) => each === reason);
+    return !refused || (reason !== 'out_of_scope' && this.#entriesFor(host).length > 0);
+  }
+
+  #entriesFor(name: string): readonly Rule[] {
+    const hex = parseAddress(name.replace(/^\[|\]$/g, ''))?.hex;
+    return this.#included.find({ kind: hex ? 'address' : 'name', value: hex ?? name });
   }
 
   #follows(host: string, kind: keyof typeof ROOM): boolean {
@@ -99,9 +112,7 @@ export class ReachFold {
     this.#credited.add(key);
     for (const name of [host, address]) {
       if (!name) continue;
-      const hex = parseAddress(name.replace(/^\[|\]$/g, ''))?.hex;
-      const found = this.#included.find({ kind: hex ? 'address' : 'name', value: hex ?? name });
-      for (const each of found) {
+      for (const each of this.#entriesFor(name)) {
         const onPort = each.ports && port !== null && hasPort(each.ports, port);
         // The ledger does not keep whole paths, so a path's entry needs a request of its own.
         const onPath = !each.path || (stage === 'request' && each.text === rule);

@@ -1,4 +1,5 @@
 // All that a report says, gathered in one pass over the ledger. It is also the JSON format.
+import { setImmediate } from 'node:timers/promises';
 import type { Engagement } from '../../../base/engagement.js';
 import { InputError } from '../../../base/errors.js';
 import type { Ledger } from '../../../ledger/ledger.js';
@@ -11,7 +12,7 @@ import { type Finding, readFindings, SEVERITIES, type Severity } from '../../evi
 import { signedDraft } from '../../evidence/last-roe.js';
 import { readServices, type Service } from '../../evidence/services.js';
 import { IncompleteFold, type IncompleteResult } from '../incomplete.js';
-import { type Link, linkOf, type Rules, rulesOf } from './authority.js';
+import { chainOf, type Link, type Rules, rulesOf } from './authority.js';
 import type { Listed } from './bounded.js';
 import { type Reported, withExhibits } from './exhibits.js';
 import { type Hypotheses, hypothesesOf } from './hypotheses.js';
@@ -20,6 +21,7 @@ import { type NotableEvents, NotableEventsFold } from './notable-events.js';
 import { type Oversight, OversightFold } from './oversight.js';
 import { type Reach, ReachFold } from './reach.js';
 import { type Refusals, type Traffic, TrafficFold } from './traffic.js';
+import { type Firm, ReportFiles, type Texts } from './written.js';
 
 /** What only the client may read. */
 export interface Account extends NotableEvents, Oversight {
@@ -29,6 +31,7 @@ export interface Account extends NotableEvents, Oversight {
   readonly authorizer: string;
   readonly window: { readonly start: string; readonly end: string };
   readonly closed: string | null;
+  readonly written: Texts;
   readonly authorizations: readonly Link[];
   readonly rules: Rules;
   readonly coverage: Reach;
@@ -49,6 +52,7 @@ export interface Account extends NotableEvents, Oversight {
 export interface Report {
   readonly format: 1;
   readonly generated: string;
+  readonly firm: Firm;
   readonly severities: Readonly<Record<Severity, number>>;
   readonly findings: readonly Reported[];
   /** Null in a public report. */
@@ -78,6 +82,7 @@ export async function gatherReport(
   return masked({
     format: 1,
     generated: new Date(now).toISOString(),
+    firm: new ReportFiles(engagement, options.public).firm(),
     severities: Object.fromEntries(SEVERITIES.map((each) => [each, count(each)])) as never,
     findings,
     engagement: options.public ? null : await accountOf(engagement, ledger, all, options),
@@ -133,6 +138,8 @@ async function accountOf(
     }
     progress?.((covered.at(-1)?.index ?? records - 1) + 1, records);
     if (covered.length < rows.length) break;
+    // The console must answer a Stop while it draws a preview.
+    await setImmediate();
   }
 
   const { name, role, email, organization } = roe.authorizer ?? {};
@@ -145,7 +152,8 @@ async function accountOf(
     authorizer: [name, role, email].filter(Boolean).join(', '),
     window: { start: iso(terms.window.start), end: iso(terms.window.end) },
     closed: ledger.control.find(({ type }) => type === 'close')?.time ?? null,
-    authorizations: authorized.map((event) => linkOf(engagement, event)),
+    written: new ReportFiles(engagement).texts(),
+    authorizations: chainOf(engagement, authorized),
     rules: rulesOf(draft),
     coverage: reach.result(),
     services: await readServices(ledger),

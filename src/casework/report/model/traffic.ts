@@ -5,7 +5,16 @@ import type { DecisionEvent, LedgerRecord } from '../../../records/events.js';
 import { type Listed, Rows } from './bounded.js';
 import { type Timeline, TimelineFold } from './timeline.js';
 
-export interface Use {
+/** Of traffic that Remit carried or blocked. Lookups that it allowed are in none of these. */
+export interface Carried {
+  requests: number;
+  connections: number;
+  /** Of UDP other than QUIC, and of pings. */
+  flows: number;
+  blocked: number;
+}
+
+export interface Use extends Carried {
   readonly door: string;
   /** Remit answered a question, and did not carry the traffic. */
   readonly advisory: boolean;
@@ -27,15 +36,9 @@ export interface RefusalRow {
   count: number;
 }
 
-export interface Traffic {
+export interface Traffic extends Readonly<Carried> {
   readonly first: string | null;
   readonly last: string | null;
-  /** Allowed and carried. */
-  readonly requests: number;
-  readonly connections: number;
-  /** Of UDP other than QUIC, and of pings. */
-  readonly flows: number;
-  readonly blocked: number;
   readonly advisory: { readonly allowed: number; readonly refused: number };
   readonly uses: Listed<Use>;
   readonly timeline: Timeline;
@@ -48,14 +51,21 @@ export interface Refusals {
   readonly advisory: Listed<RefusalRow>;
 }
 
+const NONE: Carried = { requests: 0, connections: 0, flows: 0, blocked: 0 };
+
+const COUNTED_AS: Partial<Record<DecisionEvent['stage'], keyof Carried>> = {
+  request: 'requests',
+  connect: 'connections',
+  passthrough: 'connections',
+  callback: 'connections',
+  datagram: 'flows',
+};
+
 export class TrafficFold {
   readonly #totals = {
     first: null as string | null,
     last: null as string | null,
-    requests: 0,
-    connections: 0,
-    flows: 0,
-    blocked: 0,
+    ...NONE,
     advisory: { allowed: 0, refused: 0 },
   };
   readonly #uses = new Rows<Use>();
@@ -69,7 +79,7 @@ export class TrafficFold {
     const { door, tool = null, actor, stage, time } = record;
     const advisory = record.advisory ?? false;
     const verdict = record.reason === 'ok' ? 'allowed' : 'refused';
-    const make = (): Use => ({ door, advisory, tool, actor, allowed: 0, refused: 0 });
+    const make = (): Use => ({ door, advisory, tool, actor, allowed: 0, refused: 0, ...NONE });
     const use = this.#uses.at(`${door} ${advisory} ${actor} ${tool}`, make);
     if (use) use[verdict]++;
     if (verdict === 'refused') this.#refused(record, advisory);
@@ -82,11 +92,10 @@ export class TrafficFold {
     totals.first ??= time;
     totals.last = time;
     this.#timeline.add(this.#lastMs, verdict === 'allowed');
-    if (verdict === 'refused') totals.blocked++;
-    else if (stage === 'request') totals.requests++;
-    else if (stage === 'connect' || stage === 'passthrough' || stage === 'callback')
-      totals.connections++;
-    else if (stage === 'datagram') totals.flows++;
+    const column = verdict === 'refused' ? 'blocked' : COUNTED_AS[stage];
+    if (!column) return;
+    totals[column]++;
+    if (use) use[column]++;
   }
 
   traffic(): Traffic {

@@ -1,9 +1,14 @@
 import { printable } from '../../../base/text.js';
 
-/** Lines in which nothing can hide or reorder text. */
+/** A terminal's control sequences, which carry no words. */
+const COLOUR = /\x1b\[[\d;?]*[a-zA-Z]/g;
+
+/** Lines in which nothing can hide or reorder text, without a tool's colours. */
 export const linesOf = (text: string): string[] =>
   text
+    .replace(COLOUR, '')
     .toWellFormed()
+    .replace(/\r$/, '')
     .split(/\r?\n/)
     .map((line) => printable(line.replaceAll('\t', '    ')));
 

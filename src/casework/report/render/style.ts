@@ -16,17 +16,34 @@ h4, th, .marking { font-size: .74rem; letter-spacing: .07em; text-transform: upp
 h4 { margin: 1.2rem 0 .3rem; }
 p { margin: 0 0 .8rem; white-space: pre-wrap; orphans: 3; widows: 3; }
 a { color: var(--navy); text-decoration: none; }
-code, pre { font-family: ui-monospace, "SF Mono", Consolas, "DejaVu Sans Mono", monospace; font-size: .9em; white-space: pre-wrap; overflow-wrap: anywhere; }
-pre { margin: .4rem 0 .8rem; padding: .7rem .9rem; font-size: .8rem; line-height: 1.45; background: var(--wash); border: 1px solid var(--rule); }
+code, pre, .proof { font-family: ui-monospace, "SF Mono", Consolas, "DejaVu Sans Mono", monospace; font-size: .9em; white-space: pre-wrap; overflow-wrap: anywhere; }
+pre, .proof { margin: .4rem 0 .8rem; padding: .7rem .9rem; font-size: .8rem; line-height: 1.45; background: var(--wash); border: 1px solid var(--rule); }
 pre.short { break-inside: avoid; }
-ul { margin: 0 0 .8rem; padding-left: 1.2rem; }
-ul li { margin-bottom: .25rem; }
+ul, ol { margin: 0 0 .8rem; padding-left: 1.5rem; }
+li > p { margin-bottom: .3rem; }
+p code { padding: 0 .15em; background: var(--wash); }
+blockquote { margin: 0 0 .8rem; padding-left: .9rem; border-left: 3px solid var(--rule); }
+.proof mark { background: #fff1b8; color: inherit; box-shadow: 0 0 0 .13em #fff1b8; font-weight: 700; }
+summary { margin: .15rem 0; font: italic .8rem ${SANS}; color: var(--soft); cursor: pointer; }
+figure { margin: .6rem 0 1rem; break-inside: avoid; }
+figure img { display: block; max-width: 100%; margin-bottom: .4rem; border: 1px solid var(--rule); }
+.caption, figcaption { font-size: .8rem; color: var(--soft); break-before: avoid; }
+.caption { margin-top: -.4rem; }
+.firm { display: flex; flex-wrap: wrap; gap: .4rem 1rem; align-items: center; margin-bottom: 3rem; font-size: 1.15rem; }
+.firm img { max-width: 14rem; max-height: 3.4rem; }
+.firm .marking { margin-left: auto; }
+.annex, .annex :is(dl, table, .note) { font-size: .84rem; }
+.annex h3 { margin-top: 1.2rem; }
+.annex dl { break-inside: auto; }
+.annex td { padding-block: .22rem; }
+.annex svg { max-width: 36rem; margin-block: .4rem; }
 .note { margin-top: .7rem; padding-left: .8rem; border-left: 3px solid var(--rule); font-size: .88rem; color: var(--soft); break-inside: avoid; }
 header { border-top: .6rem solid var(--navy); padding-top: 1.4rem; }
 .marking { font-weight: 700; letter-spacing: .16em; }
 .subject { font-size: 1.5rem; color: var(--soft); margin-bottom: 2.2rem; }
 header dl { font-size: 1rem; row-gap: .4rem; padding: 1.2rem 0; border-block: 1px solid var(--rule); }
-nav ol { columns: 2; column-gap: 3rem; margin: 0; padding: 0; list-style: decimal inside; color: var(--soft); line-height: 1.9; }
+nav ol { margin: 0; padding: 0; list-style: none; line-height: 1.9; }
+nav span { display: inline-block; width: 1.8rem; color: var(--soft); }
 nav h4 { margin: 2rem 0 .6rem; }
 dl { display: grid; grid-template-columns: 10.5rem minmax(0, 1fr); gap: .2rem 1rem; margin: .4rem 0 .9rem; font-size: .92rem; break-inside: avoid; }
 dt { color: var(--soft); }
@@ -55,7 +72,7 @@ article.short { break-inside: avoid; }
 article h3 { display: flex; gap: .9rem; align-items: baseline; margin: 0 0 .8rem; padding: .7rem .9rem; font-size: 1.08rem; background: var(--wash); }
 article h3 .id { color: var(--soft); white-space: nowrap; }
 article h3 .title { flex: 1; overflow-wrap: anywhere; }
-article dl:not(:first-of-type) { font-size: .8rem; break-before: avoid; }
+article dl { break-before: avoid; }
 svg { display: block; width: 100%; margin: 1rem 0; break-inside: avoid; }
 svg text { font-size: 10.5px; fill: var(--soft); }
 .grid { stroke: var(--rule); }
@@ -80,10 +97,17 @@ svg text { font-size: 10.5px; fill: var(--soft); }
 @media screen and (max-width: 720px) {
   body { margin: 0; padding: 1.5rem 1rem; }
   h1 { font-size: 2rem; }
-  nav ol { columns: 1; }
+  article h3 { flex-wrap: wrap; gap: .3rem .9rem; }
+  article h3 .title { flex-basis: 100%; order: 1; }
+  .tally { gap: .25rem; }
+  .tally div { font-size: .62rem; letter-spacing: 0; }
   dl { grid-template-columns: 7rem minmax(0, 1fr); }
-  table { display: block; overflow-x: auto; }
-  td:not(.tight, .number) { min-width: 11rem; }
+  table, tbody, tr { display: block; }
+  thead, td:empty { display: none; }
+  tr { padding: .45rem 0; border-top: 1px solid var(--rule); }
+  td, .annex td { display: grid; grid-template-columns: 7rem minmax(0, 1fr); gap: 1rem; padding: .1rem 0; border: 0; }
+  td::before { content: attr(data-label); color: var(--soft); }
+  td.tight, td.tight code, td.number { white-space: normal; text-align: left; }
 }
 @page {
   size: A4;
@@ -95,8 +119,11 @@ svg text { font-size: 10.5px; fill: var(--soft); }
   html { font-size: 9.3pt; background: none; }
   body { max-width: none; margin: 0; padding: 0; box-shadow: none; }
   header { break-after: page; }
-  header h1 { margin-top: 55mm; font-size: 3.3rem; }
+  header h1 { margin-top: 45mm; font-size: 3.3rem; }
   header dl { margin: 16mm 0 22mm; }
+  figure img { max-height: 120mm; }
+  summary { list-style: none; }
+  summary::after { content: " not printed"; }
   .page { break-before: page; }
   .page h2, header + main section:first-child h2 { margin-top: 0; }
   h2 + p { break-inside: avoid; }

@@ -1,14 +1,25 @@
 // What a section is made of. All of it is plain text: each renderer escapes it, in one place.
+
 import type { Severity } from '../../evidence/finding.js';
+import type { Part } from '../../evidence/finding-excerpt.js';
 import type { GraphRow } from '../graph-layout.js';
 import type { Listed } from '../model/bounded.js';
 import type { Timeline } from '../model/timeline.js';
+import type { Image } from '../model/written.js';
+
+export interface Span {
+  readonly text: string;
+  readonly bold?: boolean;
+  readonly italic?: boolean;
+  readonly code?: boolean;
+}
 
 export type Cell =
   | string
   | number
   | { readonly code: string }
   | { readonly time: string }
+  | { readonly spans: readonly Span[] }
   | { readonly severity: Severity }
   /** The ID of a finding in this report. */
   | { readonly ref: string };
@@ -16,8 +27,16 @@ export type Cell =
 export type Fact = readonly [name: string, value: Cell];
 
 export type Block =
-  | { readonly kind: 'text' | 'note' | 'heading' | 'label' | 'code'; readonly text: string }
-  | { readonly kind: 'list'; readonly items: readonly string[] }
+  | {
+      readonly kind: 'text' | 'note' | 'caption' | 'heading' | 'label' | 'code';
+      readonly text: string;
+    }
+  | { readonly kind: 'prose'; readonly spans: readonly Span[] }
+  | { readonly kind: 'quote'; readonly blocks: readonly Block[] }
+  /** `start` is the first number, or null for bullets. */
+  | { readonly kind: 'list'; readonly items: readonly Block[][]; readonly start: number | null }
+  | { readonly kind: 'proof'; readonly parts: readonly Part[] }
+  | { readonly kind: 'picture'; readonly picture: Image; readonly text: string }
   | { readonly kind: 'facts'; readonly facts: readonly Fact[] }
   | { readonly kind: 'table'; readonly head: readonly string[]; readonly rows: readonly Cell[][] }
   | { readonly kind: 'severities'; readonly counts: Readonly<Record<Severity, number>> }
@@ -56,10 +75,13 @@ export const note = (text: string): Block => ({ kind: 'note', text });
 export const heading = (text: string): Block => ({ kind: 'heading', text });
 export const label = (text: string): Block => ({ kind: 'label', text });
 export const code = (text: string): Block => ({ kind: 'code', text });
-export const bullets = (...items: (string | Absent)[]): Block => ({
-  kind: 'list',
-  items: present(items),
-});
+export const caption = (text: string): Block => ({ kind: 'caption', text });
+
+/** Nothing where there are no items. */
+export function bullets(...all: (string | Absent)[]): Block[] {
+  const items = present(all).map((item) => [text(item)]);
+  return items.length > 0 ? [{ kind: 'list', items, start: null }] : [];
+}
 
 export const facts = (all: Record<string, Cell | Absent>): Block => ({
   kind: 'facts',
@@ -74,19 +96,18 @@ export function grid(head: readonly string[], rows: readonly Cell[][]): Block[] 
   return [{ kind: 'table', head: kept(head), rows: rows.map(kept) }];
 }
 
-const MAX_ROWS = 100;
+export const MAX_ROWS = 25;
 
-/** The first rows of a list, and where to find the rest. */
+/** The first rows of a list, and how many are left out. `weight` is how many a row stands for. */
 export function firstOf<T>(
   { items, more }: Listed<T>,
   head: readonly string[],
   row: (item: T) => Cell[],
-  command: string,
-  weight: (item: T) => number = () => 1,
+  { limit = MAX_ROWS, weight = (_item: T): number => 1 } = {},
 ): Block[] {
-  const rest = items.slice(MAX_ROWS).reduce((sum, item) => sum + weight(item), more);
+  const rest = items.slice(limit).reduce((sum, item) => sum + weight(item), more);
   return blocks(
-    grid(head, items.slice(0, MAX_ROWS).map(row)),
-    rest && note(`${rest.toLocaleString('en')} more are not listed. "${command}" shows them all.`),
+    grid(head, items.slice(0, limit).map(row)),
+    rest && caption(`The ledger has ${rest.toLocaleString('en')} more.`),
   );
 }

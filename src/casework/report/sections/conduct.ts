@@ -3,14 +3,14 @@ import type { Listed } from '../model/bounded.js';
 import type { Approval, NotableEvent } from '../model/notable-events.js';
 import type { Account } from '../model/report.js';
 import { type Block, firstOf, type Section, section, text } from './blocks.js';
+import { withoutHints } from './words.js';
 
 export const notableEvents = (all: Listed<NotableEvent>): Block[] =>
-  firstOf(
-    all,
-    ['Time', 'What happened', 'Operator'],
-    ({ time, what, operator }) => [{ time }, what, operator],
-    'remit log',
-  );
+  firstOf(all, ['Time', 'What happened', 'Operator'], ({ time, what, operator }) => [
+    { time },
+    what,
+    operator,
+  ]);
 
 function answerOf({ answer, used }: Approval): string {
   if (!answer) return 'Not answered';
@@ -18,57 +18,37 @@ function answerOf({ answer, used }: Approval): string {
   return `${verdict} by ${answer.who}${answer.why ? `: ${answer.why}` : ''}`;
 }
 
-export const approvals = ({ approvals, counts }: Account): Section =>
-  section(
-    'Approvals',
-    counts.proposal
-      ? text(
-          `Approval was asked for ${counted(counts.proposal, 'action')}: ${counted(counts.approval ?? 0, 'approval')} and ${counted(counts.rejection ?? 0, 'rejection')} were given.`,
-          'The commands themselves are restricted, and are not printed.',
-        )
-      : text('No approval was asked for.'),
-    firstOf(
-      approvals,
-      ['Asked', 'For', 'Answer'],
-      (each) => [
-        { time: each.time },
-        `${each.action} on ${each.targets.join(', ') || 'anything in scope'}${each.tool ? `, with ${each.tool}` : ''}${each.actor === 'agent' ? ', by an agent' : ''}`,
-        answerOf(each),
-      ],
-      'remit log --type proposal',
-    ),
-  );
-
-export const interruptions = ({ interruptions, counts }: Account): Section =>
-  section(
-    'Stops and distress',
-    interruptions.items.length === 0 &&
-      text('Testing was never stopped or paused, and Remit saw no sign of distress in any host.'),
-    notableEvents(interruptions),
-    counts.cut && text(`Remit cut ${counted(counts.cut, 'open connection')}.`),
-  );
-
-export const alerts = ({ alerts, notifications, counts }: Account): Section =>
-  section(
-    'Alerts and notifications',
+export const conduct = (account: Account): Section => {
+  const { approvals, interruptions, alerts, notifications, counts } = account;
+  const failed = notifications.items.filter(({ error }) => error);
+  return section(
+    'Approvals, stops and alerts',
     text(
+      counts.proposal
+        ? `Approval was asked for ${counted(counts.proposal, 'action')}: ${counted(counts.approval ?? 0, 'approval')} and ${counted(counts.rejection ?? 0, 'rejection')} were given.`
+        : 'No approval was asked for.',
+      interruptions.items.length === 0 &&
+        'Testing was never stopped or paused, and Remit saw no sign of distress in any host.',
+      counts.cut && `Remit cut ${counted(counts.cut, 'open connection')}.`,
       counts.alert ? `Remit raised ${counted(counts.alert, 'alert')}.` : 'Remit raised no alert.',
+      account.cleanup.length === 0 &&
+        'The testers recorded no accounts, files or other changes left on your systems.',
     ),
+    firstOf(approvals, ['Asked', 'For', 'Answer'], (each) => [
+      { time: each.time },
+      `${each.action} on ${each.targets.join(', ') || 'anything in scope'}${each.tool ? `, with ${each.tool}` : ''}${each.actor === 'agent' ? ', by an agent' : ''}`,
+      answerOf(each),
+    ]),
+    notableEvents(interruptions),
+    firstOf(alerts, ['Time', 'Severity', 'Alert'], ({ time, severity, what }) => [
+      { time },
+      severity,
+      withoutHints(what),
+    ]),
     firstOf(
-      alerts,
-      ['Time', 'Record', 'Severity', 'What happened'],
-      ({ time, record, severity, what }) => [{ time }, String(record), severity, what],
-      'remit log --type alert',
-    ),
-    firstOf(
-      notifications,
-      ['Sent', 'Of record', 'By', 'Outcome'],
-      ({ time, about, channel, error }) => [
-        { time },
-        String(about),
-        channel,
-        error ? `Failed: ${error}` : 'Delivered',
-      ],
-      'remit log --type delivery',
+      { items: failed, more: 0 },
+      ['Time', 'Notification by', 'Outcome'],
+      ({ time, channel, error }) => [{ time }, channel, `Failed: ${error}`],
     ),
   );
+};

@@ -11,6 +11,6 @@ export function attackGraph({ graph: { states, items, more } }: Account): Sectio
       'Each stands under the one that led to it. The wording and the verdicts are the testing agent’s own: only a finding is a claim of this report.',
     ),
     { kind: 'graph', rows: layOut(items) },
-    more && note(`${more.toLocaleString('en')} more are not drawn. "remit graph" shows them all.`),
+    more && note(`${more.toLocaleString('en')} more are not drawn.`),
   );
 }

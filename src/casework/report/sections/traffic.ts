@@ -1,23 +1,62 @@
 import { counted } from '../../../base/text.js';
 import type { Listed } from '../model/bounded.js';
 import type { Account } from '../model/report.js';
-import type { RefusalRow } from '../model/traffic.js';
+import type { Carried, RefusalRow, Use } from '../model/traffic.js';
 import {
   type Block,
   blocks,
+  type Cell,
   firstOf,
   grid,
-  heading,
-  note,
+  MAX_ROWS,
   type Section,
   section,
   text,
 } from './blocks.js';
 import { moment, REASON } from './words.js';
 
-export function traffic({ traffic, interruptions }: Account): Section {
-  const { first, last, timeline, uses } = traffic;
+const nameOf = ({ tool, actor, door }: Use): string =>
+  door === 'health'
+    ? 'Remit’s health checks'
+    : `${tool ?? 'Unnamed tool'} (${door}${actor === 'agent' ? ', run by an agent' : ''})`;
+
+/** Its total is the summary's, however many tools there were. */
+function tools({ uses, ...total }: Account['traffic']): Block[] {
+  const shown = uses.items.filter(({ advisory }) => !advisory).slice(0, MAX_ROWS);
+  if (shown.length === 0) return [];
+  const columns = ['requests', 'connections', 'flows', 'blocked'] as const;
+  const row = (name: Cell, count: (column: keyof Carried) => number): Cell[] => [
+    name,
+    ...columns.map((column) => (column === 'flows' && total.flows === 0 ? '' : count(column))),
+  ];
+  const rest = (column: keyof Carried): number =>
+    shown.reduce((left, use) => left - use[column], total[column]);
+  return grid(
+    ['Tool', 'Requests', 'Connections', 'UDP or ICMP', 'Blocked'],
+    [
+      ...shown.map((use) => row(nameOf(use), (column) => use[column])),
+      ...(columns.some(rest) ? [row('Other tools', rest)] : []),
+      row({ spans: [{ text: 'Total', bold: true }] }, (column) => total[column]),
+    ],
+  );
+}
+
+const refused = (title: string, rows: Listed<RefusalRow>): Block[] =>
+  firstOf(
+    { ...rows, items: rows.items.toSorted((a, b) => b.count - a.count) },
+    [title, 'Why', 'Times'],
+    ({ host, reason, rule, count }) => [
+      host === null ? '(not a host)' : { code: host },
+      reason === 'out_of_scope' && rule ? `Excluded by ${rule}` : REASON[reason],
+      count,
+    ],
+    { limit: 10, weight: ({ count }) => count },
+  );
+
+export function traffic({ traffic, refusals, interruptions }: Account): Section {
+  const { first, last, timeline, blocked, advisory } = traffic;
   const stops = interruptions.items.filter(({ type }) => type === 'stop').map(({ time }) => time);
+  const questions = advisory.allowed + advisory.refused;
   return section(
     'Traffic',
     first && last
@@ -28,65 +67,19 @@ export function traffic({ traffic, interruptions }: Account): Section {
           { kind: 'timeline', timeline, stops },
         ]
       : text('No traffic passed through Remit.'),
-    firstOf(
-      uses,
-      ['Tool', 'Run by', 'Through', 'Control', 'Allowed', 'Refused'],
-      ({ tool, actor, door, advisory, allowed, refused }) => [
-        ...(door === 'health'
-          ? ['Health check', 'Remit']
-          : [tool ?? '(not named)', actor === 'agent' ? 'An agent' : 'A person']),
-        door,
-        advisory ? 'Advisory' : 'Enforced',
-        allowed,
-        refused,
-      ],
-      'remit log',
-      ({ allowed, refused }) => allowed + refused,
-    ),
-    uses.items.length &&
-      note(
-        'A tool in the sandbox has no other way to the network. The proxy controls what a tool sends through it. “Advisory” means that Remit answered a question about a target, and neither carried nor saw any traffic.',
+    tools(traffic),
+    blocked &&
+      blocks(
+        text(
+          `Remit blocked ${counted(blocked, 'attempt')}.`,
+          'That is a normal part of testing: tools follow links and redirects, and browsers call their makers’ services.',
+        ),
+        refused('Blocked', refusals.blocked),
       ),
-  );
-}
-
-const refused = (title: string, rows: Listed<RefusalRow>): Block[] =>
-  blocks(
-    rows.items.length && heading(title),
-    firstOf(
-      { ...rows, items: rows.items.toSorted((a, b) => b.count - a.count) },
-      ['Host', 'Why', 'First', 'Times'],
-      ({ host, reason, rule, time, count }) => [
-        host === null ? '(not a host)' : { code: host },
-        reason === 'out_of_scope' && rule ? `Excluded by ${rule}` : REASON[reason],
-        { time },
-        count,
-      ],
-      'remit log --refused',
-      ({ count }) => count,
-    ),
-  );
-
-export function refusals({ refusals, traffic }: Account): Section {
-  const reasons = Object.entries(refusals.reasons);
-  const advised = traffic.advisory.refused;
-  if (reasons.length === 0) return section('Refusals', text('Nothing was refused.'));
-  return section(
-    'Refusals',
-    text(
-      `Remit blocked ${counted(traffic.blocked, 'attempt')}${advised > 0 ? `, and gave ${counted(advised, 'advisory refusal')}` : ''}.`,
-      'Refusals are a normal part of testing: tools follow links and redirects to wherever they lead.',
-    ),
-    reasons.length > 1 &&
-      grid(
-        ['Reason', 'Blocked', 'Advisory'],
-        reasons.map(([reason, { blocked, advisory }]) => [
-          REASON[reason as keyof typeof REASON],
-          blocked,
-          advised > 0 ? advisory : '',
-        ]),
+    questions &&
+      text(
+        `Remit also answered ${counted(questions, 'question')} about targets, and said no to ${advisory.refused.toLocaleString('en')}. It neither carried nor saw any traffic that followed.`,
       ),
-    refused('Blocked', refusals.blocked),
-    refused('Advisory: the tester was told no', refusals.advisory),
+    refused('Advised against', refusals.advisory),
   );
 }

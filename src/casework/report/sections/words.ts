@@ -21,6 +21,18 @@ export const STATUS: Record<Finding['status'], string> = {
   false_positive: 'False positive',
 };
 
+const RETEST = { pending: 'Not retested', fixed: 'Fixed', not_fixed: 'Not fixed' };
+
+export const statusOf = ({ status, retest }: Pick<Finding, 'status' | 'retest'>): string =>
+  retest && status !== 'accepted' ? RETEST[retest.result] : STATUS[status];
+
+/** Without the sentences that name a command or a flag, which are for the operator. */
+export const withoutHints = (message: string): string =>
+  message
+    .split(/(?<=\.) /)
+    .filter((sentence, at) => at === 0 || !/\bremit [a-z]|\s--[a-z]/.test(sentence))
+    .join(' ');
+
 export const REASON: Record<Reason | SkipReason, string> = {
   ok: 'Allowed',
   malformed_target: 'Not a valid target',
