@@ -62,6 +62,10 @@ export class Book {
     for (const finding of findings) this.#hold(finding);
   }
 
+  all(): Finding[] {
+    return [...this.#all.values()];
+  }
+
   get(id: string): Finding {
     return findingById(this.#all.values(), id);
   }

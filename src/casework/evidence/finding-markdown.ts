@@ -38,15 +38,23 @@ export type Advisory = Omit<Finding, 'proofs' | 'source' | 'kind' | 'created' | 
   readonly evidence: readonly Exhibit[];
 };
 
+const RESULTS = { pending: 'not retested', fixed: 'fixed', not_fixed: 'not fixed' };
+
+/** Its status, or the result of its retest. */
+export const stateOf = ({ status, retest }: Pick<Finding, 'status' | 'retest'>): string =>
+  retest && status !== 'false_positive' ? RESULTS[retest.result] : status;
+
 /** Label and value, for each fact that a finding has. */
 export function factsOf(finding: Finding | Advisory): [string, string][] {
-  const { host, severity, cvss, cwe, status, disclosure: dates = {} } = finding;
+  const { hosts, design, retest, severity, cvss, cwe, disclosure: dates = {} } = finding;
   const facts: [string, string | undefined][] = [
-    ['Host', host],
+    [hosts.length > 1 ? 'Hosts' : 'Host', hosts.join(', ')],
+    ['Basis', design && 'a review of the design, with no traffic needed'],
     ['Severity', severity],
     ['CVSS', cvss && `${cvss.score.toFixed(1)} ${cvss.vector}`],
     ['CWE', cwe ? `CWE-${cwe}` : undefined],
-    ['Status', status.replace('_', ' ')],
+    ['Status', stateOf(finding).replace('_', ' ')],
+    ['Retest of', retest && `${retest.id} in ${retest.engagement}`],
     ['Source', 'source' in finding ? finding.source : undefined],
     ['Reported', dates.report_date],
     ['Vendor response', dates.vendor_response],
@@ -64,6 +72,7 @@ export const SECTIONS = [
   ['Steps', 'steps'],
   ['Impact', 'impact'],
   ['Fix', 'fix'],
+  ['Retest', 'retest_notes'],
 ] as const;
 
 export const OBSERVATION =

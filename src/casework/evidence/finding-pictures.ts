@@ -59,7 +59,7 @@ export function placePictures(
   for (const name of PROSE) {
     if (!fields[name]) continue;
     linked[name] = replacePictures(fields[name], (caption, path) => {
-      const id = added[pictureAt(pictures, path)];
+      const id = path.includes('://') ? undefined : added[pictureAt(pictures, path)];
       return id === undefined ? undefined : `![${caption}](evidence:${id})`;
     });
   }
@@ -70,8 +70,8 @@ export function placePictures(
   return { proofs: added.map((id) => proofOf(id, null)), fields: linked, notes };
 }
 
-/** Which picture a path in Markdown means, or -1. A bare file name will do. */
+/** Which picture a path in Markdown means, or -1. The same file name in another folder will do. */
 export function pictureAt(pictures: readonly Pick<NewPicture, 'name'>[], path: string): number {
   const exact = pictures.findIndex(({ name }) => name === path);
-  return exact >= 0 ? exact : pictures.findIndex(({ name }) => basename(name) === path);
+  return exact >= 0 ? exact : pictures.findIndex(({ name }) => basename(name) === basename(path));
 }

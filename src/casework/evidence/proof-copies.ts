@@ -1,6 +1,7 @@
 // The redacted copies that keep findings proven once their restricted evidence is destroyed.
 import type { Ledger } from '../../ledger/ledger.js';
 import { readFindings } from './finding.js';
+import { pictureOf } from './picture.js';
 import { redactedCopy } from './redact.js';
 import { Vault } from './vault.js';
 
@@ -8,6 +9,8 @@ import { Vault } from './vault.js';
 export interface UncopiedProofs {
   readonly to_copy: number[];
   readonly lost: number[];
+  /** Restricted pictures, of which no masked copy can be made. */
+  readonly pictures: number[];
 }
 
 /** Locked items count as there. */
@@ -19,12 +22,14 @@ export async function uncopiedProofs(ledger: Ledger): Promise<UncopiedProofs> {
     if (held && held !== 'restricted') copied.add(redacts);
   }
   const cited = (await readFindings(ledger)).flatMap(({ proofs }) => proofs);
-  const proofs: UncopiedProofs = { to_copy: [], lost: [] };
+  const proofs: UncopiedProofs = { to_copy: [], lost: [], pictures: [] };
+  const vault = await Vault.open(ledger);
   for (const id of new Set(cited.map(({ evidence }) => evidence))) {
     if (copied.has(id)) continue;
     const held = await ledger.classOf(id);
     if (!held) proofs.lost.push(id);
-    else if (held === 'restricted') proofs.to_copy.push(id);
+    else if (held === 'restricted')
+      proofs[pictureOf((await vault.get(id)).content) ? 'pictures' : 'to_copy'].push(id);
   }
   return proofs;
 }

@@ -44,6 +44,10 @@ function planLines(plan: ClosePlan): string[] {
       proofs.lost.map((lost) => `evidence ${lost}`),
     ),
     ...section(
+      'Pictures of findings that are restricted, and so will be destroyed. To keep and show one:',
+      proofs.pictures.map((picture) => `remit evidence classify ${picture} redacted`),
+    ),
+    ...section(
       'Still on the targets ("remit cleanup done ID" once it is removed):',
       cleanupLines(plan.cleanup_open),
     ),

@@ -2,6 +2,7 @@ import { findEngagement } from '../../base/engagement.js';
 import { counted, printableJson, table } from '../../base/text.js';
 import {
   type Finding,
+  gravestFirst,
   readFindings,
   SEVERITIES,
   STATUSES,
@@ -13,7 +14,9 @@ import {
   findingMarkdown,
   OBSERVATION,
   SECTIONS,
+  stateOf,
 } from '../../casework/evidence/finding-markdown.js';
+import { excludedHosts } from '../../casework/evidence/finding-proof.js';
 import { withLedger } from '../../ledger/open.js';
 import { type Common, oneOf } from '../options.js';
 import { EXIT, emit, print, printJson, printMany, tell } from '../output.js';
@@ -27,38 +30,59 @@ interface Flags extends Common {
 export const ratingOf = ({ severity, cvss }: Finding): string =>
   cvss ? `${severity} ${cvss.score.toFixed(1)}` : severity;
 
-const worstFirst = (a: Finding, b: Finding): number =>
-  SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
-  (b.cvss?.score ?? 0) - (a.cvss?.score ?? 0);
+type Excluded = ReadonlyMap<string, readonly string[]>;
+
+export const findingRows = (findings: readonly Finding[], excluded: Excluded): string[] =>
+  table(
+    findings.map((each) => {
+      const { id, host, hosts, design, title } = each;
+      const gone = excluded.get(id) ?? [];
+      const where = [host, hosts.length > 1 && `+${hosts.length - 1}`, design && '(design)'];
+      const mark = gone.length > 0 ? ` [no longer in scope: ${gone.join(', ')}]` : '';
+      return [id, ratingOf(each), stateOf(each), where.filter(Boolean).join(' '), title + mark];
+    }),
+  );
+
+/** With `id`, only that finding. */
+function withExcluded(flags: Common, id?: string) {
+  const engagement = findEngagement(flags.engagement);
+  return withLedger(engagement, async (ledger) => {
+    const all = await readFindings(ledger);
+    const findings = id === undefined ? all : [findingById(all, id)];
+    const excluded = await excludedHosts(engagement, ledger, findings);
+    const marked = findings.map((each) => ({ ...each, excluded: excluded.get(each.id) ?? [] }));
+    return { marked, excluded };
+  });
+}
 
 export async function list(flags: Flags): Promise<number> {
   const severity = oneOf('--severity', flags.severity?.toLowerCase(), SEVERITIES);
   const status = oneOf('--status', flags.status?.toLowerCase(), STATUSES);
-  const all = (await withLedger(findEngagement(flags.engagement), readFindings))
+  const { marked, excluded } = await withExcluded(flags);
+  const all = marked
     .filter((each) => each.severity === (severity ?? each.severity))
     .filter((each) => each.status === (status ?? each.status))
-    .sort(worstFirst);
+    .sort(gravestFirst);
   const findings = all.filter(({ kind }) => kind === 'finding');
   const observations = all.filter(({ kind }) => kind === 'observation');
   if (flags.json) {
     printJson({ findings, observations });
     return EXIT.yes;
   }
-  const rows = (some: Finding[]): string[] =>
-    table(some.map((each) => [each.id, ratingOf(each), each.status, each.host, each.title]));
   const dismissed = findings.filter((each) => each.status === 'false_positive').length;
   const besides = dismissed > 0 ? `, and ${counted(dismissed, 'false positive')}` : '';
   await printMany([
-    ...rows(findings),
+    ...findingRows(findings, excluded),
     `${counted(findings.length - dismissed, 'finding')}${besides}.`,
     ...(observations.length > 0 ? ['', 'Observations outside the scope, not counted:'] : []),
-    ...rows(observations),
+    ...findingRows(observations, excluded),
   ]);
   return EXIT.yes;
 }
 
 export async function show(flags: Flags, id: string): Promise<number> {
-  const finding = findingById(await withLedger(findEngagement(flags.engagement), readFindings), id);
+  const { marked, excluded } = await withExcluded(flags, id);
+  const finding = findingById(marked, id);
   if (flags.json) {
     printJson(finding);
     return EXIT.yes;
@@ -75,9 +99,11 @@ export async function show(flags: Flags, id: string): Promise<number> {
     ...table(factsOf(finding)),
   );
   await printMany([
+    ...section('No longer in scope', excluded.get(finding.id)),
     ...section('Seen at', finding.locations),
     ...SECTIONS.flatMap(([heading, name]) => section(heading, finding[name]?.split('\n'))),
     ...section('Evidence', proofs),
+    ...section('Marked in it', finding.marks),
   ]);
   return EXIT.yes;
 }

@@ -1,39 +1,74 @@
-import { basename } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { counted, table } from '../../base/text.js';
+import { readText } from '../../base/text-file.js';
+import { readFindings } from '../../casework/evidence/finding.js';
 import { addFinding, editFinding } from '../../casework/evidence/finding-add.js';
+import { findingById } from '../../casework/evidence/finding-book.js';
+import {
+  type Draft,
+  draftOf,
+  editOf,
+  idsIn,
+  readDraft,
+} from '../../casework/evidence/finding-draft.js';
 import { importFindings, type Outcome } from '../../casework/evidence/finding-import.js';
-import type { FindingInput } from '../../casework/evidence/finding-input.js';
+import { stateOf } from '../../casework/evidence/finding-markdown.js';
+import { lastAuthorized } from '../../casework/evidence/last-roe.js';
 import { alertGrave } from '../../doors/toolbox/finding-alerts.js';
 import { withLedger } from '../../ledger/open.js';
-import { quote } from '../../policy/scope/messages.js';
+import { inEditor, picturesFor } from '../finding-editor.js';
 import type { Common } from '../options.js';
 import { EXIT, print, printJson, printMany, tell } from '../output.js';
+import { opensEditor } from '../shell/editing.js';
 import { ratingOf } from './finding-read.js';
 
-interface Flags extends Common, Omit<FindingInput, 'evidence'> {
+interface Flags extends Common, Omit<Draft, 'evidence' | 'marks'> {
   readonly evidence?: string[];
   readonly removeEvidence?: string[];
+  readonly picture?: string[];
+  readonly mark?: string[];
 }
 
-function idsIn(flag: string, given: readonly string[] = []): number[] {
-  return given
-    .flatMap((text) => text.trim().split(/[\s,]+/))
-    .map((id) => {
-      if (/^\d{1,15}$/.test(id)) return Number(id);
-      throw new InputError(`${flag} ${quote(id)} is not a number from "remit evidence list".`);
-    });
+function draftIn({ engagement, json, evidence, removeEvidence, picture, mark, ...given }: Flags) {
+  return {
+    ...given,
+    ...(evidence && { evidence: idsIn('--evidence', evidence) }),
+    ...(mark && { marks: mark }),
+  };
 }
 
-export async function add(flags: Flags): Promise<number> {
-  const { title } = flags;
-  if (title === undefined) throw new InputError('Say in a line what is wrong, with --title.');
-  const input = { ...flags, title, evidence: idsIn('--evidence', flags.evidence) };
+/** A flag wins over the file, and a list has the entries of both. */
+function withFile(given: Draft, file: string | undefined): Draft {
+  if (file === undefined) return given;
+  const written = readDraft(readText(file));
+  const lists = (['evidence', 'target', 'marks'] as const)
+    .filter((name) => written[name] && given[name])
+    .map((name) => [name, [written[name], given[name]].flat()]);
+  return { ...written, ...given, ...Object.fromEntries(lists) };
+}
+
+export async function add(flags: Flags, file?: string): Promise<number> {
   const engagement = findEngagement(flags.engagement);
-  const { fate, finding, notes } = await withLedger(engagement, (ledger) =>
-    alertGrave(engagement, ledger, addFinding(engagement, ledger, input)),
-  );
+  const given = withFile(draftIn(flags), file);
+  const save = (draft: Draft) => {
+    const pictures = picturesFor(flags.picture ?? [], dirname(file ?? ''), draft);
+    return withLedger(engagement, (ledger) =>
+      alertGrave(engagement, ledger, addFinding(engagement, ledger, { ...draft, pictures })),
+    );
+  };
+  const inPerson = opensEditor('finding add', flags, file);
+  if (inPerson && !process.stdin.isTTY)
+    throw new InputError('Say in a line what is wrong, with --title.');
+  if (inPerson) {
+    // What no edit can put right is refused before anything is typed.
+    await withLedger(engagement, async (ledger) => lastAuthorized(engagement, ledger));
+    picturesFor(flags.picture ?? [], '.', {});
+  }
+  const { fate, finding, notes } = await (inPerson
+    ? inEditor(engagement, given, save)
+    : save(given));
   tell(...notes);
   const about = `${finding.id} (${ratingOf(finding)}, ${finding.status}): ${finding.title}`;
   if (flags.json) printJson({ fate, ...finding });
@@ -48,23 +83,37 @@ export async function add(flags: Flags): Promise<number> {
   return EXIT.yes;
 }
 
-export async function edit(flags: Flags, id: string): Promise<number> {
-  const { engagement: folder, json, ...given } = flags;
-  if (Object.keys(given).length === 0) {
+export async function edit(flags: Flags, id: string, file?: string): Promise<number> {
+  const { json } = flags;
+  const inPerson = opensEditor('finding edit', flags, file);
+  if (inPerson && !process.stdin.isTTY) {
     throw new InputError('Say what to change, as with --status fixed. --help lists the fields.');
   }
-  const change = {
-    ...given,
-    evidence: idsIn('--evidence', flags.evidence),
-    removeEvidence: idsIn('--remove-evidence', flags.removeEvidence),
+  const engagement = findEngagement(flags.engagement);
+  const was = draftOf(findingById(await withLedger(engagement, readFindings), id));
+  const given = draftIn(flags);
+  const save = (draft: Draft) => {
+    const written = editOf(was, draft);
+    const change = {
+      ...written,
+      ...given,
+      evidence: [...(written.evidence ?? []), ...(given.evidence ?? [])],
+      removeEvidence: [
+        ...(written.removeEvidence ?? []),
+        ...idsIn('--remove-evidence', flags.removeEvidence),
+      ],
+      pictures: picturesFor(flags.picture ?? [], dirname(file ?? ''), { ...draft, ...given }, was),
+    };
+    return withLedger(engagement, (ledger) =>
+      alertGrave(engagement, ledger, editFinding(engagement, ledger, id, change)),
+    );
   };
-  const engagement = findEngagement(folder);
-  const { finding, notes } = await withLedger(engagement, (ledger) =>
-    alertGrave(engagement, ledger, editFinding(engagement, ledger, id, change)),
-  );
+  const { finding, notes } = await (inPerson
+    ? inEditor(engagement, was, save)
+    : save(withFile({}, file)));
   tell(...notes);
   if (json) printJson(finding);
-  else print(`Changed ${finding.id} (${ratingOf(finding)}, ${finding.status}): ${finding.title}`);
+  else print(`Changed ${finding.id} (${ratingOf(finding)}, ${stateOf(finding)}): ${finding.title}`);
   return EXIT.yes;
 }
 

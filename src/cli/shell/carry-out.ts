@@ -11,6 +11,7 @@ import type { Engagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import type { Caller } from '../../doors/shell/caller.js';
 import { quote } from '../../policy/scope/messages.js';
+import { FOR_SHELL } from './editing.js';
 import { remitArguments } from './person.js';
 import type { Request, Word } from './request.js';
 
@@ -83,6 +84,7 @@ export async function carryOut(
   );
   const child = spawn(process.execPath, remitArguments(engagement, args), {
     cwd: engagement.folder,
+    env: { ...process.env, [FOR_SHELL]: '1' },
     stdio: [converses ? 'inherit' : 'pipe', 'pipe', 'pipe'],
     detached: !converses,
   });

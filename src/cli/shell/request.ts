@@ -7,6 +7,7 @@ import { InputError } from '../../base/errors.js';
 import { isWithin } from '../../doors/sandbox/paths.js';
 import { HOME } from '../../doors/sandbox/system-files.js';
 import { allCommands, pathOf } from '../usage/command.js';
+import { opensEditor } from './editing.js';
 
 /**
  * - `harmless`: any tool may run it.
@@ -124,7 +125,9 @@ function requestFor(command: Command): Request {
     flags: command.opts(),
     operands: operands.map(({ text }) => text),
     given,
-    converses: command.options.some(({ long }) => long === '--yes'),
+    converses:
+      command.options.some(({ long }) => long === '--yes') ||
+      opensEditor(name, command.opts(), operands.find(({ file }) => file)?.text),
     readsInput:
       operands.some(({ text }) => text === '-') ||
       (['check', 'filter'].includes(name) && operands.length === 0),

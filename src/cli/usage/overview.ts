@@ -25,7 +25,7 @@ export const STAGES: Readonly<Record<string, readonly Row[]>> = {
     ['stop, pause, resume', 'cut all traffic, hold it, or go on'],
   ],
   '4. Report and close': [
-    ['evidence, finding', 'keep what you found'],
+    ['evidence, finding, retest', 'keep what you found; test it again'],
     ['report, disclosure', 'write it up; track publication dates'],
     ['checkpoint, bundle, prove', 'give the client proof of what was done'],
     ['verify', 'check such a proof'],

@@ -21,12 +21,12 @@ export async function alertGrave<Change extends { readonly grave: readonly Findi
       let snapshot = loader.snapshot(ledger.control);
       for (const { id, severity, host, proofs } of change.grave) {
         // A title may quote a target, and so stays out of the record.
-        const message = `${id} on ${host} is rated ${severity}. See "remit finding show ${id}".`;
+        const message = `${id}${host && ` on ${host}`} is rated ${severity}. See "remit finding show ${id}".`;
         const about = proofs[0]?.evidence;
         const subject = `${id} ${severity}`;
         const raised = raiseAlert(tx, snapshot, {
           kind: 'finding',
-          host,
+          host: host || undefined,
           about,
           message,
           subject,
