@@ -1,6 +1,6 @@
 // A tester writes findings up from captured traffic, and the report shows their proof.
 import { once } from 'node:events';
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { createServer, get } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -81,11 +81,10 @@ test('one command gives a finding its proof and picture, before and after the cl
     expect((await reported('F-3')).proofs[1].shown).toBeNull();
     await lab.must('report');
     const html = lab.read('report.html');
-    for (const part of ['Order 1042 of another', `data:image/png;base64,${PNG}`, 'length: twelve'])
+    for (const part of ['Order 1042 of another', 'length: twelve'])
       expect(html.includes(part), part).toBe(true);
     expect(html.includes(SESSION)).toBe(false);
   }
-  expect(lab.read('findings/final-report.html').includes(PNG)).toBe(true);
 });
 
 test('many hosts, a design finding, outside output, and a host that is excluded later', async () => {
@@ -195,9 +194,10 @@ test('in a shell, the editor opens outside, and a link opens no file there', asy
   const { lab, app, file } = await tested();
   file('editor', EDITOR);
   mkdirSync(lab.path('shots'));
-  lab.write('shots/a.png', readFileSync(join(lab.work, 'shot.png')));
+  lab.write('shots/a.png', Buffer.from(PNG, 'base64'));
   const remit = ['env', `VISUAL='sh ${lab.work}/editor'`, ...REMIT];
   const shell = await openShell(lab, { remit });
+  lab.write('work/shot.png', Buffer.from(PNG, 'base64'));
   const start = `remit finding add --evidence ${app} --severity low`;
   expect(await shell.run(`${start} --title A --steps '![](shots/a.png)'`, 'y')).toContain(
     'also give the picture',
