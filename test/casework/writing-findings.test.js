@@ -81,10 +81,11 @@ test('one command gives a finding its proof and picture, before and after the cl
     expect((await reported('F-3')).proofs[1].shown).toBeNull();
     await lab.must('report');
     const html = lab.read('report.html');
-    for (const part of ['Order 1042 of another', 'length: twelve'])
+    for (const part of ['Order 1042 of another', `data:image/png;base64,${PNG}`, 'length: twelve'])
       expect(html.includes(part), part).toBe(true);
     expect(html.includes(SESSION)).toBe(false);
   }
+  expect(lab.read('findings/final-report.html').includes(PNG)).toBe(true);
 });
 
 test('many hosts, a design finding, outside output, and a host that is excluded later', async () => {
