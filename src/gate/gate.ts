@@ -5,6 +5,7 @@ import { onServer } from '../ledger/location.js';
 import type { Request } from '../policy/scope/request.js';
 import type { Capture } from '../records/evidence-events.js';
 import { Admissions } from './admission.js';
+import { BodyAllowance } from './body-allowance.js';
 import type { AdmitOptions } from './budget/queue.js';
 import { type Caller, sentBy } from './caller.js';
 import type { Admission, Permit, Refusal } from './permit.js';
@@ -13,6 +14,7 @@ import { Watch } from './watch.js';
 
 export class Gate {
   readonly state: GateState;
+  readonly allowance = new BodyAllowance();
   readonly #admissions: Admissions;
   readonly #watch: Watch;
 

@@ -24,6 +24,7 @@ export class LedgerKeys {
   readonly signer: CheckpointSigner;
   readonly vault: Buffer;
   readonly #secret: string;
+  readonly #labels: string;
 
   /** With `create`, makes whichever is missing. */
   constructor(folder: string, create: boolean) {
@@ -35,6 +36,7 @@ export class LedgerKeys {
       String(generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' })),
     );
     this.signer = new CheckpointSigner(createPrivateKey(pem));
+    this.#labels = join(folder, 'labels');
     this.#secret = load('salt', () => randomBytes(32).toString('hex'));
     this.vault = Buffer.from(
       load('vault', () => randomBytes(32).toString('hex')),
@@ -49,6 +51,19 @@ export class LedgerKeys {
 
   digestOfBytes(index: number, bytes: Buffer): string {
     return this.digest(index, hash('sha256', bytes));
+  }
+
+  /**
+   * The key of the labels that stand for secrets, made at need with `create`. With it a guess could
+   * be checked against a label, so it lasts only as long as the secrets themselves.
+   */
+  labelKey(create: boolean): string | null {
+    if (existsSync(this.#labels)) return readFileSync(this.#labels, 'utf8');
+    return create ? keepFirst(this.#labels, randomBytes(32).toString('hex')) : null;
+  }
+
+  destroyLabelKey(): void {
+    rmSync(this.#labels, { force: true });
   }
 
   #saltOf(index: number): string {

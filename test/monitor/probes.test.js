@@ -152,7 +152,7 @@ test('a request is captured once, at the latest when its network closes', async 
     bytes: Buffer.from('seen'),
   });
   for (const request of [first, last]) request.recording = { toCapture };
-  expect([first.maxBody, cdn.maxBody]).toEqual([16_384, null]);
+  expect([first.maxBody, cdn.maxBody]).toEqual([1024 * 1024, null]);
   for (const _ of [1, 2]) first.finish();
   await first.captured;
   await network.close();

@@ -34,15 +34,25 @@ const TELLING: readonly (readonly [SecretKind, RegExp])[] = [
 const ABOUT =
   / (?:type|length|policy|file|endpoint|expires|expiry|in|at|count|enabled|required|stdin|jar)$/;
 
-export function kindOfName(name: string): SecretKind | null {
-  const words = name
+export const wordsOf = (name: string): string =>
+  name
     .replace(/([a-z\d])([A-Z])/g, '$1 $2')
     .toLowerCase()
     .replace(/%5[bd]|[^a-z\d]+/g, ' ')
     .trim();
+
+export function kindOfName(name: string): SecretKind | null {
+  const words = wordsOf(name);
   if (ABOUT.test(words)) return null;
   return TELLING.find(([, pattern]) => pattern.test(words))?.[0] ?? null;
 }
+
+/** Some names hold a secret only at times: `code` is also an error's. */
+export const kindOfField = (name: string, value: string): SecretKind | null =>
+  kindOfName(name) ??
+  (/(?:^| )(?:code|ticket|nonce)$/.test(wordsOf(name)) && /^(?=.*\d)[\w.~/%-]{6,}$/.test(value)
+    ? 'token'
+    : null);
 
 const PLAIN_HEADER = new RegExp(
   '^(?:accept(?:-(?:charset|encoding|language|ranges|patch|post|ch))?|access-control-[a-z-]+|age|allow|' +

@@ -1,6 +1,8 @@
 // A secret's place in a text. Every detector gives spans, and none changes the text.
 
 export const MASK = '[REDACTED]';
+/** A mask, with or without a label. */
+export const MASKED = /\[REDACTED(?:-[\da-f]{6})?\]/g;
 
 export type SecretKind =
   | 'credential'
@@ -71,12 +73,33 @@ export function merged(spans: readonly Span[]): Span[] {
   return joined;
 }
 
-export function withMasks(text: string, spans: readonly Span[]): string {
-  let masked = '';
-  let at = 0;
-  for (const { start, end, bare } of merged(spans)) {
-    masked += text.slice(at, start) + (bare ? `"${MASK}"` : MASK);
+/** `label` names a value, where it is to be told from others. Masks that the text has are kept. */
+export function withMasks(
+  text: string,
+  spans: readonly Span[],
+  label: (value: string) => string | null,
+): string {
+  const masks = Array.from(text.matchAll(MASKED), ({ 0: mask, index }) => ({ mask, index }));
+  let [masked, at, next] = ['', 0, 0];
+  const hide = (end: number, bare?: boolean): void => {
+    if (end <= at) return;
+    const name = label(text.slice(at, end));
+    const mask = name ? `[REDACTED-${name}]` : MASK;
+    masked += bare ? `"${mask}"` : mask;
     at = end;
+  };
+  const keep = (end: number): void => {
+    masked += text.slice(at, end);
+    at = Math.max(at, end);
+  };
+  for (const { start, end, bare } of merged(spans)) {
+    for (let old = masks[next]; old && old.index < end; old = masks[++next]) {
+      keep(Math.min(start, old.index));
+      hide(old.index);
+      keep(old.index + old.mask.length);
+    }
+    keep(start);
+    hide(end, bare);
   }
   return masked + text.slice(at);
 }

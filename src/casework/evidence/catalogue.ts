@@ -2,7 +2,7 @@
 
 import { parseHead } from '../../base/http-head.js';
 import type { LedgerReader } from '../../ledger/reader.js';
-import type { Content } from '../../records/content.js';
+import { type Body, type Content, mapBodies } from '../../records/content.js';
 import type { LedgerRecord } from '../../records/events.js';
 import { shellWord } from './content-text.js';
 import { redactContent } from './redact.js';
@@ -39,9 +39,12 @@ export async function* itemRecords(
   }
 }
 
-/** One masked line. The whole item is scanned, as a secret in the line may be known only from the rest. */
+/** A list has many items, so only this much of each body is scanned for it. */
+const startOf = (body: Body): Body => ({ ...body, kept: body.kept.subarray(0, 16 * 1024) });
+
+/** One masked line. Bodies are scanned too, as a secret in the line may be known only from them. */
 export async function summaryOf(content: Content): Promise<string> {
-  const masked = await redactContent(content);
+  const masked = await redactContent(mapBodies(content, startOf) as Content);
   if (masked.kind === 'command') return masked.command.map(shellWord).join(' ');
   if (masked.kind === 'file') return [masked.name, masked.note].filter(Boolean).join(': ');
   return `${parseHead(masked.request.head).start[0]} ${masked.url}`;

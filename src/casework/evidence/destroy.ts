@@ -78,6 +78,7 @@ export async function destroyOverdue(ledger: Ledger, why?: string): Promise<Dest
     },
     { census: true },
   );
+  if (ledger.overdue.includes('restricted')) ledger.keys.destroyLabelKey();
   await ledger.scrub();
   return { copied, counts };
 }

@@ -1,8 +1,8 @@
 // The redacted copies that keep findings proven once their restricted evidence is destroyed.
 import type { Ledger } from '../../ledger/ledger.js';
 import { readFindings } from './finding.js';
+import { redactedCopy } from './masker.js';
 import { pictureOf } from './picture.js';
-import { redactedCopy } from './redact.js';
 import { Vault } from './vault.js';
 
 /** Findings' proofs that are to be copied, and those that are gone with no copy. */

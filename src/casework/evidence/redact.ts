@@ -6,8 +6,14 @@ import { formatHead, type Head, parseHead } from '../../base/http-head.js';
 import { type Body, type Content, type Message, wholeBody } from '../../records/content.js';
 import { cutNote, unreadableNote } from './content-text.js';
 import { headerSpans } from './secrets/headers.js';
-import { commandPassages, MASK, maskTogether, type Passage } from './secrets.js';
-import type { Evidence, Vault } from './vault.js';
+import {
+  commandPassages,
+  type MaskOptions,
+  maskTogether,
+  type Passage,
+  type Secret,
+} from './secrets.js';
+import type { Evidence } from './vault.js';
 
 export { contentText } from './content-text.js';
 
@@ -89,29 +95,32 @@ class Parts {
   }
 }
 
-async function scan(content: Content, also: readonly string[] = []) {
+async function scan(content: Content, options: MaskOptions = {}) {
   const parts = new Parts();
   const build = parts.of(content);
   const host =
     content.kind === 'http' ? /^\w+:\/\/(?:[^/]*@)?([^/?#]*)/.exec(content.url)?.[1] : '';
-  const { texts, secrets } = await maskTogether(parts.passages, { also, host });
+  const { texts, secrets } = await maskTogether(parts.passages, { ...options, host });
   parts.masked = texts;
   const kinds = secrets.map(({ kind }) => (kind === 'unreadable' ? 'too much to scan' : kind));
-  return { copy: build(), holds: [...new Set([...kinds, ...parts.unscanned])] };
+  return { copy: build(), secrets, holds: [...new Set([...kinds, ...parts.unscanned])] };
 }
 
 /** What keeps an item restricted, in words that hold no secret. Empty if nothing does. */
 export const sensitiveParts = async (content: Content): Promise<string[]> =>
   (await scan(content)).holds;
 
-/** Decoded and masked. `also` is more text to mask. */
+export const secretsOf = async (content: Content): Promise<Secret[]> =>
+  (await scan(content)).secrets;
+
+/** Decoded and masked. What a person reads goes through `maskedContent`, which adds labels. */
 export async function redactContent<Kind extends Content>(
   content: Kind,
-  also: readonly string[] = [],
+  options: MaskOptions = {},
 ): Promise<Kind> {
-  let { copy, holds } = await scan(content, also);
+  let { copy, holds } = await scan(content, options);
   for (let round = 1; round < MAX_ROUNDS && holds.length > 0; round++)
-    ({ copy, holds } = await scan(copy));
+    ({ copy, holds } = await scan(copy, { label: options.label }));
   return copy as Kind;
 }
 
@@ -122,18 +131,4 @@ export function contentOf({ id, content, locked }: Evidence): Content {
       ? `Evidence ${id} is past its date, and locked. "remit status" shows the dates.`
       : `Evidence ${id} is destroyed. Only its record is left.`,
   );
-}
-
-/** Adds a redacted copy that points to the item, and gives the copy's ID. */
-export async function redactedCopy(
-  vault: Vault,
-  id: number,
-  also: readonly string[] = [],
-): Promise<number> {
-  if (also.some((text) => MASK.includes(text)))
-    throw new InputError(`The text to mask is empty, or is part of ${MASK}. Give more of it.`);
-  const item = await vault.get(id);
-  const { of, host } = item.record;
-  const copy = await redactContent(contentOf(item), also);
-  return vault.add(copy, { class: 'redacted', of, host, redacts: id });
 }

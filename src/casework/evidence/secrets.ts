@@ -1,19 +1,23 @@
 // Finds and masks credentials, cookies, tokens and personal data, by shape and by position.
-// It errs towards masking, and takes time in proportion to the text.
+// Test input, markup and object IDs stay. Otherwise it errs towards masking, and it
+// takes time in proportion to the text.
 
 import { shapeSpans } from '../../base/secrets/shapes.js';
 import {
   MASK,
+  MASKED,
   merged,
-  percentDecoded,
   type SecretKind,
   type Span,
-  spanOf,
+  shifted,
   withMasks,
 } from '../../base/secrets/span.js';
+import { type Layer, layersOf, unescaped } from './secrets/escapes.js';
 import { fieldSpans } from './secrets/fields.js';
 import { argumentSpans, flagSpans } from './secrets/flags.js';
 import { quotedHeaderSpans } from './secrets/headers.js';
+import { loginSpans } from './secrets/logins.js';
+import { inputAt, objectIdsIn } from './secrets/proof.js';
 import { repeatFinder, spellings } from './secrets/repeats.js';
 import { urlSpans } from './secrets/urls.js';
 import { type Detector, vendorDetector } from './secrets/vendors.js';
@@ -34,70 +38,146 @@ export interface Passage {
 export interface MaskOptions {
   /** More text to mask. */
   readonly also?: readonly string[] | undefined;
+  /** Secrets that were found elsewhere. */
+  readonly known?: readonly Secret[] | undefined;
+  /** Names a value. Without it, every mask is alike. */
+  readonly label?: ((value: string) => string | null) | undefined;
   /** A value that is part of this is masked where it was found, and not sought elsewhere. */
   readonly host?: string | undefined;
 }
 
 const COLOUR = /\x1b\[[\d;?]{0,40}[a-zA-Z]/g;
+/** Fewer characters before test input are part of it, as in `1' OR …`. */
+const SHORTEST_LEAD = 3;
+const MAX_KNOWN_CHARACTERS = 50_000;
 let vendors: Promise<Detector> | undefined;
 
-function spansIn(text: string, vendorSpans: Detector, depth = 0): Span[] {
+async function vendorSpans(): Promise<Detector> {
+  vendors ??= vendorDetector();
+  return vendors;
+}
+
+/** By position. Of a value with test input, only what leads up to that and any secret in it count. */
+function placedSpans(text: string, known: readonly Span[] = [], isInput = false): Span[] {
   const spans = [
+    ...known,
     ...quotedHeaderSpans(text),
     ...fieldSpans(text),
     ...flagSpans(text),
     ...urlSpans(text),
-    ...shapeSpans(text),
-    ...vendorSpans(text),
+    ...loginSpans(text),
   ];
-  if (depth === 2 || !text.includes('%')) return spans;
-  for (const { 0: run, index } of text.matchAll(/[\w%.+~*!-]{12,}/g)) {
-    const decoded = percentDecoded(run);
-    const [inner] = decoded === run ? [] : spansIn(decoded, vendorSpans, depth + 1);
-    if (inner) spans.push(spanOf(index, run, inner.kind));
-  }
-  return spans;
+  if (isInput) return spans;
+  return spans.flatMap((span) => {
+    const at = inputAt(text.slice(span.start, span.end));
+    if (at < 0) return [span];
+    const input = span.start + at;
+    const inner = shifted(placedSpans(text.slice(input, span.end), [], true), input);
+    return at < SHORTEST_LEAD ? inner : [{ ...span, end: input }, ...inner];
+  });
 }
 
-const isMasked = (value: string): boolean => /^[\s"'\\]*$/.test(value.replaceAll(MASK, ''));
+function spansIn(layers: Layer[], known: Passage['known'], ids: Set<string>, vendor: Detector) {
+  const whole = layers[0]?.text as string;
+  return layers.flatMap(({ text, written }, depth) => {
+    const shaped = [...shapeSpans(text)].filter(
+      ({ start, end, kind }) => kind !== 'token' || !ids.has(text.slice(start, end)),
+    );
+    const placed = placedSpans(text, depth === 0 ? known?.(text) : []).map(written);
+    // What was escaped inside a string or a form's field ends with it.
+    const inString = (span: Span): Span => {
+      const quote =
+        depth === 0 ? -1 : whole.slice(span.start, span.end).search(/(?<!\\)"|&[\w-]+=/);
+      return quote < 0 ? span : { ...span, end: span.start + quote };
+    };
+    return [...placed.map(inString), ...[...shaped, ...vendor(text)].map(written)];
+  });
+}
+
+const isMasked = (value: string): boolean => /^[\s"'\\]*$/.test(value.replace(MASKED, ''));
+
+/** One spelling for a value however it was escaped, so that it has one label. */
+const canonical = (value: string): string =>
+  unescaped(value)
+    .text.replaceAll('+', ' ')
+    .trim()
+    .replace(/^"(.*)"$/s, '$1');
+
+const repeatsIn = (layers: readonly Layer[], find: (text: string) => Span[]): Span[] =>
+  layers.flatMap(({ text, written }) => find(text).map(written));
+
+/** The spellings of secrets from elsewhere, shortest first, as far as they leave room for an item's own. */
+function fitting(values: readonly string[]): string[] {
+  let room = MAX_KNOWN_CHARACTERS;
+  return values
+    .toSorted((a, b) => a.length - b.length)
+    .filter(({ length }) => {
+      room -= length;
+      return room >= 0;
+    })
+    .flatMap(spellings);
+}
 
 /** Masks texts that belong together: a value found in one is masked in all. */
 export async function maskTogether(
   passages: readonly Passage[],
-  { also = [], host = '' }: MaskOptions = {},
+  { also = [], known = [], label, host = '' }: MaskOptions = {},
 ): Promise<{ texts: string[]; secrets: Secret[] }> {
-  vendors ??= vendorDetector();
-  const vendorSpans = await vendors;
+  const vendor = await vendorSpans();
   const secrets: Secret[] = [];
   try {
+    const ids = new Set(passages.flatMap(({ text }) => objectIdsIn(text)));
     const sought = new Set<string>();
     const scanned = passages.map(({ text: coloured, known }) => {
       // Colour codes could part a name from its value.
       const text = coloured.replace(COLOUR, '');
-      const found = [...(known?.(text) ?? []), ...spansIn(text, vendorSpans)];
-      const spans = found.filter(({ start, end }) => !isMasked(text.slice(start, end)));
+      const layers = layersOf(text);
+      const spans = spansIn(layers, known, ids, vendor).filter(
+        ({ start, end }) => !isMasked(text.slice(start, end)),
+      );
       let reach = 0;
       for (const { start, end, kind } of spans) {
         const value = text.slice(start, end);
         reach += value.length;
-        if (reach > 16 * text.length) throw new RangeError('too many secrets');
+        if (reach > 16 * layers.length * text.length) throw new RangeError('too many secrets');
         if (kind !== 'unknown value' || !/^[a-z]{0,7}$/i.test(value)) sought.add(value);
       }
       for (const { start, end, kind } of merged(spans))
         secrets.push({ kind, value: text.slice(start, end) });
-      return { coloured, text, spans };
+      return { coloured, text, layers, spans };
     });
-    const values = [...sought].flatMap(spellings).filter((value) => !host.includes(value));
-    const repeats = repeatFinder(values, [...also, ...also.flatMap(spellings)]);
-    const texts = scanned.map(({ coloured, text, spans }) => {
-      const all = [...spans, ...repeats(text)];
-      return all.length === 0 ? coloured : withMasks(text, all);
+    const values = [...[...sought].flatMap(spellings), ...fitting(known.map(({ value }) => value))];
+    const find = repeatFinder(
+      values.filter((value) => !host.includes(value)),
+      [...also, ...also.flatMap(spellings)],
+    );
+    const texts = scanned.map(({ coloured, text, layers, spans }) => {
+      const all = [...spans, ...repeatsIn(layers, find)];
+      if (all.length === 0) return coloured;
+      return withMasks(text, all, (value) => label?.(canonical(value)) ?? null);
     });
     return { texts, secrets };
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     return { texts: passages.map(() => MASK), secrets: [{ kind: 'unreadable', value: '' }] };
   }
+}
+
+/** The kinds of those `known` that a text repeats, and of the keys and tokens whose shape is certain. */
+export async function certainSecrets(
+  text: string,
+  known: readonly Secret[],
+): Promise<SecretKind[]> {
+  const kinds = [...shapeSpans(text, 'private key'), ...(await vendorSpans())(text)].map(
+    ({ kind }) => kind,
+  );
+  if (/\beyJ[\w-]{8,}\.eyJ/.test(text)) kinds.push('token');
+  const layers = layersOf(text);
+  for (const kind of new Set(known.map((secret) => secret.kind))) {
+    const values = known.filter((secret) => secret.kind === kind).map(({ value }) => value);
+    if (repeatsIn(layers, repeatFinder(fitting(values), [])).length > 0) kinds.push(kind);
+  }
+  return [...new Set(kinds)];
 }
 
 export const findSecrets = async (text: string): Promise<Secret[]> =>

@@ -7,12 +7,8 @@ import { printableJson, table } from '../../base/text.js';
 import { itemRecords, summaryOf } from '../../casework/evidence/catalogue.js';
 import { curlOf } from '../../casework/evidence/curl.js';
 import { harOf } from '../../casework/evidence/har.js';
-import {
-  contentOf,
-  contentText,
-  redactContent,
-  sensitiveParts,
-} from '../../casework/evidence/redact.js';
+import { maskedContent } from '../../casework/evidence/masker.js';
+import { contentOf, contentText, sensitiveParts } from '../../casework/evidence/redact.js';
 import type { Evidence } from '../../casework/evidence/vault.js';
 import { matches } from '../../casework/report/log.js';
 import { targetFilter } from '../../casework/report/target-filter.js';
@@ -124,7 +120,7 @@ export function show(flags: Common & { readonly masked?: boolean }, id: string):
       const reveal = { type: 'reveal', item: item.id } as const;
       await vault.ledger.write((tx) => tx.append(reveal));
     }
-    const content = flags.masked ? await redactContent(original) : original;
+    const content = flags.masked ? await maskedContent(vault.ledger, original) : original;
     if (flags.out !== undefined) {
       saveBody(content, flags.out);
       return EXIT.yes;
@@ -164,7 +160,7 @@ export function exportItems(flags: Common & { format: string }, ids: string[]): 
           `Evidence ${id} is a ${content.kind}, and only HTTP exchanges are exported. "remit evidence show ${id} --masked" prints it.`,
         );
       }
-      items.set(id, await redactContent(content));
+      items.set(id, await maskedContent(vault.ledger, content));
     }
     const { version } = createRequire(import.meta.url)('../../../package.json');
     const text =

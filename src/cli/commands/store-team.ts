@@ -78,6 +78,7 @@ export async function invite(
     const { authorized, lists } = controlStateOf(ledger.control);
     const current = authorized.at(-1);
     if (!current) throw new InputError('No ROE has been authorized here. Run "remit authorize".');
+    const labels = ledger.keys.labelKey(!ledger.overdue.includes('restricted'));
     const key = (name: string): string =>
       readFileSync(join(engagement.private, 'keys', name), 'utf8');
     return {
@@ -85,7 +86,12 @@ export async function invite(
       version: INVITE_VERSION,
       expires: new Date(ledger.clock + INVITE_LIFE_MS).toISOString(),
       store: { url: store.url, ledger: store.ledger },
-      keys: { 'ledger.pem': key('ledger.pem'), salt: key('salt'), vault: key('vault') },
+      keys: {
+        'ledger.pem': key('ledger.pem'),
+        salt: key('salt'),
+        vault: key('vault'),
+        ...(labels && { labels }),
+      },
       authorizers: [...(lists.at(-1)?.lines ?? [])],
       anchor: anchorAt(ledger.control, current.index),
       checkpoint: await ledger.checkpoint(),

@@ -25,7 +25,12 @@ const invite = z.object({
   expires: z.iso.datetime().optional(),
   store: z.object({ url: z.string(), ledger: z.string() }),
   /** The files of `.remit/keys/` that all machines share. */
-  keys: z.object({ 'ledger.pem': z.string().refine(isSigningKey), salt: secret, vault: secret }),
+  keys: z.object({
+    'ledger.pem': z.string().refine(isSigningKey),
+    salt: secret,
+    vault: secret,
+    labels: secret.optional(),
+  }),
   /** The lines of the list that was pinned at the anchor. */
   authorizers: z.array(z.string()),
   anchor: z.object({ index: z.int(), digest: secret }),

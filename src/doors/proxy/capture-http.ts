@@ -1,8 +1,12 @@
 // One HTTP exchange, noted as it passes.
 
-import { packContent } from '../../records/content.js';
+import type { BodyLimit } from '../../gate/network/active-request.js';
+import { type Body, packContent } from '../../records/content.js';
 import type { Capture } from '../../records/evidence-events.js';
 import { BodyTap } from './capture-body.js';
+
+const startOf = (body: Body, most: number): Body =>
+  body.kept.length > most ? { ...body, kept: body.kept.subarray(0, most) } : body;
 
 export class HttpCapture {
   readonly requestBody: BodyTap;
@@ -26,17 +30,18 @@ export class HttpCapture {
     this.#response = { status, head };
   }
 
-  toCapture(of: number, host: string): Capture {
+  toCapture(of: number, host: string, limit: BodyLimit): Capture {
     const response = this.#response;
     const [asked, answered] = [this.requestBody.body, this.responseBody.body];
+    const most = limit(this.#head, response?.head ?? '', [asked.kept.length, answered.kept.length]);
     const bytes = packContent({
       kind: 'http',
       url: this.#url,
       started: new Date(this.#started).toISOString(),
       ms: Math.max(Date.now() - this.#started, 0),
       cutShort: this.whole ? undefined : true,
-      request: { head: this.#head, body: asked },
-      response: response && { head: response.head, body: answered },
+      request: { head: this.#head, body: startOf(asked, most) },
+      response: response && { head: response.head, body: startOf(answered, most) },
     });
     const sent = (): string => this.#head + asked.kept;
     return {

@@ -13,9 +13,12 @@ const NO_RACE = {
     'The requests of a race test went at the usual rate, so a race may have been missed. Have the client sign "rate: {race: 20}", or another ceiling.',
 };
 
+/** How much of each body to store, given the two heads and what each body has. */
+export type BodyLimit = (request: string, response: string, sizes: readonly number[]) => number;
+
 /** What a door has noted of the exchange so far. */
 export interface Recording {
-  toCapture(of: number, host: string): Capture;
+  toCapture(of: number, host: string, kept: BodyLimit): Capture;
 }
 
 export class ActiveRequest {
@@ -98,12 +101,22 @@ export class ActiveRequest {
   finish(): void {
     const { index, request } = this.permit;
     this.#settle?.(
-      this.recording && this.#gate.capture(this.recording.toCapture(index, request.target.host)),
+      this.recording &&
+        this.#gate.capture(this.recording.toCapture(index, request.target.host, this.#bodyLimit)),
     );
     this.#settle = null;
     this.recording = null;
     this.end();
   }
+
+  readonly #bodyLimit: BodyLimit = (asked, answered, sizes) => {
+    const least = this.permit.snapshot.authorization?.terms.evidence.minBody ?? 0;
+    const more = sizes.reduce((sum, size) => sum + Math.max(0, size - least), 0);
+    if (more === 0) return least;
+    const { state, allowance } = this.#gate;
+    const { run } = state.runOf(this.permit.request);
+    return allowance.take(run, asked, answered, more, performance.now()) ? Infinity : least;
+  };
 
   #conclude(end: RequestEnd): void {
     if (this.#concluded) return;

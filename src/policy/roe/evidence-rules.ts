@@ -9,6 +9,8 @@ export interface EvidenceRules {
   readonly capture: boolean;
   /** How much of each body is kept. */
   readonly maxBody: number;
+  /** How much is kept even of a sender that has used up its allowance, as a fuzzer does. */
+  readonly minBody: number;
   /** The last moment at which restricted evidence may exist, if the report is not submitted sooner. */
   readonly restrictedUntil: number;
   /** How long redacted evidence outlasts the engagement. */
@@ -17,7 +19,13 @@ export interface EvidenceRules {
 }
 
 export const DAY_MS = 86_400_000;
-const DEFAULT = { maxBody: 16 * 1024, reportDays: 30, tailDays: 90, ledgerYears: 7 } as const;
+const DEFAULT = {
+  maxBody: 1024 * 1024,
+  minBody: 16 * 1024,
+  reportDays: 30,
+  tailDays: 90,
+  ledgerYears: 7,
+} as const;
 const MAX_BODY = 16 * 1024 * 1024;
 
 export function compileEvidenceRules(roe: Roe, windowEnd: number, report: Report): EvidenceRules {
@@ -39,6 +47,7 @@ export function compileEvidenceRules(roe: Roe, windowEnd: number, report: Report
   return {
     capture: rules.capture ?? true,
     maxBody,
+    minBody: rules.max_body === undefined ? DEFAULT.minBody : maxBody,
     restrictedUntil,
     redactedTailMs: (rules.redacted_tail_days ?? DEFAULT.tailDays) * DAY_MS,
     ledgerYears: rules.ledger_years ?? DEFAULT.ledgerYears,

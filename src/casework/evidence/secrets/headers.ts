@@ -1,6 +1,7 @@
 // Secrets in the value of a header.
-import { isBlank, kindOfHeader } from '../../../base/secrets/names.js';
+import { isBlank, kindOfHeader, kindOfName } from '../../../base/secrets/names.js';
 import { lastGroup, type Span, shifted, spanOf } from '../../../base/secrets/span.js';
+import { isPlain } from './proof.js';
 
 const SCHEME = /^(?:basic|bearer|digest|negotiate|ntlm|token|oauth|apikey|aws4-hmac-sha256) +/i;
 const ATTRIBUTE =
@@ -12,14 +13,16 @@ function cookieSpans(value: string, setting: boolean): Span[] {
     if (setting && index > 0 && ATTRIBUTE.test(pair)) continue;
     // A bare base64 value has an "=" too, at its end.
     const from = /^ *(?! )(?:[^=]+=(?=[^=])|[\w.-]{1,12}=$)?/.exec(pair)?.[0].length ?? 0;
-    spans.push(spanOf(index + from, pair.slice(from), 'cookie'));
+    const [name, held] = [pair.slice(0, from).trim().slice(0, -1), pair.slice(from)];
+    if (!name || kindOfName(name) || !isPlain(name, held))
+      spans.push(spanOf(index + from, held, 'cookie'));
   }
   return spans;
 }
 
 export function headerSpans(name: string, value: string): Span[] {
   const kind = kindOfHeader(name);
-  if (!kind || isBlank(value) || (kind === 'unknown value' && /^\d{1,3}$/.test(value))) return [];
+  if (!kind || isBlank(value) || (kind === 'unknown value' && isPlain(name, value))) return [];
   if (kind === 'cookie' && /cookie/i.test(name)) return cookieSpans(value, /^set/i.test(name));
   const from = SCHEME.exec(value)?.[0].length ?? 0;
   return [spanOf(from, value.slice(from), kind)];

@@ -1,45 +1,59 @@
 // Finds every other place where a known secret stands, in one pass (Aho and Corasick, 1975).
-import { MASK, percentDecoded, type Span } from '../../../base/secrets/span.js';
+import type { Span } from '../../../base/secrets/span.js';
+import { layersOf } from './escapes.js';
 
 const SHORTEST = 4;
 /** A value shorter than this is sought only as a whole word. */
 const WORD_BELOW = 8;
 const MAX_CHARACTERS = 2_000_000;
+/** In hexadecimal, a longer value has the shape of a token. */
+const WORTH_HEX = 16;
 const UNITS = 65_536;
 /** A longer value is sought only as it is written. */
 const MAX_RESPELT = 4096;
 
-const htmlEscaped = (text: string): string =>
-  text.replace(/[&<>"]/g, (c) => `&${{ '&': 'amp', '<': 'lt', '>': 'gt', '"': 'quot' }[c]};`);
+/** The characters that stand for these bytes alone, wherever they start in a longer base64 text. */
+const inBase64 = (bytes: Buffer): string[] =>
+  [0, 1, 2].map((lead) =>
+    Buffer.concat([Buffer.alloc(lead), bytes])
+      .toString('base64')
+      .slice(Math.ceil((lead * 4) / 3), Math.floor(((lead + bytes.length) * 4) / 3)),
+  );
 
-/** The ways in which one value may be written, and the password inside a login. */
+/** The encodings of a value, and of the password inside a login. Escapes are undone in the text. */
 export function spellings(value: string): string[] {
   if (value.length > MAX_RESPELT) return [value];
-  const plain = new Set([value, percentDecoded(value), percentDecoded(value.replaceAll('+', ' '))]);
-  plain.add(value.replace(/^"|"$|\\(?=["\\/])/g, '').trim());
-  const decoded = /^[a-z\d+/]{8,}={0,2}$/i.test(value) && Buffer.from(value, 'base64').toString();
-  if (decoded && /^[ -~]+$/.test(decoded)) plain.add(decoded);
+  const plain = new Set(layersOf(value).map(({ text }) => text));
+  for (const text of [...plain]) {
+    plain.add(text.replace(/^"|"$/g, '').trim());
+    const decoded = /^[a-z\d+/]{8,}={0,2}$/i.test(text) && Buffer.from(text, 'base64').toString();
+    if (decoded && /^[ -~]+$/.test(decoded)) plain.add(decoded);
+  }
   for (const text of [...plain]) plain.add(text.slice(text.indexOf(':') + 1));
+  for (const text of [...plain]) plain.add(text.replaceAll('+', ' '));
   const all = [...plain]
     .filter((text) => text.length >= SHORTEST && !text.startsWith('//'))
     .flatMap((text) => {
       const bytes = Buffer.from(text);
-      const encoded = encodeURIComponent(bytes.toString());
-      const json = JSON.stringify(text).slice(1, -1);
+      const hex = bytes.toString('hex');
+      const base64 = [bytes.toString('base64').replace(/=+$/, ''), ...inBase64(bytes)];
       return [
-        text,
-        bytes.toString('latin1'),
-        Buffer.from(text, 'latin1').toString(),
-        encoded,
-        encoded.replaceAll('%20', '+'),
-        json,
-        json.replaceAll('/', '\\/'),
-        htmlEscaped(text),
-        bytes.toString('base64').replace(/={1,2}$/, ''),
+        ...[text, bytes.toString('latin1'), Buffer.from(text, 'latin1').toString()],
+        ...base64.flatMap((run) => [run, run.replaceAll('+', '-').replaceAll('/', '_')]),
+        ...(text.length < WORTH_HEX ? [hex, hex.toUpperCase()] : []),
       ];
     });
   return [...new Set(all)].filter((text) => text.length >= SHORTEST);
 }
+
+/** A form writes a space as "+". */
+const unitAt = (text: string, at: number): number => (text[at] === '+' ? 32 : text.charCodeAt(at));
+
+/** A word that names a tag, class or field. To mask it there would spell out a password `password`. */
+const isName = (text: string, start: number, end: number): boolean =>
+  /^(?:pass(?:w(?:or)?d)?|secret|token|session)$/.test(text.slice(start, end)) &&
+  (/(?:<\/?|\s(?:type|name|id|class|for)=["']?)$/.test(text.slice(Math.max(0, start - 8), start)) ||
+    /^(?:=[^=\s]|":)/.test(text.slice(end, end + 2)));
 
 /** Throws a RangeError where there is too much to seek. Values in `anywhere` match inside words too. */
 export function repeatFinder(
@@ -50,10 +64,9 @@ export function repeatFinder(
   const ends = [0];
   const levels: number[][] = [];
   for (const value of [...values, ...anywhere]) {
-    if (MASK.includes(value)) continue;
     let state = 0;
     for (let at = 0; at < value.length; at++) {
-      const edge = state * UNITS + value.charCodeAt(at);
+      const edge = state * UNITS + unitAt(value, at);
       state = edges.get(edge) ?? ends.length;
       if (state < ends.length) continue;
       if (state > MAX_CHARACTERS) throw new RangeError('too many secrets');
@@ -81,12 +94,12 @@ export function repeatFinder(
     const spans: Span[] = [];
     if (edges.size === 0) return spans;
     for (let end = 1, state = 0; end <= text.length; end++) {
-      state = step(state, text.charCodeAt(end - 1));
+      state = step(state, unitAt(text, end - 1));
       const start = end - (ends[state] as number);
       if (start === end) continue;
       const inWord =
         end - start < WORD_BELOW && /[a-z\d]/i.test(text.charAt(start - 1) + text.charAt(end));
-      if (!inWord || anywhere.includes(text.slice(start, end)))
+      if (!(inWord || isName(text, start, end)) || anywhere.includes(text.slice(start, end)))
         spans.push({ start, end, kind: 'credential' });
     }
     return spans;

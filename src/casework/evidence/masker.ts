@@ -1,0 +1,71 @@
+// Masking for people. A secret has one label throughout the engagement, and one that any finding's
+// proof gives away is masked in every item. Models get no labels: one that could have a guess
+// labelled could compare it with a secret's.
+
+import { createHmac } from 'node:crypto';
+import { InputError } from '../../base/errors.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import { type Content, unpackContent } from '../../records/content.js';
+import { readFindings } from './finding.js';
+import { contentOf, redactContent, secretsOf } from './redact.js';
+import { certainSecrets, MASK, type Secret, type SecretKind } from './secrets.js';
+import type { Vault } from './vault.js';
+
+const ACCESS: readonly SecretKind[] = ['credential', 'cookie', 'token', 'private key'];
+/** A shorter value is too likely to be something else in another item. */
+const SHORTEST = 6;
+
+const scanned = new WeakMap<Ledger, Map<number, readonly Secret[]>>();
+
+/** The secrets in the evidence that findings cite, and in `more`. */
+async function secretsOfProofs(ledger: Ledger, more: readonly number[] = []): Promise<Secret[]> {
+  const cited = (await readFindings(ledger)).flatMap(({ proofs }) => proofs);
+  const known = scanned.get(ledger) ?? new Map<number, readonly Secret[]>();
+  scanned.set(ledger, known);
+  const all = new Map<string, Secret>();
+  for (const id of new Set([...cited.map(({ evidence }) => evidence), ...more])) {
+    const bytes = known.has(id) ? null : await ledger.attachment(id);
+    if (bytes) known.set(id, await secretsOf(unpackContent(bytes)));
+    for (const secret of known.get(id) ?? [])
+      if (ACCESS.includes(secret.kind) && secret.value.length >= SHORTEST)
+        all.set(secret.value, secret);
+  }
+  return [...all.values()];
+}
+
+/** Decoded, with a label for each secret. `also` is more text to mask. */
+export async function maskedContent<Kind extends Content>(
+  ledger: Ledger,
+  content: Kind,
+  also: readonly string[] = [],
+): Promise<Kind> {
+  const key = ledger.keys.labelKey(!ledger.overdue.includes('restricted'));
+  return redactContent(content, {
+    also,
+    known: await secretsOfProofs(ledger),
+    label: (value) => key && createHmac('sha256', key).update(value).digest('hex').slice(0, 6),
+  });
+}
+
+/** The kinds of secret that a person's text shares with the proofs, or shows by their shape. */
+export async function knownSecrets(
+  ledger: Ledger,
+  text: string,
+  more: readonly number[] = [],
+): Promise<SecretKind[]> {
+  return certainSecrets(text, await secretsOfProofs(ledger, more));
+}
+
+/** Adds a redacted copy that points to the item, and gives the copy's ID. */
+export async function redactedCopy(
+  vault: Vault,
+  id: number,
+  also: readonly string[] = [],
+): Promise<number> {
+  if (also.some((text) => MASK.includes(text)))
+    throw new InputError(`The text to mask is empty, or is part of ${MASK}. Give more of it.`);
+  const item = await vault.get(id);
+  const { of, host } = item.record;
+  const copy = await maskedContent(vault.ledger, contentOf(item), also);
+  return vault.add(copy, { class: 'redacted', of, host, redacts: id });
+}
