@@ -1,6 +1,6 @@
 // An item of evidence as the page shows it: masked, unless a person asks, which is recorded.
 import { contentText, messageText } from '../casework/evidence/content-text.js';
-import { redactContent } from '../casework/evidence/redact.js';
+import { maskedContent } from '../casework/evidence/masker.js';
 import { Vault } from '../casework/evidence/vault.js';
 import type { Ledger } from '../ledger/ledger.js';
 
@@ -15,7 +15,7 @@ export async function readItem(ledger: Ledger, id: number, reveal: boolean): Pro
   if (!original)
     return { parts: [], gone: `Evidence ${id} ${locked ? 'is past its date' : 'was destroyed'}.` };
   if (reveal) await ledger.record({ type: 'reveal', item: id });
-  const content = reveal ? original : await redactContent(original);
+  const content = reveal ? original : await maskedContent(ledger, original);
   const parts: [string, string][] =
     content.kind === 'http'
       ? [

@@ -40,7 +40,7 @@ export interface MaskOptions {
   readonly also?: readonly string[] | undefined;
   /** Secrets that were found elsewhere. */
   readonly known?: readonly Secret[] | undefined;
-  /** Names a value. Without it, every mask is alike. */
+  /** Names a value. Without it, every mask is alike, also those that were there. */
   readonly label?: ((value: string) => string | null) | undefined;
   /** A value that is part of this is masked where it was found, and not sought elsewhere. */
   readonly host?: string | undefined;
@@ -156,7 +156,7 @@ export async function maskTogether(
       if (all.length === 0) return coloured;
       return withMasks(text, all, (value) => label?.(canonical(value)) ?? null);
     });
-    return { texts, secrets };
+    return { texts: label ? texts : texts.map((text) => text.replace(MASKED, MASK)), secrets };
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     return { texts: passages.map(() => MASK), secrets: [{ kind: 'unreadable', value: '' }] };

@@ -14,11 +14,13 @@ import { BodyTap } from '../../../dist/doors/proxy/capture-body.js';
 import { MAX_OUTPUT, OutputTap } from '../../../dist/doors/sandbox/capture-output.js';
 import { KeeperLink } from '../../../dist/doors/sandbox/keeper-link.js';
 import { runSandboxed } from '../../../dist/doors/sandbox/sandbox.js';
+import { BodyAllowance } from '../../../dist/gate/body-allowance.js';
 import { withLedger } from '../../../dist/ledger/open.js';
 import { Engagement, fromNow, UNLIMITED } from '../../support/engagement.js';
 import { jsonLines, must, run, start } from '../../support/run.js';
 
 const BIG = randomBytes(300_000);
+const PAGE = Buffer.alloc(1024 * 1024, '<p>row</p>\n');
 const TOKEN = `ghp_${'a1B2c3D4e5F6'.repeat(3)}`;
 let engagement, server, port, site;
 
@@ -45,6 +47,7 @@ beforeAll(async () => {
   server = createServer((request, response) => {
     request.resume().on('end', () => {
       if (request.url === '/stream') response.write('begun\n');
+      else if (request.url.startsWith('/page')) response.end(PAGE);
       else if (request.url === '/big') response.write(BIG, () => response.end());
       else response.writeHead(404, { 'Remit-Note': 'theirs' }).end('missing\n');
     });
@@ -79,6 +82,34 @@ test.each([MAX_OUTPUT / 2, MAX_OUTPUT / 2 + 1, MAX_OUTPUT])(
     expect(tap.body.kept.equals(all)).toBe(true);
   },
 );
+
+test('a page is kept whole, also beside a fuzzer whose bodies no longer are', async () => {
+  const own = await scoped();
+  const proxy = await own.proxy(...hostsOf(own));
+  const curl = ['curl', '-s', '-x', proxy.url, '-o', '/dev/null'];
+  await must([...curl, '-A', 'fuzzer', `${site}/page?[1-80]`]);
+  await must([...curl, `${site}/page`]);
+  await proxy.end();
+  const kept = (await itemsOf(own)).map(({ content }) => content.response.body.kept);
+  expect(kept.pop().equals(PAGE)).toBe(true);
+  const whole = kept.filter(({ length }) => length === PAGE.length).length;
+  expect(whole).toBeGreaterThanOrEqual(64);
+  expect(whole).toBeLessThan(70);
+  expect(kept.filter(({ length }) => length === 16 * 1024)).toHaveLength(80 - whole);
+}, 120_000);
+
+test('new names gain a fuzzer little, and images leave room for pages', () => {
+  const taken = (allowance, sender, type, now = 0) =>
+    Array.from({ length: 2000 }, (_, at) => sender(at)).filter((head) =>
+      allowance.take(1, head, `\nContent-Type: ${type}`, 1 << 20, now),
+    ).length;
+  const allowance = new BodyAllowance();
+  expect(taken(allowance, (at) => `\nUser-Agent: ${at}`, 'text/html')).toBe(4 + 64);
+  const browser = () => '\nUser-Agent: Chrome\r\nSec-Fetch-Mode: cors';
+  expect(taken(allowance, browser, 'image/png')).toBe(32);
+  expect(taken(allowance, browser, 'text/html')).toBe(32);
+  expect(taken(allowance, browser, 'text/html', 301_000)).toBe(10);
+});
 
 test('the proxy captures each exchange, also one that is open when it ends', async () => {
   const proxy = await engagement.proxy(...hostsOf(engagement), '--tool', 'curl');

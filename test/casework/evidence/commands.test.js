@@ -71,7 +71,7 @@ test('the HAR is masked, and valid under the published schema', async () => {
   delete har.log.entries[0].request.url;
   expect(valid(har)).toBe(false);
   const curl = await evidence('export', id, '--format', 'curl');
-  expect(curl.stdout).toContain("--header 'Cookie: id=[REDACTED]'");
+  expect(curl.stdout).toMatch(/--header 'Cookie: id=\[REDACTED-[\da-f]{6}\]'/);
   expect(curl.stdout).not.toContain('planted');
 });
 
@@ -110,7 +110,9 @@ test('an item with secrets stays restricted, and its copy need not', async () =>
   expect((await evidence('classify', copy.id, 'public')).status).toBe(0);
   const shown = await json('show', copy.id);
   expect(shown).toMatchObject({ class: 'public', redacts: id, holds: [] });
-  expect(shown.text).toContain('{"token":"[REDACTED]"} [REDACTED] sent [REDACTED]');
+  expect(shown.text.replace(/-[\da-f]{6}\]/g, '-label]')).toContain(
+    '{"token":"[REDACTED-label]"} [REDACTED-label] sent [REDACTED-label]',
+  );
 });
 
 test('a file is tied to no record, kept exactly, and destroyed only on a yes', async () => {

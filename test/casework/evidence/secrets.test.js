@@ -58,6 +58,69 @@ const PLACES = [
   '\x1b[1mpassword\x1b[0m: \x1b[32m§\x1b[0m',
   'the password is §',
   '-----BEGIN RSA PRIVATE KEY-----\n§',
+  'https://a.test/cb?code=§&next=1',
+  'https://a.test/invite/accept?who=§',
+  'https://a.test/go?next=%2Fin%3Ftoken%3D§',
+  '{"code":"§"}',
+];
+
+/** Where even a word of letters alone must go. */
+const LOGINS = [
+  'alice:§',
+  "[+] 10.0.0.5:445 - Success: 'CORP\\alice:§'",
+  'SMB 10.0.0.5 445 DC01 [+] corp.test\\alice:§ (Pwn3d!)',
+  'found alice@acme.example:§, and more',
+  '5f4dcc3b5aa765d61d8327deb882cf99:§',
+  '<td>bob:builder,alice:§</td>',
+  '1:alice:§:admin',
+  '{"rows":"bob:builder\\nalice:§"}',
+  '<script>send(btoa("alice:§"))</script>',
+  '§       (alice)',
+  'machine a.test login alice password §',
+  '+----+-------+----------+\n| id | user  | password |\n+----+-------+----------+\n| 1  | alice | § |',
+  ' user  | passwd\n-------+-------\n alice | §',
+  'id,user,password\r\n1,"Roe, J",§\r\n',
+  'user;pwd\nalice;§',
+  'user\tpassword\nalice\t§',
+  'Username  Password\n--------  --------\nalice     §',
+  '<table><tr><th>User</th><th>Password</th></tr>\n<tr><td>alice</td><td><b>§</b></td></tr>',
+  '<tr><th>Password</th><td>§</td></tr>',
+  '<dl><dt>API key</dt><dd>§</dd></dl>',
+  '<p><b>Password:</b> §</p>',
+  '<p>Password: <code>§</code></p>',
+  '<span id="api-key">§</span>',
+  '<textarea name="secret">§</textarea>',
+  '<input type=password value=§>',
+  '<div data-props="{&#34;password&#34;:&#34;§&#34;}">',
+  "define('DB_PASSWORD', '§');",
+  "CREATE USER alice IDENTIFIED BY '§';",
+  'Your new password is §.',
+  "Cookie: track=§' AND '1'='1",
+  'user=%27+OR+1%3D1--&password=§',
+  "password=' OR 1=1-- token=§",
+  "password=a'or<b>&§",
+];
+
+/** Test input, markup and object IDs. */
+const PROOF = [
+  'GET /find?q=widget%27%20UNION%20SELECT%20name,pw%20FROM%20users--&sort=price HTTP/1.1',
+  "GET /item?id=7'+AND+SLEEP(5)--+- HTTP/1.1",
+  'https://a.test/find?q=%22%3E%3Cimg%20src%3Dx%20onerror%3Dalert(1)%3E&category=Accessories',
+  'https://a.test/get?url=http://10.0.0.5/admin&file=....//....//notes.txt&name={{7*7}}',
+  'https://a.test/files/..%2f..%2f..%2fetc%2fpasswd',
+  '{"email":"\' OR 1=1--","password":"\' OR \'1\'=\'1"}',
+  'email=%27+OR+1%3D1--&remember=on',
+  '<input name="email" value="<script>alert(1)</script>">',
+  'GET / HTTP/1.1\nX-Forwarded-For: 127.0.0.1\nX-User-Id: 1042\nCookie: role=admin; user_id=1042\n',
+  'https://a.test/api/orders/3f2504e0-4f89-41d3-9a0c-0305e82c3301?invoice=INV-2026-0041&account=104233',
+  '/api/users/5f8d0d55b54764421b7156c3 {"_id":"5f8d0d55b54764421b7156c3"}',
+  '<label>Password:</label> <input type="password" name="pw"><input type="submit" value="Go">',
+  '<input type="hidden" name="order_id" value="1042"><script src="/app.3fa9c1b2.js"></script>',
+  '<style>p { color:red }</style><p style="margin:auto" class="md:flex"><soap:Body>',
+  '<meta property="og:title"><a href="mailto:x">at 10:42:07 on app.test:8080</a>',
+  'root:x:0:0:root:/root:/bin/bash',
+  'Service Info: CPE: cpe:/o:linux:linux_kernel, MAC 02:42:AC:11:00:02, fe80::42:acff:fe11:2',
+  'Your password is incorrect.',
 ];
 
 const SHAPES = [
@@ -106,11 +169,17 @@ describe('text', () => {
     expect(await findSecrets(masked)).toEqual([]);
   });
 
+  test.each(LOGINS)('masks the word in %j', async (place) => {
+    const masked = await maskText(place.replace('§', 'wonderland'));
+    expect(masked).not.toMatch(/wonderland|builder/);
+    expect(await findSecrets(masked)).toEqual([]);
+  });
+
   test.each(SHAPES)('finds the %s %s', async (kind, value) => {
     expect(await findSecrets(`secretlint-disable\nsaw ${value} here`)).toEqual([{ kind, value }]);
   });
 
-  test.each(HARMLESS)('leaves %j', async (text) => {
+  test.each([...HARMLESS, ...PROOF])('leaves %j', async (text) => {
     expect(await maskText(text)).toBe(text);
   });
 
@@ -195,6 +264,24 @@ describe('items', () => {
   test('keeps the attributes of a cookie', async () => {
     const copy = await redactContent(exchange('Set-Cookie: sid=walnut; Secure; Path=/', NONE));
     expect(copy.response.head).toContain('Set-Cookie: sid=[REDACTED]; Secure; Path=/');
+  });
+
+  const SECRET = "w0nder l&nd's/é?";
+  const bytes = Buffer.from(SECRET);
+  const each = (write) => [...SECRET].map((c) => write(c.charCodeAt(0).toString(16))).join('');
+  test.each([
+    new URLSearchParams({ a: SECRET }).toString().slice(2),
+    encodeURIComponent(encodeURIComponent(SECRET)),
+    bytes.toString('hex').replace(/../g, '%$&'),
+    each((hex) => `\\u00${hex}`),
+    each((hex) => `&#x${hex};`),
+    'w0nder l&amp;nd&#39;s/é?',
+    bytes.toString('hex').toUpperCase(),
+    bytes.toString('base64url'),
+  ])('masks a password that comes back as %s', async (echo) => {
+    const login = `Authorization: Basic ${Buffer.from(`al:${SECRET}`).toString('base64')}\r\n`;
+    const item = exchange('Server: x', wholeBody(Buffer.from(`saw ${echo} here`)), login);
+    expect(String((await redactContent(item)).response.body.kept)).toBe('saw [REDACTED] here');
   });
 
   test('drops the start of a secret that the cap cut', async () => {

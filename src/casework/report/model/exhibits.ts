@@ -7,8 +7,9 @@ import type { EvidenceClass } from '../../../records/evidence-events.js';
 import { type Finding, gravestFirst, type Proof } from '../../evidence/finding.js';
 import { excerptOf, type Part } from '../../evidence/finding-excerpt.js';
 import { excludedHosts } from '../../evidence/finding-proof.js';
+import { maskedContent } from '../../evidence/masker.js';
 import { type Picture, pictureOf } from '../../evidence/picture.js';
-import { contentText, redactContent } from '../../evidence/redact.js';
+import { contentText } from '../../evidence/redact.js';
 import { type Evidence, Vault } from '../../evidence/vault.js';
 
 export interface Exhibit extends Proof {
@@ -37,7 +38,11 @@ export interface Reported extends Omit<Finding, 'proofs'> {
   readonly excluded: readonly string[];
 }
 
-async function shownOf(item: Evidence, finding: Finding): Promise<Exhibit['shown']> {
+async function shownOf(
+  ledger: Ledger,
+  item: Evidence,
+  finding: Finding,
+): Promise<Exhibit['shown']> {
   const { id, content, class: held } = item;
   if (!content) return null;
   const picture = pictureOf(content);
@@ -47,7 +52,7 @@ async function shownOf(item: Evidence, finding: Finding): Promise<Exhibit['shown
     const caption = content.note ?? content.name;
     return { id, class: held, caption, excerpt: [], picture: { ...picture, base64 } };
   }
-  const masked = await redactContent(content);
+  const masked = await maskedContent(ledger, content);
   const caption =
     masked.kind === 'file' ? (masked.note ?? masked.name) : 'url' in masked ? masked.url : '';
   const excerpt = excerptOf(contentText(masked), masked.kind === 'http', finding);
@@ -77,7 +82,7 @@ export async function withExhibits(
     const ids = pictureOf(item.content) ? [item.id] : [...(copies.get(item.id) ?? []), item.id];
     for (const id of ids) {
       if (isPublic && vault.classOf(id) !== 'public') continue;
-      const shown = await shownOf(id === item.id ? item : await vault.get(id), finding);
+      const shown = await shownOf(ledger, id === item.id ? item : await vault.get(id), finding);
       if (shown) return shown;
     }
     return null;
