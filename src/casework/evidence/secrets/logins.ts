@@ -7,7 +7,7 @@ const PAIRS = /(?<![^\s"'`>(|=])[\p{L}\d_.@\\/$-]{1,80}:[^\s"'`<]{3,4000}/gu;
 const NEXT_PAIR = /[,;|](?=[\w.@-]{2,80}:)/;
 /** Schemes, namespaces and the like, whose colon parts no user from a password. */
 const PREFIX =
-  /^(?:.|mailto|javascript|data|urn|tel|about|blob|view-source|jdbc|jndi|cpe|cvss|arn|sha\d+|md5|og|xmlns|xs[di]?|soap|read|write|node|npm|error|warning|line|port|status|size|type|version|id|cve|cwe|tcp|udp|dns|ip)$/i;
+  /^(?:[a-z]|mailto|javascript|data|urn|tel|about|blob|view-source|jdbc|jndi|cpe|cvss|arn|sha\d+|md5|og|xmlns|xs[di]?|soap|read|write|node|npm|error|warning|line|port|status|size|type|version|id|cve|cwe|tcp|udp|dns|ip)$/i;
 /** A URL, a path, a line of /etc/passwd, a call, an attribute or an image's tag. */
 const NO_PASSWORD = /^(?:[/\\:[{]|[x*!]:|[\w.]+\(|[\w-]+=$|latest$|v?\d+\.\d[\w.-]*$)/;
 /** A time, or an IP or MAC address. */

@@ -27,7 +27,7 @@ export function spellings(value: string): string[] {
   for (const text of [...plain]) {
     plain.add(text.replace(/^"|"$/g, '').trim());
     const decoded = /^[a-z\d+/]{8,}={0,2}$/i.test(text) && Buffer.from(text, 'base64').toString();
-    if (decoded && /^[ -~]+$/.test(decoded)) plain.add(decoded);
+    if (decoded && !/[\p{Cc}\ufffd]/u.test(decoded)) plain.add(decoded);
   }
   for (const text of [...plain]) plain.add(text.slice(text.indexOf(':') + 1));
   for (const text of [...plain]) plain.add(text.replaceAll('+', ' '));
