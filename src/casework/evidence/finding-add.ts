@@ -17,7 +17,8 @@ import { union, withProofs } from './finding-merge.js';
 import { type NewPicture, placePictures, restrictedPictures } from './finding-pictures.js';
 import { kindAt, tieEvidence, unproven } from './finding-proof.js';
 import { lastAuthorized } from './last-roe.js';
-import { contentOf, contentText, redactContent } from './redact.js';
+import { maskedContent } from './masker.js';
+import { contentOf, contentText } from './redact.js';
 import { maskText } from './secrets.js';
 import { type Evidence, Vault } from './vault.js';
 
@@ -78,12 +79,12 @@ async function placesOfEvidence(items: readonly Evidence[]): Promise<Place[]> {
 }
 
 /** A mark must be in the masked text, so that no secret is stored as one. */
-async function readMarks(given: readonly string[], items: readonly Evidence[]) {
+async function readMarks(ledger: Ledger, given: readonly string[], items: readonly Evidence[]) {
   const marks = union(given.filter((mark) => mark.trim()));
   let missing = marks;
   for (const item of items.filter(({ content }) => content)) {
     if (missing.length === 0) break;
-    const text = contentText(await redactContent(contentOf(item)));
+    const text = contentText(await maskedContent(ledger, contentOf(item)));
     missing = missing.filter((mark) => !text.includes(mark));
   }
   if (missing[0] === undefined) return marks.length > 0 ? marks : undefined;
@@ -124,7 +125,7 @@ export async function addFinding(
       lacking,
       items.map(({ id }) => id),
     );
-  const marks = await readMarks(input.marks ?? [], items);
+  const marks = await readMarks(ledger, input.marks ?? [], items);
   const cited = masker.byPerson ? restrictedPictures(items) : [];
   const untied = { record: null, scope_ref: null, hosts: [] };
 
@@ -189,7 +190,7 @@ export async function editFinding(
       `${was.id} is ${was.kind === 'finding' ? 'within' : 'outside'} the scope, and ${place.location} is not. Add it with "remit finding add".`,
     );
   }
-  const marks = edit.marks && { marks: await readMarks(edit.marks, items) };
+  const marks = edit.marks && { marks: await readMarks(ledger, edit.marks, items) };
   const cited = masker.byPerson ? restrictedPictures(added) : [];
 
   const { told, ...edited } = await reviseFindings(engagement, ledger, (book) => {
