@@ -88,7 +88,7 @@ const scopeOf = (sides: Record<Side, SideList>): Scope =>
 function sweptIn(entries: readonly SourceEntry[], sides: Record<Side, SideList>): SourceEntry[] {
   const named = entries.flatMap((entry) => {
     if (entry.mentioned) return [entry];
-    if (entry.side === 'out' || entry.vouched) return [];
+    if (entry.side === 'out' || entry.vouched || entry.meaning) return [];
     const remarks = (entry.unknown ?? []).filter(
       ({ kind }) => kind === 'remark' || kind === 'column',
     );

@@ -9,6 +9,7 @@ import { draftText } from './draft-text.js';
 import { assignFates, type Fate, type Lists } from './fates.js';
 import { checkEntryCount } from './limits.js';
 import { readPlainList } from './plain-list.js';
+import { missingPage } from './platforms.js';
 import { type Answers, asExclusion, type Question } from './questions.js';
 import { READERS } from './readers.js';
 import type { Source, SourceFile } from './source.js';
@@ -126,7 +127,7 @@ const unknownFormat = (name: string, kind: string): InputError =>
 
 function combine(sources: readonly Source[], answers?: Answers): Imported {
   const notices = sources.flatMap((source) => source.notices ?? []);
-  const entries = sources.flatMap((source) => source.entries);
+  const entries = [...sources.flatMap((source) => source.entries), ...missingPage(sources)];
   const { fates, lists, questions } = assignFates(entries, answers);
   for (const key of questions.unused)
     notices.push(`Nothing was asked about ${JSON.stringify(key)}, so its answer was not used.`);

@@ -38,6 +38,12 @@ export interface SourceEntry {
   readonly mentioned?: boolean | undefined;
 }
 
+/** One page of a list that an API gives in several. The first is 1. */
+export interface Page {
+  readonly number: number;
+  readonly isLast: boolean;
+}
+
 export interface Source {
   /** Such as `csv` or `hackerone`. */
   readonly format: string;
@@ -46,6 +52,7 @@ export interface Source {
   readonly fields?: Readonly<Record<string, unknown>> | undefined;
   /** The bounty programme that the file describes. */
   readonly programme?: { readonly name: string; readonly url?: string | undefined } | undefined;
+  readonly pages?: readonly Page[] | undefined;
   /** What the person should be told, such as a hidden sheet or an assumption that was made. */
   readonly notices?: readonly string[] | undefined;
 }

@@ -143,6 +143,10 @@ test.each([
   ['scope.csv', `Host,Owner,Environment\n${APP},Finance,Blue cluster\n`],
   ['scope.csv', `#,Name,URL,Description,Type\n1,Orion,https://${APP},HR self-service portal,Web\n`],
   ['scope.csv', `Globex report,\n,\nHost,Notes\n${APP},\n`],
+  [
+    'shop.context',
+    `<context><inscope>true</inscope><incregexes>https://${APP}/.*</incregexes></context>`,
+  ],
   ['scope.csv', `Host,Access\n${APP},Allow\n${PAY},Deny\n`],
 ])('%s with %j needs no review', async (name, text) => {
   const { allows, reviews } = await imported(name, text);
