@@ -1,6 +1,17 @@
 // What a table's column is for, by its header.
 import type { Side } from '../../policy/scope/pattern.js';
-import { aboutTargets, any, IN, OUT, only, PLACES, statedSide, THINGS, wordsIn } from './words.js';
+import {
+  aboutTargets,
+  any,
+  hasSign,
+  IN,
+  OUT,
+  only,
+  PLACES,
+  statedSide,
+  THINGS,
+  wordsIn,
+} from './words.js';
 
 export type Role =
   /** Holds targets. With a side, the header says which. With `unknown`, only its cells show it. */
@@ -37,13 +48,14 @@ const PLAIN_ROLES: readonly (readonly [RegExp, Role])[] = [
 const PERMISSION = any('allowed|approved|authori[sz]ed|permitted|testable|to (?:be )?test(?:ed)?');
 /** These tell one column of targets from another, as in "Start IP". */
 const QUALIFIERS =
-  /\b(?:base|blocks?|full|primary|prod(?:uction)?|staging|start|first|from|\d+)\b/g;
+  /\b(?:base|(?<=(?:ip|address|network|cidr) )blocks?|full|primary|prod(?:uction)?|staging|start|first|from|\d+)\b/g;
 const [PLACE, THING] = [any(PLACES), any(THINGS)];
 const UNKNOWN: Role = { is: 'unknown' };
 
 /** It goes by the header, and by whether any cell below names a host. */
 export function roleOf(header: string, holdsHosts: boolean): Role {
   if (header === '#' || header === 'No.') return { is: 'detail' };
+  if (hasSign(header)) return UNKNOWN;
   const words = wordsIn(header.slice(0, 200));
   const known = PLAIN_ROLES.find(([pattern]) => pattern.test(words));
   if (known || !words) return known?.[1] ?? UNKNOWN;

@@ -85,7 +85,11 @@ const scopeOf = (sides: Record<Side, SideList>): Scope =>
   });
 
 /** The hosts that are named in remarks that were not understood, and that a wider inclusion lets in. */
-function sweptIn(entries: readonly SourceEntry[], sides: Record<Side, SideList>): SourceEntry[] {
+function sweptIn(
+  entries: readonly SourceEntry[],
+  unread: ReadonlySet<string>,
+  sides: Record<Side, SideList>,
+): SourceEntry[] {
   const named = entries.flatMap((entry) => {
     if (entry.mentioned) return [entry];
     if (entry.side === 'out' || entry.vouched || entry.meaning) return [];
@@ -93,13 +97,17 @@ function sweptIn(entries: readonly SourceEntry[], sides: Record<Side, SideList>)
       ({ kind }) => kind === 'remark' || kind === 'column',
     );
     const texts = remarks.map(({ text, value }) => value ?? text);
-    if (!/^[\w*.-]*$/.test(entry.text)) texts.push(entry.text);
+    if (unread.has(entry.text)) texts.push(entry.text);
     return texts.flatMap((text) => mentionsIn(text, entry.where));
   });
   if (named.length === 0) return [];
   const scope = scopeOf(sides);
-  return [...new Map(named.map((entry) => [entry.text, entry])).values()].filter((entry) =>
-    entriesOf(interpret(asExclusion(entry))).some((place) => isSweptIn(scope, place)),
+  return [
+    ...new Map(named.map((entry) => [`${entry.mentioned} ${entry.text}`, entry])).values(),
+  ].filter((entry) =>
+    entriesOf(interpret(asExclusion(entry))).some((place) =>
+      isSweptIn(scope, place, entry.mentioned === 'doubted'),
+    ),
   );
 }
 
@@ -142,7 +150,10 @@ export function assignFates(
   };
   const placed = entries.filter(({ mentioned }) => !mentioned).map(place);
   const carved = carveOut(placed, sides);
-  for (const entry of sweptIn(entries, sides)) placed.push(place(entry));
+  const unread = placed.flatMap(({ entry, reading }) =>
+    reading.fate === 'needs_review' ? entry.text : [],
+  );
+  for (const entry of sweptIn(entries, new Set(unread), sides)) placed.push(place(entry));
   const contradictions = settleContradictions(sides.in.all, sides.out.all);
   const kept = (list: readonly Listed[]): EntryFields[] =>
     list.filter((each) => contradictions.get(each)?.kept ?? true).map(({ fields }) => fields);

@@ -3,9 +3,14 @@ import { COMMENT, type Heading } from './outline.js';
 import { kindOfName } from './spelling/assets.js';
 import { describes, hostsIn, type Names, namesOf, withoutHosts } from './words.js';
 
+/** One name, address, range or URL, as most lines are. */
+const ONE_PLACE =
+  /^(?:https?:\/\/\S+|[\w*-]+(?:\.[\w-]+)*\.[a-z]{2,}(?::\d+)?|\d+(?:\.\d+){3}(?:[:/]\d+)?)$/i;
+
 /** Whether the text has a host, a numbered machine such as dc01, or an app's name. */
 export const namesEntry = (text: string): boolean =>
-  /^[\w*-]+(?:\.[\w-]+)*\.[a-z]{2,}$|^\d+(?:\.\d+){3}$|^[a-z][\w-]*\d$|█/i.test(text) ||
+  ONE_PLACE.test(text) ||
+  /^[a-z][\w-]*\d$|█/i.test(text) ||
   hostsIn(text).length > 0 ||
   kindOfName(text) !== null;
 
@@ -18,14 +23,14 @@ export function headingIn(line: string, level: number, markdown: boolean): Headi
   const comment = /^(?:[#;]+|\/\/(?= )|<!--(?=.*-->$))(.*?)(?:-->)?$/.exec(line)?.[1];
   const colon = /[:：][*_]*$/.test(line);
   if (comment !== undefined) return { text: bare(comment), level: colon ? COMMENT - 1 : COMMENT };
-  if (colon && /\p{L}/u.test(withoutHosts(line))) return { text: bare(line), level };
+  if (colon && /[\p{L}\p{So}]/u.test(withoutHosts(line))) return { text: bare(line), level };
   const wrapped = /^(?:\*\*.*\*\*|\[.*\]|[=-]{2,} .*)$/.test(line);
   return wrapped && !namesEntry(bare(line)) ? { text: bare(line), level } : null;
 }
 
 /** Unknown words before a line's first host. They may speak for the lines below it too. */
 export function leadOf(text: string, names: Names): string | null {
-  if (!/[\s:：]/.test(text)) return null;
+  if (!/[\s:：]/.test(text) || ONE_PLACE.test(text)) return null;
   const [host] = hostsIn(text);
   const lead = host
     ? bare(text.slice(0, Math.max(text.indexOf(host), 0)).replace(/[(<"]$/, ''))

@@ -107,8 +107,11 @@ async function readSource(file: SourceFile): Promise<Source | 'roe' | 'json'> {
 
 async function readText(file: SourceFile): Promise<Source | 'roe' | 'json'> {
   const text = decodeText(file.bytes, file.name).trimStart();
-  const json = /^(?:\{\s*(?:["'“}]|\w+:)|\[\s*["{[\]])/.test(text);
+  const body = text.replace(/^(?:(?:\/\/|#|```).*\n\s*){1,100}/, '');
+  const json = /^(?:\{\s*(?:["'“}]|\w+:)|\[\s*["{[\]])/.test(body);
   if (json ? ROE_IN_JSON.test(text) : ROE_IN_YAML.test(text)) return 'roe';
+  if (json && body !== text)
+    throw new InputError(`${file.name} has a comment or a code fence above its JSON. Remove it.`);
   for (const read of READERS) {
     const source = await read(file);
     if (source) return source;

@@ -2,15 +2,7 @@
 import { getDomainWithoutSuffix } from 'tldts';
 import type { Side } from '../../policy/scope/pattern.js';
 import type { Unknown } from './source.js';
-import {
-  any,
-  cautions,
-  hostsIn,
-  meaningOfHeading,
-  type Names,
-  withoutHosts,
-  wordsIn,
-} from './words.js';
+import { cautions, hostsIn, isAboutFile, meaningOfHeading, type Names, wordsIn } from './words.js';
 
 /** Markdown's levels are 1 to 6. Any other heading is at `TEXT` plus its indent, and a comment is below all. */
 export const TEXT = 10;
@@ -60,7 +52,8 @@ export function sectionsOf<Line>(
   sheet?: string,
 ): Section<Line>[] {
   const meanings = items.map(({ heading }) => heading && meaningOfHeading(heading.text, names));
-  const titles = titlesAmong(items, meanings);
+  const titles = titlesAmong(items, meanings, names);
+  const firstIn = meanings.indexOf('in');
   const open: Open[] = [];
   if (sheet !== undefined) {
     const meaning = meaningOfHeading(sheet, names);
@@ -72,14 +65,24 @@ export function sectionsOf<Line>(
     const meaning = meanings[at] ?? null;
     const takesSide = meaning === 'in' || meaning === 'out';
     if (heading && !titles.has(at)) {
-      const isEntry = !takesSide && heading.unmarked && section.side === 'out';
-      const headsNothing = !takesSide && !line && endsSection(items, meanings, at + 1);
-      if (headsNothing && meaning === null && otherwise !== null && mayTakeBack(heading))
+      // A second "In scope" is told from the first by the line above it, such as "Phase two".
+      const headsSide =
+        meaning === null &&
+        meanings[at + 1] === 'in' &&
+        heading.level < COMMENT &&
+        (heading.unmarked ? firstIn < at : heading.level >= TEXT);
+      const mayBeAside = !takesSide && !headsSide;
+      const isEntry = mayBeAside && heading.unmarked && section.side === 'out';
+      const headsNothing = mayBeAside && !line && endsSection(items, meanings, at + 1);
+      const isLoose = !isEntry && items[at - 1]?.line !== undefined;
+      if (headsNothing && !meaning && otherwise !== null && mayTakeBack(heading, isLoose, names))
         sections
           .findLast(({ lines }) => lines.length > 0)
           ?.unknown.push({ kind: 'remark', text: heading.text });
       if (isEntry || headsNothing) {
-        if (otherwise && !line) section.lines.push(otherwise);
+        // "Anything else is out of scope" only says what holds anyway.
+        const isIdle = !isEntry && cautions(heading.text) && isAboutFile(heading.text, names);
+        if (otherwise && !line && !isIdle) section.lines.push(otherwise);
       } else {
         enter(open, heading, meaning, section.lines.length === 0);
         section = sectionUnder(open);
@@ -103,14 +106,19 @@ function enter(open: Open[], { text, level }: Heading, meaning: Meaning, follows
   if (contradicts) open.push({ level, meaning: null, unknown });
 }
 
+/** A side that is stated in a comment counts as a heading with no indent. */
+const reachOf = (level: number): number => (level < COMMENT - 1 ? level : TEXT);
+
 /** Where the open headings that a new one ends begin. `follows` is with no entry since the last. */
 function firstClosed(open: Open[], level: number, meaning: Meaning, follows: boolean): number {
   const last = open.at(-1);
   const from = (least: number): number => open.findLastIndex((each) => each.level < least) + 1;
   if (meaning === 'in' || meaning === 'out') {
+    if (meaning === 'in' && follows && last?.meaning === null && last.level >= TEXT)
+      return open.length;
     // "In scope:" ends a Markdown heading that has had entries of its own.
     const ends = last && !follows && last.level > 0 && last.level < TEXT;
-    return from(Math.min(level, ends ? last.level : TEXT));
+    return from(Math.min(reachOf(level), ends ? last.level : COMMENT));
   }
   if (follows && last && Math.max(level, last.level) >= TEXT) return open.length;
   const sibling = open.findLastIndex((each) => each.level <= level);
@@ -137,32 +145,22 @@ function endsSection<Line>(
   for (let at = from; at < Math.min(items.length, from + 100); at++) {
     if (meanings[at] === 'in' || meanings[at] === 'out')
       return (
-        (items[from - 1]?.heading?.level as number) >=
-        Math.min(TEXT, items[at]?.heading?.level as number)
+        (items[from - 1]?.heading?.level as number) >= reachOf(items[at]?.heading?.level as number)
       );
     if (items[at]?.line) return false;
   }
   return from + 100 >= items.length;
 }
 
-/** As in "Anything else is out of scope", which is about what the file does not list. */
-const ELSEWHERE = any('else|others?|anything|everything|(?:un)?listed|outside|separate|lines?');
-const TITLE = any(
-  'scope (?:for|of)|pentest|penetration|assessment|engagement|report|inventory|exported|generated|prepared|version',
-);
-
-const mayTakeBack = ({ text }: Heading): boolean =>
-  cautions(text) && !ELSEWHERE.test(wordsIn(text)) && hostsIn(text).length === 0;
-
-function seemsTitle({ text, level, unmarked }: Heading): boolean {
-  const [first = ''] = withoutHosts(text).split(/[.;,!] /, 1);
-  const pointsDown = /\b(?:following|below|these)\b/i.test(text) && cautions(text);
-  if (pointsDown || (!unmarked && level > 1 && level < COMMENT)) return false;
-  if (cautions(first)) return ELSEWHERE.test(wordsIn(first));
-  const words = wordsIn(text);
-  // One word is a label, even in a comment.
-  const isRemark = level === COMMENT && words.includes(' ');
-  return isRemark || TITLE.test(words) || (cautions(text) && ELSEWHERE.test(words));
+/** Whether words that head nothing may be about the entries above. `isLoose` is with no heading of their own. */
+function mayTakeBack({ text, level, unmarked }: Heading, isLoose: boolean, names: Names): boolean {
+  if (
+    isAboutFile(text, names) ||
+    hostsIn(text).length > 0 ||
+    /^(?:end(?: of (?:file|list))?|eof)$/i.test(text)
+  )
+    return false;
+  return cautions(text) || (isLoose && (unmarked === true || level === COMMENT));
 }
 
 /**
@@ -172,20 +170,29 @@ function seemsTitle({ text, level, unmarked }: Heading): boolean {
 function titlesAmong<Line>(
   items: readonly Item<Line>[],
   meanings: readonly (Meaning | undefined)[],
+  names: Names,
 ): Set<number> {
   const first = items.findIndex(({ line }) => line);
   const above = items.slice(0, Math.max(first, 0));
   const sided = meanings.slice(0, first + 1).findIndex((each) => each === 'in' || each === 'out');
-  const rivals = items.filter(({ heading }, at) => heading && at > first && meanings[at] !== 'out');
+  const last = items.findLastIndex(({ line }) => line);
+  const rivals = items.filter(
+    ({ heading }, at) => heading && at > first && at <= last && meanings[at] !== 'out',
+  );
   const isOnlyFirstLevel = !rivals.some(({ heading }) => heading?.level === 1);
-  const titled = above.some(({ heading }) => heading && seemsTitle(heading));
   const titles = above.flatMap(({ heading }, at) => {
     if (!heading || meanings[at] !== null) return [];
-    const { level } = heading;
-    if (at < sided) return level >= TEXT || (level === 1 && isOnlyFirstLevel) ? [at] : [];
-    // "Globex scope" is a title among other such lines. By itself it has the form of "Beyond scope".
-    const isTitle =
-      seemsTitle(heading) || (titled && /\bscope\b/i.test(heading.text) && !cautions(heading.text));
+    const { text, level, unmarked } = heading;
+    const isLine = unmarked || level === COMMENT;
+    if (at < sided)
+      return (level === 1 ? isOnlyFirstLevel : level >= TEXT && (isLine || at + 1 < sided)) ||
+        isAboutFile(text, names)
+        ? [at]
+        : [];
+    // "Globex scope" has the form of "Beyond scope", and is a title only above such as "Prepared by Jo".
+    const told =
+      /^\S+ scope$/i.test(text) && !cautions(text) ? above[at + 1]?.heading?.text : undefined;
+    const isTitle = (isLine || level === 1) && isAboutFile(told ?? text, names);
     return sided < 0 && rivals.length === 0 && isTitle ? [at] : [];
   });
   return new Set(titles);

@@ -7,7 +7,7 @@ import { checkEntryCount, MAX_LINE_LENGTH } from './limits.js';
 import { COMMENT, clientNames, type Item, type Section, sectionsOf, TEXT } from './outline.js';
 import { mentionsIn, unknownRemark } from './remarks.js';
 import type { Source, SourceEntry, SourceFile, Unknown } from './source.js';
-import { describes, hostsIn, meaningOfHeading, type Names } from './words.js';
+import { describes, hostsIn, meaningOfHeading, type Names, statedSide } from './words.js';
 
 const INVISIBLE = /[\u00ad\u200b-\u200f\u2060\ufeff]/g;
 const DECORATION = /^(?:[-=_*~|:+#/ ]{3,}|[-•#;]|\/\/|(?:```|~~~)\w*)$/;
@@ -20,8 +20,12 @@ interface Line {
   readonly text: string;
   readonly where: string;
   readonly indent: number;
-  /** What is indented below it. */
+  /** Whether a blank line sets it off. */
+  readonly gap: { readonly before: boolean; readonly after: boolean };
+  /** The remarks that are indented below it. */
   readonly below: string[];
+  /** The lines that follow it closely, which may be remarks on it or stand by themselves. */
+  readonly near: string[];
 }
 
 export function readPlainList({ name, bytes }: SourceFile): Source {
@@ -31,10 +35,20 @@ export function readPlainList({ name, bytes }: SourceFile): Source {
   const notices: string[] = [];
   const mentioned: SourceEntry[] = [];
   const items: Item<Line>[] = [];
+  let above: Line | undefined;
   for (const line of linesOf(name, content)) {
+    const isRemark = above && isRemarkOn(above, line);
+    if (above && isRemark && line.indent > above.indent) {
+      above.below.push(line.text.replace(BULLET, ''));
+      const heading = { text: line.text, level: TEXT + line.indent, unmarked: true };
+      checkEntryCount(name, items.push({ heading, otherwise: null }));
+      continue;
+    }
     const item = itemOf(line, names, markdown);
-    const [heading, above] = [item.heading, items.at(-1)?.line];
-    if (heading && !item.line) mentioned.push(...mentionsIn(heading.text, line.where));
+    const { heading } = item;
+    if (isRemark) above?.near.push(line.text);
+    else above = item.line;
+    if (heading && !item.line) mentioned.push(...mentionsIn(heading.text, line.where, names));
     if (heading && item.line && meaningOfHeading(heading.text, names) === 'out') {
       notices.push(
         `${line.where} starts the exclusions, down to the next "In scope". To exclude one entry, start it with "!".`,
@@ -42,10 +56,7 @@ export function readPlainList({ name, bytes }: SourceFile): Source {
     }
     // A host that is commented out heads nothing.
     if (heading?.level === COMMENT && namesEntry(heading.text.split(' ', 1)[0] as string)) continue;
-    const isRemark =
-      heading?.unmarked && !namesEntry(line.text) && above && line.indent > above.indent;
-    if (isRemark) above.below.push(line.text);
-    checkEntryCount(name, items.push(isRemark ? { heading, otherwise: null } : item));
+    checkEntryCount(name, items.push(item));
   }
   const entries = sectionsOf(items, names).flatMap((section) => {
     const dashExcludes = readDashes(section, notices);
@@ -55,7 +66,9 @@ export function readPlainList({ name, bytes }: SourceFile): Source {
 }
 
 function* linesOf(name: string, content: string): Generator<Line> {
-  for (const [at, written] of content.split(/[\n\v\f\u0085\u2028\u2029]/).entries()) {
+  const lines = content.trimEnd().split(/[\n\v\f\u0085\u2028\u2029]/);
+  const isBlank = (at: number): boolean => lines[at]?.trim() === '';
+  for (const [at, written] of lines.entries()) {
     if (written === '') continue;
     const where = `${name}:${at + 1}`;
     if (written.length > MAX_LINE_LENGTH) {
@@ -65,8 +78,20 @@ function* linesOf(name: string, content: string): Generator<Line> {
     }
     const text = written.replace(INVISIBLE, '').replace(/\s+/g, ' ').trim();
     const indent = Math.min(written.search(/\S/), 100);
-    if (text !== '' && !DECORATION.test(text)) yield { text, where, indent, below: [] };
+    const gap = { before: isBlank(at - 1), after: isBlank(at + 1) };
+    if (text !== '' && !DECORATION.test(text))
+      yield { text, where, indent, gap, below: [], near: [] };
   }
+}
+
+/** Whether a line with no host hangs from the entry above: by its indent, or by following it closely. */
+function isRemarkOn(above: Line, { text, indent, gap }: Line): boolean {
+  const isIndented = indent > above.indent;
+  const points = /^[(^↑]|^[^#:]+: \S/;
+  if (!isIndented && (gap.before || !(gap.after || points.test(text)))) return false;
+  if (namesEntry(text.replace(/^\W+/, '')) || /[:：][*_]*$|^!|^##/.test(text)) return false;
+  if (isIndented) return true;
+  return !BULLET.test(text) && !/^[#-]/.test(text) && (points.test(text) || !statedSide(text));
 }
 
 function itemOf(line: Line, names: Names, markdown: boolean): Item<Line> {
@@ -75,7 +100,7 @@ function itemOf(line: Line, names: Names, markdown: boolean): Item<Line> {
   if (marked) return { heading: marked };
   const bulleted = BULLET.test(line.text) || DASH_AND_SPACE.test(line.text);
   const text = unwrap(line.text.replace(BULLET, '').replace(DASH_AND_SPACE, ''));
-  const [, label = '', rest = ''] = /^[*_]*([^:.]+):[*_]* ?(.+)$/.exec(text) ?? [];
+  const [, label = '', rest = ''] = /^[*_]*([^:.]+):(?!\/\/)[*_]* ?(.+)$/.exec(text) ?? [];
   const side = label && meaningOfHeading(label, names);
   if (side === 'in' || side === 'out')
     return { heading: { text: label, level }, line: { ...line, text: rest } };
@@ -128,7 +153,7 @@ function entryOf(line: Line, section: Section<Line>, dashExcludes: boolean): Sou
   const unknown: Unknown[] = [
     ...section.unknown,
     ...(text === written ? [] : [{ kind: 'look', text: 'struck through' } as const]),
-    ...remarks.flatMap((remark) => unknownRemark(remark, text)),
+    ...[...remarks, ...line.near].flatMap((remark) => unknownRemark(remark, text)),
   ];
   const notes = remarks.filter(Boolean).join('\n') || undefined;
   return { side, text, where: line.where, notes, unknown };

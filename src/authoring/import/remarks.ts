@@ -8,7 +8,17 @@ import { mentions } from './spelling/mentions.js';
 import { partsOf } from './spelling/names.js';
 import { entriesOf } from './spelling/reading.js';
 import { tidy } from './spelling/tidy.js';
-import { describes, hostsIn, namesOf, OUT, withoutHosts, wordsIn } from './words.js';
+import {
+  describes,
+  hostsIn,
+  isAboutFile,
+  meaningOfHeading,
+  type Names,
+  namesOf,
+  OUT,
+  withoutHosts,
+  wordsIn,
+} from './words.js';
 
 const EXCEPT =
   /(?<![\w./-])(?:except|excluding|(?:apart|aside) from|other than|but not|(?<=^\W{0,3}|[,(] ?)not)\b[: ]/i;
@@ -68,23 +78,30 @@ export function carveOutsOf(entry: SourceEntry, reading: Reading): EntryFields[]
     });
 }
 
-/** An entry for each host in a remark. It counts only where a wider inclusion would let it in. */
-export const mentionsIn = (remark: string, where: string): SourceEntry[] =>
-  hostsIn(bounded(remark)).map((text) => ({
+/**
+ * An entry for each host in a remark. It counts where a wider inclusion would let it in. Given
+ * `names`, the remark stands by itself, and unless it is understood it counts against a listed host too.
+ */
+export function mentionsIn(remark: string, where: string, names?: Names): SourceEntry[] {
+  const hosts = hostsIn(bounded(remark));
+  if (hosts.length === 0) return [];
+  const doubted = names && !isAboutFile(remark, names) && meaningOfHeading(remark, names) !== 'in';
+  return hosts.map((text) => ({
     side: 'in',
     text,
     where,
-    mentioned: true,
+    mentioned: doubted ? 'doubted' : 'named',
     unknown: [{ kind: 'mention', text, value: remark }],
   }));
+}
 
-/** Whether only a wider inclusion lets this place in. One that is listed itself stays in scope. */
-export function isSweptIn(scope: Scope, place: EntryFields): boolean {
+/** Whether a wider inclusion lets this place in. One that is listed itself counts only with `orListed`. */
+export function isSweptIn(scope: Scope, place: EntryFields, orListed = false): boolean {
   const [rule] = compileScope({ in_scope_targets: [place] }).included.rules;
   if (!rule || coveringExclusion(scope, rule)) return false;
   const around = rulesFor(scope.included, rule);
   const listed = around.some(
     ({ hosts, path }) => same(hosts, rule.hosts) && (!rule.path || same(path, rule.path)),
   );
-  return around.length > 0 && !listed;
+  return around.length > 0 && (orListed || !listed);
 }

@@ -6,9 +6,10 @@ import { termFaults } from '../../policy/roe/messages.js';
 import { nearest } from '../../policy/roe/shape.js';
 import type { DiagnosticText } from '../../policy/scope/messages.js';
 import { parseMoment } from '../../policy/scope/window.js';
-import { unknownRemark } from './remarks.js';
+import { mentionsIn, unknownRemark } from './remarks.js';
 import { itemLines } from './short-json-lines.js';
 import type { Reader, SourceEntry } from './source.js';
+import { kindOfType } from './spelling/assets.js';
 
 type Fields = Record<string, unknown>;
 
@@ -50,6 +51,8 @@ export const readShortJson: Reader = ({ name, bytes }) => {
       if (value !== null) fields.time_window = { end: readEnd(shown(value), name, notices) };
     } else {
       refuseLookAlike(key, KEYS, name);
+      if (!key.startsWith('x-'))
+        lists.push(mentionsIn(`${key}: ${shown(value).replace(/["[\]{}]/g, ' ')}`, name));
       notices.push(`${name}: ${JSON.stringify(key)} is not part of this format, and was not read.`);
     }
   }
@@ -96,7 +99,12 @@ function readItem(item: unknown): Omit<SourceEntry, 'side' | 'where'> {
       text: key,
       value: shown(value),
     }));
-    return { text, ...details, unknown: [...unknown, ...unknownRemark(details.notes, text)] };
+    const remarks = [details.notes, kindOfType(details.type) ? undefined : details.type];
+    return {
+      text,
+      ...details,
+      unknown: [...unknown, ...remarks.flatMap((each) => unknownRemark(each, text))],
+    };
   }
   return {
     text: shown(item),

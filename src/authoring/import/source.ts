@@ -34,8 +34,8 @@ export interface SourceEntry {
   readonly vouched?: boolean | undefined;
   /** A person has seen all that was unknown, and said that it is in scope. */
   readonly confirmed?: boolean | undefined;
-  /** It is only named in a remark. */
-  readonly mentioned?: boolean | undefined;
+  /** It is only named in a remark. One that is `doubted` is asked about even if it is listed too. */
+  readonly mentioned?: 'named' | 'doubted' | undefined;
 }
 
 /** One page of a list that an API gives in several. The first is 1. */

@@ -7,7 +7,7 @@ import type { SourceEntry } from './source.js';
 import { type Column, columnsOf, headerWords, inferColumns, startsTable } from './table-columns.js';
 import { type Grid, isBareHost, namesHost, type Row } from './table-grid.js';
 import { entriesOfRow, type Table } from './table-row.js';
-import { meaningOfHeading, type Names, statedSide } from './words.js';
+import { describes, meaningOfHeading, type Names, statedSide } from './words.js';
 
 /** How far down the first header may be. */
 export const HEADER_ROWS = 30;
@@ -48,13 +48,38 @@ export const isHackerOne = (cells: readonly string[]): boolean =>
 
 /** Each header, with the rows down to the next. */
 function tablesOf(rows: readonly Row[]): { columns: Column[]; body: Row[] }[] {
-  const tables: { header: Row; body: Row[]; columns: Column[] }[] = [];
+  const tables: { header: readonly string[]; body: Row[]; columns: Column[] }[] = [];
   for (const row of rows) {
     const current = tables.at(-1);
     if (current && !startsTable(row.cells, current.columns)) current.body.push(row);
-    else tables.push({ header: row, body: [], columns: columnsOf(row.cells, []) });
+    else {
+      const over = current?.body.length === 0 ? tables.pop()?.header : undefined;
+      const header = over ? joinHeaders(over, row.cells) : row.cells;
+      tables.push({ header, body: [], columns: columnsOf(header, []) });
+    }
   }
-  return tables.map(({ header, body }) => ({ columns: columnsOf(header.cells, body), body }));
+  return tables.map(({ header, body }) => ({ columns: columnsOf(header, body), body }));
+}
+
+/** A header in two rows. A cell of the upper one spans the blanks to its right. */
+const joinHeaders = (upper: readonly string[], lower: readonly string[]): string[] =>
+  lower.map((cell, at) =>
+    [...new Set([upper.slice(0, at + 1).findLast(Boolean), cell])].join(' ').trim(),
+  );
+
+/** To the left of the targets, words that are not understood speak for the blanks below them too. */
+function filledDown(columns: readonly Column[], body: readonly Row[], names: Names): Row[] {
+  const first = columns.findIndex(({ role }) => role.is === 'target');
+  const carried: string[] = [];
+  return body.map((row) => {
+    if (first < 1 || !row.cells[first]) return row;
+    const cells = row.cells.map((cell, at) => {
+      if (at >= first || !/type|notes/.test(columns[at]?.role.is ?? '')) return cell;
+      if (cell) carried[at] = describes(cell, names) ? '' : cell;
+      return cell || (carried[at] ?? '');
+    });
+    return { ...row, cells };
+  });
 }
 
 interface Line {
@@ -94,7 +119,7 @@ export function readGrid(grid: Grid): { entries: SourceEntry[]; notices: string[
   const mentioned: SourceEntry[] = [];
   const items: Item<Line>[] = [];
   const add = (item: Item<Line>, { where }: Row): void => {
-    if (item.heading && !item.line) mentioned.push(...mentionsIn(item.heading.text, where));
+    if (item.heading && !item.line) mentioned.push(...mentionsIn(item.heading.text, where, names));
     // A host that is commented out heads nothing.
     const [word = ''] = item.heading?.level === COMMENT ? item.heading.text.split(/[ ,]/, 1) : [];
     if (!namesEntry(word)) items.push(item);
@@ -125,7 +150,7 @@ export function readGrid(grid: Grid): { entries: SourceEntry[]; notices: string[
       const headers = targets.map(({ header }) => JSON.stringify(header)).join(' and ');
       notices.push(`${grid.where}: each cell under ${headers} is an entry of its own.`);
     }
-    for (const row of body) add(itemOf({ row, table }, names), row);
+    for (const row of filledDown(columns, body, names)) add(itemOf({ row, table }, names), row);
   }
   const entries = sectionsOf(items, names, isHeading ? title : undefined).flatMap((section) =>
     section.lines.flatMap(({ row, table }) => entriesOfRow(row, table, section)),
@@ -152,7 +177,7 @@ function itemOf(line: Line, names: Names): Item<Line> {
     return { line, heading: lead ? { text: lead, level: TEXT, unmarked: true } : undefined };
   }
   if (texts.length > 1 && filled('side', 'type', 'ports').length > 0) return { line };
-  const heading = { text: statedSide(first) ? first : text, level: TEXT, unmarked: true };
+  const heading = { text: statedSide(first) === 'out' ? first : text, level: TEXT, unmarked: true };
   const mayBeEntry =
     texts.some(namesEntry) || (/^(?:[a-z][a-z-]+|[\d.,e+]+)$/.test(first) && !statedSide(first));
   return mayBeEntry ? { heading, line } : { heading, otherwise: line };

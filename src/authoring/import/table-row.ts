@@ -7,7 +7,7 @@ import type { SourceEntry, Unknown } from './source.js';
 import { kindOfType } from './spelling/assets.js';
 import type { Column } from './table-columns.js';
 import { namesHost, type Row } from './table-grid.js';
-import { cautions, namesOf, seemsDescription, statedSide, yesOrNo } from './words.js';
+import { cautions, hasSign, namesOf, seemsDescription, statedSide, yesOrNo } from './words.js';
 
 export interface Table {
   readonly columns: readonly Column[];
@@ -39,7 +39,9 @@ export function entriesOfRow(row: Row, table: Table, section: Section<unknown>):
   const width = Math.max(row.cells.length, columns.length);
   const cells = Array.from({ length: width }, (_, at): Cell => {
     const column = columns[at] ?? UNNAMED;
-    const text = row.cells[at] ?? '';
+    const written = row.cells[at] ?? '';
+    // pandas writes 443 as 443.0 in a column that has blanks.
+    const text = column.role.is === 'ports' ? written.replace(/^(\d+)\.0$/, '$1') : written;
     // Under "Ports", or a header that is not known, "none" may be the very answer.
     const counts = /ports|unknown/.test(column.role.is) && /none/i.test(text);
     return { ...column, at, text: NOTHING.test(text) && !counts ? '' : text };
@@ -119,7 +121,7 @@ function isUnderstood({ role, text }: Cell, hosts: string, ports: string | undef
     return !namesHost(text) ? seemsDescription(text, namesOf(hosts)) : understands(text, hosts);
   if (role.is === 'protocol')
     return ports !== undefined && /^(?:(?:tcp|udp|https?|ssh)\W*)+$/i.test(text);
-  return (role.is !== 'detail' && role.is !== 'label') || !cautions(text);
+  return (role.is !== 'detail' && role.is !== 'label') || !(cautions(text) || hasSign(text));
 }
 
 /** An address that a spreadsheet took for a number, such as 192,168,100,200 or 1.92E+11. */

@@ -32,19 +32,24 @@ export const THINGS =
   'assets?|names?|systems?|servers?|app(?:lication)?s?|sites?|items?|resources?|services?|values?|' +
   'entry|entries|patterns?|devices?|apis?';
 const JOINING =
-  'or|and|of|the|a|to|be|is|are|for|following|below|these|test(?:ed|ing)?|scope|list|' +
+  'or|and|of|the|a|to|be|is|are|for|following|below|these|test(?:ed|ing)?|scope|list|please|' +
   'public|private|internal|external|web|dns|cloud|mobile|infra(?:structure)?';
 const DESCRIBING =
   'prod(?:uction)?|live|stag(?:e|ing)|dev(?:elopment)?|uat|qa|pre|preprod|sandbox|demo|lab|env(?:ironment)?s?|' +
-  'main|primary|secondary|core|new|base|full|first|blocks?|corporate|company|customer|facing|user|admin|' +
+  'main|primary|secondary|core|new|base|full|corporate|company|customer|facing|user|admin|' +
   'portal|shop|store|webshop|online|blog|docs|marketing|home|page|login|sso|auth|dashboard|console|checkout|payments?|' +
-  'back|front|end|backend|frontend|rest|graphql|gateway|proxy|load|balancer|firewall|router|switch|vpn|bastion|' +
+  'backend|frontend|rest|graphql|gateway|proxy|load|balancer|firewall|router|switch|vpn|bastion|' +
   'mail|email|file|database|db|controller|workstations?|office|dmz|lan|intranet|extranet|perimeter|' +
-  'linux|windows|ios|android|aws|azure|gcp|eu|us|uk|other|start|at|see|such|as|ltd|inc|gmbh|penetration|pentest';
+  'linux|windows|ios|android|aws|azure|gcp|eu|us|uk|ltd|inc|gmbh';
+const FILLING = 'first|start|at|see|such|as|penetration|pentest';
 
 const ABOUT_TARGETS = only(`${PLACES}|${THINGS}|${JOINING}`);
-const PLAIN = only(`${PLACES}|${THINGS}|${JOINING}|${DESCRIBING}|[a-z]?\\d+`);
-const NOUN = any(`${PLACES}|${THINGS}|${DESCRIBING}`);
+const PLAIN = only(
+  `${PLACES}|${THINGS}|${JOINING}|${DESCRIBING}|${FILLING}|[a-z]\\d+|\\d|20\\d\\d`,
+);
+/** By themselves, "block" and "end" may forbid. */
+const PAIRS = /\b(?:(?:ip|address|network|cidr) blocks?|(?:back|front) (?:end|office))\b/g;
+const ENDS_IN_NOUN = new RegExp(`\\b(?:${PLACES}|${THINGS}|${DESCRIBING})(?: v?\\d+)*$`);
 
 const allAre = (words: string, known: (word: string) => boolean): boolean =>
   words.split(' ').every((word) => word === '' || known(word));
@@ -54,7 +59,7 @@ export const aboutTargets = (words: string): boolean =>
   allAre(words, (word) => ABOUT_TARGETS.test(word));
 
 const CAUTION = any(
-  `${OUT.source}|not?|non|never|dont|cannot|without|unless|only|except\\w*|excl\\w*|but|out|off|avoid|skip|ignored?|` +
+  `${OUT.source}|not?|non|never|dont|cannot|without|unless|only|except\\w*|excl\\w*|but|out|outside|off|avoid|skip|ignored?|` +
     'if|when|just|passive|impacting|until|after|before|during|limited|restricted|forbidden|prohibited|ask|pending|approv\\w+|permission|tb[cd]|maybe|' +
     'removed|retired|deprecated|decommissioned|paused|suspended|(?:third|3rd) part(?:y|ies)|' +
     'nur|nicht|kein\\w*|sauf|pas|hors|fuera|solo|niet',
@@ -83,9 +88,13 @@ export const namesOf = (text: string): Names =>
   new Set(hostsIn(text).flatMap((host) => wordsIn(partsOf(host)[1]).split(' ')));
 
 const arePlain = (words: string, names: Names): boolean =>
-  !CAUTION.test(words) && allAre(words, (word) => PLAIN.test(word) || names.has(word));
+  !CAUTION.test(words) &&
+  allAre(words.replace(PAIRS, ''), (word) => PLAIN.test(word) || names.has(word));
 
-/** Whether the text only describes, as "main shop" does. A bare number may be a port or a time. */
+/** A sign such as ❌ says something too. A tick takes nothing away. */
+export const hasSign = (text: string): boolean => /[!~]|(?![✓✔✅☑®™©])\p{So}/u.test(text);
+
+/** Whether the text only describes, as "main shop" does. A bare number or letter may be a port or a footnote. */
 export function describes(text: string, names: Names): boolean {
   const rest = withoutHosts(text);
   if (
@@ -94,19 +103,58 @@ export function describes(text: string, names: Names): boolean {
     )
   )
     return false;
-  return arePlain(wordsIn(rest), names);
+  const words = wordsIn(rest);
+  return words.length !== 1 && arePlain(words, names);
 }
 
-/** Whether free text is recognisably a description, though some of its words are unknown. */
+/** Whether each clause of free text names a thing, as "HR self-service portal" does. */
 export const seemsDescription = (text: string, names: Names): boolean =>
-  describes(text, names) || (!cautions(text) && NOUN.test(wordsIn(text)));
+  text
+    .split(/[,;:()]|\. | [-–—] /)
+    .every(
+      (clause) =>
+        describes(clause, names) ||
+        (!cautions(clause) && !hasSign(clause) && ENDS_IN_NOUN.test(wordsIn(clause))),
+    );
+
+/** As in "Anything else is out of scope", which is about what the file does not list. */
+const ELSEWHERE = any(
+  '(?:any|every|no)thing (?:else|outside|(?:that is )?not (?:listed|on|in))|(?:all|any) others?|unlisted|' +
+    'outside (?:of )?this (?:list|file)|(?:only|just) .*listed|(?:is|are) listed (?:in|separately|elsewhere)|per line|lines (?:start|begin|that|with)\\w*',
+);
+const TITLE = any(
+  'scope (?:for|of)|targets|pentest|penetration|assessment|engagement|report|inventory|version',
+);
+const ORIGIN =
+  /^(?:(?:last|targets|scope|hosts|list) )?(?:exported|generated|prepared|created|updated|received|agreed|confirmed|provided)\b|^(?:source|client|customer|author|date|from|project)[:,]/i;
+const IN_TITLES = new RegExp(
+  `${TITLE.source}|\\b(?:client|security|annual|from the client|\\d+)\\b`,
+  'g',
+);
+
+/**
+ * Whether the text is about the file: its title, where it came from, or what it does not list.
+ * A title's unknown words must be names, unlike those of "Exempt from the pentest".
+ */
+export function isAboutFile(text: string, names: Names): boolean {
+  const [first = ''] = withoutHosts(text).split(/[.;!] /, 1);
+  const words = wordsIn(first);
+  if (cautions(text) && /\b(?:following|below|above|these)\b/i.test(text)) return false;
+  if (ELSEWHERE.test(words)) return true;
+  if (cautions(first) || hasSign(first)) return false;
+  const rest = wordsIn(
+    first.replace(/\p{Lu}[\p{L}'’]*/gu, (name) => (/^(?:From|Of)$/.test(name) ? name : '')),
+  );
+  const isTitle = TITLE.test(words) && arePlain(rest.replace(IN_TITLES, ''), names);
+  return isTitle || ORIGIN.test(first) || arePlain(words.replace(IN_TITLES, ''), names);
+}
 
 /** The side that a cell states in so many words, and nothing more. */
 export function statedSide(text: string): Side | null {
   const words = wordsIn(text);
   if (text.includes('?')) return null;
   if (DENIED.test(words) || OUT.exec(words)?.[0] === words) return 'out';
-  return ALLOWED.test(words) || IN.exec(words)?.[0] === words ? 'in' : null;
+  return !hasSign(text) && (ALLOWED.test(words) || IN.exec(words)?.[0] === words) ? 'in' : null;
 }
 
 /** `plain` says nothing of the side, as "Web servers" does. Null is not understood. */
@@ -119,7 +167,9 @@ export function meaningOfHeading(text: string, names: Names): Side | 'plain' | n
   if (OUT.test(lead) && aboutTargets(lead.replace(OUT, '').replace(/\bfrom\b/, ''))) return 'out';
   const words = wordsIn(bare);
   if (IN.test(words))
-    return describes(words.replace(IN, ''), names) && !cautions(bare) ? 'in' : null;
+    return describes(words.replace(IN, ''), names) && !cautions(bare) && !hasSign(bare)
+      ? 'in'
+      : null;
   return describes(bare, names) ? 'plain' : null;
 }
 

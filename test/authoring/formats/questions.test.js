@@ -59,6 +59,24 @@ const PLACES = [
   ]
     .map((line) => line.replace('H', PAY))
     .map((line) => ['scope.txt', `*.acme.example\n${line}\n`]),
+  ...[
+    'H\n^ W',
+    'H\n  # W',
+    'H\nW\n',
+    'Host: H\nStatus: W\n',
+    'H\n\n# W: H',
+    'H (a)\n\n(a) W',
+    '\nW\nIn scope:\nH',
+    'Out of scope:\nx.test\n\nW\nIn scope:\nH',
+    'W:\n  out_of_scope:\n    - x.test\n  in_scope:\n    - H',
+    '\nIn scope (W):\nH',
+  ].map((lines) => [
+    'scope.txt',
+    `In scope:\n*.acme.example\nIn scope:\n${APP}\n${lines.replace(/\bH\b/g, PAY)}\n`,
+  ]),
+  ['scope.csv', `Type,Host\nweb,*.acme.example\n"W",x.test\n,${PAY}\n`],
+  ['scope.csv', `In scope,"W"\nHost,Host\n*.acme.example,${PAY}\n`],
+  ['scope.json', `{"in_scope":["*.acme.example",{"host":"${PAY}","type":"W"}]}`],
   ['scope.md', `## In scope\n- *.acme.example\n\n## W\n### In scope\n- ${PAY}\n`],
   [
     'scope.md',
@@ -81,6 +99,8 @@ const EVERYWHERE = [
   ['scope.csv', `"W"\nHost,Owner\n${PAY},IT\n`],
   ['scope.txt', `W:\n${PAY}\n`],
   ['scope.txt', `W\n${PAY}\n`],
+  ['scope.txt', `# W\n${PAY}\n`],
+  ['scope.txt', `${PAY}\n\nW\n`],
 ];
 
 async function expectKeptOut(words) {
@@ -104,6 +124,11 @@ test.each([
   'Not part of this engagement',
   'Protected systems',
   'Owned by a partner',
+  'Block these hosts',
+  'Exempt from the pentest',
+  'Others must not be tested',
+  'Vom Pentest ausgenommen',
+  'Targets reserved for later',
   'Nicht testen',
   'Ne pas tester',
   'Fuera de alcance',
@@ -135,6 +160,9 @@ test.each([
   ['scope.txt', `# Globex targets. Do not test anything else\n${APP}\n`],
   ['scope.txt', `# Out-of-scope hosts are listed in the contract\n${APP}\n`],
   ['scope.txt', `# Exported: 2026-06-01\n# Source: CMDB\n${APP}\n\nOut of scope:\n${PAY}\n`],
+  ['scope.txt', `# hosts from the client\n# one host per line\n${APP}\n# end of file\n`],
+  ['scope.txt', `${APP}\n\nAnything else is out of scope.\n`],
+  ['scope.csv', `Host,Port\n${APP},443.0\n`],
   ['scope.txt', `${APP}\n# old.acme.example\n`],
   [
     'scope.md',
@@ -145,12 +173,38 @@ test.each([
   ['scope.csv', `Globex report,\n,\nHost,Notes\n${APP},\n`],
   [
     'shop.context',
-    `<context><inscope>true</inscope><incregexes>https://${APP}/.*</incregexes></context>`,
+    `<configuration><context><inscope>true</inscope><incregexes>https://${APP}/.*</incregexes></context></configuration>`,
   ],
   ['scope.csv', `Host,Access\n${APP},Allow\n${PAY},Deny\n`],
 ])('%s with %j needs no review', async (name, text) => {
   const { allows, reviews } = await imported(name, text);
   expect([allows(`https://${APP}/`, PAY), reviews]).toEqual([[`https://${APP}/`], 0]);
+});
+
+test.each([
+  ['scope.txt', `In scope ❌\n${PAY}\n`],
+  ['scope.txt', `targets:\n  - host: ${PAY}\n    excluded: true\n`],
+  ['scope.txt', `Host: ${PAY}\nIn scope: no\n`],
+  ['scope.txt', `${PAY}\n(out of scope)\n`],
+  ['scope.csv', `Host,⛔ Host\n${APP},${PAY}\n`],
+  ['scope.csv', `Host,Description\n${PAY},"Production server, leave alone"\n`],
+  ['scope.csv', `Host,Description\n${PAY},Site interdit\n`],
+  ['scope.json', `{"in_scope":["*.acme.example"],"tabu":["${PAY}"]}`],
+])('%s with %j holds the host out', async (name, text) => {
+  const { allows, blocked } = await imported(name, text);
+  expect([allows(PAY), blocked]).toEqual([[], true]);
+});
+
+test.each(['// exported', '```json'])('JSON below %s is not taken for a list', async (line) => {
+  const text = `${line}\n{\n"in_scope": ["${APP}"],\n"valid_until": "2027-03-14"\n}\n`;
+  await expect(imported('scope.json', text)).rejects.toThrow('above its JSON');
+});
+
+test('a word that ends a list of exclusions is still one of them', async () => {
+  const text = `Out of scope:\n${PAY}\nfileserver\n\nIn scope:\n${APP}\n`;
+  writeFileSync(join(folder, 'scope.txt'), text);
+  const { roe } = await importScope([join(folder, 'scope.txt')]);
+  expect(roe.out_of_scope_targets).toEqual([{ host: PAY }, { host: 'fileserver' }]);
 });
 
 describe('an answer', () => {
