@@ -31,6 +31,8 @@ export interface Section<Line> {
   readonly lines: Line[];
 }
 
+const NOTES = /^(?:notes?|remarks?|comments?)$/i;
+
 type Meaning = ReturnType<typeof meaningOfHeading>;
 
 interface Open {
@@ -74,7 +76,8 @@ export function sectionsOf<Line>(
       const mayBeAside = !takesSide && !headsSide;
       const isEntry = mayBeAside && heading.unmarked && section.side === 'out';
       const headsNothing = mayBeAside && !line && endsSection(items, meanings, at + 1);
-      const isLoose = !isEntry && items[at - 1]?.line !== undefined;
+      const before = items[at - 1];
+      const isLoose = !isEntry && (!!before?.line || NOTES.test(before?.heading?.text ?? ''));
       if (headsNothing && !meaning && otherwise !== null && mayTakeBack(heading, isLoose, names))
         sections
           .findLast(({ lines }) => lines.length > 0)

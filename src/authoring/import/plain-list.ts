@@ -117,15 +117,16 @@ function itemOf(line: Line, names: Names, markdown: boolean): Item<Line> {
     : { heading, otherwise: line };
 }
 
-/** Whether `- host` excludes. It does beside bare entries, and is a bullet where there are none. */
+/** Whether `- host` excludes. It does beside bare entries or `+ host`, and is a bullet where there are none. */
 function readDashes({ side, headed, lines }: Section<Line>, notices: string[]): boolean {
   const dashed = lines.find(({ text }) => DASH_AND_SPACE.test(text));
   if (!dashed || side === 'out') return false;
   const isBare = ({ text }: Line): boolean =>
-    !EXCLUDING.test(text) && !BULLET.test(text) && /^\S*\w[.:][\w/:*]\S*(?: [#(]|$)/.test(text);
+    text.startsWith('+ ') ||
+    (!EXCLUDING.test(text) && !BULLET.test(text) && /^\S*\w[.:][\w/:*]\S*(?: [#(]|$)/.test(text));
   if (lines.some(isBare)) {
     notices.push(
-      `${dashed.where}: "- " is read as an exclusion, since other entries have no bullet. If it is a bullet, remove it.`,
+      `${dashed.where}: "- " is read as an exclusion, since other entries have no dash. If it is a bullet, remove it.`,
     );
     return true;
   }
@@ -149,7 +150,7 @@ function entryOf(line: Line, section: Section<Line>, dashExcludes: boolean): Sou
   const side = EXCLUDING.test(marked) ? 'out' : section.side;
   const written = unwrap(marked.replace(EXCLUDING, '')) || line.text;
   const text = written.replaceAll('~~', '');
-  const remarks = [comment?.trim(), ...line.below];
+  const remarks = [comment?.trim() ?? /^[^/]*(\?)$/.exec(text)?.[1], ...line.below];
   const unknown: Unknown[] = [
     ...section.unknown,
     ...(text === written ? [] : [{ kind: 'look', text: 'struck through' } as const]),

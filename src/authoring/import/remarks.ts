@@ -42,7 +42,7 @@ function clausesOf(remark: string): { text: string; excluding: string | null }[]
 
 /** Whether a remark only describes `target`, or only takes out other places that it names. */
 export function understands(remark: string, target: string): boolean {
-  if (remark.length > MAX_ENTRY_LENGTH) return false;
+  if (remark.length > MAX_ENTRY_LENGTH || /\?(?:\s|$)/.test(remark)) return false;
   const names = namesOf(target);
   const own = new Set(hostsIn(target));
   const clauses = clausesOf(tidy(remark));

@@ -91,8 +91,9 @@ const arePlain = (words: string, names: Names): boolean =>
   !CAUTION.test(words) &&
   allAre(words.replace(PAIRS, ''), (word) => PLAIN.test(word) || names.has(word));
 
-/** A sign such as ❌ says something too. A tick takes nothing away. */
-export const hasSign = (text: string): boolean => /[!~]|(?![✓✔✅☑®™©])\p{So}/u.test(text);
+/** A sign such as ❌, or a footnote's star, says something too. A tick takes nothing away. */
+export const hasSign = (text: string): boolean =>
+  /[!~]|^[^*]*\*\W*$|(?![✓✔✅☑®™©])\p{So}/u.test(text);
 
 /** Whether the text only describes, as "main shop" does. A bare number or letter may be a port or a footnote. */
 export function describes(text: string, names: Names): boolean {
@@ -104,7 +105,7 @@ export function describes(text: string, names: Names): boolean {
   )
     return false;
   const words = wordsIn(rest);
-  return words.length !== 1 && arePlain(words, names);
+  return words.length !== 1 && !hasSign(rest) && arePlain(words, names);
 }
 
 /** Whether each clause of free text names a thing, as "HR self-service portal" does. */
@@ -126,28 +127,25 @@ const TITLE = any(
   'scope (?:for|of)|targets|pentest|penetration|assessment|engagement|report|inventory|version',
 );
 const ORIGIN =
-  /^(?:(?:last|targets|scope|hosts|list) )?(?:exported|generated|prepared|created|updated|received|agreed|confirmed|provided)\b|^(?:source|client|customer|author|date|from|project)[:,]/i;
-const IN_TITLES = new RegExp(
-  `${TITLE.source}|\\b(?:client|security|annual|from the client|\\d+)\\b`,
-  'g',
+  /^(?:(?:last|targets|scope|hosts|list) )?(?:exported|generated|prepared|created|updated|received|agreed|confirmed|provided)(?:[:,]| (?:by|from|on|at|with|\d))|^(?:source|client|customer|author|date|from|project)[:,]/i;
+const IN_TITLES = any(
+  `${TITLE.source}|client|security|annual|from the client|\\d+|` +
+    'january|february|march|april|may|june|july|august|september|october|november|december',
 );
+/** Where a title has the client's name: first, or as in "Scope for Globex". */
+const NAME_IN_TITLE = /(?<=^|\b(?:for|of) (?:the )?)\p{Lu}\S*/gu;
 
-/**
- * Whether the text is about the file: its title, where it came from, or what it does not list.
- * A title's unknown words must be names, unlike those of "Exempt from the pentest".
- */
-export function isAboutFile(text: string, names: Names): boolean {
-  const [first = ''] = withoutHosts(text).split(/[.;!] /, 1);
-  const words = wordsIn(first);
-  if (cautions(text) && /\b(?:following|below|above|these)\b/i.test(text)) return false;
-  if (ELSEWHERE.test(words)) return true;
-  if (cautions(first) || hasSign(first)) return false;
-  const rest = wordsIn(
-    first.replace(/\p{Lu}[\p{L}'’]*/gu, (name) => (/^(?:From|Of)$/.test(name) ? name : '')),
-  );
-  const isTitle = TITLE.test(words) && arePlain(rest.replace(IN_TITLES, ''), names);
-  return isTitle || ORIGIN.test(first) || arePlain(words.replace(IN_TITLES, ''), names);
-}
+/** Whether each sentence is about the file: its title, where it came from, or what it does not list. */
+export const isAboutFile = (text: string, names: Names): boolean =>
+  withoutHosts(text)
+    .split(/(?<=\S)[.;!] /)
+    .every((sentence) => {
+      const words = wordsIn(sentence);
+      if (ELSEWHERE.test(words)) return !/\b(?:following|below|above|these)\b/.test(words);
+      if (cautions(sentence) || hasSign(sentence)) return false;
+      const rest = TITLE.test(words) ? wordsIn(sentence.replace(NAME_IN_TITLE, '')) : words;
+      return ORIGIN.test(sentence) || arePlain(rest.split(IN_TITLES).join(''), names);
+    });
 
 /** The side that a cell states in so many words, and nothing more. */
 export function statedSide(text: string): Side | null {

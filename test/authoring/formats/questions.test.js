@@ -182,6 +182,12 @@ test.each([
 });
 
 test.each([
+  ['scope.txt', `# Acme pentest. Hands off\n${PAY}\n`],
+  ['scope.txt', `Acme Pentest - Fragile Hosts\n${PAY}\n`],
+  ['scope.txt', `${PAY}\n\nNotes:\nThe payment host is frozen\n`],
+  ['scope.txt', `${PAY}?\n`],
+  ['scope.csv', `Host,In scope\n${PAY},In scope*\n`],
+  ['scope.csv', `Host,Notes\n${PAY},production?\n`],
   ['scope.txt', `In scope ❌\n${PAY}\n`],
   ['scope.txt', `targets:\n  - host: ${PAY}\n    excluded: true\n`],
   ['scope.txt', `Host: ${PAY}\nIn scope: no\n`],
@@ -205,6 +211,11 @@ test('a word that ends a list of exclusions is still one of them', async () => {
   writeFileSync(join(folder, 'scope.txt'), text);
   const { roe } = await importScope([join(folder, 'scope.txt')]);
   expect(roe.out_of_scope_targets).toEqual([{ host: PAY }, { host: 'fileserver' }]);
+});
+
+test('a dash excludes beside a plus', async () => {
+  const { allows } = await imported('scope.txt', `+ ${APP}\n- ${PAY}\n`);
+  expect(allows(APP, PAY)).toEqual([APP]);
 });
 
 describe('an answer', () => {
