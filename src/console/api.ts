@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { authorize } from '../authoring/authorize/authorize.js';
 import { InputError } from '../base/errors.js';
 import { printable } from '../base/text.js';
+import { gravestFirst, readFindings } from '../casework/evidence/finding.js';
 import { liftHalt, pause } from '../control/controls.js';
 import { recordNotified } from '../control/stop.js';
 import type { ResolverOptions } from '../gate/network/resolver.js';
@@ -13,12 +14,16 @@ import { Resolver } from '../gate/network/resolver.js';
 import { withLedger } from '../ledger/open.js';
 import { inOneLine } from '../policy/roe/diagnostic.js';
 import { answerEach } from './approvals.js';
+import { FindingForm, saveFinding } from './findings.js';
 import { readItem } from './item.js';
+import type { Previews } from './preview.js';
 import { askScope } from './scope-question.js';
 import { Query, search } from './search.js';
 import type { Watch } from './watch.js';
 
-const MAX_BODY = 64 * 1024;
+const MAX_BODY = [64 * 1024, 'That is over 64 KB. Write something shorter.'] as const;
+/** Base64 makes a picture a third longer. */
+const MAX_FINDING = [41e6, 'The pictures are over 30 MB. Add fewer at a time.'] as const;
 
 /** Lines and tabs stay. Other control characters, and those that reorder a line, are spelt out. */
 export function reply(c: Context, value: object, status: ContentfulStatusCode = 200): Response {
@@ -47,7 +52,7 @@ export interface ApiOptions extends ResolverOptions {
   readonly key?: string | undefined;
 }
 
-export function api(watch: Watch, { resolver, hosts, key }: ApiOptions): Hono {
+export function api(watch: Watch, previews: Previews, { resolver, hosts, key }: ApiOptions): Hono {
   const { gate, ledger } = watch;
   const { engagement } = gate.state;
   const app = new Hono();
@@ -58,12 +63,10 @@ export function api(watch: Watch, { resolver, hosts, key }: ApiOptions): Hono {
   ): void => {
     app.post(path, async (c) => reply(c, await answer(await bodyOf(c, shape))));
   };
-  app.use(
-    bodyLimit({
-      maxSize: MAX_BODY,
-      onError: (c) => reply(c, { error: 'That is over 64 KB. Write something shorter.' }, 413),
-    }),
-  );
+  app.use((c, next) => {
+    const [maxSize, error] = c.req.path === '/api/finding' ? MAX_FINDING : MAX_BODY;
+    return bodyLimit({ maxSize, onError: () => reply(c, { error }, 413) })(c, next);
+  });
 
   app.get('/state', async (c) => reply(c, await watch.state()));
   app.get('/graph', async (c) => reply(c, await watch.graph()));
@@ -71,6 +74,12 @@ export function api(watch: Watch, { resolver, hosts, key }: ApiOptions): Hono {
   post('/item', { id: z.int().min(0), reveal: z.boolean().default(false) }, ({ id, reveal }) =>
     withLedger(engagement, (ledger) => readItem(ledger, id, reveal)),
   );
+  // These go into a form and come back, so nothing in them is spelt out.
+  app.post('/findings', async (c) =>
+    c.json((await withLedger(engagement, readFindings)).sort(gravestFirst)),
+  );
+  post('/finding', FindingForm.shape, (form) => saveFinding(engagement, form));
+  post('/preview', {}, () => previews.make(engagement));
   post('/check', { target: z.string() }, ({ target }) => askScope(gate, target.trim()));
 
   post(

@@ -6,6 +6,7 @@ const POLICY = [
   "style-src 'self'",
   "img-src 'self'",
   "connect-src 'self'",
+  "frame-src 'self'",
   "base-uri 'none'",
   "form-action 'none'",
   "frame-ancestors 'none'",
@@ -21,4 +22,11 @@ export const HEADERS = {
   // With no-referrer, a browser may send "Origin: null" on the page's own requests.
   'Referrer-Policy': 'same-origin',
   'X-Content-Type-Options': 'nosniff',
+};
+
+/** The report runs no script, loads nothing, and has no origin from which to reach the token. */
+export const PREVIEW_HEADERS = {
+  'Content-Type': 'text/html; charset=utf-8',
+  'Content-Security-Policy':
+    "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'self'",
 };

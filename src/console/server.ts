@@ -9,6 +9,7 @@ import { Resolver } from '../gate/network/resolver.js';
 import { withReader } from '../ledger/open.js';
 import { type ApiOptions, api, reply } from './api.js';
 import { HEADERS } from './headers.js';
+import { PREVIEW_PATH, Previews } from './preview.js';
 import { Visits } from './visits.js';
 import { Watch } from './watch.js';
 
@@ -37,13 +38,15 @@ function site(watch: Watch, visits: Visits, options: ConsoleOptions) {
     const text = readFileSync(new URL(`page/${file}`, import.meta.url), 'utf8');
     app.get(path, (c) => c.body(text, 200, { 'Content-Type': `${type}; charset=utf-8` }));
   }
+  const previews = new Previews();
+  app.get(PREVIEW_PATH, (c) => previews.take(c.req.query('ticket')));
   app.use('/api/*', async (c, next) => {
     const recorded = visits.admitted(c.env.address);
     // Nothing may hold up a stop.
     if (c.req.path !== '/api/stop') await recorded;
     await next();
   });
-  app.route('/api', api(watch, options));
+  app.route('/api', api(watch, previews, options));
   return app.onError((error, c) => {
     if (error instanceof InputError) return reply(c, { error: error.message }, 400);
     options.reportBug(error);
@@ -70,7 +73,7 @@ export function serveConsole(
         service: 'console',
         port: options.port,
         token,
-        open: FILES.map(([path]) => path),
+        open: [...FILES.map(([path]) => path), PREVIEW_PATH],
         headers: HEADERS,
         fetch: (request, address) => app.fetch(request, { address }),
         onRefused: (address) => visits.refused(address),

@@ -1,6 +1,6 @@
 // Talks to the server. The token is kept in sessionStorage, which no other port can read.
 
-const PATIENCE_MS = { read: 5000, change: 60_000 };
+const PATIENCE_MS = { read: 5000, change: 60_000, preview: 600_000 };
 
 /** Moves the token out of the address bar, and so out of screenshots and shared screens. */
 export function takeToken(): void {
@@ -30,7 +30,9 @@ export async function ask<Answer>(path: string, body?: object): Promise<Answer> 
         Authorization: `Bearer ${encodeURIComponent(sessionStorage.getItem('token') ?? '')}`,
         'Content-Type': 'application/json',
       },
-      signal: AbortSignal.timeout(body ? PATIENCE_MS.change : PATIENCE_MS.read),
+      signal: AbortSignal.timeout(
+        PATIENCE_MS[path === 'preview' ? path : body ? 'change' : 'read'],
+      ),
       ...(body && { method: 'POST', body: JSON.stringify(body) }),
     });
     answer = await response.json();

@@ -2,6 +2,7 @@ import { render } from 'preact';
 import { useState } from 'preact/hooks';
 import { type Action, ActionDialog } from './action-dialog.js';
 import { LostBanner, StateBanner } from './banners.js';
+import { Casework } from './casework.js';
 import { takeToken } from './client.js';
 import { LOCAL_ZONE, showTimesIn } from './format.js';
 import { AlertBanner, Alerts } from './panels/alerts.js';
@@ -9,7 +10,6 @@ import { Approvals } from './panels/approvals.js';
 import { Authorization } from './panels/authorization.js';
 import { Graph } from './panels/graph.js';
 import { Hosts } from './panels/hosts.js';
-import { Ledger } from './panels/ledger.js';
 import { Running } from './panels/running.js';
 import { ScopeQuestion } from './panels/scope-question.js';
 import { Traffic } from './panels/traffic.js';
@@ -21,7 +21,6 @@ function Console() {
   const live = useLiveState();
   const { state, failure } = live;
   const [action, begin] = useState<Action | null>(null);
-  const [selected, select] = useState<readonly number[]>([]);
   const [zone, setZone] = useState(LOCAL_ZONE);
   const chooseZone = (next: string): void => {
     showTimesIn(next);
@@ -36,6 +35,12 @@ function Console() {
     <>
       <TopBar live={live} begin={begin} />
       <main>
+        {state && (
+          <nav class="tick" aria-label="On this page">
+            <a href="#findings">Findings</a>
+            <a href="#ledger">Requests and other records</a>
+          </nav>
+        )}
         {failure && <LostBanner failure={failure} state={state} />}
         {state && !failure && <StopBanner state={state} begin={begin} />}
         {state && !failure && <StateBanner state={state} />}
@@ -54,15 +59,7 @@ function Console() {
               <Authorization state={state} />
               <ScopeQuestion />
             </div>
-            <div class="column history">
-              <Ledger
-                state={state}
-                zone={zone}
-                chooseZone={chooseZone}
-                selected={selected}
-                select={select}
-              />
-            </div>
+            <Casework state={state} zone={zone} chooseZone={chooseZone} />
           </div>
         )}
       </main>
