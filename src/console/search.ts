@@ -4,11 +4,10 @@ import { z } from 'zod';
 import { printable } from '../base/text.js';
 import { describe } from '../casework/report/log.js';
 import { type Entry, isHttpCapture, LOOK_AHEAD } from '../casework/report/log-entries.js';
-import { pathOf } from '../casework/report/request-path.js';
-import type { Ledger } from '../ledger/ledger.js';
 import { severityOf } from '../ledger/outbox/severity.js';
 import type { AlertSeverity } from '../policy/scope/alert-kinds.js';
 import type { LedgerRecord } from '../records/events.js';
+import { mayHave, shownPath, sourceOf } from './paths.js';
 import { FILTERS, pickerFor, toolOf } from './rows.js';
 import type { Watch } from './watch.js';
 
@@ -63,22 +62,6 @@ function rowOf({ record, capture }: Entry, path: string | undefined): Found {
   };
 }
 
-/** The index of the item that has an entry's whole path or command line, if any may. */
-function sourceOf({ record, capture }: Entry): number | undefined {
-  const refused = record.type === 'decision' && record.method && record.reason !== 'ok';
-  return refused || record.type === 'capture' ? record.index : capture?.index;
-}
-
-/** Masking is slow, so it is spared where an item's first line lacks the start of a word. */
-async function mayHave(ledger: Ledger | null, source: number, words: readonly string[]) {
-  const bytes = (await ledger?.attachment(source).catch(() => null)) ?? Buffer.alloc(0);
-  const end = bytes.indexOf(10);
-  const line = bytes.toString('utf8', 0, end < 0 ? bytes.length : end).toLowerCase();
-  // A word may begin with the host and port, and go on into a label or a quote.
-  const starts = words.map((word) => word.replace(/^[^/]*:\d+(?=\/)|[["'\\…].*/g, ''));
-  return starts.every((start) => line.includes(start));
-}
-
 export async function search(
   { gate, ledger }: Watch,
   query: z.output<typeof Query>,
@@ -106,12 +89,11 @@ export async function search(
     const [missing, source] = [pick(entry), sourceOf(entry)];
     if (!missing) return;
     if (missing.length > 0) {
-      if (source === undefined) return;
+      if (!vault || source === undefined) return;
       opened++;
       if (!(await mayHave(vault, source, missing))) return;
     }
-    const path = await pathOf(entry, vault);
-    if (path !== undefined) await yieldTurn();
+    const path = vault ? await shownPath(vault, entry) : undefined;
     const host = record.type === 'decision' ? `${record.host}:${record.port}` : '';
     const shown = printable(host + (path ?? '')).toLowerCase();
     if (missing.every((word) => shown.includes(word))) found.push(rowOf(entry, path));

@@ -6,6 +6,7 @@ import { startTarget } from '../support/target.js';
 import { textOf, withBrowser } from './page.js';
 
 const SESSION = 'k8Zq3vTn0pLw7xRb5yHc2mDf';
+const TOKEN = 'Hd82mQx0Tz5bKp7LwN3cVy9r';
 /** Five and a half hours ahead of UTC, all year. */
 const ZONE = 'Asia/Colombo';
 
@@ -24,7 +25,7 @@ describe.skipIf(!CHROMIUM)(`the console's rows (skipped where ${NO_CHROMIUM})`, 
       await engagement.proxy('--tool', 'zap'),
     ];
     for (const { end } of [burp, zap]) onTestFinished(end);
-    await getThrough(burp, `${target.url}/notes/404?page=2`, { method: 'POST' });
+    await getThrough(burp, `${target.url}/notes/404?page=2&token=${TOKEN}`, { method: 'POST' });
     await sleep(1100);
     await getThrough(zap, `${target.url}/gone`);
     await getThrough(zap, 'http://outside.test/away/there');
@@ -39,7 +40,7 @@ describe.skipIf(!CHROMIUM)(`the console's rows (skipped where ${NO_CHROMIUM})`, 
     await rows(
       /refused GET outside\.test:80\/away\/there out of scope zap$/,
       /allowed GET 127\.0\.0\.1:\d+\/gone 404 zap$/,
-      /^\d\d:\d\d:\d\d allowed POST 127\.0\.0\.1:\d+\/notes\/404\?page=\S+ 200 burp$/,
+      /^\d\d:\d\d:\d\d allowed POST 127\.0\.0\.1:\d+\/notes\/404\?page=2&token=\[REDACTED\] 200 burp$/,
     );
     return { ...opened, ledger, texts, rows };
   }
@@ -58,11 +59,20 @@ describe.skipIf(!CHROMIUM)(`the console's rows (skipped where ${NO_CHROMIUM})`, 
     };
     const search = ledger.getByRole('searchbox');
     expect(local).not.toBe(utc.slice(11));
-    for (const text of [local, `${utc.slice(11)}Z`, utc, '/notes/404', place, note, '200'])
+    for (const text of [
+      local,
+      `${utc.slice(11)}Z`,
+      utc,
+      '/notes/404',
+      'page=2',
+      place,
+      note,
+      '200',
+    ])
       await finds(search, text, /notes/);
     await finds(search, '404', /gone/);
     await finds(search, '/away/th', /away/);
-    await finds(search, utc.slice(11));
+    for (const text of [utc.slice(11), TOKEN]) await finds(search, text);
 
     const box = (name) => ledger.getByLabel(name, { exact: true });
     await finds(box('Host'), 'outside.test', /away/);
@@ -91,9 +101,9 @@ describe.skipIf(!CHROMIUM)(`the console's rows (skipped where ${NO_CHROMIUM})`, 
     const row = ledger.getByRole('listitem').last();
     await row.getByText('POST').click();
     await textOf(row).toMatch(
-      /Request\s+POST \/notes\/404\?page=2 HTTP.*Response\s+HTTP\/1\.1 200.*<b id="odd">.*\nline two\\u202e/s,
+      /Request\s+POST \/notes\/404\?page=2&\S+ HTTP.*Response\s+HTTP\/1\.1 200.*<b id="odd">.*\nline two\\u202e/s,
     );
-    expect(await page.content()).not.toContain(SESSION);
+    expect(await page.content()).not.toMatch(new RegExp(`${SESSION}|${TOKEN}`));
     expect(await page.locator('#odd').count()).toBe(0);
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
     expect(await engagement.log('--type', 'reveal')).toEqual([]);
@@ -101,5 +111,11 @@ describe.skipIf(!CHROMIUM)(`the console's rows (skipped where ${NO_CHROMIUM})`, 
     await press('Unmask, on the record');
     await textOf(row).toContain(SESSION);
     expect(await engagement.log('--type', 'reveal')).toHaveLength(1);
+
+    await engagement.must('close', '--yes');
+    await page.reload();
+    await textOf(ledger).toMatch(/POST\s+127\.0\.0\.1:\d+\/…\s+200/);
+    await ledger.getByText('POST').click();
+    await textOf(ledger).toMatch(/Evidence \d+ was destroyed/);
   });
 });

@@ -25,7 +25,11 @@ export function ActionDialog({ action, closed }: { action: Action; closed: () =>
   const dialog = useRef<HTMLDialogElement>(null);
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<string | null>(null);
-  useLayoutEffect(() => dialog.current?.showModal(), []);
+  useLayoutEffect(() => {
+    dialog.current?.showModal();
+    // A long one is read from its top, wherever the focus is.
+    dialog.current?.scrollTo(0, 0);
+  }, []);
 
   async function submit(event: TargetedEvent<HTMLFormElement>): Promise<void> {
     event.preventDefault();
@@ -50,7 +54,7 @@ export function ActionDialog({ action, closed }: { action: Action; closed: () =>
     >
       <form onSubmit={submit}>
         <h2 id="action-title">{action.title}</h2>
-        <div class="about">{action.about}</div>
+        <div>{action.about}</div>
         <label>
           {action.required ?? 'Reason, for the ledger (optional)'}
           <input

@@ -36,9 +36,9 @@ function Console() {
       <TopBar live={live} begin={begin} />
       <main>
         {state && (
-          <nav class="tick" aria-label="On this page">
+          <nav aria-label="On this page">
             <a href="#findings">Findings</a>
-            <a href="#ledger">Requests and other records</a>
+            <a href="#ledger">Ledger</a>
           </nav>
         )}
         {failure && <LostBanner failure={failure} state={state} />}

@@ -213,7 +213,7 @@ export function Approvals({ state: { approvals, now }, begin }: { state: State; 
             proposals={chosen}
             waiting={approvals}
             begin={begin}
-            of={` ${chosen.length} selected`}
+            of={` ${chosen.length || 'the'} selected`}
           />
         </div>
       )}

@@ -116,10 +116,12 @@ export function FindingForm({ finding, evidence, select, done }: Props) {
     >
       <h3>{name}</h3>
       <div class="fields">
-        <label class="full">
+        <label>
           Title
           <input ref={title} required {...field('title')} />
         </label>
+      </div>
+      <div class="fields">
         <label>
           Severity
           <select required={!values.cvss} {...field('severity')}>
