@@ -41,6 +41,13 @@ async function visit(browser, engagement) {
       await box.fill('h7.lab');
       await page.locator('.records li', { hasText: 'h7.lab' }).nth(24).waitFor();
     });
+    await box.fill('');
+    await time('Filter by host back to the first record', async () => {
+      await page.getByLabel('Host', { exact: true }).fill('oldest.lab.test');
+      await page.getByText(/^1 found in all/).waitFor({ timeout: 300_000 });
+    });
+    await page.getByLabel('Host', { exact: true }).fill('');
+    await page.getByText(/^Following/).waitFor();
     await time('Search back to the first record', async () => {
       await box.fill('oldest');
       await page.waitForRequest(/search/);

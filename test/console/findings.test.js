@@ -52,6 +52,8 @@ describe.skipIf(!CHROMIUM)(`findings in the console (skipped where ${NO_CHROMIUM
     expect([await page.locator('#odd').count(), await report.locator('#odd').count()]).toEqual([
       0, 0,
     ]);
+    await report.getByRole('link', { name: 'Findings' }).first().click();
+    await expect.poll(() => report.locator('body').evaluate(() => scrollY)).toBeGreaterThan(0);
     const used = await page.locator('iframe').evaluate(({ src }) => src);
     expect((await fetch(used)).status).toBe(404);
 
