@@ -165,7 +165,7 @@ test("a person's words are kept with a warning, a program's are masked, and mark
   const { stdout, stderr } = await lab.must(
     ...['finding', 'add', '--json', '--severity', 'High', '--evidence', String(item.app)],
     ...['--title', '<img src=x> [a](b)', '--target', `${app}?token=planted9f8e7d6c5b4a`],
-    ...['--steps', '# Head\nAuthorization: Bearer planted0a1b2c3d4e5f'],
+    ...['--steps', '- **One** <script>\n\nAuthorization: Bearer planted0a1b2c3d4e5f'],
   );
   expect(stderr).toContain('may be a secret in: steps, target');
   const copy = readFileSync(join(files.findings, `${JSON.parse(stdout).id}.md`), 'utf8');
@@ -177,7 +177,7 @@ test("a person's words are kept with a warning, a program's are masked, and mark
   });
   expect(finding.steps).not.toContain('planted');
   expect(copy).toContain('\\<img src=x\\> \\[a\\](b)');
-  expect(copy).toContain('\n\\# Head');
+  expect(copy).toContain('\n- **One** \\<script\\>');
 });
 
 test('each imported result has a fate', async () => {

@@ -1,4 +1,7 @@
-// One finding as Markdown. Whatever a person or a target wrote stays text.
+// One finding as Markdown. Its text keeps its lists and code, and can load or run nothing.
+import { blocksMarkdown } from '../report/render/markdown.js';
+import { note } from '../report/sections/blocks.js';
+import { prose } from '../report/sections/prose.js';
 import { codeBlock, ticks } from './code-fence.js';
 import type { Finding } from './finding.js';
 
@@ -21,12 +24,15 @@ function code(text: string): string {
 
 const fenced = (text: string): string => codeBlock(visible(text.replace(/\r\n/g, '\n')).trimEnd());
 
-const prose = (text: string): string =>
-  text
-    .split('\n')
-    .map(line)
-    .join('  \n')
-    .replace(/ {2}\n {2}\n/g, '\n\n');
+const safe = (markdown: string): string =>
+  blocksMarkdown(
+    prose(markdown, {
+      picture: (address, caption) =>
+        address.startsWith('evidence:')
+          ? note(`Picture (${address.replace(':', ' ')}) ${caption}`)
+          : null,
+    }),
+  );
 
 export interface Exhibit {
   readonly id: number;
@@ -98,7 +104,7 @@ export function findingMarkdown(finding: Finding | Advisory): string {
     list(factsOf(finding).map(([label, value]) => `**${label}:** ${line(value)}`)),
     ...section('Seen at', list(finding.locations.map(code))),
     ...SECTIONS.flatMap(([heading, name]) =>
-      section(heading, finding[name] && prose(finding[name])),
+      section(heading, finding[name] && safe(finding[name])),
     ),
     ...section('Evidence', evidence),
   ];
