@@ -60,7 +60,8 @@ test('one command gives a finding its proof and picture, before and after the cl
   const { lab, app, add, reported } = await tested();
   const fix = 'Set password_min_length: twelve and write to security@acme.example';
   const flags = ['--picture', 'shot.png', '--mark', 'Order 1042', '--fix', fix];
-  expect((await add('Open orders', '--evidence', app, ...flags)).status).toBe(0);
+  const { status, stderr } = await add('Open orders', '--evidence', app, ...flags);
+  expect([status, stderr]).toEqual([0, expect.not.stringContaining('secret')]);
   const earlier = `${(await lab.json('evidence', 'add', 'shot.png')).id}`;
   await add('With a picture from the vault', '--evidence', `${app},${earlier}`);
   const withheld = `${(await lab.json('evidence', 'add', 'shot.png')).id}`;
@@ -101,7 +102,14 @@ test('many hosts, a design finding, outside output, and a host that is excluded 
     expect((await add('Refused', '--evidence', app, ...flags)).stderr).toContain(message);
   expect(await lab.log()).toHaveLength(before);
 
-  await add('No HSTS', '--evidence', `${app},${api}`);
+  const { stderr } = await add(
+    'No HSTS',
+    '--evidence',
+    `${app},${api}`,
+    '--steps',
+    `Use ${SESSION}.`,
+  );
+  expect(stderr).toContain('may be a secret in: steps');
   expect((await reported('F-1')).hosts).toEqual(['app.lab.test', 'api.lab.test']);
   expect((await lab.remit('finding', 'edit', 'F-1', '--remove-evidence', api)).stderr).toContain(
     'no evidence of allowed traffic to api.lab.test',
@@ -118,6 +126,17 @@ test('many hosts, a design finding, outside output, and a host that is excluded 
   const unreached = await lab.json('evidence', 'add', 'scan.txt', '--target', 'idle.lab.test');
   expect((await add('Old TLS', '--evidence', `${unreached.id}`)).stderr).toContain('There is none');
 
+  const result = (n) => ({
+    'template-id': 't',
+    info: { name: 'Listing', severity: 'low' },
+    'matched-at': `http://app.lab.test/${n}`,
+  });
+  file('n.jsonl', [1, 2, 3, 4].map((n) => JSON.stringify(result(n))).join('\n'));
+  await lab.must('finding', 'import', 'n.jsonl');
+  expect((await reported('F-4')).proofs.map(({ state, carried }) => `${state} ${carried}`)).toEqual(
+    [...['shown false', 'shown false', 'shown false', 'repeated false']],
+  );
+
   await lab.amend({ in_scope_targets: [local('app')], out_of_scope_targets: ['api.lab.test'] });
   await lab.must('finding', 'edit', 'F-1', '--impact', 'It can still be edited.');
   expect((await reported('F-1')).excluded).toEqual(['api.lab.test']);
@@ -131,6 +150,8 @@ test('a retest says fixed or not, and only with new proof', async () => {
   const first = await tested();
   first.file('f.md', '# Open orders\n\nSee:\n\n![The order](shot.png)\n');
   await first.lab.must('finding', 'add', 'f.md', '--severity', 'low', '--evidence', first.app);
+  const again = await first.lab.json('finding', 'edit', 'F-1', 'f.md');
+  expect(again.proofs).toHaveLength(2);
   await first.add('No HSTS', '--evidence', `${first.app},${first.api}`);
   await first.add('Left for later', '--evidence', first.app);
   await first.add('Mistaken', '--evidence', first.app, '--status', 'false_positive');

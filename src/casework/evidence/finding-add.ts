@@ -6,6 +6,7 @@ import { quote } from '../../policy/scope/messages.js';
 import { type Finding, readFindings, unprovenHosts } from './finding.js';
 import { type Filed, findingById, reviseFindings, withStatus } from './finding-book.js';
 import {
+  AsWritten,
   type FindingInput,
   Masker,
   type Place,
@@ -37,11 +38,11 @@ export interface FindingChanges {
   readonly grave: readonly Finding[];
 }
 
-export function maskNotes({ fields, byPerson }: Masker): string[] {
-  if (fields.size === 0) return [];
-  const where = [...fields].join(', ');
+export function maskNotes(masker: Masker): string[] {
+  if (masker.fields.size === 0) return [];
+  const where = [...masker.fields].join(', ');
   return [
-    byPerson
+    masker instanceof AsWritten
       ? `There may be a secret in: ${where}. Your words are kept and reported as you wrote them.`
       : `Secrets or personal data were masked in: ${where}.`,
   ];
@@ -100,11 +101,11 @@ export async function addFinding(
   { target, ...input }: NewFinding,
 ): Promise<Filed & FindingChanges> {
   const { terms } = lastAuthorized(engagement, ledger);
-  const masker = new Masker(!input.source);
-  const { title = '', ...read } = await readFields({ ...input, title: input.title ?? '' }, masker);
-  const design = input.design || undefined;
   const vault = await Vault.open(ledger);
   const items = await newItems(vault, input.evidence);
+  const masker = input.source ? new Masker() : new AsWritten(ledger, input.evidence);
+  const { title = '', ...read } = await readFields({ ...input, title: input.title ?? '' }, masker);
+  const design = input.design || undefined;
   const given = await readPlaces(target, masker);
   const place = given.length > 0 ? given : await placesOfEvidence(items);
   if (place.length === 0 && !design)
@@ -126,7 +127,7 @@ export async function addFinding(
       items.map(({ id }) => id),
     );
   const marks = await readMarks(ledger, input.marks ?? [], items);
-  const cited = masker.byPerson ? restrictedPictures(items) : [];
+  const cited = input.source ? [] : restrictedPictures(items);
   const untied = { record: null, scope_ref: null, hosts: [] };
 
   const { told, ...filed } = await reviseFindings(engagement, ledger, (book) => {
@@ -160,8 +161,6 @@ export async function editFinding(
   { target, ...edit }: FindingEdit,
 ): Promise<{ finding: Finding } & FindingChanges> {
   const was = findingById(await readFindings(ledger), id);
-  const masker = new Masker(!edit.source);
-  const read = await readFields(edit, masker);
   const vault = await Vault.open(ledger);
   const removed = edit.removeEvidence ?? [];
   const keptIds = was.proofs.flatMap(({ evidence }) =>
@@ -172,6 +171,8 @@ export async function editFinding(
     edit.evidence?.filter((each) => !keptIds.includes(each)),
   );
   const items = [...(await itemsOf(vault, keptIds)), ...added];
+  const masker = edit.source ? new Masker() : new AsWritten(ledger, edit.evidence);
+  const read = await readFields(edit, masker);
 
   const wanted = union(edit.targets ?? was.locations, [target ?? []].flat());
   const stays = (location: string): boolean => was.locations.includes(location);
@@ -191,13 +192,13 @@ export async function editFinding(
     );
   }
   const marks = edit.marks && { marks: await readMarks(ledger, edit.marks, items) };
-  const cited = masker.byPerson ? restrictedPictures(added) : [];
+  const cited = edit.source ? [] : restrictedPictures(added);
 
   const { told, ...edited } = await reviseFindings(engagement, ledger, (book) => {
     const old = book.get(id);
     const stray = removed.find((item) => !old.proofs.some(({ evidence }) => evidence === item));
     if (stray !== undefined) throw new InputError(`${old.id} does not cite evidence ${stray}.`);
-    const placed = placePictures(ledger, book.tx, edit.pictures ?? [], cited, read);
+    const placed = placePictures(ledger, book.tx, edit.pictures ?? [], cited, read, items);
     const kept = old.proofs.filter(({ evidence }) => !removed.includes(evidence));
     const places = [...oldPlaces, ...fresh];
     const hosts = union(

@@ -1,11 +1,13 @@
 // Checks what a person, a model or a scanner says of a finding.
 
 import { InputError } from '../../base/errors.js';
+import type { Ledger } from '../../ledger/ledger.js';
 import { isHostName } from '../../policy/scope/domain.js';
 import { quote } from '../../policy/scope/messages.js';
 import { parseTarget, type Target } from '../../policy/scope/target.js';
 import { type Finding, SEVERITIES, STATUSES } from './finding.js';
 import { parseCwe, scoreCvss, severityOf } from './finding-rating.js';
+import { knownSecrets } from './masker.js';
 import { maskText } from './secrets.js';
 
 export const PROSE = ['description', 'steps', 'impact', 'fix', 'retest_notes'] as const;
@@ -40,14 +42,16 @@ export interface Place {
   readonly location: string;
 }
 
-/** Remembers in which fields it found a secret, and masks it unless the text is a person's. */
+/** Masks a program's text, and remembers in which fields it found something. */
 export class Masker {
   readonly fields = new Set<string>();
   readonly #known = new Map<string, string>();
-  readonly byPerson: boolean;
 
-  constructor(byPerson = false) {
-    this.byPerson = byPerson;
+  protected async screen(field: string, text: string): Promise<string> {
+    const masked = this.#known.get(text) ?? (await maskText(text));
+    this.#known.set(text, masked);
+    if (masked !== text) this.fields.add(field);
+    return masked;
   }
 
   async text(field: string, text: string, limit = MAX_PROSE): Promise<string> {
@@ -56,11 +60,26 @@ export class Masker {
         `The ${field} is longer than ${limit} characters. Shorten it, and keep the rest as evidence.`,
       );
     }
-    const plain = text.toWellFormed().replace(/\r\n?/g, '\n').trim();
-    const masked = this.#known.get(plain) ?? (await maskText(plain));
-    this.#known.set(plain, masked);
-    if (masked !== plain) this.fields.add(field);
-    return this.byPerson ? plain : masked;
+    return this.screen(field, text.toWellFormed().replace(/\r\n?/g, '\n').trim());
+  }
+}
+
+/** Leaves a person's text as it is, and only remembers where it holds a known secret. */
+export class AsWritten extends Masker {
+  readonly #ledger: Ledger;
+  readonly #evidence: readonly number[];
+
+  /** `evidence` is what the text is about to cite. */
+  constructor(ledger: Ledger, evidence: readonly number[] = []) {
+    super();
+    this.#ledger = ledger;
+    this.#evidence = evidence;
+  }
+
+  protected override async screen(field: string, text: string): Promise<string> {
+    if (text && (await knownSecrets(this.#ledger, text, this.#evidence)).length > 0)
+      this.fields.add(field);
+    return text;
   }
 }
 

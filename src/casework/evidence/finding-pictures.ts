@@ -29,13 +29,17 @@ export interface Placed {
   readonly notes: string[];
 }
 
-/** Stores the new pictures, and classes the `cited` ones as redacted. */
+/**
+ * Stores the new pictures, and classes the `cited` ones as redacted. A picture that is among the
+ * finding's `own` items is not stored again.
+ */
 export function placePictures(
   ledger: Ledger,
   tx: Transaction,
   pictures: readonly NewPicture[],
   cited: readonly number[],
   fields: Fields,
+  own: readonly Evidence[] = [],
 ): Placed {
   if (pictures.length + cited.length === 0) return { proofs: [], fields, notes: [] };
   if (ledger.overdue.includes('redacted')) {
@@ -50,6 +54,11 @@ export function placePictures(
         `${quote(name)} is not a PNG, JPEG or GIF picture of up to 16 MiB. Save it as one, or add it with "remit evidence add".`,
       );
     }
+    const same = own.find(
+      ({ content, class: held }) =>
+        held !== 'restricted' && content?.kind === 'file' && content.body.kept.equals(bytes),
+    );
+    if (same) return same.id;
     const note = caption || undefined;
     const item = packContent({ kind: 'file', name: basename(name), note, body: wholeBody(bytes) });
     const digest = ledger.keys.digestOfBytes(tx.next, item);

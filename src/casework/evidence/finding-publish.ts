@@ -5,7 +5,7 @@ import { changeDisclosure, type DisclosureChange, embargo, usualDays } from './d
 import type { Finding } from './finding.js';
 import { type FindingChanges, maskNotes } from './finding-add.js';
 import { reviseFindings } from './finding-book.js';
-import { Masker } from './finding-input.js';
+import { AsWritten } from './finding-input.js';
 import type { Advisory, Exhibit } from './finding-markdown.js';
 import { lastAuthorized } from './last-roe.js';
 import { contentText } from './redact.js';
@@ -17,7 +17,7 @@ export async function recordDisclosure(
   id: string,
   given: DisclosureChange,
 ): Promise<{ finding: Finding } & FindingChanges> {
-  const masker = new Masker(true);
+  const masker = new AsWritten(ledger);
   const { vendorResponse, why } = given;
   const change = {
     ...given,

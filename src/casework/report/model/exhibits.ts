@@ -12,6 +12,9 @@ import { type Picture, pictureOf } from '../../evidence/picture.js';
 import { contentText } from '../../evidence/redact.js';
 import { type Evidence, Vault } from '../../evidence/vault.js';
 
+/** How many of a scanner's own results are printed for one finding. */
+const MAX_RESULTS = 3;
+
 export interface Exhibit extends Proof {
   readonly digest: string;
   /** Remit captured it. If not, somebody added it, and no record vouches for it. */
@@ -19,7 +22,8 @@ export interface Exhibit extends Proof {
   /** The ROE under which its traffic was allowed, and the entry that allowed it. */
   readonly roe: string | null;
   readonly rule: string | null;
-  readonly state: 'shown' | 'withheld' | 'locked' | 'destroyed';
+  /** `repeated`: one more result of a scanner, like those that are shown. */
+  readonly state: 'shown' | 'repeated' | 'withheld' | 'locked' | 'destroyed';
   /** The item that is printed: this one, or a redacted copy. */
   readonly shown: {
     readonly id: number;
@@ -59,6 +63,10 @@ async function shownOf(
   return { id, class: held, caption, excerpt, picture: null };
 }
 
+/** An import ties each result to a decision. A file that a person adds has none. */
+const isImported = ({ record, decision, content }: Evidence): boolean =>
+  record.kind === 'file' && decision !== null && !pictureOf(content);
+
 /** The gravest come first. For the public, only items that are classed `public` are shown. */
 export async function withExhibits(
   engagement: Engagement,
@@ -88,21 +96,22 @@ export async function withExhibits(
     return null;
   };
 
+  const results = new Map<Finding, number>();
   const exhibit = async (cited: Proof, finding: Finding): Promise<Exhibit> => {
     const item = await vault.get(cited.evidence);
     const carried = (await ledger.recordAt(originals.get(item.id) ?? item.id))?.type === 'capture';
     const proof = carried ? cited : { ...cited, record: null, scope_ref: null };
     const source = proof.record === null ? null : await ledger.recordAt(proof.record);
     const { roe = null, rule = null } = source?.type === 'decision' ? source : {};
+    const about = { ...proof, digest: item.record.digest, carried, roe, rule };
+    if (finding.source && !isPublic && isImported(item)) {
+      const count = (results.get(finding) ?? 0) + 1;
+      results.set(finding, count);
+      if (count > MAX_RESULTS) return { ...about, state: 'repeated', shown: null };
+    }
     const shown = await show(item, finding);
-    const state = shown
-      ? 'shown'
-      : item.content
-        ? 'withheld'
-        : item.locked
-          ? 'locked'
-          : 'destroyed';
-    return { ...proof, digest: item.record.digest, carried, roe, rule, state, shown };
+    const absent = item.content ? 'withheld' : item.locked ? 'locked' : 'destroyed';
+    return { ...about, state: shown ? 'shown' : absent, shown };
   };
 
   const excluded = await excludedHosts(engagement, ledger, isPublic ? [] : findings);

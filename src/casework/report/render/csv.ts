@@ -8,7 +8,7 @@ const COLUMNS: Record<string, (finding: Reported) => string | number | undefined
   title: ({ title }) => title,
   severity: ({ severity }) => severity,
   status: ({ status }) => status,
-  host: ({ host }) => host,
+  host: ({ hosts }) => hosts.join(' '),
   locations: ({ locations }) => locations.join(' '),
   cwe: ({ cwe }) => cwe && `CWE-${cwe}`,
   cvss_score: ({ cvss }) => cvss?.score,
@@ -21,6 +21,8 @@ const COLUMNS: Record<string, (finding: Reported) => string | number | undefined
   scope_refs: ({ proofs }) => proofs.flatMap(({ scope_ref }) => scope_ref ?? []).join(' '),
   report_date: ({ disclosure }) => disclosure?.report_date,
   agreed_publication_date: ({ disclosure }) => disclosure?.agreed_publication_date,
+  no_longer_in_scope: ({ excluded }) => excluded.join(' '),
+  retest: ({ retest }) => retest?.result,
 };
 
 export const renderCsv = ({ findings }: Report): string =>

@@ -30,7 +30,7 @@ const MAX_DESCRIPTION = 1000;
 /** GitHub takes only a path in a repository, so `https://a.example:8443/x` is `a.example_8443/x`. */
 function pathOf({ host, locations: [place = host] }: Reported): string {
   const url = /^https?:\/\//i.test(place) && URL.canParse(place) ? new URL(place) : null;
-  const [site, path] = url ? [url.host, url.pathname] : [host, ''];
+  const [site, path] = url ? [url.host, url.pathname] : [host || 'design', ''];
   const parts = path.split('/').filter(Boolean);
   return [site, ...parts].map((part) => part.replace(/[^\w.~-]/g, '_')).join('/');
 }

@@ -42,7 +42,8 @@ function exhibit(each: Exhibit): Block[] {
 
 function card(finding: Reported): Block {
   const { id, title, severity, hosts, locations, cwe, cvss, source, disclosure, retest } = finding;
-  const unplaced = new Set(finding.proofs);
+  const unplaced = new Set(finding.proofs.filter(({ state }) => state !== 'repeated'));
+  const repeats = finding.proofs.length - unplaced.size;
   const picture = (address: string, words: string): Block | null => {
     const proof = finding.proofs.find(({ evidence }) => address === `evidence:${evidence}`);
     if (!address.startsWith('evidence:')) return null;
@@ -89,6 +90,7 @@ function card(finding: Reported): Block {
     before,
     unplaced.size && label('Proof'),
     [...unplaced].flatMap(exhibit),
+    repeats && note(`The scanner gave ${counted(repeats, 'more result')} of this kind.`),
     after,
   );
   return { kind: 'finding', id, title, severity, blocks: body };
