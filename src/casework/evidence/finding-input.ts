@@ -8,7 +8,7 @@ import { parseTarget, type Target } from '../../policy/scope/target.js';
 import { type Finding, SEVERITIES, STATUSES } from './finding.js';
 import { parseCwe, scoreCvss, severityOf } from './finding-rating.js';
 import { knownSecrets } from './masker.js';
-import { maskText } from './secrets.js';
+import { findSecrets, maskText, type Secret } from './secrets.js';
 
 export const PROSE = ['description', 'steps', 'impact', 'fix', 'retest_notes'] as const;
 export const MAX_PROSE = 65_536;
@@ -64,6 +64,9 @@ export class Masker {
   }
 }
 
+/** A real token in a pasted request, and not a word after "password:" or an address to write to. */
+const isPasted = ({ value }: Secret): boolean => /^(?=.*\d)(?=.*[a-z])[^@]{12,}$/i.test(value);
+
 /** Leaves a person's text as it is, and only remembers where it holds a known secret. */
 export class AsWritten extends Masker {
   readonly #ledger: Ledger;
@@ -77,8 +80,8 @@ export class AsWritten extends Masker {
   }
 
   protected override async screen(field: string, text: string): Promise<string> {
-    if (text && (await knownSecrets(this.#ledger, text, this.#evidence)).length > 0)
-      this.fields.add(field);
+    const known = await knownSecrets(this.#ledger, text, this.#evidence);
+    if (known.length > 0 || (await findSecrets(text)).some(isPasted)) this.fields.add(field);
     return text;
   }
 }

@@ -93,3 +93,30 @@ export const gravestFirst = (a: Finding, b: Finding): number =>
 /** Those of its hosts that none of its evidence is proof for. */
 export const unprovenHosts = ({ hosts, proofs }: Pick<Finding, 'hosts' | 'proofs'>): string[] =>
   hosts.filter((host) => !proofs.some((proof) => proof.hosts.includes(host)));
+
+/** How many of a scanner's own results stand for one finding. */
+const MAX_RESULTS = 3;
+
+/** The items that hold a scanner's further results for these findings, which no report prints. */
+export async function repeatedResults(
+  ledger: Ledger,
+  findings: readonly Finding[],
+): Promise<Set<number>> {
+  const many = findings.filter(({ source, proofs }) => source && proofs.length > MAX_RESULTS);
+  const records = many.length > 0 ? await ledger.recordsOfType('evidence') : [];
+  // An import ties each result to a decision. A file that a person adds has none.
+  const imported = new Set(
+    records.flatMap(({ index, kind, of }) => (kind === 'file' && of !== undefined ? index : [])),
+  );
+  const idsOf = ({ proofs }: Finding): number[] => proofs.map(({ evidence }) => evidence);
+  const repeated = new Set<number>();
+  const printed = new Set<number>();
+  for (const finding of findings) {
+    const further = many.includes(finding) ? idsOf(finding).filter((id) => imported.has(id)) : [];
+    const own = new Set(further.slice(MAX_RESULTS));
+    for (const id of idsOf(finding)) (own.has(id) ? repeated : printed).add(id);
+  }
+  // Another finding may cite one of them.
+  for (const id of printed) repeated.delete(id);
+  return repeated;
+}

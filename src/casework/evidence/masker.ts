@@ -6,7 +6,7 @@ import { createHmac } from 'node:crypto';
 import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { type Content, unpackContent } from '../../records/content.js';
-import { readFindings } from './finding.js';
+import { readFindings, repeatedResults } from './finding.js';
 import { contentOf, redactContent, secretsOf } from './redact.js';
 import { certainSecrets, MASK, type Secret, type SecretKind } from './secrets.js';
 import type { Vault } from './vault.js';
@@ -19,7 +19,11 @@ const scanned = new WeakMap<Ledger, Map<number, readonly Secret[]>>();
 
 /** The secrets in the evidence that findings cite, and in `more`. */
 async function secretsOfProofs(ledger: Ledger, more: readonly number[] = []): Promise<Secret[]> {
-  const cited = (await readFindings(ledger)).flatMap(({ proofs }) => proofs);
+  const findings = await readFindings(ledger);
+  const repeated = await repeatedResults(ledger, findings);
+  const cited = findings
+    .flatMap(({ proofs }) => proofs)
+    .filter((each) => !repeated.has(each.evidence));
   const known = scanned.get(ledger) ?? new Map<number, readonly Secret[]>();
   scanned.set(ledger, known);
   const all = new Map<string, Secret>();

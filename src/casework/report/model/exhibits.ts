@@ -4,16 +4,13 @@
 import type { Engagement } from '../../../base/engagement.js';
 import type { Ledger } from '../../../ledger/ledger.js';
 import type { EvidenceClass } from '../../../records/evidence-events.js';
-import { type Finding, gravestFirst, type Proof } from '../../evidence/finding.js';
+import { type Finding, gravestFirst, type Proof, repeatedResults } from '../../evidence/finding.js';
 import { excerptOf, type Part } from '../../evidence/finding-excerpt.js';
 import { excludedHosts } from '../../evidence/finding-proof.js';
 import { maskedContent } from '../../evidence/masker.js';
 import { type Picture, pictureOf } from '../../evidence/picture.js';
 import { contentText } from '../../evidence/redact.js';
 import { type Evidence, Vault } from '../../evidence/vault.js';
-
-/** How many of a scanner's own results are printed for one finding. */
-const MAX_RESULTS = 3;
 
 export interface Exhibit extends Proof {
   readonly digest: string;
@@ -63,10 +60,6 @@ async function shownOf(
   return { id, class: held, caption, excerpt, picture: null };
 }
 
-/** An import ties each result to a decision. A file that a person adds has none. */
-const isImported = ({ record, decision, content }: Evidence): boolean =>
-  record.kind === 'file' && decision !== null && !pictureOf(content);
-
 /** The gravest come first. For the public, only items that are classed `public` are shown. */
 export async function withExhibits(
   engagement: Engagement,
@@ -96,7 +89,7 @@ export async function withExhibits(
     return null;
   };
 
-  const results = new Map<Finding, number>();
+  const repeated = await repeatedResults(ledger, isPublic ? [] : findings);
   const exhibit = async (cited: Proof, finding: Finding): Promise<Exhibit> => {
     const item = await vault.get(cited.evidence);
     const carried = (await ledger.recordAt(originals.get(item.id) ?? item.id))?.type === 'capture';
@@ -104,11 +97,7 @@ export async function withExhibits(
     const source = proof.record === null ? null : await ledger.recordAt(proof.record);
     const { roe = null, rule = null } = source?.type === 'decision' ? source : {};
     const about = { ...proof, digest: item.record.digest, carried, roe, rule };
-    if (finding.source && !isPublic && isImported(item)) {
-      const count = (results.get(finding) ?? 0) + 1;
-      results.set(finding, count);
-      if (count > MAX_RESULTS) return { ...about, state: 'repeated', shown: null };
-    }
+    if (repeated.has(item.id)) return { ...about, state: 'repeated', shown: null };
     const shown = await show(item, finding);
     const absent = item.content ? 'withheld' : item.locked ? 'locked' : 'destroyed';
     return { ...about, state: shown ? 'shown' : absent, shown };
