@@ -50,7 +50,8 @@ export function kindOfName(name: string): SecretKind | null {
 /** Some names hold a secret only at times: `code` is also an error's. */
 export const kindOfField = (name: string, value: string): SecretKind | null =>
   kindOfName(name) ??
-  (/(?:^| )(?:code|ticket|nonce)$/.test(wordsOf(name)) && /^(?=.*\d)[\w.~/%-]{6,}$/.test(value)
+  (/(?:^| )(?:code|ticket|nonce|access|refresh|magic|invite|reset|share)$/.test(wordsOf(name)) &&
+  /^(?=.*\d)[\w.~/%-]{6,}$/.test(value)
     ? 'token'
     : null);
 

@@ -73,6 +73,19 @@ const LOGINS = [
   '5f4dcc3b5aa765d61d8327deb882cf99:§',
   '<td>bob:builder,alice:§</td>',
   '1:alice:§:admin',
+  '[alice:§]',
+  'alice:§(1)=',
+  'Valid credentials: alice / §',
+  'net user eve § /add',
+  'echo § | su',
+  'password: <§>',
+  'Cookie: u=alice; p=§',
+  '{"password":"rock and roll=§"}',
+  '{"password":"a;id;§"}',
+  '{"value":"§","name":"password"}',
+  '<input title="a>b" name="password" value = "a>§">',
+  '| user | password |\n| al | x|§ |\n| bob | builder |',
+  '<tr><td>user</td><td>password</td></tr><tr><td>alice</td><td>§</td></tr>',
   '{"rows":"bob:builder\\nalice:§"}',
   '<script>send(btoa("alice:§"))</script>',
   '§       (alice)',
@@ -198,13 +211,28 @@ describe('text', () => {
   });
 
   // A scan that took quadratic time would not end.
-  test.each(['a', 'a.', '"\\', 'password="', 'token:', '<token>', '-p ', '//a:', '%41', '1 ', ' '])(
-    'ends on a long run of %j',
-    async (unit) => {
-      const masked = await maskText(`${unit.repeat(300_000 / unit.length)}\n\nsaw a@b.example`);
-      expect(masked).not.toContain('a@b.example');
-    },
-  );
+  test.each([
+    'a',
+    'a.',
+    '"\\',
+    'password="',
+    'token:',
+    '<token>',
+    '-p ',
+    '//a:',
+    '%41',
+    '1 ',
+    ' ',
+    'ab:cd,',
+    '<tr><td>pin',
+    '<input a="',
+    '<script>"',
+    'pin,a\n',
+    '&#38;',
+  ])('ends on a long run of %j', async (unit) => {
+    const masked = await maskText(`${unit.repeat(300_000 / unit.length)}\n\nsaw a@b.example`);
+    expect(masked).not.toContain('a@b.example');
+  });
 });
 
 const NONE = wholeBody(Buffer.alloc(0));

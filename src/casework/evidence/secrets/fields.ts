@@ -99,7 +99,8 @@ function pairSpans(text: string, spans: Span[]): void {
       const shown = AFTER_TAGS.exec(text.slice(from, from + 1000));
       if (shown && !isBlank(shown[1] as string))
         spans.push(...shifted([lastGroup(shown, kind)], from));
-      if (/^<\/?[a-z]+[\s/>]/i.test(text.slice(from, from + 16))) continue;
+      if (/^<(?:\/|[a-z]+[\s/]|(?:[a-z]{1,4}|strong|input)>)/i.test(text.slice(from, from + 16)))
+        continue;
     }
     if (before.endsWith('://') && PORT.test(text.slice(from - 1, from + 6))) continue;
     const lead = /^(?:\s*(?=["'[{])|[|>][+-]?(?=\r?\n))/.exec(text.slice(from, from + 80))?.[0];
@@ -125,7 +126,7 @@ function pairSpans(text: string, spans: Span[]): void {
     const value = text.slice(start, end);
     pair.lastIndex = end;
     if (isBlank(value) || (sign === ':' && !quote && PROSE.test(value))) continue;
-    if (sign === ':' && /^(?:set-|proxy-)?(?:cookie|authorization)$/i.test(name)) {
+    if ((sign === ':' || quote) && /^(?:--|set-|proxy-)?(?:cookie|authorization)$/i.test(name)) {
       // Such a header's value has spaces, wherever in a line it starts.
       if (!quote && !/["']$/.test(before) && /^(?:bearer|basic|token|digest)$|;$/i.test(value))
         pair.lastIndex = nextOf(text, /[\r\n]/g, end);
@@ -137,6 +138,7 @@ function pairSpans(text: string, spans: Span[]): void {
 
 /** Each has the name as its first group and the value as its last. */
 const NAMED = [
+  /"value"(?=\s{0,8}:\s{0,8}"(?:[^"\\\n]|\\.){1,4000}"\s{0,8},\s{0,80}"(?:name|key|field)"\s{0,8}:\s{0,8}"([^"]{1,80})")\s{0,8}:\s{0,8}"((?:[^"\\\n]|\\.)+)/gi,
   /<(?:td|th|dt)\b[^<>]{0,200}>([\w -]{1,30})<\/(?:td>\s{0,80}<td|th>\s{0,80}<td|dt>\s{0,80}<dd)\b[^<>]{0,200}>(?:<\w+>)?([^<]+)(?=(?:<\/\w+>\s{0,80}){1,2}(?:<\/tr|<\/dl|<dt|$))/gi,
   /<(?:textarea|span|code|pre|td|div)\s[^<>]{0,200}\b(?:name|id|class)=["']?([\w-]{1,80})[^<>]{0,200}>\s{0,80}([^<\s]+)(?=\s{0,80}<\/)/gi,
   /\(\s?["']([\w-]{1,80})["'],\s?["']([^"'\n]+)/g,
@@ -146,12 +148,15 @@ const NAMED = [
   /form-data; {0,4}name="?([^"\r\n;]{1,80})[^\n]{0,400}\n(?:[^\r\n][^\n]{0,200}\n){0,4}\r?\n((?:(?!\r?\n--|form-data;)[\s\S])+)/gi,
 ];
 
+/** A tag up to its first bracket, and a field with brackets in its quotes. */
+const TAG = [/<[a-z][^<>]*/gi, /<(?:input|meta)\b(?:= ?"[^"]*"|= ?'[^']*'|[^<>=]+|=){0,200}/gi];
+
 /** `<input name="csrf" value="…">`, `<meta name="…" content="…">`, `<add key="…" value="…">`. */
 function* tagSpans(text: string): Generator<Span> {
-  for (const { 0: tag, index } of text.matchAll(/<[a-z][^<>]*/gi)) {
-    const value = /\s(?:value|content)=(?:"([^"]*)|'([^']*)|(\S+))/di.exec(tag);
+  for (const { 0: tag, index } of TAG.flatMap((pattern) => [...text.matchAll(pattern)])) {
+    const value = /\s(?:value|content) ?= ?(?:"([^"]*)|'([^']*)|(\S+))/di.exec(tag);
     if (!value || /\stype=["']?(?:submit|button|checkbox)/i.test(tag)) continue;
-    const names = [...tag.matchAll(/\s(?:name|id|key|type)=["']?([^"'\s]{1,80})/gi)];
+    const names = [...tag.matchAll(/\s(?:name|id|key|type) ?= ?["']?([^"'\s]{1,80})/gi)];
     const [start, end] = value.indices?.findLast(Boolean) ?? [0, 0];
     const plain = names.some(([, name]) => isPlain(name as string, tag.slice(start, end)));
     const kind =

@@ -14,7 +14,7 @@ function cookieSpans(value: string, setting: boolean): Span[] {
     // A bare base64 value has an "=" too, at its end.
     const from = /^ *(?! )(?:[^=]+=(?=[^=])|[\w.-]{1,12}=$)?/.exec(pair)?.[0].length ?? 0;
     const [name, held] = [pair.slice(0, from).trim().slice(0, -1), pair.slice(from)];
-    if (!name || kindOfName(name) || !isPlain(name, held))
+    if (!name || /^[kpt]$/.test(name) || kindOfName(name) || !isPlain(name, held))
       spans.push(spanOf(index + from, held, 'cookie'));
   }
   return spans;

@@ -1,15 +1,15 @@
 // Passwords that stand beside a user and under no name of their own: `alice:wonderland`, a column
 // of a table, a line from a password cracker.
 import { isBlank, kindOfName } from '../../../base/secrets/names.js';
-import { lastGroup, type Span, spanOf } from '../../../base/secrets/span.js';
+import { lastGroup, type SecretKind, type Span, spanOf } from '../../../base/secrets/span.js';
 
-const PAIRS = /(?<![^\s"'`>(|=])[\p{L}\d_.@\\/$-]{1,80}:[^\s"'`<]{3,4000}/gu;
+const PAIRS = /(?<![^\s"'`>([|=])[\p{L}\d_.@\\/$-]{1,80}:[^\s"'`<]{3,4000}/gu;
 const NEXT_PAIR = /[,;|](?=[\w.@-]{2,80}:)/;
 /** Schemes, namespaces and the like, whose colon parts no user from a password. */
 const PREFIX =
   /^(?:[a-z]|mailto|javascript|data|urn|tel|about|blob|view-source|jdbc|jndi|cpe|cvss|arn|sha\d+|md5|og|xmlns|xs[di]?|soap|read|write|node|npm|error|warning|line|port|status|size|type|version|id|cve|cwe|tcp|udp|dns|ip)$/i;
-/** A URL, a path, a line of /etc/passwd, a call, an attribute or an image's tag. */
-const NO_PASSWORD = /^(?:[/\\:[{]|[x*!]:|[\w.]+\(|[\w-]+=$|latest$|v?\d+\.\d[\w.-]*$)/;
+/** A URL, a path, a line of /etc/passwd or an image's tag. */
+const NO_PASSWORD = /^(?:[\\:]|\/.*\/|[x*!]:|latest$|v?\d+\.\d+\.[\w.-]*$)/;
 /** A time, or an IP or MAC address. */
 const NUMERIC =
   /^[\d.:,/TZ+-]+\W?$|^[\da-f]{0,4}(?::[\da-f]{0,4}){2}[\da-f:.]*(?:\W|$)|^\d+\/\w{3}\/\d{4}:/i;
@@ -27,12 +27,12 @@ function* pairSpans(text: string): Generator<Span> {
       code.replace(/(["'`])[^\s"'`]*\1|[^"'`]+/g, (part, quote) => (quote ? part : blank(part))),
     );
   for (const { 0: run, index } of prose.matchAll(PAIRS)) {
+    if (/^=["']/.test(prose.slice(index + run.length - 1, index + run.length + 1))) continue;
     let at = index;
     for (const pair of run.split(NEXT_PAIR)) {
       const from = pair.indexOf(':') + 1;
-      const password = pair
-        .slice(from)
-        .replace(prose[index - 1] === '(' ? /\)[,;.]?$/ : /[,;]$/, '');
+      const end = /[([]/.test(prose.charAt(index - 1)) ? /[)\]][,;.]?$/ : /[,;]$/;
+      const password = pair.slice(from).replace(end, '');
       const other =
         PREFIX.test(pair.slice(0, from - 1)) || NUMERIC.test(pair) || WITH_PORT.test(pair);
       if (from > 0 && !other && !NO_PASSWORD.test(password) && !isBlank(password))
@@ -69,34 +69,49 @@ const TABLES: readonly (readonly [RegExp, RegExp])[] = [
 const HEADING = /^[a-z_#][\w #-]{0,30}$|^$/i;
 const kindOfHeading = (value: string) => (/ .* /.test(value) ? null : kindOfName(value));
 
-/** The cells under a heading such as `password`, as far as the rows keep its number of cells. */
+/** A row that may be one of headings. */
+const WORDS_ONLY = /^<tr|^[\w\s#|,;"-]{1,2000}$/i;
+
+function kindsOf(row: string, cells: readonly Cell[]): (SecretKind | null)[] {
+  if (cells.length < 2 || !cells.every(({ value }) => HEADING.test(value))) return [];
+  const kinds = cells.map(({ value }) => kindOfHeading(value));
+  // In HTML, a name and then a cell are a field and its value.
+  if (cells.length === 2 && /<td/i.test(row)) kinds[0] = null;
+  return kinds.some(Boolean) ? kinds : [];
+}
+
+/** The cells under a heading such as `password`. The table ends at two rows that are too short. */
 function* columnSpans(text: string): Generator<Span> {
-  for (const [row, cell] of TABLES) {
-    let kinds: ReturnType<typeof kindOfName>[] = [];
-    for (const { 0: line, index } of text.matchAll(row)) {
-      if (line === '' || line.length > 20_000) continue;
-      const cells = cellsOf(line, index, cell);
-      if (cells.length === kinds.length) {
-        for (const [column, { start, value }] of cells.entries()) {
-          const kind = kinds[column];
-          if (kind && !isBlank(value)) yield spanOf(start, value, kind);
-        }
-        continue;
+  for (const [pattern, cell] of TABLES) {
+    let kinds: (SecretKind | null)[] = [];
+    let short = 0;
+    for (const { 0: row, index } of text.matchAll(pattern)) {
+      if (/^<table\b$/i.test(row)) kinds = [];
+      if (kinds.length === 0 && !WORDS_ONLY.test(row)) continue;
+      const cells = cellsOf(row, index, cell);
+      const extra = cells.length - kinds.length;
+      const next = extra === 0 ? [] : kindsOf(row, cells);
+      // A value may hold the separator, so any of the extra cells may be part of it.
+      for (const [column, kind] of kinds.entries()) {
+        for (const { start, value } of kind
+          ? cells.slice(column, column + Math.max(extra, 0) + 1)
+          : [])
+          if (kind && !isBlank(value) && cells.length > 1 && next.length === 0)
+            yield spanOf(start, value, kind);
       }
-      // In HTML, a name and then a cell is more often a field and its value than two headings.
-      const isHead =
-        cells.length > (/^<tr[^<>]*>\s*(?:<td|<th.*<td)/is.test(line) ? 2 : 1) &&
-        cells.every(({ value }) => HEADING.test(value));
-      kinds = isHead ? cells.map(({ value }) => kindOfHeading(value)) : [];
-      if (!kinds.some(Boolean)) kinds = [];
+      short = extra < 0 ? short + 1 : 0;
+      if (next.length > 0 || short === 2) [kinds, short] = [next, 0];
     }
   }
 }
 
-/** John the Ripper's `password   (user)`, and a line of `.netrc`. */
+/** John the Ripper's `password   (user)`, `.netrc`, `[+] user / password`, and shell commands. */
 const LINES = [
   /^(\S{1,80})(?= {2,20}\([\w.@\\$?-]{1,80}\) *\r?$)/gm,
   /\blogin \S{1,80}\s{1,9}password (\S+)/g,
+  /(?:\[\+\]|\bcred(?:ential)?s?:?|\blogin:) \S{1,80} [:/] (\S+)/gi,
+  /\bnet user \S{1,80} (?!\/)(\S+)/gi,
+  /\becho (\S{1,200})(?= ?\| ?(?:su|sudo|passwd|kinit)\b)/g,
 ];
 
 export function* loginSpans(text: string): Generator<Span> {

@@ -5,12 +5,12 @@ import { unescaped } from './escapes.js';
 /** Whole pieces of syntax. A lone quote or bracket is no sign, as passwords have those. */
 const SYNTAX = new RegExp(
   [
-    /['")]{0,3}(?:(?<=['")]) ?| )(?:or|and|\|\||&&) ?(?:\(select |[('"]*\w{1,20}['"]? ?(?:[=<>]| like )|(?:true|false) ?(?:--|#))/,
+    /(?:['")]{1,3} ?|(?<=^-?\d{0,9}) )(?:or|and|\|\||&&) ?(?:\(select |[('"]*\w{1,20}['"]? ?(?:[=<>]| like )|(?:true|false) ?(?:--|#))/,
     /['")]{0,3}[ ;|(]{0,3}(?:\bunion (?:all )?select\b|\border by \d|\bwaitfor delay\b|(?:(?:or|and) )?\b(?:pg_)?sleep\(\d)/,
     /['"]\)* ?--(?: -?)?$/,
     /['">]{0,3}(?:<script[ >]|<[a-z]{1,12}[ /][^<>]{0,80}\bon[a-z]{3,20}=)/,
     /(?:\.\.[/\\]){2}|\$\{jndi:|[$#{]\{ ?\d+ ?\* ?\d+ ?\}/,
-    /(?:[;|`]|&&|\$\() ?(?:(?:id|whoami)(?:$|[`);])|sleep \d|cat \/)/,
+    /(?:[;|`]|&&|\$\() ?(?:(?:id|whoami)(?:;?$|[`)])|sleep \d|cat \/)/,
   ]
     .map(({ source }) => source)
     .join('|'),
