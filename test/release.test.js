@@ -53,7 +53,7 @@ async function expectContents({ text, json }) {
     '45 restricted GET http://app.acme.test:8080/backup',
     '30 restricted curl -s http://app.acme.test:8080/admin',
     '29 restricted GET http://app.acme.test:8080/admin',
-    '13 restricted GET http://app.acme.test:8080/login?next=[REDACTED]',
+    '13 restricted GET http://app.acme.test:8080/login?next=home',
     '10 restricted GET http://app.acme.test:8080/',
   ]);
   expect(await text('evidence', 'show', '13')).toContain('page /login?next=home');

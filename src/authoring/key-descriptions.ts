@@ -124,7 +124,7 @@ export const DESCRIPTIONS: Readonly<Record<string, string>> = {
 
   capture: 'Whether requests, responses, commands and their output are kept. true if absent.',
   max_body:
-    'How much of each body is kept. 16 MB at most. If absent, 1 MB, and 16 KB once a tool has fetched very many long bodies.',
+    'How much of each body is kept. 16 MiB at most. If absent, 1 MiB, and 16 KiB once a tool has fetched very many long bodies.',
   destroy_restricted_by: 'When restricted evidence goes. 30 days after the window if absent.',
   redacted_tail_days: 'How long redacted evidence outlasts the engagement. 90 if absent.',
   ledger_years: 'How long the ROE and the ledger are to be kept. 7 if absent.',
