@@ -134,7 +134,7 @@ export function graceStop(
 export function controlFacts(controlState: ControlState, byteCap: number): Omit<Facts, 'now'> {
   const halted = [...controlState.distressed.values()].filter(({ state }) => state === 'halted');
   return {
-    stopped: controlState.stop?.why,
+    stopped: controlState.stop ? controlState.stops[0]?.why : undefined,
     resumed: controlState.resumed,
     halted: new Map(halted.map(({ host, signal = '' }) => [host, signal])),
     exhausted: controlState.capsReached.some(

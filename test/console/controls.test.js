@@ -34,6 +34,7 @@ describe.skipIf(!CHROMIUM)(`the console's controls (skipped where ${NO_CHROMIUM}
       /is stopped.*end of day.*an outage.*to be sure.*Was running\s+proxy.*Call recorded: duty desk/s,
     );
     expect(await engagement.json('status')).toMatchObject({
+      message: expect.stringContaining('end of day'),
       stopped: { reason: 'end of day', notified: 'duty desk' },
       other_stops: [{ reason: 'an outage' }, { reason: 'to be sure' }],
     });

@@ -23,7 +23,7 @@ export async function serve(
     else
       print(
         `The console is at ${address.url}`,
-        'Whoever has that link can stop, resume and approve. Ctrl-C ends the console, and nothing else.',
+        'Whoever has that link can stop, resume, approve and read the evidence. Ctrl-C ends the console, and nothing else.',
       );
     return interrupted;
   });
