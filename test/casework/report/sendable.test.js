@@ -188,6 +188,10 @@ test.each([
   ['<!-- a --> &lt;', '<p>&#60;!-- a --&#62; &#38;lt;</p>'],
   ['[here](javascript:x)', '<p>here (javascript:x)</p>'],
   ['![a](https://x.test/a.png)', '<p>![a](https://x.test/a.png)</p>'],
+  [
+    '1/**/OR/**/1 __proto__ ..\\..\\x \\\\dc \\*',
+    '<p>1/**/OR/**/1 __proto__ ..\\..\\x \\\\dc *</p>',
+  ],
   ['[a]: /kept', '<p>[a]: /kept</p>'],
   ['one\ntwo `<b>`', '<p>one\ntwo <code>&#60;b&#62;</code></p>'],
   ['- a\n  - *b*', '<ul><li><p>a</p>\n<ul><li><p><em>b</em></p></li></ul></li></ul>'],

@@ -15,8 +15,17 @@ export interface ProseOptions {
 const off = (): undefined => undefined;
 const parser = new Marked({ tokenizer: { html: off, tag: off, def: off, url: off } });
 
+/** Marks that are more likely part of a test input: `a*b*c`, `__proto__`, `..\..\x`. */
+function isLiteral({ type, raw }: Token, before: Token | undefined): boolean {
+  if (type === 'escape') return !/[*_`[\]#|]/.test(raw);
+  if (type !== 'strong' && type !== 'em') return false;
+  return /^__\w+__$/.test(raw) || /[^\s("“]$/.test(before?.raw ?? '');
+}
+
 function spansOf(tokens: readonly Token[], style: Omit<Span, 'text'> = {}): Span[] {
-  return (tokens as MarkedToken[]).flatMap((token): Span[] => {
+  return (tokens as MarkedToken[]).flatMap((token, at): Span[] => {
+    if (isLiteral(token, tokens[at - 1]))
+      return [{ ...style, text: token.raw.replaceAll('\n', ' ') }];
     switch (token.type) {
       case 'strong':
         return spansOf(token.tokens, { ...style, bold: true });
