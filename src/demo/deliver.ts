@@ -39,7 +39,7 @@ export async function deliver(tester: Terminal, url: string): Promise<string> {
     [
       `finding add --evidence ${evidence} --target ${url}`,
       '--title "Customer orders can be read without logging in"',
-      '--cwe 306 --cvss CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:N/A:N',
+      '--mark orders --cwe 306 --cvss CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:N/A:N',
       '--description "The shop lists its orders at /admin without checking who asks."',
       '--impact "Anyone who can reach the shop can list orders, with each buyer’s email."',
       '--steps "Request /admin with no cookie or password. The answer lists orders."',

@@ -5,7 +5,7 @@ import type { Ledger } from '../../ledger/ledger.js';
 import { quote } from '../../policy/scope/messages.js';
 import { parseTarget } from '../../policy/scope/target.js';
 import { type CleanupEntry, readCleanup } from './cleanup-entry.js';
-import { maskText } from './secrets.js';
+import { maskNote } from './secrets.js';
 import { appendVersion } from './versions.js';
 
 const MAX_TEXT = 2000;
@@ -15,7 +15,7 @@ function masked(what: string, text: string): Promise<string> {
   if (!text.trim() || text.length > MAX_TEXT) {
     throw new InputError(`${what} must be 1 to ${MAX_TEXT} characters. Nothing was recorded.`);
   }
-  return maskText(text.trim());
+  return maskNote(text.trim());
 }
 
 export async function addCleanup(

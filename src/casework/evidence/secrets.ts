@@ -44,6 +44,8 @@ export interface MaskOptions {
   readonly label?: ((value: string) => string | null) | undefined;
   /** A value that is part of this is masked where it was found, and not sought elsewhere. */
   readonly host?: string | undefined;
+  /** Kinds that are left as they are. */
+  readonly keep?: readonly SecretKind[] | undefined;
 }
 
 const COLOUR = /\x1b\[[\d;?]{0,40}[a-zA-Z]/g;
@@ -121,7 +123,7 @@ function fitting(values: readonly string[]): string[] {
 /** Masks texts that belong together: a value found in one is masked in all. */
 export async function maskTogether(
   passages: readonly Passage[],
-  { also = [], known = [], label, host = '' }: MaskOptions = {},
+  { also = [], known = [], label, host = '', keep = [] }: MaskOptions = {},
 ): Promise<{ texts: string[]; secrets: Secret[] }> {
   const vendor = await vendorSpans();
   const secrets: Secret[] = [];
@@ -133,7 +135,7 @@ export async function maskTogether(
       const text = coloured.replace(COLOUR, '');
       const layers = layersOf(text);
       const spans = spansIn(layers, known, ids, vendor).filter(
-        ({ start, end }) => !isMasked(text.slice(start, end)),
+        ({ start, end, kind }) => !keep.includes(kind) && !isMasked(text.slice(start, end)),
       );
       let reach = 0;
       for (const { start, end, kind } of spans) {
@@ -185,6 +187,10 @@ export const findSecrets = async (text: string): Promise<Secret[]> =>
 
 export const maskText = async (text: string): Promise<string> =>
   (await maskTogether([{ text }])).texts[0] as string;
+
+/** For a person's note, which names an account or a contact on purpose. */
+export const maskNote = async (text: string): Promise<string> =>
+  (await maskTogether([{ text }], { keep: ['email', 'phone'] })).texts[0] as string;
 
 export function commandPassages(command: readonly string[]): Passage[] {
   const words = command.map((word) => word.replace(COLOUR, ''));

@@ -2,6 +2,7 @@ import { findEngagement } from '../../base/engagement.js';
 import { counted } from '../../base/text.js';
 import { embargo } from '../../casework/evidence/disclosure.js';
 import { readFindings } from '../../casework/evidence/finding.js';
+import { knownSecrets } from '../../casework/evidence/masker.js';
 import { gatherReport, isCounted, type Report } from '../../casework/report/model/report.js';
 import { ReportFiles } from '../../casework/report/model/written.js';
 import { FORMATS, type Format, RENDERERS, writeReport } from '../../casework/report/write.js';
@@ -26,7 +27,7 @@ export function report(flags: Flags): Promise<number> {
   const engagement = findEngagement(flags.engagement);
   return withLedger(engagement, async (ledger) => {
     if (flags.public && !(await mayPublish(ledger))) return EXIT.no;
-    tellUnused(new ReportFiles(engagement, flags.public));
+    await warnOfFiles(ledger, new ReportFiles(engagement, flags.public));
     if (flags.out === undefined && format !== 'docx' && (format || flags.json)) {
       const gathered = await withProgress('Reading', (progress) =>
         gatherReport(engagement, ledger, { public: flags.public, progress }),
@@ -57,7 +58,13 @@ async function mayPublish(ledger: Ledger): Promise<boolean> {
   return false;
 }
 
-function tellUnused({ unused }: ReportFiles): void {
+async function warnOfFiles(ledger: Ledger, files: ReportFiles): Promise<void> {
+  for (const [name, text] of Object.entries(files.texts())) {
+    const kinds = text ? await knownSecrets(ledger, text) : [];
+    if (kinds.length > 0)
+      tell(`${name}.md holds a secret (${kinds.join(', ')}), and is printed as you wrote it.`);
+  }
+  const { unused } = files;
   if (unused.length === 0) return;
   tell(
     `Not used: ${unused.join(', ')}. A report takes summary.md, method.md, scope.md, firm.txt, logo.png or logo.jpg, and template.docx.`,

@@ -67,6 +67,15 @@ test('what the client signed is printed as it was signed', async () => {
     expect(html).toContain(words);
 });
 
+test('a note keeps the account or contact that it names, and loses a password', async () => {
+  const own = await Engagement.authorized();
+  await own.must('cleanup', 'add', 'app.lab.test', 'eve@acme.example, password=pw@secret.example');
+  await own.must('stop', '--reason', 'ops@acme.example rang from +1 555 010 0199');
+  const html = RENDERERS.html(await inLedger(own, gatherReport));
+  expect(html).toContain('eve@acme.example, password=[REDACTED]');
+  expect(html).toContain('ops@acme.example rang from +1 555 010 0199');
+});
+
 test('the tools add up to the summary, and a host that was never a target is not counted', async () => {
   const own = await Engagement.authorized();
   await inLedger(own, async (_, ledger) => {
@@ -175,10 +184,11 @@ describe('a firm’s template', () => {
   });
 });
 
-test('the command writes Word to a file, and names a file that it did not use', async () => {
-  supply({ 'sumary.md': 'Lost', '.DS_Store': '' });
+test('the command writes Word to a file, and warns of a secret and of a file that it did not use', async () => {
+  supply({ 'sumary.md': 'Lost', '.DS_Store': '', 'scope.md': `We used ${PASSWORD}.` });
   const { stdout, stderr } = await engagement.must('report', '--format', 'word');
   expect(stdout).toContain(engagement.path('report.docx'));
+  expect(stderr).toContain('scope.md holds a secret (credential)');
   expect(stderr).toMatch(/Not used: \S*sumary\.md\. /);
   expect(readWord(readFileSync(engagement.path('report.docx'))).text).toContain('Open admin page');
 });

@@ -41,7 +41,8 @@ function table(head: readonly string[], rows: readonly (readonly Cell[])[]): str
 
 const fenced = (text: string): string => codeBlock(linesOf(text).join('\n'));
 
-export const blocksMarkdown = (all: readonly Block[]): string => all.map(block).join('\n\n');
+export const blocksMarkdown = (all: readonly Block[]): string =>
+  all.map(block).filter(Boolean).join('\n\n');
 
 function block(each: Block): string {
   switch (each.kind) {
@@ -89,12 +90,7 @@ function block(each: Block): string {
     case 'graph':
       return fenced(graphLines(each.rows).join('\n'));
     case 'timeline':
-      return table(
-        ['From', 'Allowed', 'Blocked'],
-        each.timeline.buckets
-          .filter(({ allowed, refused }) => allowed + refused > 0)
-          .map(({ start, allowed, refused }) => [{ time: start }, allowed, refused]),
-      );
+      return '';
     case 'finding':
       return [
         `### ${inline(`${each.id}: ${each.title} (${SEVERITY[each.severity]})`)}`,

@@ -18,7 +18,7 @@ p { margin: 0 0 .8rem; white-space: pre-wrap; orphans: 3; widows: 3; }
 a { color: var(--navy); text-decoration: none; }
 code, pre, .proof { font-family: ui-monospace, "SF Mono", Consolas, "DejaVu Sans Mono", monospace; font-size: .9em; white-space: pre-wrap; overflow-wrap: anywhere; }
 pre, .proof { margin: .4rem 0 .8rem; padding: .7rem .9rem; font-size: .8rem; line-height: 1.45; background: var(--wash); border: 1px solid var(--rule); }
-pre.short { break-inside: avoid; }
+pre.short, .proof { break-inside: avoid; }
 ul, ol { margin: 0 0 .8rem; padding-left: 1.5rem; }
 li > p { margin-bottom: .3rem; }
 p code { padding: 0 .15em; background: var(--wash); }

@@ -61,13 +61,19 @@ export const wordLines = (text: string): string[] =>
 export const runs = (text: string, style: IRunOptions = {}): TextRun[] =>
   wordLines(text).map((line, at) => new TextRun({ ...style, text: line, break: at > 0 ? 1 : 0 }));
 
-export function imageRun(picture: Image, most: [number, number], alt: string): ImageRun {
+export function imageRun(
+  picture: Image,
+  most: [number, number],
+  alt: string,
+  framed = false,
+): ImageRun {
   const { type, width, height, base64 } = picture;
   const scale = Math.min(1, most[0] / width, most[1] / height);
   return new ImageRun({
     type,
     data: Buffer.from(base64, 'base64'),
     transformation: { width: width * scale, height: height * scale },
+    ...(framed && { outline: { type: 'solidFill', solidFillType: 'rgb', value: RULE.color } }),
     altText: { name: 'Picture', description: wordLines(alt).join(' ') },
   });
 }
@@ -196,7 +202,7 @@ const listing = (lines: readonly Part[], place: IParagraphOptions): Element[] =>
         alignment: 'left',
         shading: { type: 'clear', fill: show === 'marked' ? 'FFF1B8' : WASH },
         spacing: { before: 0, after: 0, ...SINGLE },
-        keepNext: lines.length <= 25 && at < lines.length - 1,
+        keepNext: lines.length <= 45 && at < lines.length - 1,
       }),
   ),
   GAP(),
@@ -267,7 +273,7 @@ export class WordBlocks {
       case 'graph':
         return this.#block({ kind: 'code', text: graphLines(each.rows, 90).join('\n') }, depth);
       case 'picture': {
-        const image = imageRun(each.picture, [580 - depth * 27, 460], each.text);
+        const image = imageRun(each.picture, [580 - depth * 27, 460], each.text, true);
         return [...paragraph([image], { keepNext: true }), ...small(each.text)];
       }
       case 'quote':
