@@ -128,6 +128,7 @@ test('the testers’ words, name and logo come first, in HTML and in Word', asyn
   for (const words of ['Heron & Co', 'The shop is at risk.', 'Map it.', 'Orders can be read.'])
     expect(word.paragraphs).toContain(words);
   // The cover's section ends in the paragraph of {{contents}}.
+  expect(word.xml).not.toContain('w:dirty="true"');
   expect(word.all('w:sectPr')).toHaveLength(2);
   expect(
     word.styled('TOC1').map((entry) => /^(.*)PAGEREF _Toc\d{4}[1-9]$/.exec(entry)?.[1]),

@@ -41,7 +41,9 @@ const TONES: Record<Severity, [fill: string, color: string]> = {
   info: [WASH, '1B2430'],
 };
 /** In twentieths of a point. The width fits A4 and Letter with margins of an inch. */
-const [WIDTH, INDENT] = [9000, 400];
+export const WIDTH = 9000;
+const INDENT = 400;
+const PER_PIXEL = 15;
 
 const SINGLE = { line: 240, lineRule: 'auto' } as const;
 
@@ -213,6 +215,12 @@ export class WordBlocks {
   readonly lists: INumberingOptions['config'][number][] = [];
 
   readonly #entries: Paragraph[] = [];
+  readonly #width: number;
+
+  /** `width` is that of the template's text. */
+  constructor(width: number) {
+    this.#width = width;
+  }
 
   section({ title, blocks, newPage = false }: Section): Element[] {
     const children = [this.#listed(`_Toc${9000 + this.#entries.length}`, title, 1)];
@@ -222,7 +230,7 @@ export class WordBlocks {
 
   /** The sections and findings that have been made. */
   contents(): TableOfContents {
-    const options = { hyperlink: true, headingStyleRange: '1-2', beginDirty: false };
+    const options = { hyperlink: true, headingStyleRange: '1-2' };
     return new TableOfContents('Contents', { ...options, contentChildren: this.#entries });
   }
 
@@ -236,7 +244,7 @@ export class WordBlocks {
     this.#entries.push(
       new Paragraph({
         style: `TOC${level}`,
-        tabStops: [{ type: 'right', position: WIDTH, leader: 'dot' }],
+        tabStops: [{ type: 'right', position: this.#width, leader: 'dot' }],
         children: [new InternalHyperlink({ anchor: id, children })],
       }),
     );
@@ -244,11 +252,16 @@ export class WordBlocks {
   }
 
   blocks(all: readonly Block[], depth = 0): Element[] {
-    return all.flatMap((each) => this.#block(each, depth));
+    return all.flatMap((each, at) => {
+      // A sentence stays with the table that it introduces.
+      const keepNext = each.kind === 'text' && all[at + 1]?.kind === 'table';
+      return this.#block(each, depth, keepNext ? { keepNext } : {});
+    });
   }
 
   #block(each: Block, depth: number, more: IParagraphOptions = {}): Element[] {
-    const place = depth > 0 && !more.numbering ? { indent: { left: depth * INDENT } } : more;
+    const place =
+      depth > 0 && !more.numbering ? { ...more, indent: { left: depth * INDENT } } : more;
     const paragraph = (children: ParagraphChild[], options: IParagraphOptions = {}): Element[] => [
       new Paragraph({ ...place, ...options, children }),
     ];
@@ -273,7 +286,12 @@ export class WordBlocks {
       case 'graph':
         return this.#block({ kind: 'code', text: graphLines(each.rows, 90).join('\n') }, depth);
       case 'picture': {
-        const image = imageRun(each.picture, [580 - depth * 27, 460], each.text, true);
+        const image = imageRun(
+          each.picture,
+          [(this.#width - depth * INDENT) / PER_PIXEL - 4, 460],
+          each.text,
+          true,
+        );
         return [...paragraph([image], { keepNext: true }), ...small(each.text)];
       }
       case 'quote':

@@ -1,5 +1,5 @@
 // The report in Word: a template whose placeholders, such as {{report}}, are filled in.
-import { DOMParser, XMLSerializer } from '@xmldom/xmldom';
+import { DOMParser, type Document, XMLSerializer } from '@xmldom/xmldom';
 import { type FileChild, type IPatch, patchDetector, patchDocument } from 'docx';
 import { estimatePageNumbersWith } from 'docx/layout';
 import { strFromU8, strToU8, unzipSync, zipSync } from 'fflate';
@@ -8,10 +8,18 @@ import type { Report } from '../model/report.js';
 import type { SuppliedFile } from '../model/written.js';
 import { documentOf } from '../sections/document.js';
 import { day } from '../sections/words.js';
-import { BRACE, imageRun, runs, WordBlocks, wordLines } from './word-blocks.js';
+import { BRACE, imageRun, runs, WIDTH, WordBlocks, wordLines } from './word-blocks.js';
 import { defaultTemplate } from './word-template.js';
 
 const BODY = 'word/document.xml';
+/** Laying out more findings than this is slow, so Word then numbers the contents when it opens. */
+const MAX_LAID_OUT = 100;
+const PLACEHOLDERS = [
+  ...(['report', 'contents', 'details', 'logo'] as const),
+  ...(['title', 'client', 'engagement', 'date', 'marking', 'firm'] as const),
+];
+
+type Placeholder = (typeof PLACEHOLDERS)[number];
 
 /** Puts the braces back, and makes a document of what began as a .dotx. */
 function finished(zip: Uint8Array): Buffer {
@@ -32,10 +40,7 @@ function finished(zip: Uint8Array): Buffer {
  * A placeholder for several paragraphs takes the place of its own. Word keeps a page or section
  * break in the paragraph where it was typed, so such breaks first get a paragraph of their own.
  */
-function withBreaksApart({ path, bytes }: SuppliedFile): Uint8Array {
-  const parts = unzipSync(bytes);
-  const xml = strFromU8(parts[BODY] as Uint8Array);
-  const tree = new DOMParser().parseFromString(xml, 'text/xml');
+function moveBreaksApart(tree: Document, path: string): void {
   for (const paragraph of [...tree.getElementsByTagName('w:p')]) {
     const all = (tag: string) => [...paragraph.getElementsByTagName(tag)];
     const text = all('w:t')
@@ -58,23 +63,29 @@ function withBreaksApart({ path, bytes }: SuppliedFile): Uint8Array {
       paragraph.parentNode?.insertBefore(own, isBefore ? paragraph : paragraph.nextSibling);
     }
   }
-  return zipSync({ ...parts, [BODY]: strToU8(new XMLSerializer().serializeToString(tree)) });
+}
+
+/** Between the margins of the narrowest section, in twentieths of a point. */
+function textWidth(tree: Document): number {
+  const widths = [...tree.getElementsByTagName('w:sectPr')].map((section) => {
+    const of = (tag: string, name: string): number =>
+      Number(section.getElementsByTagName(tag)[0]?.getAttribute(name));
+    return of('w:pgSz', 'w:w') - of('w:pgMar', 'w:left') - of('w:pgMar', 'w:right');
+  });
+  return Math.min(WIDTH, ...widths.filter((width) => width > 0));
 }
 
 /** Each placeholder as it was typed, with the name that it means. */
-async function placeholdersIn(
-  { path, bytes }: SuppliedFile,
-  known: readonly string[],
-): Promise<[typed: string, name: string][]> {
+async function placeholdersIn({ path, bytes }: SuppliedFile): Promise<[string, Placeholder][]> {
   const typed = await patchDetector({ data: bytes }).catch(() => {
     throw new InputError(`${path} is not a Word document. Save it from Word as .docx.`);
   });
-  const found = typed.map((each): [string, string] => [each, each.trim().toLowerCase()]);
-  const unknown = found.find(([, name]) => !known.includes(name));
-  if (unknown) {
-    const all = known.map((name) => `{{${name}}}`).join(', ');
-    throw new InputError(`${path} has {{${unknown[0]}}}, which is not one of ${all}.`);
-  }
+  const found = typed.map((each): [string, Placeholder] => {
+    const name = PLACEHOLDERS.find((known) => known === each.trim().toLowerCase());
+    if (name) return [each, name];
+    const all = PLACEHOLDERS.map((known) => `{{${known}}}`).join(', ');
+    throw new InputError(`${path} has {{${each}}}, which is not one of ${all}.`);
+  });
   if (!found.some(([, name]) => name === 'report'))
     throw new InputError(`${path} needs a paragraph that says {{report}}, where the report goes.`);
   return found;
@@ -83,10 +94,14 @@ async function placeholdersIn(
 export async function renderWord(report: Report, supplied: SuppliedFile | null): Promise<Buffer> {
   const { title, subject, marking, facts, sections, annex, firm } = documentOf(report);
   const template = supplied ?? { path: 'The default template', bytes: await defaultTemplate() };
-  const word = new WordBlocks();
+  const used = await placeholdersIn(template);
+  const parts = unzipSync(template.bytes);
+  const tree = new DOMParser().parseFromString(strFromU8(parts[BODY] as Uint8Array), 'text/xml');
+  moveBreaksApart(tree, template.path);
+  const word = new WordBlocks(textWidth(tree));
   const words = (text: string): IPatch => ({ type: 'paragraph', children: runs(text) });
   const whole = (children: FileChild[]): IPatch => ({ type: 'file', children });
-  const patches: Record<string, IPatch> = {
+  const patches: Record<Placeholder, IPatch> = {
     report: whole([...sections, ...(annex ? [annex] : [])].flatMap((each) => word.section(each))),
     contents: whole([word.contents()]),
     details: whole(word.blocks([facts])),
@@ -100,17 +115,18 @@ export async function renderWord(report: Report, supplied: SuppliedFile | null):
       ? { type: 'paragraph', children: [imageRun(firm.logo, [240, 64], 'Logo')] }
       : words(''),
   };
-  const used = await placeholdersIn(template, Object.keys(patches));
   // The body goes in last, so that it is not searched for the others.
   used.sort(([, a], [, b]) => Number(a === 'report') - Number(b === 'report'));
   const author = wordLines(firm.name ?? 'Remit').join(' ');
   return finished(
     await patchDocument({
       outputType: 'uint8array',
-      data: withBreaksApart(template),
-      patches: Object.fromEntries(used.map(([typed, name]) => [typed, patches[name] as IPatch])),
+      data: zipSync({ ...parts, [BODY]: strToU8(new XMLSerializer().serializeToString(tree)) }),
+      patches: Object.fromEntries(used.map(([typed, name]) => [typed, patches[name]])),
       numbering: { config: word.lists },
-      pageNumbers: estimatePageNumbersWith({ guess: true }),
+      ...(report.findings.length <= MAX_LAID_OUT && {
+        pageNumbers: estimatePageNumbersWith({ guess: true }),
+      }),
       properties: {
         title: wordLines(`${title}: ${subject}`).join(' '),
         creator: author,
