@@ -8,7 +8,7 @@ import { maskNote, maskText } from '../../evidence/secrets.js';
 const VERBATIM = new Set([
   ...['id', 'roe', 'digest', 'sha256', 'key', 'scope_ref', 'checkpoint', 'vector'],
   ...['findings', 'observations', 'false_positives', 'written', 'firm'],
-  ...['rules', 'rule', 'untouched', 'client', 'attests'],
+  ...['rules', 'rule', 'untouched', 'client', 'models', 'attests'],
   ...['signer', 'operator', 'operators', 'who', 'authorizer', 'host', 'targets'],
   ...['time', 'start', 'end', 'first', 'last', 'created', 'updated', 'generated', 'closed'],
 ]);
