@@ -1,6 +1,6 @@
 // The redacted copies that keep findings proven once their restricted evidence is destroyed.
 import type { Ledger } from '../../ledger/ledger.js';
-import { readFindings } from './finding.js';
+import { readFindings, repeatedResults } from './finding.js';
 import { redactedCopy } from './masker.js';
 import { pictureOf } from './picture.js';
 import { Vault } from './vault.js';
@@ -13,7 +13,7 @@ export interface UncopiedProofs {
   readonly pictures: number[];
 }
 
-/** Locked items count as there. */
+/** Locked items count as there. A scanner's results that no report prints need no copy. */
 export async function uncopiedProofs(ledger: Ledger): Promise<UncopiedProofs> {
   const copied = new Set<number>();
   for (const { index, redacts } of await ledger.recordsOfType('evidence')) {
@@ -21,11 +21,13 @@ export async function uncopiedProofs(ledger: Ledger): Promise<UncopiedProofs> {
     const held = await ledger.classOf(index);
     if (held && held !== 'restricted') copied.add(redacts);
   }
-  const cited = (await readFindings(ledger)).flatMap(({ proofs }) => proofs);
+  const findings = await readFindings(ledger);
+  const repeated = await repeatedResults(ledger, findings);
+  const cited = findings.flatMap(({ proofs }) => proofs);
   const proofs: UncopiedProofs = { to_copy: [], lost: [], pictures: [] };
   const vault = await Vault.open(ledger);
   for (const id of new Set(cited.map(({ evidence }) => evidence))) {
-    if (copied.has(id)) continue;
+    if (copied.has(id) || repeated.has(id)) continue;
     const held = await ledger.classOf(id);
     if (!held) proofs.lost.push(id);
     else if (held === 'restricted')
