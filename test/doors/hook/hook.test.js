@@ -37,7 +37,10 @@ async function shell(command) {
 
 test('the scope vectors', async () => {
   const own = await Engagement.authorized({ ...scopeOf(...SIGNABLE), ...L3 });
-  const cases = SIGNABLE.flatMap(casesOf);
+  // A fetch is a GET, which UDP and ping cannot carry.
+  const cases = SIGNABLE.flatMap(casesOf).map(([url, reason]) =>
+    reason === 'ok' && /^udp:|[:/](?:udp|icmp)\b/i.test(url) ? [url, 'forbidden'] : [url, reason],
+  );
   const answers = [];
   for (const [url] of cases)
     answers.push([url, (await answer('WebFetch', { url }, own)).reason ?? 'ok']);
