@@ -27,7 +27,7 @@ test('with eight busy processes, nothing is admitted after the stop record', asy
     ...Array(4).fill('proxy'),
   ]);
   expect(report.hosts.map(({ host, tools }) => [host, tools.sort()])).toEqual([
-    ['127.0.0.1', ['bash', 'proxy']],
+    ['127.0.0.1', ['curl', 'proxy']],
   ]);
 }, 120_000);
 

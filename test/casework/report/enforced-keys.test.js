@@ -32,6 +32,7 @@ const SAMPLES = {
   ...each(byImpact('concurrency'), [1]),
   ...each(['rate.max_upload', ...byImpact('max_upload')], [0, '1 KB']),
   'rate.per_range': [{ '10.0.0.0/8': '1/s' }],
+  'rate.race': [2, 3],
   'rate.bandwidth': ['1 MB/s'],
   'health.checks': [['app.lab.test:22', 'app.lab.test:25'], ['app.lab.test:22']],
   ...each(['health.every_seconds', 'health.halt_after', 'health.slow_factor'], [2]),
