@@ -19,6 +19,9 @@ const PARTS = ['lib', 'lib64', 'libexec', 'share'];
 const LEFT_OUT = /^(?:\.(?!git(?:ignore|attributes|hub)$|lock$).*|pkgs|pip\.conf|condarc)$/;
 /** A venv in a work folder leads to one of these, by a link that is not followed. */
 const INTERPRETERS = ['.local/share/uv/python', '.pyenv/versions'];
+/** A home's own data and keys. They are known by where they really are, since a link may lead there. */
+const PERSONAL = ['.local/share', '.local/state', '.config', '.ssh', '.gnupg'];
+const PERSONAL_VARIABLES = ['XDG_DATA_HOME', 'XDG_STATE_HOME', 'XDG_CONFIG_HOME', 'GNUPGHOME'];
 const NEVER_SHOWN = /^\/(?:proc|sys|dev|run|boot|etc)(?:\/|$)/;
 /** The system's packages need nothing from elsewhere, but a person may have put a link among them. */
 const PACKAGED = /^\/(?:usr\/(?!local\/)|s?bin\/|nix\/store\/|snap\/)/;
@@ -64,7 +67,8 @@ class Finder {
   readonly #written: Written;
   readonly #homes = homes();
   readonly #shown = new Set<string>();
-  readonly #hidden = new Set<string>();
+  readonly #personal: readonly string[];
+  readonly #hidden: Set<string>;
   readonly #links = new Map<string, string>();
   readonly #followed = new Set<string>();
   readonly #installations = new Map<string, 'whole' | 'parts' | null>();
@@ -73,6 +77,12 @@ class Finder {
     this.#engagement = engagement;
     this.#view = view;
     this.#written = new Written(engagement, view.writable);
+    this.#personal = this.#homes
+      .flatMap((home) => PERSONAL.map((at) => join(home, at)))
+      .concat(PERSONAL_VARIABLES.flatMap((name) => process.env[name] || []))
+      .flatMap((path) => real(path) ?? [])
+      .filter((path) => view.access(path) === 'nothing');
+    this.#hidden = new Set(this.#personal);
   }
 
   find(program: string): Installed {
@@ -135,9 +145,8 @@ class Finder {
     else if (wholeOnly) found = null;
     else if (isBin) {
       this.#showFolder(folder);
-      // A home's ~/.local/share is its owner's data.
-      const data =
-        basename(prefix) === '.local' ? join(prefix, 'share') : process.env.XDG_DATA_HOME;
+      // Another user's ~/.local/share is their data too.
+      const data = basename(prefix) === '.local' && join(prefix, 'share');
       for (const part of this.#isOwn(prefix) ? PARTS.map((name) => join(prefix, name)) : [])
         if (part !== data) this.#show(this.#follow(part));
     } else if (this.#isProject(folder)) this.#showFolder(folder);
@@ -202,6 +211,7 @@ class Finder {
 
   #show(path: string | null): boolean {
     if (!path || this.#has(path) || this.#view.access(path) !== 'nothing') return false;
+    if (this.#personal.includes(path)) return false;
     if (NEVER_SHOWN.test(path) || this.#homes.some((home) => isWithin(home, path))) return false;
     if (this.#written.couldSwap(path) || belongsToEngagement(path, this.#engagement)) return false;
     const own = real(this.#engagement.folder);

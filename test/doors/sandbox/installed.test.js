@@ -127,6 +127,21 @@ test("the home's secrets stay hidden, and nothing that is installed can be writt
   expect((await inside(text, { env: wholePath })).stdout).toBe('0\n');
 });
 
+test.each([
+  ['is a link to another disk', 'mkdir -p disk/local; ln -s ../disk/local home/.local'],
+  ["is conda's prefix", 'mkdir -p home/.local/conda-meta'],
+])("the home's data stays hidden where ~/.local %s", async (_, layout) => {
+  const root = scratch();
+  const made = `mkdir home; ${layout}; cd home/.local; mkdir -p bin share/keyrings
+    echo sesame >share/keyrings/login.keyring; echo 'echo ran' >bin/own; chmod +x bin/own`;
+  await must(['sh', '-ec', made], { cwd: root });
+  const home = join(root, 'home');
+  const { stdout } = await inside(`own; cat ${home}/.local/share/keyrings/login.keyring`, {
+    env: { ...env, HOME: home, PATH: `${home}/.local/bin:${SYSTEM}` },
+  });
+  expect(stdout).toBe('ran\n');
+});
+
 test('a link that a tool planted shows a later one nothing, in any engagement', async () => {
   script('private/bin/deploy', 'echo sesame');
   put('private/lib/token', 'sesame');
