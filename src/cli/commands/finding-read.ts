@@ -111,7 +111,7 @@ export async function show(flags: Flags, id: string): Promise<number> {
 export function exportOne(flags: Flags, id: string): Promise<number> {
   return withLedger(findEngagement(flags.engagement), async (ledger) => {
     const finding = findingById(await readFindings(ledger), id);
-    let copy: Finding | Advisory = finding;
+    let copy: Finding | Advisory = { ...finding, marks: undefined };
     if (flags.public) {
       const { advisoryOf } = await import('../../casework/evidence/finding-publish.js');
       const made = await advisoryOf(ledger, finding, Date.now());

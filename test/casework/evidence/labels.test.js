@@ -59,3 +59,22 @@ test('a secret has one label in an engagement, and none can be guessed after it'
   expect(await labelsInReport('after.json')).toEqual(new Set([session, other, alice, bob]));
   expect(existsSync(key)).toBe(false);
 }, 180_000);
+
+test('what is masked after it was marked is in no report', async () => {
+  const { url } = await startTarget((_, response) => response.end('Owner: Bluebird'), '127.0.0.2');
+  const { engagement, ids } = await captured(url, ['/order']);
+  await engagement.must(
+    ...['finding', 'add', '--title', 'Open orders', '--severity', 'high'],
+    ...['--evidence', ids[0], '--mark', 'Owner: Bluebird'],
+  );
+  await engagement.must('evidence', 'redact', ids[0], '--mask', 'Bluebird');
+  const leaks = [];
+  for (const format of ['html', 'markdown', 'json', 'sarif', 'csv']) {
+    const { stdout } = await engagement.must('report', '--format', format);
+    if (stdout.includes('Bluebird')) leaks.push(format);
+  }
+  expect(leaks).toEqual([]);
+  expect((await engagement.must('finding', 'export', 'F-1', '--json')).stdout).not.toContain(
+    'Bluebird',
+  );
+}, 180_000);

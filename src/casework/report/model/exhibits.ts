@@ -108,7 +108,8 @@ export async function withExhibits(
   for (const finding of findings.toSorted(gravestFirst)) {
     const proofs: Exhibit[] = [];
     for (const proof of finding.proofs) proofs.push(await exhibit(proof, finding));
-    const unpublished = isPublic && { marks: undefined, retest: undefined };
+    // A mark is text from the proof, which may have been masked since.
+    const unpublished = { marks: undefined, ...(isPublic && { retest: undefined }) };
     reported.push({ ...finding, ...unpublished, proofs, excluded: excluded.get(finding.id) ?? [] });
   }
   return reported;
