@@ -1,7 +1,7 @@
 // Makes a program of groups of commands, with the flags that they all share.
 import { createRequire } from 'node:module';
 import { type Command, Option } from 'commander';
-import { RemitCommand } from './usage/command.js';
+import { filesNamed, RemitCommand } from './usage/command.js';
 import type { Add } from './usage/flags.js';
 
 interface Outcome {
@@ -45,6 +45,8 @@ export function assemble(groups: readonly Group[]): Program {
         (await import('../ledger/location.js')).withoutPassword(url);
         process.env.REMIT_STORE = url;
       }
+      for (const path of filesNamed(command))
+        (await import('./named-files.js')).refusePlantedLink(path, options.engagement);
       if (options.out !== undefined)
         (await import('./out-flag.js')).checkOutFlag(
           command.name(),

@@ -12,6 +12,8 @@ import { PROSE } from '../casework/evidence/finding-input.js';
 import { type NewPicture, pictureAt } from '../casework/evidence/finding-pictures.js';
 import { replacePictures } from '../casework/evidence/picture.js';
 import { quote } from '../policy/scope/messages.js';
+import { refusePlantedLink } from './named-files.js';
+import type { Common } from './options.js';
 import { confirm, tell } from './output.js';
 import { FOR_SHELL } from './shell/editing.js';
 
@@ -66,7 +68,7 @@ function linksIn(draft: Draft = {}): Map<string, string> {
  * had already is not followed, since a scanner may have copied it from a target.
  */
 export function picturesFor(
-  files: readonly string[],
+  { picture: files = [], engagement }: Common & { readonly picture?: readonly string[] },
   folder: string,
   now: Draft,
   was?: Draft,
@@ -78,6 +80,7 @@ export function picturesFor(
     const path = [name, percentDecoded(name)]
       .map((each) => resolve(folder, each))
       .find((each) => !process.env[FOR_SHELL] && existsSync(each));
+    if (path) refusePlantedLink(path, engagement);
     const at = path ? files.findIndex((file) => resolve(file) === path) : pictureAt(pictures, name);
     const bytes = pictures[at]?.bytes ?? (path && readBytes(path));
     if (!bytes) {

@@ -37,9 +37,28 @@ export function beforeTelling(move: () => void): void {
   toLineStart = move;
 }
 
+let held: string[] | undefined;
+
+/** Keeps back what is told until `asking` ends, so that nothing can push a question off the screen. */
+export async function withoutTelling<Result>(asking: () => Promise<Result>): Promise<Result> {
+  const lines: string[] = [];
+  const release = (): void => {
+    held = undefined;
+    process.off('exit', release);
+    for (const line of lines) tell(line);
+  };
+  held = lines;
+  process.on('exit', release);
+  return asking().finally(release);
+}
+
+export const inOwnWords = (...lines: string[]): string =>
+  block(lines.map((line) => `remit: ${line}`));
+
 /** Remit's own words, on standard error, where a tool's output or data may be on standard output. */
 export function tell(...lines: string[]): void {
-  const text = block(lines.map((line) => `remit: ${line}`));
+  if (held) return void held.push(...lines);
+  const text = inOwnWords(...lines);
   if (text) toLineStart();
   process.stderr.write(rawTerminal ? text.replaceAll('\n', '\r\n') : text);
 }

@@ -8,6 +8,7 @@ import { counted } from '../../base/text.js';
 import { bundleText, proofText, roeLookupOf } from '../../casework/bundle.js';
 import { withLedger } from '../../ledger/open.js';
 import { withFile } from '../../verify/format.js';
+import { refusePlantedLink } from '../named-files.js';
 import type { Common } from '../options.js';
 import { EXIT, emit, print, printJson } from '../output.js';
 import { withProgress } from '../progress.js';
@@ -69,6 +70,7 @@ export async function prove(
   const index = Number(text.replace('#', ''));
   const engagement = findEngagement(flags.engagement);
   const { out = `record-${index}.proof.jsonl` } = flags;
+  refusePlantedLink(out, flags.engagement);
   await claim(out);
   const kept = flags.checkpoint === undefined ? null : readCheckpoint(flags.checkpoint).note;
   const proof = await withLedger(engagement, async (ledger) => {

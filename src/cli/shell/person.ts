@@ -12,7 +12,7 @@ import type { Terminal } from '../../doors/sandbox/terminal.js';
 import type { Command } from '../../doors/shell/command.js';
 import { askAtKeyboard, unlikelyKey } from '../../doors/shell/keyboard.js';
 import { howToAnswer } from '../ask-approval.js';
-import { tell } from '../output.js';
+import { tell, withoutTelling } from '../output.js';
 
 /** The arguments with which Node runs this very Remit. */
 export const remitArguments = ({ folder }: Engagement, words: readonly string[]): string[] => [
@@ -56,8 +56,8 @@ export class Person {
       if (from.declined || withdrawn()) return false;
       const release = await this.#keeper.output.hold();
       this.#newLine();
-      return terminal
-        .lend(async () => {
+      return withoutTelling(() =>
+        terminal.lend(async () => {
           const shown = lines.map((line) => `remit: ${line}`);
           const answer = await askAtKeyboard(
             terminal.outer,
@@ -70,8 +70,8 @@ export class Person {
           if (answer === 'interrupt') terminal.signal('SIGINT');
           if (answer === 'yes') await then?.();
           return answer === 'yes';
-        })
-        .finally(release);
+        }),
+      ).finally(release);
     });
     this.#turn = turn.catch(() => {});
     return turn;

@@ -6,7 +6,7 @@ import { type Command, CommanderError } from 'commander';
 import { InputError } from '../../base/errors.js';
 import { isWithin } from '../../doors/sandbox/paths.js';
 import { HOME } from '../../doors/sandbox/system-files.js';
-import { allCommands, pathOf } from '../usage/command.js';
+import { allCommands, NAMES_A_FILE, pathOf, takesFile } from '../usage/command.js';
 import { opensEditor } from './editing.js';
 
 /**
@@ -30,7 +30,6 @@ const LISTS: Record<Trust, string> = {
 
 /** With one of these, any command asks. */
 const ASKING_FLAGS = ['--notified', '--forget'];
-const NAMES_A_FILE = /^files?$/;
 const WRITES = /^--(?:.*-)?out$/;
 
 /** A word of the command line. One that names a file in the sandbox says what is done with it. */
@@ -81,11 +80,10 @@ function flagWords(command: Command): Word[] {
         `This shell is for one engagement. Leave out ${long}, or leave the shell.`,
       );
     if (!option.required) return [{ flag: long, text: '' }];
-    const isFile = NAMES_A_FILE.test(/<(.*)>/.exec(option.flags)?.[1] ?? '');
     return [command.getOptionValue(key) as string | string[]].flat().map((text) => {
       if (long === '--key') return { flag: `${long}=`, text: keyPath(text) };
       const file = WRITES.test(long) ? 'write' : 'read';
-      return { flag: `${long}=`, text, file: isFile ? file : undefined };
+      return { flag: `${long}=`, text, file: takesFile(option) ? file : undefined };
     });
   });
 }

@@ -1,7 +1,13 @@
 // Commander's command, with Remit's help and Remit's words for a mistake on the command line.
-import { Command, CommanderError, type ErrorOptions, type HelpContext } from 'commander';
+import {
+  Command,
+  CommanderError,
+  type ErrorOptions,
+  type HelpContext,
+  type Option,
+} from 'commander';
 import { quote } from '../../policy/scope/messages.js';
-import { EXIT, tell } from '../output.js';
+import { EXIT, inOwnWords } from '../output.js';
 import { EXAMPLES } from './examples.js';
 import { overview } from './overview.js';
 
@@ -14,6 +20,23 @@ export const allCommands = (command: Command): Command[] => [
   command,
   ...command.commands.flatMap(allCommands),
 ];
+
+/** Of an operand's name, or that of a flag's value. */
+export const NAMES_A_FILE = /^files?$/;
+
+export const takesFile = ({ flags }: Option): boolean =>
+  NAMES_A_FILE.test(/<(.*)>/.exec(flags)?.[1] ?? '');
+
+/** Each file that a parsed command was given, to read or to write. */
+export const filesNamed = (command: Command): string[] =>
+  [
+    ...command.options
+      .filter(takesFile)
+      .map((each) => command.getOptionValue(each.attributeName())),
+    ...command.processedArgs.filter((_, at) =>
+      NAMES_A_FILE.test(command.registeredArguments[at]?.name() ?? ''),
+    ),
+  ].flatMap((value) => value ?? []);
 
 /** Its own examples, then the first of each subcommand. */
 function examplesOf(command: Command): string[] {
@@ -65,11 +88,12 @@ export class RemitCommand extends Command {
 
   override error(message: string, { code = 'commander.error' }: ErrorOptions = {}): never {
     const [example] = this.commands.length > 0 ? [] : examplesOf(this);
-    tell(
+    const text = inOwnWords(
       inPlainWords(this, withoutLogin(message), code),
       ...(example ? [`For example: ${example}`] : []),
       `See "${pathOf(this)} --help".`,
     );
+    this.configureOutput().writeErr?.(text);
     throw new CommanderError(EXIT.usage, code, message);
   }
 }

@@ -170,6 +170,42 @@ test.each(['allowed-authorizers', '.allowed-authorizers'])(
   },
 );
 
+test('no command reads or writes through a link that a tool left', async () => {
+  const engagement = await Engagement.authorized();
+  const own = scratch();
+  const gif = Buffer.from('R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs=', 'base64');
+  writeFileSync(join(own, 'profile'), 'mine');
+  writeFileSync(join(own, 'photo.gif'), gif);
+  await inside(
+    engagement,
+    `ln -s ${own}/profile out.md; ln -s ${own}/photo.gif shot.gif; ln -s ${own} shots
+    ln -s ${own}/new record-0.proof.jsonl; echo '![It](shot.gif)' >notes.md`,
+  );
+  const add = 'finding add --design --title Flat --severity low';
+  const outcomes = {};
+  for (const line of [
+    'evidence add out.md',
+    `${add} --picture shot.gif`,
+    `${add} --picture shots/photo.gif`,
+    `${add} notes.md`,
+    'report --out out.md',
+    'ca --out out.md',
+    'prove 0',
+  ]) {
+    const { stdout, stderr } = await engagement.remit(...line.split(' '));
+    if (!/a link that a tool may have made/.test(stderr)) outcomes[line] = stdout + stderr;
+  }
+  expect(outcomes).toEqual({});
+  expect([readFileSync(join(own, 'profile'), 'utf8'), existsSync(join(own, 'new'))]).toEqual([
+    'mine',
+    false,
+  ]);
+  expect(await engagement.log('--type', 'evidence')).toEqual([]);
+
+  symlinkSync('photo.gif', join(own, 'latest.gif'));
+  await engagement.must(...add.split(' '), '--picture', join(own, 'latest.gif'));
+});
+
 test('a tool cannot replace a link to the ROE, and outlasts an amendment', async () => {
   const engagement = await Engagement.authorized();
   const inFolder = { cwd: engagement.folder };

@@ -141,6 +141,27 @@ remit sign; remit -C /tmp status; remit status --bad; remit evidence add ${engag
   expect(why).toBe('lunch (from a script or tool in "remit shell")');
 });
 
+test('a tool cannot have Remit print over a question', async () => {
+  const [engagement, shell] = await atShell();
+  writeFileSync(
+    engagement.path('work/tool.sh'),
+    `remit skips add db.corp.lab.test --reason dead &
+until [ -e go ]; do sleep 0.1; done
+remit status --routine 2>errors; remit pause --reason routine >/dev/null 2>&1 &
+until remit check app.lab.test | grep -q paused; do :; done; sleep 1; touch finished; wait`,
+  );
+  await shell.start('sh tool.sh');
+  await shell.shows(QUESTION);
+  writeFileSync(engagement.path('work/go'), '');
+  await expect
+    .poll(() => existsSync(engagement.path('work/finished')), { timeout: 60_000 })
+    .toBe(true);
+  expect(await shell.screen()).toMatch(QUESTION);
+  expect(engagement.read('work/errors')).toContain('Unknown option "--routine"');
+  await shell.keys('n');
+  expect(await shell.done()).toMatch(/No\.\n.*remit: Paused/s);
+});
+
 test('an approval is asked there and then, and holds for one command', async () => {
   const [engagement, shell] = await atShell();
   writeFileSync(engagement.path('work/try.sh'), './hydra -s app.lab.test/try');
