@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import type { Engagement } from '../base/engagement.js';
 import { InputError } from '../base/errors.js';
 import { percentDecoded } from '../base/secrets/span.js';
@@ -12,7 +12,7 @@ import { PROSE } from '../casework/evidence/finding-input.js';
 import { type NewPicture, pictureAt } from '../casework/evidence/finding-pictures.js';
 import { replacePictures } from '../casework/evidence/picture.js';
 import { quote } from '../policy/scope/messages.js';
-import { refusePlantedLink } from './named-files.js';
+import { mayBeFromTool, refusePlantedLink } from './named-files.js';
 import type { Common } from './options.js';
 import { confirm, tell } from './output.js';
 import { FOR_SHELL } from './shell/editing.js';
@@ -64,17 +64,17 @@ function linksIn(draft: Draft = {}): Map<string, string> {
 }
 
 /**
- * The files of `--picture`, and those that the text links to from `folder`. A link that the finding
+ * The files of `--picture`, and those that the text links to from its `source`. A link that the finding
  * had already is not followed, since a scanner may have copied it from a target.
  */
 export function picturesFor(
   { picture: files = [], engagement }: Common & { readonly picture?: readonly string[] },
-  folder: string,
+  source: string | undefined,
   now: Draft,
   was?: Draft,
 ): NewPicture[] {
   const pictures: NewPicture[] = files.map((name) => ({ name, bytes: readBytes(name) }));
-  const old = linksIn(was);
+  const [old, folder] = [linksIn(was), dirname(source ?? '')];
   for (const [name, caption] of linksIn(now)) {
     if (old.has(name) || /^(?:[a-z]{2,}:|\/\/)/i.test(name)) continue;
     const path = [name, percentDecoded(name)]
@@ -82,6 +82,12 @@ export function picturesFor(
       .find((each) => !process.env[FOR_SHELL] && existsSync(each));
     if (path) refusePlantedLink(path, engagement);
     const at = path ? files.findIndex((file) => resolve(file) === path) : pictureAt(pictures, name);
+    const untrusted = path && at < 0 && source && mayBeFromTool(source, engagement);
+    if (untrusted && !mayBeFromTool(path, engagement)) {
+      throw new InputError(
+        `A tool may have written ${source}, which links to ${path}. If you mean that picture, also give it with --picture.`,
+      );
+    }
     const bytes = pictures[at]?.bytes ?? (path && readBytes(path));
     if (!bytes) {
       throw new InputError(

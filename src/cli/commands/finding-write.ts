@@ -1,4 +1,4 @@
-import { basename, dirname } from 'node:path';
+import { basename } from 'node:path';
 import { findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { counted, table } from '../../base/text.js';
@@ -53,7 +53,7 @@ export async function add(flags: Flags, file?: string): Promise<number> {
   const engagement = findEngagement(flags.engagement);
   const given = withFile(draftIn(flags), file);
   const save = (draft: Draft) => {
-    const pictures = picturesFor(flags, dirname(file ?? ''), draft);
+    const pictures = picturesFor(flags, file, draft);
     return withLedger(engagement, (ledger) =>
       alertGrave(engagement, ledger, addFinding(engagement, ledger, { ...draft, pictures })),
     );
@@ -64,7 +64,7 @@ export async function add(flags: Flags, file?: string): Promise<number> {
   if (inPerson) {
     // What no edit can put right is refused before anything is typed.
     await withLedger(engagement, async (ledger) => lastAuthorized(engagement, ledger));
-    picturesFor(flags, '.', {});
+    picturesFor(flags, undefined, {});
   }
   const { fate, finding, notes } = await (inPerson
     ? inEditor(engagement, given, save)
@@ -102,7 +102,7 @@ export async function edit(flags: Flags, id: string, file?: string): Promise<num
         ...(written.removeEvidence ?? []),
         ...idsIn('--remove-evidence', flags.removeEvidence),
       ],
-      pictures: picturesFor(flags, dirname(file ?? ''), { ...draft, ...given }, was),
+      pictures: picturesFor(flags, file, { ...draft, ...given }, was),
     };
     return withLedger(engagement, (ledger) =>
       alertGrave(engagement, ledger, editFinding(engagement, ledger, id, change)),

@@ -179,7 +179,8 @@ test('no command reads or writes through a link that a tool left', async () => {
   await inside(
     engagement,
     `ln -s ${own}/profile out.md; ln -s ${own}/photo.gif shot.gif; ln -s ${own} shots
-    ln -s ${own}/new record-0.proof.jsonl; echo '![It](shot.gif)' >notes.md`,
+    ln -s ${own}/new record-0.proof.jsonl; echo '![It](shot.gif)' >notes.md
+    echo '![It](${own}/photo.gif)' >direct.md`,
   );
   const add = 'finding add --design --title Flat --severity low';
   const outcomes = {};
@@ -200,8 +201,11 @@ test('no command reads or writes through a link that a tool left', async () => {
     'mine',
     false,
   ]);
+  const direct = [...add.split(' '), 'direct.md'];
+  expect((await engagement.remit(...direct)).stderr).toContain('with --picture');
   expect(await engagement.log('--type', 'evidence')).toEqual([]);
 
+  await engagement.must(...direct, '--picture', join(own, 'photo.gif'));
   symlinkSync('photo.gif', join(own, 'latest.gif'));
   await engagement.must(...add.split(' '), '--picture', join(own, 'latest.gif'));
 });
