@@ -77,7 +77,7 @@ test('an unread exclusion blocks until it is resolved, and then stays resolved',
   expect(await reasons('app.two.test')).toEqual(['unauthorized']);
   edit('roe.yaml', REVIEWS, '');
   expect((await renew(scope)).status).toBe(0);
-  expect((await renew(['# moved down', 'new.two.test', ...scope])).status).toBe(0);
+  expect((await renew(['# updated on 2026-06-01', 'new.two.test', ...scope])).status).toBe(0);
   expect(await reasons('new.two.test')).toEqual(['ok']);
 });
 

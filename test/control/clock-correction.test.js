@@ -177,7 +177,7 @@ test('a closed engagement gets its redacted evidence back, and stays closed', as
   await run(ahead('+400d', 'check', '192.0.2.10'));
   expect(await resume()).toMatchObject({ status: 1, stdout: expect.stringContaining('Corrected') });
   expect((await engagement.json('evidence', 'list')).items).toMatchObject([{ locked: false }]);
-  expect((await engagement.json('status')).state).toBe('unauthorized');
+  expect((await engagement.json('status')).state).toBe('closed');
 });
 
 test('resume does not say "Authorized" of a gate that stays shut', async () => {

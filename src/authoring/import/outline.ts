@@ -2,7 +2,15 @@
 import { getDomainWithoutSuffix } from 'tldts';
 import type { Side } from '../../policy/scope/pattern.js';
 import type { Unknown } from './source.js';
-import { cautions, hostsIn, isAboutFile, meaningOfHeading, type Names, wordsIn } from './words.js';
+import {
+  cautions,
+  hostsIn,
+  isAboutFile,
+  isRemark,
+  meaningOfHeading,
+  type Names,
+  wordsIn,
+} from './words.js';
 
 /** Markdown's levels are 1 to 6. Any other heading is at `TEXT` plus its indent, and a comment is below all. */
 export const TEXT = 10;
@@ -195,7 +203,9 @@ function titlesAmong<Line>(
     // "Globex scope" has the form of "Beyond scope", and is a title only above such as "Prepared by Jo".
     const told =
       /^\S+ scope$/i.test(text) && !cautions(text) ? above[at + 1]?.heading?.text : undefined;
-    const isTitle = (isLine || level === 1) && isAboutFile(told ?? text, names);
+    const isTitle =
+      (level === COMMENT && isRemark(text)) ||
+      ((isLine || level === 1) && isAboutFile(told ?? text, names));
     return sided < 0 && rivals.length === 0 && isTitle ? [at] : [];
   });
   return new Set(titles);

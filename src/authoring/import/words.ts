@@ -147,6 +147,14 @@ export const isAboutFile = (text: string, names: Names): boolean =>
       return ORIGIN.test(sentence) || arePlain(rest.split(IN_TITLES).join(''), names);
     });
 
+/** Whether a comment is too long to be a label, and does not open with a warning about what follows. */
+export function isRemark(text: string): boolean {
+  const [first = '', ...more] = withoutHosts(text).split(/[.;!] | [-–—] |。(?=.)/);
+  const isLong = wordsIn(text).split(' ').length >= 6 || (more.length > 0 && text.includes('。'));
+  const warns = cautions(first) && !/^only\b|\b(?:another|outside)\b/i.test(first);
+  return isLong && !warns && !hasSign(text);
+}
+
 /** The side that a cell states in so many words, and nothing more. */
 export function statedSide(text: string): Side | null {
   const words = wordsIn(text);

@@ -67,7 +67,7 @@ test('what a model reads is marked and screened, though no evidence keeps it', a
     { kind: 'credentials', host: null, about: null },
   ]);
 
-  const kept = await engagementWith();
+  const kept = await engagementWith({}, { evidence_rules: { max_body: '16 KiB' } });
   await (await overStdio(kept)).call('http_request', { url: `${site.url}/long` });
   expect(await alertsOf(kept)).toMatchObject([{ kind: 'credentials', about: null }]);
 }, 60_000);
