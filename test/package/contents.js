@@ -48,4 +48,6 @@ const named = files
 const declared = Object.keys(JSON.parse(read('package.json')).dependencies).filter(
   (name) => !name.startsWith('@types/'),
 );
+// OpenPGP.js loads this for Brainpool and secp256k1 keys, and does not declare it.
+named.push('eckey-utils');
 assert.deepEqual([...new Set(named)].sort(), declared.sort());

@@ -81,7 +81,7 @@ const DOORS = {
     );
   },
   async sandbox() {
-    const verdict = await sandbox.judge({ ...place, tcp: true });
+    const verdict = await sandbox.judge({ ...place, sender: { programs: [] } });
     if (verdict !== 'open') return null;
     const client = dial(redirect.address());
     await once(redirect, 'connection');
