@@ -15,6 +15,12 @@ export const printable = (text: string): string => text.replace(UNSAFE, escaped)
 export const printableJson = (value: unknown, indent?: number): string =>
   JSON.stringify(value, null, indent).split('\n').map(printable).join('\n');
 
+/** One word for a POSIX shell, whatever it holds. */
+export const shellQuoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
+
+/** In UTC to the second, as an ROE writes a time. */
+export const stamp = (time: number): string => new Date(time).toISOString().replace(/\.\d+/, '');
+
 export const counted = (count: number, noun: string): string =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 

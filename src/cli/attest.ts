@@ -1,14 +1,14 @@
 // Signs a draft as the operator, for the document that it transcribes.
+
 import { attestTo, differsInFolder } from '../authoring/authorize/attestation.js';
 import { obtainSignature, operatorKey } from '../authoring/signing.js';
 import type { Engagement } from '../base/engagement.js';
+import { stamp } from '../base/text.js';
 import { operatorName } from '../ledger/ledger.js';
 import { Draft, payloadOf } from '../policy/roe/draft.js';
 import { withKey } from '../policy/roe/roe-edit.js';
 import { ROE_NAMESPACE } from '../policy/signatures/signature.js';
 import type { SigningFlags } from './signing-flags.js';
-
-export const stamp = (time: number): string => new Date(time).toISOString().replace(/\.\d+/, '');
 
 /** The operator's name, in the form that a signer's takes. */
 export const operatorEmail = (): string =>

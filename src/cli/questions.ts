@@ -2,7 +2,7 @@
 import { type Imported, importScope } from '../authoring/import/import.js';
 import { ANSWERS, type Answer, type Question } from '../authoring/import/questions.js';
 import { InputError } from '../base/errors.js';
-import { counted } from '../base/text.js';
+import { counted, shellQuoted } from '../base/text.js';
 import { quote } from '../policy/scope/messages.js';
 import { askLine, tell } from './output.js';
 
@@ -104,14 +104,12 @@ function askAboutColumn(cells: readonly Question[]): Promise<Answer | null> {
   );
 }
 
-const forShell = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
-
 /** What is still unanswered, each with the flag that answers it. */
 export function openQuestions(questions: readonly Question[]): string[] {
   if (questions.length === 0) return [];
   const lines = questions
     .slice(0, MAX_LISTED)
-    .flatMap((each) => [statement(each), `  --answer ${forShell(`${each.key}=in`)}`]);
+    .flatMap((each) => [statement(each), `  --answer ${shellQuoted(`${each.key}=in`)}`]);
   return [
     ...lines,
     `${counted(questions.length, 'question')} must be answered before the draft can be signed, and those hosts are refused until then.`,

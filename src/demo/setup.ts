@@ -2,6 +2,7 @@ import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { generateSshKey } from '../authoring/signing.js';
+import { stamp } from '../base/text.js';
 import type { Lab } from './lab.js';
 
 const HOUR_MS = 3_600_000;
@@ -12,8 +13,7 @@ export function writeEngagement({ shop, billing, tracker, port }: Lab, id = 'ACM
   const folder = join(root, 'acme');
   mkdirSync(folder);
   generateSshKey(join(root, 'ciso-key'), 'demo');
-  const time = (offset: number): string =>
-    new Date(Date.now() + offset).toISOString().replace(/\.\d+/, '');
+  const time = (offset: number): string => stamp(Date.now() + offset);
   const files = {
     'roe.yaml': `engagement_id: ${id}
 type: lab

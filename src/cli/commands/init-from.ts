@@ -1,4 +1,5 @@
 // From the client's files to an authorized engagement, asking for what they do not say.
+
 import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
 import { relative } from 'node:path';
 import { MAX_DOCUMENT_BYTES } from '../../authoring/authorize/attestation.js';
@@ -7,13 +8,14 @@ import { AUTHORIZERS_TEMPLATE } from '../../authoring/templates.js';
 import type { Engagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { overwrite } from '../../base/replace-file.js';
+import { stamp } from '../../base/text.js';
 import { readBytes, readText } from '../../base/text-file.js';
 import { isError } from '../../policy/roe/diagnostic.js';
 import { Draft } from '../../policy/roe/draft.js';
 import { missingFields } from '../../policy/roe/lint.js';
 import type { Data } from '../../policy/roe/roe-file.js';
 import { parseMoment } from '../../policy/scope/window.js';
-import { attest, stamp } from '../attest.js';
+import { attest } from '../attest.js';
 import { askLine, confirm, EXIT, printDiagnostics, printJson, tell } from '../output.js';
 import { canAsk, givenValues, importWithAnswers } from '../questions.js';
 import { scopePreview } from '../scope-preview.js';

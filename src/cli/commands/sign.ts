@@ -5,6 +5,7 @@ import { obtainSignature, operatorKey } from '../../authoring/signing.js';
 import { archivedRoe, type Engagement, exists, findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import { overwrite } from '../../base/replace-file.js';
+import { stamp } from '../../base/text.js';
 import { readText } from '../../base/text-file.js';
 import { isWithin } from '../../doors/sandbox/paths.js';
 import { keepPublicKey, publicKeysOf } from '../../ledger/authority/public-keys.js';
@@ -106,7 +107,7 @@ export async function sign(flags: Flags, file?: string): Promise<number> {
 function blockFor(engagement: Engagement, { file, roe }: Draft, flags: Flags): Data {
   const written = file.data?.signature_block;
   const { signature: _, ...kept } = isData(written) ? written : {};
-  const now = new Date().toISOString().replace(/\.\d+/, '');
+  const now = stamp(Date.now());
   const elsewhere = flags.payload || flags.signature !== undefined;
   const attests =
     flags.attest === undefined

@@ -1,8 +1,8 @@
 // A completion script for each shell. Each walks the words typed so far to find the command, stepping
 // over the values of flags, and never starts Remit.
+import { shellQuoted } from '../../base/text.js';
 import type { Offer, Place } from './places.js';
 
-const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 const fishQuoted = (text: string): string => `'${text.replace(/['\\]/g, '\\$&')}'`;
 
 const valued = ({ flags }: Place): string[] =>
@@ -14,7 +14,7 @@ const commandNames = ({ commands }: Place): string[] => commands.map(({ name }) 
 function offerArms(places: readonly Place[]): string {
   const arm = (key: string, offer: Offer | null): string[] => {
     const text = offer === 'files' ? '/' : offer?.join(' ');
-    return text ? [`    ${quoted(key)}) offer=${quoted(text)} ;;`] : [];
+    return text ? [`    ${shellQuoted(key)}) offer=${shellQuoted(text)} ;;`] : [];
   };
   return places
     .flatMap(({ path, flags, operand }) => [
@@ -30,8 +30,8 @@ function bash(places: readonly Place[]): string {
   const arms = places.map((place) => {
     const flags = place.flags.flatMap(({ names }) => names);
     const set = Object.entries({ commands: commandNames(place), flags, valued: valued(place) });
-    const values = set.map(([name, words]) => `${name}=${quoted(words.join(' '))}`);
-    return `    ${quoted(place.path)}) ${values.join(' ')} ;;`;
+    const values = set.map(([name, words]) => `${name}=${shellQuoted(words.join(' '))}`);
+    return `    ${shellQuoted(place.path)}) ${values.join(' ')} ;;`;
   });
   return `# Made by "remit completion bash".
 _remit_place() {
@@ -76,8 +76,8 @@ function zsh(places: readonly Place[]): string {
       names.map((name) => `${name}:${about}`),
     );
     const set = Object.entries({ subcommands: commands, flags, valued: valued(place) });
-    const values = set.map(([name, words]) => `${name}=(${words.map(quoted).join(' ')})`);
-    return `    ${quoted(place.path)}) ${values.join(' ')} ;;`;
+    const values = set.map(([name, words]) => `${name}=(${words.map(shellQuoted).join(' ')})`);
+    return `    ${shellQuoted(place.path)}) ${values.join(' ')} ;;`;
   });
   return `#compdef remit
 # Made by "remit completion zsh".
