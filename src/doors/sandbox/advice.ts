@@ -4,11 +4,9 @@ import { chargesFor } from '../../gate/budget/budget.js';
 import type { GateState } from '../../gate/state.js';
 import { foldTool } from '../../policy/scope/actions.js';
 import type { Request } from '../../policy/scope/request.js';
+import { CAPTURES, UNSENT } from './packet-kinds.js';
 import type { Sender } from './protocol.js';
 import { scanLength } from './scan-length.js';
-
-/** These send nothing, so only their names show that they will hear nothing. */
-const LISTENERS = /^(?:tcpdump|tshark|dumpcap|wireshark|ngrep|p0f|responder)$/;
 
 /** How many such requests the ROE lets go in a second. */
 export const rateOf = (request: Request, { snapshot }: GateState): number =>
@@ -25,10 +23,9 @@ export class Advice {
 
   beforeStarting(command: readonly string[]): void {
     const tool = foldTool(command.find((word) => word !== 'sudo') ?? '');
-    if (!LISTENERS.test(tool)) return;
-    const message =
-      "The sandbox is not on the target's link, so a capture in it holds none of that network's traffic.";
-    this.#state.events.emit('incomplete', { cause: 'no_capture', message, tool });
+    if (!CAPTURES.test(tool)) return;
+    const cause = 'link_layer';
+    this.#state.events.emit('incomplete', { cause, message: UNSENT[cause], tool });
   }
 
   /** At nmap's first packet, so that it is said in a script or a shell too. */

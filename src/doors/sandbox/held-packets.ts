@@ -3,7 +3,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { OwnSockets } from './own-sockets.js';
 import { endsOf, isSyn, readIp } from './packet.js';
-import { isHousekeeping, isKernelSyn } from './packet-kinds.js';
+import { CAPTURES, isHousekeeping, isKernelSyn } from './packet-kinds.js';
 import { MAX_HELD, PacketQueue } from './packet-queue.js';
 import {
   type Attempt,
@@ -18,8 +18,6 @@ import { Wire } from './wire.js';
 
 const LOOK_FOR_LOSS_MS = 500;
 const LOOK_FOR_CAPTURE_MS = 1000;
-/** These send nothing, so only their names show that they want the target's link. */
-const CAPTURES = /^(?:tcpdump|tshark|dumpcap|ngrep|p0f|responder)$/i;
 
 export class HeldPackets {
   readonly wire = new Wire();

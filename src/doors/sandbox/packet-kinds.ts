@@ -15,6 +15,9 @@ export const UNSENT = {
     "The sandbox is not on the target's link, so no ARP or other frame was sent or captured there. To find hosts, use nmap -sn.",
 } as const;
 
+/** These send nothing, so only their names show that they want the target's link. */
+export const CAPTURES = /^(?:tcpdump|tshark|dumpcap|wireshark|ngrep|p0f|responder)$/i;
+
 export type PacketKind =
   | 'syn'
   | 'udp'
