@@ -80,6 +80,17 @@ test('a script is told what to answer, and the same command then goes on', async
   expect((await remit(...init)).stderr).toMatch(/is signed. Run "remit amend"/);
 });
 
+test('a signer who is listed already, in any spelling, is not listed again', async () => {
+  const { folder, remit } = folderWith({ 'scope.txt': 'acme.example', 'signed.pdf': '%PDF-1.7' });
+  const list = join(folder, 'acme/allowed-authorizers');
+  await remit('init', 'acme');
+  writeFileSync(list, '  Security office <ciso@acme.example>\r\n');
+  const answers = Object.entries(VALUES).flatMap((pair) => ['--answer', pair.join('=')]);
+  const init = ['init', 'acme', '--from', 'scope.txt', '--attest', 'signed.pdf'];
+  expect((await remit(...init, ...answers)).output).toMatch(/Authorized acme/);
+  expect(readFileSync(list, 'utf8').match(/ciso@/g)).toHaveLength(1);
+});
+
 test('a missing document or a faulty answer is refused before anything is written', async () => {
   const { folder, remit } = folderWith({ 'scope.txt': LIST });
   for (const [flags, message] of [

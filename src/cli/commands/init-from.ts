@@ -15,6 +15,7 @@ import { Draft } from '../../policy/roe/draft.js';
 import { missingFields } from '../../policy/roe/lint.js';
 import type { Data } from '../../policy/roe/roe-file.js';
 import { parseMoment } from '../../policy/scope/window.js';
+import { namesPerson, parseAuthorizers } from '../../policy/signatures/authorizers.js';
 import { attest } from '../attest.js';
 import { askLine, confirm, EXIT, printDiagnostics, printJson, tell } from '../output.js';
 import { canAsk, givenValues, importWithAnswers } from '../questions.js';
@@ -84,11 +85,9 @@ export async function initFrom(
   )
     return unsigned(EXIT.no, `Wrote ${path}, unsigned. Edit it if need be, and run this again.`);
 
-  const email = draft.roe.authorizer?.email as string;
-  const listed = readText(list)
-    .split('\n')
-    .some((line) => line.split(/\s/, 1)[0] === email.toLowerCase());
-  if (!listed) appendFileSync(list, `\n${email.toLowerCase()}\n`);
+  const email = draft.roe.authorizer?.email?.toLowerCase() as string;
+  const { entries } = parseAuthorizers(list, readText(list));
+  if (!namesPerson(entries, email)) appendFileSync(list, `\n${email}\n`);
   overwrite(path, (await attest(engagement, flags, flags.attest, draft)).file.text);
   const status = await authorize({ ...flags, engagement: engagement.folder });
   if (status === EXIT.yes) tell(`Start testing with "${remit} shell", or "${remit} exec -- TOOL".`);
