@@ -2,9 +2,13 @@
 import { createRequire } from 'node:module';
 import type Koffi from 'koffi';
 
-const koffi = (): typeof Koffi => createRequire(import.meta.url)('koffi');
-
+let binding: typeof Koffi | undefined;
 let libc: ReturnType<typeof Koffi.load> | undefined;
+
+function koffi(): typeof Koffi {
+  binding ??= createRequire(import.meta.url)('koffi') as typeof Koffi;
+  return binding;
+}
 
 export function cFunction(signature: string): (...args: unknown[]) => unknown {
   let call: ((...args: unknown[]) => unknown) | undefined;

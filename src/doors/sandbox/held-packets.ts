@@ -39,12 +39,19 @@ export class HeldPackets {
     this.#tell = tell;
     senders.ignoreOpenSockets();
     this.#queue.listen(
-      (id, bytes) => this.#queued(id, bytes),
+      (packets) =>
+        senders.together(() => {
+          for (const { id, bytes } of packets) this.#queued(id, bytes);
+        }),
       () => {
         this.#overflowed = true;
       },
     );
-    this.wire.listen((bytes) => this.#written(bytes));
+    this.wire.listen((packets) =>
+      senders.together(() => {
+        for (const bytes of packets) this.#written(bytes);
+      }),
+    );
     setInterval(() => this.#lookForCapture(), LOOK_FOR_CAPTURE_MS);
   }
 

@@ -21,6 +21,8 @@ const [SOL_SOCKET, SO_SNDBUF, SO_RCVBUF, SO_MARK] = [1, 7, 8, 36];
 const MSG_DONTWAIT = 0x40;
 /** So that answers still go out during a flood. */
 const MAX_READ_AT_ONCE = 64;
+/** The largest packet, with room for what comes before it. */
+const MAX_MESSAGE_BYTES = 66 * 1024;
 const [SOL_IP, SOL_IPV6, SO_ORIGINAL_DST] = [0, 41, 80];
 
 const int = (value: number): Buffer => Buffer.from(Int32Array.of(value).buffer);
@@ -80,23 +82,26 @@ export function readNow(fd: number, buffer: Buffer): number {
   return recv(fd, buffer, buffer.length, MSG_DONTWAIT) as number;
 }
 
-/** Calls back with each message of a socket, whose bytes are good only during the call. It blocks one thread. */
-export function readEach(
+/** Calls back with each burst of a socket's messages, whose bytes are good only during the call. It blocks one thread. */
+export function readBursts(
   fd: number,
-  onMessage: (bytes: Buffer) => void,
+  onBurst: (messages: Buffer[]) => void,
   onLoss = (): void => {},
 ): void {
-  // The largest packet, with room for what comes before it.
-  const buffer = Buffer.alloc(66 * 1024);
+  const buffer = Buffer.alloc(2 * MAX_MESSAGE_BYTES);
   const next = (): void =>
-    read(fd, buffer, 0, buffer.length, null, (error, count) => {
+    read(fd, buffer, 0, MAX_MESSAGE_BYTES, null, (error, count) => {
       if (error?.code === 'ENOBUFS') onLoss();
       else if (error && error.code !== 'EINTR') throw error;
       // A read gives one message. The rest of a burst is taken without a trip to another thread.
-      for (let [length, taken] = [error ? 0 : count, 1]; length > 0; taken++) {
-        onMessage(buffer.subarray(0, length));
-        length = taken < MAX_READ_AT_ONCE ? readNow(fd, buffer) : 0;
+      const messages: Buffer[] = [];
+      for (let at = 0, length = error ? 0 : count; length > 0; ) {
+        messages.push(buffer.subarray(at, at + length));
+        at += length;
+        const hasRoom = messages.length < MAX_READ_AT_ONCE && at <= MAX_MESSAGE_BYTES;
+        length = hasRoom ? readNow(fd, buffer.subarray(at)) : 0;
       }
+      onBurst(messages);
       next();
     });
   next();

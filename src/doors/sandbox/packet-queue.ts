@@ -1,7 +1,7 @@
 // The kernel's NFQUEUE, which holds a packet until it is given a verdict.
 // The messages are those of linux/netfilter/nfnetlink_queue.h.
 import { readSync, writeSync } from 'node:fs';
-import { netlinkMessage, netlinkMessages, openNetlink, readEach } from './libc.js';
+import { netlinkMessage, netlinkMessages, openNetlink, readBursts } from './libc.js';
 import { isSyn, readIp } from './packet.js';
 
 const NETLINK_NETFILTER = 12;
@@ -37,6 +37,29 @@ function message(type: number, flags: number, attributes: [number, Buffer][]): B
   return netlinkMessage(type, flags, Buffer.concat([Buffer.alloc(4), ...parts]));
 }
 
+function attributeIn(payload: Buffer, kind: number): Buffer | undefined {
+  for (let at = 4; at + 4 <= payload.length; ) {
+    const length = Math.max(4, payload.readUInt16LE(at));
+    if ((payload.readUInt16LE(at + 2) & 0x3fff) === kind)
+      return payload.subarray(at + 4, at + length);
+    at += (length + 3) & ~3;
+  }
+  return undefined;
+}
+
+/** A verdict's message, and where its three numbers go. */
+const BLANK_VERDICT = message(VERDICT, 0, [
+  [NFQA_VERDICT_HDR, words(0, 0)],
+  [NFQA_MARK, words(0)],
+]);
+const [VERDICT_AT, ID_AT, MARK_AT] = [24, 28, 36];
+const MAX_VERDICTS_A_WRITE = 256;
+
+export interface Queued {
+  readonly id: number;
+  readonly bytes: Buffer;
+}
+
 export class PacketQueue {
   readonly #fd = openNetlink(NETLINK_NETFILTER);
   readonly #buffer = Buffer.alloc(4096);
@@ -45,6 +68,9 @@ export class PacketQueue {
   /** The mark that each flow's first SYN was given, or null while that is held. */
   #marks = new Map<string, number | null>();
   #olderMarks = new Map<string, number | null>();
+  readonly #verdicts = Buffer.alloc(MAX_VERDICTS_A_WRITE * BLANK_VERDICT.length, BLANK_VERDICT);
+  /** How many bytes of `#verdicts` are yet to be written. */
+  #unwritten = 0;
   #onAck = (): void => {};
 
   constructor() {
@@ -64,9 +90,9 @@ export class PacketQueue {
     }
   }
 
-  /** Calls back with each packet but a repeated SYN. Its bytes are good only during the call. */
-  listen(onPacket: (id: number, packet: Buffer) => void, onLoss: () => void): void {
-    readEach(this.#fd, (messages) => this.#unpack(messages, onPacket), onLoss);
+  /** Calls back with each burst of packets, less repeated SYNs. Their bytes are good only during the call. */
+  listen(onBurst: (packets: Queued[]) => void, onLoss: () => void): void {
+    readBursts(this.#fd, (burst) => onBurst(this.#unpack(burst)), onLoss);
   }
 
   /** Resolves when all that was queued before the call has been read: the kernel's answer comes after it. */
@@ -78,23 +104,18 @@ export class PacketQueue {
     });
   }
 
-  #unpack(messages: Buffer, onPacket: (id: number, packet: Buffer) => void): void {
-    for (const { type, payload } of netlinkMessages(messages)) {
-      if (type === NLMSG_ERROR && payload.readInt32LE() === 0) this.#onAck();
-      if (type !== PACKET) continue;
-      const attributes = new Map<number, Buffer>();
-      for (let at = 4; at + 4 <= payload.length; ) {
-        const length = Math.max(4, payload.readUInt16LE(at));
-        attributes.set(
-          payload.readUInt16LE(at + 2) & 0x3fff,
-          payload.subarray(at + 4, at + length),
-        );
-        at += (length + 3) & ~3;
+  #unpack(burst: Buffer[]): Queued[] {
+    const packets: Queued[] = [];
+    for (const messages of burst) {
+      for (const { type, payload } of netlinkMessages(messages)) {
+        if (type === NLMSG_ERROR && payload.readInt32LE() === 0) this.#onAck();
+        if (type !== PACKET) continue;
+        const id = attributeIn(payload, NFQA_PACKET_HDR)?.readUInt32BE();
+        const bytes = attributeIn(payload, NFQA_PAYLOAD) ?? Buffer.alloc(0);
+        if (id !== undefined && !this.#settleRepeat(id, bytes)) packets.push({ id, bytes });
       }
-      const id = attributes.get(NFQA_PACKET_HDR)?.readUInt32BE();
-      const bytes = attributes.get(NFQA_PAYLOAD) ?? Buffer.alloc(0);
-      if (id !== undefined && !this.#settleRepeat(id, bytes)) onPacket(id, bytes);
     }
+    return packets;
   }
 
   /** A repeat may be read long after the first was let go, and must not be dialled for again. */
@@ -124,11 +145,17 @@ export class PacketQueue {
       if (mark === null) this.#marks.delete(flow);
       else this.#marks.set(flow, mark);
     }
-    const verdict = words(mark === null ? NF_DROP : NF_ACCEPT, id);
-    const attributes: [number, Buffer][] = [
-      [NFQA_VERDICT_HDR, verdict],
-      [NFQA_MARK, words(mark ?? 0)],
-    ];
-    writeSync(this.#fd, message(VERDICT, 0, attributes));
+    const at = this.#unwritten;
+    this.#verdicts.writeUInt32BE(mark === null ? NF_DROP : NF_ACCEPT, at + VERDICT_AT);
+    this.#verdicts.writeUInt32BE(id, at + ID_AT);
+    this.#verdicts.writeUInt32BE(mark ?? 0, at + MARK_AT);
+    this.#unwritten += BLANK_VERDICT.length;
+    if (this.#unwritten === this.#verdicts.length) this.#writeVerdicts();
+    else if (at === 0) queueMicrotask(() => this.#writeVerdicts());
+  }
+
+  #writeVerdicts(): void {
+    if (this.#unwritten > 0) writeSync(this.#fd, this.#verdicts, 0, this.#unwritten);
+    this.#unwritten = 0;
   }
 }

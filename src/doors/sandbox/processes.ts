@@ -104,12 +104,12 @@ export class Processes {
 
   /** A new socket mostly has the descriptor of its program's last one, or the next. */
   #guess(inode: number): [number, number] | undefined {
-    const recent = [...this.#recent].reverse().flatMap(([pid, fd]): [number, number][] => [
-      [pid, fd],
-      [pid, fd + 1],
-    ]);
     const passed = this.#passed.get(inode);
-    return (passed ? [passed] : recent).find(([pid, fd]) => this.#socketAt(pid, fd) === inode);
+    if (passed) return this.#socketAt(...passed) === inode ? passed : undefined;
+    for (const [pid, last] of [...this.#recent].reverse()) {
+      for (const fd of [last + 1, last]) if (this.#socketAt(pid, fd) === inode) return [pid, fd];
+    }
+    return undefined;
   }
 
   #search(inode: number): [number, number] | undefined {

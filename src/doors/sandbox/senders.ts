@@ -32,6 +32,22 @@ function socketsIn(table: string): [port: number, inode: number][] {
   }
 }
 
+function senderOf(processes: Processes, holders: readonly number[]): Sender {
+  const [newest, ...others] = [...new Set(holders)].sort((a, b) => b - a);
+  const lineages = (pids: number[]): Program[] => pids.flatMap((pid) => processes.lineageOf(pid));
+  const found = newest === undefined ? [] : lineages([newest, ...others]);
+  const programs = others.length > 0 ? withoutRepeats(found) : found;
+  if (newest !== undefined && programs.length > 0 && programs.length <= MAX_PROGRAMS)
+    return {
+      programs: programs.map((each, at) => (at === 0 ? { ...each, pid: newest } : each)),
+      process: processes.folderOf(newest),
+    };
+  // It has closed its socket, or ended. So the rules for every program that still runs are applied.
+  return {
+    programs: withoutRepeats([UNKNOWN, ...lineages(processes.all)]).slice(0, MAX_PROGRAMS),
+  };
+}
+
 export class Senders {
   #fd: number | undefined;
   readonly #buffer = Buffer.alloc(4096);
@@ -39,10 +55,32 @@ export class Senders {
   #processes: Processes | undefined;
   readonly #keepers = new Set<number>();
   #raw: { key: string; until: number; sender: Sender } | undefined;
+  /** What has been found out within `together`. */
+  #known: Map<string, unknown> | undefined;
+  readonly #query = netlinkMessage(SOCK_DIAG_BY_FAMILY, 0, Buffer.alloc(56, 0xff));
 
   /** `layout` gives nothing until the sandbox has started. */
   constructor(layout: () => Layout | undefined) {
     this.#layout = layout;
+  }
+
+  /**
+   * Runs `work`, which asks about packets that have all been read already. So each process is looked
+   * at once for them all, and still after it sent them.
+   */
+  together(work: () => void): void {
+    this.#known = new Map();
+    try {
+      work();
+    } finally {
+      this.#known = undefined;
+    }
+  }
+
+  #once<Found>(key: string, find: () => Found): Found {
+    if (!this.#known) return find();
+    if (!this.#known.has(key)) this.#known.set(key, find());
+    return this.#known.get(key) as Found;
   }
 
   at(ends: Ends): Sender {
@@ -56,6 +94,10 @@ export class Senders {
 
   /** A raw socket can write any packet, so one with no socket of its own is from all who hold one. */
   ofRawSockets(): Sender {
+    return this.#once('raw', () => this.#holdingRawSockets());
+  }
+
+  #holdingRawSockets(): Sender {
     const inodes = ['raw', 'raw6', 'packet']
       .flatMap(socketsIn)
       .map(([, inode]) => inode)
@@ -84,34 +126,23 @@ export class Senders {
     const processes = this.#processes;
     if (!processes) return { programs: [UNKNOWN] };
     const holders = sockets.flatMap((inode) => processes.holderOf(inode) ?? []);
-    const [newest, ...others] = [...new Set(holders)].sort((a, b) => b - a);
-    const lineages = (pids: number[]): Program[] => pids.flatMap((pid) => processes.lineageOf(pid));
-    const found = newest === undefined ? [] : lineages([newest, ...others]);
-    const programs = others.length > 0 ? withoutRepeats(found) : found;
-    if (newest !== undefined && programs.length > 0 && programs.length <= MAX_PROGRAMS)
-      return {
-        programs: programs.map((each, at) => (at === 0 ? { ...each, pid: newest } : each)),
-        process: processes.folderOf(newest),
-      };
-    // It has closed its socket, or ended. So the rules for every program that still runs are applied.
-    return {
-      programs: withoutRepeats([UNKNOWN, ...lineages(processes.all)]).slice(0, MAX_PROGRAMS),
-    };
+    return this.#once(holders.join(), () => senderOf(processes, holders));
   }
 
   #lookUp({ protocol, from, to }: Ends): number | undefined {
     if (protocol !== TCP && protocol !== UDP) return undefined;
     // For UDP the kernel takes the ends as those of a packet that the socket would receive.
     const [source, destination] = protocol === TCP ? [from, to] : [to, from];
-    const query = Buffer.alloc(56).fill(0xff, 4, 8).fill(0xff, 48);
-    query.set([from[0].length === 8 ? AF_INET : AF_INET6, protocol]);
+    const query = this.#query.subarray(16).fill(0, 0, 4).fill(0, 8, 48);
+    query[0] = from[0].length === 8 ? AF_INET : AF_INET6;
+    query[1] = protocol;
     query.writeUInt16BE(source[1], 8);
     query.writeUInt16BE(destination[1], 10);
     query.write(source[0], 12, 'hex');
     query.write(destination[0], 28, 'hex');
     query.writeUInt32LE(DEVICE.index, 44);
     this.#fd ??= openNetlink(NETLINK_SOCK_DIAG);
-    writeSync(this.#fd, netlinkMessage(SOCK_DIAG_BY_FAMILY, 0, query));
+    writeSync(this.#fd, this.#query);
     const length = Math.max(0, readNow(this.#fd, this.#buffer));
     const [answer] = netlinkMessages(this.#buffer.subarray(0, length));
     if (answer?.type !== SOCK_DIAG_BY_FAMILY || answer.payload[STATE] === TCP_LISTEN)

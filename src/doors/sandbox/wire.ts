@@ -3,7 +3,7 @@
 // firewall comes out at it.
 import { writeSync } from 'node:fs';
 import { type Address, isLoopback, parseAddress } from '../../policy/scope/address.js';
-import { openDevice, readEach, sendOverLoopback, takeLostFrames } from './libc.js';
+import { openDevice, readBursts, sendOverLoopback, takeLostFrames } from './libc.js';
 import { readIp } from './packet.js';
 import { ANSWER_MARK, DEVICE, GATEWAY_V4 } from './protocol.js';
 
@@ -19,15 +19,15 @@ export class Wire {
   readonly #fd = openDevice(DEVICE.peer);
   #chatter: NodeJS.Timeout | undefined;
 
-  /** Calls back with each frame's IP packet, which is empty if it holds none, and good only during the call. */
-  listen(onPacket: (packet: Buffer) => void): void {
-    const onFrame = (frame: Buffer): void => {
+  /** Calls back with each burst of IP packets, which are good only during the call. A frame that holds none gives an empty one. */
+  listen(onBurst: (packets: Buffer[]) => void): void {
+    const packetIn = (frame: Buffer): Buffer[] => {
       const type = frame.toString('hex', 12, HEADER_BYTES);
       const content = frame.subarray(HEADER_BYTES);
-      if (type === IPV4 || type === IPV6) onPacket(content);
-      else if (type !== ARP || !this.#answerForGateway(content)) onPacket(Buffer.alloc(0));
+      if (type === IPV4 || type === IPV6) return [content];
+      return type === ARP && this.#answerForGateway(content) ? [] : [Buffer.alloc(0)];
     };
-    readEach(this.#fd, onFrame);
+    readBursts(this.#fd, (frames) => onBurst(frames.flatMap(packetIn)));
   }
 
   /** Whether a frame has found no room since the last call. */

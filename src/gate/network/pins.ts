@@ -55,6 +55,7 @@ export class Pins {
   requestFor(address: Address, port: number | null, stage: Stage, protocol?: Protocol): Request {
     const bare: Request = { target: { ...addressTarget(address, port), protocol }, stage };
     const named = this.#requestsAt(address, port, stage, protocol);
+    if (named.length === 0) return bare;
     const lookedUp = named.filter(({ target }) => target.host !== 'localhost');
     // HTTP and TLS will say which name they mean. Until then, the latest lookup is the likeliest.
     const meant = stage === 'connect' ? lookedUp.slice(0, 1) : lookedUp;

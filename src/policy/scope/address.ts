@@ -41,6 +41,10 @@ export function parseAddress(text: string): Address | null {
 }
 
 export function addressOf(hex: string): Address {
+  if (hex.length === 8) {
+    const n = Number.parseInt(hex, 16);
+    return { text: `${n >>> 24}.${(n >>> 16) & 255}.${(n >>> 8) & 255}.${n & 255}`, hex };
+  }
   const bytes = (hex.match(/../g) ?? []).map((pair) => Number.parseInt(pair, 16));
   return parseAddress(ipaddr.fromByteArray(bytes).toString()) as Address;
 }
