@@ -1,34 +1,49 @@
-// nmap's connect scan of 1,000 ports of a lab host, in the sandbox and outside it.
+// nmap's connect scan and UDP scan of a lab host, in the sandbox and outside it. A short scan is over
+// before V8 has compiled the gate, so there is a long one too.
 import { Engagement, UNLIMITED } from '../test/support/engagement.js';
 import { ADDRESS, startLab } from '../test/support/lab.js';
+import { must } from '../test/support/run.js';
 import { interleave, printTable, spread, whole } from './rounds.js';
 
-const PORTS = 1000;
-const SCAN = `nmap -sT -Pn -n -T4 -p 1-${PORTS} ${ADDRESS.db}`;
+const ROUNDS = Number(process.env.ROUNDS ?? 5);
+const SCANS = [
+  ['-sT', 1000],
+  ['-sT', 20_000],
+  ['-sU', 1000],
+  ['-sU', 20_000],
+];
+
+async function compare(lab, engagement, [kind, ports]) {
+  const words = ['nmap', kind, '-Pn', '-n', '-T4', '-p', `1-${ports}`, ADDRESS.db];
+  const ways = [() => lab.outside(words.join(' ')), () => engagement.must('exec', '--', ...words)];
+  const results = new Set();
+  const [outside, inside] = await interleave(ways, ROUNDS, async (scan) => {
+    const { stdout } = await scan();
+    results.add(stdout.match(/^(?:\d+\/(?:tcp|udp)|Not shown).*/gm).join('; '));
+    return ports / Number(/scanned in ([\d.]+) seconds/.exec(stdout)[1]);
+  });
+  if (results.size > 1) throw new Error(`The results differ:\n${[...results].join('\n')}`);
+  console.log(`Every ${kind} of ${whole(ports)} gave: ${[...results][0].replace(/ +/g, ' ')}`);
+  return [
+    `${kind}, ${whole(ports)} ports`,
+    ...[outside, inside].map((rate) => `${whole(rate.median)} (${spread(rate)})`),
+    (inside.median / outside.median).toFixed(2),
+  ];
+}
 
 export async function run() {
   const lab = await startLab();
   try {
+    // The lab host would otherwise say of only one UDP port a second that it is closed.
+    await must([...lab.beyond, 'sh', '-c', 'echo 0 >/proc/sys/net/ipv4/icmp_ratemask']);
     const engagement = await Engagement.authorized(
       { ...UNLIMITED, in_scope_targets: [ADDRESS.db] },
       lab,
     );
-    const ways = [
-      { name: 'outside', scan: () => lab.outside(SCAN) },
-      { name: 'in the sandbox', scan: () => engagement.must('exec', '--', ...SCAN.split(' ')) },
-    ];
-    const results = new Set();
-    const rates = await interleave(ways, 7, async ({ scan }) => {
-      const { stdout } = await scan();
-      results.add(stdout.match(/^(?:\d+\/tcp|Not shown).*/gm).join('; '));
-      return PORTS / Number(/scanned in ([\d.]+) seconds/.exec(stdout)[1]);
-    });
-    if (results.size > 1) throw new Error(`The results differ:\n${[...results].join('\n')}`);
-    printTable(
-      ['Scan', 'Ports a second', 'Range'],
-      ways.map(({ name }, at) => [name, whole(rates[at].median), spread(rates[at])]),
-    );
-    console.log(`\nEvery scan gave: ${[...results][0].replace(/ +/g, ' ')}`);
+    const rows = [];
+    for (const scan of SCANS) rows.push(await compare(lab, engagement, scan));
+    console.log();
+    printTable(['Scan', 'Outside, ports a second', 'In the sandbox', 'Ratio'], rows);
   } finally {
     lab.stop();
   }
