@@ -13,6 +13,7 @@ const bind = cFunction('int bind(int, const void *, uint32_t)');
 const sendto = cFunction('int sendto(int, const void *, size_t, int, const void *, uint32_t)');
 const deviceIndex = cFunction('uint32_t if_nametoindex(const char *)');
 const fcntl = cFunction('int fcntl(int, int, int)');
+const readlink = cFunction('int readlink(const char *, void *, size_t)');
 const syscall = cFunction('long syscall(long, long, long, long)');
 
 const [AF_INET, AF_INET6, AF_NETLINK, AF_PACKET] = [2, 10, 16, 17];
@@ -75,6 +76,14 @@ export function setSendBuffer(pid: number, fd: number, bytes: number): void {
   const copy = owner < 0 ? -1 : Number(syscall(PIDFD_GETFD, owner, fd, 0));
   if (copy >= 0) setsockopt(copy, SOL_SOCKET, SO_SNDBUF, int(bytes), 4);
   for (const each of [owner, copy]) if (each >= 0) closeSync(each);
+}
+
+const link = Buffer.alloc(64);
+
+/** The start of a symbolic link. Node throws for a missing one, which costs several times the call. */
+export function shortLinkAt(path: string): string | undefined {
+  const length = readlink(path, link, link.length) as number;
+  return length < 0 ? undefined : link.toString('latin1', 0, length);
 }
 
 /** Reads what is waiting, and gives its length: 0 or less where nothing is. */

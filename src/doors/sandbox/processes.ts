@@ -2,10 +2,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import type { Program } from '../../policy/scope/request.js';
 import { familyOf, runsAnything } from '../../policy/scope/tool-in.js';
+import { shortLinkAt } from './libc.js';
 import { linkAt, nameIn, namesOfProcess } from './program-names.js';
 
 const MAX_REMEMBERED = 4096;
 const MAX_RECENT = 8;
+const MAX_GUESSES = 256;
 
 export interface Layout {
   /** The sandbox's /proc. */
@@ -41,6 +43,8 @@ export class Processes {
   readonly #passed = new Map<number, [pid: number, fd: number]>();
   /** By a process's ID, start time and arguments. So it keeps the ancestors that have since ended. */
   readonly #lineages = new Map<string, Program[]>();
+  /** One more than the highest descriptor that the last search met. Guesses go round below it. */
+  #descriptors = 0;
 
   constructor(layout: Layout) {
     this.#layout = layout;
@@ -102,12 +106,19 @@ export class Processes {
     return lineage;
   }
 
-  /** A new socket mostly has the descriptor of its program's last one, or the next. */
+  /** A new socket takes the lowest free descriptor. That is mostly its program's last, or soon after. */
   #guess(inode: number): [number, number] | undefined {
     const passed = this.#passed.get(inode);
     if (passed) return this.#socketAt(...passed) === inode ? passed : undefined;
-    for (const [pid, last] of [...this.#recent].reverse()) {
+    const recent = [...this.#recent].reverse();
+    for (const [pid, last] of recent) {
       for (const fd of [last + 1, last]) if (this.#socketAt(pid, fd) === inode) return [pid, fd];
+    }
+    const [pid, last] = recent[0] ?? [];
+    if (pid === undefined || last === undefined) return undefined;
+    for (let step = 2; step < Math.min(this.#descriptors, MAX_GUESSES); step++) {
+      const fd = (last + step) % this.#descriptors;
+      if (this.#socketAt(pid, fd) === inode) return [pid, fd];
     }
     return undefined;
   }
@@ -115,7 +126,9 @@ export class Processes {
   #search(inode: number): [number, number] | undefined {
     this.#passed.clear();
     for (const pid of this.#candidates()) {
-      for (const fd of numbersIn(`${this.folderOf(pid)}/fd`) ?? []) {
+      const fds = numbersIn(`${this.folderOf(pid)}/fd`) ?? [];
+      this.#descriptors = fds.reduce((end, fd) => Math.max(end, fd + 1), 0);
+      for (const fd of fds) {
         const socket = this.#socketAt(pid, fd);
         if (socket) this.#passed.set(socket, [pid, fd]);
       }
@@ -137,7 +150,7 @@ export class Processes {
   }
 
   #socketAt(pid: number, fd: number): number {
-    const link = linkAt(`${this.folderOf(pid)}/fd/${fd}`);
+    const link = shortLinkAt(`${this.folderOf(pid)}/fd/${fd}`);
     return link?.startsWith('socket:[') ? Number(link.slice(8, -1)) : 0;
   }
 }

@@ -10,7 +10,9 @@ const namesOf = ({ name, also = [] }: Program): string[] => [name, ...also];
 
 /** Every name of the programs, the nearest to the connection first, and last the run's own tool. */
 export function toolsOf({ tool, programs = [] }: Caller): string[] {
-  return [...new Set([...programs.flatMap(namesOf), ...(tool === undefined ? [] : [tool])])];
+  const names = new Set<string>();
+  for (const program of programs) for (const name of namesOf(program)) names.add(name);
+  return [...(tool === undefined ? names : names.add(tool))];
 }
 
 const subprocessesOf = (caller: Caller): string[] =>
