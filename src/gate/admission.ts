@@ -1,4 +1,4 @@
-// Turns requests into permits and refusals. All that arrives in one turn of the event loop is decided
+// Turns requests into permits and refusals. All that arrives together is decided
 // in one transaction, which first reads the control records. So nothing is admitted after a stop
 // record, and nothing is admitted unrecorded.
 
@@ -19,6 +19,12 @@ import type { GateState } from './state.js';
 
 const MAX_BATCH = 2000;
 const MAX_SLEEP_MS = 1000;
+/** Turns of the event loop. An idle one takes microseconds, and a busy one lets more share the sync. */
+const GATHER_TURNS = 3;
+
+async function gather(): Promise<void> {
+  for (let turn = 0; turn < GATHER_TURNS; turn++) await new Promise((go) => setImmediate(go));
+}
 
 export class Admissions {
   closing = false;
@@ -32,6 +38,7 @@ export class Admissions {
   #queuedUnder: PolicySnapshot | null = null;
   #running: Promise<void> | null = null;
   #wanted = false;
+  #capturesWanted = false;
   #wake: NodeJS.Timeout | undefined;
 
   constructor(state: GateState) {
@@ -52,7 +59,7 @@ export class Admissions {
   add(queued: QueuedRequest): void {
     this.#arrivals.push(queued);
     if (this.#state.storeLost) this.abandon();
-    else void this.run();
+    else void this.#decideSoon();
   }
 
   release(permit: Permit): void {
@@ -60,10 +67,10 @@ export class Admissions {
     if (!meters) return;
     this.#slots.delete(permit);
     this.#heldSlots.release(meters);
-    if (!this.#state.storeLost) void this.run();
+    if (!this.#state.storeLost) void this.#decideSoon();
   }
 
-  /** It goes with the next batch, which a run's watch brings about within a tick. */
+  /** A run's watch has it written within a tick, with all the others of that tick. */
   capture(capture: Capture): Promise<number | null> {
     const written = this.#captures.add(capture);
     if (this.#state.storeLost) this.#captures.postpone();
@@ -73,8 +80,14 @@ export class Admissions {
 
   /** Asks for a batch. Resolves when the one that is under way, or else that one, is over. */
   run(): Promise<void> {
+    this.#capturesWanted = true;
+    return this.#decideSoon();
+  }
+
+  /** Leaves the captures for later, so that no request waits for the sealing of the one before it. */
+  #decideSoon(): Promise<void> {
     this.#wanted = true;
-    this.#running ??= new Promise((resolve) => setImmediate(resolve)).then(async () => {
+    this.#running ??= gather().then(async () => {
       this.#wanted = false;
       const arrivals = this.#arrivals.splice(0, MAX_BATCH);
       // Whatever goes wrong closes the gate until a later batch succeeds, and nobody is left waiting.
@@ -83,7 +96,7 @@ export class Admissions {
         this.#refuseUnrecorded(arrivals);
       });
       this.#running = null;
-      if (this.#wanted || this.#arrivals.length > 0) void this.run();
+      if (this.#wanted || this.#arrivals.length > 0) void this.#decideSoon();
     });
     return this.#running;
   }
@@ -121,7 +134,9 @@ export class Admissions {
         [...released, ...this.#metersOf(arrivals)],
         (tx, snapshot) => {
           if (snapshot !== this.#queuedUnder) return;
-          this.#captures.write(tx, ledger.keys, mayCapture(snapshot, tx.now));
+          if (this.#capturesWanted || state.fault)
+            this.#captures.write(tx, ledger.keys, mayCapture(snapshot, tx.now));
+          this.#capturesWanted = false;
           const all = [state, ...(state.inner?.all ?? [])].flatMap(({ grants }) => grants ?? []);
           granting = all.map((grants) => [grants, grants.asked.length]);
           undoGrants = all.map((grants) => grants.mark());

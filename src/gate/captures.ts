@@ -1,4 +1,4 @@
-// Captures that wait for the gate's next transaction.
+// Captures that wait for the gate's next tick, or for a flush.
 
 import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import type { LedgerKeys } from '../ledger/keys.js';

@@ -86,7 +86,7 @@ export class Gate {
     return id;
   }
 
-  /** Writes the captures that wait, which would otherwise go with the next decision or tick. */
+  /** Writes the captures that wait, which would otherwise go with the next tick. */
   flush(): void {
     if (!this.state.storeLost) void this.#admissions.run();
   }

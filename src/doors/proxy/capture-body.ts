@@ -2,12 +2,12 @@
 import { createHash, type Hash } from 'node:crypto';
 import { type Body, wholeBody } from '../../records/content.js';
 
-const NOTHING = wholeBody(Buffer.alloc(0));
+const NOTHING: Buffer = Buffer.alloc(0);
 
 /** The start of a stream. Bytes are copied, so that no socket's buffer is held on to. */
 export class BodyTap {
   readonly #limit: number;
-  #kept = NOTHING.kept;
+  #kept = NOTHING;
   #length = 0;
   /** Begun only once the limit is passed: a short body is hashed in one call. */
   #hash: Hash | null = null;
@@ -31,10 +31,20 @@ export class BodyTap {
     this.#hash.update(bytes);
   }
 
+  get kept(): Buffer {
+    return this.#kept.length > this.#length ? this.#kept.subarray(0, this.#length) : this.#kept;
+  }
+
+  /** No more than `most` bytes, for `packContent`. A body that fits is spared its hash. */
+  upTo(most: number): Body | Buffer {
+    const { kept } = this;
+    if (!this.#hash && kept.length <= most) return kept;
+    return { ...this.body, kept: kept.subarray(0, most) };
+  }
+
   /** What has passed so far. */
   get body(): Body {
-    if (this.#length === 0) return NOTHING;
-    if (!this.#hash) return wholeBody(this.#kept.subarray(0, this.#length));
+    if (!this.#hash) return wholeBody(this.kept);
     return { kept: this.#kept, length: this.#length, sha256: this.#hash.copy().digest('hex') };
   }
 }

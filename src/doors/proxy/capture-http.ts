@@ -1,12 +1,9 @@
 // One HTTP exchange, noted as it passes.
 
 import type { BodyLimit } from '../../gate/network/active-request.js';
-import { type Body, packContent } from '../../records/content.js';
+import { packContent } from '../../records/content.js';
 import type { Capture } from '../../records/evidence-events.js';
 import { BodyTap } from './capture-body.js';
-
-const startOf = (body: Body, most: number): Body =>
-  body.kept.length > most ? { ...body, kept: body.kept.subarray(0, most) } : body;
 
 export class HttpCapture {
   readonly requestBody: BodyTap;
@@ -32,22 +29,22 @@ export class HttpCapture {
 
   toCapture(of: number, host: string, limit: BodyLimit): Capture {
     const response = this.#response;
-    const [asked, answered] = [this.requestBody.body, this.responseBody.body];
-    const most = limit(this.#head, response?.head ?? '', [asked.kept.length, answered.kept.length]);
+    const [asked, answered] = [this.requestBody.kept, this.responseBody.kept];
+    const most = limit(this.#head, response?.head ?? '', [asked.length, answered.length]);
     const bytes = packContent({
       kind: 'http',
       url: this.#url,
       started: new Date(this.#started).toISOString(),
       ms: Math.max(Date.now() - this.#started, 0),
       cutShort: this.whole ? undefined : true,
-      request: { head: this.#head, body: startOf(asked, most) },
-      response: response && { head: response.head, body: startOf(answered, most) },
+      request: { head: this.#head, body: this.requestBody.upTo(most) },
+      response: response && { head: response.head, body: this.responseBody.upTo(most) },
     });
-    const sent = (): string => this.#head + asked.kept;
+    const sent = (): string => this.#head + asked;
     return {
       about: { kind: 'http', of, host, status: response?.status || undefined },
       bytes,
-      received: { head: response?.head ?? '', body: answered.kept, sent },
+      received: { head: response?.head ?? '', body: answered, sent },
     };
   }
 }

@@ -186,6 +186,19 @@ async function relay(
   return end(client);
 }
 
+let ending: Promise<void> | null = null;
+
+/** Answers that come together are passed on together, so that a tool is woken once for them all. */
+function endOfTurn(): Promise<void> {
+  ending ??= new Promise((resolve) =>
+    setImmediate(() => {
+      ending = null;
+      resolve();
+    }),
+  );
+  return ending;
+}
+
 async function relayResponse(
   client: Reader,
   target: Reader,
@@ -196,6 +209,7 @@ async function relayResponse(
   if (typeof framing === 'number' && target.data.length >= framing) {
     const body = target.take(framing);
     tap?.add(body);
+    await endOfTurn();
     return (await send(client.socket, Buffer.concat([bytes, body]))) ? 'whole' : 'cut';
   }
   if (framing === 'close') onEndUnknown();

@@ -18,15 +18,13 @@ const skipsInterim = ({ version, expectsContinue, upgrade, lines }: RequestHead)
   upgrade === null &&
   lines.some((line) => KNOWN.test(line));
 
-export async function keepWaiting<T>(
-  client: Socket,
-  head: RequestHead,
-  turn: Promise<T>,
-): Promise<T> {
+export const keepWaiting = <T>(client: Socket, head: RequestHead, turn: Promise<T>): Promise<T> =>
+  skipsInterim(head) ? beatUntil(client, turn) : turn;
+
+async function beatUntil<T>(client: Socket, turn: Promise<T>): Promise<T> {
   let beats = 0;
   const timer = setInterval(() => {
-    if (client.writable && beats < MAX_BEATS && skipsInterim(head))
-      client.write(beats++ ? '.' : OPENING);
+    if (client.writable && beats < MAX_BEATS) client.write(beats++ ? '.' : OPENING);
     else clearInterval(timer);
   }, BEAT_MS);
   try {

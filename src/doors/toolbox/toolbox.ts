@@ -132,6 +132,7 @@ export class Toolbox {
         if (length > maxBytes) response.destroy();
       });
     });
+    this.gate.flush();
     const answer = {
       ...rest,
       status: response.statusCode ?? 0,

@@ -1,6 +1,7 @@
 // Frees the slots of requests that a host keeps open without answering, as it does a long poll.
 // Nothing tells those from heavy work. So a concurrency that the client signed is never passed,
 // and neither is the default at a host in distress.
+import { PassingMap } from '../../base/passing-map.js';
 import type { Gate } from '../gate.js';
 import { gateSays } from '../messages.js';
 import type { Permit } from '../permit.js';
@@ -13,7 +14,7 @@ const LOOK_MS = 500;
 
 export class LongPolls {
   readonly #gate: Gate;
-  readonly #unanswered = new Map<Permit, { readonly since: number; freed: boolean }>();
+  readonly #unanswered = new PassingMap<Permit, { readonly since: number; freed: boolean }>();
   readonly #told = new Set<string>();
   #timer: NodeJS.Timeout | undefined;
 

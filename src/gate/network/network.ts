@@ -1,8 +1,10 @@
 // What doors have instead of the network. Each lookup, connection, flow and request is admitted here first.
 // A new protocol needs a method here and a `Cuttable` for what it keeps open. Its `Stage` (request.ts)
 // needs rules in decide.ts and reach.ts, and a row in budget.ts.
+
 import type { Socket } from 'node:net';
 import type { Answer as DnsRecord, RecordType } from 'dns-packet';
+import { PassingMap } from '../../base/passing-map.js';
 import { refuse } from '../../policy/scope/decide.js';
 import type { Answer, Request } from '../../policy/scope/request.js';
 import type { Malformed, Target } from '../../policy/scope/target.js';
@@ -63,7 +65,7 @@ export class Network {
   readonly #neighbours: Neighbours;
   readonly #byteCap: ByteCap;
   readonly #excludedNames: ExcludedNames;
-  readonly #active = new Set<ActiveRequest>();
+  readonly #active = new PassingMap<Permit, ActiveRequest>();
   #closed = false;
 
   constructor(gate: Gate, resolver: Resolver) {
@@ -189,8 +191,8 @@ export class Network {
     const permit = await this.gate.admit(request, options);
     if (!permit.allowed) return permit;
     const active = new ActiveRequest(this.gate, permit);
-    this.#active.add(active);
-    void active.captured.then(() => this.#active.delete(active));
+    this.#active.set(permit, active);
+    void active.captured.then(() => this.#active.delete(permit));
     return active;
   }
 
@@ -211,7 +213,7 @@ export class Network {
     this.#closed = true;
     this.gate.state.events.emit('closing');
     const ended = Promise.all([this.#dialer.closeAll(), this.#flows.closeAll()]);
-    for (const active of this.#active) active.finish();
+    for (const [, active] of this.#active) active.finish();
     await ended;
     await this.#byteCap.close();
   }

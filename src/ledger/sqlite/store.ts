@@ -32,7 +32,6 @@ const SCHEMA = `
 /** Each takes a database from one version to the next. */
 const MIGRATIONS = [SCHEMA, ITEMS_SCHEMA];
 const SCHEMA_VERSION = MIGRATIONS.length;
-
 export class SqliteStore implements Store {
   readonly #db: Database.Database;
   readonly #guard: FileGuard;
@@ -83,7 +82,7 @@ export class SqliteStore implements Store {
   async transact(intent: Intent, work: (snapshot: Snapshot) => Change): Promise<void> {
     const change = await this.#lock.inTurn(() => this.#commit(intent, work));
     if (!intent.durable && onlyMeters(change)) return;
-    await this.#log.sync();
+    await this.#log.sync(change.rows.length === 1);
     if (change.rows.some(({ control }) => control)) this.#mark.set(change.head.size);
   }
 

@@ -1,5 +1,6 @@
 // Times each request and connection to a target, and reports what became of it.
 import { crc32 } from 'node:zlib';
+import { PassingMap } from '../../base/passing-map.js';
 import { retryAfterMs } from '../../base/retry-after.js';
 import { foldersOf } from '../../gate/budget/folders.js';
 import type { Dial, RequestEnd, Sent } from '../../gate/events.js';
@@ -23,7 +24,7 @@ export class ResponseTimes {
   readonly #state: GateState;
   readonly #distress: Distress;
   readonly #absence = new Absence();
-  readonly #unanswered = new Map<Permit, Unanswered>();
+  readonly #unanswered = new PassingMap<Permit, Unanswered>();
   readonly #timer = setInterval(() => this.#reportStalls(), LOOK_MS).unref();
   #closed = false;
 
