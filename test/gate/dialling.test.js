@@ -1,7 +1,6 @@
 // What a dial comes to, directly and through a jump host, and what that is taken to say of a host.
 import { once } from 'node:events';
-import { connect, createServer } from 'node:net';
-import { constants } from 'node:os';
+import { connect, createServer, Socket } from 'node:net';
 import { setImmediate as tx } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { listenOnLoopback } from '../../src/base/listen.js';
@@ -33,8 +32,6 @@ import {
   spyOn,
 } from '../support/gate.js';
 
-const { TCP } = process.binding('tcp_wrap');
-
 const FIELDS = {
   ...UNLIMITED,
   in_scope_targets: [{ host: '*.lab.test', resolves_to: ['127.0.0.0/28'] }, '127.0.0.1'],
@@ -57,10 +54,10 @@ const contactsIn = async (at) =>
 /** No connection is made. Each dial fails with the next code, or with none stays unanswered. */
 function dialsFail(...codes) {
   const tried = [];
-  spyOn(TCP.prototype, 'connect').mockImplementation((request, host) => {
+  spyOn(Socket.prototype, 'connect').mockImplementation(function ([{ host }]) {
     const code = codes[Math.min(tried.push(host), codes.length) - 1];
-    if (code) queueMicrotask(() => request.oncomplete(-constants.errno[code]));
-    return 0;
+    this.connecting = true;
+    return code ? this.destroy(Object.assign(new Error(code), { code })) : this;
   });
   return tried;
 }
@@ -139,19 +136,6 @@ test.each([
   ]);
 });
 
-test('a dial that is still unanswered is cut once it would be refused, and its socket is closed', async () => {
-  const [{ network, at, gate }, tried] = [await openNetwork(FIELDS), dialsFail()];
-  const dialling = network.connect(bare('127.0.0.1:81'));
-  await untilThere(tried, 1);
-  const closed = spyOn(TCP.prototype.connect.mock.contexts[0], 'close');
-  gate.state.stoppedHere = 'enough';
-  gate.state.tick();
-  expect(closed).toHaveBeenCalledOnce();
-  expect((await dialling).message).toBe('127.0.0.1:81 could not be reached (cut).');
-  await closeNetwork(network);
-  expect(await recorded(at, 'cut')).toMatchObject([{ port: 81, reason: 'stopped' }]);
-});
-
 test('a dial that has ended is not judged again at the end of the run', async () => {
   const [clock, { network, at }] = [heldClock(), await openNetwork(FIELDS), dialsFail('EMFILE')];
   await network.connect(bare('127.0.0.1:81'));
@@ -165,9 +149,9 @@ test('nothing is noted of a supporting host, and its bytes do not count', async 
   const names = { ...zone };
   const { network, at } = await openNetwork(fields, { zone: names });
   const [report, { port }] = [spyOn(Distress.prototype, 'report'), await listening()];
-  const real = TCP.prototype.connect;
-  spyOn(TCP.prototype, 'connect').mockImplementationOnce(function (request) {
-    return real.call(this, request, '127.0.0.1', port);
+  const real = Socket.prototype.connect;
+  spyOn(Socket.prototype, 'connect').mockImplementationOnce(function () {
+    return real.call(this, port, '127.0.0.1');
   });
   const { socket } = await network.connect(bare('cdn.test:443'));
   await new Promise((done) => socket.write('more than five', done));

@@ -1,4 +1,4 @@
-// The only code that opens a socket to a target, with handshake.ts.
+// The only code that opens a socket to a target.
 
 import { connect, type Socket } from 'node:net';
 import { codeOf } from '../../base/errors.js';
@@ -6,11 +6,9 @@ import type { Address } from '../../policy/scope/address.js';
 import { Bandwidth } from '../budget/bandwidth.js';
 import type { Gate } from '../gate.js';
 import type { Failure, Permit } from '../permit.js';
-import type { Cuttable } from '../state.js';
-import { Handshake } from './handshake.js';
 import type { JumpHost } from './jump-host.js';
 import { askFor, hello, type TunnelResult } from './jump-talk.js';
-import { Link, reportCut } from './link.js';
+import { Link } from './link.js';
 import { bytesOn } from './unopened.js';
 
 const HELLO_TIMEOUT_MS = 3000;
@@ -19,7 +17,6 @@ export class Dialer {
   readonly #gate: Gate;
   readonly #bandwidth: Bandwidth;
   readonly #links = new Set<Link>();
-  readonly #handshakes = new Set<Handshake>();
 
   /** The records of streams' ends that are being written. */
   readonly #endings = new Set<Promise<void>>();
@@ -39,51 +36,9 @@ export class Dialer {
     const { port } = target;
     if (!address || port === null) throw new Error('a permit to connect names no address or port');
     const { via } = this.#gate.state.caller;
-    return via
-      ? this.#dialThrough(via, permit, address, port, timeoutMs)
-      : this.#dialDirectly(permit, address, port, timeoutMs);
-  }
-
-  async #dialDirectly(
-    permit: Permit,
-    address: Address,
-    port: number,
-    timeoutMs: number,
-  ): Promise<Link | Failure> {
-    const { state } = this.#gate;
-    const began = performance.now();
-    const handshake = new Handshake(address, port, timeoutMs);
-    const cuttable: Cuttable = {
-      kind: 'connection',
-      cutIfRefused: () => {
-        const refusal = state.lapsed(permit);
-        if (refusal && handshake.abort('cut')) reportCut(state, permit, refusal);
-      },
-    };
-    this.#handshakes.add(handshake);
-    state.cuttables.add(cuttable);
-    const outcome = await handshake.outcome;
-    this.#handshakes.delete(handshake);
-    state.cuttables.delete(cuttable);
-    if (typeof outcome !== 'string')
-      return this.adopt(
-        outcome.on('error', () => {}),
-        permit,
-        began,
-      );
-    this.#gate.release(permit);
-    return failureOf(outcome, `${permit.request.target.host}:${port}`);
-  }
-
-  #dialThrough(
-    via: JumpHost,
-    permit: Permit,
-    address: Address,
-    port: number,
-    timeoutMs: number,
-  ): Promise<Link | Failure> {
-    const socket = connect({ host: via.host, port: via.port, noDelay: true, allowHalfOpen: true });
-    const link = this.#linkFor(socket, permit, performance.now());
+    const first = via ? { host: via.host, port: via.port } : { host: address.text, port };
+    const socket = connect({ ...first, noDelay: true, allowHalfOpen: true });
+    const link = this.#linkFor(socket, permit);
     return new Promise((resolve) => {
       let code = '';
       let asking: Promise<TunnelResult> | undefined;
@@ -95,26 +50,28 @@ export class Dialer {
         code = codeOf(error);
       });
       socket.once('connect', async () => {
-        asking = askThrough(link, via, address, port);
-        if (!('open' in (await asking))) return void socket.destroy();
+        if (via) {
+          asking = askThrough(link, via, address, port);
+          if (!('open' in (await asking))) return void socket.destroy();
+        }
         clearTimeout(timer);
-        resolve(this.#opened(link));
+        link.dialMs = performance.now() - link.began;
+        if (link.needsThrottle) link.socket = this.#bandwidth.throttle(socket);
+        resolve(link);
       });
       socket.once('close', async () => {
         clearTimeout(timer);
-        resolve(failureThrough(via, await asking, code, `${permit.request.target.host}:${port}`));
+        const place = `${target.host}:${port}`;
+        resolve(via ? failureThrough(via, await asking, code, place) : failureOf(code, place));
       });
     });
   }
 
-  /** Takes on a connection that is open already, such as one that the target has made. */
-  adopt(socket: Socket, permit: Permit, began = performance.now()): Link {
-    return this.#opened(this.#linkFor(socket, permit, began));
-  }
-
-  #opened(link: Link): Link {
+  /** Takes on a connection that the target has made. */
+  adopt(socket: Socket, permit: Permit): Link {
+    const link = this.#linkFor(socket, permit);
     link.dialMs = performance.now() - link.began;
-    if (link.needsThrottle) link.socket = this.#bandwidth.throttle(link.wire);
+    if (link.needsThrottle) link.socket = this.#bandwidth.throttle(socket);
     return link;
   }
 
@@ -143,7 +100,6 @@ export class Dialer {
 
   /** Closes them at once, and resolves when the end of each unopened stream is on record. */
   async closeAll(): Promise<void> {
-    for (const handshake of this.#handshakes) handshake.abort('cut');
     for (const link of this.#links) {
       this.#end(link);
       link.socket.destroy();
@@ -155,15 +111,15 @@ export class Dialer {
   async drained(limitMs: number): Promise<void> {
     for (
       const end = performance.now() + limitMs;
-      this.#links.size + this.#handshakes.size > 0 && performance.now() < end;
+      this.#links.size > 0 && performance.now() < end;
     ) {
       await new Promise((resolve) => setTimeout(resolve, 2));
     }
   }
 
-  #linkFor(socket: Socket, permit: Permit, began: number): Link {
+  #linkFor(socket: Socket, permit: Permit): Link {
     const { cuttables } = this.#gate.state;
-    const link = new Link(socket, permit, this.#gate, began);
+    const link = new Link(socket, permit, this.#gate);
     this.#links.add(link);
     cuttables.add(link);
     socket.once('close', () => {

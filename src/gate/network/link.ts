@@ -27,7 +27,7 @@ export class Link implements Cuttable {
   overhead: Bytes | null = NO_BYTES;
   /** How long it took to connect. */
   dialMs = 0;
-  readonly began: number;
+  readonly began = performance.now();
 
   readonly #state: GateState;
   #secure: TLSSocket | null = null;
@@ -40,8 +40,7 @@ export class Link implements Cuttable {
   /** The snapshot under which all that it carries is known to be allowed. */
   #allowedUnder: Permit['snapshot'] | null;
 
-  constructor(socket: Socket, permit: Permit, gate: Gate, began: number) {
-    this.began = began;
+  constructor(socket: Socket, permit: Permit, gate: Gate) {
     this.socket = socket;
     this.wire = socket;
     this.permit = permit;
@@ -103,7 +102,7 @@ export class Link implements Cuttable {
       if (this.socket !== this.wire) this.socket.destroy();
       this.#secure?.destroy();
       this.onCut?.();
-      reportCut(this.#state, this.permit, refusal);
+      this.#reportCut(this.permit, refusal);
       return;
     }
     for (const [permit, cut] of this.#streams) {
@@ -111,7 +110,7 @@ export class Link implements Cuttable {
       if (!refused) continue;
       this.#streams.delete(permit);
       cut();
-      reportCut(this.#state, permit, refused);
+      this.#reportCut(permit, refused);
     }
   }
 
@@ -158,22 +157,18 @@ export class Link implements Cuttable {
     return null;
   }
 
+  #reportCut({ request }: Permit, { reason, message }: Refused): void {
+    const { host, port } = request.target;
+    this.#state.events.emit('cut', host, message);
+    void this.#state.record({ type: 'cut', host, port: port as number, reason, message });
+  }
+
   /** An amendment that brings in a limit on bandwidth cannot slow what is open already. */
   #outrunsBandwidth(): Refused | null {
     if (this.dialMs === 0 || this.socket !== this.wire || !this.needsThrottle) return null;
     const message = 'The ROE now limits bandwidth. Connect again.';
     return refuse(['over_budget', message], this.permit.action);
   }
-}
-
-export function reportCut(
-  state: GateState,
-  { request }: Permit,
-  { reason, message }: Refused,
-): void {
-  const { host, port } = request.target;
-  state.events.emit('cut', host, message);
-  void state.record({ type: 'cut', host, port: port as number, reason, message });
 }
 
 /** Closes with a TCP reset, which also drops what the kernel has yet to send. */
