@@ -7,7 +7,7 @@ import { build } from 'esbuild';
 
 /** better-sqlite3's addon stays where it is installed, so package.json names its exact version. */
 const JOINED =
-  '@exodus/bytes better-sqlite3 canonicalize commander ipaddr.js tldts tldts-core yaml zod'.split(
+  '@exodus/bytes @leichtgewicht/ip-codec better-sqlite3 canonicalize commander dns-packet ipaddr.js tldts tldts-core yaml zod'.split(
     ' ',
   );
 

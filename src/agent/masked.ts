@@ -2,7 +2,8 @@
 // cut afterwards, since half a secret no longer has a secret's shape.
 
 import { rawHead } from '../base/http-head.js';
-import { contentText, shellWord } from '../casework/evidence/content-text.js';
+import { shellWord } from '../base/text.js';
+import { contentText } from '../casework/evidence/content-text.js';
 import { redactContent } from '../casework/evidence/redact.js';
 import { maskCommand, maskText } from '../casework/evidence/secrets.js';
 import type { Ran } from '../doors/toolbox/command-call.js';

@@ -18,11 +18,16 @@ export const printableJson = (value: unknown, indent?: number): string =>
 /** One word for a POSIX shell, whatever it holds. */
 export const shellQuoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
+/** As a shell would read it, so that where each argument ends can be seen. */
+export const shellWord = (word: string): string =>
+  /^[\w@%+=:,./-]+$/.test(word) ? word : shellQuoted(word);
+
 /** In UTC to the second, as an ROE writes a time. */
 export const stamp = (time: number): string => new Date(time).toISOString().replace(/\.\d+/, '');
 
+/** Loading the locale's data takes 15 ms, which a small number does not need. */
 export const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+  `${/^\d{1,3}$/.test(`${count}`) ? count : count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 
 /** Lines whose cells are in columns. The last cell of a row may be any length. */
 export function table(rows: readonly (readonly string[])[]): string[] {

@@ -1,10 +1,10 @@
 // Finds records of evidence without opening any item.
 
 import { parseHead } from '../../base/http-head.js';
+import { shellWord } from '../../base/text.js';
 import type { LedgerReader } from '../../ledger/reader.js';
 import { type Body, type Content, mapBodies } from '../../records/content.js';
 import type { LedgerRecord } from '../../records/events.js';
-import { shellWord } from './content-text.js';
 import { redactContent } from './redact.js';
 import type { ItemRecord, Vault } from './vault.js';
 

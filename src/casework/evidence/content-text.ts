@@ -2,12 +2,8 @@
 
 import { decodeBody } from '../../base/decode.js';
 import { type Head, parseHead } from '../../base/http-head.js';
-import { shellQuoted } from '../../base/text.js';
+import { shellWord } from '../../base/text.js';
 import type { Body, Content, Message } from '../../records/content.js';
-
-/** As a shell would read it, so that where each argument ends can be seen. */
-export const shellWord = (word: string): string =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : shellQuoted(word);
 
 export const cutNote = ({ kept, length }: Body): string =>
   `\n[cut: ${kept.length} of ${length} bytes were kept]`;

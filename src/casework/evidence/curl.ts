@@ -1,8 +1,8 @@
 // A request as a curl command. It is given redacted content, whose body is plain text.
 
 import { headerValues, parseHead } from '../../base/http-head.js';
+import { shellWord } from '../../base/text.js';
 import type { HttpContent } from '../../records/content.js';
-import { shellWord } from './content-text.js';
 
 /** curl writes these itself. */
 const FRAMING = /^(?:content-length|connection|proxy-connection|expect)$/i;

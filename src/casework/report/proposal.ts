@@ -1,9 +1,8 @@
 // A proposal, as the person who answers it reads it.
 
-import { printable, table } from '../../base/text.js';
+import { printable, shellWord, table } from '../../base/text.js';
 import type { Proposal } from '../../control/approvals/approvals.js';
 import { foldTool } from '../../policy/scope/actions.js';
-import { shellWord } from '../evidence/content-text.js';
 import type { Circumstances } from './circumstances.js';
 import { approversText, fileText, impactText } from './proposal-words.js';
 

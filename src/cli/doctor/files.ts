@@ -1,8 +1,9 @@
 // The engagement's private files, and the disk that holds them.
+
 import { accessSync, constants, existsSync, readdirSync, statfsSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Engagement } from '../../base/engagement.js';
-import { shellWord } from '../../casework/evidence/content-text.js';
+import { shellWord } from '../../base/text.js';
 import { fault, type Outcome, ok, skipped, warning } from './result.js';
 
 const MIB = 2 ** 20;

@@ -1,7 +1,8 @@
 // Where each client keeps its configuration, and what Remit adds to it.
+
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { shellWord } from '../../casework/evidence/content-text.js';
+import { shellWord } from '../../base/text.js';
 import { isObject } from '../../doors/hook/call.js';
 import { editJson, listAt, objectAt } from './json-file.js';
 import { setTomlKeys } from './toml-file.js';

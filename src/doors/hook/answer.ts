@@ -2,7 +2,7 @@
 
 import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { shellWord } from '../../casework/evidence/content-text.js';
+import { shellWord } from '../../base/text.js';
 import type { Engagement } from '../../ledger/private-file.js';
 import type { Refused } from '../../policy/scope/decide.js';
 import { quote } from '../../policy/scope/messages.js';

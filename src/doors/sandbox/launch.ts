@@ -45,7 +45,7 @@ export async function planLaunch(
     installed: installed.shown,
   });
   const secrets = systemSecrets();
-  const bubblewrap = await keeper.ready;
+  const [major = 0, minor = 0] = (await keeper.ready).split('.').map(Number);
   const { covers, stores } = await searched;
   view.hide([...covers, ...secrets], work);
   view.protectRemit();
@@ -67,7 +67,7 @@ export async function planLaunch(
       '--die-with-parent',
     ],
     '--new-session',
-    ...view.options(bubblewrap.localeCompare('0.7', 'en', { numeric: true }) >= 0),
+    ...view.options(major > 0 || minor >= 7),
     ...['--chdir', work],
   ];
   const environment = cleanEnvironment([OWN_PROGRAMS, ...sight.path].join(':'), {

@@ -15,15 +15,21 @@ const isService = (name: string): boolean =>
 
 /** Whether all of it is root's, for anyone to read, with no socket. A service's soon fails this. */
 function isPublic(folder: string): boolean {
-  const paths = [folder];
-  for (const path of paths) {
-    const stat = statOf(path);
-    if (!stat || stat.isSymbolicLink()) continue;
-    if (stat.uid !== 0 || !(stat.mode & 0o004) || !(stat.isFile() || stat.isDirectory()))
-      return false;
-    if (stat.isDirectory()) for (const { name } of entriesOf(path)) paths.push(join(path, name));
+  let seen = 0;
+  // A whole level comes before the next is listed: dpkg's lock is beside a folder of thousands.
+  for (let level = [folder]; level.length > 0; ) {
+    const folders: string[] = [];
+    for (const path of level) {
+      const stat = statOf(path);
+      if (!stat || stat.isSymbolicLink()) continue;
+      if (stat.uid !== 0 || !(stat.mode & 0o004) || !(stat.isFile() || stat.isDirectory()))
+        return false;
+      if (stat.isDirectory()) folders.push(path);
+    }
+    level = folders.flatMap((path) => entriesOf(path).map(({ name }) => `${path}/${name}`));
+    seen += level.length;
   }
-  return paths.length > 1;
+  return seen > 0;
 }
 
 /** `folders` are those of the PATH. */

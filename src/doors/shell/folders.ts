@@ -1,5 +1,6 @@
 // The two folders that only a shell's sandbox is shown. They are among the engagement's private
 // files, which no other run can see, mount or write.
+
 import {
   closeSync,
   copyFileSync,
@@ -15,7 +16,7 @@ import { createServer, type Server } from 'node:net';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type Engagement, shellHome } from '../../base/engagement.js';
-import { shellWord } from '../../casework/evidence/content-text.js';
+import { shellWord } from '../../base/text.js';
 import { HOME } from '../sandbox/system-files.js';
 import type { Bind } from '../sandbox/view.js';
 import { INSIDE, type Startup } from './startup.js';
