@@ -1,6 +1,6 @@
 // Joins the compiled command, and the libraries that every run needs, into dist/cli/remit.cjs, and
-// the part that `check` and `hook` need into quick.cjs. Loading hundreds of modules one by one takes
-// several times as long. Each is still evaluated only when a command first imports it.
+// the parts that short commands need into quick.cjs and exec.cjs. Loading hundreds of modules one by
+// one takes several times as long. Each is still evaluated only when a command first imports it.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { relative } from 'node:path';
 import { build } from 'esbuild';
@@ -44,7 +44,11 @@ const plugin = {
   },
 };
 
-const BUILDS = { remit: 'dist/cli/program.js', quick: 'dist/cli/quick-program.js' };
+const BUILDS = {
+  remit: 'dist/cli/program.js',
+  quick: 'dist/cli/quick-program.js',
+  exec: 'dist/cli/exec-program.js',
+};
 
 await build({
   entryPoints: BUILDS,
@@ -78,7 +82,7 @@ await build({
   entryPoints: ['dist/doors/sandbox/keeper.js'],
   outfile: 'dist/doors/sandbox/keeper.cjs',
   bundle: true,
-  packages: 'external',
+  external: ['koffi'],
   platform: 'node',
   define: { 'import.meta.url': '__filename' },
 });

@@ -12,12 +12,16 @@ const { pathToFileURL } = process.getBuiltinModule('node:url');
 const { Script } = process.getBuiltinModule('node:vm');
 
 const DIGEST_BYTES = 32;
+const BUILDS = new Map<string | undefined, string>([
+  ['check', 'quick'],
+  ['hook', 'quick'],
+  ['exec', 'exec'],
+]);
 
 const words = process.argv.slice(2);
 while (/^(?:-C|--engagement|--store)$/.test(words[0] ?? '')) words.splice(0, 2);
 const command = /^[a-z]+$/.exec(words[0] ?? '')?.[0];
-const isQuick = command === 'check' || command === 'hook';
-const filename = join(__dirname, isQuick ? 'quick.cjs' : 'remit.cjs');
+const filename = join(__dirname, `${BUILDS.get(command) ?? 'remit'}.cjs`);
 const cache = `${filename}.${command}.${process.version}.cache`;
 
 const source = readFileSync(filename);

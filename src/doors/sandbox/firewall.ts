@@ -1,7 +1,6 @@
 // Sets up the sandbox's network namespace. It has loopback, and a cable with both ends inside it. So
 // these rules decide only what a tool sees: if one is wrong or missing, nothing gets out.
 import { execFile } from 'node:child_process';
-import { codeOf } from '../../base/errors.js';
 import {
   ANSWER_MARK,
   DEVICE,
@@ -22,12 +21,8 @@ const PACKAGES: Record<string, string> = {
 export function run(program: string, args: string[], input = ''): Promise<string> {
   return new Promise((resolve, reject) => {
     const child = execFile(program, args, (error, stdout, stderr) => {
-      if (!error) resolve(stdout);
-      else if (codeOf(error) === 'ENOENT') {
-        reject(
-          new Error(`${program} is not installed. Run: sudo apt-get install ${PACKAGES[program]}`),
-        );
-      } else reject(new Error(`${program} failed: ${stderr.trim() || error.message}`));
+      if (error) reject(new Error(`setting up its network failed: ${stderr.trim() || error.code}`));
+      else resolve(stdout);
     });
     child.stdin?.on('error', () => {}).end(input);
   });
@@ -61,12 +56,23 @@ function rules(v6: boolean): string {
   ].join('\n');
 }
 
-/** A scanner takes all that is behind loopback to be up, so targets are behind `eth0`. Gives whether IPv6 works too. */
-export async function raiseFirewall(): Promise<boolean> {
-  const ip = (...commands: string[]): Promise<string> =>
-    run('ip', ['-batch', '-'], `${commands.join('\n')}\n`);
+/**
+ * One shell runs every step, so that none waits for the keeper, which is searching folders meanwhile.
+ * It prints what is missing, or else bubblewrap's version and whether IPv6 works too.
+ */
+const SET_UP = `for program in ${Object.keys(PACKAGES).join(' ')}; do
+  command -v $program >/dev/null || { echo "missing $program"; exit; }
+done
+set -e
+echo "$1" | ip -batch -
+echo "$2" | iptables-restore
+bwrap --version
+{ echo "$3" | ip6tables-restore && echo "$4" | ip -batch - && echo IPv6; } 2>/dev/null || true`;
+
+/** A scanner takes all that is behind loopback to be up, so targets are behind `eth0`. */
+export async function raiseFirewall(): Promise<{ hasV6: boolean; bubblewrap: string }> {
   const { name, index, mac, peer } = DEVICE;
-  const up = ip(
+  const v4 = [
     'link set lo up',
     // No datagram is too large for it, so there are no fragments.
     `link add ${name} index ${index} address ${mac} mtu 65535 type veth peer name ${peer} mtu 65535`,
@@ -74,20 +80,15 @@ export async function raiseFirewall(): Promise<boolean> {
     `link set ${name} arp off up`,
     `address add ${OWN_V4}/32 dev ${name}`,
     `route add default via ${GATEWAY_V4} dev ${name} onlink`,
-  );
-  const v6 = async (): Promise<boolean> => {
-    await run('ip6tables-restore', [], rules(true));
-    await up;
-    await ip(
-      `address add ${OWN_V6}/124 dev ${name} nodad`,
-      `route add ::/0 via ${GATEWAY_V6} dev ${name}`,
-    );
-    return true;
-  };
-  const [, , hasV6] = await Promise.all([
-    up,
-    run('iptables-restore', [], rules(false)),
-    v6().catch(() => false),
-  ]);
-  return hasV6;
+  ];
+  const v6 = [
+    `address add ${OWN_V6}/124 dev ${name} nodad`,
+    `route add ::/0 via ${GATEWAY_V6} dev ${name}`,
+  ];
+  const inputs = [v4.join('\n'), rules(false), rules(true), v6.join('\n')];
+  const said = await run('sh', ['-c', SET_UP, 'remit', ...inputs]);
+  const missing = /^missing (.*)/.exec(said)?.[1];
+  if (missing)
+    throw new Error(`${missing} is not installed. Run: sudo apt-get install ${PACKAGES[missing]}`);
+  return { hasV6: said.endsWith('IPv6\n'), bubblewrap: /[\d.]+/.exec(said)?.[0] ?? '0' };
 }

@@ -9,7 +9,7 @@ import { createServer, type Server } from 'node:net';
 import { constants } from 'node:os';
 import { messageOf } from '../../base/errors.js';
 import { errno } from '../../base/native.js';
-import { raiseFirewall, run } from './firewall.js';
+import { raiseFirewall } from './firewall.js';
 import { FolderWatcher } from './folder-watcher.js';
 import { HeldPackets } from './held-packets.js';
 import { connectAs, prepareFor } from './incoming.js';
@@ -100,10 +100,9 @@ function obey(message: ToKeeper): void {
 }
 
 async function start(): Promise<void> {
-  const [hasV6, version] = await Promise.all([
+  const [{ hasV6, bubblewrap }] = await Promise.all([
     raiseFirewall(),
-    run('bwrap', ['--version']),
-    // Loads the C library's binding while those run.
+    // Loads the C library's binding while that runs.
     errno(),
   ]);
   packets = new HeldPackets(senders, (message) => void tell(message));
@@ -117,7 +116,7 @@ async function start(): Promise<void> {
   await handOver('dns-tcp', OWN_V4, 53);
   for (const host of hasV6 ? [OWN_V4, OWN_V6] : [OWN_V4])
     await handOver('tcp', host, REDIRECT_PORT);
-  await tell({ type: 'ready', bubblewrap: /[\d.]+/.exec(version)?.[0] ?? '0' });
+  await tell({ type: 'ready', bubblewrap });
 }
 
 for (const signal of SIGNALS) process.on(signal, () => {});
