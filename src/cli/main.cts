@@ -1,17 +1,17 @@
 #!/usr/bin/env node
 // Starts the command from its one-file build (scripts/build-command.js). Compiling is over a third of
 // a short command's time, which an agent pays at each tool call. So V8's code for each command is kept
-// beside the build, and is run only if a digest ties it to that build: V8 checks just the length.
+// beside the build, and is run only if a checksum ties it to that build: V8 checks just the length.
 // This is CommonJS, since starting Node's loader of ES modules would slow every short command.
 import type * as Built from './program.js' with { 'resolution-mode': 'import' };
 
-const { createHash } = process.getBuiltinModule('node:crypto');
 const { readFileSync, renameSync, writeFileSync } = process.getBuiltinModule('node:fs');
 const { join } = process.getBuiltinModule('node:path');
 const { pathToFileURL } = process.getBuiltinModule('node:url');
 const { Script } = process.getBuiltinModule('node:vm');
+const { crc32 } = process.getBuiltinModule('node:zlib');
 
-const DIGEST_BYTES = 32;
+const SUM_BYTES = 8;
 const BUILDS = new Map<string | undefined, string>([
   ['check', 'quick'],
   ['hook', 'quick'],
@@ -25,14 +25,15 @@ const filename = join(__dirname, `${BUILDS.get(command) ?? 'remit'}.cjs`);
 const cache = `${filename}.${command}.${process.version}.cache`;
 
 const source = readFileSync(filename);
-const digestOf = (code: Buffer): Buffer =>
-  createHash('sha256').update(source).update(code).digest();
+/** It finds damage and a changed build. Whoever can write the kept code can write the build too. */
+const checksumOf = (code: Buffer): Buffer =>
+  Buffer.from(Uint32Array.of(crc32(source), crc32(code)).buffer);
 
 function readCache(): Buffer | undefined {
   try {
     const kept = readFileSync(cache);
-    const code = kept.subarray(DIGEST_BYTES);
-    return digestOf(code).equals(kept.subarray(0, DIGEST_BYTES)) ? code : undefined;
+    const code = kept.subarray(SUM_BYTES);
+    return checksumOf(code).equals(kept.subarray(0, SUM_BYTES)) ? code : undefined;
   } catch {
     return undefined;
   }
@@ -48,7 +49,7 @@ function writeCache(ran: string | null): void {
   if (ran !== command || (cachedData && !script.cachedDataRejected)) return;
   try {
     const code = script.createCachedData();
-    writeFileSync(`${cache}.${process.pid}`, Buffer.concat([digestOf(code), code]));
+    writeFileSync(`${cache}.${process.pid}`, Buffer.concat([checksumOf(code), code]));
     renameSync(`${cache}.${process.pid}`, cache);
   } catch {
     // Where Remit's folder is read-only, it starts a little slower.

@@ -1,5 +1,4 @@
 // Where an engagement finds and keeps the OpenPGP keys of its signers.
-import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { childEnvironment } from '../../base/child-environment.js';
@@ -10,10 +9,12 @@ import type { PublicKeys } from '../../policy/signatures/verified-signature.js';
 const signersFolder = (engagement: Engagement): string => join(engagement.private, 'signers');
 
 const fromKeyring = (keyId: string): string =>
-  spawnSync('gpg', ['--batch', '--no-autostart', '--armor', '--export', keyId], {
-    encoding: 'utf8',
-    env: childEnvironment(process.env),
-  }).stdout ?? '';
+  process
+    .getBuiltinModule('node:child_process')
+    .spawnSync('gpg', ['--batch', '--no-autostart', '--armor', '--export', keyId], {
+      encoding: 'utf8',
+      env: childEnvironment(process.env),
+    }).stdout ?? '';
 
 /** The engagement's keys and the user's keyring. The keyring knows of revocations, so `fresh` asks it first. */
 export const publicKeysOf = (engagement: Engagement, { fresh }: { fresh: boolean }): PublicKeys =>
