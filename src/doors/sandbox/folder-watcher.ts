@@ -142,6 +142,7 @@ export class FolderWatcher {
 
   /** Nobody chose to show an installation, so the user's own settings and keys in it are covered. */
   #isSecret(folder: string, name: string): boolean {
+    if (this.#installed.length === 0) return false;
     const isSetting = SETTINGS.test(name) || (name === 'state' && folder.endsWith('/conda-meta'));
     if (!isSetting && !KEYS.test(name)) return false;
     const stat = this.#installed.includes(this.#rootOf(folder)) && statOf(join(folder, name));

@@ -7,6 +7,7 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer, type Server } from 'node:net';
 import { constants } from 'node:os';
+import { setFlagsFromString } from 'node:v8';
 import { messageOf } from '../../base/errors.js';
 import { errno } from '../../base/native.js';
 import { raiseFirewall } from './firewall.js';
@@ -83,7 +84,10 @@ function obey(message: ToKeeper): void {
   else if (message.type === 'signal') tool?.signal(message.signal);
   else if (message.type === 'question') answer(message.id, message.question).catch(fail);
   else if (message.type === 'search') {
+    // The search ends before V8's optimised code is ready, and compiling that takes a core from the gate.
+    setFlagsFromString('--no-opt');
     watcher.search(message);
+    setFlagsFromString('--opt');
     if (!message.ahead) void tell({ type: 'covers', ...watcher.settle(onExposed) });
   } else if (exposed) void tell({ type: 'exit', status: 128 + constants.signals.SIGKILL });
   else {
