@@ -10,6 +10,8 @@ import type { CallFailure } from './outcomes.js';
 export interface CommandCall {
   readonly command: readonly string[];
   readonly action?: string | undefined;
+  /** The name of the identity that sends its HTTP requests. */
+  readonly as?: string | undefined;
   /** For a proposal: the scope entries that it is to cover, and what will be kept as evidence. */
   readonly targets?: readonly string[] | undefined;
   readonly evidence?: string | undefined;

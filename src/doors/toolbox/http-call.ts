@@ -21,6 +21,8 @@ export interface HttpCall {
   readonly headers?: Readonly<Record<string, string>> | undefined;
   readonly body?: string | Uint8Array | undefined;
   readonly action?: string | undefined;
+  /** The name of the identity that sends it. */
+  readonly as?: string | undefined;
   /** For a proposal: what will be kept as evidence. */
   readonly evidence?: string | undefined;
   readonly signal?: AbortSignal | undefined;
