@@ -6,6 +6,7 @@ import type { Door } from '../records/events.js';
 import { broadcasts } from './broadcasts.js';
 import type { ClientCertificate } from './network/client-certificates.js';
 import type { JumpHost } from './network/jump-host.js';
+import type { Secrets } from './secrets/secret.js';
 
 /** Who comes through this gate. */
 export interface Caller {
@@ -20,6 +21,8 @@ export interface Caller {
   /** Every connection of its run goes through this. */
   readonly via?: JumpHost | undefined;
   readonly clientCertificates?: readonly ClientCertificate[] | undefined;
+  /** The relay puts each in place of its placeholder, and takes it out of answers. */
+  readonly secrets?: Secrets | undefined;
 }
 
 /** What the door says of its caller outranks what a request says. */

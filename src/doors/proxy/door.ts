@@ -11,6 +11,8 @@ export interface Door {
   readonly passthrough: boolean;
   /** Hears of each HTTP request that is admitted through this door. */
   readonly onRequest?: (active: ActiveRequest) => void;
+  /** Hears each answer's head as the target wrote it. A secret that it adds is taken out of that answer. */
+  readonly onAnswer?: ((head: string) => void) | undefined;
   /** In the sandbox: how `name` led to this address, if the tool looked it up. */
   readonly pinned?: (name: string, address: Answer['address']) => Answer | undefined;
   /** In the sandbox: the /proc folder of the process that made this connection, where it is known. */
