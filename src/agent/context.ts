@@ -52,16 +52,16 @@ function entries(rules: readonly { readonly text: string }[]): string {
   return `${listed.join(', ') || 'nothing listed'}${more > 0 ? `, and ${more} more` : ''}`;
 }
 
-export function standingOrders({
-  roe,
-  terms,
-}: NonNullable<PolicySnapshot['authorization']>): string {
+type Authorization = NonNullable<PolicySnapshot['authorization']>;
+
+export const standingOrders = (authorization: Authorization): string =>
+  `${PROCESS}\n\n${roeSummary(authorization)}`;
+
+export function roeSummary({ roe, terms }: Authorization): string {
   const { scope, conduct } = terms;
   const forbidden = [...conduct.forbidden, ...conduct.forbiddenTools].map((text) => ({ text }));
   const rules = (roe.rules ?? []).map((rule) => `- ${rule}`).join('\n');
   return [
-    PROCESS,
-    '',
     `In scope: ${entries(scope.included.rules.map(({ text, hosts }) => ({ text: isOneLevel(hosts) ? `${text} (one level)` : text })))}`,
     `Out of scope: ${entries(scope.excluded.rules)}; and all that is not in scope`,
     `Forbidden: ${entries(forbidden)}`,

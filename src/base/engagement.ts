@@ -35,6 +35,9 @@ export const archivedRoe = (engagement: Engagement, digest: string): string =>
 /** The home folder of `remit shell`. No other run is shown it. */
 export const shellHome = (engagement: Engagement): string => join(engagement.private, 'home');
 
+/** Where each program of `remit agent` keeps its own state. */
+export const agentHomes = (engagement: Engagement): string => join(engagement.private, 'agents');
+
 /** The authorizer lists that are there. An empty file is none: it only keeps a tool from making one. */
 export const authorizerLists = ({ authorizers }: Engagement): string[] =>
   authorizers.filter((path) => existsSync(path) && statSync(path).size > 0);

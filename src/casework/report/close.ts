@@ -1,7 +1,7 @@
 // The end of an engagement. Each step looks at what is done already, so all can be run again.
-import { closeSync, existsSync, fsyncSync, mkdirSync, openSync } from 'node:fs';
+import { closeSync, fsyncSync, mkdirSync, openSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { type Engagement, shellHome } from '../../base/engagement.js';
+import type { Engagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { requireSoundClock } from '../../records/clock.js';
@@ -13,7 +13,7 @@ import { copyProofs, type UncopiedProofs, uncopiedProofs } from '../evidence/pro
 import { writeCertificate } from './certificate.js';
 import { foreignFiles, removeSpentSecrets, spentSecrets } from './leftovers.js';
 import { type RetentionStatus, retentionStatus } from './retention.js';
-import { removeShellHomeIfDue } from './shell-home.js';
+import { keptHomes, removeShellHomeIfDue } from './shell-home.js';
 import { formatOf, writeReport } from './write.js';
 
 export interface ClosePlan extends RetentionStatus {
@@ -55,7 +55,7 @@ export async function planClose(
     redacted_overdue: ledger.overdue.includes('redacted'),
     proofs: await uncopiedProofs(ledger),
     ...spentSecrets(engagement),
-    shell_home: existsSync(shellHome(engagement)),
+    shell_home: keptHomes(engagement).length > 0,
     cleanup_open: (await readCleanup(ledger)).filter(({ state }) => state === 'open'),
     not_covered: foreignFiles(engagement, report, await readFindings(ledger)),
   };

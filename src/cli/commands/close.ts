@@ -36,7 +36,9 @@ function planLines(plan: ClosePlan): string[] {
       plan.redacted_overdue &&
         `destroy all redacted evidence, which was due on ${plan.redacted_until?.slice(0, 10)}`,
       !hold && plan.ca && "delete the key of the proxy's certificate authority",
-      !hold && plan.shell_home && 'delete the home folder of "remit shell", with its history',
+      !hold &&
+        plan.shell_home &&
+        'delete the home folder of "remit shell" and of each agent, with its history',
       !hold && channels > 0 && `forget ${counted(channels, 'channel')}`,
     ]),
     ...section(

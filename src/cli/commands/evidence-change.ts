@@ -126,7 +126,7 @@ function destroyWhatIsDue(flags: DestroyFlags): Promise<number> {
     const lines = [
       copied.length > 0 && `Made a redacted copy of ${counted(copied.length, 'proof')}.`,
       ...gone.map(([name, count]) => `Destroyed ${counted(count, `${name} item`)}.`),
-      home && 'Deleted the home folder of "remit shell".',
+      home && 'Deleted the home folder of "remit shell" and of each agent.',
       gone.length > 0 && certificate && `Certificate: ${certificate}`,
       hold && `Nothing is destroyed under the legal hold of ${hold.time}.`,
       left &&

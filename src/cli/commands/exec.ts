@@ -35,6 +35,8 @@ export interface Flags extends Common, GateFlags {
   readonly evidence?: string;
   readonly expiresIn?: string;
   readonly wait?: boolean;
+  /** The command is a shell, in which each typed line is a run of its own. */
+  readonly shell?: boolean;
 }
 
 /** All but the command that bears on what it does, so that an approval is for that too. */
@@ -107,7 +109,7 @@ export function planOf(
   };
 }
 
-/** What attends to a shell, in which each command is a run of its own. */
+/** What serves a shell or an agent from outside its sandbox. */
 export interface Attendant {
   readonly job: Pick<SandboxOptions, 'binds' | 'onLaunch'>;
   close(status: number): Promise<void>;
@@ -149,7 +151,7 @@ async function runTool(
 ): Promise<number> {
   const engagement = findEngagement(given.engagement);
   becomeOwner(engagement, terminal?.slave);
-  const flags = attend ? { ...given, work: shellWorkFolder(engagement, given.work) } : given;
+  const flags = given.shell ? { ...given, work: shellWorkFolder(engagement, given.work) } : given;
   const variables = variablesOf(flags.env ?? []);
   // Before anyone is asked to approve a run that could not start.
   if (flags.work !== undefined) workFolder(engagement, flags.work);
@@ -158,7 +160,7 @@ async function runTool(
     throw new InputError('--tool-call goes with --agent, and without --passthrough.');
   const plan = {
     ...planOf(engagement, flags, command),
-    ...(attend && { command: undefined, shell: true }),
+    ...(flags.shell && { command: undefined, shell: true }),
     upFront: flags.toolCall,
     wait: flags.wait || (process.stdin.isTTY && process.stderr.isTTY),
   };
@@ -174,7 +176,7 @@ async function runTool(
     const door = await openDoor(
       engagement,
       'sandbox',
-      { ...flags, tool: attend ? undefined : toolOf(command[0] ?? '', flags.work) },
+      { ...flags, tool: flags.shell ? undefined : toolOf(command[0] ?? '', flags.work) },
       plan,
     );
     if (!door) return EXIT.execFailed;
@@ -202,8 +204,8 @@ async function runTool(
       keeper.close();
       await attendant?.close(status);
       const summary = await door.close(status, keeper.output.close());
-      const quiet = flags.quiet || attend;
-      if (status === 127 && !attend)
+      const quiet = flags.quiet || flags.shell;
+      if (status === 127 && !flags.shell)
         tell(
           'If that was a missing file: the sandbox shows only the system, the programs on your PATH, the work folder and each --mount.',
         );

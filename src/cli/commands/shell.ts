@@ -20,7 +20,7 @@ export function shell(program: Command, flags: Flags, named?: string): Promise<n
   const settings = Object.entries(startup.variables).map(([name, value]) => `${name}=${value}`);
   const own = { ...flags, ...(flags.hosts && { hosts: resolve(flags.hosts) }) };
   const env = [...settings, ...(flags.env ?? [])];
-  return exec({ ...own, env }, startup.command, (door, keeper, work) => {
+  return exec({ ...own, env, shell: true }, startup.command, (door, keeper, work) => {
     const session = new Session({ startup, flags: { ...own, work }, door, keeper });
     session.folders.server.on('connection', (socket) => {
       void answerCall(session, program, new Caller(socket));

@@ -11,9 +11,9 @@ const ROOTS = [
   '.remit',
 ];
 
-/** The store itself, a cache, the shell's home, what a restore put aside, work in hand, and notifications that would be sent again. */
+/** The store itself, a cache, the homes of the shell and of agents, what a restore put aside, work in hand, and notifications that would be sent again. */
 const PASSED_OVER =
-  /^\.remit\/(?:ledger\.db|store\.json|STOP|(?:sandbox|home)(?:\/|$)|before-restore-|attesting-|keys\/tmp-|channels\/[^/]+\/(?!channel\.json$))/;
+  /^\.remit\/(?:ledger\.db|store\.json|STOP|(?:sandbox|home|agents)(?:\/|$)|before-restore-|attesting-|keys\/tmp-|channels\/[^/]+\/(?!channel\.json$))/;
 
 /** Whether a backup may hold this path, which is relative to the folder. */
 export function isOwnFile(path: string): boolean {
