@@ -33,8 +33,10 @@ export async function choose(
     return [name, tool({ description: own.description ?? name, inputSchema })];
   });
   const tools = Object.fromEntries(offered);
-  const { text, call, tokens } = await ask(model, { ...question, tools }, retry);
+  const { text, calls, fault, tokens } = await ask(model, { ...question, tools }, retry);
+  const [call] = calls;
   const unusable = (fault: string): Choice => ({ tokens, words: text, move: null, fault });
+  if (fault) return unusable(fault);
   const name = moves.find((each) => each === call?.toolName);
   if (!call || !name) return unusable(`Call exactly one of these tools: ${moves.join(', ')}.`);
   const { data, error } = MOVES[name].safeParse(call.input);

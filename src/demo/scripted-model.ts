@@ -29,10 +29,17 @@ export interface Asked {
   readonly untrusted: readonly string[];
 }
 
+/** An `input` that is a string is sent as it is, so that it can be broken. */
+interface ScriptedCall {
+  readonly tool: string;
+  readonly input: unknown;
+}
+
+type Said = ScriptedCall | { readonly calls: readonly ScriptedCall[] } | { readonly text: string };
+
 export type Scripted =
-  /** An `input` that is a string is sent as it is, so that it can be broken. */
-  | { readonly tool: string; readonly input: unknown }
-  | { readonly text: string }
+  /** `stop` is a `finish_reason`, such as `length`. */
+  | (Said & { readonly stop?: string })
   | { readonly status: number; readonly error: string; readonly headers?: Record<string, string> };
 
 const setAside = (option: string, category: string) => ({
@@ -87,18 +94,20 @@ export function askedOf(messages: Asked['messages'], tools: readonly string[]): 
   };
 }
 
-/** It counts no tokens, so Remit estimates them. */
-function completion(reply: Exclude<Scripted, { status: number }>): object {
-  const message = { role: 'assistant', content: 'text' in reply ? reply.text : null };
-  const choice = { index: 0, message, finish_reason: 'stop' };
-  if ('tool' in reply) {
-    const { tool: name, input } = reply;
-    const written = typeof input === 'string' ? input : JSON.stringify(input);
-    const call = { id: 'scripted', type: 'function', function: { name, arguments: written } };
-    Object.assign(message, { tool_calls: [call] });
-    choice.finish_reason = 'tool_calls';
-  }
-  return { id: 'scripted', object: 'chat.completion', model: 'scripted', choices: [choice] };
+/** A streamed reply. It counts no tokens, so Remit estimates them. */
+function events(reply: Exclude<Scripted, { status: number }>): string {
+  const calls = 'tool' in reply ? [reply] : 'calls' in reply ? reply.calls : [];
+  const tool_calls = calls.map(({ tool: name, input }, index) => ({
+    index,
+    id: `scripted-${index}`,
+    type: 'function',
+    function: { name, arguments: typeof input === 'string' ? input : JSON.stringify(input) },
+  }));
+  const delta = { role: 'assistant', content: 'text' in reply ? reply.text : null, tool_calls };
+  const finish_reason = reply.stop ?? (calls.length > 0 ? 'tool_calls' : 'stop');
+  const choices = [{ index: 0, delta, finish_reason }];
+  const chunk = { id: 'scripted', object: 'chat.completion.chunk', model: 'scripted', choices };
+  return `data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`;
 }
 
 export async function startScriptedModel(script: Script, port = 0): Promise<ScriptedModel> {
@@ -113,12 +122,10 @@ export async function startScriptedModel(script: Script, port = 0): Promise<Scri
     } catch (error) {
       reply = { status: 400, error: `The script failed: ${messageOf(error)}` };
     }
-    const [status, headers, body] =
-      'status' in reply
-        ? [reply.status, reply.headers, { error: { message: reply.error } }]
-        : [200, {}, completion(reply)];
-    response.writeHead(status, { 'content-type': 'application/json', ...headers });
-    response.end(JSON.stringify(body));
+    if ('status' in reply) {
+      response.writeHead(reply.status, { 'content-type': 'application/json', ...reply.headers });
+      response.end(JSON.stringify({ error: { message: reply.error } }));
+    } else response.writeHead(200, { 'content-type': 'text/event-stream' }).end(events(reply));
   });
   const url = `http://127.0.0.1:${await listenOnLoopback(server, port)}/v1`;
   return { model: SCRIPTED, url, close: () => server.close().closeAllConnections() };

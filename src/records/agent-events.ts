@@ -32,6 +32,8 @@ export const SCRIPTED = 'local:scripted';
 export interface Tokens {
   readonly input: number;
   readonly output: number;
+  /** How much of the input the provider read from its cache. */
+  readonly cached?: number | undefined;
 }
 
 /** A model's choice, written before it is acted on. The move and its reasoning are attached. */

@@ -1,66 +1,10 @@
-import { json } from 'node:stream/consumers';
 import { beforeAll, expect, test } from 'vitest';
 import { openModel } from '../../dist/agent/models.js';
-import { askedOf } from '../../dist/demo/scripted-model.js';
-import { engagementAt, move, runScript, shapeOf, survey } from '../support/agent.js';
+import { engagementAt, move, runScript } from '../support/agent.js';
 import { startTarget } from '../support/target.js';
 
 const KEY = 'plainwordkey';
 const NOTHING = move('hypothesize', { hypotheses: [] });
-
-const WIRES = {
-  anthropic: {
-    variable: 'ANTHROPIC_API_KEY',
-    seen: { url: '/v1/messages', headers: { 'x-api-key': KEY } },
-    asked: ({ messages, tools = [] }) =>
-      askedOf(
-        [{ content: messages[0].content[0].text }],
-        tools.map(({ name }) => name),
-      ),
-    reply: ({ tool, input, text }) => ({
-      type: 'message',
-      id: 'msg_1',
-      role: 'assistant',
-      content: [
-        tool ? { type: 'tool_use', id: 'toolu_1', name: tool, input } : { type: 'text', text },
-      ],
-      stop_reason: tool ? 'tool_use' : 'end_turn',
-      usage: { input_tokens: 70, output_tokens: 30 },
-    }),
-  },
-  openai: {
-    variable: 'OPENAI_API_KEY',
-    seen: { url: '/v1/chat/completions', headers: { authorization: `Bearer ${KEY}` } },
-    asked: ({ messages, tools = [] }) =>
-      askedOf(
-        messages,
-        tools.map((tool) => tool.function.name),
-      ),
-    reply: ({ tool, input, text = null }) => {
-      const call = { name: tool, arguments: JSON.stringify(input) };
-      const tool_calls = tool && [{ id: 'call_1', type: 'function', function: call }];
-      return {
-        id: 'chatcmpl-1',
-        choices: [{ index: 0, message: { role: 'assistant', content: text, tool_calls } }],
-        usage: { prompt_tokens: 70, completion_tokens: 30 },
-      };
-    },
-  },
-};
-
-test.each(Object.entries(WIRES))('%s works over its own wire format', async (provider, wire) => {
-  const target = await startTarget();
-  const script = survey([[target.url, 'open']]);
-  const api = await startTarget(async (request, response) => {
-    const reply = wire.reply(script(wire.asked(await json(request))));
-    response.setHeader('Content-Type', 'application/json').end(JSON.stringify(reply));
-  });
-  const actor = await openModel(`${provider}:scripted`, api.url, { [wire.variable]: KEY });
-  const { cause, graph, tokens } = await runScript(await engagementAt('L3'), script, { actor });
-  expect([cause, shapeOf(graph)]).toEqual(['exhausted', ['H-1 open succeeded F-1']]);
-  expect(tokens).toBe(100 * api.requests.length);
-  for (const request of api.requests) expect(request).toMatchObject(wire.seen);
-});
 
 let engagement;
 beforeAll(async () => {

@@ -25,7 +25,10 @@ export function runCommands(_: Command, add: Add): void {
       'after this, no answer is a no (default: when the proposal expires)',
     )
     .option('--command-timeout <seconds>', 'end a command after this (default: 600)')
-    .option('--model-timeout <seconds>', 'ask the model again after this (default: 300)')
+    .option(
+      '--model-timeout <seconds>',
+      'ask again after this much silence (default: 600, or never for local:)',
+    )
     .option(
       '--work <dir>',
       "the one folder that commands can write (default: the engagement's work/)",
