@@ -1,4 +1,5 @@
 import type { Engagement } from '../base/engagement.js';
+import { lapseOf } from '../control/approvals/approvals.js';
 import { Run } from '../doors/run.js';
 import { rememberHostsFile } from '../doors/sandbox/workspace.js';
 import { loadClientCertificates } from '../gate/network/client-certificates.js';
@@ -76,7 +77,9 @@ export async function openDoor(
       await run.close(status);
       await lastWords;
       tell(...(await incomplete()));
-      return tally.lines();
+      const asked = state.grants?.asked.find(({ answered }) => !answered);
+      const lapse = plan.upFront && asked && (await lapseOf(engagement, asked.input));
+      return [...tally.lines(), ...(lapse ? [lapse] : [])];
     },
   };
 }

@@ -189,15 +189,17 @@ const stampsOf = (found: Uses): Map<string, string> =>
     ]),
   );
 
-function coverOf(survey: Survey, programsOnly: boolean): Cover {
+type Only = 'programs' | 'held' | undefined;
+
+function coverOf(survey: Survey, only: Only): Cover {
   const find = (): Uses =>
     new Map(
       [...survey.find()].filter(
-        ([path, uses]) => !programsOnly || (uses.some(runs) && isHeld(path, uses)),
+        ([path, uses]) => !only || ((only === 'held' || uses.some(runs)) && isHeld(path, uses)),
       ),
     );
   const found = find();
-  if (!programsOnly && found.size > MAX_FILES) {
+  if (!only && found.size > MAX_FILES) {
     throw new InputError(
       `The command names ${found.size} files, and an approval covers at most ${MAX_FILES}. Name their folder, or fewer of them.`,
     );
@@ -239,12 +241,11 @@ function coverOf(survey: Survey, programsOnly: boolean): Cover {
 export function commandFiles(
   engagement: Engagement,
   place: () => CommandPlace,
-): (programsOnly?: boolean) => Cover {
-  const covers = new Map<boolean, Cover>();
-  return (programsOnly = false) => {
-    const cover =
-      covers.get(programsOnly) ?? coverOf(new Survey(engagement, place()), programsOnly);
-    covers.set(programsOnly, cover);
+): (only?: Only) => Cover {
+  const covers = new Map<Only, Cover>();
+  return (only) => {
+    const cover = covers.get(only) ?? coverOf(new Survey(engagement, place()), only);
+    covers.set(only, cover);
     return cover;
   };
 }

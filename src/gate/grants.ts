@@ -6,6 +6,7 @@ import { approvalSays as say } from '../control/approvals/messages.js';
 import {
   appendProposal,
   approvalScopeOf,
+  MAX_PENDING,
   type ProposalInput,
   type ProposalRecord,
   proposalsIn,
@@ -48,12 +49,13 @@ interface Asked {
 /** A run whose hosts are approved one by one, and what each proposal says of it. */
 export interface Asking
   extends Pick<ProposalInput, 'command' | 'evidence' | 'setting' | 'lifetime' | 'cover'> {
-  readonly run: number;
+  /** Without it, the run is one step of an agent, and its proposals serve the step's next try. */
+  readonly run: number | undefined;
   /** Whether hosts are proposed for the run's own tool, as well as for its subprocesses. */
   readonly own: boolean;
   /** A person is at hand, so a subprocess's connection waits for the answer. */
   readonly wait?: boolean | undefined;
-  /** The person is asked there and then, so every connection waits. */
+  /** The answer is there already, or comes there and then, so every connection waits for it. */
   readonly atOnce?: boolean | undefined;
 }
 
@@ -68,6 +70,7 @@ const partsOf = (request: Request, { terms }: PolicySnapshot): Request[] =>
 export class Grants {
   readonly #ledger: Ledger;
   #asking: Asking | null = null;
+  #run: number | undefined;
   // Each is replaced and never changed, so that `mark` can go back.
   #held: readonly Grant[] = [];
   #asked: readonly Asked[] = [];
@@ -87,7 +90,8 @@ export class Grants {
     return this.#asked;
   }
 
-  askByHost(asking: Asking): void {
+  askByHost(run: number | undefined, asking: Asking): void {
+    this.#run = run;
     this.#asking = asking;
   }
 
@@ -134,7 +138,7 @@ export class Grants {
     for (const { id, input } of this.#asked) {
       const [proposal, status] = this.#look(id, snapshot, tx.now) ?? [];
       if (proposal && status?.state === 'approved')
-        this.#spend(tx, proposal, status, input, this.#asking?.run);
+        this.#spend(tx, proposal, status, input, this.#run);
     }
   }
 
@@ -171,7 +175,7 @@ export class Grants {
     const part = lacking.find(({ tool }) => tool === request.tool) ?? lacking[0];
     const isOwn = part?.tool === request.tool;
     const asking = isOwn && !this.#asking?.own ? null : this.#asking;
-    const covers = [...this.#held.map(({ cover }) => cover), asking?.cover?.(true)];
+    const covers = [...this.#held.map(({ cover }) => cover), asking?.cover?.()];
     const [changed] = covers.flatMap((cover) => cover?.changed(true) ?? []);
     if (changed) return say.changedInRun(changed);
     if (!asking || !authorization || !part) return this.#uncovered(snapshot, tx.now);
@@ -182,7 +186,9 @@ export class Grants {
     }
     const { host } = part.target as Target;
     const waits = (id: number): string =>
-      isOwn ? say.waits(id) : say.programWaits(id, `${part.tool}`);
+      isOwn
+        ? (asking.run === undefined ? say.stepWaits : say.waits)(id)
+        : say.programWaits(id, `${part.tool}`);
     const earlier = this.#askedFor(part, snapshot, tx.now);
     if (earlier?.state === 'pending' || earlier?.state === 'approved') return waits(earlier.id);
     // A name that reads as a pattern must not become one.
@@ -190,15 +196,15 @@ export class Grants {
     const pending = this.#asked.filter(({ id }) => this.#state(id, snapshot, tx.now) === 'pending');
     if (pending.length >= MAX_PENDING_HOSTS) return say.tooManyPending(MAX_PENDING_HOSTS);
     if (this.#asked.length >= MAX_HOST_PROPOSALS) return say.askedEnough(MAX_HOST_PROPOSALS);
-    const { run, own: _, wait: __, atOnce: ___, cover: all, ...about } = asking;
-    // It is for all that a run sends, and an agent edits the files that it was told of.
-    const cover = all && (() => all(true));
+    const { run, own: _, wait: __, atOnce: ___, ...about } = asking;
     const { actor = 'person', tool, action } = part;
-    const input = { ...about, cover, actor, tool, action, targets: [host] };
+    const input = { ...about, actor, tool, action, targets: [host] };
     // A command often ends before its subprocess is approved, so that proposal also serves its next run.
-    const left = isOwn ? undefined : this.#leftOpen(input, snapshot, tx.now);
-    const id =
-      left ?? appendProposal(tx, this.#ledger, authorization, input, isOwn ? run : undefined);
+    const tiedTo = isOwn ? run : undefined;
+    const left = tiedTo === undefined ? this.leftOpen(input, snapshot, tx.now) : undefined;
+    if (left === undefined && this.#pending(snapshot, tx.now) >= MAX_PENDING)
+      return say.tooManyPending(MAX_PENDING);
+    const id = left ?? appendProposal(tx, this.#ledger, authorization, input, tiedTo);
     const state = this.#state(id, snapshot, tx.now);
     this.#asked = [...this.#asked, { id, input, answered: state !== 'pending' }];
     return state === 'rejected' ? this.ask(request, tx, snapshot) : waits(id);
@@ -225,15 +231,26 @@ export class Grants {
   }
 
   /** The very same proposal from an earlier run, if it has neither expired nor been used. */
-  #leftOpen(input: ProposalInput, snapshot: PolicySnapshot, now: number): number | undefined {
+  leftOpen(input: ProposalInput, snapshot: PolicySnapshot, now: number): number | undefined {
     return proposalsIn(this.#ledger.control).findLast(
       (record) =>
         record.run === undefined &&
+        (record.targets.length === 0) === (input.targets.length === 0) &&
         record.roe === snapshot.authorization?.digest &&
         Date.parse(record.expires) >= now &&
         proposes(record, input, this.#ledger) &&
         !['used', 'expired'].includes(this.#state(record.index, snapshot, now)),
     )?.index;
+  }
+
+  /** How many wait that no run's end will dispose of. */
+  #pending(snapshot: PolicySnapshot, now: number): number {
+    return proposalsIn(this.#ledger.control).filter(
+      ({ run, index, expires }) =>
+        run === undefined &&
+        Date.parse(expires) >= now &&
+        this.#state(index, snapshot, now) === 'pending',
+    ).length;
   }
 
   #uncovered(snapshot: PolicySnapshot, now: number): string | null {

@@ -4,6 +4,7 @@
 import { suspendBetweenTransactions } from '../base/suspension.js';
 import { checkProposalInput, type ProposalInput } from '../control/approvals/proposal.js';
 import { wantsReason } from '../policy/roe/run-reason.js';
+import { actionsOf, isHarsh } from '../policy/scope/actions.js';
 import { barred, type RefusalCause } from '../policy/scope/decide.js';
 import { isGated } from '../policy/scope/gating.js';
 import { parseTarget } from '../policy/scope/target.js';
@@ -20,7 +21,7 @@ import type { GateState } from './state.js';
 /** What is said of a run, should it need approval. With `request`, it is for that one request. */
 export interface RunPlan extends Omit<ProposalInput, 'actor' | 'tool' | 'action' | 'reason'> {
   readonly passthrough?: boolean | undefined;
-  /** It is one step of an agent, and is refused or approved as a whole before it starts. */
+  /** It is one step of an agent, which can be taken again once a person has approved it. */
   readonly upFront?: boolean | undefined;
   /** A host that lacks approval while it runs is proposed. */
   readonly byHost?: boolean | undefined;
@@ -40,6 +41,8 @@ export interface Requirement {
   readonly refusal?: RunRefusal | undefined;
   /** Whether a person must approve `input` before the run starts. */
   readonly approval?: boolean;
+  /** It may start, and needs approval only if it turns to a target. */
+  readonly onContact?: boolean;
 }
 
 /** A door's way to put a run to a person. Gives the proposal, and why the run may not yet start. */
@@ -70,17 +73,35 @@ export async function requirementOf(
   if (!command) return { input, approval: input.request !== undefined };
 
   const gated = isGated(conduct, input, targets);
-  const approval = gated && (upFront || actor === 'person' || targets.length > 0);
+  const approval = gated && isAskedFirst(gate.state, input, upFront);
   const cause = barred(conduct, input);
   if (cause && (upFront || approval)) return refused(cause);
-  // Each host's proposal will be for the programs as they are before the run starts.
-  if (gated && actor === 'agent') input.cover?.(true);
+  // Each host's proposal will be for the files as they are before the run starts.
+  if (gated && actor === 'agent') input.cover?.(upFront ? 'held' : 'programs');
   const outside = approval ? await outOfScope(gate, targets) : null;
-  if (!outside) return { input, approval };
+  if (!outside) return { input, approval, onContact: gated && !approval };
   return {
     input,
     refusal: { cause: [outside.reason, outside.message], record: outside.index },
   };
+}
+
+/** Whether a command that would need approval is put to a person before it starts. */
+function isAskedFirst(state: GateState, input: ProposalInput, isStep = false): boolean {
+  const { actor, tool, action, targets } = input;
+  const needsNone = (text: string): boolean => {
+    const target = parseTarget(text);
+    const stage = target.kind !== 'malformed' && target.port === null ? 'lookup' : 'connect';
+    return state.judge({ target, stage, actor, tool, action }).allowed;
+  };
+  if (targets.length > 0) return !targets.every(needsNone);
+  if (actor === 'person') return true;
+  // An exploit is not started twice. Any other step is asked about only if it has been proposed.
+  return (
+    isStep &&
+    (actionsOf(action, tool).some(isHarsh) ||
+      state.grants?.leftOpen(input, state.snapshot, state.now) !== undefined)
+  );
 }
 
 /** Records the start of a run, spends its approval, and starts the gate's watch. */
@@ -91,7 +112,7 @@ export async function beginRun(
   context: RunContext = gate.state,
 ): Promise<RunRefusal | null> {
   const { state } = gate;
-  const { input, refusal, approval } = await requirementOf(gate, plan, context.caller);
+  const { input, refusal, approval, onContact } = await requirementOf(gate, plan, context.caller);
   context.caller = { ...context.caller, tool: input.tool };
   const [proposal, unanswered] = approval ? await ask(input) : [];
   const run = await recordRun(
@@ -114,7 +135,7 @@ export async function beginRun(
     proposal === undefined ? null : await spendApproval(state, proposal, input, context);
   if (unspent) return { cause: unspent, proposal };
   // An amendment can make a run need approval that began without.
-  const own = plan.byHost === true && (!approval || input.actor === 'agent');
+  const own = onContact || (plan.byHost === true && (!approval || input.actor === 'agent'));
   if (own || input.command) askByHost(state, context, plan, own);
   return null;
 }
@@ -141,8 +162,18 @@ export async function beginTypedRun(
 
 function askByHost(state: GateState, context: RunContext, plan: RunPlan, own: boolean): void {
   const { command, evidence, setting, lifetime, cover } = routed(plan, context.caller.via);
-  const about = { command, evidence, setting, lifetime, cover, run: context.run as number };
-  context.grants?.askByHost({ ...about, own, wait: plan.wait, atOnce: context !== state });
+  const { wait, upFront: isStep } = plan;
+  const run = isStep ? undefined : context.run;
+  // An approval for all that a run sends leaves out its data, since an agent edits that.
+  const files = cover && (() => cover(isStep ? 'held' : 'programs'));
+  const about = { command, evidence, setting, lifetime, cover: files };
+  context.grants?.askByHost(context.run, {
+    ...about,
+    run,
+    own,
+    wait,
+    atOnce: isStep || context !== state,
+  });
 }
 
 /**

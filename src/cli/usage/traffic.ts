@@ -19,7 +19,7 @@ export function trafficCommands(program: Command, add: Add): void {
       'keep this part of a writable folder read-only (repeatable)',
       collect,
     )
-    .option('--tool-call', "with --agent: one command of an agent's, which waits for its approval")
+    .option('--tool-call', "with --agent: one command of an agent's, to be run again once approved")
     .option('--mount <path>', 'show this read-only too, from now on (repeatable)', collect)
     .option(
       '--listen <port>',

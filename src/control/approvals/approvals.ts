@@ -34,6 +34,7 @@ import {
   appendProposal,
   checkNarrowing,
   checkProposalInput,
+  MAX_PENDING,
   MAX_REASON,
   type ProposalInput,
   type ProposalRecord,
@@ -44,7 +45,6 @@ import {
 
 export type { Proposal, ProposalInput, ProposalState };
 
-const MAX_PENDING = 100;
 const POLL_MS = 100;
 const POLLS_BETWEEN_FILE_CHECKS = 20;
 

@@ -37,6 +37,8 @@ export const approvalSays = {
   unknown: (id: number): string => `There is no proposal ${id}. "remit approvals" lists them.`,
   settled: (id: number, state: keyof typeof SETTLED): string => `Proposal ${id} ${SETTLED[state]}`,
   waits: (id: number): string => `Proposal ${id} waits for a person to approve it.`,
+  stepWaits: (id: number): string =>
+    `Proposal ${id} waits for a person. Wait until it is approved, then run the very same command again.`,
   programWaits: (id: number, tool: string): string =>
     `Proposal ${id}, for ${quote(tool)}, waits for a person to approve it. Then run the same command again.`,
   different: (id: number): string => `Proposal ${id} is for something else.`,

@@ -21,6 +21,7 @@ import { approvalSays as say } from './messages.js';
 
 export const DEFAULT_LIFETIME_S = 900;
 export const MAX_LIFETIME_S = 86_400;
+export const MAX_PENDING = 100;
 const MAX_TARGETS = 100;
 export const MAX_REASON = 1000;
 const MAX_WORD = 255;
@@ -54,8 +55,8 @@ export interface Details {
 }
 
 export interface ProposalInput extends Omit<Details, 'files'> {
-  /** Gives the command's files as they were when it was first called. */
-  readonly cover?: ((programsOnly?: boolean) => Cover) | undefined;
+  /** Gives the command's files as they were when it was first called: all, or `only` some. */
+  readonly cover?: ((only?: 'programs' | 'held') => Cover) | undefined;
   readonly actor: Actor;
   readonly tool?: string | undefined;
   readonly action?: string | undefined;

@@ -21,7 +21,7 @@ import { Certificates } from '../proxy/certificates.js';
 import { Run } from '../run.js';
 import { noSandbox } from '../sandbox/platform.js';
 import { ownWorkFolder, workFolder } from '../sandbox/workspace.js';
-import { askByProposal } from './ask.js';
+import { askByProposal, unapprovedIn } from './ask.js';
 import { type CommandCall, checkCommand, type Ran, runCall } from './command-call.js';
 import { checkCall, type HttpCall, type Streamed, sendCall } from './http-call.js';
 import { type CallFailure, type CallRefusal, callRefusal } from './outcomes.js';
@@ -166,7 +166,7 @@ export class Toolbox {
     });
   }
 
-  /** A command that needs approval does not start without it. */
+  /** A command that came to nothing for lack of approval is refused, with its proposal. */
   command(call: CommandCall): Promise<Ran | CallRefusal | CallFailure> {
     return this.#attend(call, async (signal) => {
       const lacking = noSandbox();
@@ -184,7 +184,10 @@ export class Toolbox {
         await screenOutput(this, this.#options.actor, call, ran);
         // What the command left waiting is known to be lost only once the run has ended.
         await this.#end(run, status);
-        return { ...ran, incomplete: incompleteLines(await run.monitor.shortfalls.take()) };
+        const unapproved = await unapprovedIn(run.gate.state, ran);
+        if (unapproved && ran.reached.length === 0) return unapproved;
+        const incomplete = incompleteLines(await run.monitor.shortfalls.take());
+        return { ...ran, incomplete: [...incomplete, ...(unapproved ? [unapproved.message] : [])] };
       } finally {
         await this.#end(run, status);
       }
@@ -197,9 +200,15 @@ export class Toolbox {
     await this.gate.state.refresh();
     const plan = 'url' in call ? await this.#planRequest(call) : this.#planCommand(call);
     if ('outcome' in plan) return plan;
-    const { input, refusal, approval } = await requirementOf(this.gate, plan, this.#callerOf(call));
+    const { input, refusal, approval, onContact } = await requirementOf(
+      this.gate,
+      plan,
+      this.#callerOf(call),
+    );
     if (refusal) return callRefusalOf(refusal);
-    return approval ? propose(this.engagement, input) : null;
+    return approval || (onContact && input.targets.length === 0)
+      ? propose(this.engagement, input)
+      : null;
   }
 
   /** Cancels what is under way, and ends every run. */
