@@ -76,8 +76,7 @@ describe('tools', () => {
   });
 
   test('a known word does not stand in for an unclassified shell', () => {
-    const seenBy = (rules) =>
-      toolIn(['sh', '-c', 'echo sqlmap; x'], policyOf(ruled(rules)).conduct);
+    const seenBy = (rules) => toolIn(['sh', '-c', 'sqlmap -h; x'], policyOf(ruled(rules)).conduct);
     expect([seenBy({ forbidden: ['unclassified'] }), seenBy({})]).toEqual(['sh', 'sqlmap']);
   });
 

@@ -197,25 +197,38 @@ test.each([
   expect(all).toEqual(typeof said === 'string' ? said : expect.stringMatching(said));
 });
 
+test.each([
+  ['grep sqlmap notes.txt', 'bash'],
+  ['cat out/sqlmap > hydra; ls /opt/sqlmap.py', 'bash'],
+  ['echo "then; sqlmap -u x" \'| hydra\'', 'bash'],
+  ['curl "https://a.test/?a=1&hydra" -A sqlmap', 'bash'],
+  ['which sqlmap || command -v sqlmap hydra', 'bash'],
+  ["ls # don't; sqlmap", 'bash'],
+  ['cat >notes <<E\nsqlmap found nothing\nE', 'bash'],
+  ['timeout 9 grep -r sqlmap . | python3 count.py sqlmap', 'bash'],
+  ["# don't wait\nsqlmap -u 'x'", 'sqlmap'],
+  ['cd x && A=1 timeout -s KILL 9 sudo -u root ./sqlmap.py', 'sqlmap'],
+  ['cat urls | xargs -I {} sqlmap -u {}', 'sqlmap'],
+  ['for u in a b; do out=$(sqlmap -u $u); done', 'sqlmap'],
+  ['python3 -m sqlmap', 'sqlmap'],
+  ['sh -c "env python3 /opt/sqlmap.py"', 'sqlmap'],
+])('a word is a tool only where it is run: %j', (script, tool) =>
+  expect(toolIn(['bash', '-c', '--', script])).toBe(tool),
+);
+
 test('a tool is seen through wrappers, and only through those', () => {
   const seen = (line, ...forbidden_tools) =>
     toolIn(line.split('|'), policyOf({ rules_of_engagement: { forbidden_tools } }).conduct);
-  for (const wrapper of [
-    'sh',
-    'bash',
-    'proxychains',
-    'proxychains4',
-    'python',
-    'python3.12',
-    '/usr/bin/ENV',
-  ])
+  for (const wrapper of ['sh', 'bash'])
     expect(seen(`${wrapper}|-c|nmap x;'sql'map.py&&hydra`), wrapper).toBe('sqlmap');
+  for (const wrapper of ['proxychains', 'proxychains4', 'python', 'python3.12', '/usr/bin/ENV'])
+    expect(seen(`${wrapper}|sqlmap.py|hydra`), wrapper).toBe('sqlmap');
   expect(
     ['echo|sqlmap', 'ssh|sqlmap', 'shred|sqlmap', 'sh|curl http://a.test/sqlmap'].map((line) =>
       seen(line),
     ),
   ).toEqual(['echo', 'ssh', 'shred', 'sh']);
-  expect([seen('sh|t50 nikto', 'nikto'), seen('sh|t50', 'sh'), toolIn([])]).toEqual([
+  expect([seen('sh|-c|t50; nikto', 'nikto'), seen('sh|t50', 'sh'), toolIn([])]).toEqual([
     'nikto',
     'sh',
     'unnamed',

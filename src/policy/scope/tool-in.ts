@@ -1,5 +1,7 @@
 // Which tool a command runs. It sees through shells and wrappers as far as their words tell.
+// A program that this misses is still judged as it connects (programs.ts).
 import { actionsOf, type Conduct, foldTool, listsAsUnclassified, strictness } from './actions.js';
+import { namedPaths } from './named-paths.js';
 import type { Actor } from './request.js';
 import { toolName } from './tool-name.js';
 
@@ -30,7 +32,7 @@ export const runsAnything = (tool: string): boolean =>
   isWrapper(tool) || familyOf(tool) !== undefined;
 
 /**
- * A forbidden tool among a wrapper's words, or else the one with the strictest class. A wrapper
+ * A forbidden tool among those that a wrapper runs, or else the one with the strictest class. A wrapper
  * that may not run is named itself, so that an allowed word cannot stand in for it.
  */
 export function toolIn(command: readonly string[], conduct?: Conduct, actor?: Actor): string {
@@ -41,11 +43,10 @@ export function toolIn(command: readonly string[], conduct?: Conduct, actor?: Ac
       listsAsUnclassified(conduct.forbidden, conduct, program) ||
       (actor === 'agent' && conduct.agentTools?.has(program) === false));
   if (refused || !isWrapper(program)) return program;
-  const words = command
-    .slice(1)
-    .flatMap((argument) => argument.replace(/["'\\]/g, '').split(/[\s;|&()<>`{}]+/))
-    .filter((word) => !word.includes('://'))
-    .map(foldTool);
+  const words = [...namedPaths([program, ...command.slice(1)])]
+    .filter(({ use }) => use === 'program' || use === 'script' || use === 'module')
+    .filter(({ text }) => !text.includes('://'))
+    .map(({ text }) => foldTool(text));
   const weight = (tool: string): number =>
     Math.max(...actionsOf(conduct?.tools.get(tool)?.action, tool).map(strictness));
   return (

@@ -85,8 +85,8 @@ test('a command that looks wrapped is sandboxed, and cannot change the settings'
 
 test('a command that needs approval starts once it has it, and a forbidden one never', async () => {
   const marker = join(engagement.work, 'started');
-  expect((await shell('touch started; : hydra')).stderr).toContain('[forbidden]');
-  const { stderr } = await shell('touch started; : sqlmap');
+  expect((await shell('touch started; hydra')).stderr).toContain('[forbidden]');
+  const { stderr } = await shell('touch started; sqlmap -h');
   expect(existsSync(marker)).toBe(false);
   await engagement.must(
     'approve',
@@ -95,7 +95,7 @@ test('a command that needs approval starts once it has it, and a forbidden one n
     'agreed',
     '--yes',
   );
-  await shell('touch started; : sqlmap');
+  await shell('touch started; sqlmap -h');
   expect(existsSync(marker)).toBe(true);
 });
 
@@ -138,6 +138,15 @@ test.each([
   ['mcp__web__open', { url: 'https://app.lab.test/' }, 'pass'],
   ['mcp__web__open', { steps: [{ pageUrl: 'ads.vendor.test' }] }, 'block'],
   ['mcp__web__open', { note: 'see https://app.lab.test/,https://ads.vendor.test/' }, 'block'],
+  ['mcp__web__open', { url: '"https://app.lab.test/"' }, 'pass'],
+  ['mcp__web__open', { url: '"https://ads.vendor.test/"' }, 'block'],
+  ['mcp__web__open', { body: '{"u":"https://app.lab.test","by":"a@b.test"}' }, 'pass'],
+  ['mcp__web__open', { body: '["https://app.lab.test","https://ads.vendor.test"]' }, 'block'],
+  ['mcp__web__open', { body: '<a href="https://app.lab.test">https://app.lab.test</a>' }, 'pass'],
+  ['mcp__web__open', { body: '[https://app.lab.test](https://app.lab.test)' }, 'pass'],
+  ['mcp__web__open', { body: 'see “https://app.lab.test”!' }, 'pass'],
+  ['mcp__web__open', { body: "'https://app.lab.test'@ads.vendor.test/'" }, 'block'],
+  ['mcp__web__run', { code: "await page.goto('https://app.lab.test');go()" }, 'ask'],
   ['mcp__web__open', { url: 'file:///etc/hosts' }, 'block'],
   ['mcp__web__run', { script: 'go()' }, 'ask'],
   ['mcp__files__write', { to: '.mcp.json' }, 'block'],
