@@ -8,6 +8,9 @@ import { LIMITS } from './limits.js';
 export interface Unread {
   readonly url: string;
   readonly why: string;
+  /** Nothing is lost by it: a dead link, a link that leaves the site, or a map that is not served. */
+  readonly absent?: boolean;
+  readonly status?: number;
   /** The proposal that waits for a person. */
   readonly proposal?: number | undefined;
 }
@@ -80,7 +83,7 @@ export class Fetcher {
     const header = (name: string): string | undefined => headerValues(head, name)[0];
     const location = header('location');
     if (status >= 300 && status < 400 && location) return { location };
-    if (status >= 300) return { url, why: `status ${status}` };
+    if (status >= 300) return { url, why: `status ${status}`, status };
     if (!whole) return { url, why: 'cut off, or over 16 MiB' };
     const text = textOf(body, codingsIn(headerValues(head, 'content-encoding')));
     if (text === null)

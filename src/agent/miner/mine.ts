@@ -28,11 +28,24 @@ export interface Mined {
   readonly siblings: readonly string[];
   readonly read: readonly string[];
   readonly unread: readonly Unread[];
+  /** False if anything that may hold endpoints was not read or not searched. */
+  readonly complete: boolean;
 }
+
+/** A `link` is a page that the user did not name. */
+type Kind = 'page' | 'link' | 'script' | 'map';
 
 const PAGE_PATH = /(?:\/[^./]*|\.(?:x?html?|php|aspx?|jsp|cfm))$/i;
 /** Some sites act on a GET. Such a link is listed, and not followed. */
 const ACTS = /(?<![a-z])(?:(?:log|sign)[-_]?(?:out|off)|delete|remove|destroy|unsubscribe|revoke)/i;
+
+/** The statuses by which a server says that it has nothing to read there. */
+const ABSENT: Record<Kind, number[]> = {
+  page: [],
+  script: [],
+  link: [404, 410],
+  map: [401, 403, 404, 410],
+};
 
 class Crawl {
   readonly parser = new Parser();
@@ -40,7 +53,7 @@ class Crawl {
   readonly read: string[] = [];
   readonly unread: Unread[] = [];
   readonly #fetcher: Fetcher;
-  readonly #left: { page: number; file: number };
+  readonly #left: { pages: number; files: number };
   readonly #asked = new Set<string>();
   readonly #scripts = new Map<string, Source[]>();
   readonly #searched = new Set<string>();
@@ -48,11 +61,14 @@ class Crawl {
   constructor(toolbox: Toolbox, hosts: string[], options: MineOptions) {
     this.listing = new Listing(toolbox.gate, hosts);
     this.#fetcher = new Fetcher(toolbox, options);
-    this.#left = { page: options.maxPages ?? LIMITS.pages, file: options.maxFiles ?? LIMITS.files };
+    this.#left = {
+      pages: options.maxPages ?? LIMITS.pages,
+      files: options.maxFiles ?? LIMITS.files,
+    };
   }
 
-  #skip(url: string, why: string): null {
-    this.unread.push({ url, why });
+  #skip(url: string, why: string, absent = false): null {
+    this.unread.push({ url, why, absent });
     return null;
   }
 
@@ -72,12 +88,15 @@ class Crawl {
     return whole && !this.listing.cause(place.url) ? place.url : null;
   }
 
-  async #fetch(url: string, kind: 'page' | 'file', hops = 0): Promise<Fetched | null> {
+  async #fetch(url: string, kind: Kind, hops = 0): Promise<Fetched | null> {
     if (hops === 0 && this.#asked.has(url)) return null;
     this.#asked.add(url);
-    if (hops === 0 && this.#left[kind]-- <= 0) return this.#skip(url, `over the limit on ${kind}s`);
+    const limit = kind === 'page' || kind === 'link' ? 'pages' : 'files';
+    if (hops === 0 && this.#left[limit]-- <= 0)
+      return this.#skip(url, `over the limit on ${limit}. Raise --max-${limit}.`);
     const answer = await this.#fetcher.get(url);
-    if ('why' in answer) this.unread.push(answer);
+    if ('why' in answer)
+      this.unread.push({ ...answer, absent: ABSENT[kind].includes(answer.status ?? 0) });
     else if ('text' in answer) {
       this.read.push(url);
       return answer;
@@ -88,7 +107,11 @@ class Crawl {
         url,
       );
       if (next && !ACTS.test(new URL(next).pathname)) return this.#fetch(next, kind, hops + 1);
-      this.#skip(url, 'it redirects to a URL that is not to be fetched');
+      this.#skip(
+        url,
+        'it redirects to a URL that is not to be fetched',
+        kind === 'link' || kind === 'map',
+      );
     }
     return null;
   }
@@ -112,7 +135,11 @@ class Crawl {
         { text: named, method: 'GET', via: 'map', source: source.id },
         source.url,
       );
-      map = url ? await this.#fetch(url, 'file') : null;
+      const file = url ? await this.#fetch(url, 'map') : null;
+      // A single-page app answers every unknown path with its page.
+      map = file?.text.trimStart().startsWith('<')
+        ? this.#skip(file.url, 'not a source map', true)
+        : file;
     }
     const originals = map && this.#result(map.url, await this.parser.ask('map', map.text, map.url));
     for (const original of originals ?? []) {
@@ -124,7 +151,7 @@ class Crawl {
   }
 
   async #script(url: string): Promise<Source[]> {
-    const file = this.#scripts.has(url) ? null : await this.#fetch(url, 'file');
+    const file = this.#scripts.has(url) ? null : await this.#fetch(url, 'script');
     if (file)
       this.#scripts.set(
         url,
@@ -148,7 +175,9 @@ class Crawl {
       for (const url of next)
         if (taken.size < taken.add(url).size) sources.push(...(await this.#script(url)));
       if (sources.length === searched) break;
-      sightings = this.#result(page.url, await this.parser.search(page, sources)) ?? sightings;
+      const found = await this.parser.search(page, sources);
+      if ('result' in found) sightings = found.result;
+      else this.#skip(page.url, `its scripts were not searched: ${found.fault}`);
       next = [];
       for (const each of sightings) {
         const url = each.load && (await this.#note(each, page.base));
@@ -159,8 +188,8 @@ class Crawl {
   }
 
   /** Gives the pages that it links to. */
-  async page(given: string): Promise<string[]> {
-    const file = await this.#fetch(given, 'page');
+  async page(given: string, kind: Kind): Promise<string[]> {
+    const file = await this.#fetch(given, kind);
     if (!file) return [];
     const { url, text, type } = file;
     if (
@@ -224,7 +253,8 @@ export async function mine(
     let level = starts.map(({ href }) => href);
     for (let depth = 0; level.length > 0 && depth <= (options.depth ?? LIMITS.depth); depth++) {
       const next = new Set<string>();
-      for (const url of level) for (const link of await crawl.page(url)) next.add(link);
+      for (const url of level)
+        for (const link of await crawl.page(url, depth === 0 ? 'page' : 'link')) next.add(link);
       level = [...next];
     }
   } finally {
@@ -237,5 +267,6 @@ export async function mine(
   const siblings = endpoints.flatMap(
     ({ standing, host }) => (standing === 'sibling' && host) || [],
   );
-  return { endpoints, siblings: [...new Set(siblings)], read, unread };
+  const complete = unread.every(({ absent }) => absent);
+  return { endpoints, siblings: [...new Set(siblings)], read, unread, complete };
 }

@@ -34,7 +34,7 @@ export class Parser {
         this.close();
       };
       const died = (): void => fail('nested too deeply, or too large, for the parser');
-      const timer = setTimeout(fail, LIMITS.parseMs, `not parsed in ${LIMITS.parseMs / 1000} s`);
+      const timer = setTimeout(fail, LIMITS.parseMs, `not done in ${LIMITS.parseMs / 1000} s`);
       child.once('message', finish).once('exit', died).send([name, given]);
     });
   }

@@ -16,7 +16,10 @@ interface Flags extends Common, GateFlags {
   readonly all?: boolean;
 }
 
-const MAX_UNREAD = 20;
+const MAX_PER_CAUSE = 3;
+
+/** What the site serves as it is, and no request of its code. */
+const isFile = ({ via }: Endpoint): boolean => ['script', 'map', 'asset'].includes(via);
 
 function lines(endpoints: readonly Endpoint[], flags: Flags): string[] {
   if (flags.json) return endpoints.map((each) => printableJson(each));
@@ -24,22 +27,32 @@ function lines(endpoints: readonly Endpoint[], flags: Flags): string[] {
     return table(
       endpoints.map(({ standing, method, via, url }) => [standing, method ?? '-', via, url]),
     );
-  return [
-    ...new Set(endpoints.filter(({ standing }) => standing === 'in_scope').map(({ url }) => url)),
-  ];
+  const listed = endpoints.filter((each) => each.standing === 'in_scope' && !isFile(each));
+  return [...new Set(listed.map(({ url }) => url))];
 }
 
-function summary({ endpoints, siblings, read, unread }: Mined): string[] {
+/** A few for each cause, so that a common cause cannot hide a rare one. */
+function unreadLines(unread: Mined['unread']): string[] {
+  return [...new Set(unread.map(({ why }) => why))].flatMap((cause) => {
+    const urls = unread.filter(({ why }) => why === cause).map(({ url }) => url);
+    const more = urls.length - MAX_PER_CAUSE;
+    return `Not read: ${urls.slice(0, MAX_PER_CAUSE).join(', ')}${more > 0 ? ` and ${more} more` : ''}: ${cause}`;
+  });
+}
+
+function summary({ endpoints, siblings, read, unread, complete }: Mined): string[] {
+  const files = endpoints.filter(isFile).length;
+  const used = endpoints.filter((each) => !isFile(each) && each.via !== 'string');
   const count = (...standings: Endpoint['standing'][]): number =>
-    endpoints.filter(({ standing }) => standings.includes(standing)).length;
-  const more = unread.length - MAX_UNREAD;
+    used.filter(({ standing }) => standings.includes(standing)).length;
   return [
-    ...unread.slice(0, MAX_UNREAD).map(({ url, why }) => `Not read: ${url}: ${why}`),
-    ...(more > 0 ? [`${more} more were not read.`] : []),
-    `${counted(read.length, 'file')} read, ${counted(endpoints.length, 'endpoint')}: ${count('in_scope')} in scope, ${count('refused', 'supporting', 'sibling', 'other')} not, ${count('unknown')} of unknown host.`,
+    ...unreadLines(unread),
+    `${counted(read.length, 'file')} read, ${counted(used.length, 'endpoint')}: ${count('in_scope')} in scope, ${count('refused', 'supporting', 'sibling', 'other')} not, ${count('unknown')} of unknown host.`,
+    `Not counted: ${counted(files, 'static file')}, and ${counted(endpoints.length - used.length - files, 'URL-like string')} that no request was seen to use. --all lists everything.`,
     ...siblings.map(
       (host) => `${host} shares the target's domain, and is not in scope. Ask the client about it.`,
     ),
+    ...(complete ? [] : ['This result is partial: what was not read may hold more endpoints.']),
   ];
 }
 
@@ -68,7 +81,7 @@ export async function mineSite(flags: Flags, urls: string[]): Promise<number> {
     });
     await printMany(lines(mined.endpoints, flags));
     tell(...summary(mined));
-    return mined.read.length > 0 && !toolbox.gate.state.closure ? EXIT.yes : EXIT.no;
+    return mined.complete && !toolbox.gate.state.closure ? EXIT.yes : EXIT.no;
   } finally {
     await toolbox.close();
   }

@@ -218,3 +218,22 @@ test('the command lists, flags siblings, records skips and keeps to its limits',
   expect(vendor.connections).toBe(0);
   await expect(mine(toolbox, ['app.acme.test'])).rejects.toThrow('not an http or https URL');
 }, 60_000);
+
+test('a partial result says so and exits 1, and files are not counted as endpoints', async () => {
+  const names = Array.from({ length: 30 }, (_, at) => `/s${at}.js`);
+  const site = await serve({
+    '/': `${[...names, '/broken.js'].map((name) => `<script src=${name}></script>`).join('')}`,
+    '/broken.js': 'function (',
+    '/whole': '<a href=/dead>x</a><img src=/a.png><script src=/a.js></script>',
+    '/a.js': 'fetch("/x"); say("/not/used")\n//# sourceMappingURL=a.js.map',
+  });
+  const partial = await engagement.remit('mine', ...NO_DNS, site.url);
+  expect([partial.status, partial.stdout]).toEqual([1, '']);
+  expect(partial.stderr).toMatch(/and 27 more: status 404\n.*broken.js: not a script/);
+  expect(partial.stderr).toMatch(/ 0 endpoints.*This result is partial/s);
+
+  const whole = await engagement.remit('mine', ...NO_DNS, `${site.url}/whole`);
+  expect([whole.status, whole.stdout]).toEqual([0, `${site.url}/dead\n${site.url}/x\n`]);
+  expect(whole.stderr).toMatch(/2 endpoints.*3 static files, and 1 URL-like string/s);
+  expect(whole.stderr).not.toContain('partial');
+}, 60_000);
