@@ -17,7 +17,7 @@ export async function start(
   if (process.platform !== 'win32') process.on('SIGUSR1', () => {});
 
   const failed = (): number =>
-    ['exec', 'shell'].includes(outcome.command ?? '') ? EXIT.execFailed : EXIT.usage;
+    ['exec', 'shell', 'agent'].includes(outcome.command ?? '') ? EXIT.execFailed : EXIT.usage;
 
   const unwritten = (error: Error): never => {
     if (codeOf(error) !== 'EPIPE') {

@@ -18,6 +18,9 @@ export interface Part {
 const HOOK_TIMEOUT_S = 120;
 const OWN_HOOK = /main\.cjs'? hook -C .* \|\| exit 2$/s;
 
+export const isOwnHook = (hook: unknown): boolean =>
+  isObject(hook) && OWN_HOOK.test(String(hook.command));
+
 const server = (file: string, key = 'mcpServers', more = {}): Part => ({
   name: 'mcp',
   file,
@@ -41,7 +44,7 @@ const hook = (file: string): Part => ({
       const events = objectAt(root, 'hooks');
       const others = listAt(events, 'PreToolUse').flatMap((group) => {
         if (!isObject(group) || !Array.isArray(group.hooks)) return [group];
-        const hooks = group.hooks.filter((each) => !OWN_HOOK.test(each?.command));
+        const hooks = group.hooks.filter((each) => !isOwnHook(each));
         return hooks.length === 0 && group.hooks.length > 0 ? [] : [{ ...group, hooks }];
       });
       events.PreToolUse = [...others, own];

@@ -1,5 +1,6 @@
 // Sets keys of one table of a TOML file in place, so that comments and layout stay.
 import { type AST, getStaticTOMLValue, ParseError, parseTOML } from 'toml-eslint-parser';
+import { isObject } from '../../doors/hook/call.js';
 import { Unmergeable } from './json-file.js';
 
 interface Statement {
@@ -32,10 +33,11 @@ function statementsOf(text: string): Statement[] {
 const startsWith = (path: readonly string[], prefix: readonly string[]): boolean =>
   prefix.every((word, at) => path[at] === word);
 
-const written = (value: string | readonly string[]): string =>
-  typeof value === 'string'
-    ? JSON.stringify(value).replaceAll('\x7f', '\\u007f')
-    : `[${value.map(written).join(', ')}]`;
+export function tomlValue(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(tomlValue).join(', ')}]`;
+  if (!isObject(value)) return JSON.stringify(value).replaceAll('\x7f', '\\u007f');
+  return `{${Object.entries(value).map((entry) => entry.map(tomlValue).join(' = '))}}`;
+}
 
 export function setTomlKeys(
   original: string,
@@ -55,7 +57,7 @@ export function setTomlKeys(
   if (find([...table, 'url'])) throw new Unmergeable(`[${table.join('.')}] has a url`);
   if (!find(table)) text = `${text.trimEnd()}\n\n[${table.join('.')}]\n`.trimStart();
   for (const [key, value] of Object.entries(values).reverse()) {
-    const line = `${key} = ${written(value)}`;
+    const line = `${key} = ${tomlValue(value)}`;
     const old = find([...table, key]);
     const below = `${text}\n`.indexOf('\n', find(table)?.end);
     text = old

@@ -1,7 +1,18 @@
 import type { Command } from 'commander';
-import { type Add, routing } from './flags.js';
+import { type Add, collect, routing } from './flags.js';
 
 export function agentCommands(_program: Command, add: Add): void {
+  routing(
+    add(
+      'agent <name> [arguments...]',
+      "run claude, codex or gemini in the sandbox, with Remit's tools",
+      () => import('../commands/agent.js'),
+      'agent',
+    ),
+  )
+    .option('--work <dir>', 'the one folder that it can write (default: the current one)')
+    .option('--env <name[=value]>', 'pass this variable in (repeatable)', collect)
+    .passThroughOptions();
   routing(
     add(
       'hook',

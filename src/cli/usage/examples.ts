@@ -36,6 +36,7 @@ export const EXAMPLES: Readonly<Record<string, readonly string[]>> = {
   mine: ['remit mine https://app.acme.example/ --all'],
   run: ['remit run --model anthropic:NAME "Find what the API shows without a login"'],
   mcp: ['remit mcp', 'remit mcp --port 0'],
+  agent: ['remit agent claude', 'remit agent gemini -p "List what the API shows without a login"'],
   hook: ['remit hook < tool-call.json'],
   setup: ['remit setup claude-code --write'],
   api: ['remit api', 'remit api --openapi > openapi.json'],

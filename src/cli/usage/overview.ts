@@ -14,7 +14,7 @@ export const STAGES: Readonly<Record<string, readonly Row[]>> = {
     ['shell, exec, mounts', 'run tools with the gate as their only network'],
     ['proxy, ca, support', 'put Burp, ZAP or a browser behind the gate'],
     ['mine', "list a site's endpoints"],
-    ['run', "run Remit's own agent"],
+    ['agent, run', "run Claude Code, Codex, Gemini or Remit's own agent"],
     ['setup, mcp, hook, api', 'connect another agent or program'],
   ],
   '3. Watch and control': [

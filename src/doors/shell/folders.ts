@@ -24,6 +24,17 @@ import { INSIDE, type Startup } from './startup.js';
 const INNER_REMIT = fileURLToPath(new URL('./inner-remit.cjs', import.meta.url));
 const MAX_CALLS = 256;
 
+/** A new private folder for this process. Those of processes that have ended are removed. */
+export function runFolder(engagement: Engagement): string {
+  const cache = join(engagement.private, 'sandbox');
+  mkdirSync(cache, { recursive: true, mode: 0o700 });
+  for (const each of readdirSync(cache)) {
+    const pid = /^shell-(\d+)-/.exec(each)?.[1];
+    if (pid && !existsSync(`/proc/${pid}`)) remove(join(cache, each));
+  }
+  return mkdtempSync(join(cache, `shell-${process.pid}-`));
+}
+
 export class ShellFolders {
   /** What the sandbox shows at `INSIDE`. */
   readonly shown: string;
@@ -34,13 +45,9 @@ export class ShellFolders {
   readonly #opened: number;
 
   constructor(engagement: Engagement, { file: [name, text] }: Startup) {
-    const [home, cache] = [shellHome(engagement), join(engagement.private, 'sandbox')];
-    for (const folder of [home, cache]) mkdirSync(folder, { recursive: true, mode: 0o700 });
-    for (const each of readdirSync(cache)) {
-      const pid = /^shell-(\d+)-/.exec(each)?.[1];
-      if (pid && !existsSync(`/proc/${pid}`)) remove(join(cache, each));
-    }
-    this.#own = mkdtempSync(join(cache, `shell-${process.pid}-`));
+    const home = shellHome(engagement);
+    mkdirSync(home, { recursive: true, mode: 0o700 });
+    this.#own = runFolder(engagement);
     this.shown = join(this.#own, 'shown');
     mkdirSync(join(this.shown, 'bin'), { recursive: true });
     writeFileSync(join(this.shown, name), text);

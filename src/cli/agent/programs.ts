@@ -1,0 +1,176 @@
+// The agents that `remit agent` can start, and how each is told about Remit. Each keeps its own
+// permission rules. Remit's tools need no further consent, since the gate judges them. The exception
+// is run_command, which would get round the user's rules on shell commands.
+import { join } from 'node:path';
+import { isObject } from '../../doors/hook/call.js';
+import { isOwnHook } from '../setup/clients.js';
+import { tomlValue } from '../setup/toml-file.js';
+import { at, filesIn, folderOf, listIn, settingsIn, workSettings } from './own-settings.js';
+
+export interface Context {
+  /** The program's folder of settings, as the sandbox shows it. */
+  readonly folder: string;
+  readonly work: string;
+  /** The name of the variable that holds the key. */
+  readonly key: string;
+  readonly baseUrl: string;
+  /** The command that speaks to Remit's MCP server from inside the sandbox. */
+  readonly server: { readonly command: string; readonly args: readonly string[] };
+}
+
+export interface Setup {
+  readonly args: readonly string[];
+  readonly variables: Readonly<Record<string, string>>;
+  /** By their paths in its folder. It cannot change them. */
+  readonly files: Readonly<Record<string, string>>;
+  /** Files that it keeps its own state in, as they start out. */
+  readonly firstRun?: Readonly<Record<string, string>>;
+}
+
+export interface AgentProgram {
+  readonly npm: string;
+  /** The variables that may hold its key. The first that is set is used. */
+  readonly keys: readonly string[];
+  /** The variable that names its model's API, and the default. */
+  readonly baseUrl: readonly [variable: string, usual: string];
+  /** The file in its folder that it reads standing instructions from. */
+  readonly instructions: string;
+  setUp(context: Context): Setup;
+}
+
+/** A call may wait for a person, or run a long scan. */
+const TOOL_TIMEOUT_S = 3600;
+
+/** In Claude Code's rules, `~/` is the home folder and `/` is the folder that the settings are for. */
+const anchored = (rule: string, root: string): string =>
+  rule.replace(
+    /^(Read|Edit|Write)\((~?)\/(?!\/)/,
+    (_, tool, home) => `${tool}(/${home ? folderOf('') : root}/`,
+  );
+
+const claude: AgentProgram = {
+  npm: '@anthropic-ai/claude-code',
+  keys: ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN'],
+  baseUrl: ['ANTHROPIC_BASE_URL', 'https://api.anthropic.com'],
+  instructions: 'CLAUDE.md',
+  setUp({ folder, work, server }) {
+    const own = folderOf('.claude', 'CLAUDE_CONFIG_DIR');
+    const user = settingsIn(join(own, 'settings.json'));
+    // These are passed on without Remit's hook, which cannot run in the sandbox and is not needed.
+    const local = workSettings(work, '.claude/settings.local.json');
+    const project = workSettings(work, '.claude/settings.json');
+    const rules = (kind: string): string[] => [
+      ...listIn(user, 'permissions', kind).flatMap((rule) => [rule, anchored(rule, own)]),
+      ...[project, local].flatMap((each) =>
+        listIn(each, 'permissions', kind).map((rule) => anchored(rule, work)),
+      ),
+    ];
+    const groups = at(local, 'hooks', 'PreToolUse');
+    for (const group of Array.isArray(groups) ? groups : [])
+      if (isObject(group) && Array.isArray(group.hooks))
+        group.hooks = group.hooks.filter((each) => !isOwnHook(each));
+    const permissions = {
+      ...(isObject(local.permissions) && local.permissions),
+      allow: ['mcp__remit', ...listIn(local, 'permissions', 'allow')],
+      ask: ['mcp__remit__run_command', ...new Set(rules('ask'))],
+      deny: ['WebSearch', 'WebFetch', ...new Set(rules('deny'))],
+    };
+    return {
+      args: [
+        `--settings=${folder}/remit.json`,
+        '--setting-sources=user,project',
+        `--mcp-config=${folder}/remit-mcp.json`,
+        '--strict-mcp-config',
+      ],
+      variables: { CLAUDE_CONFIG_DIR: folder, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' },
+      files: {
+        'remit.json': JSON.stringify({ ...local, permissions }),
+        'remit-mcp.json': JSON.stringify({ mcpServers: { remit: server } }),
+      },
+      firstRun: { '.claude.json': JSON.stringify({ hasCompletedOnboarding: true }) },
+    };
+  },
+};
+
+const codex: AgentProgram = {
+  npm: '@openai/codex',
+  keys: ['CODEX_API_KEY', 'OPENAI_API_KEY'],
+  baseUrl: ['OPENAI_BASE_URL', 'https://api.openai.com/v1'],
+  instructions: 'AGENTS.md',
+  setUp({ work, key, baseUrl, server }) {
+    const own = folderOf('.codex', 'CODEX_HOME');
+    const user = settingsIn(join(own, 'config.toml'));
+    const settings = {
+      model_provider: 'remit',
+      'model_providers.remit': { name: 'OpenAI', base_url: baseUrl, env_key: key },
+      'mcp_servers.remit': {
+        ...server,
+        required: true,
+        startup_timeout_sec: 60,
+        tool_timeout_sec: TOOL_TIMEOUT_S,
+        default_tools_approval_mode: 'approve',
+        tools: { run_command: { approval_mode: 'prompt' } },
+        disabled_tools: listIn(user, 'mcp_servers', 'remit', 'disabled_tools'),
+      },
+      // Its own sandbox cannot start inside Remit's.
+      sandbox_mode: 'danger-full-access',
+      projects: { [work]: { trust_level: 'trusted' } },
+      web_search: 'disabled',
+      check_for_update_on_startup: false,
+      'analytics.enabled': false,
+      'features.apps': false,
+      'features.plugins': false,
+    };
+    return {
+      args: Object.entries(settings).flatMap(([name, value]) => [
+        '-c',
+        `${name}=${tomlValue(value)}`,
+      ]),
+      variables: {},
+      files: filesIn(own, 'rules'),
+    };
+  },
+};
+
+const geminiRule = (rule: object): string =>
+  `[[rule]]\n${Object.entries(rule)
+    .map(([name, value]) => `${name} = ${tomlValue(value)}\n`)
+    .join('')}`;
+
+const gemini: AgentProgram = {
+  npm: '@google/gemini-cli',
+  keys: ['GEMINI_API_KEY'],
+  baseUrl: ['GOOGLE_GEMINI_BASE_URL', 'https://generativelanguage.googleapis.com'],
+  instructions: 'GEMINI.md',
+  setUp({ server }) {
+    const own = join(folderOf('', 'GEMINI_CLI_HOME'), '.gemini');
+    const user = settingsIn(join(own, 'settings.json'));
+    const excludeTools = listIn(user, 'mcpServers', 'remit', 'excludeTools');
+    const settings = {
+      mcpServers: { remit: { ...server, timeout: TOOL_TIMEOUT_S * 1000, excludeTools } },
+      tools: Object.fromEntries(
+        ['core', 'exclude', 'confirmationRequired'].map((name) => [name, at(user, 'tools', name)]),
+      ),
+      security: { auth: { selectedType: 'gemini-api-key' } },
+      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+      privacy: { usageStatisticsEnabled: false },
+    };
+    // The highest priority wins, so each of the user's own rules beats the last two.
+    const rules = [
+      { toolName: ['google_web_search', 'web_fetch'], decision: 'deny', priority: 999 },
+      { mcpName: 'remit', toolName: 'run_command', decision: 'ask_user', priority: 1 },
+      { mcpName: 'remit', toolName: '*', decision: 'allow', priority: 0 },
+    ];
+    return {
+      args: [],
+      variables: { GEMINI_CLI_TRUST_WORKSPACE: 'true' },
+      files: {
+        ...filesIn(own, 'policies'),
+        'policies/remit.toml': rules.map(geminiRule).join('\n'),
+        'settings.json': JSON.stringify(settings),
+      },
+    };
+  },
+};
+
+export const PROGRAMS: Readonly<Record<string, AgentProgram>> = { claude, codex, gemini };
