@@ -6,6 +6,7 @@ import type { Door } from '../records/events.js';
 import { broadcasts } from './broadcasts.js';
 import type { ClientCertificate } from './network/client-certificates.js';
 import type { JumpHost } from './network/jump-host.js';
+import { identityOf } from './secrets/identity.js';
 import type { Secrets } from './secrets/secret.js';
 
 /** Who comes through this gate. */
@@ -16,6 +17,8 @@ export interface Caller {
   readonly actor?: Actor | undefined;
   readonly tool?: string | undefined;
   readonly action?: string | undefined;
+  /** The test account that its requests are sent as, unless they name another. */
+  readonly identity?: string | undefined;
   /** Why its run is made, in the operator's words. */
   readonly reason?: string | undefined;
   /** Every connection of its run goes through this. */
@@ -26,10 +29,15 @@ export interface Caller {
 }
 
 /** What the door says of its caller outranks what a request says. */
-export function sentBy(caller: Caller, request: Request): Request {
+export function sentBy(
+  caller: Caller,
+  request: Request,
+  { controlState }: PolicySnapshot,
+): Request {
   const { actor = request.actor, tool = request.tool, action = request.action } = caller;
   const { target, stage, also, answer, method, programs } = request;
-  return { target, stage, also, answer, method, actor, tool, action, programs };
+  const identity = identityOf(request, caller.identity, controlState);
+  return { target, stage, also, answer, method, actor, identity, tool, action, programs };
 }
 
 /** `run` is the gate's own, and `switchedOff` says why it is stopped whatever the ledger holds. */

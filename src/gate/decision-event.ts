@@ -13,6 +13,7 @@ import type { Judgement } from './judge.js';
 
 /** Text that a tool chose is kept no longer than a DNS name can be. */
 const MAX_TEXT = 255;
+const MAX_NAME = 32;
 const MAX_MESSAGE = 1000;
 
 const clip = (text: string, length = MAX_TEXT): string =>
@@ -55,6 +56,7 @@ export function decisionEvent(
     advisory: stage === 'ask' || undefined,
     run,
     actor: request.actor ?? 'person',
+    identity: request.identity && clip(request.identity, MAX_NAME),
     tool: programs?.[0]?.name ?? tool,
     programs,
     run_tool: programs && tool,

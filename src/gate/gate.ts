@@ -45,7 +45,7 @@ export class Gate {
     const { caller } = this.state.runOf(request);
     return new Promise((settle) => {
       this.#admissions.add({
-        request: sentBy(caller, request),
+        request: sentBy(caller, request, this.state.snapshot),
         since: performance.now(),
         abandoned: abandoned && ((): boolean => this.#admissions.closing || abandoned()),
         urgent,

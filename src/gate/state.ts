@@ -25,6 +25,7 @@ import { closureAt, type Judgement, judge } from './judge.js';
 import type { Permit } from './permit.js';
 import { Pulse } from './pulse.js';
 import type { InnerRuns, RunContext, Sent } from './run-context.js';
+import { identityFault } from './secrets/identity.js';
 import { StopSwitch } from './stop-switch.js';
 
 /** Something that stays open only while the gate would still allow it. */
@@ -108,7 +109,7 @@ export class GateState implements RunContext {
 
   /** The decision as things stand, with no record and no permit. */
   review(request: Request): Decision {
-    const decision = this.judge(sentBy(this.runOf(request).caller, request));
+    const decision = this.judge(sentBy(this.runOf(request).caller, request, this.snapshot));
     if (!this.fault) return decision;
     // With no ledger, it is not known whether the ROE was authorized.
     const stands = !decision.allowed && (this.ledger || decision.reason === 'malformed_target');
@@ -122,13 +123,16 @@ export class GateState implements RunContext {
     const { snapshot } = this;
     const now = tx?.now ?? this.now;
     const { run, grants } = this.runOf(request);
-    return judge(
+    const judgement = judge(
       snapshot.terms,
       request,
       this.#facts(now, run),
       tx?.behind ?? now - this.#clock,
       () => grants?.consent(request, snapshot, now, tx !== undefined),
     );
+    const open = judgement.allowed || judgement.reason === 'needs_approval';
+    const fault = open && identityFault(request, snapshot.controlState);
+    return fault ? refuse(fault, judgement.action, judgement.rule) : judgement;
   }
 
   /** Why a permit would no longer be given. Only a new snapshot, or a closure, can make it so. */

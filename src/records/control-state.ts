@@ -31,6 +31,8 @@ export interface ControlState {
   /** By excluded name: where it was at the last authorization, and where it has been found since. */
   readonly excludedAddresses: ReadonlyMap<string, readonly string[]>;
   readonly supporting: readonly Of<'support'>[];
+  /** The test accounts that have not been removed, by name. */
+  readonly identities: ReadonlyMap<string, Of<'identity'>>;
   /** Each port that a process opened or closed, on any machine. `listenersOn` reads these. */
   readonly listening: readonly Of<'listen' | 'unlisten'>[];
 }
@@ -65,6 +67,11 @@ export function controlStateOf(control: readonly LedgerRecord<ControlEvent>[]): 
     if (index > (authorized.at(-1)?.index ?? -1))
       excludedAddresses.set(name, [...(excludedAddresses.get(name) ?? []), ...addresses]);
   }
+  const identities = new Map<string, Of<'identity'>>();
+  for (const record of all('identity', 'identity_removed')) {
+    if (record.type === 'identity') identities.set(record.name, record);
+    else identities.delete(record.name);
+  }
   const revocations = all('revocation');
   return {
     authorized,
@@ -84,6 +91,7 @@ export function controlStateOf(control: readonly LedgerRecord<ControlEvent>[]): 
     capsReached: all('cap_reached'),
     excludedAddresses,
     supporting: all('support'),
+    identities,
     listening: all('listen', 'unlisten'),
   };
 }

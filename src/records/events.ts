@@ -8,6 +8,7 @@ import type { Actor, Program, Stage } from '../policy/scope/request.js';
 import type { AgentEvent } from './agent-events.js';
 import type { AlertEvent, OversightEvent } from './alert-events.js';
 import type { HoldEvent, VaultEvent } from './evidence-events.js';
+import type { IdentityEvent, IdentityRemovedEvent } from './identity-events.js';
 import type { IncompleteEvent } from './incomplete.js';
 import type { ReachedEvent, SkipEvent } from './skip-events.js';
 import type { Signal, TargetEvent } from './target-events.js';
@@ -37,6 +38,8 @@ export interface DecisionEvent {
   /** The index of the `run` record that this belongs to. */
   readonly run?: number | undefined;
   readonly actor: Actor;
+  /** The test account that the request was sent as, or `nobody` where none was wanted. */
+  readonly identity?: string | undefined;
   /** In the sandbox, the program that sent it. */
   readonly tool?: string | undefined;
   /** That program and those that started it, unless it is the run's own tool and no more. */
@@ -191,6 +194,8 @@ export type ControlEvent =
   | { readonly type: 'stop_notified'; readonly stop: number; readonly call: string }
   | DistressEvent
   | HoldEvent
+  | IdentityEvent
+  | IdentityRemovedEvent
   /** The engagement is over, for good. `report` is the SHA-256 of the report that was submitted. */
   | { readonly type: 'close'; readonly report: string }
   | { readonly type: 'lift'; readonly host: string; readonly why: string }
@@ -294,6 +299,8 @@ const IS_CONTROL: {
   hold_lifted: true,
   cap_reached: true,
   support: true,
+  identity: true,
+  identity_removed: true,
   exclusion_moved: true,
   listen: true,
   unlisten: true,

@@ -70,6 +70,7 @@ export function describeDecision(
     capture && `→ ${capture.status ?? 'no HTTP answer'}`,
     also && `as ${also.join(', ')}`,
     address && `at ${address}`,
+    event.identity && `sent as ${event.identity}`,
     event.door === 'health' ? 'by Remit, as a health check' : tool && `by ${tool}`,
     role === 'supporting' && '(supporting host)',
     event.criticality === 'critical' && '(critical host)',
@@ -180,6 +181,10 @@ export function describe(record: LedgerRecord): string {
       return describeOversight(record);
     case 'support':
       return `supporting host ${record.host} added by ${record.operator}: ${record.why}`;
+    case 'identity':
+      return `identity ${record.name} added by ${record.operator}, for ${record.hosts.join(', ')}`;
+    case 'identity_removed':
+      return `identity ${record.name} removed by ${record.operator}`;
     case 'listen':
     case 'unlisten':
       return `${record.type === 'listen' ? 'opened' : 'closed'} port ${record.port} for the ${record.service ?? 'proxy'}`;

@@ -18,6 +18,8 @@ export interface RequestHead {
   /** Each header's name, in lower case. */
   readonly names: readonly string[];
   readonly host: string | null;
+  /** From `Remit-As`: the name of the test account to send it as. */
+  readonly identity: string | undefined;
   readonly framing: Framing;
   readonly upgrade: string | null;
   readonly closes: boolean;
@@ -95,6 +97,7 @@ export function parseRequestHead(text: string): RequestHead | Malformed {
     lines,
     names,
     host: hosts[0] ?? null,
+    identity: names.includes('remit-as') ? values('remit-as').join().toLowerCase() : undefined,
     framing,
     upgrade: values('upgrade').join().toLowerCase() || null,
     closes:

@@ -44,11 +44,18 @@ const URL_PARTS = /^(https?):\/\/(?:([^/?#]*)@)?([^/?#]*)([^#]*)/is;
 /** Remit frames the body itself. */
 const FRAMING = /^(?:content-length|transfer-encoding|connection|upgrade|expect)$/i;
 
-export function checkCall({ url, method = 'GET', headers = {} }: HttpCall): void {
+/** Its headers, with the one by which the relay knows who sends it. */
+export const headersOf = ({ headers = {}, as }: HttpCall): [string, string][] =>
+  as === undefined
+    ? Object.entries(headers)
+    : [...Object.entries(headers).filter(([name]) => !/^remit-as$/i.test(name)), ['Remit-As', as]];
+
+export function checkCall(call: HttpCall): void {
+  const { url, method = 'GET' } = call;
   if (!URL_PARTS.test(url)) throw new InputError(`${quote(url)} is not an http or https URL.`);
   if (!/^[A-Za-z-]{1,32}$/.test(method) || method.toUpperCase() === 'CONNECT')
     throw new InputError(`${quote(method)} is not a method that can be sent.`);
-  for (const [name, value] of Object.entries(headers)) {
+  for (const [name, value] of headersOf(call)) {
     try {
       validateHeaderName(name);
       validateHeaderValue(name, value);
@@ -98,7 +105,7 @@ export async function sendCall(
   // A name that is not ASCII goes in its IDNA form. Anything else odd is left for the gate to refuse.
   const international = /[^\0-\x7f]/.test(authority) && URL.canParse(call.url);
   const host = international ? new URL(call.url).host : percentEncoded(authority);
-  const given = Object.entries(call.headers ?? {}).filter(([name]) => !FRAMING.test(name));
+  const given = headersOf(call).filter(([name]) => !FRAMING.test(name));
   const [near, far] = pipeInMemory();
   let active: ActiveRequest | undefined;
   const onRequest = (each: ActiveRequest): void => {

@@ -2,12 +2,10 @@
 import { hash } from 'node:crypto';
 import type { RunPlan } from '../../gate/run.js';
 import type { Request } from '../../policy/scope/request.js';
-import type { HttpCall } from './http-call.js';
+import { type HttpCall, headersOf } from './http-call.js';
 
-export function requestPlan(
-  { url, headers = {}, body, evidence }: HttpCall,
-  { target, method = 'GET' }: Request,
-): RunPlan {
+export function requestPlan(call: HttpCall, { target, method = 'GET' }: Request): RunPlan {
+  const { url, body, evidence } = call;
   const bytes = Buffer.from(body ?? '');
   const readable = Buffer.from(bytes.toString()).equals(bytes);
   const shown = readable ? bytes.toString() : `(binary, SHA-256 ${hash('sha256', bytes)})`;
@@ -17,7 +15,7 @@ export function requestPlan(
     request: {
       method,
       url,
-      headers: Object.entries(headers),
+      headers: headersOf(call),
       body: body === undefined ? undefined : shown,
     },
     setting: readable ? [] : ['binary body'],

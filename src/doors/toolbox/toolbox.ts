@@ -2,6 +2,8 @@
 // library and Remit's own agent all act through this, and it holds no policy.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { expandedStart, MAX_DECODED } from '../../base/decode.js';
+import { headerPairs, parseHead, rawHead } from '../../base/http-head.js';
 import { type Proposal, propose } from '../../control/approvals/approvals.js';
 import type { Caller } from '../../gate/caller.js';
 import { Gate } from '../../gate/gate.js';
@@ -11,6 +13,7 @@ import { Resolver, type ResolverOptions } from '../../gate/network/resolver.js';
 import { Search } from '../../gate/network/search.js';
 import type { Admission } from '../../gate/permit.js';
 import { type RunPlan, type RunRefusal, requirementOf } from '../../gate/run.js';
+import { type Account, accountsOf } from '../../gate/secrets/identity.js';
 import type { Engagement } from '../../ledger/private-file.js';
 import { Monitor } from '../../monitor/monitor.js';
 import { incompleteLines } from '../../monitor/shortfalls.js';
@@ -24,6 +27,7 @@ import { ownWorkFolder, workFolder } from '../sandbox/workspace.js';
 import { askByProposal, unapprovedIn } from './ask.js';
 import { type CommandCall, checkCommand, type Ran, runCall } from './command-call.js';
 import { checkCall, type HttpCall, type Streamed, sendCall } from './http-call.js';
+import { type Compared, compareAnswers } from './identities.js';
 import { type CallFailure, type CallRefusal, callRefusal } from './outcomes.js';
 import { requestPlan } from './request-plan.js';
 import { screenAnswer, screenOutput } from './unkept.js';
@@ -145,6 +149,29 @@ export class Toolbox {
     return answer;
   }
 
+  /** The test accounts that a call can be sent `as`. */
+  async identities(): Promise<Account[]> {
+    const ledger = this.gate.state.usableLedger;
+    return ledger ? accountsOf(ledger) : [];
+  }
+
+  /** Sends a request as each of these in turn, and says whose answers are alike. */
+  compare(
+    call: HttpCall,
+    names: readonly string[],
+  ): Promise<Compared<Answered | CallRefusal | CallFailure>[]> {
+    return compareAnswers(
+      names,
+      (as) => this.request({ ...call, as }),
+      (answer) => {
+        if (answer.outcome !== 'answered') return null;
+        const head = parseHead(rawHead('', answer.headers));
+        const text = expandedStart(answer.body, head, MAX_DECODED).toString();
+        return { ...answer, headers: headerPairs(answer.headers), text };
+      },
+    );
+  }
+
   stream(call: HttpCall): Promise<Streamed | CallRefusal | CallFailure> {
     return this.#attend(call, async (signal) => {
       const plan = await this.#planRequest(call);
@@ -253,7 +280,14 @@ export class Toolbox {
   async #planRequest(call: HttpCall): Promise<RunPlan | CallRefusal> {
     const { action, method = 'GET' } = call;
     const target = parseTarget(call.url);
-    const typed: Request = { target, stage: 'request', method: method.toUpperCase(), action };
+    const identity = call.as?.toLowerCase();
+    const typed: Request = {
+      target,
+      stage: 'request',
+      method: method.toUpperCase(),
+      action,
+      identity,
+    };
     const search = new Search(this.gate.state, this.#resolver);
     const [first = typed] = search.requestsFor(typed);
     const request: Request = search.isInZone(first.target) ? { ...first, stage: 'lookup' } : first;
@@ -263,9 +297,10 @@ export class Toolbox {
     return refusal ? callRefusal(refusal.reason, refusal.message, refusal.index) : { targets: [] };
   }
 
-  #planCommand({ command, targets = [], evidence }: CommandCall): RunPlan {
+  #planCommand({ command, targets = [], evidence, as }: CommandCall): RunPlan {
     // With no ROE in force, the folder may be no engagement, so nothing is made in it.
     const setting = this.gate.state.snapshot.authorization ? [`--work ${this.#work()}`] : [];
+    if (as !== undefined) setting.push(`--as ${as}`);
     const job = () => ({ command, work: this.#work(), variables: {} });
     const cover = commandFiles(this.engagement, job);
     return { command, targets, evidence, setting, cover, upFront: true };
@@ -293,9 +328,11 @@ export class Toolbox {
     }
   }
 
-  #callerOf({ action }: HttpCall | CommandCall): Caller {
+  #callerOf(call: HttpCall | CommandCall): Caller {
     const { door, actor, via, clientCertificates } = this.gate.state.caller;
-    return { door, actor, action, via, clientCertificates };
+    // Requests share a run, so each names its own identity.
+    const identity = 'url' in call ? undefined : call.as?.toLowerCase();
+    return { door, actor, action: call.action, identity, via, clientCertificates };
   }
 
   async #start(call: HttpCall | CommandCall, plan: RunPlan): Promise<Run | CallRefusal> {

@@ -47,6 +47,8 @@ export interface Request {
   /** `person` by default. */
   readonly actor?: Actor | undefined;
   readonly action?: string | undefined;
+  /** The name of the test account that an HTTP request is sent as. No rule of the ROE goes by it. */
+  readonly identity?: string | undefined;
   /** The tool that the run, or the question, is said to be for. */
   readonly tool?: string | undefined;
   /** In the sandbox: the program that sent it, then those that started that one. */

@@ -19,6 +19,8 @@ export interface Exhibit extends Proof {
   /** The ROE under which its traffic was allowed, and the entry that allowed it. */
   readonly roe: string | null;
   readonly rule: string | null;
+  /** The test account that its request was sent as. */
+  readonly identity?: string | undefined;
   /** `repeated`: one more result of a scanner, like those that are shown. */
   readonly state: 'shown' | 'repeated' | 'withheld' | 'locked' | 'destroyed';
   /** The item that is printed: this one, or a redacted copy. */
@@ -95,8 +97,8 @@ export async function withExhibits(
     const carried = (await ledger.recordAt(originals.get(item.id) ?? item.id))?.type === 'capture';
     const proof = carried ? cited : { ...cited, record: null, scope_ref: null };
     const source = proof.record === null ? null : await ledger.recordAt(proof.record);
-    const { roe = null, rule = null } = source?.type === 'decision' ? source : {};
-    const about = { ...proof, digest: item.record.digest, carried, roe, rule };
+    const { roe = null, rule = null, identity } = source?.type === 'decision' ? source : {};
+    const about = { ...proof, digest: item.record.digest, carried, roe, rule, identity };
     if (repeated.has(item.id)) return { ...about, state: 'repeated', shown: null };
     const shown = await show(item, finding);
     const absent = item.content ? 'withheld' : item.locked ? 'locked' : 'destroyed';

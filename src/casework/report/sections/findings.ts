@@ -23,12 +23,15 @@ const ABSENT = {
   destroyed: 'This item has been destroyed. Its digest stays in the ledger.',
 };
 
-function provenance({ evidence, digest, carried, record, roe, rule, shown }: Exhibit): string {
+function provenance(exhibit: Exhibit): string {
+  const { evidence, digest, carried, record, roe, rule, identity, shown } = exhibit;
   const origin = !carried
     ? 'Added by the tester; not carried by Remit.'
     : roe && `Allowed by ${rule} (record ${record}).`;
   const name = `Evidence ${evidence}${shown?.caption ? `: ${shown.caption.replace(/\.$/, '')}` : ''}.`;
-  return [name, origin, `Digest ${digest}`].filter(Boolean).join(' ');
+  return [name, identity && `Sent as ${identity}.`, origin, `Digest ${digest}`]
+    .filter(Boolean)
+    .join(' ');
 }
 
 function exhibit(each: Exhibit): Block[] {

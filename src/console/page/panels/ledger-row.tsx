@@ -24,6 +24,7 @@ function Cells({ found: { record, line, path, status, tool } }: { found: Found }
           {port !== undefined && `:${port}`}
         </span>
         {path ?? (record.path && `${record.path}…`)}
+        {record.identity && <span class="quiet"> as {record.identity}</span>}
         {advisory && <span class="quiet"> (advisory)</span>}
       </span>
       <span class="line status">{reason === 'ok' ? status : inWords(reason)}</span>
