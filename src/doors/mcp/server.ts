@@ -1,7 +1,6 @@
 // The MCP server of one client. It always acts for an agent, and has no tool that signs, approves,
 // resumes, reveals or changes scope.
-import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
-import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
+import { type CallToolResult, McpServer } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { InputError } from '../../base/errors.js';
 import type { Client } from './client.js';
@@ -62,7 +61,7 @@ const resultOf = (answer: Common): CallToolResult => ({
 export function mcpServer(client: Client): McpServer {
   const server = new McpServer(
     { name: 'remit', title: 'Remit', version: client.options.version },
-    { instructions: INSTRUCTIONS },
+    { instructions: INSTRUCTIONS, capabilities: { tools: { listChanged: false } } },
   );
   for (const tool of TOOLS) {
     const { name, title, description, annotations } = tool;
@@ -70,13 +69,13 @@ export function mcpServer(client: Client): McpServer {
     const inputSchema = z.strictObject(tool.input);
     const outputSchema = z.object({ ...COMMON, ...z.object(tool.output).partial().shape });
     const about = { title, description, annotations, inputSchema, outputSchema };
-    server.registerTool(name, about, async (input, { signal, _meta, sendNotification }) => {
+    server.registerTool(name, about, async (input, { mcpReq: { signal, _meta, notify } }) => {
       const progressToken = _meta?.progressToken;
       let progress = 0;
       const beat = setInterval(() => {
         if (progressToken === undefined) return;
         const params = { progressToken, progress: ++progress };
-        sendNotification({ method: 'notifications/progress', params }).catch(() => {});
+        notify({ method: 'notifications/progress', params }).catch(() => {});
       }, PROGRESS_MS);
       const answer = await outcomeOf(client, () => tool.run(input, client, signal));
       clearInterval(beat);

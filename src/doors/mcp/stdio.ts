@@ -1,5 +1,5 @@
-// Serves one client on standard input and output.
-import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+// Serves one client on standard input and output, in the revision that it opens with.
+import { StdioServerTransport, serveStdio as serve } from '@modelcontextprotocol/server/stdio';
 import { Client, type McpOptions } from './client.js';
 import { mcpServer } from './server.js';
 
@@ -9,14 +9,14 @@ export async function serveStdio(
   interrupted: Promise<unknown>,
 ): Promise<void> {
   const client = new Client(options);
-  const server = mcpServer(client);
+  // Other commands exit at once on a broken pipe, which would leave runs open.
+  process.stdout.removeAllListeners('error').on('error', () => {});
+  const transport = new StdioServerTransport();
+  const server = serve(() => mcpServer(client), { transport });
   const gone = new Promise<void>((resolve) => {
-    server.server.onclose = resolve;
-    process.stdin.once('end', resolve).once('close', resolve);
-    // Other commands exit at once on a broken pipe, which would leave runs open.
-    process.stdout.removeAllListeners('error').on('error', () => resolve());
+    const { onclose } = transport;
+    transport.onclose = () => resolve(onclose?.());
   });
-  await server.connect(new StdioServerTransport());
   await Promise.race([gone, interrupted]);
   await server.close();
   await client.leave();

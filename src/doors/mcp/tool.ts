@@ -1,5 +1,5 @@
 // The shape of a tool, and of what every tool answers.
-import type { ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
+import type { ToolAnnotations } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { REASONS } from '../../policy/scope/decide.js';
 import type { Client } from './client.js';
