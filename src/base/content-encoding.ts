@@ -73,9 +73,16 @@ async function* through(source: AsyncIterable<Buffer>, coding: string): AsyncGen
   yield* pipeline(all(), codecOf(coding, first.value).stream(), () => {});
 }
 
+export const canDecode = (codings: readonly string[]): boolean =>
+  codings.length <= MAX_CODINGS && codings.every((each) => CODECS.has(each));
+
+export const decoded = (
+  body: AsyncIterable<Buffer>,
+  codings: readonly string[],
+): AsyncIterable<Buffer> => codings.reduceRight<AsyncIterable<Buffer>>(through, body);
+
 /** A body in a coding that is not known here comes as it is. The caller destroys `response`. */
 export function decompressed(response: IncomingMessage): AsyncIterable<Buffer> {
   const codings = codingsIn([response.headers['content-encoding'] ?? '']);
-  if (codings.length > MAX_CODINGS || !codings.every((each) => CODECS.has(each))) return response;
-  return codings.reduceRight<AsyncIterable<Buffer>>(through, response);
+  return canDecode(codings) ? decoded(response, codings) : response;
 }

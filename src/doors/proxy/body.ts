@@ -19,7 +19,7 @@ const NOT_A_TRAILER = /^(?:host|content-length|transfer-encoding):/i;
 type Rewrite = (line: Buffer) => Buffer;
 const asWritten: Rewrite = (line) => line;
 
-/** With no `to`, the body is read and dropped. `tap` sees it without chunked framing. */
+/** With no `to`, the body is read and dropped. `tap` sees it without chunked framing, which goes to `lines`. */
 export async function copyBody(
   from: Reader,
   to: Socket | null,
@@ -27,8 +27,9 @@ export async function copyBody(
   tap?: BodyTap,
   trailer = asWritten,
   limit = Number.POSITIVE_INFINITY,
+  lines = to,
 ): Promise<Copied> {
-  if (framing === 'chunked') return copyChunks(from, to, tap, trailer, limit);
+  if (framing === 'chunked') return copyChunks(from, to, tap, trailer, limit, lines);
   let left = framing === 'close' ? Number.POSITIVE_INFINITY : framing;
   while (left > 0) {
     if (!(await from.some())) return framing === 'close' && !from.broken ? 'whole' : 'cut';
@@ -46,6 +47,7 @@ async function copyChunks(
   tap: BodyTap | undefined,
   trailer: Rewrite,
   limit: number,
+  lines: Socket | null,
 ): Promise<Copied> {
   /** Passes the next line on only if `sound` accepts it. */
   const copyLine = async (
@@ -60,11 +62,11 @@ async function copyChunks(
     const line = from.data.toString('latin1', 0, end - 1);
     if (!sound(line)) return { fault: 'malformed' };
     const bytes = rewrite(from.take(end + 1));
-    if (to && !to.writableCorked) {
-      to.cork();
-      setImmediate(() => to.uncork());
+    if (lines && !lines.writableCorked) {
+      lines.cork();
+      setImmediate(() => lines.uncork());
     }
-    return to && !(await send(to, bytes)) ? { fault: 'cut' } : line;
+    return lines && !(await send(lines, bytes)) ? { fault: 'cut' } : line;
   };
 
   for (let room = limit; ; ) {

@@ -4,6 +4,7 @@ import type { BodyLimit } from '../../gate/network/active-request.js';
 import { packContent } from '../../records/content.js';
 import type { Capture } from '../../records/evidence-events.js';
 import { BodyTap } from './capture-body.js';
+import type { Replacer } from './secret-replacer.js';
 
 export class HttpCapture {
   readonly requestBody: BodyTap;
@@ -12,12 +13,15 @@ export class HttpCapture {
   whole = false;
   readonly #url: string;
   readonly #head: string;
+  readonly #hide: Replacer | undefined;
   readonly #started = Date.now();
   #response: { head: string; status: number } | null = null;
 
-  constructor(url: string, head: string, maxBody: number) {
-    this.#url = url;
-    this.#head = head;
+  /** A request is noted as the tool wrote it. `hide` is for a secret that the tool itself had. */
+  constructor(url: string, head: string, maxBody: number, hide?: Replacer) {
+    this.#url = hide?.text(url) ?? url;
+    this.#head = hide?.text(head) ?? head;
+    this.#hide = hide;
     this.requestBody = new BodyTap(maxBody);
     this.responseBody = new BodyTap(maxBody);
   }
@@ -31,13 +35,17 @@ export class HttpCapture {
     const response = this.#response;
     const [asked, answered] = [this.requestBody.kept, this.responseBody.kept];
     const most = limit(this.#head, response?.head ?? '', [asked.length, answered.length]);
+    const body = this.requestBody.upTo(most);
     const bytes = packContent({
       kind: 'http',
       url: this.#url,
       started: new Date(this.#started).toISOString(),
       ms: Math.max(Date.now() - this.#started, 0),
       cutShort: this.whole ? undefined : true,
-      request: { head: this.#head, body: this.requestBody.upTo(most) },
+      request: {
+        head: this.#head,
+        body: this.#hide && Buffer.isBuffer(body) ? this.#hide.bytes(body) : body,
+      },
       response: response && { head: response.head, body: this.responseBody.upTo(most) },
     });
     const sent = (): string => this.#head + asked;

@@ -17,8 +17,14 @@ import { ownAnswer } from './own-answers.js';
 import { type Reader, send } from './reader.js';
 import type { RequestHead } from './request-head.js';
 import { type ResponseHead, readResponseHead } from './response-head.js';
+import { swapHead, swapRequest, swapResponse } from './secret-http1.js';
+import { type Swap, swapFor } from './secret-swap.js';
+import { byMessage } from './secret-websocket.js';
 import { splice } from './splice.js';
 import type { Upstream } from './upstream.js';
+
+const UNREADABLE =
+  'The target got the request. Its answer is damaged or is not HTTP, so Remit could not take secrets out of it, and did not pass it on.';
 
 /** The same request, with something about it that could not be read. It is always refused. */
 export const spoiled = (request: Request, fault: Malformed): Request => ({
@@ -48,7 +54,7 @@ function end(client: Reader, last?: Buffer): false {
 
 /** Judges a request and relays it. True if the connection can take another. */
 export async function exchange(
-  { network, onRequest }: Door,
+  door: Door,
   client: Reader,
   upstream: Upstream,
   head: RequestHead,
@@ -56,6 +62,7 @@ export async function exchange(
   proxied: AbsoluteForm | null,
   abandoned = client.impatience(),
 ): Promise<boolean> {
+  const { network, onRequest } = door;
   const upload = typeof head.framing === 'number' ? head.framing : undefined;
   const url = (): string => urlOf(head, request.target as Target, upstream.secured);
   const turn = network.send(request, { abandoned, upload, url });
@@ -67,7 +74,8 @@ export async function exchange(
       ? null
       : ((await upstream.renew()) ?? (await network.recheck(active.permit)));
     if (trouble) return await decline(client, head, trouble);
-    return await relay(network.gate, client, upstream, head, active, proxied, abandoned);
+    const swap = swapFor(door, active.permit, upstream.secured);
+    return await relay(network.gate, client, upstream, head, active, proxied, abandoned, swap);
   } finally {
     active.finish();
   }
@@ -81,18 +89,21 @@ async function relay(
   active: ActiveRequest,
   proxied: AbsoluteForm | null,
   abandoned: () => boolean,
+  swap: Swap | null,
 ): Promise<boolean> {
   const { reader: target, used, link, secured: tls } = upstream;
   const { permit } = active;
+  const outgoing = outgoingHead(head, permit, proxied);
+  const swapped = swap && (await swapRequest(swap, client, head, outgoing));
+  if (swap && !swapped) return end(client);
   link.carry(permit);
   upstream.used = true;
-  const outgoing = outgoingHead(head, permit, proxied);
-  target.socket.write(outgoing, 'latin1');
+  target.socket.write(swapped?.head ?? outgoing, 'latin1');
   const { maxBody } = active;
   const capture =
     maxBody === null
       ? null
-      : new HttpCapture(urlOf(head, permit.request.target, tls), outgoing, maxBody);
+      : new HttpCapture(urlOf(head, permit.request.target, tls), outgoing, maxBody, swap?.out);
   active.recording = capture;
 
   let sent = null as Copied | null;
@@ -121,28 +132,41 @@ async function relay(
   void (head.framing === 0
     ? afterBody('whole')
     : client
-        .paced(() =>
-          copyBody(
-            client,
-            target.socket,
-            head.framing,
-            capture?.requestBody,
-            undefined,
-            active.maxUpload,
-          ),
+        .paced(
+          () =>
+            swapped?.upload?.(target.socket, capture?.requestBody, active.maxUpload) ??
+            copyBody(
+              client,
+              target.socket,
+              head.framing,
+              capture?.requestBody,
+              undefined,
+              active.maxUpload,
+            ),
         )
         .then(afterBody));
 
   let response = await readResponseHead(target, head.method);
   while (response && response.status >= 100 && response.status < 200 && response.status !== 101) {
-    await send(client.socket, response.bytes);
+    await send(client.socket, (swap ? swapHead(swap, response) : response).bytes);
     response = await readResponseHead(target, head.method);
   }
   if (response) active.answered(response);
   else active.dropped();
-  if (response?.location)
-    active.redirected(urlOf(head, permit.request.target, tls), response.location);
-  if (response && capture) {
+  const redirected = (): void => {
+    const location = response?.location;
+    if (location)
+      active.redirected(
+        urlOf(head, permit.request.target, tls),
+        swap?.out.text(location) ?? location,
+      );
+  };
+  if (!swap) redirected();
+  if (swap && response?.status === 101) {
+    await swap.learn(response.text, null);
+    response = swapHead(swap, response);
+  }
+  if (response && capture && (!swap || response.status === 101)) {
     capture.answered(response.status, response.text);
     capture.whole = response.status === 101;
   }
@@ -164,20 +188,21 @@ async function relay(
     });
   }
   if (response.status === 101)
-    return switchProtocols(gate, client, upstream, head, permit, response);
+    return switchProtocols(gate, client, upstream, head, permit, response, swap);
 
   // A tool may find an end where Remit cannot, and send its next request. The target is then told
   // that no more is coming, so that the connection closes and the tool tries a new one.
   const closeAtNextRequest = async (): Promise<void> => {
     if (sent === 'whole' && client.data.length === 0 && (await client.more())) target.socket.end();
   };
-  const copied = await relayResponse(
-    client,
-    target,
-    response,
-    closeAtNextRequest,
-    capture?.responseBody,
-  );
+  const copied = await (swap
+    ? swapResponse(swap, client, target, head.version, response, capture)
+    : relayResponse(client, target, response, closeAtNextRequest, capture?.responseBody));
+  if (swap) redirected();
+  if (copied === 'unreadable') {
+    upstream.close();
+    return decline(client, null, { failed: 'closed', message: UNREADABLE });
+  }
   if (capture) capture.whole = copied !== 'cut';
   // Past a response that came before its request ended, the two sides could disagree on what is next.
   if (copied === 'whole' && sent === 'whole' && !response.closes && !head.closes) return true;
@@ -232,6 +257,7 @@ async function switchProtocols(
   head: RequestHead,
   permit: Permit,
   response: ResponseHead,
+  swap: Swap | null,
 ): Promise<false> {
   if (head.upgrade !== 'websocket' || head.framing !== 0) {
     const { request } = upstream.link.permit;
@@ -249,6 +275,12 @@ async function switchProtocols(
     upstream.link.carry(stream);
   }
   await send(client.socket, response.bytes);
-  await splice(client, upstream.reader);
+  const read = swap && head.upgrade === 'websocket';
+  await splice(
+    client,
+    upstream.reader,
+    {},
+    read ? { take: byMessage(upstream.reader, swap.out) } : {},
+  );
   return false;
 }

@@ -1,11 +1,15 @@
 // Moves a body between two HTTP/2 streams, so that it ends on one side as it ended on the other.
 import { constants, type Http2Stream } from 'node:http2';
+import { PassThrough } from 'node:stream';
 import type { BodyTap } from './capture-body.js';
 import { type Fields, sendable } from './http2-fields.js';
 import { IDLE_MS } from './limits.js';
 
 /** By END_STREAM, or by a reset with NO_ERROR, which many clients take for an end. */
 type Ending = 'end' | 'reset';
+
+/** Changes a body on its way. */
+export type Rewrite = (body: AsyncIterable<Buffer>) => AsyncIterable<Buffer>;
 
 export const isOver = (stream: Http2Stream): boolean => stream.closed || stream.destroyed;
 
@@ -22,6 +26,10 @@ export class Flow {
   #room = Number.POSITIVE_INFINITY;
   #onOverflow: (() => void) | undefined;
   #patience: NodeJS.Timeout | undefined;
+  /** What waits to be rewritten. */
+  #input: PassThrough | null = null;
+  /** Where the body is rewritten, resolves once that is over: true if all of it could be. */
+  rewritten: Promise<boolean> | undefined;
 
   constructor(from: Http2Stream, trailersOf: (raw: string[]) => Fields, onUnsendable: () => void) {
     this.#from = from;
@@ -35,15 +43,21 @@ export class Flow {
    * `to` must wait for trailers. Otherwise node:http2 ends it cleanly just before any reset.
    * `onUnread` is called if its reader takes none of what waits for `IDLE_MS`.
    */
-  start(to: Http2Stream | null, tap: BodyTap | undefined, onUnread: () => void): void {
+  start(
+    to: Http2Stream | null,
+    tap: BodyTap | undefined,
+    onUnread: () => void,
+    rewrite?: Rewrite,
+  ): void {
     [this.#to, this.#tap] = [to, tap];
+    if (to && rewrite) this.rewritten = this.#rewrite(to, rewrite);
     if (to && !to.destroyed) {
       this.#patience = setTimeout(() => this.#unread > 0 && onUnread(), IDLE_MS).unref();
       to.once('close', () => clearTimeout(this.#patience));
     }
     this.#from.on('data', this.#pass);
     const resume = (): void => void this.#from.resume();
-    to?.on('drain', resume).on('close', resume);
+    (this.#input ?? to)?.on('drain', resume).on('close', resume);
     to?.once('wantTrailers', () => {
       try {
         if (this.#ending === 'reset') setImmediate(() => to.close());
@@ -65,7 +79,38 @@ export class Flow {
     this.#ending = ending;
     this.#from.off('data', this.#pass);
     for (let rest = this.#from.read(); rest; rest = this.#from.read()) this.#pass(rest);
-    if (this.#to && !isOver(this.#to)) this.#to.end();
+    if (this.#input) this.#input.end();
+    else if (this.#to && !isOver(this.#to)) this.#to.end();
+  }
+
+  async #rewrite(to: Http2Stream, rewrite: Rewrite): Promise<boolean> {
+    const input = new PassThrough();
+    this.#input = input;
+    let taken = (): void => {};
+    to.once('close', () => {
+      input.destroy();
+      taken();
+    });
+    try {
+      for await (const piece of rewrite(input)) {
+        if (isOver(to)) return false;
+        if (this.#write(to, piece)) continue;
+        await new Promise<void>((resolve) => {
+          taken = resolve;
+          to.once('drain', resolve);
+        });
+      }
+      if (!isOver(to)) to.end();
+      return true;
+    } catch {
+      if (!isOver(to)) to.close(constants.NGHTTP2_INTERNAL_ERROR);
+      return false;
+    }
+  }
+
+  #write(to: Http2Stream, chunk: Buffer): boolean {
+    if (this.#unread++ === 0) this.#patience?.refresh();
+    return to.write(chunk, this.#taken);
   }
 
   readonly #pass = (chunk: Buffer): void => {
@@ -77,8 +122,7 @@ export class Flow {
     }
     this.#tap?.add(chunk);
     if (!this.#to || isOver(this.#to)) return;
-    if (this.#unread++ === 0) this.#patience?.refresh();
-    if (!this.#to.write(chunk, this.#taken)) this.#from.pause();
+    if (!(this.#input?.write(chunk) ?? this.#write(this.#to, chunk))) this.#from.pause();
   };
 
   readonly #taken = (): void => {

@@ -35,6 +35,8 @@ import { BODY_PACE } from './limits.js';
 import { pathOf, urlOf } from './outgoing.js';
 import type { RequestHead } from './request-head.js';
 import { isRedirect } from './response-head.js';
+import { swapAnswer, swapFields, swapStream } from './secret-http2.js';
+import { type Swap, swapFor } from './secret-swap.js';
 
 const { NGHTTP2_CANCEL, NGHTTP2_FLAG_END_STREAM, NGHTTP2_INTERNAL_ERROR, NGHTTP2_REFUSED_STREAM } =
   constants;
@@ -70,6 +72,7 @@ export class StreamExchange {
   readonly #received: object;
   readonly #upload: Flow;
   #answeredInGrpc = false;
+  #swap: Swap | null = null;
 
   constructor(carrier: Carrier, tool: ServerHttp2Stream, fields: Fields, received: object) {
     this.#carrier = carrier;
@@ -116,14 +119,17 @@ export class StreamExchange {
   }
 
   async #relay(head: RequestHead, active: ActiveRequest): Promise<void> {
-    const { link, session, heads } = this.#carrier;
+    const { door, link, session, heads } = this.#carrier;
     const { permit, maxBody } = active;
     const tool = this.#tool;
     const fields = withRequired(this.#fields, permit);
     const endStream = tool.endAfterHeaders;
+    this.#swap = swapFor(door, permit, true);
+    const swapped = this.#swap && (await swapStream(this.#swap, tool, fields));
+    if (this.#swap && (!swapped || isOver(tool))) return tool.close(NGHTTP2_CANCEL);
     let target: ClientHttp2Stream;
     try {
-      target = heads.target.send(fields, this.#received, (headers) =>
+      target = heads.target.send(swapped?.fields ?? fields, this.#received, (headers) =>
         session.request(headers, { endStream, waitForTrailers: !endStream }),
       );
     } catch (error) {
@@ -136,6 +142,7 @@ export class StreamExchange {
             urlOf(head, permit.request.target, true),
             requestText(head, fields),
             maxBody,
+            this.#swap?.out,
           );
     active.recording = capture;
     const cut = (): void => {
@@ -155,7 +162,7 @@ export class StreamExchange {
         void active.overflowed();
         cut();
       });
-      this.#upload.start(target, capture?.requestBody, () => link.held || cut());
+      this.#upload.start(target, capture?.requestBody, () => link.held || cut(), swapped?.rewrite);
       // A gRPC call sends when it has something to say. Only the target's answer can make it a
       // lasting stream, which like a WebSocket needs no slot.
       if (isGrpc(fields))
@@ -192,7 +199,12 @@ export class StreamExchange {
   ): Promise<boolean> {
     const tool = this.#tool;
     const { heads, onUncarried } = this.#carrier;
-    const trailersOf = (raw: string[]): Fields => disownedFields(heads.target.take(target, raw));
+    const swap = this.#swap;
+    const take = (raw: string[]): Fields => {
+      const fields = heads.target.take(target, raw);
+      return swap ? swapFields(swap, fields) : fields;
+    };
+    const trailersOf = (raw: string[]): Fields => disownedFields(take(raw));
     const download = new Flow(target, trailersOf, onUncarried);
     const endingOf = watchForEnd(target);
     const pass = (
@@ -212,10 +224,13 @@ export class StreamExchange {
       }
     };
     target.on('headers', (received: object, _: number, raw: string[]) =>
-      pass(heads.target.take(target, raw), received, (headers) => tool.additionalHeaders(headers)),
+      pass(take(raw), received, (headers) => tool.additionalHeaders(headers)),
     );
     target.on('response', (received: object, flags: number, raw: string[]) => {
-      const fields = heads.target.take(target, raw);
+      const endStream = (flags & NGHTTP2_FLAG_END_STREAM) !== 0;
+      const written = take(raw);
+      const swapped = swap && !endStream && swapAnswer(swap, written, capture?.responseBody);
+      const fields = swapped ? swapped.fields : written;
       const status = Number(valueIn(fields, ':status'));
       active.answered({ status, retryAfter: valueIn(fields, 'retry-after') });
       const location = isRedirect(status) && valueIn(fields, 'location');
@@ -223,10 +238,11 @@ export class StreamExchange {
       this.#answeredInGrpc = isGrpc(fields);
       capture?.answered(status, responseText(status, fields));
       if (/^text\/event-stream/i.test(valueIn(fields, 'content-type') ?? '')) active.end();
-      const endStream = (flags & NGHTTP2_FLAG_END_STREAM) !== 0;
       const options = { endStream, waitForTrailers: !endStream, sendDate: false };
       pass(fields, received, (headers) => tool.respond(headers, options));
-      download.start(tool.writableEnded ? null : tool, capture?.responseBody, cut);
+      const to = tool.writableEnded || (swapped && isOver(tool)) ? null : tool;
+      if (swapped) download.start(to, undefined, cut, swapped.rewrite);
+      else download.start(to, capture?.responseBody, cut);
     });
     let whole = false;
     const conclude = (): void => {
@@ -244,8 +260,10 @@ export class StreamExchange {
       if (target.closed && !target.rstCode) target.destroy();
     });
     return new Promise((resolve) => {
-      target.once('close', () => {
+      target.once('close', async () => {
         conclude();
+        if (whole && download.rewritten && !(await download.rewritten) && capture)
+          capture.whole = false;
         resolve(whole);
       });
     });

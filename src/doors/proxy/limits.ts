@@ -8,6 +8,10 @@ export const MAX_TRAILERS = 100;
 export const MAX_CLIENT_HELLO = 64 * 1024;
 /** Reading from a socket pauses while this much is waiting to be relayed. */
 export const READ_AHEAD = 64 * 1024;
+/** With secrets, a body of up to this length is read whole, so that its new length can be stated. */
+export const MAX_GATHERED = 1024 * 1024;
+/** With secrets, a WebSocket message is read whole too. */
+export const MAX_MESSAGE = 16 * 1024 * 1024;
 /** Open connections, at the proxy or in one sandbox. */
 export const MAX_CLIENTS = 8192;
 /** Of those at the proxy, how many may have yet to log in. */

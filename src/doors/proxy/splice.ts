@@ -24,6 +24,11 @@ async function pump(from: Reader, to: Reader, { guard, take }: Checks = {}): Pro
 }
 
 /** Relays both ways, unread, until both have ended. A half-close is passed on. `checks` are on the client. */
-export async function splice(client: Reader, target: Reader, checks?: Checks): Promise<void> {
-  await Promise.all([pump(client, target, checks), pump(target, client)]);
+export async function splice(
+  client: Reader,
+  target: Reader,
+  checks?: Checks,
+  onTarget?: Checks,
+): Promise<void> {
+  await Promise.all([pump(client, target, checks), pump(target, client, onTarget)]);
 }

@@ -19,6 +19,9 @@ export interface Secret {
 export const placeholderFor = (name: string): string =>
   `REMIT_SECRET_${name.replace(/[^A-Za-z0-9]+/g, '_')}_${hash('sha256', name).slice(0, 6)}`;
 
+/** Of one placeholder. Some sites change their session's cookie with every answer. */
+const MAX_VALUES = 16;
+
 /** A run's secrets, as `Caller.secrets`. More may be added while it runs, as when a cookie is set. */
 export class Secrets {
   /** A placeholder stands for the last value that it was given. Earlier ones are still taken out. */
@@ -37,5 +40,7 @@ export class Secrets {
     const at = this.all.findIndex((old) => old.placeholder === placeholder && old.value === value);
     const [old] = at < 0 ? [] : this.all.splice(at, 1);
     this.all.push(old && String(old.hosts) === String(secret.hosts) ? old : secret);
+    const [oldest, ...later] = this.all.filter((each) => each.placeholder === placeholder);
+    if (oldest && later.length >= MAX_VALUES) this.all.splice(this.all.indexOf(oldest), 1);
   }
 }
