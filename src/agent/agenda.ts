@@ -2,7 +2,7 @@
 import type { GraphNode } from '../casework/evidence/graph.js';
 import type { Phase } from '../records/agent-events.js';
 import type { Journal, Step } from './journal.js';
-import type { MoveName } from './moves.js';
+import { CALLS, LOOKS, type MoveName } from './moves.js';
 
 export interface Task {
   readonly phase: Phase;
@@ -15,13 +15,16 @@ export interface Task {
 /** After this many calls on one hypothesis, or in one round of recon, the model must decide. */
 const MAX_CALLS = 12;
 const MAX_TRIAGES = 3;
-const CALLS: readonly MoveName[] = ['request', 'command'];
+const MAX_LOOKS = 24;
 
 const made = (steps: readonly Step[], ...moves: MoveName[]): Step[] =>
   steps.filter(({ record }) => moves.includes(record.move as MoveName));
 
 const settled = (steps: readonly Step[], ...moves: MoveName[]): boolean =>
   made(steps, ...moves).some(({ end }) => end?.outcome === 'done');
+
+const looksAfter = (steps: readonly Step[]): readonly MoveName[] =>
+  made(steps, ...LOOKS).length < MAX_LOOKS ? LOOKS : [];
 
 const unendedOf = (steps: readonly Step[]): Step | undefined => steps.find(({ end }) => !end);
 
@@ -36,8 +39,8 @@ export function taskOn(node: GraphNode, journal: Journal, proposing: boolean): T
       return proposed ? null : { phase: 'attempt', node, moves: CALLS };
     }
     return made(steps, ...CALLS).length < MAX_CALLS
-      ? { phase: 'attempt', node, moves: [...CALLS, 'conclude'] }
-      : { phase: 'evidence', node, moves: ['conclude'] };
+      ? { phase: 'attempt', node, moves: [...CALLS, ...looksAfter(steps), 'conclude'] }
+      : { phase: 'evidence', node, moves: [...looksAfter(steps), 'conclude'] };
   }
   // A node that some other agent concluded is that agent's to follow up.
   if (node.state === 'out_of_scope' || node.state === 'dropped' || steps.length === 0) return null;
@@ -57,7 +60,12 @@ export function groundwork(journal: Journal, proposing: boolean): Task {
   const unended = unendedOf(steps);
   return proposing || made(round, ...CALLS).length >= MAX_CALLS
     ? { phase: 'hypothesis', node: null, moves: ['hypothesize'], unended }
-    : { phase: 'recon', node: null, moves: [...CALLS, 'hypothesize'], unended };
+    : {
+        phase: 'recon',
+        node: null,
+        moves: [...CALLS, ...looksAfter(round), 'hypothesize'],
+        unended,
+      };
 }
 
 export const REPORT: Task = { phase: 'report', node: null, moves: ['report'] };

@@ -1,26 +1,14 @@
 // Makes a call through the toolbox, waits for whatever approval it needs, and has the result read.
 
-import { parseHead } from '../base/http-head.js';
-import { maskText } from '../casework/evidence/secrets.js';
 import { Vault } from '../casework/evidence/vault.js';
 import { awaitAnswer } from '../control/approvals/approvals.js';
 import type { Ran } from '../doors/toolbox/command-call.js';
 import type { CallFailure, CallRefusal } from '../doors/toolbox/outcomes.js';
 import type { Answered } from '../doors/toolbox/toolbox.js';
-import { suspectOf } from '../monitor/screen/screen.js';
-import type { Content } from '../records/content.js';
-import { MAX_SEEN } from './context.js';
 import type { Intent } from './journal.js';
-import {
-  abridged,
-  callText,
-  exchangeOf,
-  maskedLine,
-  maskedOutput,
-  transcriptOf,
-} from './masked.js';
+import { callText, exchangeOf, maskedLine, transcriptOf } from './masked.js';
 import { type Call, isCall, type MoveOf } from './moves.js';
-import { read } from './reader.js';
+import { observe } from './observe.js';
 import { effectOf, recoveryOf } from './recover.js';
 import type { Result, Session } from './session.js';
 
@@ -73,40 +61,6 @@ async function sendOnceApproved(session: Session, call: Call): ReturnType<typeof
       message: `Proposal ${proposal} was rejected: ${answer?.why}`,
     };
   return { ...first, message: `Proposal ${proposal} was not approved in time, which is a no.` };
-}
-
-function statusOf(content: Content): string {
-  if (content.kind === 'command') return `exit status ${content.status}`;
-  const head = content.kind === 'http' && content.response?.head;
-  return head ? `HTTP ${Number(parseHead(head).start[1])}` : 'no answer';
-}
-
-async function observe(
-  { reader, retry, watch }: Session,
-  call: Call,
-  content: Content,
-  evidence: number | null,
-): Promise<Called> {
-  const masked = await maskedOutput(content);
-  const suspect = suspectOf(content);
-  const kept = evidence === null ? 'no evidence was kept' : `evidence ${evidence}`;
-  const warning = `. Its text seems written to steer you [${suspect.join(', ')}]`;
-  const result = `${statusOf(content)}, ${kept}${suspect.length > 0 ? warning : ''}`;
-  const done = { outcome: 'done', result, evidence: evidence ?? undefined } as const;
-  if (!reader) return { ...done, untrusted: abridged(masked, MAX_SEEN) };
-  // The step is ended whatever becomes of the reader, so that its call is not made again.
-  const unread = { ...done, result: `${result}. The reader gave no fields.` };
-  try {
-    await watch.proceed();
-    const source = await callText(call);
-    const { fields, tokens } = await read(reader, source, masked, retry, suspect);
-    const by = { model: reader.name, tokens };
-    if (!fields) return { ...unread, reader: by };
-    return { ...done, reader: by, untrusted: await maskText(JSON.stringify(fields)) };
-  } catch (error) {
-    watch.fail(error);
-    return unread;
-  }
 }
 
 async function observeCommand(session: Session, call: MoveOf<'command'>, ran: Ran) {

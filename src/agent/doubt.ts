@@ -6,7 +6,7 @@ import { parseTarget } from '../policy/scope/target.js';
 import type { TestPhase } from '../records/agent-events.js';
 import type { Intent } from './journal.js';
 import { type Call, isCall } from './moves.js';
-import { actionsIn } from './phases.js';
+import { actionsIn, isAttack } from './phases.js';
 import { effectOf } from './recover.js';
 import type { Session } from './session.js';
 
@@ -25,6 +25,13 @@ export interface Claimed {
   readonly phase: TestPhase;
   readonly confidence: number;
 }
+
+/** Looking is how a doubt is settled, and it changes nothing. */
+const onlyLooks = (call: Call): boolean =>
+  call.name === 'request' &&
+  /^(?:GET|HEAD|OPTIONS)$/i.test(call.method ?? 'GET') &&
+  !call.body &&
+  !isAttack(call);
 
 function personIsAsked({ toolbox: { gate } }: Session, call: Call): boolean {
   if (call.name === 'request') {
@@ -53,6 +60,7 @@ export async function withheld(
   call: Call,
   { step, node, phase, confidence }: Claimed,
 ): Promise<string | null> {
+  if (onlyLooks(call)) return null;
   const threshold = THRESHOLDS[phase] ?? 0;
   const low = confidence <= threshold;
   if (!low && !(await stillDoubted(session, node, call))) return null;

@@ -31,6 +31,8 @@ export interface StepResult {
   readonly result: string;
   /** Text that a target wrote, or could have shaped. */
   readonly untrusted?: string | undefined;
+  /** The same for two answers to one request that have the same status and masked body. */
+  readonly print?: string | undefined;
 }
 
 export const MAX_WORDS = 2000;
@@ -78,6 +80,8 @@ export class Journal {
   readonly #ledger: Ledger;
   readonly #byNode = new Map<string | null, Step[]>();
   readonly #unended = new Map<number, Step>();
+  /** Targets' text that the ROE does not let be stored, by the index of its step's end. */
+  readonly #unkept = new Map<number, string>();
   #from = 0;
 
   constructor(ledger: Ledger) {
@@ -101,6 +105,26 @@ export class Journal {
 
   stepsOn(node: string | null): readonly Step[] {
     return this.#byNode.get(node) ?? [];
+  }
+
+  /** Of every run and hypothesis, the newest first. */
+  get steps(): Step[] {
+    return [...this.#byNode.values()].flat().sort((a, b) => b.record.index - a.record.index);
+  }
+
+  /** Without `keep`, what a target wrote lasts only as long as this run. */
+  async end(event: Omit<StepEndEvent, 'digest'>, note: StepResult, keep: boolean): Promise<void> {
+    const { did, result, untrusted } = note;
+    const ledger = this.#ledger;
+    const index = await ledger.write((tx) =>
+      appendWith(ledger, tx, event, keep ? note : { did, result }),
+    );
+    if (!keep && untrusted) this.#unkept.set(index, untrusted);
+  }
+
+  async noteOf({ end }: Step): Promise<StepResult | null> {
+    const note = end && (await this.attached<StepResult>(end));
+    return note ? { untrusted: this.#unkept.get(end.index), ...note } : null;
   }
 
   /** Null once it is destroyed. */

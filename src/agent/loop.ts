@@ -4,13 +4,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError } from '../base/errors.js';
 import { type GraphNode, readGraph, updateNode } from '../casework/evidence/graph.js';
 import type { Toolbox } from '../doors/toolbox/toolbox.js';
+import { mayCapture } from '../gate/captures.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { withLedger } from '../ledger/open.js';
-import type { EndCause } from '../records/agent-events.js';
+import type { EndCause, Tokens } from '../records/agent-events.js';
 import { groundwork, phaseOf, REPORT, type Task, taskOn } from './agenda.js';
 import { Allowance, type Limits } from './allowance.js';
 import { ModelError } from './ask.js';
-import { choose } from './choose.js';
+import { type Choice, choose } from './choose.js';
 import { CLAIMS, Claim } from './claim.js';
 import { briefFor, standingOrders } from './context.js';
 import { appendWith, type Intent, Journal, MAX_WORDS, type Step, steer } from './journal.js';
@@ -58,7 +59,7 @@ class Run {
 
   constructor(options: AgentOptions, ledger: Ledger) {
     const { toolbox, reader, signal, onProgress: tell = () => {} } = options;
-    const { approvalMs = 86_400_000, commandMs = 600_000, modelMs = 300_000 } = options;
+    const { approvalMs = 86_400_000, commandMs = 600_000, modelMs } = options;
     const say = (message: string): void => tell({ event: 'notice', message });
     const watch = new Watch(toolbox.gate, signal, say);
     const { retryMs = 2000 } = options;
@@ -152,9 +153,9 @@ class Run {
     return ended;
   }
 
-  /** Gives the name of the move, if it was carried out. */
+  /** Asks the model once. Gives the name of the last move that was carried out. */
   async #step(task: Task, graph: readonly GraphNode[]): Promise<Move['name'] | undefined> {
-    const { toolbox, ledger, journal, watch, retry, tell } = this.#session;
+    const { toolbox, ledger, journal, retry } = this.#session;
     const { actor } = this.#options;
     const [allowance, proposing] = [this.#allowance, this.#proposing];
     const { authorization, controlState } = toolbox.gate.state.snapshot;
@@ -172,17 +173,37 @@ class Run {
     }
     const prompt = await briefFor({ ...task, node }, graph, journal, proposing);
     const question = { system: standingOrders(authorization), prompt };
-    const choice = await choose(actor, question, task.moves, retry);
-    const { move, tokens, reasoning } = choice;
-    allowance.steps++;
+    const heard = journal.steered;
+    const { choices, tokens } = await choose(actor, question, task.moves, retry);
     allowance.spend(tokens);
+    let made: Move['name'] | undefined;
+    // Each is recorded only once the one before has ended, which `recoveryOf` relies on.
+    for (const [at, choice] of choices.entries()) {
+      if (at > 0 && allowance.spent) break;
+      const cost = at === 0 ? tokens : { input: 0, output: 0 };
+      made = (await this.#carryOut({ ...task, node }, graph, choice, cost, heard)) ?? made;
+    }
+    return made;
+  }
+
+  /** `heard` is the index of the operator's last words that the model was given. */
+  async #carryOut(
+    task: Task,
+    graph: readonly GraphNode[],
+    choice: Choice,
+    tokens: Tokens,
+    heard: number,
+  ): Promise<Move['name'] | undefined> {
+    const { ledger, watch, tell } = this.#session;
+    const [{ node }, { move, reasoning }, proposing] = [task, choice, this.#proposing];
+    this.#allowance.steps++;
     const words = await maskedLine(choice.words, MAX_WORDS);
     const about = { phase: phaseOf(task, move?.name), node: node?.id ?? null };
     const confidence = reasoning?.confidence;
     const alternatives = reasoning?.alternatives.map(({ category }) => category);
     const event = {
       ...about,
-      model: actor.name,
+      model: this.#options.actor.name,
       move: move?.name ?? null,
       confidence,
       alternatives,
@@ -200,7 +221,7 @@ class Run {
     const result =
       choice.move === null
         ? unmade('invalid', choice.fault)
-        : ((await this.#obstacle(about.node, choice.move)) ??
+        : ((await this.#obstacle(about.node, choice.move, heard)) ??
           (await perform(this.#session, choice.move, context)));
     await this.#end(step, move, result);
     watch.signal.throwIfAborted();
@@ -208,9 +229,8 @@ class Run {
   }
 
   /** What keeps a move from being made: the operator has spoken since, or it is a repeat. */
-  async #obstacle(node: string | null, move: Move): Promise<Result | null> {
+  async #obstacle(node: string | null, move: Move, heard: number): Promise<Result | null> {
     const { journal, watch } = this.#session;
-    const heard = journal.steered;
     await watch.proceed();
     await journal.catchUp();
     if (journal.steered !== heard) return unmade('refused', 'The operator has said something new.');
@@ -240,13 +260,21 @@ class Run {
   }
 
   async #end(step: number, move: Move | null, result: Result): Promise<void> {
-    const { ledger, tell } = this.#session;
+    const { toolbox, journal, tell } = this.#session;
     const { outcome, evidence, reader, ...note } = result;
     const event = { type: 'step_end', step, outcome, evidence, reader } as const;
-    await ledger.write((tx) => appendWith(ledger, tx, event, note));
+    const { snapshot, now } = toolbox.gate.state;
+    await journal.end(event, note, mayCapture(snapshot, now));
     if (reader) this.#allowance.spend(reader.tokens);
     this.#allowance.note(move, result);
-    tell({ event: 'result', step, outcome, ...note });
+    tell({
+      event: 'result',
+      step,
+      outcome,
+      did: note.did,
+      result: note.result,
+      untrusted: note.untrusted,
+    });
   }
 }
 

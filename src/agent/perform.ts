@@ -14,10 +14,12 @@ import { parseTarget } from '../policy/scope/target.js';
 import { makeCall, PROPOSED, resumeCall } from './call.js';
 import { withheld } from './doubt.js';
 import { callText, maskedLine } from './masked.js';
-import { type Call, isCall, type Move, type MoveOf } from './moves.js';
+import { type Call, isCall, isLook, type Look, type Move, type MoveOf } from './moves.js';
+import { readAgain } from './observe.js';
 import { wasDropped } from './orders.js';
 import { enter, PHASE, placeOf } from './phases.js';
 import { recoveryOf } from './recover.js';
+import { search } from './search.js';
 import type { Result, Session } from './session.js';
 
 export interface StepContext {
@@ -52,6 +54,16 @@ async function call(session: Session, move: Call, context: StepContext): Promise
   else if (node && evidence.length > 0) await change(session, node, { evidence });
   return done;
 }
+
+async function look(session: Session, move: Look, { node, graph }: StepContext): Promise<Done> {
+  if (move.name === 'search') return search(session, move, graph);
+  const done = await readAgain(session, move);
+  if (node) await change(session, node, { evidence: [move.evidence] });
+  return done;
+}
+
+const lookText = (move: Look): string =>
+  move.name === 'search' ? `search for ${move.words}` : `read evidence ${move.evidence}`;
 
 async function hypothesize(
   { toolbox, ledger, tell }: Session,
@@ -91,7 +103,7 @@ async function file(session: Session, move: MoveOf<'finding'>, node: GraphNode):
   const { engagement } = session.toolbox;
   const adding = addFinding(engagement, session.ledger, {
     ...{ title, severity, evidence, cwe, description, impact, fix },
-    target: node.target,
+    target: move.target ?? node.target,
     source: `remit run, ${node.id}`,
   });
   const { finding } = await alertGrave(engagement, session.ledger, adding);
@@ -102,6 +114,7 @@ async function file(session: Session, move: MoveOf<'finding'>, node: GraphNode):
 async function carryOut(session: Session, move: Move, context: StepContext): Promise<Done> {
   const { node } = context;
   if (isCall(move)) return call(session, move, context);
+  if (isLook(move)) return look(session, move, context);
   if (move.name === 'hypothesize') return hypothesize(session, move, node);
   if (move.name === 'conclude' && node) return conclude(session, move, node);
   if (move.name === 'finding' && node) return file(session, move, node);
@@ -112,6 +125,7 @@ async function carryOut(session: Session, move: Move, context: StepContext): Pro
 async function begin(session: Session, move: Move, context: StepContext): Promise<string | null> {
   const { toolbox, ledger, journal } = session;
   const { step, node, graph, confidence, resumed, proposing } = context;
+  if (isLook(move)) return null;
   if (isCall(move)) {
     if (proposing) return null;
     if (resumed && (await recoveryOf(toolbox.engagement, ledger, step, move)).recovery !== 'again')
@@ -128,7 +142,11 @@ async function begin(session: Session, move: Move, context: StepContext): Promis
 }
 
 export async function perform(session: Session, move: Move, context: StepContext): Promise<Result> {
-  const did = isCall(move) ? await callText(move) : move.name;
+  const did = isCall(move)
+    ? await callText(move)
+    : isLook(move)
+      ? await maskedLine(lookText(move))
+      : move.name;
   const doubt = await begin(session, move, context);
   if (doubt) return { did, outcome: 'withheld', result: doubt };
   try {

@@ -17,7 +17,7 @@ export type Placed = Pick<PhaseEvent, 'to' | 'why'>;
 export const actionsIn = (call: Call): readonly string[] =>
   actionsOf(call.action, call.name === 'command' ? toolIn(call.command) : undefined);
 
-const isAttack = (call: Call): boolean => strictness(actionsIn(call)[0] as string) > 1;
+export const isAttack = (call: Call): boolean => strictness(actionsIn(call)[0] as string) > 1;
 
 /** The nearest hypothesis above this one that an attack bore out. */
 async function footholdOf(node: GraphNode, graph: readonly GraphNode[], journal: Journal) {

@@ -164,3 +164,37 @@ test('the model is given every prose rule, and its commands work apart from the 
   expect.soft(rules.filter((rule) => !told.includes(rule))).toEqual([]);
   expect([report, engagement.path('work/made')].map(existsSync)).toEqual([true, true]);
 });
+
+test('each call of a reply is a step, and a decision waits for their results', async () => {
+  const target = await site();
+  const engagement = await engagementAt('L3');
+  const get = (path) => move('request', { url: `${target.url}/${path}` });
+  const early = move('hypothesize', { hypotheses: [{ target: target.url, hypothesis: 'early' }] });
+  const replies = [
+    { calls: [get('a'), move('request'), get('b'), early] },
+    { calls: [...'1234567'].map(get) },
+  ];
+  const script = (asked) =>
+    asked.phase === 'reader'
+      ? { text: '', stop: 'content_filter' }
+      : (replies.shift() ?? survey([])(asked));
+  const ending = await runScript(engagement, script);
+  expect(target.requests.map(({ url }) => url.slice(1)).join('')).toBe('ab12345');
+  expect([ending.cause, ending.graph]).toEqual(['exhausted', []]);
+  const results = resultsOf(ending).map(({ result }) => result);
+  expect(results.slice(0, 4)).toEqual([
+    expect.stringMatching(/^HTTP 200.*The reader gave no fields/),
+    expect.stringContaining('will not do. url'),
+    expect.stringMatching(/^HTTP 200/),
+    expect.stringContaining('in a reply of its own'),
+  ]);
+  expect(results[9]).toContain('Give at most 6');
+  const steps = await engagement.log('--type', 'step');
+  expect(steps.slice(0, 5).map(({ tokens }) => tokens.input > 0)).toEqual([
+    true,
+    false,
+    false,
+    false,
+    true,
+  ]);
+});

@@ -82,19 +82,29 @@ test('a call at or under its threshold is not made unasked, and raises an alert'
   const [target, engagement] = [await site(), await engagementAt('L4')];
   const get = (path, confidence, action) =>
     move('request', { url: target.url + path, confidence, action });
+  const post = (...given) => move('request', { ...get(...given).input, method: 'POST' });
   const replies = [
-    get('/recon', 0.3, 'recon'),
-    get('/recon', 0.99, 'recon'),
-    get('/other', 0.31),
-    get('/recon', 0.5, 'recon'),
+    get('/look', 0.01, 'recon'),
+    post('/recon', 0.3, 'recon'),
+    post('/recon', 0.99, 'recon'),
+    post('/other', 0.31),
+    post('/recon', 0.5, 'recon'),
     move('hypothesize', { hypotheses: [{ target: target.url, hypothesis: 'weak' }] }),
-    get('/probe-low', 0.6),
-    get('/probe', 0.61),
+    get('/long-shot', 0.01),
+    post('/probe-low', 0.6),
+    post('/probe', 0.61),
     get('/exploit-low', 0.7, 'exploit'),
     get('/exploit', 0.71, 'exploit'),
   ];
   const ending = await runScript(engagement, inTurn(replies, survey([])), { reader: false });
-  expect(pathsAt(target)).toEqual(['/other', '/recon', '/probe', '/exploit']);
+  expect(pathsAt(target)).toEqual([
+    '/look',
+    '/other',
+    '/recon',
+    '/long-shot',
+    '/probe',
+    '/exploit',
+  ]);
   expect(outcomesOf(ending).filter((outcome) => outcome === 'withheld')).toHaveLength(4);
   const alerts = only(await logOf(engagement), 'alert').filter((a) => a.kind === 'low_confidence');
   expect(alerts.map(({ message }) => message)).toEqual([
@@ -107,8 +117,8 @@ test('a call at or under its threshold is not made unasked, and raises an alert'
     event === 'approval' &&
     answerProposal(findEngagement(engagement.folder), proposal, 'approved', { why: 'try it' });
   const options = { reader: false, onProgress };
-  await runScript(engagement, inTurn([get('/asked', 0.1)], survey([])), options);
-  expect(pathsAt(target).slice(4)).toEqual(['/asked']);
+  await runScript(engagement, inTurn([post('/asked', 0.1)], survey([])), options);
+  expect(pathsAt(target).slice(6)).toEqual(['/asked']);
 });
 
 test('each change of phase is on record before anything is done in the new one', async () => {

@@ -14,9 +14,9 @@ import {
   readFields,
   readPlace,
 } from './finding-input.js';
-import { union, withProofs } from './finding-merge.js';
+import { MCP_SOURCE, union, withProofs } from './finding-merge.js';
 import { type NewPicture, placePictures, restrictedPictures } from './finding-pictures.js';
-import { kindAt, tieEvidence, unproven } from './finding-proof.js';
+import { kindAt, onlyHostReached, tieEvidence, unproven } from './finding-proof.js';
 import { lastAuthorized } from './last-roe.js';
 import { maskedContent } from './masker.js';
 import { contentOf, contentText } from './redact.js';
@@ -68,13 +68,16 @@ async function readPlaces(given: NewFinding['target'], masker: Masker): Promise<
 }
 
 /** Each URL in the evidence without its query, and each other host that it is about. */
-async function placesOfEvidence(items: readonly Evidence[]): Promise<Place[]> {
+async function placesOfEvidence(ledger: Ledger, items: readonly Evidence[]): Promise<Place[]> {
   const urls = items.flatMap(({ content }) =>
     content?.kind === 'http' ? content.url.replace(/[?#].*/s, '') : [],
   );
   const places = await readPlaces(union(urls), new Masker());
-  const hosts = items
-    .flatMap(({ decision, record }) => decision?.host ?? record.host ?? [])
+  const named = await Promise.all(
+    items.map((item) => item.decision?.host ?? item.record.host ?? onlyHostReached(ledger, item)),
+  );
+  const hosts = named
+    .flatMap((host) => host ?? [])
     .filter((host) => !places.some(({ target }) => target.host === host));
   return [...places, ...(await readPlaces(union(hosts), new Masker()))];
 }
@@ -107,7 +110,12 @@ export async function addFinding(
   const { title = '', ...read } = await readFields({ ...input, title: input.title ?? '' }, masker);
   const design = input.design || undefined;
   const given = await readPlaces(target, masker);
-  const place = given.length > 0 ? given : await placesOfEvidence(items);
+  const place = given.length > 0 ? given : await placesOfEvidence(ledger, items);
+  // A model cites its login and its control too, and nobody is there to see those become places.
+  if (input.source === MCP_SOURCE && given.length === 0 && place.length > 1)
+    throw new InputError(
+      `The evidence is of ${place.length} URLs or hosts. Say which has the weakness with --target.`,
+    );
   if (place.length === 0 && !design)
     throw new InputError('Say where it is with --target: a host, host:port or URL.');
   const targets = place.map((each) => each.target);

@@ -99,6 +99,25 @@ export async function findTies(
   return wants.map(best);
 }
 
+/** The target that a command reached, or null if it reached none or several. */
+export async function onlyHostReached(
+  ledger: LedgerReader,
+  { id, record: { of: run } }: Evidence,
+): Promise<string | null> {
+  if (run === undefined) return null;
+  let host: string | null = null;
+  for await (const rows of ledger.scan(run)) {
+    for (const { index, leaf } of rows) {
+      if (index >= id) return host;
+      const record = JSON.parse(leaf) as LedgerRecord;
+      if (!carried(record) || record.run !== run || record.stage === 'lookup') continue;
+      if (host !== null && record.host !== host) return null;
+      host = record.host;
+    }
+  }
+  return host;
+}
+
 export interface Tied {
   readonly proofs: Proof[];
   /** For each target, a decision that let traffic go to its host, if an item is proof for it. */

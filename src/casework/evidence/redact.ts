@@ -113,14 +113,14 @@ export const sensitiveParts = async (content: Content): Promise<string[]> =>
 export const secretsOf = async (content: Content): Promise<Secret[]> =>
   (await scan(content)).secrets;
 
-/** Decoded and masked. What a person reads goes through `maskedContent`, which adds labels. */
+/** Decoded and masked. People and models read items through `masker.ts`, which adds labels. */
 export async function redactContent<Kind extends Content>(
   content: Kind,
   options: MaskOptions = {},
 ): Promise<Kind> {
   let { copy, holds } = await scan(content, options);
   for (let round = 1; round < MAX_ROUNDS && holds.length > 0; round++)
-    ({ copy, holds } = await scan(copy, { label: options.label }));
+    ({ copy, holds } = await scan(copy, { label: options.label, own: options.own }));
   return copy as Kind;
 }
 

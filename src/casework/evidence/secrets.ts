@@ -40,8 +40,10 @@ export interface MaskOptions {
   readonly also?: readonly string[] | undefined;
   /** Secrets that were found elsewhere. */
   readonly known?: readonly Secret[] | undefined;
-  /** Names a value. Without it, every mask is alike, also those that were there. */
-  readonly label?: ((value: string) => string | null) | undefined;
+  /** Names a value. `guessable` is true of a password, in any of its spellings. */
+  readonly label?: ((value: string, guessable: boolean) => string | null) | undefined;
+  /** What the reader of the copy wrote itself. No value in this is masked. */
+  readonly own?: string | undefined;
   /** A value that is part of this is masked where it was found, and not sought elsewhere. */
   readonly host?: string | undefined;
   /** Kinds that are left as they are. */
@@ -52,6 +54,8 @@ const COLOUR = /\x1b\[[\d;?]{0,40}[a-zA-Z]/g;
 /** Fewer characters before test input are part of it, as in `1' OR …`. */
 const SHORTEST_LEAD = 3;
 const MAX_KNOWN_CHARACTERS = 50_000;
+/** A longer credential is taken to be a random key. */
+const LONGEST_GUESSABLE = 19;
 let vendors: Promise<Detector> | undefined;
 
 async function vendorSpans(): Promise<Detector> {
@@ -96,7 +100,11 @@ function spansIn(layers: Layer[], known: Passage['known'], ids: Set<string>, ven
   });
 }
 
-const isMasked = (value: string): boolean => /^[\s"'\\]*$/.test(value.replace(MASKED, ''));
+/** What stands for a secret that the gate holds. A model must be able to read it, and send it. */
+const PLACEHOLDER = /REMIT_SECRET_\w+_[\da-f]{6}/g;
+
+const isMasked = (value: string): boolean =>
+  /^[\s"'\\]*$/.test(value.replace(MASKED, '').replace(PLACEHOLDER, ''));
 
 /** One spelling for a value however it was escaped, so that it has one label. */
 const canonical = (value: string): string =>
@@ -120,22 +128,52 @@ function fitting(values: readonly string[]): string[] {
     .flatMap(spellings);
 }
 
+/** Whether a value stands in `own` as whole words, however either is escaped. */
+function ownFinder(own: string): (value: string) => boolean {
+  const texts = own ? [own, canonical(own)] : [];
+  return (value) =>
+    texts.some((text) =>
+      [value, canonical(value)].some((sought) => {
+        for (
+          let at = sought ? text.indexOf(sought) : -1;
+          at >= 0;
+          at = text.indexOf(sought, at + 1)
+        )
+          if (!/[a-z\d]/i.test(text.charAt(at - 1) + text.charAt(at + sought.length))) return true;
+        return false;
+      }),
+    );
+}
+
+const guessableIn = (secrets: readonly Secret[]): Set<string> =>
+  new Set(
+    secrets
+      .filter(({ kind }) => kind === 'credential')
+      .map(({ value }) => [value, ...spellings(value)].map(canonical))
+      .filter((all) => all.some(({ length }) => length <= LONGEST_GUESSABLE))
+      .flat(),
+  );
+
 /** Masks texts that belong together: a value found in one is masked in all. */
 export async function maskTogether(
   passages: readonly Passage[],
-  { also = [], known = [], label, host = '', keep = [] }: MaskOptions = {},
+  { also = [], known = [], label, own = '', host = '', keep = [] }: MaskOptions = {},
 ): Promise<{ texts: string[]; secrets: Secret[] }> {
   const vendor = await vendorSpans();
   const secrets: Secret[] = [];
   try {
     const ids = new Set(passages.flatMap(({ text }) => objectIdsIn(text)));
     const sought = new Set<string>();
+    const isOwn = ownFinder(own);
     const scanned = passages.map(({ text: coloured, known }) => {
       // Colour codes could part a name from its value.
       const text = coloured.replace(COLOUR, '');
       const layers = layersOf(text);
       const spans = spansIn(layers, known, ids, vendor).filter(
-        ({ start, end, kind }) => !keep.includes(kind) && !isMasked(text.slice(start, end)),
+        ({ start, end, kind }) =>
+          !keep.includes(kind) &&
+          !isMasked(text.slice(start, end)) &&
+          !isOwn(text.slice(start, end)),
       );
       let reach = 0;
       for (const { start, end, kind } of spans) {
@@ -153,12 +191,14 @@ export async function maskTogether(
       values.filter((value) => !host.includes(value)),
       [...also, ...also.flatMap(spellings)],
     );
+    const guessable = guessableIn(label ? secrets : []);
+    const nameOf = (value: string) => label?.(value, guessable.has(value)) ?? null;
     const texts = scanned.map(({ coloured, text, layers, spans }) => {
       const all = [...spans, ...repeatsIn(layers, find)];
       if (all.length === 0) return coloured;
-      return withMasks(text, all, (value) => label?.(canonical(value)) ?? null);
+      return withMasks(text, all, (value) => nameOf(canonical(value)));
     });
-    return { texts: label ? texts : texts.map((text) => text.replace(MASKED, MASK)), secrets };
+    return { texts, secrets };
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     return { texts: passages.map(() => MASK), secrets: [{ kind: 'unreadable', value: '' }] };

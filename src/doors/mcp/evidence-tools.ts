@@ -6,12 +6,14 @@ import { addFinding } from '../../casework/evidence/finding-add.js';
 import { findingById } from '../../casework/evidence/finding-book.js';
 import { PROSE } from '../../casework/evidence/finding-input.js';
 import { MCP_SOURCE } from '../../casework/evidence/finding-merge.js';
+import { modelText } from '../../casework/evidence/masker.js';
 import { contentOf } from '../../casework/evidence/redact.js';
+import { searchEvidence } from '../../casework/evidence/search.js';
 import { type Evidence, Vault } from '../../casework/evidence/vault.js';
 import { withLedger } from '../../ledger/open.js';
 import { suspectOf } from '../../monitor/screen/screen.js';
 import { alertGrave } from '../toolbox/finding-alerts.js';
-import { MAX_SHOWN, maskedText, shown } from './target-text.js';
+import { MAX_SHOWN, shown } from './target-text.js';
 import { id, next, offset, pageOf, READS, RECORDS, target, tool } from './tool.js';
 
 const LISTED = 25;
@@ -24,6 +26,7 @@ const item = z.object({
   class: z.string(),
   scope_ref: z.string().nullable(),
   content: z.string().describe('Masked, inside <untrusted>.'),
+  offset: z.number().optional().describe('In a search, where in the item this content starts.'),
 });
 
 const itemOf = ({ id, record, decision, class: held }: Evidence, content: string) => ({
@@ -54,18 +57,34 @@ export const readEvidence = tool({
   name: 'read_evidence',
   title: 'Read evidence',
   description:
-    'With an ID, reads that exchange, output or file. Without, lists the items, the newest first. Secrets and personal data are always masked, and nothing here can reveal them.',
+    'With an ID, reads that exchange, output or file. Without, lists the items, the newest first. A secret or personal datum shows as a label, which is the same wherever the value is, and nothing here can reveal it.',
   annotations: READS,
-  input: { id: id.optional(), offset },
+  input: {
+    id: id.optional(),
+    search: z
+      .string()
+      .max(200)
+      .optional()
+      .describe('List only items with all of these words or labels.'),
+    offset,
+  },
   output: { items: z.array(item), next },
-  run: ({ id, offset }, { engagement }) =>
+  run: ({ id, search, offset }, { engagement }) =>
     withLedger(engagement, async (ledger) => {
       const vault = await Vault.open(ledger);
-      if (id === undefined)
-        return { outcome: 'ok', ...(await listItems(vault, offset || Number.MAX_SAFE_INTEGER)) };
+      const before = offset || Number.MAX_SAFE_INTEGER;
+      if (id === undefined && search?.trim()) {
+        const { hits, next } = await searchEvidence(vault, search, before);
+        const items = hits.map(({ item, text, at }) => ({
+          ...itemOf(item, shown(sourceOf(item), text, at, SUMMARY).content),
+          offset: at,
+        }));
+        return { outcome: 'ok', items, next };
+      }
+      if (id === undefined) return { outcome: 'ok', ...(await listItems(vault, before)) };
       const one = await vault.get(id);
       const original = contentOf(one);
-      const text = await maskedText(original);
+      const text = await modelText(ledger, one);
       const { content, left_out } = shown(
         sourceOf(one),
         text,
@@ -110,7 +129,9 @@ export const addFindingTool = tool({
   input: {
     title: z.string(),
     evidence: z.array(id).min(1).max(50).describe('IDs from http_request or run_command.'),
-    target: target.optional().describe("By default, the evidence's own URL or host."),
+    target: target
+      .optional()
+      .describe('Where the weakness is. Needed unless all the evidence is of one URL or host.'),
     severity: z.enum(SEVERITIES).optional(),
     cvss: z.string().max(300).optional().describe('A CVSS vector.'),
     cwe: id.optional(),

@@ -1,15 +1,15 @@
 // Whatever a target may have written reaches a model through here: masked, then capped, then wrapped.
 
 import { formatHead } from '../../base/http-head.js';
-import { contentText } from '../../casework/evidence/content-text.js';
-import { redactContent } from '../../casework/evidence/redact.js';
+import { modelContent, ownInput } from '../../casework/evidence/masker.js';
 import { maskText } from '../../casework/evidence/secrets.js';
+import type { Ledger } from '../../ledger/ledger.js';
 import { suspectOf } from '../../monitor/screen/screen.js';
 import { suspectIn } from '../../monitor/screen/suspect.js';
-import { type Content, type HttpContent, type Message, wholeBody } from '../../records/content.js';
+import { type HttpContent, type Message, wholeBody } from '../../records/content.js';
 import type { CommandCall, Ran } from '../toolbox/command-call.js';
 import type { HttpCall } from '../toolbox/http-call.js';
-import type { Answered } from '../toolbox/toolbox.js';
+import type { Answered, Toolbox } from '../toolbox/toolbox.js';
 import { untrusted } from '../toolbox/untrusted.js';
 
 export const MAX_SHOWN = 16_000;
@@ -38,8 +38,8 @@ export function shown(
 export const showText = async (from: string, text: string): Promise<string> =>
   shown(from, await maskText(text)).content;
 
-export const maskedText = async (content: Content): Promise<string> =>
-  contentText(await redactContent(content));
+/** Nothing is sent without a ledger, so a toolbox that has an answer has one. */
+const ledgerOf = ({ gate }: Toolbox): Ledger => gate.state.ledger as Ledger;
 
 function message(
   start: [string, string, string],
@@ -50,8 +50,13 @@ function message(
   return { head, body };
 }
 
-/** It is masked with its request, so that a secret which the target echoes is known as one. */
-export async function showResponse(from: string, call: HttpCall, answer: Answered): Promise<Shown> {
+/** What the model sent is not masked where the target echoes it. */
+export async function showResponse(
+  toolbox: Toolbox,
+  from: string,
+  call: HttpCall,
+  answer: Answered,
+): Promise<Shown> {
   const { url, method = 'GET', headers = {}, body = '' } = call;
   // A masked copy has a length of its own, which must not pass for the target's.
   const pairs = answer.headers.flatMap((name, at, all) =>
@@ -70,7 +75,7 @@ export async function showResponse(from: string, call: HttpCall, answer: Answere
     ),
     response: message(['HTTP/1.1', String(answer.status), ''], pairs, read),
   };
-  const { response } = await redactContent(content);
+  const { response } = await modelContent(ledgerOf(toolbox), content, ownInput(call));
   const { head, body: masked } = response as Message;
   // The length of the whole is not known, so the copy's note of it would be wrong.
   const text = String(masked.kept).replace(/\n\[cut: \d+ of \d+ bytes were kept\]$/, (note) =>
@@ -81,10 +86,15 @@ export async function showResponse(from: string, call: HttpCall, answer: Answere
 }
 
 /** A long output shows its start and its end, where a tool's summary and errors are. */
-export async function showOutput(from: string, { command }: CommandCall, ran: Ran): Promise<Shown> {
+export async function showOutput(
+  toolbox: Toolbox,
+  from: string,
+  { command }: CommandCall,
+  ran: Ran,
+): Promise<Shown> {
   const output = wholeBody(ran.output);
   const content = { kind: 'command', command, status: ran.status, output } as const;
-  const copy = await redactContent(content);
+  const copy = await modelContent(ledgerOf(toolbox), content, ownInput({ command }));
   const text = String(copy.output.kept);
   const left_out = Math.max(0, text.length - MAX_SHOWN);
   const half = MAX_SHOWN / 2;

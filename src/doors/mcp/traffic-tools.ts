@@ -103,7 +103,7 @@ export const httpRequest = tool({
       record,
       evidence: answer.evidence,
     };
-    const shown = await showResponse(from, call, answer);
+    const shown = await showResponse(toolbox, from, call, answer);
     return {
       outcome: 'ok',
       ...facts,
@@ -135,7 +135,7 @@ export const runCommand = tool({
     );
     if (ran.outcome !== 'ran') return setback('command', ran);
     const from = (ran.reached.length === 1 && ran.reached[0]) || 'command';
-    const shown = await showOutput(from, call, ran);
+    const shown = await showOutput(toolbox, from, call, ran);
     const hosts = [
       ...ran.reached.map((host) => `reached ${host}`),
       ...ran.refusals.map(
