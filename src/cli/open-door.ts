@@ -7,6 +7,7 @@ import { jumpHostOf } from '../gate/network/jump-host.js';
 import type { Network } from '../gate/network/network.js';
 import { Resolver } from '../gate/network/resolver.js';
 import type { RunPlan } from '../gate/run.js';
+import type { Secrets } from '../gate/secrets/secret.js';
 import { incompleteLines } from '../monitor/shortfalls.js';
 import type { Door } from '../records/events.js';
 import { announce } from './announce.js';
@@ -29,6 +30,7 @@ export interface OpenDoor {
 export interface Plan extends RunPlan {
   /** Waits for a person to answer, where the run needs approval. */
   readonly wait?: boolean | undefined;
+  readonly secrets?: Secrets | undefined;
 }
 
 /** Standard input is the tool's, unless it is a terminal. */
@@ -42,12 +44,12 @@ export async function openDoor(
   engagement: Engagement,
   door: Door,
   flags: GateFlags,
-  { wait = false, ...plan }: Plan = { targets: [] },
+  { wait = false, secrets, ...plan }: Plan = { targets: [] },
 ): Promise<OpenDoor | null> {
   const clientCertificates = await loadClientCertificates(flags.clientCert, askPassphrase);
   const run = await Run.start(engagement, {
     resolver: new Resolver(flags),
-    caller: { door, via: jumpHostOf(flags.via), clientCertificates, ...callerOf(flags) },
+    caller: { door, via: jumpHostOf(flags.via), clientCertificates, secrets, ...callerOf(flags) },
     plan: { ...plan, passthrough: flags.passthrough, byHost: true, wait },
     ask: askAtTerminal(engagement, wait),
     failedStatus: EXIT.execFailed,

@@ -7,6 +7,7 @@ import { wantsReason } from '../policy/roe/run-reason.js';
 import { actionsOf, isHarsh } from '../policy/scope/actions.js';
 import { barred, type RefusalCause } from '../policy/scope/decide.js';
 import { isGated } from '../policy/scope/gating.js';
+import { refusals } from '../policy/scope/refusals.js';
 import { parseTarget } from '../policy/scope/target.js';
 import { toolIn } from '../policy/scope/tool-in.js';
 import { toolName } from '../policy/scope/tool-name.js';
@@ -50,7 +51,7 @@ export type Ask = (input: ProposalInput) => Promise<[proposal: number, RefusalCa
 
 export async function requirementOf(
   gate: Gate,
-  { passthrough: _, upFront, byHost: __, wait: ___, ...about }: RunPlan,
+  { passthrough, upFront, byHost: _, wait: __, ...about }: RunPlan,
   caller = gate.state.caller,
 ): Promise<Requirement> {
   const { authorization } = gate.state.snapshot;
@@ -70,6 +71,7 @@ export async function requirementOf(
   if (!authorization || !conduct) return { input };
   const unexplained = wantsReason(authorization.roe, { door, actor, why: reason });
   if (unexplained) return refused(['forbidden', unexplained]);
+  if (passthrough && actor === 'agent') return refused(['forbidden', refusals.agentUnopened]);
   if (!command) return { input, approval: input.request !== undefined };
 
   const gated = isGated(conduct, input, targets);

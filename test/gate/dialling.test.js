@@ -442,12 +442,15 @@ test('a door listens on loopback only, and says when its port is taken', async (
 });
 
 const SHARED = {
-  in_scope_targets: ['app.lab.test', '*.wild.test', 'db-*.lab.test', '127.0.0.2'],
+  in_scope_targets: ['app.lab.test', '*.wild.test', 'db-*.lab.test', '127.0.0.2'].map((host) => ({
+    host,
+    methods: ['GET'],
+  })),
   out_of_scope_targets: ['hr.lab.test'],
   supporting_hosts: ['cdn.test'],
 };
 
-test('the neighbours at an address are the targets and exclusions that are served there', async () => {
+test('the neighbours at an address are the exclusions and the targets with rules that are served there', async () => {
   const names = { 'app.lab.test': at127(1), 'hr.lab.test': [['CNAME', 'x.test'], ...at127(1, 2)] };
   const [clock, open] = [heldClock(), await openNetwork(SHARED, { zone: names })];
   const { network, at, gate, asked } = open;

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Engagement, findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
+import { providerOf } from '../../base/provider-keys.js';
 import { commandFiles } from '../../doors/command-files.js';
 import { KeeperLink } from '../../doors/sandbox/keeper-link.js';
 import { becomeOwner } from '../../doors/sandbox/owner.js';
@@ -21,6 +22,7 @@ import { toolName } from '../../policy/scope/tool-name.js';
 import type { OpenDoor } from '../open-door.js';
 import { type Common, type GateFlags, numberFlag } from '../options.js';
 import { EXIT, reportBug, setRawTerminal, tell } from '../output.js';
+import { withholdKeys } from '../withhold-keys.js';
 
 export interface Flags extends Common, GateFlags {
   readonly work?: string;
@@ -51,7 +53,7 @@ function settingOf(flags: Flags, variables: Record<string, string>): string[] {
     resolver,
     passthrough,
   } = flags;
-  // A variable that is passed by name was kept off the screen on purpose.
+  // A variable that is passed by name was kept off the screen on purpose, and a key always is.
   const unseen = (name: string): string =>
     `${name} (SHA-256 ${hash('sha256', variables[name] ?? '').slice(0, 32)})`;
   return [
@@ -60,7 +62,10 @@ function settingOf(flags: Flags, variables: Record<string, string>): string[] {
     ...readOnly.map((path) => `--read-only ${resolve(path)}`),
     flags.toolCall && '--tool-call',
     ...mount.map((path) => `--mount ${resolve(path)}`),
-    ...env.map((text) => `--env ${text.includes('=') ? text : unseen(text)}`),
+    ...env.map((text) => {
+      const [name = ''] = text.split('=', 1);
+      return `--env ${name === text || providerOf(name) ? unseen(name) : text}`;
+    }),
     hosts !== undefined && `--hosts ${resolve(hosts)}`,
     resolver !== undefined && `--resolver ${resolver}`,
     passthrough && '--passthrough',
@@ -152,7 +157,9 @@ async function runTool(
   const engagement = findEngagement(given.engagement);
   becomeOwner(engagement, terminal?.slave);
   const flags = given.shell ? { ...given, work: shellWorkFolder(engagement, given.work) } : given;
-  const variables = variablesOf(flags.env ?? []);
+  const named = variablesOf(flags.env ?? []);
+  const withheld = flags.agent ? withholdKeys(named) : null;
+  const variables = withheld?.variables ?? named;
   // Before anyone is asked to approve a run that could not start.
   if (flags.work !== undefined) workFolder(engagement, flags.work);
   const home = flags.home === undefined ? undefined : homeFolder(engagement, flags.home);
@@ -162,6 +169,7 @@ async function runTool(
     ...planOf(engagement, flags, command),
     ...(flags.shell && { command: undefined, shell: true }),
     upFront: flags.toolCall,
+    secrets: withheld?.secrets,
     wait: flags.wait || (process.stdin.isTTY && process.stderr.isTTY),
   };
   const listen =
@@ -186,6 +194,7 @@ async function runTool(
       const work = workFolder(engagement, flags.work);
       rememberMounts(engagement, flags.mount ?? []);
       if (work.note !== null) tell(work.note);
+      if (!flags.quiet) for (const note of withheld?.notes ?? []) tell(note);
       attendant = attend?.(door, keeper, work.path);
       const job = {
         ...attendant?.job,

@@ -2,7 +2,7 @@
 import type { ActiveRequest } from '../../gate/network/active-request.js';
 import type { Network } from '../../gate/network/network.js';
 import type { Answer, Program, Stage } from '../../policy/scope/request.js';
-import type { Malformed, Target } from '../../policy/scope/target.js';
+import type { Target } from '../../policy/scope/target.js';
 import type { Certificates } from './certificates.js';
 
 export interface Door {
@@ -11,8 +11,6 @@ export interface Door {
   readonly passthrough: boolean;
   /** Hears of each HTTP request that is admitted through this door. */
   readonly onRequest?: (active: ActiveRequest) => void;
-  /** Hears each answer's head as the target wrote it. A secret that it adds is taken out of that answer. */
-  readonly onAnswer?: ((head: string) => void) | undefined;
   /** In the sandbox: how `name` led to this address, if the tool looked it up. */
   readonly pinned?: (name: string, address: Answer['address']) => Answer | undefined;
   /** In the sandbox: the /proc folder of the process that made this connection, where it is known. */
@@ -21,11 +19,6 @@ export interface Door {
   readonly sender?: () => { process: string; programs: readonly Program[] } | undefined;
   /** In the sandbox: a name that led to this connection's address, and whose port is excluded. */
   readonly excludedHere?: () => Target | undefined;
-  /**
-   * Given for a whole agent, whose TLS to supporting hosts is left unopened: the targets and
-   * excluded names that this connection's address also serves.
-   */
-  readonly neighbours?: (() => Promise<(Target | Malformed)[]>) | undefined;
 }
 
 /** The stage at which a door asks for a tunnel. */

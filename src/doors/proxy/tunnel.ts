@@ -58,8 +58,6 @@ export class Tunnel {
   async #serve(): Promise<void> {
     const protocol = await this.#firstWords();
     if (protocol === null) return;
-    if (this.#door.passthrough && (await this.#refuseShared(this.#request('passthrough', []))))
-      return;
     if (protocol === 'tls' && !this.#opened) {
       const hello = await peekClientHello(this.#client);
       if (hello?.kind === 'malformed') this.#deny(await this.#refuse(hello));
@@ -149,11 +147,6 @@ export class Tunnel {
     const { gate } = this.#door.network;
     const name = serverName === null ? null : wireHost(serverName, this.#destination.port);
     this.#serverName = name;
-    if (name && this.#door.neighbours && !this.#door.passthrough) {
-      const unopened = this.#request('passthrough', []);
-      const decision = gate.state.review(unopened);
-      if (decision.allowed && decision.role === 'supporting') return this.#serveUnopened(unopened);
-    }
     if (!this.#door.passthrough) {
       const { request } = this.#upstream.link.permit;
       this.#tls = new TlsClient(this.#door, request, hello, this.#destination.port as number);
@@ -261,24 +254,6 @@ export class Tunnel {
     const tool = this.#upstream.link.permit.request.programs?.[0]?.name ?? this.#tls?.name;
     const { events } = this.#door.network.gate.state;
     events.emit('incomplete', { cause, message, host, port: port as number, tool });
-  }
-
-  async #serveUnopened(request: Request): Promise<void> {
-    if (await this.#refuseShared(request)) return;
-    const permit = await this.#admit(request);
-    if (!permit.allowed) return this.#upstream.close();
-    this.#upstream.link.carry(permit);
-    await splice(this.#client, this.#upstream.reader);
-  }
-
-  /** An unseen `Host` header could name anything at the address, so it is judged by all of those. */
-  async #refuseShared(request: Request): Promise<boolean> {
-    const neighbours = (await this.#door.neighbours?.()) ?? [];
-    if (neighbours.length === 0) return false;
-    const also = [...(request.also ?? []), ...neighbours];
-    if ((await this.#admit({ ...request, also })).allowed) return false;
-    this.#upstream.close();
-    return true;
   }
 
   /** Completes the tool's handshake with a certificate from the engagement's authority. */

@@ -2,7 +2,6 @@
 import type { Server, Socket } from 'node:net';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Link } from '../../gate/network/link.js';
-import { Neighbours } from '../../gate/network/neighbours.js';
 import { isLink } from '../../gate/network/network.js';
 import type { Pins } from '../../gate/network/pins.js';
 import type { Failure } from '../../gate/permit.js';
@@ -36,7 +35,6 @@ export class Connections {
   readonly #door: Door;
   readonly #pins: Pins;
   readonly #onBug: (error: unknown) => void;
-  readonly #neighbours: Neighbours | undefined;
   /** Dialled and not yet accepted, by address and port, each with the SYN that it is for. */
   readonly #dialled = new Map<string, Map<Link, Attempt>>();
   readonly #clients = new Set<Socket>();
@@ -44,9 +42,7 @@ export class Connections {
   #unclaimed = 0;
   #accepted = 0;
 
-  constructor(door: Door, pins: Pins, onBug: (error: unknown) => void, wholeAgent = false) {
-    const { gate, resolver } = door.network;
-    this.#neighbours = wholeAgent ? new Neighbours(gate.state, resolver) : undefined;
+  constructor(door: Door, pins: Pins, onBug: (error: unknown) => void) {
     this.#door = door;
     this.#pins = pins;
     this.#onBug = onBug;
@@ -89,15 +85,8 @@ export class Connections {
       this.#clients.add(socket.once('close', () => this.#clients.delete(socket)));
       const address = addressOf(place.address);
       const excludedHere = (): Target | undefined => this.#pins.excludedAt(address, place.port);
-      const others = this.#neighbours;
-      const neighbours =
-        others && (() => others.at(address, place.port, this.#pins.namesAt(address)));
       limitSilence(client, link.socket);
-      new Tunnel(
-        { ...this.#door, excludedHere, neighbours, process: attempt?.sender.process },
-        client,
-        link,
-      )
+      new Tunnel({ ...this.#door, excludedHere, process: attempt?.sender.process }, client, link)
         .run()
         .catch(this.#onBug);
     });

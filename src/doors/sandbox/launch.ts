@@ -20,7 +20,7 @@ export interface Job {
   readonly binds?: readonly Bind[] | undefined;
   /** Variables to set, beyond the clean environment. */
   readonly variables: Readonly<Record<string, string>>;
-  /** The command is an agent, with a model to talk to: TLS to supporting hosts is left unopened. */
+  /** The command is an agent itself, and not one of its tool calls. */
   readonly wholeAgent?: boolean | undefined;
   /** Files that steer the gate, such as `--hosts`. The tool cannot change them. */
   readonly steering?: readonly string[] | undefined;

@@ -74,7 +74,6 @@ export async function runSandboxed(
     { network, certificates, passthrough: options.passthrough, pinned },
     pins,
     options.onBug,
-    options.wholeAgent,
   );
   const names = new NameServer(network, pins, async (ends) => {
     const { sender } = await keeper.ask({ type: 'whose', ends });

@@ -1,5 +1,4 @@
-// Which targets and excluded names are served at an address. A connection there that is left
-// unopened could reach any of them, by its `Host` header.
+// Which names at an address bar QUIC, which is left unopened and could reach any of them.
 import type { Address } from '../../policy/scope/address.js';
 import { type Reach, reach } from '../../policy/scope/reach.js';
 import type { Scope } from '../../policy/scope/scope.js';
@@ -48,15 +47,11 @@ export class Neighbours {
     this.#resolver = resolver;
   }
 
-  /**
-   * `lookedUp` are the names that have led a tool there, which covers wildcard entries. For `udp`, it
-   * gives only those to which QUIC may not go.
-   */
+  /** `lookedUp` are the names that have led a tool there, which covers wildcard entries. */
   async at(
     address: Address,
     port: number,
     lookedUp: readonly string[],
-    protocol?: 'udp',
   ): Promise<(Target | Malformed)[]> {
     const { authorization } = this.#state.snapshot;
     if (!authorization) return [];
@@ -76,12 +71,8 @@ export class Neighbours {
     const listed = survey.get(address.hex) ?? [];
     const names = [...new Set([...listed, ...lookedUp])].map((name) => parseAuthority(name, port));
     return [...names, addressTarget(address, port)]
-      .flatMap((name) => (name.kind === 'malformed' ? [] : { ...name, protocol }))
-      .filter((name) => {
-        if (protocol) return barsQuic(reach(scope, name, 'passthrough'));
-        const reached = reach(scope, name, 'connect');
-        return reached.role ? reached.role === 'target' : reached.why === 'excluded';
-      })
+      .flatMap((name) => (name.kind === 'malformed' ? [] : { ...name, protocol: 'udp' as const }))
+      .filter((name) => barsQuic(reach(scope, name, 'passthrough')))
       .slice(0, MAX_GIVEN);
   }
 

@@ -232,7 +232,7 @@ export class Network {
     if (protocol !== 'udp' || !beginsQuic(first)) return { ...purpose, stage: 'datagram' };
     const request = { ...purpose, stage: 'passthrough' } as const;
     if (!this.gate.state.review(request).allowed) return request;
-    const others = await this.#neighbours.at(address, port as number, lookedUp, protocol);
+    const others = await this.#neighbours.at(address, port as number, lookedUp);
     const answer = purpose.answer ?? { address, aliases: [] };
     return others.length > 0 ? { ...request, also: others, answer } : request;
   }

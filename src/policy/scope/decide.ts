@@ -235,6 +235,7 @@ function forbidden(
   if (conduct.level === 'L0' || (conduct.level === 'L1' && role !== 'supporting')) {
     return ['forbidden', say.level(conduct.level)];
   }
+  // No door leaves an agent's supporting hosts unopened, but older ledgers hold such records.
   return stage === 'passthrough' && role !== 'supporting' ? ['forbidden', say.agentUnopened] : null;
 }
 

@@ -119,7 +119,7 @@ export const refusals = {
   level: (level: string): string =>
     `At autonomy ${level}, agents ${level === 'L0' ? 'are off' : 'only propose'}. A person must do this.`,
   agentUnopened:
-    "An agent's connections to targets are always opened, so --passthrough and tests of a target's own TLS are for a person. A supporting host that shares a target's address can be used only with a path or method rule, which has it opened.",
+    "An agent's connections are always opened, so --passthrough and tests of a target's own TLS are for a person.",
   notStarted: (start: number): string =>
     `The window opens at ${iso(start)}. Wait until then, or have an amendment signed.`,
   expired: (end: number): string =>

@@ -1,13 +1,11 @@
 import { beforeAll, expect, test } from 'vitest';
 import { selfSigned } from '../../support/certificate.js';
 import { connectTo, fetchVia, get, refusalIn, tunnel } from './client.js';
-import { engage, listener, onLoopback, proxyOf, website } from './site.js';
+import { engage, listener, proxyOf, website } from './site.js';
 
-let engagement, proxy, model;
+let engagement, proxy;
 beforeAll(async () => {
-  model = await website();
   engagement = await engage({
-    supporting_hosts: [onLoopback(`sso.lab.test:${model.port}`)],
     rules_of_engagement: { max_autonomy: 'L3' },
   });
   proxy = await proxyOf(engagement, '--passthrough');
@@ -49,13 +47,14 @@ test.each(['api', 'readonly'])('it is refused on %s, which has rules', async (na
   expect(site.connections).toBe(1);
 });
 
-test('it is refused to an agent, but for its supporting hosts', async () => {
-  const site = await website();
-  const agents = await proxyOf(engagement, '--passthrough', '--agent');
-  const host = `app.lab.test:${site.port}`;
-  expect(refusalIn(await connectTo(agents, host).read())).toBe('forbidden');
-  expect(await fetchVia(agents, host)).toContain('saw /;');
-  expect(site.connections).toBe(1);
-  const client = await tunnel(agents, `sso.lab.test:${model.port}`);
-  expect(await client.send(get('/', 'sso.lab.test')).read(/saw /)).toContain('200 OK');
+test('it is refused to an agent', async () => {
+  const { status, stderr } = await engagement.remit(
+    'proxy',
+    '--port',
+    '0',
+    '--passthrough',
+    '--agent',
+  );
+  expect(status).not.toBe(0);
+  expect(stderr).toMatch(/Nothing was started \[forbidden\].*always opened/);
 });

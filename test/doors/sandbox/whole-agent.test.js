@@ -10,7 +10,7 @@ const MODEL = 'model.vendor.test';
 const MODEL_ADDRESS = ADDRESS.sso;
 const AGENT = `
   ask() { curl -sk -m 20 -o /dev/null -w "$1 %{http_code} %{certs}" "\${@:2}" | grep -E "^$1|^Issuer" | xargs; }
-  ask model -H "x-api-key: $MODEL_KEY" https://${MODEL}/v1/messages
+  ask model -H "x-api-key: $ANTHROPIC_API_KEY" https://${MODEL}/v1/messages
   ask target https://app.lab.test/about`;
 
 let lab;
@@ -34,23 +34,31 @@ beforeAll(async () => {
 });
 afterAll(() => lab?.stop());
 
-test.each(['L1', 'L2', 'L3'])('at %s the model is reached unopened', async (level) => {
-  if (level !== 'L1') await engagement.amend(at(level));
-  await lab.seen();
-  const { stdout, stderr } = await engagement.sh(AGENT, '--agent', '--env', 'MODEL_KEY=k3y');
-  const seen = await lab.seen();
-  expect(stdout, stderr).toMatch(/^model 200 .*Issuer:CN ?= ?lab$/m);
-  expect(seen.requests[0].headers['x-api-key']).toBe('k3y');
-  expect(stderr).toMatch(/model\.vendor\.test .*1 unopened connection/);
-  if (level !== 'L3') return expect(seen.packets.app).toBe(0);
-  expect(stdout).toMatch(/^target 200 .*Issuer:.*Remit/im);
-  const stages = (await engagement.log())
-    .filter(({ host }) => host === MODEL)
-    .map(({ stage, type }) => stage ?? type);
-  expect(new Set(stages)).toEqual(
-    new Set(['lookup', 'resolution', 'connect', 'passthrough', 'stream_end']),
-  );
-});
+test.each(['L1', 'L2', 'L3'])(
+  'at %s the model is reached, with its key and uncaptured',
+  async (level) => {
+    if (level !== 'L1') await engagement.amend(at(level));
+    await lab.seen();
+    const { stdout, stderr } = await engagement.sh(
+      AGENT,
+      '--agent',
+      '--env',
+      'ANTHROPIC_API_KEY=sk-planted',
+      '--env',
+      `ANTHROPIC_BASE_URL=https://${MODEL}/v1`,
+    );
+    const seen = await lab.seen();
+    expect(stdout, stderr).toMatch(/^model 200 .*Issuer:.*Remit/im);
+    expect(seen.requests[0].headers['x-api-key']).toBe('sk-planted');
+    expect(stderr).toMatch(/model\.vendor\.test .*1 request/);
+    if (level !== 'L3') return expect(seen.packets.app).toBe(0);
+    expect(stdout).toMatch(/^target 200 .*Issuer:.*Remit/im);
+    const stages = (await engagement.log())
+      .filter(({ host }) => host === MODEL)
+      .map(({ stage, type }) => stage ?? type);
+    expect(new Set(stages)).toEqual(new Set(['lookup', 'resolution', 'connect', 'tls', 'request']));
+  },
+);
 
 test("another server name on the model's connection reaches nothing", async () => {
   const script = `for name in billing.lab.test ads.vendor.test; do
@@ -62,24 +70,17 @@ test("another server name on the model's connection reaches nothing", async () =
 });
 
 test.each([
-  ['app.lab.test', '', []],
-  ['app.lab.test', '', ['--passthrough']],
-  ['billing.lab.test', '', []],
-  ['a.dyn.lab.test', 'getent hosts a.dyn.lab.test;', []],
-])("%s at the model's address is not reached unopened: %s %s", async (name, first, flags) => {
+  ['app.lab.test', ['--passthrough'], /forbidden.*always opened/],
+  ['billing.lab.test', [], /refused +billing\.lab\.test/],
+])("%s is not reached behind the model's name: %s", async (name, flags, says) => {
   await lab.setName(name, [MODEL_ADDRESS]);
-  const script = `${first} curl -sk -m 20 -H 'Host: ${name}' https://${MODEL}/`;
+  const script = `curl -sk -m 20 -H 'Host: ${name}' https://${MODEL}/`;
   await lab.outside(script);
   expect(hostsOf(await lab.seen())).toEqual([name]);
   const { stderr } = await engagement.sh(script, '--agent', ...flags);
-  expect(await lab.seen()).toMatchObject({ requests: [], serverNames: [] });
-  expect(stderr).toMatch(/refused +model\.vendor\.test/);
+  expect(await lab.seen()).toMatchObject({ requests: [] });
+  expect(stderr).toMatch(says);
   await lab.setName(name, [ADDRESS.api]);
-});
-
-test("one command of an agent's has its supporting hosts opened", async () => {
-  const { stdout } = await engagement.sh(AGENT, '--agent', '--tool-call');
-  expect(stdout).toMatch(/^model 200 .*Issuer:.*Remit/im);
 });
 
 test('its home outlasts it, and a mount stays read-only', async () => {
@@ -107,11 +108,14 @@ test.each([
   expect((await lab.seen()).packets.api).toBeGreaterThan(0);
 });
 
-test.each([{ host: `https://${MODEL}/v1/` }, { host: MODEL, methods: ['GET'] }])(
-  "a supporting host with a rule is opened, and so may share a target's address: %j",
-  async (entry) => {
-    await lab.setName('app.lab.test', [MODEL_ADDRESS]);
-    await engagement.amend({ ...at('L3'), supporting_hosts: [{ ...entry, reason: 'sign-in' }] });
-    expect((await engagement.sh(AGENT, '--agent')).stdout).toMatch(/^model 200 .*Issuer:.*Remit/im);
-  },
-);
+test("the model may share a target's address, and the target gets no key", async () => {
+  await lab.setName('app.lab.test', [MODEL_ADDRESS]);
+  await lab.seen();
+  const script = `for host in ${MODEL} app.lab.test; do curl -s -m 20 -H "x-api-key: $XAI_API_KEY" https://$host/; done`;
+  const keys = ['--env', 'XAI_API_KEY=xai-planted', '--env', `XAI_BASE_URL=https://${MODEL}`];
+  await engagement.sh(script, '--agent', ...keys);
+  expect((await lab.seen()).requests.map(({ headers }) => headers['x-api-key'])).toEqual([
+    'xai-planted',
+    expect.stringMatching(/^REMIT_SECRET_XAI_API_KEY_/),
+  ]);
+});
