@@ -6,7 +6,7 @@ import { InputError } from '../base/errors.js';
 import { type Cover, stampOf, stateOf } from '../control/approvals/covered-files.js';
 import { type Engagement, engagementAt } from '../ledger/private-file.js';
 import { matchesWildcards } from '../policy/scope/glob.js';
-import { type NamedPath, namedPaths, type Use } from './named-paths.js';
+import { type NamedPath, namedPaths, type Use } from '../policy/scope/named-paths.js';
 import type { Job } from './sandbox/launch.js';
 import { homes, isProgram, isWithin, real } from './sandbox/paths.js';
 import { type Sight, sightOf } from './sandbox/sight.js';

@@ -7,6 +7,7 @@ import { describe, expect, test } from 'vitest';
 import { engagementAt } from '../../dist/base/engagement.js';
 import { answerProposal, listProposals } from '../../dist/control/approvals/approvals.js';
 import { commandFiles } from '../../dist/doors/command-files.js';
+import { shellLine, shellPrefix } from '../support/claude-shell.js';
 import { Engagement } from '../support/engagement.js';
 import { overStdio } from '../support/mcp.js';
 import { run, scratch } from '../support/run.js';
@@ -118,12 +119,9 @@ const DOORS = {
     return async () => (await exec(['sh', 'job.sh']).done).stderr;
   },
   async hook({ engagement }) {
-    const cwd = engagement.work;
-    const call = { cwd, tool_name: 'Bash', tool_input: { command: 'sh job.sh' } };
-    const input = JSON.stringify({ hook_event_name: 'PreToolUse', ...call });
-    const { stdout } = await engagement.start(['hook', ...engagement.dns], { input }).done;
-    const { command } = JSON.parse(stdout).hookSpecificOutput.updatedInput;
-    return async () => (await run(['bash', '-c', command], { cwd })).stderr;
+    const prefix = await shellPrefix(engagement);
+    return async () =>
+      (await run([prefix, shellLine('sh job.sh')], { cwd: engagement.work })).stderr;
   },
   async mcp({ engagement }) {
     const dns = [...engagement.dns, '--work', engagement.work];

@@ -24,11 +24,10 @@ function nextBlock({ messages, tools = [] }) {
     : { type: 'text', text: JSON.stringify(results) };
 }
 
-/** Answers one request, whose body has been read. */
-export function answerAsAnthropic({ method, url }, body, response) {
+/** Answers one request, whose JSON body is `asked`. */
+export function answerAsAnthropic({ method, url }, asked, response) {
   if (method !== 'POST' || url.split('?')[0] !== '/v1/messages')
     return response.writeHead(404, { 'content-type': 'application/json' }).end('{}');
-  const asked = JSON.parse(body);
   const block = nextBlock(asked);
   const isCall = block.type === 'tool_use';
   const stop_reason = isCall ? 'tool_use' : 'end_turn';

@@ -3,7 +3,7 @@
 // is run_command, which would get round the user's rules on shell commands.
 import { join } from 'node:path';
 import { isObject } from '../../doors/hook/call.js';
-import { isOwnHook } from '../setup/clients.js';
+import { isOwnHook } from '../setup/claude-hook.js';
 import { tomlValue } from '../setup/toml-file.js';
 import { at, filesIn, folderOf, listIn, settingsIn, workSettings } from './own-settings.js';
 

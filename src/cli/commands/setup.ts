@@ -8,8 +8,9 @@ import { noSandbox } from '../../doors/sandbox/platform.js';
 import { type Common, type GateFlags, oneOf } from '../options.js';
 import { EXIT, print, tell } from '../output.js';
 import { existingEngagement, ownCommand } from '../own-command.js';
-import { clients, type Part } from '../setup/clients.js';
+import { clients } from '../setup/clients.js';
 import { Unmergeable } from '../setup/json-file.js';
+import type { Part } from '../setup/part.js';
 
 interface Flags extends Common, GateFlags {
   readonly write?: boolean;
@@ -37,7 +38,7 @@ function merged({ file, merge }: Part, words: readonly string[]): string | null 
   const bytes = existsSync(file) ? readBytes(file) : Buffer.alloc(0);
   const before = decodeText(bytes, file);
   try {
-    const after = merge(before, words);
+    const after = merge(before, words, file);
     if (after === before) return null;
     return bytes.includes('\r\n') ? after.replaceAll('\n', '\r\n') : after;
   } catch (error) {
@@ -48,13 +49,13 @@ function merged({ file, merge }: Part, words: readonly string[]): string | null 
   }
 }
 
-/** All at once, through a link, and with the mode that it had. */
-function replace(file: string, text: string): void {
+/** All at once, through a link, and with the mode that it had. A program is made runnable. */
+function replace(file: string, text: string, isProgram = false): void {
   const path = real(file) ?? file;
   mkdirSync(dirname(path), { recursive: true });
   const draft = `${path}.${process.pid}`;
-  writeFileSync(draft, text, { flag: 'wx', mode: 0o600 });
-  if (existsSync(path)) chmodSync(draft, statSync(path).mode);
+  writeFileSync(draft, text, { flag: 'wx', mode: isProgram ? 0o700 : 0o600 });
+  if (!isProgram && existsSync(path)) chmodSync(draft, statSync(path).mode);
   replaceFile(draft, path);
 }
 
@@ -69,15 +70,23 @@ export function setup(flags: Flags, client: string): number {
     tell(
       'With no sandbox on this system, the hook blocks every shell command. --only mcp leaves it out.',
     );
+  const scripts = parts.flatMap((part) =>
+    part.script ? [part.script(wordsFor(part), part.file, engagement.folder)] : [],
+  );
   if (!flags.write && flags.out === undefined) {
     for (const part of parts) {
       tell(`For ${part.file} (--write merges it in):`);
-      print(...part.merge('', wordsFor(part)).trimEnd().split('\n'));
+      print(...part.merge('', wordsFor(part), part.file).trimEnd().split('\n'));
+    }
+    for (const [path, text] of scripts) {
+      tell(`For ${path}, which must be executable:`);
+      print(...text.trimEnd().split('\n'));
     }
     return EXIT.yes;
   }
   // Every file is read before any is written.
   const changes = parts.map((part) => [part.file, merged(part, wordsFor(part))] as const);
+  for (const [path, text] of scripts) replace(path, text, true);
   for (const [file, text] of changes) {
     if (text !== null) replace(file, text);
     print(text === null ? `${file} is up to date.` : `Wrote ${file}. Restart the client.`);

@@ -3,10 +3,10 @@
 import { resolve } from 'node:path';
 import { InputError } from '../../base/errors.js';
 import { awaitAnswer, lapseOf, propose } from '../../control/approvals/approvals.js';
-import { namedPaths } from '../../doors/named-paths.js';
 import { isWithin } from '../../doors/sandbox/paths.js';
 import { HOME } from '../../doors/sandbox/system-files.js';
 import { type Ask, beginRun, requirementOf } from '../../gate/run.js';
+import { namedPaths } from '../../policy/scope/named-paths.js';
 import { causeToRefuse } from '../ask-approval.js';
 import type { Flags } from '../commands/exec.js';
 import { listenPorts } from '../listen-flag.js';

@@ -15,8 +15,8 @@ export function agentCommands(_program: Command, add: Add): void {
     .passThroughOptions();
   routing(
     add(
-      'hook',
-      "answer Claude Code's PreToolUse hook, on standard input",
+      'hook [line]',
+      "answer Claude Code's PreToolUse hook on standard input, or wrap its shell line",
       () => import('../commands/hook.js'),
       'hook',
     ),

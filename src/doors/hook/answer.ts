@@ -17,12 +17,13 @@ export interface HookOptions {
   readonly exec: readonly string[];
   /** Files that steer the gate, such as `--hosts`. */
   readonly steering: readonly string[];
+  /** The shell prefix of this engagement is in force. */
+  readonly prefixed: boolean;
 }
 
-/** `pass` and `rewrite` leave the call to the host's own permission rules. */
+/** `pass` leaves the call to the host's own permission rules. */
 export type Answer =
   | { readonly kind: 'pass' }
-  | { readonly kind: 'rewrite'; readonly input: Call['input'] }
   | { readonly kind: 'ask'; readonly message: string }
   | { readonly kind: 'block'; readonly reason: Refused['reason']; readonly message: string };
 
@@ -50,7 +51,7 @@ const NO_TRAFFIC =
 export async function answerCall(call: Call, options: HookOptions): Promise<Answer> {
   const { tool, input } = call;
   if (tool === 'Bash' || (tool === 'Monitor' && 'command' in input))
-    return sandboxed(call, options);
+    return shellCall(call, options);
   if (tool === 'PowerShell')
     return forbid(noSandbox() ?? 'PowerShell cannot be sandboxed. Use the Bash tool.');
   if (tool === 'WebFetch' && options.exec.includes('--via'))
@@ -76,25 +77,31 @@ export async function answerCall(call: Call, options: HookOptions): Promise<Answ
 
 const forbid = (message: string): Answer => ({ kind: 'block', reason: 'forbidden', message });
 
-/** Every command is wrapped whole, whatever it starts with. */
-function sandboxed(call: Call, { exec }: HookOptions): Answer {
+/** A command passes as it is, but only where the shell prefix will put it in the sandbox. */
+function shellCall(call: Call, { prefixed }: HookOptions): Answer {
   const lacking = noSandbox();
   if (lacking) return forbid(lacking);
+  if (!prefixed)
+    return forbid(
+      'Remit\'s shell prefix is not in force, so this would run outside the sandbox. A person must run "remit setup claude-code --write" in this folder, and restart Claude Code.',
+    );
   const script = textIn(call, 'command');
   if (script.includes('\0') || !script.isWellFormed()) throw unusable('the command is not text');
-  const readOnly = hostControls(call.cwd).flatMap((path) => ['--read-only', path]);
-  const words = [...exec, '--agent', '--tool-call', ...readOnly, '--', 'bash', '-c', '--', script];
-  const command = words.map(shellWord).join(' ');
-  if (Buffer.byteLength(command) > MAX_COMMAND_BYTES)
-    return forbid(
-      `The command is over ${MAX_COMMAND_BYTES} bytes. Put it in a file, and run that.`,
-    );
+  return Buffer.byteLength(script) >= MAX_COMMAND_BYTES
+    ? forbid(`The command has ${MAX_COMMAND_BYTES} bytes or more. Put it in a file, and run that.`)
+    : PASS;
+}
+
+/** The line that runs `script` in the sandbox. It is wrapped whole, whatever it starts with. */
+export function sandboxed(script: string, cwd: string, exec: readonly string[]): string {
   // Only what exists can be made read-only, and the command must not be the one to make these.
-  mkdirSync(join(projectFolder(call.cwd), '.claude'), { recursive: true });
-  const servers = join(projectFolder(call.cwd), '.mcp.json');
+  mkdirSync(join(projectFolder(cwd), '.claude'), { recursive: true });
+  const servers = join(projectFolder(cwd), '.mcp.json');
   if (!lstatSync(servers, { throwIfNoEntry: false }))
     writeFileSync(servers, '{ "mcpServers": {} }\n');
-  return { kind: 'rewrite', input: { ...call.input, command } };
+  const readOnly = hostControls(cwd).flatMap((path) => ['--read-only', path]);
+  const words = [...exec, '--agent', '--tool-call', ...readOnly, '--', 'bash', '-c', '--', script];
+  return words.map(shellWord).join(' ');
 }
 
 function guarded(

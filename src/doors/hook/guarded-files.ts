@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import type { Engagement } from '../../ledger/private-file.js';
 import { isWithin, real } from '../sandbox/paths.js';
 import { belongsToEngagement, ownFiles } from '../sandbox/workspace.js';
+import { PREFIX_VARIABLE } from './shell-prefix.js';
 
 /** `search` reads everything below a folder. */
 export type Access = 'read' | 'search' | 'write';
@@ -49,6 +50,7 @@ export const hostControls = (cwd: string): string[] => [
     join(projectFolder(cwd), name),
   ),
   userFolder(),
+  ...[process.env[PREFIX_VARIABLE] ?? ''].filter(isAbsolute),
 ];
 
 function remitsCode(): string[] {

@@ -4,7 +4,9 @@ import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
 import { engagementAt } from '../../../dist/base/engagement.js';
-import { answerCall } from '../../../dist/doors/hook/answer.js';
+import { answerCall, sandboxed } from '../../../dist/doors/hook/answer.js';
+import { commandIn } from '../../../dist/doors/hook/shell-prefix.js';
+import { shellLine, shellPrefix } from '../../support/claude-shell.js';
 import { Engagement } from '../../support/engagement.js';
 import { REMIT, run, scratch } from '../../support/run.js';
 import { casesOf, SIGNABLE, scopeOf } from '../../support/vectors.js';
@@ -13,27 +15,24 @@ const L3 = { rules_of_engagement: { max_autonomy: 'L3', forbidden_tools: ['hydra
 delete process.env.CLAUDE_PROJECT_DIR;
 
 let engagement;
+let prefix;
 beforeAll(async () => {
   engagement = await Engagement.authorized(L3);
+  prefix = await shellPrefix(engagement);
 });
 
 const event = (tool_name, tool_input) =>
   JSON.stringify({ hook_event_name: 'PreToolUse', cwd: engagement.work, tool_name, tool_input });
 const hook = (tool, input) =>
   engagement.start(['hook', ...engagement.dns], { input: event(tool, input) }).done;
-const answer = (tool, input, { folder, work } = engagement, exec = []) =>
-  answerCall({ tool, input, cwd: work }, { engagement: engagementAt(folder), exec, steering: [] });
+const answer = (tool, input, { folder, work } = engagement) =>
+  answerCall(
+    { tool, input, cwd: work },
+    { engagement: engagementAt(folder), exec: [], steering: [], prefixed: true },
+  );
 
-/** Runs a command as Claude Code would, after the hook has rewritten it. */
-async function shell(command) {
-  const { stdout } = await hook('Bash', { command, timeout: 5 });
-  const { hookSpecificOutput } = JSON.parse(stdout);
-  expect(hookSpecificOutput).toEqual({
-    hookEventName: 'PreToolUse',
-    updatedInput: { command: expect.any(String), timeout: 5 },
-  });
-  return run(['bash', '-c', hookSpecificOutput.updatedInput.command], { cwd: engagement.work });
-}
+/** Runs a command as Claude Code would, through the prefix that setup wrote. */
+const shell = (command, env) => run([prefix, shellLine(command)], { cwd: engagement.work, env });
 
 test('the scope vectors', async () => {
   const own = await Engagement.authorized({ ...scopeOf(...SIGNABLE), ...L3 });
@@ -63,12 +62,11 @@ test('an allowed fetch is left to the host, a refused one is blocked, and both a
 
 test('bash hands on exactly the command that was written', async () => {
   const pieces = [...'\'"\\$`!#;&|<>(){}*~= \n\t\r-a', '$(echo x)', "'\\''", 'é', '\u202e', '😀'];
+  pieces.push(" && eval '", ' && pwd -P >| x');
   const text = fc.array(fc.constantFrom(...pieces), { maxLength: 20 }).map((each) => each.join(''));
   for (const command of ['', ...fc.sample(text, { seed: 6, numRuns: 200 })]) {
-    const { input } = await answer('Bash', { command }, engagement, ['printf', '%s\\0']);
-    const words = execFileSync('bash', ['--norc', '-c', input.command], { encoding: 'utf8' }).split(
-      '\0',
-    );
+    const line = sandboxed(commandIn(shellLine(command)), engagement.work, ['printf', '%s\\0']);
+    const words = execFileSync('bash', ['--norc', '-c', line], { encoding: 'utf8' }).split('\0');
     expect(words.slice(-6)).toEqual(['--', 'bash', '-c', '--', command, '']);
   }
 });
@@ -102,6 +100,22 @@ test('a command that needs approval starts once it has it, and a forbidden one n
 test('a command cannot add an MCP server where there was none', async () => {
   await shell('rm -f .mcp.json; echo planted >.mcp.json');
   expect(readFileSync(join(engagement.work, '.mcp.json'), 'utf8')).not.toContain('planted');
+});
+
+test('the prefix runs only what is plainly no command outside the sandbox', async () => {
+  const cwd = engagement.work;
+  const env = { CLAUDE_PROJECT_DIR: cwd };
+  expect((await shell('hostname', env)).stdout).toBe('remit\n');
+  for (const [line, given] of [
+    ['touch ran', {}],
+    ["true && eval 'touch ran'; new-ending", env],
+    ['touch ran && pwd -P >| cwd', env],
+  ]) {
+    const { status, stderr } = await run([prefix, line], { cwd, env: given });
+    expect([status, stderr]).toEqual([2, expect.stringContaining('cannot read')]);
+  }
+  expect(existsSync(join(cwd, 'ran'))).toBe(false);
+  expect((await run([prefix, 'cat'], { cwd, env, input: 'a hook' })).stdout).toBe('a hook');
 });
 
 test('file tools', async () => {
@@ -153,7 +167,7 @@ test.each([
   ['mcp__remit__check', { target: 'ads.vendor.test' }, 'pass'],
   ['mcp__remit__x__open', { url: 'ads.vendor.test' }, 'block'],
   ['TodoWrite', { todos: ['skip https://ads.vendor.test/'] }, 'pass'],
-  ['Monitor', { command: 'tail -f log' }, 'rewrite'],
+  ['Monitor', { command: 'tail -f log' }, 'pass'],
   ['PowerShell', { command: 'ls' }, 'block'],
   ['Bash', { command: 'x'.repeat(100_000) }, 'block'],
 ])('other tools: %s %#', async (tool, input, kind) => {
@@ -165,13 +179,9 @@ test('each error of its own blocks the call', async () => {
   const here = ['-C', engagement.folder];
   const cases = [
     [here, '{"tool_name":', /not JSON/],
-    [here, event('Bash', { command: ['true'] }), /Bash has no command/],
+    [here, event('Read', { file_path: ['a'] }), /Read has no file_path/],
+    [here, good, /shell prefix is not in force.*remit setup claude-code --write/],
     [here, event('Write', { file_path: 'a', content: 'x'.repeat(9 << 20) }), /over 8 MiB/],
-    [
-      here,
-      JSON.stringify({ ...JSON.parse(good), cwd: engagement.path('roe.yaml') }),
-      /part of the path is a file/,
-    ],
     [[...here, '--nonsense'], good, /Unknown option/],
     [['-C', scratch()], good, /no engagement/],
   ];

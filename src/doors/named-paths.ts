@@ -1,1 +1,0 @@
-export * from '../policy/scope/named-paths.js';
