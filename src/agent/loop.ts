@@ -171,7 +171,8 @@ class Run {
       if (error instanceof InputError) return undefined;
       throw error;
     }
-    const prompt = await briefFor({ ...task, node }, graph, journal, proposing);
+    const identities = await toolbox.identities();
+    const prompt = await briefFor({ ...task, node }, graph, journal, proposing, identities);
     const question = { system: standingOrders(authorization), prompt };
     const heard = journal.steered;
     const { choices, tokens } = await choose(actor, question, task.moves, retry);

@@ -1,6 +1,7 @@
 // Finds records of evidence without opening any item.
 
 import { parseHead } from '../../base/http-head.js';
+import { MASK, MASKED } from '../../base/secrets/span.js';
 import { shellWord } from '../../base/text.js';
 import type { LedgerReader } from '../../ledger/reader.js';
 import { type Body, type Content, mapBodies } from '../../records/content.js';
@@ -44,7 +45,11 @@ const startOf = (body: Body): Body => ({ ...body, kept: body.kept.subarray(0, 16
 
 /** One masked line. Bodies are scanned too, as a secret in the line may be known only from them. */
 export async function summaryOf(content: Content): Promise<string> {
-  const masked = await redactContent(mapBodies(content, startOf) as Content);
+  // Models read these lines too, and a label in a redacted copy may be a password's.
+  return lineOf(await redactContent(mapBodies(content, startOf) as Content)).replace(MASKED, MASK);
+}
+
+function lineOf(masked: Content): string {
   if (masked.kind === 'command') return masked.command.map(shellWord).join(' ');
   if (masked.kind === 'file') return [masked.name, masked.note].filter(Boolean).join(': ');
   return `${parseHead(masked.request.head).start[0]} ${masked.url}`;
