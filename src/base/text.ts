@@ -54,5 +54,20 @@ export function duration(milliseconds: number): string {
     : counted(Math.floor(milliseconds / 1000), 'second');
 }
 
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const SPAN_PART =
+  /(\d{1,7}(?:\.\d+)?) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?) ?/g;
+
+/** The milliseconds in a length of time such as `30m`, `1h30m` or `2 hours`. */
+export function parseSpan(typed: string): number | undefined {
+  const text = typed.trim().toLowerCase();
+  if (!text || text.replace(SPAN_PART, '')) return undefined;
+  return [...text.matchAll(SPAN_PART)].reduce(
+    (sum, [, count, unit = '']) =>
+      sum + Math.round(Number(count) * (UNIT_MS[unit.charAt(0)] as number)),
+    0,
+  );
+}
+
 export const perSecond = (rate: number): string =>
   rate >= 1 ? `${Number(rate.toFixed(1))}/s` : `${Number((rate * 60).toFixed(1))}/min`;

@@ -4,12 +4,13 @@ import { readCircumstances } from '../casework/report/circumstances.js';
 import { proposalLines } from '../casework/report/proposal.js';
 import { awaitAnswer, lapseOf, type Proposal, propose } from '../control/approvals/approvals.js';
 import { approvalSays } from '../control/approvals/messages.js';
-import { answerCommands } from '../control/wording.js';
+import { answerCommands, STANDING_OFFER } from '../control/wording.js';
 import type { Ask } from '../gate/run.js';
 import type { RefusalCause } from '../policy/scope/decide.js';
 import { tell } from './output.js';
 
-export const howToAnswer = (id: number): string => `A person answers with ${answerCommands(id)}.`;
+export const howToAnswer = (id: number, mayStand = false): string =>
+  `A person answers with ${answerCommands(id)}.${mayStand ? ` ${STANDING_OFFER}` : ''}`;
 
 export function causeToRefuse(proposal: Proposal, waited: boolean): RefusalCause | null {
   const { id, state, answer, changed_files } = proposal;
@@ -32,7 +33,8 @@ export const askAtTerminal =
       const around = input.actor === 'person' ? await readCircumstances(engagement) : undefined;
       const lapse = await lapseOf(engagement, input);
       if (lapse) tell(lapse);
-      tell('This needs approval.', ...proposalLines(proposal, around), howToAnswer(proposal.id));
+      const how = howToAnswer(proposal.id, proposal.routine && proposal.hosts.length > 0);
+      tell('This needs approval.', ...proposalLines(proposal, around), how);
       if (wait) {
         tell('Waiting for the answer. Ctrl-C leaves the proposal open.');
         proposal = await awaitAnswer(engagement, proposal.id);

@@ -1,6 +1,7 @@
 // The flags of `remit log` that choose a time, and those that cannot go together.
 
 import { InputError } from '../base/errors.js';
+import { parseSpan } from '../base/text.js';
 import type { LogFilter } from '../casework/report/log.js';
 import { quote } from '../policy/scope/messages.js';
 import { type Common, timeFlag } from './options.js';
@@ -10,7 +11,6 @@ export type Flags = Common &
   Partial<Record<Valued | 'around' | 'within', string>> &
   Partial<Record<'allowed' | 'refused' | 'follow' | 'csv', boolean>>;
 
-const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 /** What would make an answer to --around leave traffic out. */
 const NOT_WITH_AROUND = [
   'since',
@@ -25,13 +25,8 @@ const NOT_WITH_AROUND = [
   'door',
 ] as const;
 
-function span(text: string): number | undefined {
-  const [, count, unit] = /^(\d{1,7})([smhd])$/.exec(text) ?? [];
-  return unit ? Number(count) * (UNIT_MS[unit] as number) : undefined;
-}
-
 export function moment(flag: string, text: string, edge: 'start' | 'end'): number {
-  const ago = span(text);
+  const ago = parseSpan(text);
   return ago === undefined ? timeFlag(flag, text, edge) : Date.now() - ago;
 }
 
@@ -47,7 +42,7 @@ export function period({
       until: until === undefined ? undefined : moment('--until', until, 'end'),
     };
   }
-  const margin = span(within);
+  const margin = parseSpan(within);
   if (margin === undefined)
     throw new InputError(
       `--within ${quote(within)} is not a length of time. Write it as 30s, 5m, 2h or 1d.`,

@@ -9,6 +9,7 @@ import { Resolver } from '../gate/network/resolver.js';
 import type { RunPlan } from '../gate/run.js';
 import type { Secrets } from '../gate/secrets/secret.js';
 import { incompleteLines } from '../monitor/shortfalls.js';
+import { isRoutine } from '../policy/scope/gating.js';
 import type { Door } from '../records/events.js';
 import { announce } from './announce.js';
 import { askAtTerminal, howToAnswer } from './ask-approval.js';
@@ -67,7 +68,9 @@ export async function openDoor(
   state.events.on('proposal', (id, host, tool) => {
     const what =
       tool === state.caller.tool ? `${host} needs approval` : `${tool} needs approval for ${host}`;
-    tell(`${what}. ${howToAnswer(id)}`);
+    const conduct = state.snapshot.authorization?.terms.conduct;
+    const routine = conduct && isRoutine(conduct, { action: state.caller.action, tool });
+    tell(`${what}. ${howToAnswer(id, routine)}`);
   });
   announce(run);
   const incomplete = async () => incompleteLines(await run.monitor.shortfalls.take());

@@ -33,6 +33,7 @@ export function progressLines(progress: Progress): string[] {
       return [
         `${INDENT}Waiting for approval of: ${call}`,
         `${INDENT}Answer with ${answerCommands(id)}.`,
+        `${INDENT}If it is recon or a probe, "--for 30m" approves all of those on its host for that long.`,
       ];
     }
     case 'notice':

@@ -7,6 +7,7 @@ import { authorize } from '../authoring/authorize/authorize.js';
 import { InputError } from '../base/errors.js';
 import { printable } from '../base/text.js';
 import { gravestFirst, readFindings } from '../casework/evidence/finding.js';
+import { secondsIn } from '../control/approvals/approvals.js';
 import { liftHalt, pause } from '../control/controls.js';
 import { recordNotified } from '../control/stop.js';
 import type { ResolverOptions } from '../gate/network/resolver.js';
@@ -90,11 +91,13 @@ export function api(watch: Watch, previews: Previews, { resolver, hosts, key }: 
       reason: z.string(),
       passphrase: z.string().default(''),
       only: z.string().default(''),
+      for: z.string().trim().default(''),
     },
-    ({ proposals, verdict, reason: why, passphrase, only }) =>
+    ({ proposals, verdict, reason: why, passphrase, only, for: length }) =>
       answerEach(engagement, proposals, verdict, {
         why: why.toWellFormed(),
         only: only.toWellFormed().match(/[^\s,]+/g) ?? [],
+        seconds: length ? secondsIn(length) : undefined,
         passphrase,
         key,
       }),

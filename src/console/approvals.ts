@@ -15,6 +15,8 @@ import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 export interface Approvals {
   /** The oldest first. */
   readonly pending: readonly Proposal[];
+  /** Those that were approved for a length of time, which has not run out. */
+  readonly standing: readonly Proposal[];
   /** Whether the engagement's own key has a passphrase. */
   readonly passphrase: boolean;
   /** Those whom the ROE names, who approve with keys of their own. */
@@ -28,10 +30,12 @@ const FRESH_MS = 3000;
 type Waiting = Omit<Approvals, 'around'>;
 
 async function read({ state: { engagement } }: Gate): Promise<Waiting> {
-  const pending = (await listProposals(engagement)).filter(({ state }) => state === 'pending');
-  if (pending.length === 0) return { pending, passphrase: false, approvers: [] };
+  const all = await listProposals(engagement);
+  const pending = all.filter(({ state }) => state === 'pending');
+  const standing = all.filter(({ state, until }) => state === 'approved' && until);
+  if (pending.length === 0) return { pending, standing, passphrase: false, approvers: [] };
   const { passphrase, approvers } = await readApprovers(engagement);
-  return { pending, passphrase, approvers };
+  return { pending, standing, passphrase, approvers };
 }
 
 /** Reading them checks signatures, so it is done again only when the snapshot or the runs have changed. */
@@ -64,7 +68,13 @@ export async function approvalsOf(gate: Gate, runs: string): Promise<Approvals> 
   const pending = approvals.pending.filter(
     ({ expires_at }) => Date.parse(expires_at) >= gate.state.now,
   );
-  return { ...approvals, pending, around: pending.length > 0 ? await circumstancesOf(gate) : null };
+  const standing = approvals.standing.filter(({ until }) => Date.parse(`${until}`) >= state.now);
+  return {
+    ...approvals,
+    pending,
+    standing,
+    around: pending.length > 0 ? await circumstancesOf(gate) : null,
+  };
 }
 
 /** Each is answered by itself, as it was shown. One that cannot be keeps no other waiting. */

@@ -62,3 +62,19 @@ export function describeDistress(event: DistressEvent): string {
 /** The commands that answer a proposal, with the flag that both require. */
 export const answerCommands = (id: number): string =>
   `"remit approve ${id} --reason …" or "remit reject ${id} --reason …"`;
+
+export const STANDING_OFFER =
+  'With "--for 30m", the approval covers all recon and probes there for that long.';
+
+/** What a standing approval covers. */
+export function standingText({ actor, hosts, approvals }: Standing): string {
+  const narrowed = new Set(approvals.flatMap(({ only }) => only?.join(', ') ?? []));
+  const where = [...narrowed].join(', as far as within ') || hosts.join(', ');
+  return `all recon and probes by ${actor === 'agent' ? 'agents' : 'people'} on ${where}`;
+}
+
+interface Standing {
+  readonly actor: string;
+  readonly hosts: readonly string[];
+  readonly approvals: readonly { readonly only?: readonly string[] | null | undefined }[];
+}

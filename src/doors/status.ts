@@ -9,7 +9,7 @@ import {
   retentionStatus,
 } from '../casework/report/retention.js';
 import { contactLine, contactOf } from '../casework/report/stop.js';
-import { describeDistress } from '../control/wording.js';
+import { describeDistress, standingText } from '../control/wording.js';
 import type { Gate } from '../gate/gate.js';
 import { describeStore } from '../ledger/location.js';
 import {
@@ -50,6 +50,13 @@ export interface Status {
   readonly other_stops: readonly Act[];
   readonly paused: Act | null;
   readonly clock_corrections: readonly (Act & Pick<Correction, 'from'>)[];
+  /** Approvals for a length of time that are in force. */
+  readonly standing_approvals: readonly {
+    readonly proposal: number;
+    readonly covers: string;
+    readonly until: string;
+    readonly by: readonly string[];
+  }[];
   readonly distressed: readonly Omit<DistressEvent, 'type'>[];
   readonly rate:
     | (Limits<'per_host' | 'total' | 'connects' | 'burst' | 'concurrency' | 'total_concurrency'> &
@@ -132,6 +139,18 @@ function scheduleOf({ state: { snapshot, now } }: Gate): Pick<Status, 'blackout'
   return { blackout, warnings: closingsAfter(terms, now).map((each) => warningOf(each, now)) };
 }
 
+function standingOf({ state: { grants, snapshot, now } }: Gate): Status['standing_approvals'] {
+  return (grants?.standing(snapshot, now).inForce(now) ?? []).map(({ proposal, status }) => {
+    const approvals = [...status.approvals.values()];
+    return {
+      proposal: proposal.index,
+      covers: standingText({ actor: proposal.actor, hosts: proposal.targets, approvals }),
+      until: status.until as string,
+      by: approvals.map(({ who }) => who),
+    };
+  });
+}
+
 const actOf = ({ time, operator, why }: Pick<Act, 'time' | 'operator'> & { why: string }): Act => ({
   time,
   operator,
@@ -201,6 +220,7 @@ export async function statusOf(gate: Gate): Promise<Status> {
       operator,
       reason: why,
     })),
+    standing_approvals: standingOf(gate),
     distressed: [...controlState.distressed.values()].map(
       ({ host, state, signal, rate, folder, example }) => ({
         folder,
@@ -323,6 +343,12 @@ export function statusLines(
     ...status.warnings.map((warning): Row => ['Warning', warning]),
     ...status.distressed.map(
       (each): Row => ['Distress', describeDistress({ type: 'distress', ...each })],
+    ),
+    ...status.standing_approvals.map(
+      ({ proposal, covers, until, by }): Row => [
+        'Approved',
+        `${covers}, until ${until} (proposal ${proposal}, by ${by.join(' and ')})`,
+      ],
     ),
     ['Incomplete', incomplete && `the results of ${incomplete}: remit log --type incomplete`],
     ['ROE', status.roe_digest],

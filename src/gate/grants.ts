@@ -1,5 +1,5 @@
 // The approvals that one gate has spent, and so holds until it closes. Only this process knows that
-// it holds them: no record in the ledger hands one to a run.
+// it holds them: no record in the ledger hands one to a run. Standing approvals hold at every gate.
 
 import type { Cover } from '../control/approvals/covered-files.js';
 import { approvalSays as say } from '../control/approvals/messages.js';
@@ -27,6 +27,7 @@ import {
   approvalStatusOf,
   coverageOf,
 } from '../policy/signatures/approval.js';
+import { StandingApprovals } from '../policy/signatures/standing.js';
 
 const MAX_PENDING_HOSTS = 20;
 const MAX_HOST_PROPOSALS = 500;
@@ -80,6 +81,7 @@ export class Grants {
     snapshot: PolicySnapshot;
     statuses: Map<number, [ProposalRecord, ApprovalStatus]>;
   } | null = null;
+  #standing: { snapshot: PolicySnapshot; all: StandingApprovals } | null = null;
 
   constructor(ledger: Ledger) {
     this.#ledger = ledger;
@@ -88,6 +90,15 @@ export class Grants {
   /** The hosts that this run has proposed. */
   get asked(): readonly Asked[] {
     return this.#asked;
+  }
+
+  standing(snapshot: PolicySnapshot, now: number): StandingApprovals {
+    if (this.#standing?.snapshot !== snapshot) {
+      const conduct = snapshot.authorization?.terms.conduct;
+      const all = new StandingApprovals(trustIn(this.#ledger, snapshot), conduct, now);
+      this.#standing = { snapshot, all };
+    }
+    return this.#standing.all;
   }
 
   askByHost(run: number | undefined, asking: Asking): void {
@@ -127,6 +138,7 @@ export class Grants {
     if (status.state === 'pending') return ['needs_approval', say.waits(id)];
     if (status.state === 'rejected') return ['rejected', say.rejected(id, status.answer)];
     if (status.state !== 'approved') return ['needs_approval', say.settled(id, status.state)];
+    if (status.until) return null;
     const changed = input.cover?.().changed(false);
     if (changed) return ['needs_approval', say.lapsed(id, changed)];
     this.#spend(tx, proposal, status, input, run);
@@ -137,7 +149,7 @@ export class Grants {
   collect(tx: Transaction, snapshot: PolicySnapshot): void {
     for (const { id, input } of this.#asked) {
       const [proposal, status] = this.#look(id, snapshot, tx.now) ?? [];
-      if (proposal && status?.state === 'approved')
+      if (proposal && status?.state === 'approved' && !status.until)
         this.#spend(tx, proposal, status, input, this.#run);
     }
   }
@@ -291,7 +303,7 @@ export class Grants {
       const index = status && approvalFor(status, request);
       if (index !== undefined) return index;
     }
-    return undefined;
+    return this.standing(snapshot, now).covering(request, now)[0];
   }
 
   #isItsRequest(grant: Grant, { stage, method }: Request, admitting: boolean): boolean {
@@ -315,7 +327,9 @@ export class Grants {
 
   /** One that was made in this very transaction is not among the control records yet. */
   #state(id: number, snapshot: PolicySnapshot, now: number): ApprovalStatus['state'] {
-    return this.#look(id, snapshot, now)?.[1].state ?? 'pending';
+    const { state = 'pending', until } = this.#look(id, snapshot, now)?.[1] ?? {};
+    // What a standing approval leaves uncovered is proposed anew.
+    return state === 'approved' && until ? 'used' : state;
   }
 
   /** A status changes only with the snapshot, or by expiring. */
@@ -327,7 +341,7 @@ export class Grants {
     if (this.#known?.snapshot !== snapshot) this.#known = { snapshot, statuses: new Map() };
     const known = this.#known.statuses.get(id);
     const open = known?.[1].state === 'pending' || known?.[1].state === 'approved';
-    if (known && !(open && now > Date.parse(known[0].expires))) return known;
+    if (known && !(open && now > Date.parse(known[1].until ?? known[0].expires))) return known;
     const proposal = proposalsIn(this.#ledger.control).find(({ index }) => index === id);
     if (!proposal) return null;
     const found: [ProposalRecord, ApprovalStatus] = [

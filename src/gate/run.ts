@@ -6,7 +6,7 @@ import { checkProposalInput, type ProposalInput } from '../control/approvals/pro
 import { wantsReason } from '../policy/roe/run-reason.js';
 import { actionsOf, isHarsh } from '../policy/scope/actions.js';
 import { barred, type RefusalCause } from '../policy/scope/decide.js';
-import { isGated } from '../policy/scope/gating.js';
+import { isGated, isRoutine } from '../policy/scope/gating.js';
 import { refusals } from '../policy/scope/refusals.js';
 import { parseTarget } from '../policy/scope/target.js';
 import { toolIn } from '../policy/scope/tool-in.js';
@@ -96,13 +96,19 @@ function isAskedFirst(state: GateState, input: ProposalInput, isStep = false): b
     const stage = target.kind !== 'malformed' && target.port === null ? 'lookup' : 'connect';
     return state.judge({ target, stage, actor, tool, action }).allowed;
   };
-  if (targets.length > 0) return !targets.every(needsNone);
-  if (actor === 'person') return true;
+  const { snapshot, now, grants } = state;
+  const conduct = snapshot.authorization?.terms.conduct;
+  const standing = (grants?.standing(snapshot, now).inForce(now) ?? [])
+    .map(({ proposal }) => proposal)
+    .filter((proposal) => proposal.actor === actor && conduct && isRoutine(conduct, input));
+  // A range or a wildcard is not one target, so it is known by its text.
+  const named = new Set(standing.flatMap((proposal) => proposal.targets));
+  if (targets.length > 0) return !targets.every((text) => named.has(text) || needsNone(text));
+  if (actor === 'person') return standing.length === 0;
   // An exploit is not started twice. Any other step is asked about only if it has been proposed.
   return (
     isStep &&
-    (actionsOf(action, tool).some(isHarsh) ||
-      state.grants?.leftOpen(input, state.snapshot, state.now) !== undefined)
+    (actionsOf(action, tool).some(isHarsh) || grants?.leftOpen(input, snapshot, now) !== undefined)
   );
 }
 

@@ -64,6 +64,7 @@ export class GateState implements RunContext {
   readonly #heldWrites: (() => void)[] = [];
   #catchingUp: Promise<unknown> | null = null;
   #lastClosure: string | undefined;
+  #lastEnded: { readonly count: number; readonly snapshot: PolicySnapshot } | undefined;
   #closed = false;
 
   private constructor(engagement: Engagement, caller: Caller) {
@@ -135,9 +136,9 @@ export class GateState implements RunContext {
     return fault ? refuse(fault, judgement.action, judgement.rule) : judgement;
   }
 
-  /** Why a permit would no longer be given. Only a new snapshot, or a closure, can make it so. */
+  /** Why a permit would no longer be given. That takes a new snapshot, a closure or an approval's end. */
   lapsed({ request, snapshot }: Permit): Refused | null {
-    if (snapshot === this.snapshot && !this.closure) return null;
+    if (snapshot === this.snapshot && !this.closure && this.#endedApprovals === 0) return null;
     const decision = this.review(request);
     return decision.allowed ? null : decision;
   }
@@ -187,8 +188,12 @@ export class GateState implements RunContext {
     void this.#heedStopSwitch();
     if (this.#latest.controlState.stop && !this.#loader.stale) this.#adopt(this.#latest);
     const closure = this.stopped === undefined ? this.closure?.[0] : 'stopped';
-    if (closure !== this.#lastClosure) this.#enforce();
+    const ended = this.#endedApprovals;
+    const approvalEnded =
+      ended > 0 && (ended !== this.#lastEnded?.count || this.snapshot !== this.#lastEnded.snapshot);
+    if (closure !== this.#lastClosure || approvalEnded) this.#enforce();
     this.#lastClosure = closure;
+    if (approvalEnded) this.#lastEnded = { count: ended, snapshot: this.snapshot };
   }
 
   #adopt(snapshot: PolicySnapshot): void {
@@ -322,6 +327,12 @@ export class GateState implements RunContext {
 
   get #latest(): PolicySnapshot {
     return this.#loader.snapshot(this.ledger?.control ?? []);
+  }
+
+  /** How many standing approvals have run out under this snapshot. */
+  get #endedApprovals(): number {
+    const { now } = this;
+    return this.grants?.standing(this.snapshot, now).ended(now) ?? 0;
   }
 
   get #switchedOff(): string | undefined {

@@ -155,6 +155,8 @@ export type ApprovalEvent =
       readonly type: 'approval';
       /** Hosts, ports or ranges to which the approver narrowed it. */
       readonly only?: readonly string[] | undefined;
+      /** Until then it covers all recon and probes on those hosts, and is not used up. */
+      readonly until?: string | undefined;
       readonly key: string;
       readonly signature: string;
     })

@@ -281,9 +281,14 @@ export class Replay {
     const claims = record.approval !== undefined;
     if (
       claims &&
-      !this.#approvals.standBehind(record, partsToApprove(terms.conduct, request), trust)
+      !this.#approvals.standBehind(
+        record,
+        partsToApprove(terms.conduct, request),
+        trust,
+        terms.conduct,
+      )
     )
-      return `It rests on record ${record.approval}, which is no approval of it by a trusted key.`;
+      return `It rests on record ${record.approval}, which is no approval of it by a trusted key, or had ended.`;
     if (claims && !trust.authorization.roe.approvers?.length)
       this.#operatorApprovals.add(record.approval);
     const approval = claims ? 'approved' : undefined;

@@ -1,5 +1,6 @@
-// The approvals that a ledger shows as spent, and whether one stands behind a request.
+// The approvals that a ledger shows as spent or standing, and whether one stands behind a request.
 
+import type { Conduct } from '../policy/scope/actions.js';
 import type { Request } from '../policy/scope/request.js';
 import {
   type ApprovalStatus,
@@ -8,6 +9,7 @@ import {
   coverageOf,
 } from '../policy/signatures/approval.js';
 import type { Trust } from '../policy/signatures/approvers.js';
+import { StandingApprovals } from '../policy/signatures/standing.js';
 import type { DecisionEvent, LedgerRecord, ProposalEvent } from '../records/events.js';
 
 interface Spent {
@@ -25,6 +27,7 @@ export class SpentApprovals {
   readonly relied = new Set<number>();
   readonly #proposals = new Map<number, LedgerRecord<ProposalEvent>>();
   readonly #spent: Spent[] = [];
+  #standing: { readonly trust: Trust; readonly all: StandingApprovals } | undefined;
 
   note(record: LedgerRecord): void {
     if (record.type === 'proposal') this.#proposals.set(record.index, record);
@@ -50,23 +53,28 @@ export class SpentApprovals {
     record: LedgerRecord<DecisionEvent>,
     parts: readonly Request[],
     trust: Trust,
+    conduct: Conduct,
   ): boolean {
     const { run, approval } = record;
-    const [first, ...others] = parts.map((alone, at) =>
-      this.#spent.findLast((spent) => {
-        const held = spent.run === undefined ? (run ?? Infinity) > spent.use : spent.run === run;
-        if (!held || !spent.covers(alone)) return false;
-        if (spent.known?.trust !== trust)
-          spent.known = {
-            trust,
-            status: approvalStatusOf(spent.proposal, trust, Date.parse(record.time)),
-          };
-        const index = approvalFor(spent.known.status, alone);
-        return index !== undefined && (at > 0 || index === approval);
-      }),
+    const now = Date.parse(record.time);
+    if (this.#standing?.trust !== trust)
+      this.#standing = { trust, all: new StandingApprovals(trust, conduct, now) };
+    const { all } = this.#standing;
+    const [first, ...others] = parts.map(
+      (alone, at) =>
+        all.covering(alone, now).some((index) => at > 0 || index === approval) ||
+        this.#spent.findLast((spent) => {
+          const held = spent.run === undefined ? (run ?? Infinity) > spent.use : spent.run === run;
+          if (!held || !spent.covers(alone)) return false;
+          if (spent.known?.trust !== trust)
+            spent.known = { trust, status: approvalStatusOf(spent.proposal, trust, now) };
+          if (spent.known.status.state !== 'used') return false;
+          const index = approvalFor(spent.known.status, alone);
+          return index !== undefined && (at > 0 || index === approval);
+        }),
     );
     if (!first || others.includes(undefined)) return false;
-    first.run = run;
+    if (first !== true) first.run = run;
     this.relied.add(approval as number);
     return true;
   }

@@ -82,6 +82,19 @@ describe.skipIf(!CHROMIUM)(`the console's page (skipped where ${NO_CHROMIUM})`, 
     await textOf(panel('Approvals')).toMatch(/Nothing is waiting/);
   });
 
+  test('approves for a length of time, and withdraws that', async () => {
+    const { files, page, panel, press, confirm } = await open();
+    const { id } = await propose(files, { ...WISH, action: 'probe' });
+    await press('Approve', page.getByRole('article', { name: `Proposal ${id}`, exact: true }));
+    await page.getByRole('dialog').getByLabel('for a time').fill('30m');
+    await confirm('routine');
+    await textOf(panel('Approvals')).toMatch(/all recon and probes .* on app\.lab\.test.*left/s);
+    await press('Withdraw');
+    await confirm('enough');
+    await expect.poll(async () => (await readProposal(files, id)).state).toBe('rejected');
+    await textOf(panel('Approvals')).not.toMatch(/all recon/);
+  });
+
   test('follows and searches the ledger, and answers a question of scope', async () => {
     const { engagement, panel, press } = await open();
     const ledger = panel('Ledger');

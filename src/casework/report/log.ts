@@ -101,7 +101,7 @@ export function describe(record: LedgerRecord): string {
     case 'proposal':
       return `PROPOSED ${record.action} on ${record.targets.join(', ') || 'anything in scope'}${record.tool ? ` with ${record.tool}` : ''}, until ${record.expires}`;
     case 'approval':
-      return `proposal ${record.proposal} approved by ${record.who}${record.only ? `, only for ${record.only.join(', ')}` : ''}: ${record.why}`;
+      return `proposal ${record.proposal} approved by ${record.who}${record.only ? `, only for ${record.only.join(', ')}` : ''}${record.until ? `, for all recon and probes there until ${record.until}` : ''}: ${record.why}`;
     case 'rejection':
       return `proposal ${record.proposal} rejected by ${record.who}: ${record.why}`;
     case 'approval_used':

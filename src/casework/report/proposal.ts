@@ -2,6 +2,7 @@
 
 import { printable, shellWord, table } from '../../base/text.js';
 import type { Proposal } from '../../control/approvals/approvals.js';
+import { standingText } from '../../control/wording.js';
 import { foldTool } from '../../policy/scope/actions.js';
 import type { Circumstances } from './circumstances.js';
 import { approversText, fileText, impactText } from './proposal-words.js';
@@ -27,7 +28,7 @@ export function proposalLines(proposal: Proposal, around?: Circumstances): strin
     ['Impact', impactText(proposal)],
     ['By', `${actor === 'agent' ? 'an agent' : 'a person'}, as ${proposal.proposed_by}`],
     proposal.reason && ['Reason', proposal.reason],
-    run !== null && ['For', `all that run ${run} sends there from now on`],
+    run !== null && !proposal.until && ['For', `all that run ${run} sends there from now on`],
     command && ['Command', commandLine(command)],
     otherTool(proposal) && ['Tool', `${proposal.tool}`],
     request && ['Request', `${request.method} ${request.url}`],
@@ -46,10 +47,12 @@ export function proposalLines(proposal: Proposal, around?: Circumstances): strin
       `${time} ${kind}: ${message}`,
     ]),
     proposal.approvers && state === 'pending' && ['Needs', approversText(proposal)],
-    ['Expires', proposal.expires_at],
-    ...approvals.map(({ who, at, only, why }) => [
+    proposal.until
+      ? ['Covers', `${standingText(proposal)}, until ${proposal.until}`]
+      : ['Expires', proposal.expires_at],
+    ...approvals.map(({ who, at, only, until, why }) => [
       'Approved',
-      `${who} at ${at}${only ? `, ONLY for ${only.join(', ')}` : ''}: ${why}`,
+      `${who} at ${at}${until ? `, until ${until}` : ''}${only ? `, ONLY for ${only.join(', ')}` : ''}: ${why}`,
     ]),
     answer && approvals.length === 0 && ['Answer', `${answer.who} at ${answer.at}: ${answer.why}`],
   ].filter((row) => Array.isArray(row));
@@ -71,7 +74,7 @@ export const proposalTable = (proposals: readonly Proposal[]): string[] =>
         : request && `${request.method} ${request.url}`;
       return [
         String(id),
-        state,
+        state === 'approved' && each.until ? `approved until ${each.until}` : state,
         actor,
         action,
         each.impact.level,

@@ -1,18 +1,22 @@
 import { type Engagement, findEngagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
+import { duration } from '../../base/text.js';
 import { readCircumstances } from '../../casework/report/circumstances.js';
 import { proposalLines, proposalTable } from '../../casework/report/proposal.js';
 import { approversText } from '../../casework/report/proposal-words.js';
 import {
   addApprover,
   answerProposal,
+  checkStanding,
   listProposals,
   needsPassphrase,
   protectKey,
   readApprovers,
   readProposal,
+  secondsIn,
 } from '../../control/approvals/approvals.js';
 import { approvalSays } from '../../control/approvals/messages.js';
+import { standingText } from '../../control/wording.js';
 import { quote } from '../../policy/scope/messages.js';
 import type { Common } from '../options.js';
 import { confirm, EXIT, print, printJson, tell } from '../output.js';
@@ -23,6 +27,7 @@ interface AnswerFlags extends Common {
   readonly reason: string;
   readonly key?: string;
   readonly only?: string[];
+  readonly for?: string;
 }
 
 function idOf(text: string): number {
@@ -47,15 +52,23 @@ export async function approvals(flags: Common, id?: string): Promise<number> {
 
 export async function approve(flags: AnswerFlags, text: string): Promise<number> {
   const engagement = findEngagement(flags.engagement);
+  const seconds = flags.for === undefined ? undefined : secondsIn(flags.for);
   const shown = await readProposal(engagement, idOf(text));
   const { id, state, digest } = shown;
   (flags.json ? tell : print)(...proposalLines(shown, await readCircumstances(engagement)));
   const [changed] = shown.changed_files;
-  if (changed) throw new InputError(approvalSays.lapsed(id, changed));
-  if (state !== 'pending') throw new InputError(approvalSays.settled(id, state));
   const { key, only, reason: why } = flags;
+  // A standing approval depends on neither the proposal's files nor its run.
+  const stillOpen =
+    seconds && state === 'expired' && !shown.answer && Date.parse(shown.expires_at) > Date.now();
+  if (changed && !seconds) throw new InputError(approvalSays.lapsed(id, changed));
+  if (state !== 'pending' && !stillOpen) throw new InputError(approvalSays.settled(id, state));
+  if (seconds) checkStanding(shown, only);
   const narrowed = only ? `, and only for ${only.join(', ')}` : '';
-  if (!(await confirm(`Approve this, once${narrowed}?`, flags.yes))) {
+  const what = seconds
+    ? `${standingText({ ...shown, approvals: [...shown.approvals, { only }] })}, for ${duration(seconds * 1000)}`
+    : `this, once${narrowed}`;
+  if (!(await confirm(`Approve ${what}?`, flags.yes))) {
     tell(`Proposal ${id} was left unanswered.`);
     return EXIT.no;
   }
@@ -65,6 +78,7 @@ export async function approve(flags: AnswerFlags, text: string): Promise<number>
     why,
     digest,
     only,
+    seconds,
     key,
     passphrase,
   });
@@ -75,7 +89,12 @@ export async function approve(flags: AnswerFlags, text: string): Promise<number>
       approved.state === 'pending'
         ? `It also needs ${approversText(approved)}`
         : 'It can be used once';
-    print(`${by} ${next}, before ${shown.expires_at}.`);
+    if (approved.until)
+      print(
+        `${by} It covers ${standingText(approved)}, until ${approved.until}.`,
+        `To withdraw it: remit reject ${id} --reason …`,
+      );
+    else print(`${by} ${next}, before ${shown.expires_at}.`);
   }
   return EXIT.yes;
 }

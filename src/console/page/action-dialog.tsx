@@ -15,6 +15,8 @@ export interface Action {
   readonly required?: string;
   readonly passphrase?: boolean;
   readonly narrowable?: boolean;
+  /** It can be given for a length of time. */
+  readonly lasting?: boolean;
   /** What to do instead, if it fails. */
   readonly otherwise?: string;
 }
@@ -69,6 +71,12 @@ export function ActionDialog({ action, closed }: { action: Action; closed: () =>
           <label>
             Only these hosts, ports or ranges (optional)
             <input name="only" autocomplete="off" />
+          </label>
+        )}
+        {action.lasting && (
+          <label>
+            Cover all recon and probes on these hosts for a time, as in 30m (optional)
+            <input name="for" autocomplete="off" />
           </label>
         )}
         {action.passphrase && (

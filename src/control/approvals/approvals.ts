@@ -3,10 +3,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { canonicalJson } from '../../base/canonical-json.js';
 import type { Engagement } from '../../base/engagement.js';
 import { InputError } from '../../base/errors.js';
+import { parseSpan } from '../../base/text.js';
 import { type Ledger, operatorName } from '../../ledger/ledger.js';
 import { reaches } from '../../policy/roe/quorum.js';
 import {
   approvalPayload,
+  longestStanding,
   type ProposalState,
   proposalDigest,
 } from '../../policy/signatures/approval.js';
@@ -53,6 +55,8 @@ export interface Answering {
   readonly digest?: string | undefined;
   /** With an approval: the hosts, ports or ranges to which it is narrowed. */
   readonly only?: readonly string[] | undefined;
+  /** With an approval: the seconds for which it covers all recon and probes on those hosts. */
+  readonly seconds?: number | undefined;
   /** The path of an OpenSSH key. Needed where the ROE names its approvers. */
   readonly key?: string | undefined;
   readonly passphrase?: string | undefined;
@@ -83,10 +87,10 @@ export async function propose(engagement: Engagement, input: ProposalInput): Pro
       if (!authorization) return 'unauthorized' in terms ? terms.unauthorized : say.windowOver;
       const live = proposalsIn(ledger.control)
         .filter(({ roe, expires }) => roe === authorization.digest && expires >= tx.time)
-        .map((record) => ({ record, state: book.status(record, tx.now).state }));
+        .map((record) => ({ record, ...book.status(record, tx.now) }));
       const same = live.find(
-        ({ record, state }) =>
-          state !== 'used' && record.run === undefined && proposes(record, input, ledger),
+        ({ record, state, until }) =>
+          state !== 'used' && !until && record.run === undefined && proposes(record, input, ledger),
       );
       if (same) return same.record.index;
       if (live.filter(({ state }) => state === 'pending').length >= MAX_PENDING)
@@ -103,7 +107,8 @@ export const lapseOf = (engagement: Engagement, input: ProposalInput): Promise<s
   withApprovalBook(engagement, async (book) => {
     for (const record of proposalsIn(book.ledger.control).reverse()) {
       if (record.expires < new Date(book.ledger.now).toISOString()) continue;
-      if (book.status(record).state !== 'approved') continue;
+      const { state, until } = book.status(record);
+      if (state !== 'approved' || until) continue;
       const { command, files = [] } = (await readDetails(record, book.ledger)) ?? {};
       if (!command || canonicalJson(command) !== canonicalJson(input.command ?? [])) continue;
       const path = firstDifference(files, input.cover?.().files ?? []);
@@ -138,7 +143,7 @@ export const awaitAnswer = (
     return book.show(record);
   });
 
-/** A rejection needs no key, and also takes back an approval that has not been used. */
+/** A rejection needs no key, and also takes back an approval that stands or has not been used. */
 export async function answerProposal(
   engagement: Engagement,
   id: number,
@@ -158,7 +163,7 @@ export async function answerProposal(
     const { digest = proposalDigest(record) } = answering;
     const early = digest === proposalDigest(record) ? cause() : say.changed(id);
     if (early) throw new InputError(early);
-    if (verdict === 'approved' && (await book.outlivedItsRun(record)))
+    if (verdict === 'approved' && !answering.seconds && (await book.outlivedItsRun(record)))
       throw new InputError(say.runEnded(id));
     const answer =
       verdict === 'approved'
@@ -172,30 +177,49 @@ export async function answerProposal(
   });
 }
 
+export function secondsIn(text: string): number {
+  const milliseconds = parseSpan(text);
+  if (milliseconds === undefined) throw new InputError(say.notALength(text));
+  if (milliseconds < 1000) throw new InputError(say.badLength(86_400));
+  return milliseconds / 1000;
+}
+
+/** Throws, saying why, where a proposal cannot be approved for a length of time. */
+export function checkStanding(proposal: Proposal, only: readonly string[] = []): void {
+  if (!proposal.routine) throw new InputError(say.oneByOne(proposal.id));
+  if (proposal.targets.length + only.length === 0) throw new InputError(say.noHosts(proposal.id));
+}
+
+function endOf(book: ApprovalBook, seconds: number): string {
+  const most = longestStanding(book.snapshot.authorization?.roe ?? {});
+  if (!(seconds >= 1 && seconds <= most)) throw new InputError(say.badLength(most));
+  return new Date(book.ledger.now + seconds * 1000).toISOString();
+}
+
 async function sign(
   engagement: Engagement,
   book: ApprovalBook,
   record: ProposalRecord,
-  { key: path, passphrase, only: given = [] }: Answering,
-): Promise<{ who: string; only: string[] | undefined; key: string; signature: string }> {
+  { key: path, passphrase, only: given = [], seconds }: Answering,
+) {
   const { ledger, approvers } = book;
-  const quorum = book.quorum(record);
+  const quorum = book.quorum(record, seconds !== undefined);
   const { terms } = book.snapshot;
   if ('scope' in terms) checkNarrowing(record, given, terms.scope);
   const only = given.length > 0 ? [...new Set(given)] : undefined;
-  const {
-    intact,
-    changed_files: [changed],
-  } = await book.show(record);
-  if (!intact) throw new InputError(say.unreadable(record.index));
+  const shown = await book.show(record);
+  if (!shown.intact) throw new InputError(say.unreadable(record.index));
+  if (seconds !== undefined) checkStanding(shown, only);
+  const until = seconds === undefined ? undefined : endOf(book, seconds);
+  const [changed] = shown.changed_files;
   // The approver may have read the file as it is now.
-  if (changed) throw new InputError(say.lapsed(record.index, changed));
+  if (changed && !until) throw new InputError(say.lapsed(record.index, changed));
   if (quorum.able?.length === 0) throw new InputError(say.nobodyMay(quorum));
   if (!path && quorum.able) throw new InputError(say.keyNeeded(quorum.able));
   const signing: Signing = path
     ? { path, passphrase }
     : unlock(engagement, await firstUse(engagement, ledger), passphrase);
-  const payload = approvalPayload(ledger.control, record, only);
+  const payload = approvalPayload(ledger.control, record, only, until);
   const signature = await signWith(engagement, signing, payload, APPROVAL_NAMESPACE);
   const key = signerOf({ signature }, payload, APPROVAL_NAMESPACE) ?? 'that was given';
   const approver = approverWith(book.trust, key, book.ledger.now);
@@ -207,7 +231,7 @@ async function sign(
     const others = quorum.able?.filter((email) => email !== name) ?? [];
     throw new InputError(say.needsAnother(record.index, name, others));
   }
-  return { who: name === key ? operatorName() : name, only, key, signature };
+  return { who: name === key ? operatorName() : name, only, until, key, signature };
 }
 
 async function firstUse(engagement: Engagement, ledger: Ledger): Promise<EnrolmentRecord> {

@@ -6,7 +6,8 @@ import { machineName } from '../../base/machine.js';
 import { PolicyLoader, type PolicySnapshot } from '../../ledger/authority/policy-loader.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { withLedger } from '../../ledger/open.js';
-import { type Quorum, quorumFor } from '../../policy/roe/quorum.js';
+import type { Quorum } from '../../policy/roe/quorum.js';
+import { isRoutine } from '../../policy/scope/gating.js';
 import { type Impact, impactOf } from '../../policy/scope/impact.js';
 import type { Actor } from '../../policy/scope/request.js';
 import {
@@ -14,6 +15,7 @@ import {
   approvalStatusOf,
   type ProposalState,
   proposalDigest,
+  quorumOf,
 } from '../../policy/signatures/approval.js';
 import type { Trust } from '../../policy/signatures/approvers.js';
 import { RUNNING_METER, runningDoorsOf } from '../running-doors.js';
@@ -48,6 +50,8 @@ export interface Proposal {
   readonly impact: Impact;
   /** None means whatever the ROE has in scope. */
   readonly targets: readonly string[];
+  /** The targets without their paths, which is what a standing approval covers. */
+  readonly hosts: readonly string[];
   readonly command: readonly string[] | null;
   readonly request: ProposedRequest | null;
   readonly evidence: string | null;
@@ -68,7 +72,14 @@ export interface Proposal {
   readonly approvers: readonly string[] | null;
   readonly approvals_needed: number;
   /** Those that count so far, each with the targets to which it narrows the proposal. */
-  readonly approvals: readonly (Answer & { readonly only: readonly string[] | null })[];
+  readonly approvals: readonly (Answer & {
+    readonly only: readonly string[] | null;
+    readonly until: string | null;
+  })[];
+  /** It is for recon or a probe, so it can be approved for a length of time. */
+  readonly routine: boolean;
+  /** Where it was, the end of that time. It is not used up, and stays `approved` until then. */
+  readonly until: string | null;
   /** The rejection, or the approval that made them enough. */
   readonly answer: Answer | null;
   readonly used_at: string | null;
@@ -111,8 +122,10 @@ export class ApprovalBook {
     return approvalStatusOf(record, this.trust, now);
   }
 
-  quorum(record: ProposalRecord): Quorum {
-    return quorumFor(this.snapshot.authorization?.roe ?? {}, record);
+  /** With `standing`, for an approval that has an end time. */
+  quorum(record: ProposalRecord, standing = false): Quorum {
+    const begun = [...this.status(record).approvals.values()].some(({ until }) => until);
+    return quorumOf(this.snapshot.authorization?.roe ?? {}, record, standing || begun);
   }
 
   remind(): Promise<void> {
@@ -131,11 +144,12 @@ export class ApprovalBook {
   }
 
   async show(record: ProposalRecord): Promise<Proposal> {
-    const { state, approvals, answer, use } = this.status(record);
+    const { state, approvals, answer, use, until = null } = this.status(record);
+    const conduct = this.snapshot.authorization?.terms.conduct;
     const { action, needed, able } = this.quorum(record);
     const details = await readDetails(record, this.ledger);
     const files = details?.files ?? [];
-    const open = state === 'pending' || state === 'approved';
+    const open = state === 'pending' || (state === 'approved' && !until);
     const here = record.machine === machineName();
     const changed = open && here ? files.filter(hasChanged).map(({ path }) => path) : [];
     return {
@@ -148,6 +162,7 @@ export class ApprovalBook {
       second_action: record.second_action ?? null,
       impact: impactOf(action),
       targets: details?.targets ?? record.targets,
+      hosts: record.targets,
       command: details?.command ?? null,
       request: details?.request ?? null,
       evidence: details?.evidence ?? null,
@@ -162,12 +177,15 @@ export class ApprovalBook {
       expires_at: record.expires,
       approvers: able,
       approvals_needed: needed,
-      approvals: [...approvals].map(([name, { who, why, time, only }]) => ({
+      approvals: [...approvals].map(([name, { who, why, time, only, until }]) => ({
         who: able ? name : who,
         why,
         at: time,
         only: only ?? null,
+        until: until ?? null,
       })),
+      routine: conduct !== undefined && isRoutine(conduct, record),
+      until,
       answer: answer && { who: answer.who, why: answer.why, at: answer.time },
       used_at: use?.time ?? null,
       digest: proposalDigest(record),

@@ -1,3 +1,4 @@
+import { duration } from '../../base/text.js';
 import type { Quorum } from '../../policy/roe/quorum.js';
 import { quote } from '../../policy/scope/messages.js';
 import type { ProposalState } from '../../policy/signatures/approval.js';
@@ -23,11 +24,19 @@ export const approvalSays = {
     `Proposal ${id} was rejected by ${answer?.who}: ${answer?.why}`,
   narrowed: (only: readonly string[], { who, why }: Words): string =>
     `${who} approved it only for ${only.join(', ')}: ${why}`,
+  oneByOne: (id: number): string =>
+    `Only recon and probes can be approved for a length of time, and proposal ${id} may be more. Approve it once, without --for.`,
+  noHosts: (id: number): string =>
+    `Proposal ${id} names no host, and an approval for a length of time must. Name them with --only.`,
+  notALength: (text: string): string =>
+    `${quote(text)} is not a length of time. Write it as 90s, 30m or 2h.`,
+  badLength: (most: number): string =>
+    `An approval can stand for 1 second to ${most === 86_400 ? duration(most * 1000) : `the ROE's approval_minutes, which is ${most / 60}`}.`,
   noPath: 'this stays in the ledger for good, so give a host, a port or a range, with no path.',
   notProposed: (id: number): string => `proposal ${id} does not ask for it, and cannot be widened.`,
   outOfScope: 'it is out of scope, and an approval never overrides scope.',
   runEnded: (id: number): string =>
-    `The run that made proposal ${id} has ended, so nothing could use an approval. Run the command again to ask anew.`,
+    `The run that made proposal ${id} has ended, so nothing could use an approval for that run. Run the command again to ask anew.`,
   aboveCeiling: (name: string, ceiling: string, { action, impact, able }: Quorum): string =>
     `${name} may approve up to ${ceiling} impact, and that of ${action} is ${impact}. ${whoCan(able ?? [])}`,
   nobodyMay: ({ action, impact }: Quorum): string =>

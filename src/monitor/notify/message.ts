@@ -48,10 +48,11 @@ function tell(subject: Notice['subject']): [text: string, details: object] {
         return [`Proposal ${proposal} was rejected by ${who}: ${why}`, { proposal, who, why }];
       // The ROE may want a second approval, so this does not say that the proposal is approved.
       const only = subject.only?.slice(0, MAX_TARGETS);
-      const narrowed = only ? `, only for ${only.join(', ')}` : '';
+      const { until } = subject;
+      const narrowed = `${only ? `, only for ${only.join(', ')}` : ''}${until ? `, for all recon and probes there until ${until}` : ''}`;
       return [
         `Proposal ${proposal} has the approval of ${who}${narrowed}: ${why}`,
-        { proposal, who, why, only },
+        { proposal, who, why, only, until },
       ];
     }
     case 'stop':

@@ -2,6 +2,7 @@
 import {
   actionsOf,
   type Conduct,
+  classesOf,
   foldTool,
   isHarsh,
   listsAsUnclassified,
@@ -62,6 +63,19 @@ export function partsToApprove(conduct: Conduct, request: Request): Request[] {
   const callers = gatedCallers(conduct, request);
   return (callers.length > 0 ? callers : [request]).flatMap((caller) =>
     [request.target, ...(request.also ?? [])].map((target) => ({ ...caller, target, also: [] })),
+  );
+}
+
+/** Whether it is only recon or a probe, by all that is known of it. A callback may be a shell. */
+export function isRoutine(
+  conduct: Conduct,
+  { action, tool, stage }: Caller & Pick<Request, 'stage'>,
+): boolean {
+  const classes = tool === undefined ? [] : classesOf(conduct, foldTool(tool));
+  return (
+    stage !== 'callback' &&
+    ![...actionsOf(action, tool), ...classes].some(isHarsh) &&
+    !listsAsUnclassified(conduct.requireApproval, conduct, tool)
   );
 }
 

@@ -4,15 +4,16 @@
 // An approval is an SSHSIG, in the namespace "remit-approval", over the canonical JSON of
 //
 //   {ledger: its verifier key, roe: digest, proposal: index, digest: of that record, expires: time,
-//    only: the targets to which the approver narrowed it, if any}
+//    only: the targets to which the approver narrowed it, if any,
+//    until: the end of a standing approval (standing.ts), if it is one}
 //
 // so it counts for one proposal, as it was shown, in one ledger. Anyone who can write the ledger's
 // file can append a record, so an `approval` record without such a signature is passed over.
 import { hash } from 'node:crypto';
 import { canonicalJson } from '../../base/canonical-json.js';
-import { quorumFor, reaches } from '../roe/quorum.js';
+import { type Quorum, quorumFor, reaches } from '../roe/quorum.js';
 import type { Roe } from '../roe/schema.js';
-import { actionsOf } from '../scope/actions.js';
+import { actionsOf, isHarsh } from '../scope/actions.js';
 import { reachCaller } from '../scope/callbacks.js';
 import { reach } from '../scope/reach.js';
 import type { Actor, Request } from '../scope/request.js';
@@ -46,6 +47,7 @@ export interface Answered extends Entry {
   readonly who: string;
   readonly why: string;
   readonly only?: readonly string[] | undefined;
+  readonly until?: string | undefined;
 }
 
 export type ProposalState = 'pending' | 'approved' | 'rejected' | 'expired' | 'used';
@@ -59,6 +61,8 @@ export interface ApprovalStatus {
   /** The record that says who answered, and why. */
   readonly answer: Answered | null;
   readonly use: Entry | null;
+  /** Where all who approved gave an end time, the earliest. It is then a standing approval. */
+  readonly until?: string | undefined;
 }
 
 /** Over the whole record, which holds a digest of the command and the evidence plan. */
@@ -69,6 +73,7 @@ export const approvalPayload = (
   control: readonly Entry[],
   proposal: Proposed,
   only?: readonly string[],
+  until?: string,
 ): string =>
   canonicalJson({
     ledger: ledgerKeyOf(control),
@@ -77,6 +82,7 @@ export const approvalPayload = (
     digest: proposalDigest(proposal),
     expires: proposal.expires,
     only,
+    until,
   });
 
 /** The seconds that the ROE lets a proposal last, if it sets a limit. */
@@ -84,6 +90,34 @@ export function longestLife({ rules_of_engagement: rules }: Roe): number | undef
   return rules?.approval_minutes && rules.approval_minutes * 60;
 }
 
+/** The seconds for which the ROE lets an approval stand. */
+export const longestStanding = (roe: Roe): number => Math.min(longestLife(roe) ?? 86_400, 86_400);
+
+/** A standing approval covers probes, even where only recon was proposed. */
+export const quorumOf = (roe: Roe, proposal: ApprovalScope, standing: boolean): Quorum =>
+  quorumFor(roe, standing ? { action: 'probe' } : proposal);
+
+/** An end time counts only for recon or a probe on named hosts, and not too far ahead. */
+function mayStand(
+  { action, second_action, targets }: Proposed,
+  record: Answered,
+  roe: Roe,
+): boolean {
+  const seconds = (Date.parse(record.until as string) - Date.parse(record.time)) / 1000;
+  return (
+    ![action, second_action ?? action].some(isHarsh) &&
+    targets.length + (record.only?.length ?? 0) > 0 &&
+    seconds <= longestStanding(roe)
+  );
+}
+
+function untilOf({ approvals, approval }: Counted): string | undefined {
+  const ends = [...approvals.values()].map(({ until }) => until);
+  if (!approval || ends.includes(undefined)) return undefined;
+  return new Date(Math.min(...ends.map((end) => Date.parse(end as string)))).toISOString();
+}
+
+type Counted = Pick<ApprovalStatus, 'approvals' | 'approval'>;
 type Signed = { readonly record: Answered; readonly key: string };
 
 /** The first approval of each person who may give it, until there are enough. */
@@ -93,8 +127,9 @@ function tally(
   trust: Trust,
   roe: Roe,
   before: number | undefined,
-): Pick<ApprovalStatus, 'approvals' | 'approval'> {
-  const { impact, needed, able } = quorumFor(roe, proposal);
+): Counted {
+  const standing = signed.some(({ record }) => record.until !== undefined);
+  const { impact, needed, able } = quorumOf(roe, proposal, standing);
   const approvals = new Map<string, Answered>();
   for (const { record, key } of needed > 1 && !able ? [] : signed) {
     const approver = approverWith(trust, key, Date.parse(record.time), before);
@@ -125,6 +160,18 @@ export function approvalStatusOf(proposal: Proposed, trust: Trust, now: number):
     (record) => record.proposal === proposal.index && record.index > proposal.index,
   );
   const use = about.find(({ type }) => type === 'approval_used') ?? null;
+  const status = statusGiven(use, about, proposal, trust, now);
+  // A record of use must not put a standing approval beyond withdrawal, or beyond its end.
+  return use && untilOf(status) ? statusGiven(null, about, proposal, trust, now) : status;
+}
+
+function statusGiven(
+  use: Entry | null,
+  about: readonly Answered[],
+  proposal: Proposed,
+  trust: Trust,
+  now: number,
+): ApprovalStatus {
   const answers = about.filter(({ index }) => !use || index < use.index);
   const rejection = answers.find(({ type }) => type === 'rejection');
   if (rejection) return { state: 'rejected', ...NONE, answer: rejection, use: null };
@@ -138,7 +185,8 @@ export function approvalStatusOf(proposal: Proposed, trust: Trust, now: number):
     !endedByCorrection(proposal, trust, use?.index);
   const signed = answers.flatMap((record) => {
     if (record.type !== 'approval' || !(Date.parse(record.time) <= end)) return [];
-    const payload = approvalPayload(trust.control, proposal, record.only);
+    if (record.until !== undefined && !mayStand(proposal, record, roe)) return [];
+    const payload = approvalPayload(trust.control, proposal, record.only, record.until);
     const key = signerOf(record as Answered & { signature: string }, payload, APPROVAL_NAMESPACE);
     return key ? [{ record, key }] : [];
   });
@@ -149,6 +197,15 @@ export function approvalStatusOf(proposal: Proposed, trust: Trust, now: number):
     const named = (use as Entry & { approval?: number }).approval;
     const answer = signed.find(({ record }) => record.index === named)?.record ?? null;
     return { state: 'used', ...(inTime ? counted : NONE), answer, use };
+  }
+  const until = untilOf(counted);
+  if (until !== undefined) {
+    const setBack = trust.control.some(
+      ({ type, index }) => type === 'clock_correction' && index > proposal.index,
+    );
+    return now <= Date.parse(until) && !setBack
+      ? { state: 'approved', ...counted, answer: approval, use, until }
+      : { state: 'expired', ...NONE, answer: approval, use, until };
   }
   if (!current || !(now <= end)) return { state: 'expired', ...NONE, answer: approval, use };
   return { state: approval ? 'approved' : 'pending', ...counted, answer: approval, use };

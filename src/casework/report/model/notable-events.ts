@@ -24,6 +24,9 @@ export interface Approval {
   readonly targets: readonly string[];
   answer: { approved: boolean; who: string; why: string; time: string } | null;
   used: boolean;
+  /** Where it was approved for a length of time: the end, and who ended it sooner. */
+  until?: string | undefined;
+  withdrawn?: { who: string; why: string; time: string };
 }
 
 export interface NotableEvents {
@@ -136,6 +139,8 @@ export class NotableEventsFold {
       const asked = this.#approvals.items.find((each) => each.record === record.proposal);
       if (!asked) return;
       if (record.type === 'approval_used') asked.used = true;
+      else if (record.type === 'rejection' && asked.until)
+        asked.withdrawn ??= { who: record.who, why: record.why, time };
       else {
         const approved = record.type === 'approval';
         const first = approved && asked.answer?.approved ? asked.answer : null;
@@ -146,6 +151,9 @@ export class NotableEventsFold {
         const [who, why] = first
           ? [`${first.who} and ${record.who}`, `${first.why}; ${words}`]
           : [record.who, words];
+        // The narrowest approval settles it.
+        const ends = approved ? [record.until, ...(first ? [asked.until] : [])] : [];
+        asked.until = ends.includes(undefined) ? undefined : ends.sort()[0];
         asked.answer = { approved, who, why, time };
       }
     }

@@ -12,8 +12,14 @@ export const notableEvents = (all: Listed<NotableEvent>): Block[] =>
     operator,
   ]);
 
-function answerOf({ answer, used }: Approval): string {
+function answerOf({ answer, used, until, withdrawn }: Approval): string {
   if (!answer) return 'Not answered';
+  if (until) {
+    const ended = withdrawn
+      ? `. Withdrawn by ${withdrawn.who} at ${withdrawn.time}: ${withdrawn.why}`
+      : '';
+    return `Approved for all recon and probes there until ${until} by ${answer.who}: ${answer.why}${ended}`;
+  }
   const verdict = answer.approved ? `Approved${used ? '' : ' (never used)'}` : 'Rejected';
   return `${verdict} by ${answer.who}${answer.why ? `: ${answer.why}` : ''}`;
 }

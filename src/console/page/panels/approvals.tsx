@@ -1,6 +1,7 @@
 import { useState } from 'preact/hooks';
 import { approversText, fileText, impactText } from '../../../casework/report/proposal-words.js';
 import type { Proposal } from '../../../control/approvals/approvals.js';
+import { standingText } from '../../../control/wording.js';
 import type { Approvals as Waiting } from '../../approvals.js';
 import type { State } from '../../watch.js';
 import type { Action, Begin } from '../action-dialog.js';
@@ -76,9 +77,10 @@ function Particulars({ proposal }: { proposal: Proposal }) {
         </Fact>
       )}
       <Fact name="Evidence">{evidence ?? <span class="quiet">No plan was given.</span>}</Fact>
-      {proposal.approvals.map(({ who, why, only }) => (
+      {proposal.approvals.map(({ who, why, only, until }) => (
         <Fact key={who} name="Approved">
           {who}
+          {until && <strong>, until {clock(until)}</strong>}
           {only && <strong>, only for {only.join(', ')}</strong>}: {why}
         </Fact>
       ))}
@@ -115,6 +117,7 @@ function answering(proposals: readonly Proposal[], approving: boolean, waiting: 
     ),
     wide: true,
     narrowable: approving && alone,
+    lasting: approving && proposals.every(({ routine }) => routine),
     verb,
     path: 'answer',
     body: {
@@ -161,12 +164,45 @@ function Summary({ proposal }: { proposal: Proposal }) {
   );
 }
 
+const withdrawing = ({ id, digest, ...proposal }: Proposal): Action => ({
+  title: `Withdraw the approval of proposal ${id}?`,
+  about: <p>It covers {standingText(proposal)}. Connections that rest on it are cut.</p>,
+  verb: 'Withdraw',
+  path: 'answer',
+  body: { proposals: [{ id, digest }], verdict: 'rejected' },
+  required: 'Reason, for the ledger',
+});
+
+function Standing({ proposal, now, begin }: { proposal: Proposal; now: number; begin: Begin }) {
+  const { id, approvals, until } = proposal;
+  return (
+    <article class="row proposal" aria-label={`Standing approval ${id}`}>
+      <Badge tone="good">approved</Badge>
+      <p class="covers">
+        {standingText(proposal)}{' '}
+        <span class="quiet">
+          (proposal {id}, by {approvals.map(({ who }) => who).join(' and ')})
+        </span>
+      </p>
+      <span class="quiet small left">{span(Date.parse(`${until}`) - now)} left</span>
+      <button type="button" class="small" onClick={() => begin(withdrawing(proposal))}>
+        Withdraw
+      </button>
+    </article>
+  );
+}
+
 export function Approvals({ state: { approvals, now }, begin }: { state: State; begin: Begin }) {
   const { pending, approvers } = approvals;
   const [ids, setIds] = useState<readonly number[]>([]);
+  const standing = approvals.standing.map((each) => (
+    <Standing key={each.id} proposal={each} now={now} begin={begin} />
+  ));
   if (pending.length === 0)
     return (
-      <Panel title="Approvals" tools={<span class="quiet">Nothing is waiting for you.</span>} />
+      <Panel title="Approvals" tools={<span class="quiet">Nothing is waiting for you.</span>}>
+        {standing.length > 0 && <div class="list">{standing}</div>}
+      </Panel>
     );
   const chosen = pending.filter(({ id }) => ids.includes(id));
   const all = chosen.length === pending.length;
@@ -198,6 +234,7 @@ export function Approvals({ state: { approvals, now }, begin }: { state: State; 
             <Answers proposals={[proposal]} waiting={approvals} begin={begin} />
           </article>
         ))}
+        {standing}
       </div>
       {pending.length > 1 && (
         <div class="panel-head">
