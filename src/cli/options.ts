@@ -14,6 +14,7 @@ export interface Common {
 export interface CallerFlags {
   readonly agent?: boolean;
   readonly action?: string;
+  readonly as?: string;
   readonly tool?: string;
   readonly reason?: string;
 }
@@ -26,10 +27,11 @@ export interface GateFlags extends CallerFlags {
   readonly clientCert?: string[];
 }
 
-export const callerOf = ({ agent, action, tool, reason }: CallerFlags) =>
+export const callerOf = ({ agent, action, as, tool, reason }: CallerFlags) =>
   ({
     actor: agent ? 'agent' : 'person',
     action,
+    identity: as?.toLowerCase(),
     tool,
     reason: reason?.trim() || undefined,
   }) as const;

@@ -10,6 +10,7 @@ import { evidenceCommands } from './usage/evidence.js';
 import { exportCommands } from './usage/export.js';
 import { findingCommands } from './usage/findings.js';
 import { formatCommands } from './usage/formats.js';
+import { identityCommands } from './usage/identities.js';
 import { mcpCommands } from './usage/mcp.js';
 import { mineCommands } from './usage/mine.js';
 import { notifyCommands } from './usage/notify.js';
@@ -35,6 +36,7 @@ const GROUPS = [
   pipelineCommands,
   trafficCommands,
   shellCommands,
+  identityCommands,
   runCommands,
   apiCommands,
   agentCommands,

@@ -69,6 +69,7 @@ function settingOf(flags: Flags, variables: Record<string, string>): string[] {
     hosts !== undefined && `--hosts ${resolve(hosts)}`,
     resolver !== undefined && `--resolver ${resolver}`,
     passthrough && '--passthrough',
+    flags.as !== undefined && `--as ${flags.as}`,
     ...(flags.listen ?? []).map((port) => `--listen ${port}`),
   ].filter((line) => typeof line === 'string');
 }

@@ -3,6 +3,7 @@
 import { resolve } from 'node:path';
 import { InputError } from '../../base/errors.js';
 import { awaitAnswer, lapseOf, propose } from '../../control/approvals/approvals.js';
+import { requireIdentity } from '../../control/identities.js';
 import { isWithin } from '../../doors/sandbox/paths.js';
 import { HOME } from '../../doors/sandbox/system-files.js';
 import { type Ask, beginRun, requirementOf } from '../../gate/run.js';
@@ -17,6 +18,7 @@ import type { Session } from './session.js';
 
 const FLAGS = [
   '--action',
+  '--as',
   '--reason',
   '--target',
   '--evidence',
@@ -47,12 +49,18 @@ export async function runDeclared(session: Session, call: Call): Promise<number>
       `${stray} cannot change in a running shell. Leave it, and give ${stray} to "remit shell".`,
     );
   const flags = request.flags as Flags;
-  const { action = from.caller.action, reason = from.caller.reason } = callerOf(flags);
+  const {
+    action = from.caller.action,
+    reason = from.caller.reason,
+    identity = from.caller.identity,
+  } = callerOf(flags);
+  requireIdentity(identity, gate.state.snapshot.controlState.identities);
   const ports = await listenPorts(flags.listen ?? []);
   const plan = session.planFor(flags, request.operands, folder);
   const command = commands.create(request.operands, {
     action,
     reason,
+    identity,
     tool: session.toolOf(request.operands[0] ?? '', folder),
   });
   const { approval } = await requirementOf(gate, plan, command.caller);

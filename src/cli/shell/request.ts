@@ -21,7 +21,7 @@ const LISTS: Record<Trust, string> = {
   harmless: 'check, filter, ca, schema, completion',
   halts: 'stop, pause',
   shows: `status, log, skips, graph, approvals, mounts, export, evidence list, finding list, finding show,
-    disclosure, cleanup list, verify`,
+    disclosure, cleanup list, identity list, verify`,
   asks: `exec, approve, reject, resume, support add, skips add, evidence show, evidence add,
     evidence classify, evidence redact, evidence export, finding add, finding edit, finding import,
     finding export, disclosure set, disclosure extend, cleanup add, cleanup done, report, checkpoint,

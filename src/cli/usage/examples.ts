@@ -54,6 +54,12 @@ export const EXAMPLES: Readonly<Record<string, readonly string[]>> = {
   stop: ['remit stop --reason "the client reports an outage"', 'remit stop --grace 30'],
   pause: ['remit pause --reason "a release is going out"'],
   resume: ['remit resume --reason "the client agrees"'],
+  'identity add': [
+    'remit identity add alice --host app.acme.example --username alice@acme.example',
+    'remit identity add robot --host api.acme.example --header Authorization',
+  ],
+  'identity list': ['remit identity list'],
+  'identity remove': ['remit identity remove alice'],
   'notify add': [
     'remit notify add https://hooks.acme.example/remit --on stops,distress',
     'remit notify add smtps://op@mail.example --from op@firm.example --to ciso@acme.example',

@@ -23,6 +23,7 @@ export const acting = (command: Command): Command =>
 
 export const carrying = (command: Command): Command =>
   acting(routing(command))
+    .option('--as <identity>', 'send HTTP requests as this test account')
     .option('--passthrough', 'leave all connections unopened, for protocol testing')
     .option(
       '--client-cert <host=file>',

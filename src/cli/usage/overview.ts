@@ -13,6 +13,7 @@ export const STAGES: Readonly<Record<string, readonly Row[]>> = {
     ['check, filter, export', 'ask what is in scope; write it for other tools'],
     ['shell, exec, mounts', 'run tools with the gate as their only network'],
     ['proxy, ca, support', 'put Burp, ZAP or a browser behind the gate'],
+    ['identity', 'add test accounts, and keep their secrets'],
     ['mine', "list a site's endpoints"],
     ['agent, run', "run Claude Code, Codex, Gemini or Remit's own agent"],
     ['setup, mcp, hook, api', 'connect another agent or program'],

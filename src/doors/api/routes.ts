@@ -7,7 +7,7 @@ import { wholeBody } from '../../records/content.js';
 import { Adviser, checkResultOf } from '../toolbox/advice.js';
 import type { Toolbox } from '../toolbox/toolbox.js';
 import * as is from './schemas.js';
-import { send } from './send.js';
+import { compare, send } from './send.js';
 
 /** What the command supplies, since a door cannot import `report/`. */
 export interface Services {
@@ -121,6 +121,23 @@ export const ROUTES: readonly Route[] = [
     input: is.HttpRequest,
     output: is.Sent,
     answer: ({ toolbox, body, signal }) => send(toolbox, body, signal),
+  }),
+  route({
+    name: 'listIdentities',
+    method: 'get',
+    path: '/v1/identities',
+    summary: 'The test accounts that a request can be sent as, with their placeholders.',
+    output: is.Identities,
+    answer: async ({ toolbox }) => ({ identities: await toolbox.identities() }),
+  }),
+  route({
+    name: 'compareRequests',
+    method: 'post',
+    path: '/v1/comparisons',
+    summary: 'Sends one HTTP request as each of several identities, and compares the answers.',
+    input: is.Comparison,
+    output: is.Compared,
+    answer: ({ toolbox, body, signal }) => compare(toolbox, body, signal),
   }),
   route({
     name: 'addEvidence',

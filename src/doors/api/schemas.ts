@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { MAX_LIFETIME_S } from '../../control/approvals/proposal.js';
 import { REASONS } from '../../policy/scope/decide.js';
+import { ACCOUNT, LIKENESS, MAX_COMPARED } from '../toolbox/identities.js';
 
 export const MAX_INPUT = 4 * 1024 * 1024;
 const MAX_ANSWER = 16 * 1024 * 1024;
@@ -81,26 +82,33 @@ export const Proposed = z.discriminatedUnion('outcome', [
   Refusal,
 ]);
 
-export const HttpRequest = z
-  .strictObject({
-    url: text(65_536),
-    method: method.optional(),
-    headers: z.record(z.string(), z.string()).optional(),
-    body: text(MAX_INPUT).optional(),
-    body_base64: z.base64().optional().describe('In place of `body`.'),
-    action: action.optional(),
-    evidence: plan.optional(),
-    timeout: z.number().positive().max(600).default(60).describe('Seconds.'),
-    max_bytes: z
-      .int()
-      .min(0)
-      .max(MAX_ANSWER)
-      .default(1024 * 1024),
-  })
-  .refine(
-    ({ body, body_base64 }) => body === undefined || body_base64 === undefined,
-    'Give "body" or "body_base64", not both',
-  );
+const identity = text(32).describe('The name of a test account, or `nobody`.');
+
+const requestWith = <More extends z.ZodRawShape>(more: More) =>
+  z
+    .strictObject({
+      url: text(65_536),
+      method: method.optional(),
+      headers: z.record(z.string(), z.string()).optional(),
+      body: text(MAX_INPUT).optional(),
+      body_base64: z.base64().optional().describe('In place of `body`.'),
+      action: action.optional(),
+      evidence: plan.optional(),
+      timeout: z.number().positive().max(600).default(60).describe('Seconds.'),
+      max_bytes: z
+        .int()
+        .min(0)
+        .max(MAX_ANSWER)
+        .default(1024 * 1024),
+      ...more,
+    })
+    .refine(
+      (call) => !('body' in call && 'body_base64' in call),
+      'Give "body" or "body_base64", not both',
+    );
+
+export const HttpRequest = requestWith({ as: identity.optional() });
+export const Comparison = requestWith({ as: z.array(identity).min(2).max(MAX_COMPARED) });
 
 export const Sent = z.discriminatedUnion('outcome', [
   z.object({
@@ -122,6 +130,12 @@ export const Sent = z.discriminatedUnion('outcome', [
   Refusal,
   z.object({ outcome: z.literal('failed'), message: z.string() }),
 ]);
+
+export const Compared = z.object({
+  answers: z.array(z.object({ as: z.string(), ...LIKENESS, result: Sent })),
+});
+
+export const Identities = z.object({ identities: z.array(ACCOUNT) });
 
 export const NewEvidence = z
   .strictObject({

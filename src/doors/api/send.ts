@@ -3,8 +3,9 @@ import type { IncomingMessage } from 'node:http';
 import type { z } from 'zod';
 import { decompressed } from '../../base/content-encoding.js';
 import { headerPairs } from '../../base/http-head.js';
+import { compareAnswers } from '../toolbox/identities.js';
 import type { Toolbox } from '../toolbox/toolbox.js';
-import type { HttpRequest, Sent } from './schemas.js';
+import type { Compared, Comparison, HttpRequest, Sent } from './schemas.js';
 
 async function readUpTo(response: IncomingMessage, most: number): Promise<[Buffer, boolean]> {
   const chunks: Buffer[] = [];
@@ -62,4 +63,23 @@ export async function send(
   } finally {
     clearTimeout(timer);
   }
+}
+
+export async function compare(
+  toolbox: Toolbox,
+  { as: names, ...call }: z.output<typeof Comparison>,
+  signal: AbortSignal,
+): Promise<z.input<typeof Compared>> {
+  const answers = await compareAnswers(
+    names,
+    (as) => send(toolbox, { ...call, as }, signal),
+    (sent) =>
+      sent.outcome === 'answered'
+        ? {
+            ...sent,
+            text: sent.body ?? Buffer.from(sent.body_base64 ?? '', 'base64').toString('latin1'),
+          }
+        : null,
+  );
+  return { answers };
 }

@@ -3,12 +3,17 @@ import { hash } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { decompressed } from '../../base/content-encoding.js';
 import { headerPairs } from '../../base/http-head.js';
+import { covers } from '../../gate/secrets/secret.js';
+import { parseTarget } from '../../policy/scope/target.js';
+import { type Compared, compareAnswers } from '../toolbox/identities.js';
 import type { Toolbox } from '../toolbox/toolbox.js';
 import { RefusedError } from './refusal.js';
 
 export interface GuardedInit extends RequestInit {
   /** What is being done: `recon`, `probe` (the default), `exploit`, … */
   readonly action?: string | undefined;
+  /** The test account to send it as. A redirect away from that one's hosts is followed as nobody. */
+  readonly as?: string | undefined;
   /** For a proposal: what will be kept as evidence. */
   readonly evidence?: string | undefined;
 }
@@ -26,7 +31,7 @@ export type GuardedFetch = (
   init?: GuardedInit,
 ) => Promise<GuardedResponse>;
 
-interface Sender extends Pick<Toolbox, 'stream'> {
+interface Sender extends Pick<Toolbox, 'stream' | 'identities'> {
   awaitAnswer(proposal: number, options: { signal: AbortSignal }): Promise<{ state: string }>;
 }
 
@@ -147,10 +152,11 @@ export async function fetchThrough(
   if (!/^https?:$/.test(hop.url.protocol)) throw failed('only http and https URLs are sent.');
   if (init.body instanceof FormData) hop = withSteadyBoundary(hop);
   const { action, evidence } = init;
+  let { as } = init;
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
     signal.throwIfAborted();
     const url = hop.url.href.replace(/#.*/s, '');
-    const send = () => toolbox.stream({ ...hop, url, action, evidence, signal });
+    const send = () => toolbox.stream({ ...hop, url, action, as, evidence, signal });
     let sent = await send();
     // A caller who tried again after the approval would send the earlier requests a second time.
     if (
@@ -176,6 +182,32 @@ export async function fetchThrough(
     else response.destroy();
     if (request.redirect === 'error') throw failed('it was redirected, and "redirect" is "error".');
     hop = redirected(hop, status, location);
+    if (init.as) {
+      const { hosts = [] } =
+        (await toolbox.identities()).find(({ name }) => name === init.as) ?? {};
+      as = covers(hosts, { target: parseTarget(hop.url.origin) }, hop.url.protocol === 'https:')
+        ? init.as
+        : undefined;
+    }
   }
   throw failed(`there were over ${MAX_REDIRECTS} redirects.`);
+}
+
+/** Redirects are not followed, since one to a login page is itself the answer. */
+export function compareThrough(
+  toolbox: Sender,
+  url: string | URL,
+  names: readonly string[],
+  init: Omit<GuardedInit, 'as' | 'redirect'> = {},
+): Promise<Compared<GuardedResponse>[]> {
+  return compareAnswers(
+    names,
+    (as) => fetchThrough(toolbox, url, { ...init, as, redirect: 'manual' }),
+    async (response) => ({
+      status: response.status,
+      headers: [...response.headers],
+      text: await response.clone().text(),
+      whole: true,
+    }),
+  );
 }

@@ -2,11 +2,19 @@
 import type { Tool } from 'ai';
 import { InputError } from '../../base/errors.js';
 import { awaitAnswer, type Proposal } from '../../control/approvals/approvals.js';
+import type { Account } from '../../gate/secrets/identity.js';
 import type { Engagement } from '../../ledger/private-file.js';
 import type { Actor } from '../../policy/scope/request.js';
 import { type CheckResult, checkResultOf } from '../toolbox/advice.js';
+import type { Compared } from '../toolbox/identities.js';
 import { Toolbox } from '../toolbox/toolbox.js';
-import { fetchThrough, type GuardedFetch } from './fetch.js';
+import {
+  compareThrough,
+  fetchThrough,
+  type GuardedFetch,
+  type GuardedInit,
+  type GuardedResponse,
+} from './fetch.js';
 import { guardTool, type ToolGuard } from './guard-tool.js';
 import type { ToolRefusal } from './refusal.js';
 
@@ -32,6 +40,14 @@ export interface Remit {
   readonly check: (target: string, about?: CheckOptions) => Promise<CheckResult>;
   /** Enforced. A refusal rejects with a `RefusedError`. */
   readonly fetch: GuardedFetch;
+  /** The test accounts that `fetch` can send `as`, with their placeholders. */
+  readonly identities: () => Promise<Account[]>;
+  /** Fetches as each of these in turn, and says whose answers are alike. */
+  readonly compare: (
+    url: string | URL,
+    names: readonly string[],
+    init?: Omit<GuardedInit, 'as' | 'redirect'>,
+  ) => Promise<Compared<GuardedResponse>[]>;
   /** Advisory: the named targets are judged, and the tool's own traffic is not seen. */
   readonly guardTool: <Input, Output>(
     tool: Tool<Input, Output>,
@@ -78,6 +94,7 @@ export async function openHandle(engagement: Engagement, options: OpenOptions): 
     closing ??= Promise.allSettled(sending).then(() => toolbox.close());
     return closing;
   }
+  const sender = { stream, awaitAnswer: answerTo, identities: async () => open().identities() };
   unclosed.add(close);
   return {
     async check(target, { action, tool, method } = {}) {
@@ -85,8 +102,9 @@ export async function openHandle(engagement: Engagement, options: OpenOptions): 
       const about = { action, tool, method: method?.toUpperCase() };
       return checkResultOf(target, await open().check(target, about));
     },
-    fetch: (input, init) =>
-      fetchThrough({ stream, awaitAnswer: answerTo }, input, init ?? undefined),
+    fetch: (input, init) => fetchThrough(sender, input, init ?? undefined),
+    identities: sender.identities,
+    compare: (url, names, init) => compareThrough(sender, url, names, init),
     guardTool: (tool, guard) => guardTool(() => open().engagement, tool, guard),
     awaitAnswer: answerTo,
     close,

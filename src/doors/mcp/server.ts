@@ -9,12 +9,21 @@ import { addHypothesis, readGraphTool, updateHypothesis } from './graph-tools.js
 import { check, status, stop } from './scope-tools.js';
 import { addSkip, readSkips } from './skip-tools.js';
 import { COMMON, type Common, type Tool } from './tool.js';
-import { awaitApproval, httpRequest, propose, runCommand } from './traffic-tools.js';
+import {
+  awaitApproval,
+  compareRequests,
+  httpRequest,
+  listIdentities,
+  propose,
+  runCommand,
+} from './traffic-tools.js';
 
 export const TOOLS: readonly Tool[] = [
   status,
   check,
   httpRequest,
+  listIdentities,
+  compareRequests,
   runCommand,
   propose,
   awaitApproval,

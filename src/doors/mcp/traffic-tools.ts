@@ -3,9 +3,12 @@ import { z } from 'zod';
 import { InputError } from '../../base/errors.js';
 import { awaitAnswer, type Proposal } from '../../control/approvals/approvals.js';
 import { parseTarget } from '../../policy/scope/target.js';
+import type { HttpCall } from '../toolbox/http-call.js';
+import { ACCOUNT, LIKENESS, MAX_COMPARED } from '../toolbox/identities.js';
 import type { CallFailure, CallRefusal } from '../toolbox/outcomes.js';
+import type { Answered, Toolbox } from '../toolbox/toolbox.js';
 import { showOutput, showResponse, showText } from './target-text.js';
-import { action, type Common, id, READS, RECORDS, SENDS, target, tool } from './tool.js';
+import { action, COMMON, type Common, id, READS, RECORDS, SENDS, target, tool } from './tool.js';
 
 const REQUEST = {
   url: z.string().max(16_384),
@@ -25,8 +28,10 @@ const COMMAND = {
     .optional()
     .describe('What an approval is to cover. None asks for the whole scope.'),
 };
+const identity = z.string().max(32);
 const PURPOSE = {
   action,
+  as: identity.optional().describe('The test account to send it as, from list_identities.'),
   evidence_plan: z
     .string()
     .max(10_000)
@@ -71,45 +76,100 @@ const INCOMPLETE = z.string().optional().describe('Why the result may be incompl
 const showIncomplete = async (from: string, lines: readonly string[] = []) =>
   lines.length > 0 ? { incomplete: await showText(from, lines.join('\n')) } : {};
 
+const RESPONSE = {
+  status: z.number(),
+  ...SHOWN,
+  bytes: z.number().describe('How much of the body was read, as it was sent.'),
+  whole: z.boolean().describe('False where the body was cut off, or is over 1 MiB.'),
+  scope_ref: z.string(),
+  incomplete: INCOMPLETE,
+};
+
+async function showAnswer(
+  toolbox: Toolbox,
+  call: HttpCall,
+  answer: Answered | CallRefusal | CallFailure,
+) {
+  const place = parseTarget(call.url);
+  const from = place.kind === 'malformed' ? 'unknown' : place.host;
+  if (answer.outcome !== 'answered') return setback(from, answer);
+  const { status, whole, scope_ref, record } = answer;
+  const facts = {
+    status,
+    bytes: answer.body.length,
+    whole,
+    scope_ref,
+    record,
+    evidence: answer.evidence,
+  };
+  const shown = await showResponse(toolbox, from, call, answer);
+  return {
+    outcome: 'ok' as const,
+    ...facts,
+    ...shown,
+    ...(await showIncomplete(from, answer.incomplete)),
+  };
+}
+
 export const httpRequest = tool({
   name: 'http_request',
   title: 'Send an HTTP request',
   description:
-    'Sends one request through the gate and keeps it as evidence. Redirects are not followed and no cookies are kept. If it is refused with needs_approval, give the proposal to await_approval, then repeat the very same call.',
+    'Sends one request through the gate and keeps it as evidence. Redirects are not followed, and cookies are kept only for the identity in "as". If it is refused with needs_approval, give the proposal to await_approval, then repeat the very same call.',
   annotations: SENDS,
   input: { ...REQUEST, ...PURPOSE, timeout_seconds: timeout(30) },
-  output: {
-    status: z.number(),
-    ...SHOWN,
-    bytes: z.number().describe('How much of the body was read, as it was sent.'),
-    whole: z.boolean().describe('False where the body was cut off, or is over 1 MiB.'),
-    scope_ref: z.string(),
-    incomplete: INCOMPLETE,
-  },
+  output: RESPONSE,
   async run({ timeout_seconds, evidence_plan: evidence, ...call }, client, cancelled) {
     const toolbox = await client.toolbox();
     const answer = await within(timeout_seconds, cancelled, (signal) =>
       toolbox.request({ ...call, evidence, signal }),
     );
-    const place = parseTarget(call.url);
-    const from = place.kind === 'malformed' ? 'unknown' : place.host;
-    if (answer.outcome !== 'answered') return setback(from, answer);
-    const { status, whole, scope_ref, record } = answer;
-    const facts = {
-      status,
-      bytes: answer.body.length,
-      whole,
-      scope_ref,
-      record,
-      evidence: answer.evidence,
-    };
-    const shown = await showResponse(toolbox, from, call, answer);
-    return {
-      outcome: 'ok',
-      ...facts,
-      ...shown,
-      ...(await showIncomplete(from, answer.incomplete)),
-    };
+    return showAnswer(toolbox, call, answer);
+  },
+});
+
+export const listIdentities = tool({
+  name: 'list_identities',
+  title: 'List the test accounts',
+  description:
+    'The test accounts that a request can be sent "as". To log one in, send the login form as that identity, with its placeholder where the password goes. Remit fills that in, keeps the cookies or token of the answer, and sends them from then on. A placeholder works only in a request that is sent as its own identity.',
+  annotations: READS,
+  input: {},
+  output: { identities: z.array(ACCOUNT) },
+  run: async (_, client) => ({
+    outcome: 'ok',
+    identities: await (await client.toolbox()).identities(),
+  }),
+});
+
+export const compareRequests = tool({
+  name: 'compare_requests',
+  title: 'Send one request as several identities',
+  description:
+    "Sends the same request as each identity in turn, and says whose answers are alike. Each is kept as evidence, and is approved as for http_request. Content that is the same as an earlier answer's is left out.",
+  annotations: SENDS,
+  input: {
+    ...REQUEST,
+    ...PURPOSE,
+    as: z.array(identity).min(2).max(MAX_COMPARED).describe('"nobody" is no account.'),
+    timeout_seconds: timeout(50),
+  },
+  output: {
+    answers: z.array(
+      z.object({ as: z.string(), ...LIKENESS, ...COMMON, ...z.object(RESPONSE).partial().shape }),
+    ),
+  },
+  async run({ timeout_seconds, evidence_plan: evidence, as: names, ...call }, client, cancelled) {
+    const toolbox = await client.toolbox();
+    const compared = await within(timeout_seconds, cancelled, (signal) =>
+      toolbox.compare({ ...call, evidence, signal }, names),
+    );
+    const answers = compared.map(async ({ result, ...likeness }) => ({
+      ...likeness,
+      ...(await showAnswer(toolbox, call, result)),
+      ...(likeness.same_as !== null && { content: undefined, left_out: undefined }),
+    }));
+    return { outcome: 'ok', answers: await Promise.all(answers) };
   },
 });
 

@@ -18,6 +18,7 @@ import { type Reader, send } from './reader.js';
 import type { RequestHead } from './request-head.js';
 import { type ResponseHead, readResponseHead } from './response-head.js';
 import { swapHead, swapRequest, swapResponse } from './secret-http1.js';
+import { involvesIdentities, senderOf } from './secret-identity.js';
 import { type Swap, swapFor } from './secret-swap.js';
 import { byMessage } from './secret-websocket.js';
 import { splice } from './splice.js';
@@ -65,17 +66,26 @@ export async function exchange(
   const { network, onRequest } = door;
   const upload = typeof head.framing === 'number' ? head.framing : undefined;
   const url = (): string => urlOf(head, request.target as Target, upstream.secured);
-  const turn = network.send(request, { abandoned, upload, url });
+  const { identity } = head;
+  const asked = identity === undefined ? request : { ...request, identity };
+  const turn = network.send(asked, { abandoned, upload, url });
   const active = await keepWaiting(client.socket, head, turn);
   if ('reason' in active) return decline(client, head, active);
   onRequest?.(active);
   try {
+    const { permit } = active;
+    const { secured } = upstream;
+    const sender = involvesIdentities(permit)
+      ? await senderOf(network.gate.state, permit, head, secured)
+      : undefined;
+    if (sender && 'failed' in sender) return await decline(client, head, sender);
     const trouble = upstream.ready
       ? null
-      : ((await upstream.renew()) ?? (await network.recheck(active.permit)));
+      : ((await upstream.renew()) ?? (await network.recheck(permit)));
     if (trouble) return await decline(client, head, trouble);
-    const swap = swapFor(door, active.permit, upstream.secured);
-    return await relay(network.gate, client, upstream, head, active, proxied, abandoned, swap);
+    const swap = swapFor(door, permit, secured, sender?.secrets, sender?.learn);
+    const outgoing = { text: outgoingHead(head, sender ?? permit, proxied), swap };
+    return await relay(network.gate, client, upstream, head, active, proxied, abandoned, outgoing);
   } finally {
     active.finish();
   }
@@ -89,11 +99,10 @@ async function relay(
   active: ActiveRequest,
   proxied: AbsoluteForm | null,
   abandoned: () => boolean,
-  swap: Swap | null,
+  { text: outgoing, swap }: { text: string; swap: Swap | null },
 ): Promise<boolean> {
   const { reader: target, used, link, secured: tls } = upstream;
   const { permit } = active;
-  const outgoing = outgoingHead(head, permit, proxied);
   const swapped = swap && (await swapRequest(swap, client, head, outgoing));
   if (swap && !swapped) return end(client);
   link.carry(permit);

@@ -44,9 +44,12 @@ export function requestHeadOf(fields: Fields): RequestHead | Malformed {
   return parseRequestHead(lines.join('\r\n'));
 }
 
-export function withRequired(fields: Fields, { headers }: Permit): Fields {
+export function withRequired(fields: Fields, { headers }: Pick<Permit, 'headers'>): Fields {
   const required: Fields = headers.map(([name, value]) => [name.toLowerCase(), value]);
-  return [...fields.filter(([name]) => valueIn(required, name) === undefined), ...required];
+  const kept = fields.filter(
+    ([name]) => name !== 'remit-as' && valueIn(required, name) === undefined,
+  );
+  return [...kept, ...required];
 }
 
 export const disownedFields = (fields: Fields): Fields =>

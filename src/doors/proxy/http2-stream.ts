@@ -36,6 +36,7 @@ import { pathOf, urlOf } from './outgoing.js';
 import type { RequestHead } from './request-head.js';
 import { isRedirect } from './response-head.js';
 import { swapAnswer, swapFields, swapStream } from './secret-http2.js';
+import { involvesIdentities, senderOf } from './secret-identity.js';
 import { type Swap, swapFor } from './secret-swap.js';
 
 const { NGHTTP2_CANCEL, NGHTTP2_FLAG_END_STREAM, NGHTTP2_INTERNAL_ERROR, NGHTTP2_REFUSED_STREAM } =
@@ -97,7 +98,9 @@ export class StreamExchange {
     const head = requestHeadOf(fields);
     const hosts = [valueIn(fields, ':authority'), valueIn(fields, 'host')?.trim()];
     const asked =
-      head.kind === 'head' ? request(hosts, pathOf(head, null), head.method) : request(hosts, head);
+      head.kind === 'head'
+        ? { ...request(hosts, pathOf(head, null), head.method), identity: head.identity }
+        : request(hosts, head);
     const abandoned = (): boolean =>
       isOver(tool) || session.closed || session.destroyed || link.socket.destroyed;
     const upload = tool.endAfterHeaders ? 0 : Number(valueIn(fields, 'content-length') ?? 0);
@@ -122,9 +125,14 @@ export class StreamExchange {
     const { door, link, session, heads } = this.#carrier;
     const { permit, maxBody } = active;
     const tool = this.#tool;
-    const fields = withRequired(this.#fields, permit);
+    const sender = involvesIdentities(permit)
+      ? await senderOf(door.network.gate.state, permit, head, true)
+      : undefined;
+    if (sender && 'failed' in sender) return declineStream(tool, this.#fields, sender);
+    if (sender && isOver(tool)) return;
+    const fields = withRequired(this.#fields, sender ?? permit);
     const endStream = tool.endAfterHeaders;
-    this.#swap = swapFor(door, permit, true);
+    this.#swap = swapFor(door, permit, true, sender?.secrets, sender?.learn);
     const swapped = this.#swap && (await swapStream(this.#swap, tool, fields));
     if (this.#swap && (!swapped || isOver(tool))) return tool.close(NGHTTP2_CANCEL);
     let target: ClientHttp2Stream;
@@ -202,6 +210,7 @@ export class StreamExchange {
     const swap = this.#swap;
     const take = (raw: string[]): Fields => {
       const fields = heads.target.take(target, raw);
+      if (swap?.learns) void swap.learn(responseText(0, fields), null);
       return swap ? swapFields(swap, fields) : fields;
     };
     const trailersOf = (raw: string[]): Fields => disownedFields(take(raw));

@@ -106,10 +106,11 @@ const FOR_THE_PROXY = ['proxy-connection', 'proxy-authorization'];
  */
 export function outgoingHead(
   head: RequestHead,
-  { headers }: Permit,
+  { headers }: Pick<Permit, 'headers'>,
   proxied: AbsoluteForm | null,
 ): string {
   const dropped = headers.map(([name]) => name.toLowerCase());
+  if (head.identity !== undefined) dropped.push('remit-as');
   if (proxied) dropped.push(...FOR_THE_PROXY);
   if (hidesRequests(head)) dropped.push('upgrade');
   let text = `${head.method} ${proxied?.rest ?? head.target} ${head.version}\r\n`;

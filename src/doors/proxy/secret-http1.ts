@@ -78,8 +78,14 @@ export function swapHead(swap: Swap, response: ResponseHead): ResponseHead {
   return { ...response, text, bytes: disowned(Buffer.from(text, 'latin1'), text) };
 }
 
+/** One document, and not a stream of them, for which nobody should be kept waiting. */
+export const isJson = (contentType = ''): boolean =>
+  /^(?!.*(?:stream|grpc|connect))[\w.+-]+\/(?:[\w.-]+\+)?json\s*(?:;|$)/i.test(contentType);
+
 /** Reads ahead. Gives all of `source` again, and the same as one piece if it is small. */
-async function gather(source: AsyncIterable<Buffer>): Promise<[AsyncIterable<Buffer>, Buffer?]> {
+export async function gather(
+  source: AsyncIterable<Buffer>,
+): Promise<[AsyncIterable<Buffer>, Buffer?]> {
   const iterator = source[Symbol.asyncIterator]();
   const pieces: Buffer[] = [];
   async function* again(): AsyncGenerator<Buffer> {
@@ -115,7 +121,7 @@ export async function swapResponse(
   const values = (name: string): string[] => headerValues(parsed, name);
   const codings = codingsIn([...values('content-encoding'), ...values('transfer-encoding')]);
   const decodes = framing !== 0 && canDecode(codings);
-  const isJson = /json/i.test(values('content-type').join());
+  const json = isJson(values('content-type')[0]);
   const { pieces, copied } = bodyOf(target, framing);
   let begun = false;
   const pass = (bytes: Buffer): boolean | Promise<boolean> => {
@@ -124,10 +130,10 @@ export async function swapResponse(
   };
   try {
     const plain = decodes ? decoded(pieces, codings) : pieces;
-    const small = typeof framing === 'number' ? framing <= MAX_GATHERED : swap.learns && isJson;
+    const small = typeof framing === 'number' ? framing <= MAX_GATHERED : swap.learns && json;
     const [source, all] = small ? await gather(plain) : [plain];
     const whole = all && (await copied) === 'whole' ? all : null;
-    await swap.learn(text, isJson ? whole : null);
+    await swap.learn(text, whole ?? null);
 
     const body = whole && swap.out.bytes(whole);
     const chunked =

@@ -5,6 +5,7 @@ import type { BodyTap } from './capture-body.js';
 import { type Fields, valueIn } from './http2-fields.js';
 import type { Rewrite } from './http2-flow.js';
 import { BODY_PACE, MAX_GATHERED } from './limits.js';
+import { gather, isJson } from './secret-http1.js';
 import type { Swap } from './secret-swap.js';
 
 interface Swapped {
@@ -65,7 +66,7 @@ export const swapFields = ({ out }: Swap, fields: Fields): Fields =>
   fields.map(([name, value]) => [out.text(name).toLowerCase(), out.text(value)]);
 
 /** For an answer that has a body. A compressed one is passed on decoded, and `tap` sees it so. */
-export function swapAnswer({ out }: Swap, head: Fields, tap: BodyTap | undefined): Swapped {
+export function swapAnswer(swap: Swap, head: Fields, tap: BodyTap | undefined): Swapped {
   const codings = codingsIn(
     head.flatMap(([name, value]) => (name === 'content-encoding' ? value : [])),
   );
@@ -74,7 +75,11 @@ export function swapAnswer({ out }: Swap, head: Fields, tap: BodyTap | undefined
   return {
     fields: head.filter(([name]) => !stale.includes(name)),
     async *rewrite(body) {
-      for await (const piece of out.stream(decodes ? decoded(body, codings) : body)) {
+      const plain = decodes ? decoded(body, codings) : body;
+      const learns = swap.learns && isJson(valueIn(head, 'content-type'));
+      const [source, whole] = learns ? await gather(plain) : [plain];
+      if (whole) await swap.learn('', whole);
+      for await (const piece of swap.out.stream(source)) {
         tap?.add(piece);
         yield piece;
       }

@@ -7,6 +7,7 @@ export type Spellings = ReadonlyMap<number, readonly string[]>;
 export interface Pattern {
   readonly characters: readonly Spellings[];
   readonly instead: string;
+  readonly onMatch?: () => void;
 }
 
 const [NO_MATCH, UNFINISHED] = [-1, Number.POSITIVE_INFINITY];
@@ -47,15 +48,16 @@ export class Replacer {
     this.#steps = NEAR_MISS.stepsPerByte * (text.length + 65_536);
     for (let at = 0; at < text.length; at++) {
       let end = NO_MATCH;
-      let instead = '';
+      let longest: Pattern | undefined;
       for (const pattern of this.#byFirstByte[text.charCodeAt(at)] ?? []) {
         const found = this.#endOf(pattern, text, at, isLast);
-        if (found > end) [end, instead] = [found, pattern.instead];
+        if (found > end) [end, longest] = [found, pattern];
       }
-      if (end === NO_MATCH) continue;
+      if (!longest) continue;
       done += text.slice(copied, at);
       if (end === UNFINISHED) return [done, text.slice(at)];
-      done += instead;
+      done += longest.instead;
+      longest.onMatch?.();
       [copied, at] = [end, end - 1];
     }
     return [done + text.slice(copied), ''];

@@ -3,8 +3,8 @@
 // value is taken out of `Location` like any header, so a tool that follows one has only a placeholder.
 import { canDecode, codingsIn } from '../../base/content-encoding.js';
 import type { Permit } from '../../gate/permit.js';
-import type { Secret } from '../../gate/secrets/secret.js';
-import { type Malformed, parseAuthority, type Target } from '../../policy/scope/target.js';
+import { covers, type Secret } from '../../gate/secrets/secret.js';
+import type { Learnt } from '../../gate/secrets/session.js';
 import type { Door } from './door.js';
 import { type Pattern, Replacer } from './secret-replacer.js';
 import { asBytes, ENCODE, type Encoding, formsOf, patternOf } from './secret-spellings.js';
@@ -14,21 +14,12 @@ const DROPPED = /^(?:(?:if-|request-)?range|sec-websocket-extensions)$/;
 /** The gate has judged these as they stand. So it has the path, which never gets a value. */
 const JUDGED = /^(?::|(?:host|connection|upgrade)$)/;
 
-function isOwn(entry: string, name: Target | Malformed, secure: boolean): boolean {
-  const [, scheme, wildcard, authority = ''] =
-    /^(?:(https?):\/\/)?(\*\.)?([^/]*)/.exec(entry) ?? [];
-  if (scheme && (scheme === 'https') !== secure) return false;
-  const own = parseAuthority(authority, scheme ? (secure ? 443 : 80) : null);
-  if (own.kind === 'malformed' || name.kind === 'malformed') return false;
-  if (own.port !== null && own.port !== name.port) return false;
-  return wildcard ? name.host.endsWith(`.${own.host}`) : name.host === own.host;
-}
-
 /**
- * Sees an answer before secrets are taken out, with its decoded body if that is small JSON. The
- * secrets that it gives, such as a new session's cookie, are taken out too.
+ * Sees an answer before secrets are taken out, with its decoded body if that is small. The
+ * secrets that it gives, such as a new session's cookie, are taken out too. `filled` has the
+ * placeholders that the request held.
  */
-export type Learn = (head: string, body: Buffer | null) => Promise<readonly Secret[]>;
+export type Learn = (head: string, body: Buffer | null, filled: readonly string[]) => Learnt;
 
 /** Null where no secret bears on this request, which then keeps its bytes, as does its answer. */
 export function swapFor(
@@ -41,18 +32,16 @@ export function swapFor(
   const { secrets } = network.gate.state.caller;
   if (!secrets?.all.length && extra.length === 0 && !learn) return null;
   const all = [...(secrets?.all ?? []), ...extra];
-  const names = [request.target, ...(request.also ?? [])];
-  const own = all.filter(({ hosts }) =>
-    names.every((name) => hosts.some((entry) => isOwn(entry, name, secure))),
-  );
-  const hidden = all.filter((secret) => !secret.onlyIn || own.includes(secret));
-  return hidden.length > 0 || learn ? new Swap(own, hidden, learn) : null;
+  const own = all.filter(({ hosts }) => covers(hosts, request, secure));
+  const hidden = all.filter((secret) => !secret.isWord && (!secret.onlyIn || own.includes(secret)));
+  return hidden.length + own.length > 0 || learn ? new Swap(own, hidden, learn) : null;
 }
 
 export class Swap {
   readonly #own: readonly Secret[];
   readonly #patterns: Pattern[] = [];
   readonly #learn: Learn | undefined;
+  readonly #filled = new Set<string>();
   #out: Replacer | null = null;
 
   constructor(own: readonly Secret[], hidden: readonly Secret[], learn?: Learn) {
@@ -71,9 +60,11 @@ export class Swap {
     return this.#learn !== undefined;
   }
 
-  /** Hides the secrets that `Learn` finds in an answer, as the target wrote it. */
+  /** Hides the secrets that `Learn` finds in an answer, as the target wrote it, at once. */
   async learn(head: string, body: Buffer | null): Promise<void> {
-    if (this.#learn) this.#hide(await this.#learn(head, body));
+    const learnt = this.#learn?.(head, body, [...this.#filled]);
+    if (learnt?.secrets.length) this.#hide(learnt.secrets);
+    await learnt?.saved;
   }
 
   /** A request target, with values in its query. */
@@ -112,9 +103,19 @@ export class Swap {
   #in(encoding: Encoding, header = ''): Replacer | null {
     const patterns = this.#own
       .filter(({ onlyIn }) => onlyIn?.includes(header) ?? true)
-      .flatMap(formsOf)
-      .map(({ sent, value }) => ({ characters: sent, instead: asBytes(ENCODE[encoding](value)) }));
+      .flatMap((secret) =>
+        formsOf(secret).map(({ sent, value }) => ({
+          characters: sent,
+          instead: asBytes(ENCODE[encoding](value)),
+          onMatch: () => this.#fill(secret),
+        })),
+      );
     return patterns.length > 0 ? new Replacer(patterns) : null;
+  }
+
+  #fill(secret: Secret): void {
+    if (secret.isWord && !this.#filled.has(secret.placeholder)) this.#hide([secret]);
+    this.#filled.add(secret.placeholder);
   }
 
   /** Where two secrets have one value, the placeholder is that of the one that was given last. */

@@ -3,10 +3,9 @@ import { credentialsOf, identitiesOf, noSuchIdentity } from '../../control/ident
 import type { Ledger } from '../../ledger/ledger.js';
 import type { RefusalCause } from '../../policy/scope/decide.js';
 import type { Request } from '../../policy/scope/request.js';
-import { parseAuthority } from '../../policy/scope/target.js';
 import type { ControlState } from '../../records/control-state.js';
 import { NOBODY } from '../../records/identity-events.js';
-import { placeholderFor } from './secret.js';
+import { covers, placeholderFor } from './secret.js';
 
 /** What an agent may know of an identity. */
 export interface Account {
@@ -36,17 +35,9 @@ export async function accountsOf(ledger: Ledger): Promise<Account[]> {
   return accounts;
 }
 
-/** Whether every name of the request is one of these. */
-export const covers = (hosts: readonly string[], { target, also = [] }: Request): boolean =>
-  [target, ...also].every((name) =>
-    hosts.some((text) => {
-      const [, secure, below, rest = ''] = /^(https:\/\/)?(\*\.)?(.*)$/.exec(text) ?? [];
-      const own = parseAuthority(rest, secure ? 443 : null);
-      if (own.kind === 'malformed' || name.kind === 'malformed') return false;
-      const named = below ? name.host.endsWith(`.${own.host}`) : name.host === own.host;
-      return named && (own.port ?? name.port) === name.port;
-    }),
-  );
+/** A password that pages hold by chance: a plain word, a short number, or the login name. */
+export const isWord = (password: string, username?: string): boolean =>
+  password === username || /^(?:\p{L}\p{Ll}{0,11}|\d{1,6}|.{1,3})$/u.test(password);
 
 /** The one that it names, or else its run's, which holds only on that identity's own hosts. */
 export function identityOf(

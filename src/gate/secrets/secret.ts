@@ -1,6 +1,8 @@
 // A key, password, token or cookie that stays in the gate. Tools and models hold its placeholder.
 import { hash } from 'node:crypto';
 import { InputError } from '../../base/errors.js';
+import type { Request } from '../../policy/scope/request.js';
+import { type Malformed, parseAuthority, type Target } from '../../policy/scope/target.js';
 
 export interface Secret {
   /** From `placeholderFor`. */
@@ -13,7 +15,29 @@ export interface Secret {
    * also goes in a query or a body, and is taken out of the answers of every host.
    */
   readonly onlyIn?: readonly string[] | undefined;
+  /**
+   * A value such as `admin`. Taking it out of every page would spoil them and give it away, so it is
+   * taken only out of the answer to a request that it was put in.
+   */
+  readonly isWord?: boolean | undefined;
 }
+
+function isOwn(entry: string, name: Target | Malformed, secure?: boolean): boolean {
+  const [, scheme, wildcard, authority = ''] =
+    /^(?:(https?):\/\/)?(\*\.)?([^/]*)/.exec(entry) ?? [];
+  if (scheme && secure === (scheme !== 'https')) return false;
+  const own = parseAuthority(authority, scheme ? (scheme === 'https' ? 443 : 80) : null);
+  if (own.kind === 'malformed' || name.kind === 'malformed') return false;
+  if (own.port !== null && own.port !== name.port) return false;
+  return wildcard ? name.host.endsWith(`.${own.host}`) : name.host === own.host;
+}
+
+/** Whether every name of the request is one of these hosts. With no `secure`, by either scheme. */
+export const covers = (
+  hosts: readonly string[],
+  { target, also = [] }: Request,
+  secure?: boolean,
+): boolean => [target, ...also].every((name) => hosts.some((entry) => isOwn(entry, name, secure)));
 
 /** The same in every run, and spelt alike in a URL, JSON and HTML. It says nothing of the value. */
 export const placeholderFor = (name: string): string =>

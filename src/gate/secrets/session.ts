@@ -13,7 +13,7 @@ import {
 } from '../../control/identities.js';
 import { seal, unseal } from '../../ledger/seal.js';
 import type { GateState } from '../state.js';
-import { passwordPlaceholder } from './identity.js';
+import { isWord, passwordPlaceholder } from './identity.js';
 import { placeholderFor, type Secret } from './secret.js';
 import { bearerOf } from './tokens.js';
 
@@ -56,6 +56,8 @@ export class Session {
   readonly identity: Identity;
   /** All that is hidden for it. */
   secrets: readonly Secret[] = [];
+  /** The same, for a request that is not its own: they go to no host. */
+  hiddenOnly: readonly Secret[] = [];
   readonly #state: GateState;
   readonly #credentials: Credentials;
   /** As it was last read. */
@@ -172,7 +174,7 @@ export class Session {
 
   #gatherSecrets(): void {
     const { name, hosts } = this.identity;
-    const { password, headers } = this.#credentials;
+    const { username, password, headers } = this.#credentials;
     // Of `Bearer abc`, a target would echo the last word.
     const parts = headers.flatMap(([header, value]): Pair[] =>
       /^cookie$/i.test(header)
@@ -182,9 +184,19 @@ export class Session {
         : [[header, value.replace(/^[A-Za-z]+ +(?=\S+$)/, '')]],
     );
     this.secrets = [
-      ...(password ? [{ placeholder: passwordPlaceholder(name), value: password, hosts }] : []),
+      ...(password
+        ? [
+            {
+              placeholder: passwordPlaceholder(name),
+              value: password,
+              hosts,
+              isWord: isWord(password, username),
+            },
+          ]
+        : []),
       ...[...parts, ...this.#stored.given].map((pair) => this.#secretOf(pair)),
     ];
+    this.hiddenOnly = this.secrets.map((secret) => ({ ...secret, hosts: [] }));
   }
 
   #load(meter: string): void {

@@ -161,7 +161,8 @@ test('it starts with no engagement, offers only these tools, and picks up a late
   const folder = join(scratch(), 'later');
   const { call, tools } = await overStdio({ command: [...REMIT, '-C', folder], dns: NO_DNS });
   expect(tools.map(({ name }) => name).join(' ')).toBe(
-    'status check http_request run_command propose await_approval read_graph add_hypothesis ' +
+    'status check http_request list_identities compare_requests run_command propose ' +
+      'await_approval read_graph add_hypothesis ' +
       'update_hypothesis read_evidence add_finding read_findings add_skip read_skips stop',
   );
   expect(tools.filter((tool) => !tool.outputSchema || !tool.annotations)).toEqual([]);
