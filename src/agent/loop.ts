@@ -10,7 +10,7 @@ import { withLedger } from '../ledger/open.js';
 import type { EndCause, Tokens } from '../records/agent-events.js';
 import { groundwork, phaseOf, REPORT, type Task, taskOn } from './agenda.js';
 import { Allowance, type Limits } from './allowance.js';
-import { ModelError } from './ask.js';
+import { ModelError, ModelRefusal } from './ask.js';
 import { type Choice, choose } from './choose.js';
 import { CLAIMS, Claim } from './claim.js';
 import { briefFor, standingOrders } from './context.js';
@@ -77,6 +77,7 @@ class Run {
     try {
       const { why: cause, message } = await this.#work().catch(async (thrown: unknown) => {
         const error = watch.signal.aborted ? watch.signal.reason : thrown;
+        if (error instanceof ModelRefusal) this.#allowance.spend(error.tokens);
         if (error instanceof ModelError) return new Ended('model_error', error.message);
         if (error instanceof Ended) return error;
         await this.#recordEnd('error').catch(() => {});

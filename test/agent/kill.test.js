@@ -103,3 +103,27 @@ test('a GET that reached the target before a kill is not sent again', async () =
   expect(outcomes).toContain('interrupted');
   expect(target.requests).toHaveLength(1);
 });
+
+test('killed among the calls of one reply, it sends each once', async () => {
+  let child;
+  const target = await startTarget(({ url }, response) =>
+    url === '/b' ? child.kill('SIGKILL') : response.end(),
+  );
+  const urls = [...'abc'].map((name) => `${target.url}/${name}`);
+  const rest = survey([[target.url, 'three']]);
+  const model = await scriptedModel((asked) => {
+    const left = urls.filter((url) => !asked.steps.some(({ did }) => did.includes(url)));
+    if (asked.phase !== 'attempt') return rest(asked);
+    if (left.length === 0) return move('conclude', { state: 'failed' });
+    return { calls: left.map((url) => move('request', { url })) };
+  });
+  const engagement = await engagementAt('L3');
+  const flags = ['run', '--json', ...model.flags, ...engagement.dns];
+  const first = engagement.start(flags);
+  child = first.child;
+  expect((await first.done).signal).toBe('SIGKILL');
+  const results = jsonLines((await engagement.start(flags).done).stdout).filter(({ did }) => did);
+  expect(results.slice(0, 2).map(({ outcome }) => outcome)).toEqual(['interrupted', 'done']);
+  expect(target.requests.map(({ url }) => url)).toEqual(['/a', '/b', '/c']);
+  await engagement.must('verify');
+});

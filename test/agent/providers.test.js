@@ -50,10 +50,18 @@ test.each([
   [{ status: 401, error: 'bad key' }, 1, 'HTTP 401'],
   [{ status: 400, error: 'maximum context length is 8' }, 4, 'context length'],
   [{ text: 'no' }, 5, 'unusable replies'],
+  [{ text: 'So', stop: 'length' }, 5, 'cut off'],
 ])('%j for ever ends the run cleanly', async (reply, times, said) => {
   const { cause, message, asked } = await runScript(engagement, () => reply);
   expect([cause, asked.length]).toEqual(['model_error', times]);
   expect(message).toContain(said);
+});
+
+test('a filtered reply ends the run at once, and its tokens are counted', async () => {
+  const ending = await runScript(engagement, () => ({ text: '', stop: 'content_filter' }));
+  expect([ending.cause, ending.asked.length]).toEqual(['model_error', 1]);
+  expect(ending.message).toContain('content filter');
+  expect(ending.tokens).toBeGreaterThan(0);
 });
 
 test("a reader that fails ends the run, and the actor is not shown the target's text", async () => {
