@@ -44,6 +44,7 @@ export const COLUMNS = [
   'scope_ref',
   'evidence',
   'protocol',
+  'identity',
 ] as const;
 
 type Cell = string | number | boolean | null;
