@@ -41,15 +41,26 @@ export class OutputTap {
   }
 }
 
+/** An agent's screen shows what Remit's tools gave it, whose end tags are no target's trick. */
+const withoutOwnTags = (screen: Buffer): Buffer =>
+  Buffer.from(screen.toString('latin1').replaceAll('</untrusted', ''), 'latin1');
+
 /** The capture of the command that run `of` was for. With no status, it is still running. */
 export const commandCapture = (
   of: number,
   command: readonly string[],
   status: number | null,
   output: Body,
+  wholeAgent = false,
 ): Capture => ({
   about: { kind: 'command', of, status: status ?? undefined },
   bytes: packContent({ kind: 'command', command, status, output }),
   received:
-    status === null ? undefined : { head: '', body: output.kept, sent: () => command.join(' ') },
+    status === null
+      ? undefined
+      : {
+          head: '',
+          body: wholeAgent ? withoutOwnTags(output.kept) : output.kept,
+          sent: () => command.join(' '),
+        },
 });

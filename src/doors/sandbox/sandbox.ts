@@ -166,7 +166,7 @@ export async function runSandboxed(
     void output.close();
     terminal?.end();
     const { body } = output;
-    const kept = capturing && !options.onLaunch ? keep(gate, options.command, status, body) : null;
+    const kept = capturing && !options.onLaunch ? keep(gate, options, status, body) : null;
     await keeper.finished;
     if (ended !== null) throw new InputError(`The tool was ended. ${ended}`);
     connections.dropUnclaimed();
@@ -184,10 +184,10 @@ export async function runSandboxed(
 
 function keep(
   gate: Gate,
-  command: readonly string[],
+  { command, wholeAgent }: Job,
   status: number,
   output: Body,
 ): Promise<number | null> | null {
   if (gate.state.run === undefined) return null;
-  return gate.capture(commandCapture(gate.state.run, command, status, output));
+  return gate.capture(commandCapture(gate.state.run, command, status, output, wholeAgent));
 }
