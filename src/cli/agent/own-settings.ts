@@ -46,6 +46,10 @@ export function workSettings(work: string, name: string): Settings {
 export const at = (settings: unknown, ...path: string[]): unknown =>
   path.reduce((value, key) => (isObject(value) ? value[key] : undefined), settings);
 
+/** Those of these keys that are set. */
+export const picked = (settings: unknown, ...keys: string[]): Settings =>
+  Object.fromEntries(Object.entries(settings ?? {}).filter(([key]) => keys.includes(key)));
+
 export const listIn = (settings: Settings, ...path: string[]): string[] =>
   [at(settings, ...path)].flat().filter((each) => typeof each === 'string');
 

@@ -4,8 +4,10 @@
 import { join } from 'node:path';
 import { isObject } from '../../doors/hook/call.js';
 import { isOwnHook } from '../setup/claude-hook.js';
+import { CODEX_CONSENT } from '../setup/clients.js';
+import { ALLOW_TOOLS, geminiFolder, geminiPolicy } from '../setup/gemini.js';
 import { tomlValue } from '../setup/toml-file.js';
-import { at, filesIn, folderOf, listIn, settingsIn, workSettings } from './own-settings.js';
+import { at, filesIn, folderOf, listIn, picked, settingsIn, workSettings } from './own-settings.js';
 
 export interface Context {
   /** The program's folder of settings, as the sandbox shows it. */
@@ -36,6 +38,8 @@ export interface AgentProgram {
   /** The file in its folder that it reads standing instructions from. */
   readonly instructions: string;
   setUp(context: Context): Setup;
+  /** The user's own arguments, with what must go among them. */
+  complete?(words: readonly string[]): readonly string[];
 }
 
 /** A call may wait for a person, or run a long scan. */
@@ -108,10 +112,14 @@ const codex: AgentProgram = {
         required: true,
         startup_timeout_sec: 60,
         tool_timeout_sec: TOOL_TIMEOUT_S,
-        default_tools_approval_mode: 'approve',
-        tools: { run_command: { approval_mode: 'prompt' } },
-        disabled_tools: listIn(user, 'mcp_servers', 'remit', 'disabled_tools'),
+        ...CODEX_CONSENT,
+        ...picked(at(user, 'mcp_servers', 'remit'), 'enabled_tools', 'disabled_tools'),
       },
+      ...picked(user, 'approval_policy'),
+      // A login shell would reset the PATH.
+      allow_login_shell: false,
+      // These are fetched from GitHub.
+      'tui.show_tooltips': false,
       // Its own sandbox cannot start inside Remit's.
       sandbox_mode: 'danger-full-access',
       projects: { [work]: { trust_level: 'trusted' } },
@@ -122,20 +130,22 @@ const codex: AgentProgram = {
       'features.plugins': false,
     };
     return {
-      args: Object.entries(settings).flatMap(([name, value]) => [
-        '-c',
-        `${name}=${tomlValue(value)}`,
-      ]),
+      args: [
+        '--no-daemon',
+        ...Object.entries(settings).map(([name, value]) => `--config=${name}=${tomlValue(value)}`),
+      ],
       variables: {},
       files: filesIn(own, 'rules'),
     };
   },
+  complete(words) {
+    const [exec, flag] = [
+      words.findIndex((word) => /^e(?:xec)?$/.test(word)),
+      '--skip-git-repo-check',
+    ];
+    return exec < 0 || words.includes(flag) ? words : words.toSpliced(exec + 1, 0, flag);
+  },
 };
-
-const geminiRule = (rule: object): string =>
-  `[[rule]]\n${Object.entries(rule)
-    .map(([name, value]) => `${name} = ${tomlValue(value)}\n`)
-    .join('')}`;
 
 const gemini: AgentProgram = {
   npm: '@google/gemini-cli',
@@ -143,30 +153,27 @@ const gemini: AgentProgram = {
   baseUrl: ['GOOGLE_GEMINI_BASE_URL', 'https://generativelanguage.googleapis.com'],
   instructions: 'GEMINI.md',
   setUp({ server }) {
-    const own = join(folderOf('', 'GEMINI_CLI_HOME'), '.gemini');
+    const own = geminiFolder();
     const user = settingsIn(join(own, 'settings.json'));
-    const excludeTools = listIn(user, 'mcpServers', 'remit', 'excludeTools');
+    const limits = picked(at(user, 'mcpServers', 'remit'), 'includeTools', 'excludeTools');
     const settings = {
-      mcpServers: { remit: { ...server, timeout: TOOL_TIMEOUT_S * 1000, excludeTools } },
-      tools: Object.fromEntries(
-        ['core', 'exclude', 'confirmationRequired'].map((name) => [name, at(user, 'tools', name)]),
-      ),
+      mcpServers: { remit: { ...server, timeout: TOOL_TIMEOUT_S * 1000, ...limits } },
+      tools: picked(user.tools, 'core', 'exclude', 'confirmationRequired'),
       security: { auth: { selectedType: 'gemini-api-key' } },
       general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
       privacy: { usageStatisticsEnabled: false },
     };
-    // The highest priority wins, so each of the user's own rules beats the last two.
     const rules = [
       { toolName: ['google_web_search', 'web_fetch'], decision: 'deny', priority: 999 },
-      { mcpName: 'remit', toolName: 'run_command', decision: 'ask_user', priority: 1 },
-      { mcpName: 'remit', toolName: '*', decision: 'allow', priority: 0 },
+      { mcpName: 'remit', toolName: 'run_command', decision: 'ask_user', priority: 0 },
+      ALLOW_TOOLS,
     ];
     return {
       args: [],
       variables: { GEMINI_CLI_TRUST_WORKSPACE: 'true' },
       files: {
         ...filesIn(own, 'policies'),
-        'policies/remit.toml': rules.map(geminiRule).join('\n'),
+        'policies/remit.toml': geminiPolicy(...rules),
         'settings.json': JSON.stringify(settings),
       },
     };

@@ -104,7 +104,8 @@ export async function agent(flags: Flags, name: string, words: readonly string[]
     ...Object.entries(setup.variables).map((entry) => entry.join('=')),
     ...(flags.env ?? []),
   ];
-  const command = [name, ...setup.args, ...(words[0] === '--' ? words.slice(1) : words)];
+  const given = words[0] === '--' ? words.slice(1) : words;
+  const command = [name, ...setup.args, ...(program.complete?.(given) ?? given)];
   return exec({ ...flags, agent: true, env }, command, ({ network }) => {
     const { state } = network.gate;
     const { authorization } = state.snapshot;

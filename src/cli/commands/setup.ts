@@ -21,16 +21,12 @@ function partsFor(client: string, { only, out }: Flags): Part[] {
   const known = clients();
   oneOf('The client', client, Object.keys(known));
   const all = known[client] ?? [];
-  oneOf(
-    '--only',
-    only,
-    all.map(({ name }) => name),
-  );
+  oneOf('--only', only, [...new Set(all.map(({ name }) => name))]);
   const parts = all.filter(({ name }) => name === (only ?? name));
   if (out === undefined) return parts;
-  if (parts.length > 1)
+  if (new Set(parts.map(({ name }) => name)).size > 1)
     throw new InputError(`${client} has two files. With --out, add --only mcp or --only hook.`);
-  return parts.map((part) => ({ ...part, file: resolve(out) }));
+  return parts.slice(0, 1).map((part) => ({ ...part, file: resolve(out) }));
 }
 
 /** The file's new text, or null where it needs no change. */

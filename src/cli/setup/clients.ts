@@ -3,6 +3,7 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { claudeHook } from './claude-hook.js';
+import { geminiConsents, geminiFolder } from './gemini.js';
 import { editJson, objectAt } from './json-file.js';
 import type { Part } from './part.js';
 import { setTomlKeys } from './toml-file.js';
@@ -18,6 +19,12 @@ const server = (file: string, key = 'mcpServers', more = {}): Part => ({
       Object.assign(entry, more, { command, args });
     }),
 });
+
+/** The gate judges Remit's tools. But the user's rules on shell commands do not see run_command. */
+export const CODEX_CONSENT = {
+  default_tools_approval_mode: 'approve',
+  tools: { run_command: { approval_mode: 'prompt' } },
+};
 
 function applicationData(): string {
   if (process.platform === 'darwin') return join(homedir(), 'Library', 'Application Support');
@@ -39,8 +46,8 @@ export const clients = (): Record<string, readonly Part[]> => ({
       name: 'mcp',
       file: join(process.env.CODEX_HOME || join(homedir(), '.codex'), 'config.toml'),
       merge: (text, [command = '', ...args]) =>
-        setTomlKeys(text, ['mcp_servers', 'remit'], { command, args }),
+        setTomlKeys(text, ['mcp_servers', 'remit'], { command, args }, CODEX_CONSENT),
     },
   ],
-  gemini: [server(join(homedir(), '.gemini', 'settings.json'))],
+  gemini: [server(join(geminiFolder(), 'settings.json')), ...geminiConsents()],
 });

@@ -39,10 +39,12 @@ export function tomlValue(value: unknown): string {
   return `{${Object.entries(value).map((entry) => entry.map(tomlValue).join(' = '))}}`;
 }
 
+/** `defaults` are set too, unless the table has any of their keys. */
 export function setTomlKeys(
   original: string,
   table: readonly string[],
   values: Readonly<Record<string, string | readonly string[]>>,
+  defaults: object = {},
 ): string {
   let text = original;
   const find = (path: readonly string[]): Statement | undefined =>
@@ -56,7 +58,10 @@ export function setTomlKeys(
   if (inline) throw new Unmergeable(`${inline.path.join('.')} is not written under a [header]`);
   if (find([...table, 'url'])) throw new Unmergeable(`[${table.join('.')}] has a url`);
   if (!find(table)) text = `${text.trimEnd()}\n\n[${table.join('.')}]\n`.trimStart();
-  for (const [key, value] of Object.entries(values).reverse()) {
+  const chosen = statementsOf(text).some(({ path }) =>
+    Object.keys(defaults).some((key) => startsWith(path, [...table, key])),
+  );
+  for (const [key, value] of Object.entries({ ...values, ...(!chosen && defaults) }).reverse()) {
     const line = `${key} = ${tomlValue(value)}`;
     const old = find([...table, key]);
     const below = `${text}\n`.indexOf('\n', find(table)?.end);

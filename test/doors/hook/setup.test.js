@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { setTomlKeys } from '../../../dist/cli/setup/toml-file.js';
 import { Engagement } from '../../support/engagement.js';
-import { REMIT, run, scratch } from '../../support/run.js';
+import { must, REMIT, run, scratch } from '../../support/run.js';
 
 const engagement = new Engagement({}, { folder: join(scratch(), `it's "here"`) });
 const SERVER = { command: REMIT[0], args: [REMIT[1], 'mcp', '-C', engagement.folder] };
@@ -65,10 +65,42 @@ test('one file that cannot be parsed stops every write', async () => {
 test('printing writes nothing, and codex gets TOML', async () => {
   const { setup, read, path } = user();
   const { stdout } = await setup('codex');
-  expect(toml(stdout)).toEqual({ mcp_servers: { remit: SERVER } });
+  expect(toml(stdout)).toEqual({
+    mcp_servers: {
+      remit: {
+        ...SERVER,
+        default_tools_approval_mode: 'approve',
+        tools: { run_command: { approval_mode: 'prompt' } },
+      },
+    },
+  });
   expect(readdirSync(path('.'))).toEqual([]);
   await setup('codex', '--write');
   expect(read('.codex/config.toml')).toBe(stdout);
+});
+
+test("codex's own choice of approvals stays", async () => {
+  const mine = '[mcp_servers.remit.tools.stop]\napproval_mode = "prompt"\n';
+  const { setup, read } = user({ '.codex/config.toml': mine });
+  await setup('codex', '--write');
+  expect(toml(read('.codex/config.toml')).mcp_servers.remit).toEqual({
+    ...SERVER,
+    ...toml(mine).mcp_servers.remit,
+  });
+});
+
+test('gemini is not made to trust a home, or a folder that the user distrusts', async () => {
+  const [file, cwd] = ['.gemini/trustedFolders.json', scratch()];
+  const distrust = JSON.stringify({ [dirname(cwd)]: 'DO_NOT_TRUST' });
+  const { setup, read, path } = user();
+  await setup('gemini', '--write');
+  expect(existsSync(path(file))).toBe(false);
+  writeFileSync(path(file), distrust);
+  await must([...engagement.command, 'setup', 'gemini', '--write'], {
+    cwd,
+    env: { HOME: path('.') },
+  });
+  expect(read(file)).toBe(distrust);
 });
 
 const withRemit = (text) => setTomlKeys(text, ['mcp_servers', 'remit'], SERVER);
