@@ -99,7 +99,8 @@ function hasPassword(text: string, isNew: IsNew): boolean {
   return false;
 }
 
-const isReal = (value: string, isNew: IsNew): boolean => !PLACEHOLDER.test(value) && isNew(value);
+const isReal = (value: string, isNew: IsNew): boolean =>
+  !PLACEHOLDER.test(value) && !value.startsWith('REMIT_SECRET_') && isNew(value);
 const any =
   (pattern: RegExp): Rule['holds'] =>
   (text, isNew) =>
