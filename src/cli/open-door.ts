@@ -1,5 +1,5 @@
 import type { Engagement } from '../base/engagement.js';
-import { lapseOf } from '../control/approvals/approvals.js';
+import { lapseOf, readProposal } from '../control/approvals/approvals.js';
 import { Run } from '../doors/run.js';
 import { rememberHostsFile } from '../doors/sandbox/workspace.js';
 import { loadClientCertificates } from '../gate/network/client-certificates.js';
@@ -33,6 +33,9 @@ export interface Plan extends RunPlan {
   readonly wait?: boolean | undefined;
   readonly secrets?: Secrets | undefined;
 }
+
+const endedWithRun = (id: number): string =>
+  `Proposal ${id} was for this run, which has ended. Approve it with --for, or give the command a --target, and run it again.`;
 
 /** Standard input is the tool's, unless it is a terminal. */
 async function askPassphrase(prompt: string): Promise<string | undefined> {
@@ -84,7 +87,14 @@ export async function openDoor(
       tell(...(await incomplete()));
       const asked = state.grants?.asked.find(({ answered }) => !answered);
       const lapse = plan.upFront && asked && (await lapseOf(engagement, asked.input));
-      return [...tally.lines(), ...(lapse ? [lapse] : [])];
+      const left =
+        plan.command && !plan.upFront && asked?.input.tool === state.caller.tool && asked;
+      const isLost = left && (await readProposal(engagement, left.id)).state === 'expired';
+      return [
+        ...tally.lines(),
+        ...(lapse ? [lapse] : []),
+        ...(isLost ? [endedWithRun(left.id)] : []),
+      ];
     },
   };
 }

@@ -87,6 +87,7 @@ describe.skipIf(!CHROMIUM)(`the console's page (skipped where ${NO_CHROMIUM})`, 
     const { id } = await propose(files, { ...WISH, action: 'probe' });
     await press('Approve', page.getByRole('article', { name: `Proposal ${id}`, exact: true }));
     await page.getByRole('dialog').getByLabel('for a time').fill('30m');
+    await page.getByRole('dialog').getByLabel('Reason').focus();
     await confirm('routine');
     await textOf(panel('Approvals')).toMatch(/all recon and probes .* on app\.lab\.test.*left/s);
     await press('Withdraw');

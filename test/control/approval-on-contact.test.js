@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { engagementAt } from '../../dist/base/engagement.js';
 import { answerProposal, listProposals } from '../../dist/control/approvals/approvals.js';
+import { move, runScript, survey } from '../support/agent.js';
 import { Engagement } from '../support/engagement.js';
 import { overStdio } from '../support/mcp.js';
 import { startTarget } from '../support/target.js';
@@ -62,4 +63,19 @@ test('over MCP, such a command is refused with its proposal', async () => {
   await answer((await shell(script)).proposal, 'rejected');
   expect((await shell(script)).reason).toBe('rejected');
   expect(target.requests).toHaveLength(1);
+});
+
+test("Remit's own agent waits for the answer, and then runs the command again", async () => {
+  const { target, engagement, answer, proposals } = await lab();
+  const moves = [['ls'], ['curl', target.url]].map((command) => move('command', { command }));
+  const before = [];
+  const onProgress = ({ event, proposal }) => {
+    if (event !== 'approval') return;
+    before.push(target.connections);
+    void answer(proposal, 'approved');
+  };
+  const script = (asked) => moves.shift() ?? survey([])(asked);
+  await runScript(engagement, script, { onProgress, reader: false });
+  expect([before, target.requests.length]).toEqual([[0], 1]);
+  expect((await proposals()).map(({ tool, state }) => [tool, state])).toEqual([['curl', 'used']]);
 });

@@ -64,6 +64,8 @@ export async function approve(flags: AnswerFlags, text: string): Promise<number>
   if (changed && !seconds) throw new InputError(approvalSays.lapsed(id, changed));
   if (state !== 'pending' && !stillOpen) throw new InputError(approvalSays.settled(id, state));
   if (seconds) checkStanding(shown, only);
+  if (stillOpen)
+    tell('Its run has ended or its files have changed, which does not matter with --for.');
   const narrowed = only ? `, and only for ${only.join(', ')}` : '';
   const what = seconds
     ? `${standingText({ ...shown, approvals: [...shown.approvals, { only }] })}, for ${duration(seconds * 1000)}`
@@ -101,8 +103,13 @@ export async function approve(flags: AnswerFlags, text: string): Promise<number>
 
 export async function reject(flags: AnswerFlags, text: string): Promise<number> {
   const engagement = findEngagement(flags.engagement);
+  const stood = await readProposal(engagement, idOf(text));
   const rejected = await answerProposal(engagement, idOf(text), 'rejected', { why: flags.reason });
   if (flags.json) printJson(rejected);
+  else if (stood.until)
+    print(
+      `Withdrew the approval of ${standingText(stood)}. Connections that rested on it are cut.`,
+    );
   else print(...proposalLines(rejected));
   return EXIT.yes;
 }

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { InputError } from '../../base/errors.js';
 import { awaitAnswer, type Proposal } from '../../control/approvals/approvals.js';
+import { STANDING_OFFER, standingText } from '../../control/wording.js';
 import { parseTarget } from '../../policy/scope/target.js';
 import type { HttpCall } from '../toolbox/http-call.js';
 import { ACCOUNT, LIKENESS, MAX_COMPARED } from '../toolbox/identities.js';
@@ -216,10 +217,13 @@ export const runCommand = tool({
   },
 });
 
-function answerOf({ id: proposal, state, expires_at, answer }: Proposal) {
+function answerOf(asked: Proposal) {
+  const { id: proposal, state, expires_at, answer, until } = asked;
   const advice: Record<string, string> = {
-    pending: `It waits for a person, who answers with "remit approve ${proposal} --reason …" or in the console.`,
-    approved: 'Make the very same call now. It goes through once.',
+    pending: `It waits for a person, who answers with "remit approve ${proposal} --reason …" or in the console.${asked.routine && asked.hosts.length > 0 ? ` ${STANDING_OFFER}` : ''}`,
+    approved: until
+      ? `Make the call now. The approval covers ${standingText(asked)}, until ${until}.`
+      : 'Make the very same call now. It goes through once.',
     rejected: 'Do not try it in another form.',
   };
   const message = [

@@ -6,9 +6,11 @@ import {
   answerCommands,
   describeDistress,
   nextStep,
+  STANDING_OFFER,
 } from '../../control/wording.js';
 import type { Notice } from '../../ledger/outbox/outbox.js';
 import { severityOf } from '../../ledger/outbox/severity.js';
+import { isHarsh } from '../../policy/scope/actions.js';
 
 const MAX_TARGETS = 10;
 const MAX_PROSE = 300;
@@ -95,7 +97,8 @@ function stepFor(subject: Notice['subject']): string | null {
   if (subject.type === 'alert') return nextStep(subject.kind);
   if (subject.type === 'stop') return 'Call the emergency contact, if nobody has.';
   if (subject.type !== 'proposal') return null;
-  return `Read it with "remit approvals", then answer with ${answerCommands(subject.index)}.`;
+  const mayStand = !isHarsh(subject.action) && subject.targets.length > 0;
+  return `Read it with "remit approvals", then answer with ${answerCommands(subject.index)}.${mayStand ? ` ${STANDING_OFFER}` : ''}`;
 }
 
 export function fieldsOf({ engagement, subject }: Notice) {
