@@ -183,7 +183,8 @@ class Run {
     for (const [at, choice] of choices.entries()) {
       if (at > 0 && allowance.spent) break;
       const cost = at === 0 ? tokens : { input: 0, output: 0 };
-      made = (await this.#carryOut({ ...task, node }, graph, choice, cost, heard)) ?? made;
+      const reply = { tokens: cost, heard, shared: choices.length > 1 };
+      made = (await this.#carryOut({ ...task, node }, graph, choice, reply)) ?? made;
     }
     return made;
   }
@@ -193,8 +194,7 @@ class Run {
     task: Task,
     graph: readonly GraphNode[],
     choice: Choice,
-    tokens: Tokens,
-    heard: number,
+    { tokens, heard, shared }: { tokens: Tokens; heard: number; shared: boolean },
   ): Promise<Move['name'] | undefined> {
     const { ledger, watch, tell } = this.#session;
     const [{ node }, { move, reasoning }, proposing] = [task, choice, this.#proposing];
@@ -219,7 +219,7 @@ class Run {
     );
     if (step === false) return undefined;
     tell({ event: 'step', step, ...about, reason: words, confidence, resumed: false });
-    const context = { step, node, graph, confidence, proposing, resumed: false };
+    const context = { step, node, graph, confidence, proposing, shared, resumed: false };
     const result =
       choice.move === null
         ? unmade('invalid', choice.fault)

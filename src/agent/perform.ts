@@ -29,6 +29,8 @@ export interface StepContext {
   readonly confidence: number | undefined;
   readonly resumed: boolean;
   readonly proposing: boolean;
+  /** It is one of several in a reply, so its refusal does not show that the path has ended. */
+  readonly shared?: boolean;
 }
 
 type Done = Omit<Result, 'did'>;
@@ -49,7 +51,7 @@ async function call(session: Session, move: Call, context: StepContext): Promise
   if (done.outcome !== 'done' && (await isDropped()))
     return { outcome: done.outcome, result: `The operator dropped ${node?.id}.` };
   const evidence = done.evidence === undefined ? [] : [done.evidence];
-  if (node && outOfScope)
+  if (node && outOfScope && !context.shared)
     await change(session, node, { state: 'out_of_scope', outcome: outOfScope, evidence });
   else if (node && evidence.length > 0) await change(session, node, { evidence });
   return done;

@@ -198,3 +198,15 @@ test('each call of a reply is a step, and a decision waits for their results', a
     true,
   ]);
 });
+
+test('one call outside the scope among several does not end the hypothesis', async () => {
+  const [target, outside] = [await site(), await startTarget(undefined, '127.0.0.2')];
+  const rest = survey([[`${target.url}/a`, 'open']]);
+  const script = (asked) => {
+    const reply = rest(asked);
+    if (reply.tool !== 'request') return reply;
+    return { calls: [move('request', { url: outside.url }), reply] };
+  };
+  const { graph } = await runScript(await engagementAt('L3'), script);
+  expect([shapeOf(graph), outside.connections]).toEqual([['H-1 open succeeded F-1'], 0]);
+});
