@@ -43,7 +43,9 @@ async function told(session: Session, facts: string[], reading: Reading): Promis
     await watch.proceed();
     const { fields, tokens } = await read(reader, reading, retry);
     const by = { model: reader.name, tokens };
-    return { ...(fields ? { ...done, untrusted: JSON.stringify(fields) } : unread), reader: by };
+    if (!fields) return { ...unread, reader: by };
+    const filled = Object.entries(fields).filter(([, list]) => list.length > 0);
+    return { ...done, untrusted: JSON.stringify(Object.fromEntries(filled)), reader: by };
   } catch (error) {
     watch.fail(error);
     return unread;

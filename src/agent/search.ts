@@ -67,7 +67,7 @@ export async function search(
   const older = Math.max(next ?? 0, nextStep ?? 0);
   return {
     outcome: 'done',
-    result: `Found in ${hits.length} items of evidence, ${steps.length} steps and ${nodes.length} hypotheses.${older ? ` For older ones, search with before ${older}.` : ''}`,
+    result: `Matches: evidence ${hits.length}, steps ${steps.length}, hypotheses ${nodes.length}.${older ? ` For older ones, search with before ${older}.` : ''}`,
     untrusted: found.map((each) => JSON.stringify(each)).join('\n'),
   };
 }
