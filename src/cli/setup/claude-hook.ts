@@ -1,5 +1,6 @@
 // Remit's hook and shell prefix, in Claude Code's settings.
 import { basename, dirname, join } from 'node:path';
+import { InputError } from '../../base/errors.js';
 import { shellWord } from '../../base/text.js';
 import { isObject } from '../../doors/hook/call.js';
 import { PREFIX_VARIABLE, prefixScript } from '../../doors/hook/shell-prefix.js';
@@ -26,6 +27,10 @@ function withHook(text: string, words: readonly string[], prefix: string | null)
     // Status 2 blocks. The shell gives that too where Node or Remit is gone, or was killed.
     const command = `${IN_SANDBOX} || ${words.map(shellWord).join(' ')} || exit 2`;
     const own: object[] = [{ type: 'command', command, timeout: HOOK_TIMEOUT_S }];
+    if (prefix?.includes(' -'))
+      throw new InputError(
+        `Claude Code would take the " -" in ${prefix} for an option, and not run the hook. Rename that folder, or use "remit agent claude".`,
+      );
     if (prefix) {
       const env = objectAt(root, 'env');
       if (env[PREFIX_VARIABLE] && !isOwnPrefix(env[PREFIX_VARIABLE]))

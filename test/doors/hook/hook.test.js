@@ -201,3 +201,16 @@ test('the hook that setup writes runs, and blocks where Remit is gone', async ()
     0, 2,
   ]);
 });
+
+test.each([
+  ['acme - web', {}, /would take the " -".*Rename/],
+  ['acme', { env: { CLAUDE_CODE_SHELL_PREFIX: '/opt/audit' } }, /sets CLAUDE_CODE_SHELL_PREFIX/],
+])('setup writes nothing where its prefix could not work: %s', async (name, settings, says) => {
+  const file = join(scratch(), name, 'settings.json');
+  mkdirSync(dirname(file));
+  writeFileSync(file, JSON.stringify(settings));
+  const result = await engagement.remit('setup', 'claude-code', '--only', 'hook', '--out', file);
+  expect(result).toMatchObject({ status: 2, stderr: expect.stringMatching(says) });
+  expect(JSON.parse(readFileSync(file, 'utf8'))).toEqual(settings);
+  expect(existsSync(join(dirname(file), 'remit-shell'))).toBe(false);
+});
