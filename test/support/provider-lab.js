@@ -7,7 +7,7 @@ import { selfSigned } from './certificate.js';
 import { startLab } from './lab.js';
 import { jsonLines, must, scratch, start } from './run.js';
 
-const NAMES = ['api.openai.com', 'generativelanguage.googleapis.com'];
+const NAMES = ['api.anthropic.com', 'api.openai.com', 'generativelanguage.googleapis.com'];
 const [ADDRESS, PORT] = ['198.51.100.90', '9443'];
 const SERVER = fileURLToPath(new URL('./scripted-providers.js', import.meta.url));
 export const KEY = 'made-up-key-5f0c1e77b2';
@@ -37,6 +37,7 @@ export async function startProviderLab() {
         PATH: `${AGENT_PROGRAMS}:${dirname(process.execPath)}:/usr/bin:/bin:/usr/sbin:/sbin`,
         NODE_EXTRA_CA_CERTS: trusted,
         CODEX_CA_CERTIFICATE: trusted,
+        ANTHROPIC_API_KEY: KEY,
         CODEX_API_KEY: KEY,
         GEMINI_API_KEY: KEY,
       };

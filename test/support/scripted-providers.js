@@ -5,6 +5,7 @@ import { appendFileSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { answerAsAnthropic } from './anthropic-mock.js';
 
 const [folder, port] = process.argv.slice(2);
 const read = (name) => JSON.parse(readFileSync(join(folder, name), 'utf8'));
@@ -38,6 +39,7 @@ createServer(read('certificate.json'), async (request, response) => {
   const { method, url, headers } = request;
   const body = method === 'POST' ? JSON.parse(await text(request)) : null;
   appendFileSync(join(folder, 'asked.jsonl'), `${JSON.stringify({ url, headers, body })}\n`);
+  if (headers.host === 'api.anthropic.com') return answerAsAnthropic(request, body, response);
   const answer = url.endsWith('/responses') ? openai : /generateContent/i.test(url) && gemini;
   if (!body || !answer) return response.writeHead(404).end();
   const events = answer(body).map((event) => JSON.stringify(event));

@@ -3,6 +3,7 @@
 // is run_command, which would get round the user's rules on shell commands.
 import { join } from 'node:path';
 import { isObject } from '../../doors/hook/call.js';
+import { placeholderFor } from '../../gate/secrets/secret.js';
 import { isOwnHook } from '../setup/claude-hook.js';
 import { CODEX_CONSENT } from '../setup/clients.js';
 import { ALLOW_TOOLS, geminiFolder, geminiPolicy } from '../setup/gemini.js';
@@ -57,7 +58,7 @@ const claude: AgentProgram = {
   keys: ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN'],
   baseUrl: ['ANTHROPIC_BASE_URL', 'https://api.anthropic.com'],
   instructions: 'CLAUDE.md',
-  setUp({ folder, work, server }) {
+  setUp({ folder, work, key, server }) {
     const own = folderOf('.claude', 'CLAUDE_CONFIG_DIR');
     const user = settingsIn(join(own, 'settings.json'));
     // These are passed on without Remit's hook, which cannot run in the sandbox and is not needed.
@@ -75,7 +76,10 @@ const claude: AgentProgram = {
         group.hooks = group.hooks.filter((each) => !isOwnHook(each));
     const permissions = {
       ...(isObject(local.permissions) && local.permissions),
-      allow: ['mcp__remit', ...listIn(local, 'permissions', 'allow')],
+      allow: [
+        'mcp__remit',
+        ...[user, local].flatMap((each) => listIn(each, 'permissions', 'allow')),
+      ],
       ask: ['mcp__remit__run_command', ...new Set(rules('ask'))],
       deny: ['WebSearch', 'WebFetch', ...new Set(rules('deny'))],
     };
@@ -86,12 +90,22 @@ const claude: AgentProgram = {
         `--mcp-config=${folder}/remit-mcp.json`,
         '--strict-mcp-config',
       ],
-      variables: { CLAUDE_CONFIG_DIR: folder, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' },
+      variables: {
+        CLAUDE_CONFIG_DIR: folder,
+        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+        CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: '1',
+      },
       files: {
         'remit.json': JSON.stringify({ ...local, permissions }),
         'remit-mcp.json': JSON.stringify({ mcpServers: { remit: server } }),
       },
-      firstRun: { '.claude.json': JSON.stringify({ hasCompletedOnboarding: true }) },
+      firstRun: {
+        '.claude.json': JSON.stringify({
+          hasCompletedOnboarding: true,
+          // It would ask whether to use the key, and recommend No. It knows a key by its end.
+          customApiKeyResponses: { approved: [placeholderFor(key).slice(-20)], rejected: [] },
+        }),
+      },
     };
   },
 };
