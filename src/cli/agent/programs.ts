@@ -38,6 +38,8 @@ export interface AgentProgram {
   readonly baseUrl: readonly [variable: string, usual: string];
   /** The file in its folder that it reads standing instructions from. */
   readonly instructions: string;
+  /** Hosts that it always asks for and works without. They are refused, and not suggested. */
+  readonly needless?: readonly string[];
   setUp(context: Context): Setup;
   /** The user's own arguments, with what must go among them. */
   complete?(words: readonly string[]): readonly string[];
@@ -115,6 +117,7 @@ const codex: AgentProgram = {
   keys: ['CODEX_API_KEY', 'OPENAI_API_KEY'],
   baseUrl: ['OPENAI_BASE_URL', 'https://api.openai.com/v1'],
   instructions: 'AGENTS.md',
+  needless: ['raw.githubusercontent.com'],
   setUp({ work, key, baseUrl, server }) {
     const own = folderOf('.codex', 'CODEX_HOME');
     const user = settingsIn(join(own, 'config.toml'));
@@ -132,8 +135,6 @@ const codex: AgentProgram = {
       ...picked(user, 'approval_policy'),
       // A login shell would reset the PATH.
       allow_login_shell: false,
-      // These are fetched from GitHub.
-      'tui.show_tooltips': false,
       // Its own sandbox cannot start inside Remit's.
       sandbox_mode: 'danger-full-access',
       projects: { [work]: { trust_level: 'trusted' } },

@@ -61,6 +61,7 @@ function watchWants(state: GateState, name: string): () => string[] {
   const hosts = new Set<string>();
   state.events.on('outcome', ({ event }) => {
     if (event?.reason !== 'out_of_scope' || event.rule !== null || !event.host) return;
+    if (PROGRAMS[name]?.needless?.includes(event.host)) return;
     const itself = event.programs?.[0]?.agent ?? event.tool === name;
     if (itself && hosts.size < MAX_WANTED && / is not in scope\./.test(event.message ?? ''))
       hosts.add(event.host);
