@@ -46,9 +46,15 @@ test('the overview names each command once, within 80 columns and 50 lines', () 
 const WITHOUT_JSON = {
   'prints a format that another program reads': ['ca', 'checkpoint', 'completion', 'setup'],
   'prints JSON already, or as one of its formats': ['schema', 'hook', 'export', 'evidence export'],
-  "the output is the tool's": ['exec', 'shell'],
+  "the output is the tool's": ['agent', 'exec', 'shell'],
   'prints the bytes to sign, or only says that it signed': ['sign', 'authorizers sign'],
-  'only says that it is done': ['notify remove', 'store init', 'store grant', 'store invite'],
+  'only says that it is done': [
+    'identity remove',
+    'notify remove',
+    'store init',
+    'store grant',
+    'store invite',
+  ],
   'tells a story to a person': ['demo'],
 };
 

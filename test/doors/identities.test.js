@@ -196,6 +196,15 @@ describe('a request as an identity', () => {
     );
   });
 
+  test('with a plain word for a password spoils no page, and still hides its echo', async () => {
+    const args = ['add', 'weak', '--host', 'app.lab.test', '--username', 'weak', '--json'];
+    const { stdout } = await identity(engagement, args, { input: 'first\n' });
+    const body = JSON.parse(stdout).password;
+    expect(await said(remit.fetch(`${app}/me`, { as: 'weak' }))).toBe('log in first');
+    const echo = await said(remit.fetch(`${app}/echo`, { as: 'weak', method: 'POST', body }));
+    expect([seen.at(-1).body, JSON.parse(echo).body]).toEqual(['first', body]);
+  });
+
   test("keeps a login's token, and no other answer's", async () => {
     const password = await add(engagement, 'mobile', 'alice');
     const init = { as: 'mobile', method: 'POST', headers: { 'content-type': 'application/json' } };

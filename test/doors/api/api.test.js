@@ -161,6 +161,15 @@ test.each(['https://app.lab.test/a?b=c', '192.0.2.1'])(
   },
 );
 
+test('a comparison keeps the answers that came, beside a refusal', async () => {
+  const target = await startTarget();
+  expect(await call('/v1/identities')).toEqual({ identities: [] });
+  const { url } = target;
+  const { answers } = await call('/v1/comparisons', { url, as: ['nobody', 'alice'] });
+  expect(answers.map(({ result }) => result.reason ?? result.status)).toEqual([200, 'forbidden']);
+  expect(target.requests.length).toBe(1);
+});
+
 test('a stop needs no valid body, and the proof of it all verifies', async () => {
   expect((await call('/v1/status')).state).toBe('ok');
   expect(await call('/v1/stop', 'not JSON')).toMatchObject({ in_force: true });
