@@ -7,7 +7,7 @@ import { jumpHostOf } from '../gate/network/jump-host.js';
 import type { Network } from '../gate/network/network.js';
 import { Resolver } from '../gate/network/resolver.js';
 import type { RunPlan } from '../gate/run.js';
-import type { Secrets } from '../gate/secrets/secret.js';
+import type { Secret } from '../gate/secrets/secret.js';
 import { incompleteLines } from '../monitor/shortfalls.js';
 import { isRoutine } from '../policy/scope/gating.js';
 import type { Door } from '../records/events.js';
@@ -31,7 +31,7 @@ export interface OpenDoor {
 export interface Plan extends RunPlan {
   /** Waits for a person to answer, where the run needs approval. */
   readonly wait?: boolean | undefined;
-  readonly secrets?: Secrets | undefined;
+  readonly secrets?: readonly Secret[] | undefined;
 }
 
 const endedWithRun = (id: number): string =>

@@ -1,7 +1,7 @@
 // Under `--agent`, a model provider's key in `--env` stays in the gate.
 import { InputError } from '../base/errors.js';
 import { providerOf } from '../base/provider-keys.js';
-import { placeholderFor, Secrets } from '../gate/secrets/secret.js';
+import { placeholderFor, type Secret } from '../gate/secrets/secret.js';
 
 /** A provider may quote any other header in an error, and a model could read the key there. */
 const KEY_HEADERS = ['authorization', 'x-api-key', 'x-goog-api-key', 'api-key'];
@@ -21,13 +21,15 @@ function originOf(name: string, text: string): string {
 /** Gives the variables with placeholders for keys, those keys, and a line about each. */
 export function withholdKeys(given: Variables): {
   variables: Variables;
-  secrets: Secrets;
+  secrets: Secret[];
   notes: string[];
 } {
-  const [variables, secrets, notes] = [{ ...given }, new Secrets(), [] as string[]];
+  const [variables, secrets, notes] = [{ ...given }, [] as Secret[], [] as string[]];
   for (const [name, text] of Object.entries(given)) {
     const [provider, value] = [providerOf(name), text.trim()];
     if (!provider || value.length < MIN_KEY) continue;
+    if (/[\r\n]/.test(value))
+      throw new InputError(`${name} has a line break in it. Set it to the key alone.`);
     const set = provider.addresses.flatMap((each) =>
       given[each] ? originOf(each, given[each]) : [],
     );
@@ -37,7 +39,7 @@ export function withholdKeys(given: Variables): {
         `Remit sends ${name} only to its own API. Give that address with --env ${provider.addresses[0]}=URL.`,
       );
     const placeholder = placeholderFor(name);
-    secrets.add({ placeholder, value, hosts, onlyIn: KEY_HEADERS });
+    secrets.push({ placeholder, value, hosts, onlyIn: KEY_HEADERS });
     for (const [other, held] of Object.entries(variables))
       variables[other] = held.replaceAll(value, placeholder);
     variables[name] = placeholder;

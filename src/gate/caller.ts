@@ -7,7 +7,7 @@ import { broadcasts } from './broadcasts.js';
 import type { ClientCertificate } from './network/client-certificates.js';
 import type { JumpHost } from './network/jump-host.js';
 import { identityOf } from './secrets/identity.js';
-import type { Secrets } from './secrets/secret.js';
+import type { Secret } from './secrets/secret.js';
 
 /** Who comes through this gate. */
 export interface Caller {
@@ -25,7 +25,7 @@ export interface Caller {
   readonly via?: JumpHost | undefined;
   readonly clientCertificates?: readonly ClientCertificate[] | undefined;
   /** The relay puts each in place of its placeholder, and takes it out of answers. */
-  readonly secrets?: Secrets | undefined;
+  readonly secrets?: readonly Secret[] | undefined;
 }
 
 /** What the door says of its caller outranks what a request says. */

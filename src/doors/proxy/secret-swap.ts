@@ -29,9 +29,9 @@ export function swapFor(
   extra: readonly Secret[] = [],
   learn?: Learn,
 ): Swap | null {
-  const { secrets } = network.gate.state.caller;
-  if (!secrets?.all.length && extra.length === 0 && !learn) return null;
-  const all = [...(secrets?.all ?? []), ...extra];
+  const { secrets = [] } = network.gate.state.caller;
+  if (secrets.length + extra.length === 0 && !learn) return null;
+  const all = [...secrets, ...extra];
   const own = all.filter(({ hosts }) => covers(hosts, request, secure));
   const hidden = all.filter((secret) => !secret.isWord && (!secret.onlyIn || own.includes(secret)));
   return hidden.length + own.length > 0 || learn ? new Swap(own, hidden, learn) : null;

@@ -1,6 +1,5 @@
 // A key, password, token or cookie that stays in the gate. Tools and models hold its placeholder.
 import { hash } from 'node:crypto';
-import { InputError } from '../../base/errors.js';
 import type { Request } from '../../policy/scope/request.js';
 import { type Malformed, parseAuthority, type Target } from '../../policy/scope/target.js';
 
@@ -42,29 +41,3 @@ export const covers = (
 /** The same in every run, and spelt alike in a URL, JSON and HTML. It says nothing of the value. */
 export const placeholderFor = (name: string): string =>
   `REMIT_SECRET_${name.replace(/[^A-Za-z0-9]+/g, '_')}_${hash('sha256', name).slice(0, 6)}`;
-
-/** Of one placeholder. Some sites change their session's cookie with every answer. */
-const MAX_VALUES = 16;
-
-/** A run's secrets, as `Caller.secrets`. More may be added while it runs, as when a cookie is set. */
-export class Secrets {
-  /** A placeholder stands for the last value that it was given. Earlier ones are still taken out. */
-  readonly all: Secret[] = [];
-
-  constructor(secrets: Iterable<Secret> = []) {
-    for (const secret of secrets) this.add(secret);
-  }
-
-  add(secret: Secret): void {
-    const { placeholder, value } = secret;
-    if (/[\0\r\n]/.test(value))
-      throw new InputError(
-        `The value of ${placeholder} has a line break in it. Give it on one line.`,
-      );
-    const at = this.all.findIndex((old) => old.placeholder === placeholder && old.value === value);
-    const [old] = at < 0 ? [] : this.all.splice(at, 1);
-    this.all.push(old && String(old.hosts) === String(secret.hosts) ? old : secret);
-    const [oldest, ...later] = this.all.filter((each) => each.placeholder === placeholder);
-    if (oldest && later.length >= MAX_VALUES) this.all.splice(this.all.indexOf(oldest), 1);
-  }
-}

@@ -8,7 +8,7 @@ import zlib from 'node:zlib';
 import { describe, expect, test, vi } from 'vitest';
 import { Replacer } from '../../../src/doors/proxy/secret-replacer.js';
 import { patternOf } from '../../../src/doors/proxy/secret-spellings.js';
-import { placeholderFor, Secrets } from '../../../src/gate/secrets/secret.js';
+import { placeholderFor } from '../../../src/gate/secrets/secret.js';
 import { scratch } from '../../support/run.js';
 import { curl, dial, fetchVia, get, tunnel } from './client.js';
 import { ask, http2Site, outcomeOf, sessionVia } from './http2-site.js';
@@ -33,7 +33,7 @@ async function proxyFor(site, only = [P, K]) {
     { placeholder: P, value: PASSWORD, hosts },
     { placeholder: K, value: KEY, hosts, onlyIn: ['x-api-key'] },
   ];
-  const secrets = new Secrets(all.filter(({ placeholder }) => only.includes(placeholder)));
+  const secrets = all.filter(({ placeholder }) => only.includes(placeholder));
   const proxy = await proxyAt(await labWith().then(({ at }) => at), { secrets });
   const [captures, ca] = [[], join(scratch(), 'ca.pem')];
   proxy.gate.state.events.on('capture', ({ bytes }) => captures.push(bytes.toString()));
