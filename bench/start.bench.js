@@ -9,9 +9,9 @@ const SRT = '@anthropic-ai/sandbox-runtime@0.0.78';
 const ROUNDS = 21;
 
 async function compare(subjects, cwd) {
-  const time = async ({ command, input }) => {
+  const time = async ({ command, input, env }) => {
     const began = performance.now();
-    await must(command, { cwd, input, env: { HOME: home } });
+    await must(command, { cwd, input, env: { HOME: home, ...env } });
     return performance.now() - began;
   };
   const home = scratch();
@@ -31,6 +31,7 @@ export async function run() {
   const hook = (tool_name, tool_input) => ({
     name: `\`remit hook\`, ${tool_name}`,
     command: remit('hook'),
+    env: { REMIT_SHELL_FOR: engagement.folder },
     input: JSON.stringify({
       hook_event_name: 'PreToolUse',
       cwd: engagement.work,

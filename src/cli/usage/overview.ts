@@ -15,7 +15,7 @@ export const STAGES: Readonly<Record<string, readonly Row[]>> = {
     ['proxy, ca, support', 'put Burp, ZAP or a browser behind the gate'],
     ['identity', 'add test accounts, and keep their secrets'],
     ['mine', "list a site's endpoints"],
-    ['agent, run', "run Claude Code, Codex, Gemini or Remit's own agent"],
+    ['agent, run', "run Claude Code, Codex, Gemini or Remit's agent"],
     ['setup, mcp, hook, api', 'connect another agent or program'],
   ],
   '3. Watch and control': [
