@@ -1,38 +1,56 @@
 // The other scripts that a script loads.
 import { Evaluation } from './evaluate.js';
+import { methodOf } from './evaluate-call.js';
+import { sourceOf } from './libraries.js';
 import type { Linked } from './linked.js';
+import { requestsOf, type Sighting } from './requests.js';
 import { isFunction, keyOf, type Node, type Unit, within } from './syntax.js';
 import { crossed, HOLE, resolved } from './values.js';
 
+/** The last `require.p =` that can be worked out. Failing that, it is relative to the script's own URL. */
+function publicPaths(linked: Linked, unit: Unit, require: Node): string[] {
+  const sets = ({ left }: Node): boolean => keyOf(left) === 'p' && left.object !== undefined;
+  const own = unit.writes.find((each) => sets(each) && each.left.object.name === require.name);
+  const later = linked.units.flatMap(({ writes }) =>
+    writes.filter(
+      (each) => each !== own && sets(each) && linked.webpack.isRequire(each.left.object),
+    ),
+  );
+  for (const write of [...later.reverse(), ...(own ? [own] : [])]) {
+    const texts = new Evaluation(linked).texts(write.right);
+    if (!texts.some((text) => text.includes(HOLE))) return texts;
+  }
+  const up = own?.right.operator === '+' ? String(own.right.right.value) : '';
+  return [resolved(up.startsWith('../') ? up : '.', unit.url)];
+}
+
 /** webpack names its chunks in `require.u = (id) => …`, below `require.p`. */
 function webpackChunks(linked: Linked, unit: Unit, read: Set<Node>): string[] {
-  const written = (key: string): Node[] => unit.writes.filter(({ left }) => keyOf(left) === key);
-  return written('u').flatMap(({ left, right }) => {
-    if (!isFunction(right)) return [];
-    const listed = [...within(right)].filter(({ type }) => type === 'Property').map(keyOf);
+  return unit.writes.flatMap(({ left, right }) => {
+    if (keyOf(left) !== 'u' || !isFunction(right) || !sourceOf(right).includes('.js')) return [];
+    const listed = within(right)
+      .filter(({ type }) => type === 'Property')
+      .map(keyOf);
     const asked = linked.units.flatMap(({ calls }) =>
       calls
-        .filter(({ callee }) => callee && keyOf(callee) === 'e')
+        .filter((call) => methodOf(call) === 'e' && linked.webpack.isRequire(call.callee.object))
         .map((call) => call.arguments[0]?.value),
     );
-    const root = written('p').find((each) => each.left.object.name === left.object.name);
-    const prefix =
-      root?.right.type === 'Literal' ? String(root.right.value) : resolved('.', unit.url);
+    const prefixes = publicPaths(linked, unit, left.object);
     return [...new Set([...listed, ...asked])].flatMap((id) => {
       if (id === undefined) return [];
       const at = new Evaluation(linked, new Map([[right, { argument: () => [String(id)] }]]));
       const names = (right.returns ?? []).flatMap((each) => at.texts(each));
-      for (const node of at.read) read.add(node);
+      for (const node of at.met) read.add(node);
       return crossed(
-        [prefix],
+        prefixes,
         names.filter((name) => /\.js(?:\?|$)/.test(name)),
       );
     });
   });
 }
 
-/** Adds the strings that it used to `read`. */
-export function chunksOf(linked: Linked, unit: Unit, read: Set<Node>): string[] {
+function chunksOf(linked: Linked, unit: Unit, read: Set<Node>): string[] {
   const imports = [
     ...unit.imports,
     ...unit.calls.filter(({ type }) => type === 'ImportExpression'),
@@ -40,7 +58,7 @@ export function chunksOf(linked: Linked, unit: Unit, read: Set<Node>): string[] 
   const named = imports.flatMap(({ source }) => {
     const at = new Evaluation(linked);
     const texts = at.texts(source).filter((text) => /^[./]|^https?:/.test(text));
-    for (const node of at.read) read.add(node);
+    for (const node of at.met) read.add(node);
     return texts.map((text) => resolved(text, unit.url));
   });
   if (unit.original) return [];
@@ -48,7 +66,26 @@ export function chunksOf(linked: Linked, unit: Unit, read: Set<Node>): string[] 
     .filter(({ left }) => keyOf(left) === 'src')
     .flatMap(({ right }) => new Evaluation(linked).texts(right))
     .filter((text) => /\.m?js(?:\?|$)/.test(text));
-  return [...named, ...inserted, ...webpackChunks(linked, unit, read)].filter(
+  const workers = unit.calls
+    .filter(({ callee }) => callee?.name?.endsWith('Worker'))
+    .flatMap((call) => requestsOf(new Evaluation(linked), call))
+    .flatMap(({ load, text }) => (load ? text : []));
+  return [...named, ...inserted, ...workers, ...webpackChunks(linked, unit, read)].filter(
     (text) => !text.includes(HOLE),
   );
+}
+
+/** Adds the strings that it used to `read`. */
+export function chunksIn(linked: Linked, read = new Set<Node>()): Sighting[] {
+  const sources = new Map<string, string>();
+  for (const unit of linked.units)
+    for (const text of chunksOf(linked, unit, read))
+      if (!sources.has(text)) sources.set(text, unit.id);
+  return [...sources].map(([text, source]) => ({
+    text,
+    method: 'GET',
+    via: 'script',
+    load: 'script',
+    source,
+  }));
 }

@@ -1,5 +1,6 @@
 // Reads the two things that hold scripts: a page, and a source map.
 import { type DefaultTreeAdapterTypes, parse } from 'parse5';
+import type { Element } from './elements.js';
 import type { Mention } from './requests.js';
 import type { Source } from './syntax.js';
 
@@ -7,6 +8,8 @@ export interface Markup {
   readonly base: string;
   readonly mentions: Mention[];
   readonly scripts: string[];
+  /** Those that a script may read its settings from. */
+  readonly elements: Element[];
 }
 
 const SCRIPT_TYPE = /^(?:|module|(?:text|application)\/(?:java|ecma)script)$/i;
@@ -21,6 +24,7 @@ export function readMarkup(text: string, url: string): Markup {
   const mentions: Mention[] = [];
   const scripts: string[] = [];
   const handlers: string[] = [];
+  const elements: Element[] = [];
   let base: string | undefined;
   const stack: DefaultTreeAdapterTypes.Node[] = [parse(text, { scriptingEnabled: false })];
   for (let node = stack.pop(); node; node = stack.pop()) {
@@ -38,6 +42,19 @@ export function readMarkup(text: string, url: string): Markup {
     ): void => {
       if (text !== undefined && !text.startsWith('#')) mentions.push({ text, method, via, load });
     };
+    const content =
+      tagName === 'script'
+        ? childNodes.map((child) => ('value' in child ? child.value : '')).join('')
+        : undefined;
+    if (
+      /^(?:base|meta|link)$/.test(tagName) ||
+      attrs.some(({ name }) => /^(?:id$|data-)/.test(name))
+    )
+      elements.push({
+        tag: tagName,
+        attributes: Object.fromEntries(attrs.map(({ name, value }) => [name, value])),
+        text: content,
+      });
     const link = LINKS.get(tagName);
     if (link) add(get(link), 'link', 'page');
     else if (tagName === 'base') base ??= get('href');
@@ -52,7 +69,7 @@ export function readMarkup(text: string, url: string): Markup {
       add(get('href'), 'script', 'script');
     else if (tagName === 'script' && SCRIPT_TYPE.test(get('type') ?? '')) {
       if (get('src')) add(get('src'), 'script', 'script');
-      else scripts.push(childNodes.map((child) => ('value' in child ? child.value : '')).join(''));
+      else scripts.push(content ?? '');
     } else add(get(tagName === 'link' ? 'href' : 'src'), 'asset');
     for (const { name, value } of attrs) {
       const verb = /^(?:data-)?hx-(get|post|put|patch|delete)$/.exec(name)?.[1];
@@ -67,6 +84,7 @@ export function readMarkup(text: string, url: string): Markup {
     base: base && URL.canParse(base, url) ? new URL(base, url).href : url,
     mentions,
     scripts,
+    elements,
   };
 }
 

@@ -1,8 +1,10 @@
 // What a call may return: a string, a URL, a client with its base, or what a function of the script gives.
 
+import { selected } from './elements.js';
 import { constructorOf } from './evaluate-member.js';
 import type { Evaluator } from './evaluator.js';
 import { clientOf, libraryWrapped } from './libraries.js';
+import { handedUp, reactive } from './reactive.js';
 import { isFunction, keyOf, type Node } from './syntax.js';
 import {
   type Client,
@@ -10,6 +12,7 @@ import {
   either,
   type Frames,
   HOLE,
+  ofData,
   replacedByPattern,
   resolved,
   stringMethod,
@@ -26,11 +29,11 @@ export const methodOf = ({ callee }: Node): string =>
   (callee?.type === 'MemberExpression' && keyOf(callee)) || '';
 
 /** The frames inside `callee` when `call` calls it. */
-export function entered(at: () => Evaluator, callee: Written, call: Node, frames: Frames): Frames {
+export function entered(callee: Written, call: Node, frames: Frames): Frames {
   const spread = call.arguments.findIndex(({ type }) => type === 'SpreadElement');
   return new Map(callee.frames).set(constructorOf(callee.node), {
-    argument: (index) =>
-      spread >= 0 && index >= spread ? UNKNOWN : at().of(call.arguments[index], frames),
+    argument: (at, index) =>
+      spread >= 0 && index >= spread ? UNKNOWN : at.of(call.arguments[index], frames),
     self: call.type === 'NewExpression' ? undefined : callee.self,
   });
 }
@@ -73,12 +76,33 @@ export function basesOf(at: Evaluator, client: Client): readonly string[] {
     : client.bases;
 }
 
+const DECODERS = new Map<string, (text: string) => unknown>([
+  ['atob', atob],
+  ['decodeURIComponent', decodeURIComponent],
+  ['JSON.parse', JSON.parse],
+]);
+
 function builtIn(at: Evaluator, name: string, node: Node, frames: Frames): Values {
   const [first, second] = node.arguments;
   if (name === 'URL')
     return crossed(at.texts(first, frames), second ? at.texts(second, frames) : [HOLE], resolved);
-  if (name === 'Request' || name === 'Object.freeze') return at.of(first, frames);
+  if (/^(?:Request|Object\.(?:freeze|defineProperty))$/.test(name)) return at.of(first, frames);
   if (name === 'String' || name === 'encodeURI') return at.texts(first, frames);
+  const [, lookup] =
+    /^document(?:\.head|\.body)?\.(querySelector(?:All)?|getElementById|getElementsByTagName)$/.exec(
+      name,
+    ) ?? [];
+  if (lookup)
+    return at.texts(first, frames).flatMap((query) => selected(at.linked.page, lookup, query));
+  const decode = DECODERS.get(name);
+  if (decode)
+    return at.of(first, frames).flatMap((text) => {
+      try {
+        return typeof text !== 'string' || text.includes(HOLE) ? UNKNOWN : ofData(decode(text));
+      } catch {
+        return UNKNOWN;
+      }
+    });
   if (name === 'Object.assign')
     return [{ is: 'merged', parts: node.arguments.map((each) => at.of(each, frames)) }];
   return UNKNOWN;
@@ -105,15 +129,41 @@ function bundled(at: Evaluator, node: Node, frames: Frames): Value | undefined {
   return typeof loader === 'object' && loader.is === 'loader' ? loader.exports : undefined;
 }
 
+/** webpack's `require(id)`, and `require.n(module)`, which gives a getter of the default export. */
+function required(at: Evaluator, node: Node, frames: Frames): Values | undefined {
+  const { webpack } = at.linked;
+  const [first] = node.arguments;
+  if (methodOf(node) === 'n' && webpack.isRequire(node.callee.object))
+    return at.of(first, frames).map((exports) => ({ is: 'loader', exports }));
+  if (first?.type !== 'Literal' || !webpack.isRequire(node.callee)) return undefined;
+  const module = webpack.modules.get(String(first.value));
+  if (!module) return UNKNOWN;
+  const whole = webpack.whole(module);
+  const library = (whole || module.params.length < 3) && libraryWrapped(module);
+  if (library && library !== 'axios') return [clientOf(library)];
+  return whole?.flatMap((each) => at.of(each)) ?? [{ is: 'packed', module }];
+}
+
 export function called(at: Evaluator, node: Node, frames: Frames): Values {
   const method = methodOf(node);
   const library = bundled(at, node, frames);
   if (library) return [library];
+  const module = required(at, node, frames);
+  if (module) return module;
+  const hook = keyOf(node.callee.expressions?.at(-1) ?? node.callee) ?? node.callee.name;
+  if (hook === 'useCallback') return at.of(node.arguments[0], frames);
+  if (hook === 'useMemo') return at.returned(at.of(node.arguments[0], frames));
+  if (method === 'bind' && node.arguments.length === 1) return at.of(node.callee.object, frames);
+  if (method === 'getAttribute')
+    return at.property(
+      at.property(at.of(node.callee.object, frames), 'attributes'),
+      at.texts(node.arguments[0], frames)[0] ?? HOLE,
+    );
   if (method === 'create' || method === 'extend') {
     const clients = derived(at, node, frames);
     if (clients.length > 0) return clients;
   }
-  if (/^(?:concat|toString|trim|replace|replaceAll|join)$/.test(method))
+  if (/^(?:concat|toString|trim|replace|replaceAll|join|toUpperCase|toLowerCase)$/.test(method))
     return at.of(node.callee.object, frames).flatMap((each) => {
       if (typeof each === 'string') return ofText(at, each, node, frames);
       if (method !== 'join' || each.is !== 'object' || !each.node.elements?.length) return UNKNOWN;
@@ -121,15 +171,25 @@ export function called(at: Evaluator, node: Node, frames: Frames): Values {
       const parts = each.node.elements.map((part) => at.texts(part, each.frames));
       return parts.reduce((all, part) => crossed(all, part, (left, right) => left + glue + right));
     });
-  const results = at.of(node.callee, frames).flatMap((callee): Values => {
+  const callees = at.of(node.callee, frames);
+  const results = callees.flatMap((callee): Values => {
     if (typeof callee === 'string') return UNKNOWN;
     if (callee.is === 'global') return builtIn(at, callee.name, node, frames);
     if (callee.is === 'loader') return [callee.exports];
     if (callee.is !== 'function') return UNKNOWN;
-    const inner = entered(() => at, callee, node, frames);
+    const made = reactive(callee.node, node, frames);
+    if (made) return [made];
+    const inner = entered(callee, node, frames);
     if (node.type === 'NewExpression')
       return [{ is: 'instance', node: callee.node, frames: inner }];
-    return (callee.node.returns ?? []).flatMap((each) => at.of(each, inner));
+    const returns = callee.node.returns ?? [];
+    if (returns.length === 0) return UNKNOWN;
+    return handedUp(
+      returns.flatMap((each) => at.of(each, inner)),
+      callee.node,
+      node,
+      frames,
+    );
   });
-  return results.length > 0 ? either(results) : UNKNOWN;
+  return callees.length > 0 ? either(results) : UNKNOWN;
 }

@@ -1,19 +1,23 @@
 // What a property of a value may be.
 import type { Evaluator } from './evaluator.js';
 import { clientOf, libraryNamed } from './libraries.js';
-import { bindingOf, keyOf, type Node } from './syntax.js';
+import { LIMITS } from './limits.js';
+import { WINDOW } from './linked.js';
+import { reactiveMember } from './reactive.js';
+import { keyOf, type Node } from './syntax.js';
 import {
   either,
+  type Folder,
   HOLE,
   isAbsolute,
   NO_FRAMES,
+  ofData,
   UNKNOWN,
   type Value,
   type Values,
   type Written,
 } from './values.js';
 
-const WINDOW = /^(?:window|self|globalThis)$/;
 const URL_PART = /^(?:href|origin|protocol|host|hostname|port|pathname)$/;
 
 export const membersOf = (node: Node): Node[] =>
@@ -83,31 +87,17 @@ function declared(at: Evaluator, holder: Written, name: string): Values {
   return lastOf(named.map((each) => () => read(each)));
 }
 
-function assigned(at: Evaluator, holder: Written, name: string): Values {
-  return (at.linked.writes.get(name) ?? []).flatMap(({ left: { object }, right, start, unit }) => {
-    if (!object) return [];
-    const { node, frames } = holder;
-    if (object.type === 'ThisExpression')
-      return unit === node.unit && start > node.start && start < node.end
-        ? at.of(right, frames)
-        : [];
-    const root = keyOf(object) === 'prototype' ? object.object : object;
-    // A parameter could be any object, and minified libraries have thousands of such writes.
-    if (bindingOf(root)?.origins[0]?.from === 'parameter') return [];
-    const same = at
-      .of(root)
-      .some((each) => typeof each !== 'string' && 'node' in each && each.node === node);
-    return same ? at.of(right, frames) : [];
-  });
+function assigned(at: Evaluator, { node, frames }: Written, name: string): Values {
+  const written = at.linked.changes.get(node)?.get(name) ?? [];
+  if (written.length > LIMITS.alternatives) return UNKNOWN;
+  return written.flatMap((right) => at.of(right, frames));
 }
 
 function inherited(at: Evaluator, { is, node, frames }: Written, name: string): Values {
   const own = constructorOf(node);
-  const call = node.unit.calls.find(
-    ({ callee, owner }) => callee?.type === 'Super' && owner === own,
-  );
+  const call = own.superCall;
   const frame = call
-    ? { argument: (index: number) => at.of(call.arguments[index], frames) }
+    ? { argument: (from: Folder, index: number) => from.of(call.arguments[index], frames) }
     : frames.get(own);
   const parents = at.of(node.superClass, frames).map((parent): Value => {
     if (typeof parent === 'string' || parent.is !== 'function') return HOLE;
@@ -126,7 +116,16 @@ export function member(at: Evaluator, value: Value, name: string): Values {
     case 'client':
       return /^(?:default|io|connect)$/.test(name) ? [value] : UNKNOWN;
     case 'loader':
-      return UNKNOWN;
+      return name === 'a' ? [value.exports] : UNKNOWN;
+    case 'data': {
+      const { data } = value;
+      if (name.includes(HOLE)) return UNKNOWN;
+      return Object.hasOwn(data, name) ? ofData(data[name as keyof object]) : [];
+    }
+    case 'packed':
+      return (
+        at.linked.webpack.exported(value.module, name)?.flatMap((node) => at.of(node)) ?? UNKNOWN
+      );
     case 'merged':
       return lastOf(value.parts.map((part) => () => at.property(part, name)));
     case 'module': {
@@ -138,7 +137,8 @@ export function member(at: Evaluator, value: Value, name: string): Values {
         : UNKNOWN;
     }
     default: {
-      let values = either([...declared(at, value, name), ...assigned(at, value, name)]);
+      const own = /^(?:ref|computed|store)$/.test(value.is) ? reactiveMember : declared;
+      let values = either([...own(at, value, name), ...assigned(at, value, name)]);
       if (values.length === 0 && value.node.superClass) values = inherited(at, value, name);
       if (values.length === 0 && value.is !== 'object') return UNKNOWN;
       return values.map((each) =>

@@ -4,7 +4,7 @@ import { member } from './evaluate-member.js';
 import type { Evaluator } from './evaluator.js';
 import { clientOf, libraryBound, libraryNamed } from './libraries.js';
 import { LIMITS } from './limits.js';
-import type { Linked } from './linked.js';
+import type { Linked, Remembered } from './linked.js';
 import { type Binding, bindingOf, keyOf, type Node, type Origin } from './syntax.js';
 import {
   capped,
@@ -18,21 +18,20 @@ import {
   type Values,
 } from './values.js';
 
-const MAX_DEPTH = 120;
+const MAX_DEPTH = 300;
 
 /** One question about one place in a script. */
 export class Evaluation implements Evaluator {
   readonly linked: Linked;
-  /** The functions whose arguments would have told more. */
-  readonly wanted = new Set<Node>();
-  /** The strings that were read. */
-  readonly read = new Set<Node>();
+  /** The strings that were read, and the functions whose arguments would have told more. */
+  readonly met: Node[] = [];
   readonly #assumed: Frames;
   readonly #open = new Map<Binding, { values: Values; used: boolean }>();
-  #steps = 0;
+  #steps: number;
   #depth = 0;
 
-  constructor(linked: Linked, assumed: Frames = NO_FRAMES) {
+  constructor(linked: Linked, assumed: Frames = NO_FRAMES, steps: number = LIMITS.steps) {
+    this.#steps = steps;
     this.linked = linked;
     this.#assumed = assumed;
   }
@@ -42,7 +41,7 @@ export class Evaluation implements Evaluator {
   }
 
   #step(work: () => Values): Values {
-    if (++this.#steps > LIMITS.steps || this.#depth > MAX_DEPTH) return UNKNOWN;
+    if (--this.#steps < 0 || this.#depth > MAX_DEPTH) return UNKNOWN;
     this.#depth++;
     const values = work();
     this.#depth--;
@@ -53,19 +52,29 @@ export class Evaluation implements Evaluator {
     return textsOf(this.of(node, frames));
   }
 
+  returned(functions: Values): Values {
+    return either(
+      functions.flatMap((each) =>
+        typeof each !== 'string' && each.is === 'function'
+          ? (each.node.returns ?? []).flatMap((result) => this.of(result, each.frames))
+          : UNKNOWN,
+      ),
+    );
+  }
+
   property(values: Values, name: string): Values {
-    return this.#step(() => capped(values.flatMap((value) => member(this, value, name))));
+    return capped(values.flatMap((value) => this.#step(() => member(this, value, name))));
   }
 
   #fold(node: Node, frames: Frames): Values {
     const of = (child: Node | undefined): Values => this.of(child, frames);
     switch (node.type) {
       case 'Literal':
-        this.read.add(node);
+        if (typeof node.value === 'string' && node.value.includes('/')) this.met.push(node);
         if (node.value === null) return [];
         return typeof node.value === 'object' ? UNKNOWN : [String(node.value)];
       case 'TemplateLiteral':
-        this.read.add(node);
+        this.met.push(node);
         return node.quasis.reduce<string[]>(
           (all, { value }, at) => {
             const head = crossed(all, [(value as { cooked: string | null }).cooked ?? HOLE]);
@@ -81,9 +90,15 @@ export class Evaluation implements Evaluator {
         if (node.operator === '&&') return of(node.right);
         const left = of(node.left);
         const settled = left.every((each) =>
-          typeof each === 'string' ? each && each !== HOLE : each.is !== 'global',
+          typeof each === 'string'
+            ? (each || node.operator === '??') && each !== HOLE
+            : each.is !== 'global',
         );
-        return settled && left.length > 0 ? left : either([...left, ...of(node.right)]);
+        if (settled && left.length > 0) return left;
+        return either([
+          ...left.filter((each) => each || node.operator === '??'),
+          ...of(node.right),
+        ]);
       }
       case 'ConditionalExpression': {
         const holds = this.#holds(node.test, frames);
@@ -153,7 +168,8 @@ export class Evaluation implements Evaluator {
   }
 
   module({ source, unit }: Node): Values {
-    const [specifier = HOLE] = this.texts(source);
+    const [specifier = HOLE] =
+      source.type === 'Literal' ? [String(source.value)] : this.texts(source);
     const library = libraryNamed(specifier);
     if (library) return [clientOf(library)];
     const other = this.linked.imported(specifier, unit);
@@ -166,8 +182,32 @@ export class Evaluation implements Evaluator {
     return node.name === 'undefined' ? [] : this.property([{ is: 'global', name: '' }], node.name);
   }
 
-  /** Every value that is assigned. One that is built from the value before it replaces that. */
+  /** Most names mean the same for every question, and are worked out once. */
   bound(binding: Binding, frames: Frames): Values {
+    if (this.#open.has(binding)) return this.#assigned(binding, frames);
+    for (let at: Node | undefined = binding.scope; at && frames.size > 0; at = at.owner)
+      if (frames.has(at)) return this.#assigned(binding, frames);
+    const { values, met } = this.linked.remembered.get(binding) ?? this.#remember(binding);
+    if (this.#assumed.size > 0 && met.some((node) => this.#assumed.has(node)))
+      return this.#assigned(binding, NO_FRAMES);
+    this.met.push(...met);
+    return values;
+  }
+
+  /** With steps of its own, so that the answer is the same whoever asks first. */
+  #remember(binding: Binding): Remembered {
+    const { linked } = this;
+    linked.remembered.set(binding, { values: UNKNOWN, met: [] });
+    const apart = new Evaluation(linked, NO_FRAMES, LIMITS.stepsPerName);
+    apart.#depth = this.#depth;
+    const values = apart.#assigned(binding, NO_FRAMES);
+    const known = { values, met: [...new Set(apart.met)].slice(0, LIMITS.alternatives) };
+    linked.remembered.set(binding, known);
+    return known;
+  }
+
+  /** Every value that is assigned. One that is built from the value before it replaces that. */
+  #assigned(binding: Binding, frames: Frames): Values {
     const library = this.linked.sockets.has(binding) ? 'socket.io' : libraryBound(binding);
     if (library) return [clientOf(library)];
     const open = this.#open.get(binding);
@@ -175,7 +215,7 @@ export class Evaluation implements Evaluator {
       open.used = true;
       return open.values.length > 0 ? open.values : UNKNOWN;
     }
-    if (binding.origins.length > LIMITS.alternatives) return UNKNOWN;
+    if (this.#steps < 0 || binding.origins.length > LIMITS.alternatives) return UNKNOWN;
     const state = { values: [] as Values, used: false };
     this.#open.set(binding, state);
     for (const origin of binding.origins) {
@@ -204,13 +244,13 @@ export class Evaluation implements Evaluator {
     if (origin.from === 'import') return this.module(origin.node);
     if (origin.from === 'element') return this.property(this.of(origin.node, frames), HOLE);
     if (origin.from !== 'parameter') return this.of(origin.node, frames);
-    return this.#frame(origin.node, frames)?.argument(origin.index) ?? UNKNOWN;
+    return this.#frame(origin.node, frames)?.argument(this, origin.index) ?? UNKNOWN;
   }
 
   #frame(owner: Node, frames: Frames) {
-    const frame = frames.get(owner) ?? this.#assumed.get(owner);
-    if (!frame) this.wanted.add(owner);
-    return frame;
+    if (frames.has(owner)) return frames.get(owner);
+    if (!this.#assumed.has(owner)) this.met.push(owner);
+    return this.#assumed.get(owner);
   }
 
   #self(node: Node, frames: Frames): Values {

@@ -2,13 +2,15 @@
 export const LIMITS = {
   depth: 2,
   pages: 50,
-  files: 200,
+  files: 2000,
   fileBytes: 16 * 1024 * 1024,
   totalBytes: 128 * 1024 * 1024,
   redirects: 5,
   requestMs: 60_000,
-  parseMs: 30_000,
-  heapMiB: 2048,
+  /** For one job of the parser, which gets more for each MiB of scripts that it holds. */
+  seconds: 30,
+  secondsPerMiB: 10,
+  heapMiB: 4096,
   /** Levels of a script's syntax tree. */
   nesting: 2000,
   endpoints: 20_000,
@@ -16,5 +18,7 @@ export const LIMITS = {
   /** For one expression: the values it may have, the steps to find them, and the callers above it. */
   alternatives: 32,
   steps: 4000,
-  callers: 5,
+  /** Fewer for what is asked of every name, callee and assignment. */
+  stepsPerName: 400,
+  callers: 8,
 } as const;

@@ -1,13 +1,17 @@
 // The scripts of one page, indexed together: they share globals, and import each other.
+import type { Page } from './elements.js';
 import { socketLookup, sourceOf } from './libraries.js';
 import { assignedBy, type Binding, bindingOf, keyOf, type Node, type Unit } from './syntax.js';
+import type { Values } from './values.js';
+import { Webpack } from './webpack.js';
 
-export interface Page {
-  readonly url: string;
-  /** What relative URLs resolve against: the page's URL, or its `<base href>`. */
-  readonly base: string;
+/** A binding's values where no argument is known, and what was met on the way to them. */
+export interface Remembered {
+  readonly values: Values;
+  readonly met: readonly Node[];
 }
 
+export const WINDOW = /^(?:window|self|globalThis)$/;
 const ENDINGS = ['', '.js', '.ts', '.jsx', '.tsx', '.mjs', '/index.js', '/index.ts'];
 
 export function append<Key, Each>(map: Map<Key, Each[]>, key: Key, each: Each): void {
@@ -17,21 +21,32 @@ export function append<Key, Each>(map: Map<Key, Each[]>, key: Key, each: Each): 
 export class Linked {
   readonly page: Page;
   readonly units: readonly Unit[];
-  /** Assignments, by the property or global that they set. */
+  /** Assignments to a global or to a `baseURL`, by name. */
   readonly writes = new Map<string, Node[]>();
+  /** Assignments, by the object, class or function that they change. `indexWrites` fills it. */
+  readonly changes = new Map<Node, Map<string, Node[]>>();
+  readonly remembered = new Map<Binding, Remembered>();
+  readonly webpack: Webpack;
   readonly globals = new Map<string, Binding>();
   readonly sockets = new Set<Binding | undefined>();
   /** The clients whose base is changed where it cannot be followed, as by an interceptor. */
   readonly redirected: Node[] = [];
+  readonly #imported = new Map<string, Unit | undefined>();
   readonly #byUrl = new Map<string, Unit>();
 
   constructor(page: Page, units: readonly Unit[]) {
     this.page = page;
     this.units = units;
+    this.webpack = new Webpack(units);
     for (const unit of units) {
       this.#byUrl.set(unit.url, unit);
       for (const write of unit.writes)
-        append(this.writes, write.left.name ?? keyOf(write.left), write);
+        if (
+          !write.left.object ||
+          WINDOW.test(write.left.object.name) ||
+          keyOf(write.left) === 'baseURL'
+        )
+          append(this.writes, write.left.name ?? keyOf(write.left), write);
       if (!unit.module && !unit.original)
         for (const [name, binding] of unit.program.names ?? []) {
           const origins = [...(this.globals.get(name)?.origins ?? []), ...binding.origins];
@@ -62,6 +77,12 @@ export class Linked {
   }
 
   imported(specifier: string, from: Unit): Unit | undefined {
+    const key = `${from.url} ${specifier}`;
+    if (!this.#imported.has(key)) this.#imported.set(key, this.#find(specifier, from));
+    return this.#imported.get(key);
+  }
+
+  #find(specifier: string, from: Unit): Unit | undefined {
     if (!/^[./]|^https?:/.test(specifier) || !URL.canParse(specifier, from.url)) return undefined;
     const { href } = new URL(specifier, from.url);
     return ENDINGS.map((ending) => this.#byUrl.get(href + ending)).find(Boolean);

@@ -6,7 +6,7 @@ import { registrableDomain } from '../../policy/scope/domain.js';
 import { parseTarget } from '../../policy/scope/target.js';
 import type { Place } from './attribute.js';
 import { LIMITS } from './limits.js';
-import type { Sighting } from './sightings.js';
+import type { Sighting } from './requests.js';
 
 export interface Endpoint extends Place {
   readonly method: string | null;

@@ -4,13 +4,13 @@ import { InputError } from '../../base/errors.js';
 import type { Toolbox } from '../../doors/toolbox/toolbox.js';
 import { quote } from '../../policy/scope/messages.js';
 import { attribute } from './attribute.js';
+import type { Page } from './elements.js';
 import { type Fetched, Fetcher, type FetchOptions, type Unread } from './fetcher.js';
 import { LIMITS } from './limits.js';
-import type { Page } from './linked.js';
 import { type Endpoint, Listing } from './listing.js';
 import { type Parsed, Parser } from './parser.js';
 import type { Jobs } from './parser-process.js';
-import type { Sighting } from './sightings.js';
+import type { Sighting } from './requests.js';
 import type { Source } from './syntax.js';
 
 export interface MineOptions extends FetchOptions {
@@ -160,7 +160,7 @@ class Crawl {
     return this.#scripts.get(url) ?? [];
   }
 
-  /** Searches again after each new chunk, which may hold the base that another script uses. */
+  /** Gathers every chunk first, since one may hold the base that another uses. */
   async #search(page: Page, sources: Source[], urls: string[]): Promise<void> {
     const key = JSON.stringify([
       new URL(page.url).origin,
@@ -170,21 +170,30 @@ class Crawl {
     ]);
     if (this.#searched.size === this.#searched.add(key).size) return;
     const taken = new Set<string>();
-    let sightings: Sighting[] = [];
-    for (let next = urls, searched = 0; ; searched = sources.length) {
-      for (const url of next)
-        if (taken.size < taken.add(url).size) sources.push(...(await this.#script(url)));
-      if (sources.length === searched) break;
-      const found = await this.parser.search(page, sources);
-      if ('result' in found) sightings = found.result;
-      else this.#skip(page.url, `its scripts were not searched: ${found.fault}`);
-      next = [];
-      for (const each of sightings) {
+    const take = async (found: readonly Sighting[]): Promise<boolean> => {
+      const before = sources.length;
+      for (const each of found) {
         const url = each.load && (await this.#note(each, page.base));
-        if (url) next.push(url);
+        if (url && taken.size < taken.add(url).size) sources.push(...(await this.#script(url)));
       }
-    }
-    for (const each of sightings) await this.#note(each, page.base);
+      return sources.length > before;
+    };
+    const ask = async <Name extends 'chunks' | 'search'>(name: Name) => {
+      const answer = await this.parser.over(name, page, sources);
+      return 'result' in answer
+        ? answer.result
+        : this.#skip(page.url, `its scripts were not searched: ${answer.fault}`);
+    };
+    for (const url of urls)
+      if (taken.size < taken.add(url).size) sources.push(...(await this.#script(url)));
+    let found: ReturnType<Jobs['search']> | null = null;
+    do {
+      while (await take((await ask('chunks')) ?? []));
+      found = (await ask('search')) ?? found;
+    } while (await take(found?.sightings ?? []));
+    for (const each of found?.sightings ?? []) await this.#note(each, page.base);
+    for (const id of found?.cut ?? [])
+      this.#skip(id, 'a request in it has more callers than can be followed');
   }
 
   /** Gives the pages that it links to. */
@@ -198,7 +207,7 @@ class Crawl {
     ) {
       const root = new URL('/', url).href;
       await this.#search(
-        { url: root, base: root },
+        { url: root, base: root, elements: [] },
         await this.#load({ id: url, url, text }, file.map),
         [],
       );
@@ -207,7 +216,7 @@ class Crawl {
     if (type && !/html/i.test(type)) return [];
     const markup = this.#result(url, await this.parser.ask('markup', text, url));
     if (!markup) return [];
-    const { base } = markup;
+    const { base, elements } = markup;
     const found = { page: [] as string[], script: [] as string[] };
     for (const mention of markup.mentions) {
       const next = await this.#note({ ...mention, source: url }, base);
@@ -218,7 +227,7 @@ class Crawl {
       inline.push(
         ...(await this.#load({ id: `${url}#script-${at + 1}`, url: base, text: script })),
       );
-    await this.#search({ url, base }, inline, found.script);
+    await this.#search({ url, base, elements }, inline, found.script);
     return found.page.filter((link) => {
       const { hostname, pathname, search } = new URL(link);
       return (

@@ -1,12 +1,19 @@
 // The process that parses what a target wrote. A native parser that overflows its stack takes its
 // whole process down, so this one holds nothing else.
 import { messageOf } from '../../base/errors.js';
+import { chunksIn } from './chunks.js';
 import { readMarkup, readSourceMap } from './documents.js';
-import { Linked, type Page } from './linked.js';
+import type { Page } from './elements.js';
+import { Linked } from './linked.js';
 import { sightingsIn } from './sightings.js';
 import { parseUnit, type Source, type Unit } from './syntax.js';
 
 const units = new Map<string, Unit>();
+const linked = (page: Page, ids: string[]): Linked =>
+  new Linked(
+    page,
+    ids.flatMap((id) => units.get(id) ?? []),
+  );
 
 const jobs = {
   markup: readMarkup,
@@ -17,13 +24,8 @@ const jobs = {
     units.set(source.id, unit);
     return unit.map;
   },
-  search: (page: Page, ids: string[]) =>
-    sightingsIn(
-      new Linked(
-        page,
-        ids.flatMap((id) => units.get(id) ?? []),
-      ),
-    ),
+  chunks: (page: Page, ids: string[]) => chunksIn(linked(page, ids)),
+  search: (page: Page, ids: string[]) => sightingsIn(linked(page, ids)),
 };
 export type Jobs = typeof jobs;
 

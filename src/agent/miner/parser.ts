@@ -1,7 +1,7 @@
 // Gives jobs to the parsing process, one at a time, and starts another when it dies.
 import { type ChildProcess, fork } from 'node:child_process';
+import type { Page } from './elements.js';
 import { LIMITS } from './limits.js';
-import type { Page } from './linked.js';
 import type { Jobs } from './parser-process.js';
 import type { Source } from './syntax.js';
 
@@ -10,19 +10,22 @@ export type Parsed<Name extends keyof Jobs> =
 
 export class Parser {
   #child: ChildProcess | undefined;
-  readonly #loaded = new Set<string>();
+  /** The length of each script that the process holds. */
+  readonly #loaded = new Map<string, number>();
 
   ask<Name extends keyof Jobs>(
     name: Name,
     ...given: Parameters<Jobs[Name]>
   ): Promise<Parsed<Name>> {
     this.#child ??= fork(new URL('./parser-process.js', import.meta.url), {
-      execArgv: [`--max-old-space-size=${LIMITS.heapMiB}`],
+      execArgv: [`--max-old-space-size=${LIMITS.heapMiB}`, '--max-semi-space-size=64'],
       serialization: 'advanced',
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
       env: {},
     }).on('error', () => {});
     const child = this.#child;
+    const mebibytes = [...this.#loaded.values()].reduce((sum, each) => sum + each, 0) >> 20;
+    const seconds = LIMITS.seconds + LIMITS.secondsPerMiB * mebibytes;
     return new Promise((resolve) => {
       const finish = (answer: Parsed<Name>): void => {
         clearTimeout(timer);
@@ -34,24 +37,28 @@ export class Parser {
         this.close();
       };
       const died = (): void => fail('nested too deeply, or too large, for the parser');
-      const timer = setTimeout(fail, LIMITS.parseMs, `not done in ${LIMITS.parseMs / 1000} s`);
+      const timer = setTimeout(fail, seconds * 1000, `not done in ${seconds} s`);
       child.once('message', finish).once('exit', died).send([name, given]);
     });
   }
 
   async load(source: Source): Promise<Parsed<'load'>> {
     const answer = await this.ask('load', source);
-    if ('result' in answer) this.#loaded.add(source.id);
+    if ('result' in answer) this.#loaded.set(source.id, source.text.length);
     return answer;
   }
 
-  async search(page: Page, sources: readonly Source[]): Promise<Parsed<'search'>> {
-    for (const source of sources) if (!this.#loaded.has(source.id)) await this.load(source);
-    return this.ask(
-      'search',
-      page,
-      sources.map(({ id }) => id),
-    );
+  /** The process is given again what it lost when it died. */
+  async over<Name extends 'chunks' | 'search'>(
+    name: Name,
+    page: Page,
+    sources: readonly Source[],
+  ): Promise<Parsed<Name>> {
+    for (const source of sources) {
+      const loaded = this.#loaded.has(source.id) ? undefined : await this.load(source);
+      if (loaded && 'fault' in loaded) return loaded;
+    }
+    return this.ask(name, ...([page, sources.map(({ id }) => id)] as Parameters<Jobs[Name]>));
   }
 
   close(): void {

@@ -22,6 +22,11 @@ export interface Mention {
   readonly load?: 'page' | 'script' | undefined;
 }
 
+export interface Sighting extends Mention {
+  /** The ID of the page or script that has it. */
+  readonly source: string;
+}
+
 const VERB = /^(?:get|post|put|patch|delete|del|head|options)$/i;
 const JQUERY: Record<string, string> = { get: 'GET', getJSON: 'GET', post: 'POST' };
 
@@ -61,20 +66,26 @@ function ofClient(at: Evaluation, client: Client, name: string, call: Node): Men
   }
   if (library === 'superagent' && general && call.arguments.length === 2 && verbIn(first))
     return mentions(textsOf(argument(1)), verbIn(first), library);
-  const paths = textsOf(configured ? at.property(first, 'url') : first);
   const stated = ['method', 'type'].flatMap((key) =>
     key === 'type' && library !== 'jquery' ? [] : at.property(options, key),
   );
   const option = library === 'axios' || library === 'ky' ? BASE_OPTION[library] : null;
   const own = option
-    ? at.property(options, option).filter((each) => each !== HOLE || namesOption(call, option))
+    ? at.property(options, option).filter((each) => each !== HOLE || namesOption(options, option))
     : [];
   const bases = own.length > 0 ? textsOf(own) : basesOf(at, client);
+  // After the base, so that the callers who give the base are followed first.
+  const paths = textsOf(configured ? at.property(first, 'url') : first);
   return mentions(crossed(bases, paths, under), verb ?? verbIn(stated), library);
 }
 
-const namesOption = (call: Node, option: string): boolean =>
-  call.arguments.some(({ properties }) => properties?.some((each) => keyOf(each) === option));
+const namesOption = (options: Values, option: string): boolean =>
+  options.some(
+    (each) =>
+      typeof each !== 'string' &&
+      each.is === 'object' &&
+      each.node.properties?.some((property) => keyOf(property) === option),
+  );
 
 function ofGlobal(at: Evaluation, name: string, call: Node): Mention[] {
   const [first, second] = call.arguments;

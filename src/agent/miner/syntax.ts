@@ -50,6 +50,8 @@ export interface Node extends Record<Child, Node>, Record<Children, Node[]> {
   owner: Node | undefined;
   names?: Map<string, Binding>;
   returns?: Node[];
+  /** A constructor's `super(…)`. */
+  superCall?: Node;
 }
 
 /** One way in which a name gets a value. `path` is the way down a destructuring pattern. */
@@ -62,6 +64,8 @@ export type Origin = { readonly path: readonly string[]; readonly fallback?: Nod
 
 export interface Binding {
   readonly origins: Origin[];
+  /** The function or block that declares it. */
+  readonly scope: Node;
   /** The properties that are assigned on it, by which a bundled library is known. */
   readonly marks: Set<string>;
 }
@@ -88,7 +92,8 @@ export interface Unit extends Source {
   readonly imports: Node[];
 }
 
-export const isFunction = ({ type }: Node): boolean => /^(?:Arrow)?Function/.test(type);
+export const isFunction = ({ type }: Node): boolean =>
+  type.startsWith('Function') || type === 'ArrowFunctionExpression';
 const BLOCK = /^(?:Program|BlockStatement|For(?:In|Of)?Statement|SwitchStatement|CatchClause)$/;
 
 export function keyOf(node: Node): string | undefined {
@@ -105,19 +110,23 @@ export function bindingOf(node: Node): Binding | undefined {
   return undefined;
 }
 
-export function* within(root: Node): Generator<Node> {
-  const stack: [Node, number][] = [[root, 0]];
-  for (let top = stack.pop(); top; top = stack.pop()) {
-    const [node, depth] = top;
+/** The node and all below it, in the order of the text. */
+export function within(root: Node): Node[] {
+  const nodes: Node[] = [];
+  const visit = (node: Node, depth: number): void => {
     if (depth > LIMITS.nesting) throw new Error(`nested more than ${LIMITS.nesting} levels deep`);
-    yield node;
-    const children = (visitorKeys[node.type] ?? []).flatMap((key) => node[key as Child] ?? []);
-    for (const child of children.reverse()) {
-      if (!child) continue;
-      child.parent = node;
-      stack.push([child, depth + 1]);
+    nodes.push(node);
+    for (const key of visitorKeys[node.type] ?? []) {
+      const below: Node | Node[] | null = node[key as Child];
+      for (const child of Array.isArray(below) ? below : [below]) {
+        if (!child) continue;
+        child.parent = node;
+        visit(child, depth + 1);
+      }
     }
-  }
+  };
+  visit(root, 0);
+  return nodes;
 }
 
 function eachName(pattern: Node, origin: Origin, take: (name: Node, origin: Origin) => void): void {
@@ -144,7 +153,7 @@ const given = (node: Node): Origin => ({ from: 'value', node, path: [] });
 function declare(scope: Node, pattern: Node, origin: Origin | null): void {
   eachName(pattern, origin ?? UNKNOWN, ({ name }, each) => {
     scope.names ??= new Map();
-    const binding = scope.names.get(name) ?? { origins: [], marks: new Set() };
+    const binding = scope.names.get(name) ?? { origins: [], scope, marks: new Set() };
     scope.names.set(name, binding);
     if (origin) binding.origins.push(each);
   });
@@ -165,6 +174,16 @@ function elementFor({ parent: { callee } }: Node): Origin | undefined {
 /** What `Object.assign(target, …)` changes. */
 export const assignedBy = ({ callee, arguments: given }: Node): Node | undefined =>
   callee?.object?.name === 'Object' && keyOf(callee) === 'assign' ? given[0] : undefined;
+
+/** The class, object or plain function that `this` stands for at a node. */
+export function holderOfThis(node: Node): Node | undefined {
+  for (let at = node.parent; at; at = at.parent) {
+    if (at.type === 'ClassBody') return at.parent;
+    if (!at.type.startsWith('Function') || at.parent.type === 'MethodDefinition') continue;
+    return at.parent.type === 'Property' ? at.parent.parent : at;
+  }
+  return undefined;
+}
 
 function declarations(node: Node): void {
   const { type, parent, unit } = node;
@@ -211,7 +230,8 @@ function uses(node: Node): void {
       if (!bindingOf(name)?.origins.push(origin) && name === node.left) unit.writes.push(node);
     });
   }
-  const changed = assignedBy(node);
+  if (type === 'Super' && parent.callee === node && node.owner) node.owner.superCall = parent;
+  const changed = type === 'CallExpression' && assignedBy(node);
   if (changed) bindingOf(changed)?.origins.push(given(node));
   if (/^(?:Import|Export\w+)Declaration$/.test(type) && node.source) unit.imports.push(node);
   if (parent?.type === 'ExportNamedDeclaration' && parent.declaration === node)
@@ -237,7 +257,7 @@ export function parseUnit(source: Source): Unit {
     exports: new Map(),
     imports: [],
   };
-  const nodes = [...within(unit.program)];
+  const nodes = within(unit.program);
   for (const node of nodes) {
     node.unit = unit;
     node.owner = node.parent && (isFunction(node.parent) ? node.parent : node.parent.owner);

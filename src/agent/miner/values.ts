@@ -7,8 +7,13 @@ export const HOLE = '\ue000';
 
 export type Library = 'axios' | 'ky' | 'superagent' | 'jquery' | 'socket.io';
 
+/** Whoever asks for an argument works it out, within its own limits. */
+export interface Folder {
+  of(node: Node | undefined, frames?: Frames): Values;
+}
+
 export interface Frame {
-  readonly argument: (index: number) => Values;
+  readonly argument: (at: Folder, index: number) => Values;
   readonly self?: Values | undefined;
 }
 /** The arguments of each function that is being read as called. */
@@ -23,7 +28,8 @@ export interface Client {
 }
 
 export interface Written {
-  readonly is: 'object' | 'function' | 'instance';
+  /** For Vue's `ref` and `computed` and for a Pinia store, the node is the call that made it. */
+  readonly is: 'object' | 'function' | 'instance' | 'ref' | 'computed' | 'store';
   readonly node: Node;
   readonly frames: Frames;
   readonly self?: Values | undefined;
@@ -35,6 +41,10 @@ export type Value =
   | Written
   | { readonly is: 'global'; readonly name: string }
   | { readonly is: 'module'; readonly unit: Unit }
+  /** One of webpack's modules, by its function. */
+  | { readonly is: 'packed'; readonly module: Node }
+  /** Parsed JSON, or an element of the page. */
+  | { readonly is: 'data'; readonly data: object }
   | { readonly is: 'merged'; readonly parts: readonly Values[] }
   /** A bundler's wrapper of a CommonJS module, which gives the exports when called. */
   | { readonly is: 'loader'; readonly exports: Value };
@@ -44,6 +54,11 @@ export type Values = readonly Value[];
 
 export const UNKNOWN: Values = [HOLE];
 export const NO_FRAMES: Frames = new Map();
+
+export function ofData(data: unknown): Values {
+  if (data === null || data === undefined) return [];
+  return [typeof data === 'object' ? { is: 'data', data } : String(data)];
+}
 
 export const isAbsolute = (text: string): boolean => /^(?:[a-z][a-z\d+.-]*:)?\/\//i.test(text);
 
@@ -72,7 +87,7 @@ export function crossed(
  */
 export function either(values: Values): Values {
   const all = capped(values);
-  if (all.length < 2) return all;
+  if (all.length < 2 || !all.some((each) => typeof each === 'string' && each !== HOLE)) return all;
   const texts = all.filter((each) => typeof each === 'string');
   const open = all.some(
     (each) => each === HOLE || (typeof each !== 'string' && each.is === 'global'),
@@ -107,6 +122,7 @@ export function stringMethod(text: string, name: string, given: readonly string[
   const [[first = HOLE] = [], [second = HOLE] = []] = given;
   if (name === 'concat') return given.reduce((all, each) => crossed(all, each), [text]);
   if (name === 'toString' || name === 'trim') return [text.trim()];
+  if (/^to(?:Upper|Lower)Case$/.test(name)) return [text[name as 'toUpperCase']()];
   if (name !== 'replace' && name !== 'replaceAll') return [HOLE];
   if (!first.includes(HOLE)) return crossed([text[name](first, () => second)], ['']);
   return [HOLE];

@@ -1,0 +1,195 @@
+// Published apps for the miner's benchmark: how each one's server serves it, and its true endpoints.
+// Those are read by patterns written for each app, which share no code with the miner.
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseSync, Visitor } from 'oxc-parser';
+import { scratch } from '../test/support/run.js';
+
+const read = (...path) => readFileSync(join(...path), 'utf8');
+const sources = (folder, pattern) =>
+  readdirSync(folder, { recursive: true })
+    .filter((name) => pattern.test(name))
+    .map((name) => read(folder, name));
+const matches = (text, pattern) => [...text.matchAll(pattern)];
+
+function unpacked(name) {
+  const cwd = scratch();
+  const file = execFileSync('npm', ['pack', '-s', name], { cwd, encoding: 'utf8' }).trim();
+  execFileSync('tar', ['xzf', file], { cwd });
+  return join(cwd, 'package');
+}
+
+/** The string or template that starts at `text[start]`, with `fill` of each `${…}`. */
+function literalAt(text, start, fill = () => '{}') {
+  let [out, inner, depth] = ['', '', 0];
+  for (let at = start + 1; depth > 0 || text[at] !== text[start]; at++) {
+    if (depth === 0 && text.startsWith('${', at)) [inner, depth, at] = ['', 1, at + 1];
+    else if (depth === 0) out += text[at];
+    else {
+      depth += { '{': 1, '}': -1 }[text[at]] ?? 0;
+      if (depth === 0) out += fill(inner);
+      inner += text[at];
+    }
+  }
+  return out;
+}
+
+function bullBoard() {
+  const root = join(unpacked('@bull-board/ui@9.10.2'), 'dist');
+  const base = '/admin/queues/';
+  const values = { basePath: base, uiConfig: '{}' };
+  const routes = read(unpacked('@bull-board/api@9.10.2'), 'dist/routes.js');
+  return {
+    base,
+    root,
+    page: read(root, 'index.ejs').replace(/<%. (\w+) %>/g, (_, name) => values[name] ?? 'x'),
+    endpoints: matches(routes, /method: '(\w+)',\s+route: '\/(api[^']+)'/g).map(
+      ([, method, path]) => `${method.toUpperCase()} ${base}${path.replace(/:\w+/g, '{}')}`,
+    ),
+  };
+}
+
+/** The package has no source, so these are the calls `request(context, METHOD, path)` in its build. */
+function n8n() {
+  const root = join(unpacked('n8n-editor-ui@2.41.0'), 'dist');
+  const base = '/n8n/';
+  const fill = (text) => text.replace(/\/(?:\{\{|%7B%7B)BASE_PATH(?:\}\}|%7D%7D)\//g, base);
+  const meta = `<meta name="n8n:config:rest-endpoint" content="${btoa('rest')}">`;
+  const calls =
+    /\([\w$.()]+,`(GET|POST|PUT|PATCH|DELETE)`,(?=`)|method:`(\w+)`,baseURL:[\w.]+\.baseUrl,endpoint:(?=`)/g;
+  const endpoints = sources(join(root, 'assets'), /^(?!worker).*\.js$/).flatMap((text) => {
+    // A path may start with a constant, or with a function that gives a template.
+    const prefix = (code) => {
+      const name = /^[\w$]+/.exec(code)?.[0].replaceAll('$', '\\$');
+      const forms = `[ ,;]${name}=(?:\\(?[\\w,]*\\)?=>)?(?=\`[/$])|function ${name}\\([\\w,]*\\)\\{return(?=\`)`;
+      const found = new RegExp(forms).exec(text);
+      return found ? path(found.index + found[0].length) : '{}';
+    };
+    const path = (start) => {
+      let first = text[start + 1] === '$';
+      return literalAt(text, start, (code) => {
+        const part = first ? prefix(code) : '{}';
+        first = false;
+        return part;
+      });
+    };
+    return matches(text, calls).map(
+      (call) =>
+        `${call[1] ?? call[2]} ${base}rest/${path(call.index + call[0].length).replace(/^\//, '')}`,
+    );
+  });
+  return {
+    base,
+    root,
+    fill,
+    page: fill(read(root, 'index.html')).replace('%CONFIG_TAGS%', meta),
+    endpoints,
+  };
+}
+
+function checkedOut(repository, commit, folder) {
+  const cwd = scratch();
+  const git = (...words) => execFileSync('git', words, { cwd, stdio: 'pipe' });
+  git('clone', '--no-checkout', '--filter=blob:none', `https://github.com/${repository}`, '.');
+  git('checkout', commit, '--', folder);
+  return join(cwd, folder);
+}
+
+/**
+ * The calls in unbuilt source whose URL is written in the call. `clients` gives the base of each
+ * callee, and `known` the value of some names.
+ */
+function callsIn(texts, clients, known) {
+  const [calls, constants] = [[], new Map()];
+  for (const text of texts)
+    new Visitor({
+      CallExpression: (call) =>
+        calls.push({ ...call, name: text.slice(call.callee.start, call.callee.end) }),
+      VariableDeclarator: ({ id, init }) =>
+        /^[A-Z_]+$/.test(id.name) && constants.set(id.name, init),
+    }).visit(parseSync('source.tsx', text).program);
+  const spelled = (node) => {
+    if (node?.type === 'Literal') return `${node.value}`;
+    if (node?.operator === '+') return spelled(node.left) + spelled(node.right);
+    if (node?.quasis)
+      return node.quasis
+        .map(({ value }, at) => (at ? spelled(node.expressions[at - 1]) : '') + value.cooked)
+        .join('');
+    const name = node?.name ?? node?.property?.name;
+    return known.get(name) ?? (constants.has(name) ? spelled(constants.get(name)) : '{}');
+  };
+  const option = (node, pattern) =>
+    node?.properties?.find(({ key }) => pattern.test(key?.name))?.value;
+  return calls.flatMap(({ name, arguments: [first, second] }) => {
+    const [client, verb = ''] = name.split('.');
+    if (
+      !Object.hasOwn(clients, client) ||
+      !/^(?:|ajax|get|getJSON|post|put|patch|delete)$/.test(verb) ||
+      name === '$'
+    )
+      return [];
+    const path = spelled(option(first, /^url$/) ?? first);
+    const stated = option(first, /^(?:type|method)$/) ?? option(second, /^method$/);
+    const method = verb.replace(/JSON|ajax/, '') || (stated ? spelled(stated) : 'GET');
+    const unclear = /^(?:\{|http)/.test(path) || method === '{}';
+    return unclear ? [] : `${method.toUpperCase()} ${clients[client]}${path}`;
+  });
+}
+
+function flowise() {
+  const root = join(unpacked('flowise-ui@3.1.3'), 'build');
+  const source = sources(
+    checkedOut('FlowiseAI/Flowise', 'flowise-ui@3.1.3', 'packages/ui/src'),
+    /(?<!\.test)\.jsx?$/,
+  );
+  const clients = { client: '/api/v1', axios: '', fetch: '', fetchEventSource: '' };
+  return {
+    base: '/',
+    root,
+    page: read(root, 'index.html'),
+    endpoints: callsIn(source, clients, new Map([['baseURL', '']])),
+  };
+}
+
+function signalK() {
+  const root = join(unpacked('@signalk/server-admin-ui@2.24.2'), 'public');
+  const folder = checkedOut(
+    'SignalK/signalk-server',
+    '165a133650725d445ec003e7e230759f43560a3a',
+    'packages/server-admin-ui/src',
+  );
+  return {
+    base: '/admin/',
+    root,
+    page: read(root, 'index.html').replace('%ADDONSCRIPTS%', ''),
+    endpoints: callsIn(
+      sources(folder, /(?<!\.test)\.[jt]sx?$/),
+      { fetch: '', authFetch: '' },
+      new Map([['serverRoutesPrefix', '/skServer']]),
+    ),
+  };
+}
+
+function nodeRed() {
+  const folder = unpacked('@node-red/editor-client@5.0.7');
+  const [base, root] = ['/red/', join(folder, 'public')];
+  const values = { 'asset.red': 'red/red.min.js', 'asset.main': 'red/main.min.js' };
+  const page = read(folder, 'templates/index.mst')
+    .replace(/\{\{#.*?\{\{\/.*?\}\}/gs, '')
+    .replace(/\{\{+ ?([\w.]+) ?\}\}+/g, (_, name) => values[name] ?? 'x');
+  return {
+    base,
+    root,
+    page,
+    endpoints: callsIn([read(root, 'red/red.js')], { $: base }, new Map([['apiRootUrl', '']])),
+  };
+}
+
+export const APPS = {
+  'bull-board': bullBoard,
+  n8n,
+  flowise,
+  'signal-k': signalK,
+  'node-red': nodeRed,
+};

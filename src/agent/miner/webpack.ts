@@ -1,0 +1,82 @@
+// Finds webpack's modules in a page's scripts, and what each exports.
+import { LIMITS } from './limits.js';
+import { type Binding, bindingOf, isFunction, keyOf, type Node, type Unit } from './syntax.js';
+
+const parameter = (module: Node, index: number): Binding | undefined =>
+  module.names?.get(module.params[index]?.name ?? '');
+
+export class Webpack {
+  readonly modules = new Map<string, Node>();
+  /** By the binding of a module's `exports` or `module`. */
+  readonly #exports = new Map<Binding | undefined, Map<string, Node[]>>();
+  readonly #requires = new Set<Binding | undefined>();
+
+  constructor(units: readonly Unit[]) {
+    for (const { calls } of units) for (const call of calls) this.#findTable(call);
+    if (this.modules.size === 0) return;
+    for (const { calls, writes } of units) {
+      for (const call of calls) this.#findExports(call);
+      for (const { left, right } of writes) {
+        const key = keyOf(left);
+        if (key && left.object) this.#export(left.object, key, [right]);
+      }
+    }
+  }
+
+  isRequire(node: Node | undefined): boolean {
+    const binding = node?.type === 'Identifier' && bindingOf(node);
+    return !!binding && this.#requires.has(binding);
+  }
+
+  exported(module: Node, name: string): Node[] | undefined {
+    return this.#exports.get(parameter(module, 1))?.get(name);
+  }
+
+  /** What is assigned to `module.exports`. */
+  whole(module: Node): Node[] | undefined {
+    return this.#exports.get(parameter(module, 0))?.get('exports');
+  }
+
+  /** `chunks.push([ids, table])` in a chunk, and `table[id](module, module.exports, require)`. */
+  #findTable({ callee, arguments: given }: Node): void {
+    if (callee?.type !== 'MemberExpression') return;
+    const [ids, table] = given[0]?.elements ?? [];
+    if (keyOf(callee) === 'push' && ids?.elements && table) this.#add(table);
+    const [exports, require] = given.slice(-2);
+    const entry = keyOf(callee) === 'call' ? callee.object : callee;
+    if (given.length < 3 || !exports || !require || keyOf(exports) !== 'exports' || !entry.computed)
+      return;
+    this.#requires.add(bindingOf(require));
+    for (const origin of bindingOf(entry.object)?.origins ?? [])
+      if (origin.from === 'value') this.#add(origin.node);
+      else if (origin.from === 'parameter') this.#add(origin.node.parent.arguments?.[origin.index]);
+  }
+
+  #add(table: Node | undefined): void {
+    for (const [at, each] of (table?.properties ?? table?.elements ?? []).entries()) {
+      const module = each?.type === 'Property' ? (each.value as Node) : each;
+      if (!module || !isFunction(module)) continue;
+      this.modules.set(keyOf(each) ?? `${at}`, module);
+      this.#requires.add(parameter(module, 2));
+      for (const binding of [parameter(module, 0), parameter(module, 1)])
+        if (binding) this.#exports.set(binding, new Map());
+    }
+  }
+
+  /** `require.d(exports, getters, values)`, and before webpack 5 `require.d(exports, name, getter)`. */
+  #findExports({ callee, arguments: given }: Node): void {
+    if (!callee?.object || keyOf(callee) !== 'd' || !this.isRequire(callee.object)) return;
+    const [exports, getters, values] = given;
+    if (!exports || !getters) return;
+    if (getters.type === 'Literal') this.#export(exports, String(getters.value), values?.returns);
+    for (const each of getters.properties ?? [])
+      this.#export(exports, keyOf(each), (each.value as Node | undefined)?.returns);
+    for (const each of values?.properties ?? [])
+      this.#export(exports, keyOf(each), [each.value as Node]);
+  }
+
+  #export(holder: Node, name = '', nodes: Node[] = []): void {
+    const all = holder.type === 'Identifier' ? this.#exports.get(bindingOf(holder)) : undefined;
+    all?.set(name, [...(all.get(name) ?? []), ...nodes].slice(-LIMITS.alternatives));
+  }
+}

@@ -1,0 +1,97 @@
+// Each case is one way in which a built app comes by its API's base, or its chunks.
+import { expect, test } from 'vitest';
+import { attribute } from '../../../dist/agent/miner/attribute.js';
+import { readMarkup } from '../../../dist/agent/miner/documents.js';
+import { Linked } from '../../../dist/agent/miner/linked.js';
+import { sightingsIn } from '../../../dist/agent/miner/sightings.js';
+import { parseUnit } from '../../../dist/agent/miner/syntax.js';
+
+const SITE = 'https://app.test';
+
+function mined(html, ...scripts) {
+  const url = `${SITE}/deep/link`;
+  const page = { url, ...readMarkup(html, url) };
+  const units = scripts.map((text, at) =>
+    parseUnit({ id: `${at}`, url: `${SITE}/ui/static/js/${at}.js`, text }),
+  );
+  return sightingsIn(new Linked(page, units)).sightings.flatMap(({ text, method, via }) => {
+    const place = via !== 'string' && attribute(text, page.base);
+    return place ? `${method} ${place.url.replace(SITE, '')}` : [];
+  });
+}
+
+test.each([
+  ['<base href=/ui/>', "document.head.querySelector('base')?.getAttribute('href') || ''", '/ui/'],
+  ['<base href=/ui/>', "document.getElementsByTagName('base')[0].href", '/ui/'],
+  [
+    `<meta name=a:b content=${btoa('/v2/')}>`,
+    `atob(document.querySelector('meta[name="a:b"]').content)`,
+    '/v2/',
+  ],
+  ['', "document.querySelector('meta[name=api]')?.getAttribute('content') ?? '/v1/'", '/v1/'],
+  ['<p id=app data-api-root=/v3/>x', "document.getElementById('app').dataset.apiRoot", '/v3/'],
+  [
+    '<script id=c type=application/json>{"a":{"b":"//vendor.test/"}}</script>',
+    "JSON.parse(document.getElementById('c').textContent).a.b",
+    'https://vendor.test/',
+  ],
+  ['', "document.getElementById('later').dataset.api", '{}'],
+])('%s with %s gives the base %s', (html, code, base) => {
+  expect(mined(html, `fetch((${code}) + 'users')`)).toEqual([`GET ${base}users`]);
+});
+
+test("webpack's modules are followed across chunks, below a public path worked out at run time", () => {
+  const runtime = `(() => {
+    var table = { 1(m, e, r) { r('api').get('/users'); r.n(r(7))()('/old') } };
+    function r(id) { var m = { exports: {} }; table[id](m, m.exports, r); return m.exports }
+    r.u = (id) => 'static/js/async/' + id + '.js';
+    r.p = script.src.replace(/\\/[^/]+$/, '/') + '../../';
+    r.e('lazy'); other.e('no');
+  })()`;
+  const chunk = `(self.chunks = self.chunks || []).push([[2], {
+    api(m, e, r) { r.d(e, { get: () => get }); const get = (path) => fetch('/api' + path) },
+    7(m) { m.exports = (path) => fetch(path, { method: 'POST' }) },
+  }])`;
+  expect(mined('', runtime, chunk)).toEqual([
+    'GET /ui/static/js/async/lazy.js',
+    'GET /api/users',
+    'POST /old',
+  ]);
+});
+
+const VUE = `
+  class R { constructor(v) { this.__v_isRef = true; this._rawValue = v } }
+  class C { constructor(f, s) { this.__v_isRef = true; this.setter = s; this.effect = this } }
+  function make(v) { return v?.__v_isRef ? v : new R(v) }
+  export function ref(v) { return make(v) }
+  export function computed(f) { return new C(f) }
+  export function define(id, setup) { function use() { pinia._s.has(id) || build(id, setup); return pinia._s.get(id) } use.$id = id; return use }`;
+
+test.each([
+  [
+    "() => { const s = ref({ root: '/app/' }); return { context: computed(() => ({ base: s.value.root + 'rest' })) } }",
+    '/app/rest',
+  ],
+  [
+    "{ state: () => ({ root: '/app/' }), getters: { context: (s) => ({ base: s.root + 'rest' }) } }",
+    '/app/rest',
+  ],
+  [
+    "() => { const b = ref('/rest'); return { set(v) { b.value = v }, context: computed(() => ({ base: b.value })) } }",
+    '{}/rest',
+  ],
+])('the store %s gives wrappers in other chunks the base %s', (store, base) => {
+  const found = mined(
+    '',
+    VUE,
+    `import { ref, computed, define } from './0.js';
+     export const use = define('root', ${store});
+     const send = ({ method, baseURL, url }) => axios.request({ method, baseURL, url });
+     export const call = (context, method, url) => send({ method, baseURL: context.base, url });`,
+    `import { use, call } from './1.js';
+     const drop = (context, id) => call(context, 'DELETE', '/users/' + id);
+     button.onclick = (event) => drop(use().context, event.id);`,
+  ).filter((line) => line.startsWith('DELETE'));
+  expect(found).toContain(`DELETE ${base}/users/{}`);
+  expect(found.filter((line) => line[7] !== base[0])).toEqual([]);
+});
