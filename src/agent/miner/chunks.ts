@@ -31,7 +31,9 @@ function webpackChunks(linked: Linked, unit: Unit, read: Set<Node>): string[] {
     const listed = within(right)
       .filter(({ type }) => type === 'Property')
       .map(keyOf);
-    const asked = linked.units.flatMap(({ calls }) =>
+    // A worker has a runtime of its own, which does not know the page's chunks.
+    const users = sourceOf(unit.program).includes('importScripts(') ? [unit] : linked.units;
+    const asked = users.flatMap(({ calls }) =>
       calls
         .filter((call) => methodOf(call) === 'e' && linked.webpack.isRequire(call.callee.object))
         .map((call) => call.arguments[0]?.value),

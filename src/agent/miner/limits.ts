@@ -9,7 +9,7 @@ export const LIMITS = {
   requestMs: 60_000,
   /** For one job of the parser, which gets more for each MiB of scripts that it holds. */
   seconds: 30,
-  secondsPerMiB: 10,
+  secondsPerMiB: 30,
   heapMiB: 4096,
   /** Levels of a script's syntax tree. */
   nesting: 2000,

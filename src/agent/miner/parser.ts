@@ -43,8 +43,10 @@ export class Parser {
   }
 
   async load(source: Source): Promise<Parsed<'load'>> {
+    // Counted first, so that a large script has the time that its size earns.
+    this.#loaded.set(source.id, source.text.length);
     const answer = await this.ask('load', source);
-    if ('result' in answer) this.#loaded.set(source.id, source.text.length);
+    if ('fault' in answer) this.#loaded.delete(source.id);
     return answer;
   }
 

@@ -120,7 +120,7 @@ class Search {
   strings(unit: Unit): void {
     const done = new Set<Node>();
     for (const node of unit.texts) {
-      if (this.#read.has(node)) continue;
+      if (this.#read.has(node) || node.value === '') continue;
       if (!sourceOf(node).includes('/') && node.type === 'Literal' && node.parent.operator !== '+')
         continue;
       let whole = node;
