@@ -22,7 +22,7 @@ const MAX_READINGS = 5000;
 /** At most a prefix such as `/api/v1/` is known, and the rest may come from a caller. */
 const VAGUE = /^(?:\w+:\/\/[^/]*)?(?:[^/]*\/){0,3}\ue000$/;
 const LOOSE_PATH = /^\ue000?\/[a-z_.][\w.~\ue000-]+(?:\/[\w.~:{}\ue000-]*)*(?:\?\S*)?$/i;
-const LOOSE_URL = /^(?:https?:|wss?:)?\/\/[\w\ue000-]+[.:][^\s"'<>]+$/i;
+const LOOSE_URL = /^(?:https?:|wss?:)?\/\/(?!https?:)[\w\ue000-]+[.:][^\s"'<>]+$/i;
 /** XML namespaces are names, and nothing is fetched from them. */
 const NAMESPACE = /^http:\/\/www\.w3\.org\//;
 
@@ -120,7 +120,8 @@ class Search {
   strings(unit: Unit): void {
     const done = new Set<Node>();
     for (const node of unit.texts) {
-      if (this.#read.has(node) || node.value === '') continue;
+      // Punctuation alone, as in `protocol + '//' + host`, names no endpoint.
+      if (this.#read.has(node) || !/\w/.test(sourceOf(node))) continue;
       if (!sourceOf(node).includes('/') && node.type === 'Literal' && node.parent.operator !== '+')
         continue;
       let whole = node;
