@@ -26,9 +26,13 @@ const span = (first: number, last: number): string =>
   first === last ? `Record ${first} is` : `Records ${first} to ${last} are`;
 
 const SAVED_FLAWS = {
-  unreadable: 'is not a checkpoint. Use the file that "remit checkpoint" wrote',
+  none: 'holds no checkpoint that can be read. From a PDF, a Word file or paper, copy or type the checkpoint into a text file',
+  unreadable:
+    'holds a damaged checkpoint, with a part changed or missing. Save it again as it was received, or leave it out',
+  mistyped: 'holds a checkpoint code with a mistake in it. Compare it with the report again',
   other_key: 'was signed by another key: this ledger was replaced, or it is for another engagement',
-  bad_signature: 'has a bad signature: the file was altered',
+  bad_signature:
+    'holds a checkpoint with a bad signature: it was altered, or copied with a mistake',
   other_size:
     'is not the checkpoint that this proof is for. Ask for: remit prove INDEX --checkpoint FILE',
 };

@@ -37,18 +37,8 @@ export interface OwnCheckpoint {
 export interface SavedCheckpoint {
   /** What to call it in a message, such as its file name. */
   readonly name: string;
-  readonly note: string;
-}
-
-/** A checkpoint as mail or an editor may have left it, or the one in an authorization record. */
-export function parseCheckpoint(name: string, text: string): SavedCheckpoint {
-  let note = text.trim();
-  try {
-    note = String(JSON.parse(note).checkpoint).trim();
-  } catch {
-    // It is a note, or else verification will say that it is not.
-  }
-  return { name, note: `${note.replace(/[ \t]+$/gm, '')}\n` };
+  /** What `findCheckpoints` found, or null for a file that holds none. */
+  readonly note: string | null;
 }
 
 export function parseRecord(leaf: string): LedgerRecord | null {

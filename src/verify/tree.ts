@@ -12,6 +12,7 @@ import {
   type SavedCheckpoint,
   type Source,
 } from './source.js';
+import { type Held, Witnesses } from './witnesses.js';
 
 export interface Verification {
   readonly ok: boolean;
@@ -23,6 +24,7 @@ export interface Verification {
   readonly signed: number;
   /** How many records the largest saved checkpoint that agrees covers. */
   readonly witnessed: number;
+  readonly held: Held;
   readonly faults: readonly Fault[];
 }
 
@@ -32,19 +34,14 @@ export class LedgerTree {
   readonly #faults = new Faults();
   readonly #chain = new Chain(this.#faults);
   readonly #frontier = new Frontier();
-  readonly #saved: { name: string; checkpoint: Checkpoint }[] = [];
+  readonly #witnesses: Witnesses;
   #signed = 0;
-  #witnessed = 0;
   #inOrder = true;
 
   constructor(source: Source, saved: readonly SavedCheckpoint[]) {
     this.#source = source;
     this.#key = keyIn(source.first);
-    for (const { name, note } of saved) {
-      const checkpoint = openCheckpoint(note, this.#key ?? '');
-      if (typeof checkpoint === 'string') this.#faults.badSaved(name, checkpoint);
-      else this.#saved.push({ name, checkpoint });
-    }
+    this.#witnesses = new Witnesses(saved, this.#key, this.#faults);
   }
 
   get size(): number {
@@ -61,6 +58,7 @@ export class LedgerTree {
     if (index === size - 1 && last !== null && link !== last) this.#faults.changed(index);
     this.#inOrder &&= record?.index === this.size;
     this.#frontier.append(hash);
+    if (record) this.#witnesses.follow(record);
     return this.#inOrder ? record : null;
   }
 
@@ -73,11 +71,7 @@ export class LedgerTree {
 
   /** Checks those that were made when the ledger had this many records. */
   checkSavedCheckpoints(): void {
-    for (const { name, checkpoint } of this.#saved) {
-      if (checkpoint.size !== this.size) continue;
-      if (this.#matches(checkpoint)) this.#witnessed = this.size;
-      else this.#faults.rewritten(this.#witnessed, this.size - 1, name);
-    }
+    if (this.#witnesses.has(this.size)) this.#witnesses.check(this.size, this.#frontier.root());
   }
 
   checkEnd(): void {
@@ -85,9 +79,9 @@ export class LedgerTree {
     const [claimed, end] = [Math.max(size, signedSize), this.#chain.expected];
     if (sealed && this.size > signedSize) this.#faults.uncovered(signedSize, this.size - 1);
     if (claimed > end) this.#faults.missing(end, claimed - 1);
-    for (const { name, checkpoint } of this.#saved) {
-      if (checkpoint.size > this.size) this.#faults.truncated(this.size, checkpoint.size - 1, name);
-    }
+    const { largest } = this.#witnesses;
+    if (largest && largest.size > this.size)
+      this.#faults.truncated(this.size, largest.size - 1, largest.name);
     if (!this.#key || signedSize === 0) this.#faults.unsigned();
   }
 
@@ -99,7 +93,8 @@ export class LedgerTree {
       root: this.#frontier.root().toString('base64'),
       key: this.#key,
       signed: this.#signed,
-      witnessed: this.#witnessed,
+      witnessed: this.#witnesses.witnessed,
+      held: this.#witnesses.held,
       faults,
     };
   }

@@ -10,6 +10,7 @@ import { Replay, type Replayed } from './replay.js';
 import type { Signers } from './signers.js';
 import { keyIn, type Leaf, parseRecord, type SavedCheckpoint, type Source } from './source.js';
 import { LedgerTree, type Verification } from './tree.js';
+import { Witnesses } from './witnesses.js';
 
 export interface VerifyResult extends Verification {
   readonly subject: 'ledger' | 'bundle' | 'record';
@@ -87,18 +88,14 @@ async function checkProof(
   }
   // 4. The record that the proof names is among them.
   if (size > 0 && !proved) faults.missing(index, index);
-  // 5. The checkpoint is the one that the client saved.
-  let witnessed = 0;
-  for (const { name, note: kept } of saved) {
-    const other = openCheckpoint(kept, key ?? '');
-    if (typeof other === 'string') faults.badSaved(name, other);
-    else if (other.size !== size) faults.badSaved(name, 'other_size');
-    else if (other.root.equals(root)) witnessed = size;
-    else faults.rewritten(0, size - 1, name);
-  }
+  // 5. The checkpoint is one that the client saved.
+  const witnesses = new Witnesses(saved, key, faults);
+  witnesses.check(size, root);
+  const { largest, witnessed, held } = witnesses;
+  if (largest && !witnesses.has(size)) faults.badSaved(largest.name, 'other_size');
   const found = faults.list();
   const tree = { records: size, root: root.toString('base64'), key, signed: size, witnessed };
-  return { tree: { ok: found.length === 0, ...tree, faults: found }, proved };
+  return { tree: { ok: found.length === 0, ...tree, held, faults: found }, proved };
 }
 
 /** Verifies a bundle, or the proof of one record. */

@@ -1,6 +1,6 @@
 // What a verification found, in sentences for the client, with what it does not prove.
 
-import { counted } from '../base/text.js';
+import { counted, duration } from '../base/text.js';
 import { portSuffix } from '../policy/scope/ports.js';
 import { describeCorrection } from '../records/clock.js';
 import type { LedgerRecord } from '../records/events.js';
@@ -15,6 +15,7 @@ export interface Wording {
 
 const NOUNS = { ledger: 'The ledger', bundle: 'The bundle', record: 'The proof' };
 const MAX_HOSTS = 50;
+const MAX_FILES = 5;
 
 export function wordingOf(result: VerifyResult): Wording {
   const { subject, ok, replay, faults, records, root, record } = result;
@@ -98,17 +99,32 @@ function setBack(correction: SetBack): string[] {
   ];
 }
 
-function coverage({ records, signed, witnessed }: VerifyResult): string[] {
+function coverage({ records, signed, witnessed, held }: VerifyResult): string[] {
   const lines: string[] = [];
   if (signed < records) {
     lines.push(
       `No checkpoint covers the last ${counted(records - signed, 'record')} yet: a gate is running, or was killed.`,
     );
   }
-  if (witnessed > 0)
+  if (witnessed === 0) return lines;
+  const { agree, longest_stretch: stretch, other_files: others } = held;
+  const which =
+    agree > 1
+      ? `the last of ${agree.toLocaleString('en')} saved checkpoints`
+      : 'the saved checkpoint';
+  lines.push(`The first ${counted(witnessed, 'record')} are as they were when ${which} was made.`);
+  if (stretch) {
+    const { seconds, from, to, covered_later: later } = stretch;
     lines.push(
-      `The first ${counted(witnessed, 'record')} are as they were when the saved checkpoint was made.`,
+      `The longest stretch of traffic with no saved checkpoint lasted ${seconds < 1 ? 'under a second' : duration(seconds * 1000)}, from ${from} to ${to}. ${later ? 'It could have been rewritten only until the next one reached you.' : 'None came after it.'}`,
     );
+  }
+  if (others.length > 0) {
+    const more = others.length > MAX_FILES ? ', … (--json lists the rest)' : '';
+    lines.push(
+      `No checkpoint was found in ${counted(others.length, 'file')}: ${others.slice(0, MAX_FILES).join(', ')}${more}`,
+    );
+  }
   return lines;
 }
 
@@ -141,7 +157,7 @@ function limits(
   const lines = [
     'That no traffic was sent around Remit. Compare the ledger with your own logs.',
     witnessed === 0 &&
-      'That the ledger was never rewritten. The operator holds its key, so this shows only that it is consistent. To rule out a rewrite, give a checkpoint that the client kept: --checkpoint FILE',
+      'That the ledger was never rewritten. The operator holds its key, so this shows only that it is consistent. To rule out a rewrite, give the checkpoints that the client kept: --checkpoint FILE-OR-FOLDER',
     witnessed > 0 &&
       witnessed < records &&
       `That the last ${counted(records - witnessed, 'record')} were never rewritten: the saved checkpoint is older.`,

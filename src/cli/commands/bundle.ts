@@ -12,7 +12,7 @@ import { refusePlantedLink } from '../named-files.js';
 import type { Common } from '../options.js';
 import { EXIT, emit, print, printJson } from '../output.js';
 import { withProgress } from '../progress.js';
-import { inputFile, readCheckpoint } from '../verifier/files.js';
+import { inputFile, readSaved } from '../verifier/files.js';
 
 /** An earlier bundle or proof may be written over, and no other file. */
 async function claim(out: string): Promise<void> {
@@ -61,6 +61,17 @@ export async function bundle(flags: Common & { out: string }): Promise<number> {
   return EXIT.yes;
 }
 
+/** A proof carries a signed note, which a typed code is not. */
+function latestNote(path: string): string {
+  const sizeOf = (note: string): number => Number(note.split('\n')[1]);
+  const notes = readSaved(path).flatMap(({ note }) => (note && sizeOf(note) ? [note] : []));
+  const [latest] = notes.sort((a, b) => sizeOf(b) - sizeOf(a));
+  if (latest) return latest;
+  throw new InputError(
+    `${path} is not a checkpoint with a signature. Use the client's email or message, the report, or a file that "remit checkpoint" wrote.`,
+  );
+}
+
 export async function prove(
   flags: Common & { out?: string; checkpoint?: string },
   text: string,
@@ -72,7 +83,7 @@ export async function prove(
   const { out = `record-${index}.proof.jsonl` } = flags;
   refusePlantedLink(out, flags.engagement);
   await claim(out);
-  const kept = flags.checkpoint === undefined ? null : readCheckpoint(flags.checkpoint).note;
+  const kept = flags.checkpoint === undefined ? null : latestNote(flags.checkpoint);
   const proof = await withLedger(engagement, async (ledger) => {
     const note = kept ?? (await ledger.checkpoint());
     return withProgress('Proving', (progress) =>

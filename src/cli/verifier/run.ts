@@ -5,7 +5,7 @@ import { type Options, type VerifyResult, verifyFile } from '../../verify/verify
 import { wordingOf } from '../../verify/wording.js';
 import { EXIT, print, printJson, tell } from '../output.js';
 import { withProgress } from '../progress.js';
-import { inputFile, readCheckpoint, readSigners } from './files.js';
+import { inputFile, readSaved, readSigners } from './files.js';
 
 export interface VerifyFlags {
   readonly signers?: string[];
@@ -22,7 +22,7 @@ export async function runVerification(
   flags: VerifyFlags,
   verify: (options: Options) => Promise<VerifyResult>,
 ): Promise<number> {
-  const saved = (flags.checkpoint ?? []).map(readCheckpoint);
+  const saved = (flags.checkpoint ?? []).flatMap(readSaved);
   const signers = flags.signers && (await readSigners(flags.signers));
   let result: VerifyResult;
   try {

@@ -1,4 +1,5 @@
 import { counted } from '../../../base/text.js';
+import { checkpointCode } from '../../../records/checkpoint-code.js';
 import type { Account } from '../model/report.js';
 import { code, grid, type Section, section, text } from './blocks.js';
 import { notableEvents } from './conduct.js';
@@ -44,8 +45,10 @@ export const verification = ({ records, checkpoint }: Account): Section =>
       `This report was drawn from a ledger of ${counted(records, 'record')}. Keep the signed checkpoint below, and any later change to them can be detected. The ledger covers only what went through Remit, and the tester holds its key.`,
     ),
     code(checkpoint.trimEnd()),
+    text('From paper, type these two lines instead. Capitals and spaces do not matter.'),
+    code(checkpointCode(checkpoint)),
     text(
-      'To check the signatures, and replay every allowed request against the rules, ask the testers for the proof bundle and run:',
+      'To check the signatures, and replay every allowed request against the rules, ask the testers for the proof bundle. Paste or type the checkpoint into a text file, and run:',
     ),
-    code('remit-verify BUNDLE --signers YOUR-KEYS --checkpoint THIS-CHECKPOINT'),
+    code('remit-verify BUNDLE --signers YOUR-KEYS --checkpoint THAT-FILE'),
   );
