@@ -1,11 +1,14 @@
 // All that a client must trust starts here. Nothing in this folder reads a file or a store.
 
+import { InputError } from '../base/errors.js';
 import { openCheckpoint } from '../records/checkpoint.js';
 import type { LedgerRecord } from '../records/events.js';
 import { leafHash, verifyInclusion } from '../records/merkle.js';
 import { Faults } from './faults.js';
 import { type Header, type Opened, type RoeLookup, withFile } from './format.js';
 import type { InputFile } from './lines.js';
+import { type LogComparison, type LogOptions, logComparer } from './logs/compare.js';
+import { Traffic } from './logs/traffic.js';
 import { Replay, type Replayed } from './replay.js';
 import type { Signers } from './signers.js';
 import { keyIn, type Leaf, parseRecord, type SavedCheckpoint, type Source } from './source.js';
@@ -20,11 +23,17 @@ export interface VerifyResult extends Verification {
   readonly replay: Replayed | null;
   /** The record that was proved alone. */
   readonly record?: LedgerRecord | undefined;
+  /** Where logs were given and there is no fault. A line that is unexplained makes `ok` false. */
+  readonly logs?: LogComparison | undefined;
 }
 
 export interface Options {
   readonly signers?: Signers | undefined;
   readonly saved?: readonly SavedCheckpoint[] | undefined;
+  /** The client's own logs, to compare with the ledger. */
+  readonly logs?: LogOptions | undefined;
+  /** It is filled with what Remit sent, for `wasItThem`. */
+  readonly traffic?: Traffic | undefined;
   readonly progress?: ((done: number, total: number) => void) | undefined;
 }
 
@@ -104,6 +113,10 @@ export const verifyFile = (input: InputFile, options: Options = {}): Promise<Ver
     const { header, findRoe } = file;
     if (header.format === 'remit-bundle')
       return verifySource('bundle', bundleSource(file), findRoe, options);
+    if (options.logs)
+      throw new InputError(
+        `${input.name} proves one record. To compare logs, ask for the whole bundle.`,
+      );
     const replay = new Replay(findRoe, options.signers ?? null);
     const { tree, proved } = await checkProof(file, header, replay, options);
     return { ...resultOf('record', tree, replay, options), record: tree.ok ? proved : undefined };
@@ -117,7 +130,18 @@ export async function verifySource(
 ): Promise<VerifyResult> {
   // An engagement's own ledger may be judged by the keys that it pinned. No key in a bundle is trusted.
   const replay = new Replay(findRoe, options.signers ?? (subject === 'ledger' ? 'pinned' : null));
-  return resultOf(subject, await checkLedger(source, replay, options), replay, options);
+  const compare = options.logs && (await logComparer(options.logs));
+  const traffic = options.traffic ?? (compare && new Traffic());
+  const follow: Replay['follow'] = (record) => {
+    const pending = replay.follow(record);
+    if (replay.faults.length === 0) traffic?.follow(record);
+    return pending;
+  };
+  const result = resultOf(subject, await checkLedger(source, { follow }, options), replay, options);
+  if (!result.ok || !compare || !traffic) return result;
+  // 6. The ledger explains each line that the client's logs have from the tester.
+  const logs = compare(traffic);
+  return { ...result, ok: logs.unexplained === 0, logs };
 }
 
 function resultOf(

@@ -5,6 +5,7 @@ import { portSuffix } from '../policy/scope/ports.js';
 import { describeCorrection } from '../records/clock.js';
 import type { LedgerRecord } from '../records/events.js';
 import type { RoeSummary } from './authority-chain.js';
+import { logStatement } from './logs/wording.js';
 import type { Replayed, SetBack } from './replay.js';
 import type { VerifyResult } from './verify.js';
 
@@ -18,8 +19,8 @@ const MAX_HOSTS = 50;
 const MAX_FILES = 5;
 
 export function wordingOf(result: VerifyResult): Wording {
-  const { subject, ok, replay, faults, records, root, record } = result;
-  if (!ok || !replay) {
+  const { subject, ok, replay, faults, records, root, record, logs } = result;
+  if ((!ok && !logs) || !replay) {
     const more = (replay?.failed ?? 0) - faults.length;
     const lines = [
       ...faults.map(({ message }) => message),
@@ -30,6 +31,12 @@ export function wordingOf(result: VerifyResult): Wording {
     return { statement, not_proved: [] };
   }
   const statement = [
+    ...(logs && !ok
+      ? [
+          `Your logs show traffic that is not in the ledger: ${counted(logs.unexplained, 'line')}.`,
+          '',
+        ]
+      : []),
     record
       ? `The proof verifies: record ${record.index} is one of ${counted(records, 'record')}, root ${root}`
       : `${NOUNS[subject]} verifies: ${counted(records, 'record')}, root ${root}`,
@@ -41,6 +48,7 @@ export function wordingOf(result: VerifyResult): Wording {
     ),
     ...coverage(result),
     record ? describe(record) : conclusion(replay),
+    ...(logs ? ['', ...logStatement(logs)] : []),
   ];
   return { statement, not_proved: limits(result, replay) };
 }
@@ -149,13 +157,15 @@ function describe(record: LedgerRecord): string {
 }
 
 function limits(
-  { subject, witnessed, records, own_keys }: VerifyResult,
+  { subject, witnessed, records, own_keys, logs }: VerifyResult,
   replay: Replayed,
 ): string[] {
   const { roes, unopened, closed } = replay;
   const alone = subject === 'record';
   const lines = [
-    'That no traffic was sent around Remit. Compare the ledger with your own logs.',
+    logs
+      ? 'That nothing was sent around Remit from other addresses, to hosts or at times that these logs leave out, or in place of a request that has no line.'
+      : 'That no traffic was sent around Remit. Compare the ledger with your own logs: --logs FILE… --from ADDRESS…',
     witnessed === 0 &&
       'That the ledger was never rewritten. The operator holds its key, so this shows only that it is consistent. To rule out a rewrite, give the checkpoints that the client kept: --checkpoint FILE-OR-FOLDER',
     witnessed > 0 &&

@@ -14,22 +14,39 @@ Checks a bundle, or the proof of one record, and replays what it allowed.
 Options:
   --signers <file>     the client's own public keys (repeatable)
   --checkpoint <file>  also check against this saved checkpoint (repeatable)
+  --logs <file...>     compare the ledger with your own access or connection logs
+  --from <address...>  the tester's addresses or ranges, as those logs have them
+  --host <host...>     whose the logs are, where they do not say
   --json               print JSON
   -V, --version        print the version
   -h, --help           print this help
 
-The exit status is 0 if the file verifies, 1 if it does not, and 2 for a mistake in the command.`;
+The exit status is 0 if the file verifies, 1 if it does not or your logs have
+lines that it does not explain, and 2 for a mistake in the command.`;
 
 const OPTIONS = {
   signers: { type: 'string', multiple: true },
   checkpoint: { type: 'string', multiple: true },
+  logs: { type: 'string', multiple: true },
+  from: { type: 'string', multiple: true },
+  host: { type: 'string', multiple: true },
   json: { type: 'boolean' },
   version: { type: 'boolean', short: 'V' },
   help: { type: 'boolean', short: 'h' },
 } as const;
 
 async function main(): Promise<number> {
-  const { values, positionals } = parseArgs({ options: OPTIONS, allowPositionals: true });
+  const { values, tokens } = parseArgs({ options: OPTIONS, allowPositionals: true, tokens: true });
+  // Three flags take all the words that follow them.
+  const positionals: string[] = [];
+  let list = positionals;
+  for (const token of tokens) {
+    const name = token.kind === 'option' && token.name;
+    if (token.kind === 'positional') list.push(token.value);
+    else
+      list =
+        ((name === 'logs' || name === 'from' || name === 'host') && values[name]) || positionals;
+  }
   if (values.help || values.version) {
     print(...(values.help ? HELP : REMIT_VERSION).split('\n'));
     return EXIT.yes;

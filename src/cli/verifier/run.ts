@@ -1,6 +1,9 @@
 // What `remit verify` and `remit-verify` share: their flags, their output and their exit status.
 
+import { InputError } from '../../base/errors.js';
 import { Damaged } from '../../verify/lines.js';
+import type { LogOptions } from '../../verify/logs/compare.js';
+import { readLog } from '../../verify/logs/read.js';
 import { type Options, type VerifyResult, verifyFile } from '../../verify/verify.js';
 import { wordingOf } from '../../verify/wording.js';
 import { EXIT, print, printJson, tell } from '../output.js';
@@ -10,11 +13,24 @@ import { inputFile, readSaved, readSigners } from './files.js';
 export interface VerifyFlags {
   readonly signers?: string[];
   readonly checkpoint?: string[];
+  readonly logs?: string[];
+  readonly from?: string[];
+  readonly host?: string[];
   readonly json?: boolean;
 }
 
 export const runOnFile = (path: string, flags: VerifyFlags): Promise<number> =>
   runVerification('file', flags, (options) => verifyFile(inputFile(path), options));
+
+function logsIn({ logs, from, host }: VerifyFlags): LogOptions | undefined {
+  if (logs)
+    return { files: logs.map((path) => readLog(inputFile(path))), from: from ?? [], hosts: host };
+  if (from || host)
+    throw new InputError(
+      `${from ? '--from' : '--host'} is about your logs. Name them: --logs FILE…`,
+    );
+  return undefined;
+}
 
 /** Prints the verdict, and gives the exit status. */
 export async function runVerification(
@@ -24,9 +40,12 @@ export async function runVerification(
 ): Promise<number> {
   const saved = (flags.checkpoint ?? []).flatMap(readSaved);
   const signers = flags.signers && (await readSigners(flags.signers));
+  const logs = logsIn(flags);
   let result: VerifyResult;
   try {
-    result = await withProgress('Verifying', (progress) => verify({ saved, signers, progress }));
+    result = await withProgress('Verifying', (progress) =>
+      verify({ saved, signers, logs, progress }),
+    );
   } catch (error) {
     if (!(error instanceof Damaged)) throw error;
     const { message } = error;

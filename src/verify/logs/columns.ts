@@ -89,5 +89,7 @@ export function zeekLine(row: Row, number: number): LogLine | undefined {
     address,
     port: protocol === 'icmp' ? undefined : numberIn(id('resp_p')),
     protocol: protocol === 'tcp' ? undefined : protocol,
+    clientPort: numberIn(id('orig_p')),
+    unanswered: (protocol === 'tcp' && row.get('conn_state') === 'S0') || undefined,
   };
 }

@@ -17,6 +17,9 @@ export interface LogLine {
   readonly address?: string | undefined;
   /** The server's port. */
   readonly port?: number | undefined;
+  /** For a connection: the port that it came from, and whether nothing answered its SYN. */
+  readonly clientPort?: number | undefined;
+  readonly unanswered?: true | undefined;
   /** Absent for TCP. */
   readonly protocol?: 'udp' | 'icmp' | undefined;
   /** Absent for a connection, and where the server could not read a request line. */
