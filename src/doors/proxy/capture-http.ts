@@ -19,8 +19,8 @@ export class HttpCapture {
 
   /** A request is noted as the tool wrote it. `hide` is for a secret that the tool itself had. */
   constructor(url: string, head: string, maxBody: number, hide?: Replacer) {
-    this.#url = hide?.text(url) ?? url;
-    this.#head = hide?.text(head) ?? head;
+    this.#url = hide?.orWithheld(url) ?? url;
+    this.#head = hide?.orWithheld(head) ?? head;
     this.#hide = hide;
     this.requestBody = new BodyTap(maxBody);
     this.responseBody = new BodyTap(maxBody);
@@ -44,7 +44,10 @@ export class HttpCapture {
       cutShort: this.whole ? undefined : true,
       request: {
         head: this.#head,
-        body: this.#hide && Buffer.isBuffer(body) ? this.#hide.bytes(body) : body,
+        body:
+          this.#hide && Buffer.isBuffer(body)
+            ? Buffer.from(this.#hide.orWithheld(body.toString('latin1')), 'latin1')
+            : body,
       },
       response: response && { head: response.head, body: this.responseBody.upTo(most) },
     });

@@ -167,7 +167,7 @@ async function relay(
     if (location)
       active.redirected(
         urlOf(head, permit.request.target, tls),
-        swap?.out.text(location) ?? location,
+        swap?.out.orWithheld(location) ?? location,
       );
   };
   if (!swap) redirected();
@@ -279,6 +279,11 @@ async function switchProtocols(
     if (!stream.allowed) {
       upstream.close();
       await decline(client, null, stream);
+      return false;
+    }
+    if (swap?.sendsSecrets) {
+      upstream.close();
+      await decline(client, null, { failed: 'closed', message: UNREADABLE });
       return false;
     }
     upstream.link.carry(stream);

@@ -74,13 +74,9 @@ export async function swapRequest(
 
 /** A head that has no body, as the tool is sent it. */
 export function swapHead(swap: Swap, response: ResponseHead): ResponseHead {
-  const text = swap.out.text(response.text);
+  const text = swap.out.orWithheld(response.text);
   return { ...response, text, bytes: disowned(Buffer.from(text, 'latin1'), text) };
 }
-
-/** One document, and not a stream of them, for which nobody should be kept waiting. */
-export const isJson = (contentType = ''): boolean =>
-  /^(?!.*(?:stream|grpc|connect))[\w.+-]+\/(?:[\w.-]+\+)?json\s*(?:;|$)/i.test(contentType);
 
 /** Reads ahead. Gives all of `source` again, and the same as one piece if it is small. */
 export async function gather(
@@ -121,7 +117,7 @@ export async function swapResponse(
   const values = (name: string): string[] => headerValues(parsed, name);
   const codings = codingsIn([...values('content-encoding'), ...values('transfer-encoding')]);
   const decodes = framing !== 0 && canDecode(codings);
-  const json = isJson(values('content-type')[0]);
+  const awaited = swap.awaits(values('content-type')[0]);
   const { pieces, copied } = bodyOf(target, framing);
   let begun = false;
   const pass = (bytes: Buffer): boolean | Promise<boolean> => {
@@ -130,7 +126,7 @@ export async function swapResponse(
   };
   try {
     const plain = decodes ? decoded(pieces, codings) : pieces;
-    const small = typeof framing === 'number' ? framing <= MAX_GATHERED : swap.learns && json;
+    const small = typeof framing === 'number' ? framing <= MAX_GATHERED : awaited;
     const [source, all] = small ? await gather(plain) : [plain];
     const whole = all && (await copied) === 'whole' ? all : null;
     await swap.learn(text, whole ?? null);

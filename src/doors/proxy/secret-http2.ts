@@ -5,7 +5,7 @@ import type { BodyTap } from './capture-body.js';
 import { type Fields, valueIn } from './http2-fields.js';
 import type { Rewrite } from './http2-flow.js';
 import { BODY_PACE, MAX_GATHERED } from './limits.js';
-import { gather, isJson } from './secret-http1.js';
+import { gather } from './secret-http1.js';
 import type { Swap } from './secret-swap.js';
 
 interface Swapped {
@@ -63,7 +63,7 @@ export async function swapStream(
 
 /** A head or trailers, with secrets taken out. */
 export const swapFields = ({ out }: Swap, fields: Fields): Fields =>
-  fields.map(([name, value]) => [out.text(name).toLowerCase(), out.text(value)]);
+  fields.map(([name, value]) => [out.orWithheld(name).toLowerCase(), out.orWithheld(value)]);
 
 /** For an answer that has a body. A compressed one is passed on decoded, and `tap` sees it so. */
 export function swapAnswer(swap: Swap, head: Fields, tap: BodyTap | undefined): Swapped {
@@ -76,7 +76,7 @@ export function swapAnswer(swap: Swap, head: Fields, tap: BodyTap | undefined): 
     fields: head.filter(([name]) => !stale.includes(name)),
     async *rewrite(body) {
       const plain = decodes ? decoded(body, codings) : body;
-      const learns = swap.learns && isJson(valueIn(head, 'content-type'));
+      const learns = swap.awaits(valueIn(head, 'content-type'));
       const [source, whole] = learns ? await gather(plain) : [plain];
       if (whole) await swap.learn('', whole);
       for await (const piece of swap.out.stream(source)) {

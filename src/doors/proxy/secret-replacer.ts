@@ -28,6 +28,15 @@ export class Replacer {
     return this.#replace(text, true)[0];
   }
 
+  /** For a header or a record, where nothing may be thrown. What cannot be searched is left out. */
+  orWithheld(text: string): string {
+    try {
+      return this.text(text);
+    } catch {
+      return 'REMIT_WITHHELD';
+    }
+  }
+
   bytes(bytes: Buffer): Buffer {
     return Buffer.from(this.text(bytes.toString('latin1')), 'latin1');
   }

@@ -9,10 +9,15 @@ import type { Door } from './door.js';
 import { type Pattern, Replacer } from './secret-replacer.js';
 import { asBytes, ENCODE, type Encoding, formsOf, patternOf } from './secret-spellings.js';
 
-/** With these, an answer could hold a secret in pieces, or compressed in WebSocket frames. */
-const DROPPED = /^(?:(?:if-|request-)?range|sec-websocket-extensions)$/;
+/** With these, an answer could hold a secret in pieces, or compressed in frames of its own. */
+const DROPPED = /^(?:(?:if-|request-)?range|sec-websocket-extensions|grpc-accept-encoding)$/;
 /** The gate has judged these as they stand. So it has the path, which never gets a value. */
 const JUDGED = /^(?::|(?:host|connection|upgrade)$)/;
+
+/** One document, and not a stream of them, for which nobody should be kept waiting. */
+const JSON_TYPE = /^(?!.*(?:stream|grpc|connect))[\w.+-]+\/(?:[\w.-]+\+)?json\s*(?:;|$)/i;
+/** What a server calls its JSON when it has not been told otherwise. */
+const DEFAULT_TYPE = /^(?:text\/(?:html|plain|javascript)|$)/i;
 
 /**
  * Sees an answer before secrets are taken out, with its decoded body if that is small. The
@@ -60,6 +65,18 @@ export class Swap {
     return this.#learn !== undefined;
   }
 
+  /** Whether the request is an identity's, or had a value put in it. */
+  get sendsSecrets(): boolean {
+    return this.learns || this.#filled.size > 0;
+  }
+
+  /** Whether an answer of this type may hold a login's token, and so is read before it is passed on. */
+  awaits(type = ''): boolean {
+    return (
+      this.learns && (JSON_TYPE.test(type) || (this.#filled.size > 0 && DEFAULT_TYPE.test(type)))
+    );
+  }
+
   /** Hides the secrets that `Learn` finds in an answer, as the target wrote it, at once. */
   async learn(head: string, body: Buffer | null): Promise<void> {
     const learnt = this.#learn?.(head, body, [...this.#filled]);
@@ -104,11 +121,14 @@ export class Swap {
     const patterns = this.#own
       .filter(({ onlyIn }) => onlyIn?.includes(header) ?? true)
       .flatMap((secret) =>
-        formsOf(secret).map(({ sent, value }) => ({
-          characters: sent,
-          instead: asBytes(ENCODE[encoding](value)),
-          onMatch: () => this.#fill(secret),
-        })),
+        // A target chooses its cookies. A line break in one would start a request that was never judged.
+        formsOf(secret)
+          .filter(({ value }) => !header || !/[\0\r\n]/.test(value))
+          .map(({ sent, value }) => ({
+            characters: sent,
+            instead: asBytes(ENCODE[encoding](value)),
+            onMatch: () => this.#fill(secret),
+          })),
       );
     return patterns.length > 0 ? new Replacer(patterns) : null;
   }

@@ -49,6 +49,14 @@ const cookiesIn = (header: string): Pair[] =>
 
 const unquoted = (value: string): string => value.replace(/^"(.*)"$/, '$1');
 
+/** A target can show a Basic login decoded. An API key is often its name, with no password. */
+function inBasic(header: string): Pair[] {
+  const [, encoded = ''] = /^basic +(\S+)$/i.exec(header) ?? [];
+  const [, name, password] = /^([^:]*):(.*)$/s.exec(String(Buffer.from(encoded, 'base64'))) ?? [];
+  const value = password || name;
+  return value && !isWord(value, password && name) ? [['basic', value]] : [];
+}
+
 /** Each gate's, by the index of the identity's record. */
 const sessions = new WeakMap<GateState, Map<number, Session>>();
 
@@ -181,7 +189,7 @@ export class Session {
         ? cookiesIn(value).flatMap(([key, text]) =>
             this.#isSecret([key, text]) ? [[key, unquoted(text)] as const] : [],
           )
-        : [[header, value.replace(/^[A-Za-z]+ +(?=\S+$)/, '')]],
+        : [[header, value.replace(/^[A-Za-z]+ +(?=\S+$)/, '')], ...inBasic(value)],
     );
     this.secrets = [
       ...(password
