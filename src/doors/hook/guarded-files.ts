@@ -5,6 +5,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Engagement } from '../../ledger/private-file.js';
+import { hostPath } from '../sandbox/installed.js';
 import { isWithin, real } from '../sandbox/paths.js';
 import { belongsToEngagement, ownFiles } from '../sandbox/workspace.js';
 import { PREFIX_VARIABLE } from './shell-prefix.js';
@@ -71,7 +72,9 @@ export function fileGuard(
   const settings = [join(projectFolder(cwd), '.claude'), userFolder()]
     .flatMap((folder) => [join(folder, 'settings.json'), join(folder, 'settings.local.json')])
     .flatMap(readings);
-  const controls = [...hostControls(cwd), ...remitsCode(), ...steering].flatMap(readings);
+  const controls = [...hostControls(cwd), ...remitsCode(), ...hostPath(), ...steering].flatMap(
+    readings,
+  );
   const notes = ['plans', 'projects'].flatMap((name) => readings(join(userFolder(), name)));
   return (text, access) => {
     const path = text.trim().replace(/^~(?=[/\\]|$)/, () => homedir());

@@ -29,7 +29,7 @@ ${inSandbox} && exec bash -c "$1"
 case $1 in
   *'pwd -P >|'* | *"&& eval '"*) ;;
   # Hooks, MCP servers and the status line are told the project's folder, and run as they are.
-  *) [ -z "$CLAUDE_PROJECT_DIR" ] || ${PROOF_VARIABLE}=${shellWord(folder)} exec sh -c "$1" ;;
+  *) [ -z "$CLAUDE_PROJECT_DIR" ] || ${PROOF_VARIABLE}=${shellWord(folder)} exec /bin/sh -c "$1" ;;
 esac
 sandboxed=$(${hook.map(shellWord).join(' ')} -- "$1") || exit 2
 eval "exec $sandboxed" </dev/null

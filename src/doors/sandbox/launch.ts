@@ -1,6 +1,8 @@
 // Everything that bubblewrap is told about one command.
+import { join } from 'node:path';
 import type { Engagement } from '../../ledger/private-file.js';
 import { hiddenPaths, systemSecrets } from './hidden.js';
+import { hostPath } from './installed.js';
 import type { KeeperLink } from './keeper-link.js';
 import { real } from './paths.js';
 import type { Launch } from './protocol.js';
@@ -26,6 +28,16 @@ export interface Job {
   readonly steering?: readonly string[] | undefined;
 }
 
+/** Settings that name programs for an agent's client to start, Remit's shell prefix among them. */
+const CLIENT_SETTINGS = ['.claude', '.mcp.json', '.codex', '.gemini', '.vscode/mcp.json'];
+const GIT_SETTINGS = ['.git/config', '.git/hooks'];
+
+/** What later runs outside the sandbox. A person's own tool may still set up git, and install programs. */
+function startedOutside(work: string, isAgent: boolean): string[] {
+  const names = [...CLIENT_SETTINGS, ...(isAgent ? GIT_SETTINGS : [])];
+  return [...names.map((name) => join(work, name)), ...(isAgent ? hostPath() : [])];
+}
+
 /** With `tapped`, the tool's output passes through Remit. */
 export async function planLaunch(
   engagement: Engagement,
@@ -33,6 +45,7 @@ export async function planLaunch(
   { authority, resolvConf }: { readonly authority: string; readonly resolvConf?: string },
   keeper: KeeperLink,
   tapped: boolean,
+  isAgent = false,
 ): Promise<Launch> {
   // One that has become a link may have been pointed elsewhere by an earlier tool.
   const read = readMounts(engagement).filter((path) => real(path) === path);
@@ -50,7 +63,7 @@ export async function planLaunch(
   view.hide([...covers, ...secrets], work);
   view.protectRemit();
   for (const bind of binds) if (view.access(bind.source) === 'nothing') view.bind(bind);
-  view.protect([...steering, ...readHostsFiles(engagement)]);
+  view.protect([...steering, ...readHostsFiles(engagement), ...startedOutside(work, isAgent)]);
   for (const [place, source] of await systemFiles(engagement, authority, stores))
     view.supply(place, source);
   if (resolvConf) view.supply('/etc/resolv.conf', resolvConf);

@@ -118,6 +118,7 @@ export async function runSandboxed(
       { authority: certificates.authority, resolvConf: resolvConf.path },
       keeper,
       tapped,
+      gate.state.caller.actor === 'agent',
     );
     for (const [listener, socket] of keeper.sockets) {
       if (listener === 'tcp') connections.serve(socket as Server);
