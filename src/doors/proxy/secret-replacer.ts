@@ -42,18 +42,24 @@ export class Replacer {
   }
 
   async *stream(source: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-    let held = '';
+    let [held, covered] = ['', 0];
     for await (const piece of source) {
-      const [done, rest] = this.#replace(held + piece.toString('latin1'), false);
-      held = rest;
+      const [done, ...rest] = this.#replace(held + piece.toString('latin1'), false, covered);
+      [held, covered] = rest;
       if (done) yield Buffer.from(done, 'latin1');
     }
-    if (held) yield Buffer.from(this.text(held), 'latin1');
+    const [last] = this.#replace(held, true, covered);
+    if (last) yield Buffer.from(last, 'latin1');
   }
 
-  /** The longest match at each place wins. Gives what is done, and what must wait for more. */
-  #replace(text: string, isLast: boolean): [string, string] {
-    let [done, copied] = ['', 0];
+  /**
+   * The longest match at each place wins. One that begins inside another counts too, or a chosen
+   * cookie could take a password's first letter and leave the rest. Gives what is done, what must
+   * wait for more, and how much of that is `covered` by a match already.
+   */
+  #replace(text: string, isLast: boolean, covered = 0): [string, string, number] {
+    let [done, copied] = ['', covered];
+    let previous: Pattern | undefined;
     this.#steps = NEAR_MISS.stepsPerByte * (text.length + 65_536);
     for (let at = 0; at < text.length; at++) {
       let end = NO_MATCH;
@@ -62,14 +68,14 @@ export class Replacer {
         const found = this.#endOf(pattern, text, at, isLast);
         if (found > end) [end, longest] = [found, pattern];
       }
-      if (!longest) continue;
+      if (!longest || end <= copied) continue;
       done += text.slice(copied, at);
-      if (end === UNFINISHED) return [done, text.slice(at)];
-      done += longest.instead;
+      if (end === UNFINISHED) return [done, text.slice(at), Math.max(copied - at, 0)];
+      if (at >= copied || longest !== previous) done += longest.instead;
       longest.onMatch?.();
-      [copied, at] = [end, end - 1];
+      [copied, previous] = [end, longest];
     }
-    return [done + text.slice(copied), ''];
+    return [done + text.slice(copied), '', 0];
   }
 
   /** A `%` may be itself or the start of `%25`, so several readings are followed at once. */

@@ -269,6 +269,15 @@ test.each([
   }
 });
 
+test('values that overlap are both found, wherever they are split', async () => {
+  const replacer = new Replacer([patternOf('abcde', '1'), patternOf('defgh', '2')]);
+  const bytes = Buffer.from('abcdefgh abcdef abcde');
+  for (let at = 0; at <= bytes.length; at++) {
+    const pieces = [bytes.subarray(0, at), bytes.subarray(at)];
+    expect(String(await buffer(replacer.stream(pieces)))).toBe('12 1f 1');
+  }
+});
+
 test('endless near misses of a long value are given up on', () => {
   const replacer = new Replacer([patternOf(`${'a'.repeat(4000)}b`, P)]);
   expect(() => replacer.text('a'.repeat(10_000))).toThrow(/near misses/);

@@ -56,6 +56,20 @@ test('the password inside a Basic header is hidden too', async () => {
   expect(await fetchVia(proxy, `127.0.0.1:${site.port}`)).toMatch(/\nalice:REMIT_SECRET_\w+$/);
 });
 
+test('a cookie that overlaps the start of a password does not uncover the rest', async () => {
+  const before = 'chosen-by-the-agent';
+  const site = await website({
+    handler: async (_, response) => {
+      response.writeHead(200, { 'set-cookie': `last=${before}${PASSWORD[0]}` });
+      for (const each of `${before}${PASSWORD}.`)
+        await new Promise((sent) => response.write(each, sent));
+      response.end();
+    },
+  });
+  const { stdout } = await curl((await proxyAsAlice()).url, `http://127.0.0.1:${site.port}/`);
+  expect(stdout).toMatch(/^REMIT_SECRET_alice_last_\w{8}REMIT_SECRET_alice_password_\w{6}\.$/);
+});
+
 describe.each(['HTTP/1', 'HTTP/2'])('in %s', (version) => {
   test("a login's token is hidden, though its JSON is called HTML and has no length", async () => {
     const [fields, json] = [{ 'content-type': 'text/html' }, JSON.stringify({ token: TOKEN })];
