@@ -2,8 +2,9 @@
 
 import { perSecond } from '../base/text.js';
 import { SIGNS } from '../control/wording.js';
-import { rateFor, SUPPORTING } from '../gate/budget/budget.js';
+import { rateFor } from '../gate/budget/budget.js';
 import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
+import { SUPPORTING } from '../policy/roe/charges.js';
 import type { Reason } from '../policy/scope/decide.js';
 import { type Counts, currentRate, quietHost, type Traffic } from './traffic.js';
 

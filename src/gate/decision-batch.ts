@@ -1,9 +1,10 @@
 import { CAP_METERS } from '../control/cap-meters.js';
 import type { Transaction } from '../ledger/ledger.js';
+import type { Charge } from '../policy/roe/charges.js';
 import { type Allowed, refuse } from '../policy/scope/decide.js';
 import type { Request } from '../policy/scope/request.js';
 import type { Target } from '../policy/scope/target.js';
-import { type Charge, chargesFor, laneFor, maxUploadFor, tooLarge } from './budget/budget.js';
+import { chargesFor, laneFor, maxUploadFor, tooLarge } from './budget/budget.js';
 import type { BudgetQueue, QueuedRequest } from './budget/queue.js';
 import type { RateLimiter } from './budget/rate-limiter.js';
 import { mayCapture } from './captures.js';

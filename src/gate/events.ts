@@ -2,10 +2,10 @@
 // anyone listening.
 import type { RecordType } from 'dns-packet';
 import type { Committed } from '../ledger/ledger.js';
+import type { Charge } from '../policy/roe/charges.js';
 import type { Target } from '../policy/scope/target.js';
 import type { DecisionEvent, TlsEvent } from '../records/events.js';
 import type { Capture } from '../records/evidence-events.js';
-import type { Charge } from './budget/budget.js';
 import type { QueuedRequest } from './budget/queue.js';
 import type { Resolution } from './network/resolver.js';
 import type { Admission, Failure, Permit } from './permit.js';

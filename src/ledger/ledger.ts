@@ -33,6 +33,8 @@ export interface Transaction {
   readonly now: number;
   /** By how many milliseconds the clock is earlier than that. */
   readonly behind: number;
+  /** The time of the last record before this write. */
+  readonly latest: number;
   readonly time: string;
   /** The index that the next record will have. */
   readonly next: number;
@@ -211,6 +213,7 @@ export class Ledger extends LedgerReader {
       const tx: Transaction & { next: number } = {
         now,
         behind: now - clock,
+        latest: head.time,
         time,
         next: tree.size,
         census,

@@ -57,7 +57,11 @@ test('which budgets each stage and role draws on', () => {
   const drawn = (request, role = 'target', under = snapshot) =>
     chargesFor(request, role, under).map((c) => `${c.meter} ${c.perSecond} ${c.burst} ${c.slots}`);
   expect(drawn(APP)).toEqual(['requests app.lab.test 10 3 4', 'requests 50 3 20']);
-  expect(drawn(API)[0]).toBe('requests api.lab.test 2 1 4');
+  expect(drawn(API)).toEqual([
+    'requests api.lab.test 10 3 4',
+    'requests 50 3 20',
+    'slowed api.lab.test 2 1 Infinity',
+  ]);
   expect(drawn(CDN, 'supporting')).toEqual(['supporting requests cdn.lab.test 10 30 Infinity']);
   for (const stage of ['connect', 'passthrough'])
     expect(drawn({ ...APP, stage })).toEqual(['connects 200 3 Infinity']);

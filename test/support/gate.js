@@ -124,6 +124,7 @@ export function turnAt(now = 1_000_000) {
   const records = [];
   return {
     now,
+    latest: now,
     time: new Date(now).toISOString(),
     records,
     meters,

@@ -1,10 +1,8 @@
 // One transaction's dealings with the meters that all gates share.
 import type { Transaction } from '../../ledger/ledger.js';
-import type { Charge } from './budget.js';
+import { type Charge, LATENESS_MS } from '../../policy/roe/charges.js';
 import { type HeldSlots, LEASE_MS } from './held-slots.js';
 
-/** A timer fires late. Credit for this much lateness keeps the rate from falling short. */
-const LATENESS_MS = 50;
 /** Waiters who came this close together are equals, and either may go first. */
 const TIE_MS = 50;
 /** How long past its turn a gate keeps its place in line. */
@@ -39,8 +37,9 @@ const read = (tx: Transaction, key: string): Meter => JSON.parse(tx.meter(key) |
 
 /** Holds a host's requests back for as long as it asked, within a limit. */
 export function holdBack(tx: Transaction, key: string, milliseconds: number): void {
-  const notBefore = tx.now + Math.min(milliseconds, MAX_RETRY_AFTER_MS);
-  tx.setMeter(key, JSON.stringify({ ...read(tx, key), notBefore }));
+  const meter = read(tx, key);
+  const asked = tx.now + Math.min(milliseconds, MAX_RETRY_AFTER_MS);
+  tx.setMeter(key, JSON.stringify({ ...meter, notBefore: Math.max(asked, meter.notBefore ?? 0) }));
 }
 
 interface OpenMeter {
@@ -91,21 +90,22 @@ export class RateLimiter {
       }
       if (!together) continue;
       const [left, until] = isOpen(meter.race, now) ? meter.race : [together, now + RACE_MS];
-      meter.race = [left - 1, until];
+      meter.race = [Math.min(left, together) - 1, until];
       meter.notBefore = Math.max(meter.notBefore, meter.due);
     }
     return 0;
   }
 
   save(): void {
-    const { now } = this.#tx;
+    const { now, latest } = this.#tx;
     const unlessEmpty = (claims: Claims): Claims | undefined =>
       Object.keys(claims).length > 0 ? claims : undefined;
     for (const [key, { due, notBefore, race, held, line, own }] of this.#meters) {
       if (own > 0) held[this.#heldSlots.id] = [own, now + LEASE_MS];
       const value = JSON.stringify({
-        due: due > now - LATENESS_MS ? due : undefined,
-        notBefore: notBefore > now ? notBefore : undefined,
+        // The clock can step back as far as the last record, so only what is before that is past.
+        due: due > latest - LATENESS_MS ? due : undefined,
+        notBefore: notBefore > latest ? notBefore : undefined,
         race: isOpen(race, now) ? race : undefined,
         held: unlessEmpty(held),
         line: unlessEmpty(line),
@@ -121,8 +121,8 @@ export class RateLimiter {
     if (together && isOpen(meter.race, now))
       return meter.own + meter.heldByOthers < Math.max(slots, together) ? 0 : POLL_MS;
     const interval = 1000 / perSecond;
-    // Further ahead than a whole burst means that the clock was set back, or the rate raised.
-    meter.due = Math.min(meter.due, now + burst * interval);
+    // Further ahead than a whole burst or a race means that the clock was set back, or the rate raised.
+    meter.due = Math.min(meter.due, Math.max(now + burst * interval, meter.notBefore));
     const wait = Math.max(meter.due - (burst - 1) * interval, meter.notBefore) - now;
     if (wait > 0) return wait;
     if (meter.firstOther < since - TIE_MS) return POLL_MS;

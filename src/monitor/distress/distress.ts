@@ -2,11 +2,12 @@
 // meter, and records its verdicts. Every gate then goes by those records.
 
 import { alertMeter, raiseAlert } from '../../control/alerts.js';
-import { hostMeter, rateFor } from '../../gate/budget/budget.js';
+import { rateFor } from '../../gate/budget/budget.js';
 import { holdBack } from '../../gate/budget/rate-limiter.js';
 import type { Network } from '../../gate/network/network.js';
 import type { PolicySnapshot } from '../../ledger/authority/policy-loader.js';
 import type { Transaction } from '../../ledger/ledger.js';
+import { hostMeter } from '../../policy/roe/charges.js';
 import type { HealthCheck } from '../../policy/roe/health-terms.js';
 import { distressKey } from '../../records/control-state.js';
 import type { Alerter } from '../alerts/alerter.js';
