@@ -1,12 +1,15 @@
 // Decides every admitted request again, by the ROE and the control records that came before it.
 
 import { InputError } from '../base/errors.js';
+import { roeCharges } from '../policy/roe/charges.js';
 import { wantsReason } from '../policy/roe/run-reason.js';
 import type { Terms } from '../policy/roe/terms.js';
 import { decide, type Facts } from '../policy/scope/decide.js';
 import { isHostName } from '../policy/scope/domain.js';
 import { partsToApprove } from '../policy/scope/gating.js';
 import { portSuffix } from '../policy/scope/ports.js';
+import type { Role } from '../policy/scope/reach.js';
+import type { Request } from '../policy/scope/request.js';
 import { extendScope } from '../policy/scope/scope.js';
 import { parseAuthority } from '../policy/scope/target.js';
 import type { Trust } from '../policy/signatures/approvers.js';
@@ -30,6 +33,8 @@ import { AuthorityChain, type RoeSummary, type Trusted } from './authority-chain
 import { type Fault, MAX_FAULTS } from './faults.js';
 import type { RoeLookup } from './format.js';
 import { Marks } from './marks.js';
+import type { PeakSummary } from './peaks.js';
+import { RateReplay, tooFast } from './rates.js';
 import { recordedRequest } from './recorded-request.js';
 import { SpentApprovals } from './spent-approvals.js';
 
@@ -63,6 +68,7 @@ export interface Replayed {
   readonly integrity_alerts: readonly { index: number; message: string }[];
   /** Connections that were carried without being read. */
   readonly unopened: number;
+  readonly peaks: PeakSummary;
   readonly from: string | null;
   readonly to: string | null;
   readonly closed: boolean;
@@ -75,6 +81,8 @@ interface Force {
   readonly stopping: ControlState['stopping'];
 }
 
+/** In place of a cause that an earlier fault has given. */
+const AGAIN = 'again';
 const TYPES = new Set(RECORD_TYPES);
 /** Control records that no verdict here depends on. */
 const IDLE = new Set(['listen', 'unlisten', 'stop_notified']);
@@ -90,6 +98,9 @@ export class Replay {
   readonly #integrityAlerts: { index: number; message: string }[] = [];
   readonly #carried = new Marks();
   readonly #runs = new Marks();
+  readonly #rates = new RateReplay();
+  /** The meters that a fault names. Later records that are too fast for one are only counted. */
+  readonly #exceeded = new Set<string>();
   readonly #counts = { admitted: 0, within: 0, advised: 0, refused: 0, failed: 0, unopened: 0 };
   /** What requests are judged by, or why none may pass. Null once a control record outdates it. */
   #force: Force | string | null = null;
@@ -113,7 +124,7 @@ export class Replay {
       // b. An ROE is unchanged, is signed with a trusted key, and supersedes the one before it.
       if (record.type === 'authorization')
         return this.#authorize(record).catch((error) => this.#unreadable(record, error));
-      // c. What was allowed is decided again, under the ROE, stops and approvals of that moment.
+      // c. What was allowed is decided again, under the ROE, stops, approvals and rates of that moment.
       if (record.type === 'decision') this.#decision(record);
       // d. A capture is of something that was allowed, and every record is of a known type.
       else this.#other(record);
@@ -133,6 +144,7 @@ export class Replay {
       added_hosts: added.map(({ index, host, why }) => ({ index, host, why })),
       clock_corrections: this.#setBacks,
       integrity_alerts: this.#integrityAlerts,
+      peaks: this.#rates.peaks,
       from: this.#from,
       to: this.#to,
       closed: this.#control.some(({ type }) => type === 'close'),
@@ -163,12 +175,14 @@ export class Replay {
     const reopened = Date.parse(time) <= end && end < Date.parse(from);
     this.#setBacks.push({ index, from, time, operator, why, reopened, admitted_after: 0 });
     this.#now = Date.parse(time);
+    this.#rates.restart();
     if (this.#from && time < this.#from) this.#from = time;
   }
 
   async #authorize(record: LedgerRecord & { type: 'authorization' }): Promise<void> {
     this.#force = null;
     this.#baseless = true;
+    if (record.roe !== this.#chain.roes.at(-1)?.digest) this.#rates.restart();
     const fault = await this.#chain.follow(record, controlStateOf(this.#control));
     this.#control.push(record);
     this.#baseless = fault !== null;
@@ -202,6 +216,10 @@ export class Replay {
       // Throws here, and not at some later request, if the record is misshapen.
       controlStateOf([record]);
       this.#approvals.note(record);
+      // The gates that wrote format 1 forgot a host's spent burst when they slowed it.
+      const [first] = this.#control;
+      if (record.type === 'distress' && first?.type === 'genesis' && first.format === 1)
+        this.#rates.restartHost(record.host);
       this.#control.push(record);
       this.#force = null;
     }
@@ -238,6 +256,7 @@ export class Replay {
     const why = typeof this.#force === 'string' ? this.#force : this.#cause(record, this.#force);
     if (why === null && stage !== 'ask') this.#counts.within++;
     if (why === null) return;
+    if (why === AGAIN) return void this.#counts.failed++;
     const place = `${record.host}${portSuffix(record)}${record.path ?? ''}`;
     this.#fail('replay', record, `allowed ${place} at ${record.time}, and should not have. ${why}`);
   }
@@ -303,9 +322,16 @@ export class Replay {
       return 'Its scope_ref is for another request.';
     const cap = terms.caps.requests;
     const counts = role === 'target' && stage === 'request' && Number.isFinite(cap);
-    return counts && ++this.#towardsCap > cap
-      ? `The ROE's cap of ${cap} requests was spent.`
-      : null;
+    if (counts && ++this.#towardsCap > cap) return `The ROE's cap of ${cap} requests was spent.`;
+    return this.#tooFast(request, decision.role, terms);
+  }
+
+  #tooFast(request: Request, role: Role, terms: Terms): string | null {
+    const spent = this.#rates.spend(request, roeCharges(request, role, terms), this.#now);
+    if (!spent) return null;
+    if (this.#exceeded.has(spent.meter) || this.#exceeded.size >= MAX_FAULTS) return AGAIN;
+    this.#exceeded.add(spent.meter);
+    return tooFast(spent);
   }
 
   #unreadable(record: LedgerRecord, error: unknown): void {
