@@ -1,5 +1,5 @@
 // A long engagement, and the speed and peak memory of a command that reads all of it.
-import { Engagement } from '../test/support/engagement.js';
+import { Engagement, UNLIMITED } from '../test/support/engagement.js';
 import { append, decision } from '../test/support/fill-ledger.js';
 import { must, REMIT } from '../test/support/run.js';
 import { whole } from './rounds.js';
@@ -10,6 +10,7 @@ const PEAK =
 /** Requests to 300 hosts in scope, but for each that `isRefused` picks: a new host outside it. */
 export async function longEngagement(size, isRefused = () => false) {
   const engagement = await Engagement.authorized({
+    ...UNLIMITED,
     in_scope_targets: ['*.lab.test'],
     out_of_scope_targets: ['*.lab.test/admin'],
   });

@@ -14,7 +14,7 @@ import { RateReplay } from '../../src/verify/rates.js';
 import { recordedRequest } from '../../src/verify/recorded-request.js';
 import { wordingOf } from '../../src/verify/wording.js';
 import { Engagement, roeWith } from '../support/engagement.js';
-import { closeGate, get, turnAt } from '../support/gate.js';
+import { admitsNow, amend, closeGate, get, heldDate, openGate, turnAt } from '../support/gate.js';
 import { at, bundleOf, forge, putInForce, verifyText } from './proof.js';
 
 const one = (...values) => fc.constantFrom(...values);
@@ -234,7 +234,7 @@ test.each([
   ['rate.from_impact', 22, () => ({ stage: 'connect', action: 'exploit' })],
   ['a supporting host', 10, () => ({ host: 'cdn.test', role: 'supporting' })],
 ])(
-  'a steady stream passes at the limit of %s, and fails when 3%% faster',
+  'a steady stream passes at the limit of %s, and fails when a little faster',
   async (name, limit, changes) => {
     expect((await followedBy(steady(1200, limit, changes))).faults).toEqual([]);
     expect((await followedBy(steady(1200, limit * 1.03, changes))).faults).toMatchObject([
@@ -253,6 +253,36 @@ test('neither distress nor the same ROE again buys a new burst, but a corrected 
   expect(await passes(distress('slowed'), distress('recovered'))).toBe(false);
   expect(await passes(again)).toBe(false);
   expect(await passes({ type: 'clock_correction', from, time, why: 'ahead' })).toBe(true);
+});
+
+test('the gates of release 0.1 could forget a burst when they slowed a host', async () => {
+  const burst = steady(5, Infinity);
+  const slowed = { type: 'distress', host: plain.host, state: 'slowed', time: burst[0].time };
+  const [genesis, ...rest] = honest.records;
+  const records = [{ ...genesis, format: 1 }, ...rest, ...burst];
+  const more = Array(3).fill(dated(plain, Date.parse(slowed.time) + 60));
+  expect((await verdictOn([...records, ...more])).faults[0].message).toContain('per_host');
+  expect((await verdictOn([...records, slowed, ...more])).faults).toEqual([]);
+});
+
+test('what was spent under a slow rate is not held against an amendment', async () => {
+  const rated = (per_host) => ({ rules_of_engagement: { rate: { per_host } } });
+  const { gate, ...open } = await openGate(rated('2/h'));
+  const request = get('https://app.lab.test/');
+  expect([await admitsNow(gate, request), await admitsNow(gate, request)]).toEqual([true, false]);
+  await amend(open, rated('30/min'));
+  const clock = heldDate();
+  expect(await admitsNow(gate, request)).toBe(false);
+  clock.now += 2001;
+  expect((await gate.admit(request)).allowed).toBe(true);
+  const verdict = await verifyText((await bundleOf(open.files)).text, open.files.key.line);
+  expect(verdict.faults).toEqual([]);
+  expect(wordingOf(verdict).statement).toEqual(
+    expect.arrayContaining([
+      '  app.lab.test: 1 request in one hour, limit 2/h',
+      '  app.lab.test: 1 request in one minute, limit 30/min',
+    ]),
+  );
 });
 
 test('the verdict explains a burst, and stays short with thousands of hosts', async () => {
