@@ -68,6 +68,8 @@ export interface Replayed {
   readonly integrity_alerts: readonly { index: number; message: string }[];
   /** Connections that were carried without being read. */
   readonly unopened: number;
+  /** Those that came sooner than a rate allows. */
+  readonly too_fast: number;
   readonly peaks: PeakSummary;
   readonly from: string | null;
   readonly to: string | null;
@@ -101,7 +103,15 @@ export class Replay {
   readonly #rates = new RateReplay();
   /** The meters that a fault names. Later records that are too fast for one are only counted. */
   readonly #exceeded = new Set<string>();
-  readonly #counts = { admitted: 0, within: 0, advised: 0, refused: 0, failed: 0, unopened: 0 };
+  readonly #counts = {
+    admitted: 0,
+    within: 0,
+    advised: 0,
+    refused: 0,
+    failed: 0,
+    unopened: 0,
+    too_fast: 0,
+  };
   /** What requests are judged by, or why none may pass. Null once a control record outdates it. */
   #force: Force | string | null = null;
   /** The last authorization failed, and that one fault stands for all that followed it. */
@@ -329,6 +339,7 @@ export class Replay {
   #tooFast(request: Request, role: Role, terms: Terms): string | null {
     const spent = this.#rates.spend(request, roeCharges(request, role, terms), this.#now);
     if (!spent) return null;
+    this.#counts.too_fast++;
     if (this.#exceeded.has(spent.meter) || this.#exceeded.size >= MAX_FAULTS) return AGAIN;
     this.#exceeded.add(spent.meter);
     return tooFast(spent);
