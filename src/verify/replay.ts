@@ -167,8 +167,10 @@ export class Replay {
     const now = Date.parse(record.time);
     // Any other spelling could be read differently by another program. This throws on no time.
     if (new Date(now).toISOString() !== record.time) throw new RangeError('not a time');
-    if (now < this.#now)
+    if (now < this.#now) {
       this.#fail('time', record, `is dated ${record.time}, before the record that it follows.`);
+      this.#rates.restart();
+    }
     this.#now = now;
     this.#from ??= record.time;
     this.#to = record.time;

@@ -6,6 +6,7 @@ import { describeCorrection } from '../records/clock.js';
 import type { LedgerRecord } from '../records/events.js';
 import type { RoeSummary } from './authority-chain.js';
 import { logStatement } from './logs/wording.js';
+import { peakLines } from './peaks.js';
 import type { Replayed, SetBack } from './replay.js';
 import type { VerifyResult } from './verify.js';
 
@@ -27,7 +28,8 @@ export function wordingOf(result: VerifyResult): Wording {
       ...(more > 0 ? [`… and ${more} more.`] : []),
     ];
     const statement = [`${NOUNS[subject]} does not verify.`, ...lines.map((line) => `  ${line}`)];
-    if (replay && replay.admitted > 0) statement.push(share(replay));
+    if (replay && replay.admitted > 0)
+      statement.push(share(replay), ...(replay.too_fast > 0 ? peakLines(replay.peaks, false) : []));
     return { statement, not_proved: [] };
   }
   const statement = [
@@ -47,6 +49,7 @@ export function wordingOf(result: VerifyResult): Wording {
       ({ index, message }) => `Record ${index} is an alert: ${message}`,
     ),
     ...coverage(result),
+    ...(record ? [] : peakLines(replay.peaks, true)),
     record ? describe(record) : conclusion(replay),
     ...(logs ? ['', ...logStatement(logs)] : []),
   ];
@@ -172,7 +175,7 @@ function limits(
       witnessed < records &&
       `That the last ${counted(records - witnessed, 'record')} were never rewritten: the saved checkpoint is older.`,
     alone &&
-      'That no stop, revocation or amendment came before this record. Only the whole bundle shows that.',
+      'That no stop, revocation or amendment came before this record, or that the rates were kept. Only the whole bundle shows that.',
     !alone && !closed && 'That nothing happened later: the engagement has not been closed.',
     roes.some(({ attests }) => attests) &&
       'That the client agreed to an attested ROE. Compare it, and the SHA-256, with your own copy of the document.',
@@ -180,7 +183,7 @@ function limits(
       roes.some(({ attests }) => !attests) &&
       "That the signer's key is the client's. Give the client's own copy: --signers FILE",
     "That times, DNS answers and declared actions are true. They come from the operator's machine.",
-    `What requests held${unopened > 0 ? `, what passed in ${counted(unopened, 'unopened connection')}` : ''}, or that rate limits and rules written in prose were kept.`,
+    `What requests held${unopened > 0 ? `, what passed in ${counted(unopened, 'unopened connection')}` : ''}, or that limits on bandwidth and concurrency, and rules written in prose, were kept.`,
   ];
   return lines.filter((line) => line !== false);
 }
