@@ -1,9 +1,10 @@
 // Joins the verifier and its libraries into dist/remit-verify.cjs. A client copies that one file and
 // may read it, so it is not minified, keeps Remit's line comments, and ends with every licence.
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { build } from 'esbuild';
 import { parseSync } from 'oxc-parser';
+import { librariesIn } from './bundled-libraries.js';
 
 /** All that the file may load. The build fails on an import of any other module of Node. */
 const NODE_MODULES = [
@@ -52,19 +53,7 @@ const { outputFiles, metafile } = await build({
   plugins: [ownModules],
 });
 
-const folders = Object.keys(Object.values(metafile.outputs)[0].inputs).flatMap(
-  (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
-);
-const libraries = [...new Set(folders)].sort().map((folder) => {
-  const { name, version, license } = JSON.parse(read(`${folder}/package.json`));
-  const file = readdirSync(folder).find((each) => /^licen[cs]e/i.test(each));
-  return { title: `${name} ${version} (${license})`, text: read(`${folder}/${file}`) };
-});
-const licences = [
-  { title: 'Remit (Apache-2.0)', text: read('LICENSE') },
-  ...libraries,
-  { title: 'The GNU GPL, which the LGPL extends', text: read('scripts/licences/GPL-3.0.txt') },
-];
+const { libraries, licences } = librariesIn(Object.values(metafile.outputs));
 
 const comment = (text) =>
   `${text.trimEnd().replace(/\r/g, '').replace(/^/gm, '// ').replace(/ +$/gm, '')}\n`;

@@ -16,6 +16,7 @@ await import('./build-ledger-schema.js');
 await import('./build-console.js');
 await import('./build-command.js');
 await import('./build-verifier.js');
+await import('./build-verify-page.js');
 chmodSync('dist/cli/main.cjs', 0o755);
 
 const { roeJsonSchema } = await import('../dist/authoring/json-schema.js');

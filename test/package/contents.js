@@ -11,6 +11,7 @@ const EXPECTED = [
   /^dist\/[\w/-]+\.(?:c?js|d\.c?ts)$/,
   /^dist\/(?:(?:roe|ledger)\.schema\.json|cli\/remit\.cjs\.LICENSE\.txt)$/,
   /^dist\/console\/page\/(?:index\.html|icon\.svg|main\.css)$/,
+  /^dist\/remit-verify\.html(?:\.sha256)?$/,
   /^docs\/[\w-]+\.(?:md|png)$/,
   /^integrations\/[\w-]+\.json$/,
 ];

@@ -1,5 +1,6 @@
 import { createWriteStream, existsSync, rmSync } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
+import { fileURLToPath } from 'node:url';
 import { createGzip } from 'node:zlib';
 import { findEngagement } from '../../base/engagement.js';
 import { causeOf, InputError } from '../../base/errors.js';
@@ -13,6 +14,8 @@ import type { Common } from '../options.js';
 import { EXIT, emit, print, printJson } from '../output.js';
 import { withProgress } from '../progress.js';
 import { inputFile, readSaved } from '../verifier/files.js';
+
+const PAGE = fileURLToPath(new URL('../../remit-verify.html', import.meta.url));
 
 /** An earlier bundle or proof may be written over, and no other file. */
 async function claim(out: string): Promise<void> {
@@ -57,6 +60,7 @@ export async function bundle(flags: Common & { out: string }): Promise<number> {
     print(
       `Wrote ${out}: ${counted(records, 'record')}, the ROEs and a checkpoint.`,
       howToCheck(out),
+      `With nothing installed, they can drop it on this page: ${PAGE}`,
     );
   return EXIT.yes;
 }
