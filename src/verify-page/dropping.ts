@@ -24,10 +24,24 @@ async function filesIn(entry: FileSystemEntry): Promise<Dropped[]> {
   }
 }
 
-export async function dropped({ items }: DataTransfer): Promise<Dropped[]> {
-  const found = [...items].map((item) => {
-    const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
-    return entry?.isDirectory ? filesIn(entry) : chosen(file ? [file] : []);
-  });
-  return (await Promise.all(found)).flat();
+async function filesAt(name: string, handle: FileSystemHandle): Promise<Dropped[]> {
+  if (handle instanceof FileSystemFileHandle)
+    return isLitter(name) ? [] : [{ name, file: await handle.getFile() }];
+  const found: Dropped[] = [];
+  for await (const each of (handle as FileSystemDirectoryHandle).values())
+    found.push(...(await filesAt(`${name}/${each.name}`, each)));
+  return found;
 }
+
+type Item = DataTransferItem & { getAsFileSystemHandle?(): Promise<FileSystemHandle> };
+
+async function filesOf(item: Item): Promise<Dropped[]> {
+  const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+  if (!entry?.isDirectory) return chosen(file ? [file] : []);
+  // Only Chromium has handles, and it cannot read a folder's entries in a page opened from disk.
+  const handle = await item.getAsFileSystemHandle?.();
+  return handle ? filesAt(entry.name, handle) : filesIn(entry);
+}
+
+export const dropped = async ({ items }: DataTransfer): Promise<Dropped[]> =>
+  (await Promise.all([...items].map(filesOf))).flat();

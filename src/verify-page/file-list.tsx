@@ -7,6 +7,7 @@ import type { Sorted } from './kinds.js';
 const LABELS = {
   bundle: 'Bundle',
   key: 'Your key',
+  damaged: 'Damaged',
   unused: 'Not used',
   log: 'Log',
   checkpoint: 'Checkpoint',

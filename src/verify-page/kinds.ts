@@ -2,6 +2,7 @@
 import { InputError } from '../base/errors.js';
 import { decodeText } from '../base/text-file.js';
 import { findCheckpoints } from '../verify/checkpoints.js';
+import { Damaged } from '../verify/lines.js';
 import { looksLikeLog } from '../verify/logs/read.js';
 import { parseSigners } from '../verify/signers.js';
 import { bytesOf, type Dropped, inputFile } from './files.js';
@@ -12,8 +13,8 @@ const MAX_MAILBOX_BYTES = 128 * 1024 * 1024;
 const BUNDLE = /^\s*\{.*"format":\s*"remit-(?:bundle|proof)"/;
 
 export interface Sorted extends Dropped {
-  readonly kind: 'bundle' | 'key' | 'checkpoint' | 'log' | 'unused';
-  /** Why it is not used. */
+  readonly kind: 'bundle' | 'key' | 'checkpoint' | 'log' | 'damaged' | 'unused';
+  /** Why it is damaged or not used. */
   readonly why?: string;
 }
 
@@ -61,6 +62,10 @@ export async function sorted(dropped: Dropped): Promise<Sorted> {
     return { ...dropped, kind: await kindOf(dropped) };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    return { ...dropped, kind: 'unused', why: error.message };
+    return {
+      ...dropped,
+      kind: error instanceof Damaged ? 'damaged' : 'unused',
+      why: error.message,
+    };
   }
 }

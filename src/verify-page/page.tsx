@@ -73,7 +73,8 @@ function Page() {
     };
   });
   const missing = missingFrom(files, answers);
-  const ready = missing.length === 0 && !sorting;
+  const damage = files.flatMap(({ kind, why }) => (kind === 'damaged' && why) || []);
+  const ready = missing.length === 0 && damage.length === 0 && !sorting;
   const check = useJob(
     'verify',
     useMemo(() => (ready ? { files, pasted, ...answers } : null), [ready, files, pasted, answers]),
@@ -84,6 +85,13 @@ function Page() {
   function status() {
     if (sorting) return <Pending {...sorting} />;
     if (files.length === 0) return null;
+    if (damage.length > 0) {
+      return (
+        <Banner tone="bad" title="Not verified">
+          <Lines lines={['The file does not verify.', ...damage]} />
+        </Banner>
+      );
+    }
     if (!ready || question) {
       return (
         <Banner tone="warn" title="Still needed">

@@ -57,6 +57,7 @@ export function Outcome({ verdict, unused }: { verdict: Verdict; unused: number 
               <li key={line}>{printable(line)}</li>
             ))}
           </ul>
+          <p class="quiet">This page takes no flags. Drop your logs and checkpoints above.</p>
         </div>
       )}
     </>

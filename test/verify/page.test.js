@@ -148,7 +148,7 @@ describe.skipIf(!CHROMIUM)('in Chromium, offline', () => {
       expect.arrayContaining(['Verified', 'This leaves out 3 files, marked "Not used" above.']),
     );
     await page.getByRole('button', { name: 'Remove key' }).click();
-    await shows().not.toContain('Verified');
+    await shows().toEqual(['Still needed', expect.stringMatching(/^Add the public key/)]);
   });
 
   test('its policy stops every connection, from the page and from its worker', async () => {
