@@ -18,6 +18,7 @@ export const DESCRIPTIONS: Readonly<Record<string, string>> = {
   time_window: 'Required. When testing is allowed. Both ends are included.',
   emergency_contact: 'Whom to call if something breaks. Optional only for bounty and lab.',
   coordination_contact: 'The defender whom you work with. Required for purple-team.',
+  checkpoints_to: "Who is sent checkpoints: the client's mailbox, or the host of their webhook.",
   rules: 'Prose for people. Remit shows it, and cannot enforce it.',
   rules_of_engagement: 'Rules that the gate enforces.',
   hop_limit: 'How many hosts deep a tester may go. Not enforced.',

@@ -1,7 +1,9 @@
 import { describeDistress } from '../control/wording.js';
 import type { Run } from '../doors/run.js';
 import type { Gate } from '../gate/gate.js';
+import { unreached } from '../ledger/outbox/checkpoints.js';
 import { countdownsAt } from '../monitor/countdowns.js';
+import { lintFaults } from '../policy/roe/messages.js';
 import { quote } from '../policy/scope/messages.js';
 import { tell } from './output.js';
 import { tellOfAlerts } from './tell-of-alerts.js';
@@ -14,6 +16,16 @@ export function announce({ gate, monitor }: Run): void {
   gate.state.events.on('notice', (message) => tell(message));
   explainHoldUps(gate);
   warnOfClosings(gate);
+  warnOfUnreached(gate);
+}
+
+/** Channels belong to one machine, so a team's other machines need their own. */
+function warnOfUnreached({ state: { snapshot, engagement } }: Gate): void {
+  const roe = snapshot.authorization?.roe;
+  for (const recipient of roe ? unreached(roe, engagement.private) : []) {
+    const { message, fix } = lintFaults.unreached(recipient);
+    tell(`Warning: ${message}. ${fix}`);
+  }
 }
 
 /** One gate raises each of these as an alert, and every terminal shows it. */

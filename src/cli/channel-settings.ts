@@ -4,7 +4,13 @@
 import { X509Certificate } from 'node:crypto';
 import { InputError } from '../base/errors.js';
 import { decodeText, readBytes } from '../base/text-file.js';
-import { FORMATS, type Mail, type Settings, TOPICS } from '../ledger/outbox/channels.js';
+import {
+  DEFAULT_TOPICS,
+  FORMATS,
+  type Mail,
+  type Settings,
+  TOPICS,
+} from '../ledger/outbox/channels.js';
 import { ALERT_SEVERITIES } from '../policy/scope/alert-kinds.js';
 import { inputLines } from './input-lines.js';
 import { readPassphrases } from './passphrase.js';
@@ -123,7 +129,7 @@ function readCa(path: string): string[] {
 
 export async function channelSettings(flags: ChannelFlags, text: string): Promise<Settings> {
   const url = await readUrl(text);
-  const words = flags.on ? wordsOf(flags.on) : TOPICS;
+  const words: readonly string[] = flags.on ? wordsOf(flags.on) : DEFAULT_TOPICS;
   const on = TOPICS.filter((topic) => words.includes(topic));
   if (new Set(words).size > on.length)
     throw new InputError(`--on takes these, with commas between: ${TOPICS.join(', ')}.`);
@@ -139,6 +145,10 @@ export async function channelSettings(flags: ChannelFlags, text: string): Promis
     throw new InputError('--to and --from go with a URL that starts with smtps:// or smtp://.');
   const known = SERVICE_URLS.find(([, pattern]) => pattern.test(url.hostname + url.pathname));
   const format = oneOf('--format', FORMATS, flags.format ?? known?.[0] ?? 'json');
+  if (format === 'pagerduty' && on.includes('checkpoints'))
+    throw new InputError(
+      'PagerDuty would page someone for each checkpoint. Send them by email or another webhook.',
+    );
   const href = format === 'pagerduty' ? await withRoutingKey(url, text !== '-') : url.href;
   return { url: href, format, ...common };
 }

@@ -1,8 +1,9 @@
 import type { Engagement } from '../../base/engagement.js';
 import { inspect } from '../../ledger/authority/inspect.js';
+import { unreached } from '../../ledger/outbox/checkpoints.js';
 import { type Diagnostic, diagnosticOn, isError } from '../../policy/roe/diagnostic.js';
 import { Draft } from '../../policy/roe/draft.js';
-import { chainFaults, listFaults } from '../../policy/roe/messages.js';
+import { chainFaults, lintFaults, listFaults } from '../../policy/roe/messages.js';
 import type { ValueDiagnostic } from '../../policy/scope/scope.js';
 import type { Consent } from '../../policy/signatures/list-change.js';
 import type { Inspection } from '../../policy/signatures/verify.js';
@@ -34,6 +35,12 @@ export async function checkAll(
   const all = [...verified.diagnostics];
   if (draft instanceof Draft) {
     const problems = [...windowAndOwner(draft, now), ...checkAttested(engagement, draft.roe)];
+    for (const recipient of unreached(draft.roe, engagement.private))
+      problems.push({
+        ...lintFaults.unreached(recipient),
+        severity: 'error',
+        at: ['checkpoints_to'],
+      });
     for (const diagnostic of draft.lint()) all.push(diagnostic);
     all.push(...problems.map((problem) => draft.file.locate(problem)));
   }

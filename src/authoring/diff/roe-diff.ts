@@ -23,6 +23,7 @@ const ADDING: Record<string, Effect> = {
   delegates: 'widens',
   approvers: 'widens',
   cosigners: 'narrows',
+  checkpoints_to: 'narrows',
 };
 
 export function diffRoes(before: Draft, after: Draft): Change[] {

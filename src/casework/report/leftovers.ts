@@ -20,7 +20,9 @@ export const spentSecrets = (engagement: Engagement): { ca: boolean; channels: n
 export function removeSpentSecrets(engagement: Engagement): void {
   rmSync(join(engagement.private, 'ca.crt'), { force: true });
   rmSync(authorityKey(engagement), { force: true });
-  for (const channel of channelsOf(engagement.private)) removeChannel(channel);
+  // A channel for checkpoints goes once it has taken the last one.
+  for (const channel of channelsOf(engagement.private))
+    if (!channel.settings?.on.includes('checkpoints')) removeChannel(channel);
 }
 
 const OWN_RECORD = /^(?:authz-check-[\d-]+\.json|destruction-certificate\.\w+)$/;

@@ -1,4 +1,4 @@
-import { findEngagement } from '../../base/engagement.js';
+import { type Engagement, findEngagement } from '../../base/engagement.js';
 import { counted } from '../../base/text.js';
 import {
   type Closed,
@@ -7,7 +7,10 @@ import {
   planClose,
 } from '../../casework/report/close.js';
 import { cleanupLines } from '../../casework/report/retention.js';
+import type { Ledger } from '../../ledger/ledger.js';
 import { withLedger } from '../../ledger/open.js';
+import { removeChannel } from '../../ledger/outbox/channels.js';
+import { checkpointChannels, checkpointNotice } from '../../ledger/outbox/checkpoints.js';
 import type { Common } from '../options.js';
 import { confirmDestruction, EXIT, print, printJson, tell } from '../output.js';
 import { withProgress } from '../progress.js';
@@ -69,6 +72,18 @@ function closedLines(plan: ClosePlan, done: Closed): string[] {
   ].filter((line) => typeof line === 'string');
 }
 
+/** It waits for each answer, since the channel is then forgotten. One that fails is kept. */
+async function sendLastCheckpoint(engagement: Engagement, ledger: Ledger) {
+  const { tryOnce } = await import('../../monitor/notify/delivery.js');
+  const sent: { channel: string; error: string | null }[] = [];
+  for (const channel of checkpointChannels(engagement.private)) {
+    const { error } = await tryOnce(channel.settings, await checkpointNotice(ledger, 'close'));
+    if (!error && !ledger.retention.hold) removeChannel(channel);
+    sent.push({ channel: channel.id, error });
+  }
+  return sent;
+}
+
 export function close(flags: Common & { dryRun?: boolean }): Promise<number> {
   const engagement = findEngagement(flags.engagement);
   return withLedger(engagement, async (ledger) => {
@@ -91,9 +106,17 @@ export function close(flags: Common & { dryRun?: boolean }): Promise<number> {
     const done = await withProgress('Report', (progress) =>
       closeEngagement(engagement, ledger, plan, progress),
     );
+    const checkpoints = await sendLastCheckpoint(engagement, ledger);
     const { engagement_id, cleanup_open, not_covered } = plan;
-    if (flags.json) printJson({ engagement_id, ...done, cleanup_open, not_covered });
+    if (flags.json) printJson({ engagement_id, ...done, checkpoints, cleanup_open, not_covered });
     else print(...closedLines(plan, done));
-    return EXIT.yes;
+    for (const { channel, error } of checkpoints) {
+      if (error)
+        tell(
+          `The last checkpoint did not reach channel ${channel}: ${error}. Run "remit close" again to retry, or give it up with "remit notify remove ${channel}".`,
+        );
+      else if (!flags.json) print(`The last checkpoint was delivered by channel ${channel}.`);
+    }
+    return checkpoints.some(({ error }) => error) ? EXIT.no : EXIT.yes;
   });
 }

@@ -10,7 +10,7 @@ import {
   type Settings,
   saveChannel,
 } from '../../ledger/outbox/channels.js';
-import { engagementId } from '../../ledger/outbox/notifier.js';
+import { engagementId } from '../../ledger/outbox/checkpoints.js';
 import { deliveryOf, Outbox } from '../../ledger/outbox/outbox.js';
 import { type ChannelFlags, channelSettings } from '../channel-settings.js';
 import type { Common } from '../options.js';
@@ -72,7 +72,7 @@ export function list(flags: Common): number {
   const all = channelsOf(privateFolder(flags)).map(({ id, folder, settings }) => {
     const outbox = new Outbox(folder);
     const [waiting, unrecorded] = [outbox.waiting().length, outbox.unrecorded().length];
-    if (settings && waiting + unrecorded > 0) outbox.wake();
+    if (settings && (waiting + unrecorded > 0 || outbox.lastTraffic !== null)) outbox.wake();
     return { id, ...shown(settings), waiting, unrecorded, ...outbox.outcomes };
   });
   if (flags.json) printJson(all);

@@ -20,7 +20,11 @@ export function notifyCommands(program: Command, add: Add): void {
       'json, slack, teams, discord or pagerduty, if the URL does not show it',
     )
     .option('--ca <file>', "the certificate of the server's private CA")
-    .option('--on <topics>', 'only these: alerts,approvals,distress,stops,caps,refusals', collect)
+    .option(
+      '--on <topics>',
+      'only these: alerts,approvals,distress,stops,caps,refusals. Or checkpoints, for the client',
+      collect,
+    )
     .option('--min-severity <level>', 'only from this up: low, medium, high or critical')
     .option('--to <addresses>', 'who gets the email', collect)
     .option('--from <address>', "the email's sender, if that is not the login");

@@ -14,7 +14,16 @@ import { join } from 'node:path';
 import { replaceFile } from '../../base/replace-file.js';
 import type { AlertSeverity } from '../../policy/scope/alert-kinds.js';
 
-export const TOPICS = ['alerts', 'approvals', 'distress', 'stops', 'caps', 'refusals'] as const;
+export const DEFAULT_TOPICS = [
+  'alerts',
+  'approvals',
+  'distress',
+  'stops',
+  'caps',
+  'refusals',
+] as const;
+/** Checkpoints are for the client, so a channel gets them only if it asks. */
+export const TOPICS = [...DEFAULT_TOPICS, 'checkpoints'] as const;
 export type Topic = (typeof TOPICS)[number];
 
 export const FORMATS = ['json', 'slack', 'teams', 'discord', 'pagerduty'] as const;
@@ -78,7 +87,7 @@ export function channelsOf(privateFolder: string): Channel[] {
 }
 
 /** A mail server's password may change, and one server may have several lists. */
-function identityOf({ url, mail }: Settings): string {
+export function identityOf({ url, mail }: Settings): string {
   const { protocol, username, host } = new URL(url);
   return mail ? [protocol, username, host, ...mail.to.toSorted()].join(' ') : url;
 }

@@ -5,6 +5,7 @@ import type { AlertSeverity } from '../../policy/scope/alert-kinds.js';
 import type { DecisionEvent, LedgerEvent, LedgerRecord } from '../../records/events.js';
 import type { Committed, Ledger, Watcher } from '../ledger.js';
 import { channelsOf, type Topic } from './channels.js';
+import { checkpointChannels, checkpointNotice, engagementId, sentMeter } from './checkpoints.js';
 import { type Burst, type Notice, Outbox } from './outbox.js';
 import { isAtLeast, severityOf } from './severity.js';
 
@@ -26,7 +27,7 @@ const BURST = 20;
 const CALM = 5;
 const SPAN_MS = 60_000;
 const BURST_METER = 'refusal burst';
-/** How long it is trusted that no channel wants refusals. */
+/** How long it is trusted that no channel wants refusals, and how often traffic is noted. */
 const RECHECK_MS = 1000;
 
 export interface Refusals {
@@ -61,8 +62,10 @@ export class Notifier implements Watcher {
   readonly #ledger: Ledger;
   readonly #folder: string;
   readonly #uncounted: LedgerRecord<DecisionEvent>[] = [];
-  #counting: Promise<unknown> = Promise.resolve();
+  #working: Promise<unknown> = Promise.resolve();
   #unwantedUntil = 0;
+  #trafficTimer: NodeJS.Timeout | undefined;
+  #unnoted = false;
 
   constructor(ledger: Ledger, privateFolder: string) {
     this.#ledger = ledger;
@@ -73,6 +76,8 @@ export class Notifier implements Watcher {
     let wanted: boolean | undefined;
     for (const { event, leaf } of records) {
       if (event.type === 'alert' && event.quiet) continue;
+      if (event.type === 'decision' && !event.advisory) this.#sawTraffic();
+      if (event.type === 'authorization') this.#later(() => this.#sendCheckpoints());
       const topic = TOPIC_OF[event.type];
       if (topic) {
         const record = JSON.parse(leaf) as LedgerRecord;
@@ -80,14 +85,51 @@ export class Notifier implements Watcher {
       }
       if (event.type !== 'decision' || !isAlarming(event)) continue;
       wanted ??= this.#wantsRefusals();
-      if (wanted && this.#uncounted.push(JSON.parse(leaf)) === 1) {
-        this.#counting = this.#counting.then(() => this.#count()).catch(() => {});
-      }
+      if (wanted && this.#uncounted.push(JSON.parse(leaf)) === 1) this.#later(() => this.#count());
     }
   }
 
   async settled(): Promise<void> {
-    await this.#counting;
+    clearTimeout(this.#trafficTimer);
+    if (this.#unnoted) this.#noteTraffic();
+    await this.#working;
+  }
+
+  #later(work: () => Promise<void>): void {
+    this.#working = this.#working.then(work).catch(() => {});
+  }
+
+  /** Notes the first traffic at once, and the rest each second. */
+  #sawTraffic(): void {
+    this.#unnoted = true;
+    if (this.#trafficTimer) return;
+    this.#trafficTimer = setTimeout(() => {
+      this.#trafficTimer = undefined;
+      if (this.#unnoted) this.#sawTraffic();
+    }, RECHECK_MS).unref();
+    this.#noteTraffic();
+  }
+
+  #noteTraffic(): void {
+    this.#unnoted = false;
+    try {
+      for (const { folder } of checkpointChannels(this.#folder)) {
+        const outbox = new Outbox(folder);
+        outbox.noteTraffic();
+        outbox.wake();
+      }
+    } catch {
+      // It was removed meanwhile, or the disk is full.
+    }
+  }
+
+  async #sendCheckpoints(): Promise<void> {
+    for (const { folder, settings } of checkpointChannels(this.#folder)) {
+      const [outbox, meter] = [new Outbox(folder), sentMeter(this.#ledger, settings)];
+      outbox.put(await checkpointNotice(this.#ledger, 'authorization'));
+      await this.#ledger.write((tx) => tx.setMeter(meter, String(tx.now)));
+      outbox.wake();
+    }
   }
 
   #wantsRefusals(): boolean {
@@ -142,6 +184,3 @@ export class Notifier implements Watcher {
     }
   }
 }
-
-export const engagementId = ({ control }: Ledger): string | null =>
-  control.findLast((record) => record.type === 'authorization')?.engagement_id ?? null;

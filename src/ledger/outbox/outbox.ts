@@ -1,7 +1,15 @@
 // What waits to be sent to one channel: a file for each notice. One detached sender at a time
 // empties it, so no command waits for the network, and none need stay alive for a retry.
 
-import { closeSync, openSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
+import {
+  closeSync,
+  openSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { childEnvironment } from '../../base/child-environment.js';
@@ -21,9 +29,22 @@ export interface Burst {
   readonly reason: string;
 }
 
+/** `index` is that of the last record that the signed `note` covers. */
+export interface CheckpointNews {
+  readonly type: 'checkpoint';
+  readonly index: number;
+  readonly time: string;
+  readonly occasion: 'authorization' | 'traffic' | 'close';
+  readonly note: string;
+}
+
 export interface Notice {
   readonly engagement: string | null;
-  readonly subject: LedgerRecord | Burst | { type: 'test'; index: null; time: string };
+  readonly subject:
+    | LedgerRecord
+    | Burst
+    | CheckpointNews
+    | { type: 'test'; index: null; time: string };
 }
 
 /** A delivery that is not yet on record, and the time of the record that it told of. */
@@ -63,14 +84,29 @@ const SENDER = fileURLToPath(new URL('../../monitor/notify/sender.js', import.me
 export class Outbox {
   readonly folder: string;
   readonly #lock: string;
+  readonly #traffic: string;
 
   constructor(folder: string) {
     this.folder = folder;
     this.#lock = join(folder, 'sender.lock');
+    this.#traffic = join(folder, 'traffic');
   }
 
   put(notice: Notice): void {
     writeJson(this.#path(notice.subject, '.notice'), notice);
+  }
+
+  /** When there last was traffic that no checkpoint of this channel covers. */
+  get lastTraffic(): number | null {
+    return statSync(this.#traffic, { throwIfNoEntry: false })?.mtimeMs ?? null;
+  }
+
+  noteTraffic(): void {
+    writeFileSync(this.#traffic, '\n', { mode: 0o600 });
+  }
+
+  forgetTraffic(): void {
+    rmSync(this.#traffic, { force: true });
   }
 
   /** Paths, in the ledger's order. */
@@ -92,7 +128,9 @@ export class Outbox {
   settle(settings: Settings, subject: Notice['subject'], attempt: Attempt): void {
     const [{ type, index, time }, { error }] = [subject, attempt];
     const event = deliveryOf(basename(this.folder), settings, index, attempt);
-    writeJson(this.#path(subject, '.receipt'), { event, time } satisfies Receipt);
+    // The client's copy of a checkpoint is its receipt. A record of it would be one that none covers.
+    if (type !== 'checkpoint')
+      writeJson(this.#path(subject, '.receipt'), { event, time } satisfies Receipt);
     const before = this.outcomes;
     const which = { time: event.at, event: type, record: index };
     const change =
@@ -141,8 +179,9 @@ export class Outbox {
     rmSync(this.#lock, { force: true });
   }
 
-  #path({ index }: Notice['subject'], ending: string): string {
-    return join(this.folder, `${String(index).padStart(12, '0')}${ending}`);
+  #path({ type, index }: Notice['subject'], ending: string): string {
+    const kind = type === 'checkpoint' ? '.signed' : '';
+    return join(this.folder, `${String(index).padStart(12, '0')}${kind}${ending}`);
   }
 
   #paths(ending: string): string[] {

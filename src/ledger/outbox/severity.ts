@@ -3,7 +3,9 @@
 import { ALERT_SEVERITIES, type AlertSeverity } from '../../policy/scope/alert-kinds.js';
 import type { LedgerEvent } from '../../records/events.js';
 
-const OF_TYPE: { [Type in LedgerEvent['type'] | 'refusal_burst' | 'test']?: AlertSeverity } = {
+const OF_TYPE: {
+  [Type in LedgerEvent['type'] | 'refusal_burst' | 'checkpoint' | 'test']?: AlertSeverity;
+} = {
   stop: 'critical',
   // Whoever heard of a stop must hear of its end.
   resume: 'critical',
@@ -25,7 +27,7 @@ const OF_DISTRESS = {
 
 /** Null for what is routine. */
 export function severityOf(
-  event: LedgerEvent | { readonly type: 'refusal_burst' | 'test' },
+  event: LedgerEvent | { readonly type: 'refusal_burst' | 'checkpoint' | 'test' },
 ): AlertSeverity | null {
   if (event.type === 'alert') return event.severity;
   return event.type === 'distress' ? OF_DISTRESS[event.state] : (OF_TYPE[event.type] ?? null);

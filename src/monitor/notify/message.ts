@@ -1,6 +1,6 @@
 // What a channel is told. Each field is picked by name, so nothing that a record gains later leaks.
 
-import { printable } from '../../base/text.js';
+import { counted, printable } from '../../base/text.js';
 import {
   alertSentence,
   answerCommands,
@@ -29,7 +29,15 @@ const prose = (text: string): string =>
       ),
   );
 
-function tell(subject: Notice['subject']): [text: string, details: object] {
+type Details = { readonly checkpoint?: string } & Record<string, unknown>;
+
+const OCCASIONS = {
+  authorization: 'The ROE was authorized',
+  traffic: 'There has been testing',
+  close: 'The engagement was closed',
+};
+
+function tell(subject: Notice['subject']): [text: string, details: Details] {
   switch (subject.type) {
     case 'proposal': {
       const { index, actor, action, expires } = subject;
@@ -87,6 +95,13 @@ function tell(subject: Notice['subject']): [text: string, details: object] {
         { count, seconds, host, reason },
       ];
     }
+    case 'checkpoint': {
+      const { occasion, index, note } = subject;
+      return [
+        `${OCCASIONS[occasion]}. Keep this checkpoint of the first ${counted(index + 1, 'record')}, which will show any later change to them`,
+        { occasion, checkpoint: note },
+      ];
+    }
     default:
       return ['This is a test of the channel', {}];
   }
@@ -110,14 +125,17 @@ export function fieldsOf({ engagement, subject }: Notice) {
 }
 
 export function letterFor(notice: Notice): { subject: string; text: string } {
-  const { text, next_step: step, ...facts } = fieldsOf(notice);
-  const mark = [facts.severity?.toUpperCase() ?? 'TEST', step && 'action needed'].filter(Boolean);
+  const { text, next_step: step, checkpoint, ...facts } = fieldsOf(notice);
+  const mark = [
+    facts.severity?.toUpperCase() ?? facts.event.toUpperCase(),
+    step && 'action needed',
+  ].filter(Boolean);
   const lines = Object.entries(facts)
     .filter(([, value]) => value !== null && value !== undefined)
     .map(([name, value]) => printable(`${name}: ${value}`));
   return {
     // A mail reader would decode "=?…?=" in a header: RFC 2047.
     subject: `[${mark.join(', ')}] ${clip(text, MAX_SUBJECT).replaceAll('=?', '= ?')}`,
-    text: `${[text, step && `What to do: ${step}`, lines.join('\n')].filter(Boolean).join('\n\n')}\n`,
+    text: `${[text, step && `What to do: ${step}`, checkpoint?.trimEnd(), lines.join('\n')].filter(Boolean).join('\n\n')}\n`,
   };
 }

@@ -12,8 +12,11 @@ export interface Service {
   verdict?(status: number, reply: string): number | null;
 }
 
-const lineOf = ({ severity, text, next_step: step }: Fields, length: number): string =>
-  clip(`${severity ? `[${severity}] ` : ''}${text}${step ? `\n${step}` : ''}`, length);
+function lineOf({ severity, text, next_step: step, checkpoint }: Fields, length: number): string {
+  const whole = checkpoint ? `\n${checkpoint.trimEnd()}` : '';
+  const line = `${severity ? `[${severity}] ` : ''}${text}${step ? `\n${step}` : ''}`;
+  return clip(line, length - whole.length) + whole;
+}
 
 /** https://api.slack.com/docs/message-formatting */
 const slack: Service = {
@@ -38,7 +41,9 @@ const slack: Service = {
 const teams: Service = {
   body(fields) {
     // A message takes 28 KB. A TextRun, unlike a TextBlock, is not read as Markdown.
-    const body = lineOf(fields, 2000)
+    // Each line is a block of its own, and a checkpoint must stay in one piece.
+    const checkpoint = fields.checkpoint?.replace(/\n+/g, ' ');
+    const body = lineOf({ ...fields, ...(checkpoint && { checkpoint }) }, 2000)
       .split('\n')
       .map((text) => ({ type: 'RichTextBlock', inlines: [{ type: 'TextRun', text }] }));
     const $schema = 'http://adaptivecards.io/schemas/adaptive-card.json';

@@ -1,4 +1,5 @@
 // Everything that is said about an ROE, its signature and the authorizer list.
+import { shellWord } from '../../base/text.js';
 import { type DiagnosticText, note, quote } from '../scope/messages.js';
 
 export const fileFaults = {
@@ -206,6 +207,13 @@ export const lintFaults = {
     'a SaaS engagement has no "vendor_notification"',
     "The client's permission is not the vendor's. Record that the vendor was told, or its testing policy.",
   ),
+  unreached: (recipient: string): DiagnosticText =>
+    note(
+      `checkpoints are to go to ${recipient}, and no channel on this machine sends them there`,
+      recipient.includes('@')
+        ? `Add your mail server: remit notify add smtps://USER@HOST --to ${shellWord(recipient)} --on checkpoints`
+        : 'Ask the client for the URL, and paste it into: remit notify add - --on checkpoints',
+    ),
   hopLimit: note(
     '"hop_limit" is signed, but not enforced',
     'Remit cannot see hops behind a target.',

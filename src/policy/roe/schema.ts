@@ -181,6 +181,17 @@ const enforced = z.strictObject({
   required_headers: z.record(text, text).optional(),
 });
 
+/** The ROE goes into the bundle, and the rest of a webhook's URL is often its password. */
+const recipient = z.preprocess(
+  lower,
+  z
+    .string()
+    .regex(
+      /^(?:[^\s@<>/:,;]+@[a-z\d.-]+|(?:https?:\/\/)?(?:[a-z\d.-]+|\[[\da-f:]+\])(?::\d+)?\/?)$/,
+      "one email address, or only a webhook's host, such as hooks.slack.com (the rest of its URL is a secret)",
+    ),
+);
+
 /** Signed and shown, with no form that Remit asks for. */
 const prose = z.unknown().optional();
 
@@ -202,6 +213,7 @@ export const roeSchema = z.strictObject({
   time_window: z.strictObject({ start: text.optional(), end: text.optional() }).optional(),
   emergency_contact: contact.optional(),
   coordination_contact: contact.optional(),
+  checkpoints_to: listOf(recipient).optional(),
   rules: listOf(text).optional(),
   rules_of_engagement: enforced.optional(),
   hop_limit: z.number().int().nonnegative().optional(),
