@@ -153,6 +153,9 @@ emergency_contact:
   name:
   phone:
 
+# Who is sent proof of the record as it grows: the client's mailbox, or their webhook's host.
+# checkpoints_to: soc@acme.example
+
 # Prose for people. Remit shows it, and cannot enforce it.
 rules:
   # - All findings are confidential until the report is delivered.

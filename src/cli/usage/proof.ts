@@ -18,7 +18,7 @@ export function proofCommands(_program: Command, add: Add): void {
     ),
   )
     .option('--signers <file>', "the client's own public keys (repeatable)", collect)
-    .option('--checkpoint <file>', 'also check against this saved checkpoint (repeatable)', collect)
+    .option('--checkpoint <file>', 'a file or folder of saved checkpoints (repeatable)', collect)
     .option('--logs <file...>', 'compare the ledger with your own access or connection logs')
     .option('--from <address...>', "the tester's addresses or ranges, as those logs have them")
     .option('--host <host...>', 'whose the logs are, where they do not say');

@@ -13,7 +13,7 @@ Checks a bundle, or the proof of one record, and replays what it allowed.
 
 Options:
   --signers <file>     the client's own public keys (repeatable)
-  --checkpoint <file>  also check against this saved checkpoint (repeatable)
+  --checkpoint <file>  a file or folder of saved checkpoints (repeatable)
   --logs <file...>     compare the ledger with your own access or connection logs
   --from <address...>  the tester's addresses or ranges, as those logs have them
   --host <host...>     whose the logs are, where they do not say
