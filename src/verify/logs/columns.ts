@@ -23,7 +23,7 @@ function rowOf(names: readonly string[], values: readonly unknown[]): Row {
 /** A line with more or fewer values than names has no row, since any of them may be misplaced. */
 export function tableRow(text: string, names: readonly string[]): Row | undefined {
   // IIS writes a sender's quotes as they came, so quotes count only where plain splitting fails.
-  const plain = text.includes('\t') ? text.split('\t') : text.trim().split(/ +/);
+  const plain = text.split(text.includes('\t') ? '\t' : / +/);
   const values = plain.length === names.length ? plain : text.match(FIELD);
   return values?.length === names.length ? rowOf(names, values) : undefined;
 }

@@ -8,8 +8,9 @@ import type { LogLine } from './line.js';
 import { addressesIn, addressIn, hostIn, numberIn, pathIn, timeIn } from './values.js';
 
 const QUOTED = String.raw`[^"\\]*(?:\\.[^"\\]*)*`;
+/** A few servers leave the quotes in a request as they came. */
 const ENTRY = new RegExp(
-  String.raw` \[([^[\]]{20,40})\] "(${QUOTED})" (\d{3}|-)(?= |$)(?: \S+ "${QUOTED}" "${QUOTED}" (.*))?`,
+  String.raw` \[([^[\]]{20,40})\] "(${QUOTED}|.{0,8192}?)" (\d{3}|-)(?= |$)(?: \S+ "${QUOTED}" "${QUOTED}" (.*))?`,
   's',
 );
 const REQUEST = /^([\w!#$%&'*+.^`|~-]+) +(\S+)/;

@@ -24,7 +24,7 @@ class Parser {
     const unread: { number: number; text: string }[] = [];
     for (const raw of texts) {
       const number = ++this.#number;
-      const text = raw.slice(0, MAX_LINE).trimStart();
+      const text = raw.slice(0, MAX_LINE).trim();
       if (text === '') continue;
       const line = raw.length > MAX_LINE ? undefined : this.#entry(text, number);
       if (line) lines.push(line);
