@@ -11,6 +11,9 @@ const escaped = (character: string): string =>
 /** One line that is safe to print on a terminal. */
 export const printable = (text: string): string => text.replace(UNSAFE, escaped);
 
+/** For a reader that knows no UTF-8. */
+export const asciiOnly = (text: string): string => text.replace(/[^\0-\x7f]+/g, escaped);
+
 /** JSON that is safe to print on a terminal, and parses to the same value. */
 export const printableJson = (value: unknown, indent?: number): string =>
   JSON.stringify(value, null, indent).split('\n').map(printable).join('\n');

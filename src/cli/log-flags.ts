@@ -9,7 +9,7 @@ import { type Common, timeFlag } from './options.js';
 type Valued = 'target' | 'reason' | 'tool' | 'door' | 'type' | 'since' | 'until' | 'tail';
 export type Flags = Common &
   Partial<Record<Valued | 'around' | 'within', string>> &
-  Partial<Record<'allowed' | 'refused' | 'follow' | 'csv', boolean>>;
+  Partial<Record<'allowed' | 'refused' | 'follow' | 'csv' | 'oplog', boolean>>;
 
 /** What would make an answer to --around leave traffic out. */
 const NOT_WITH_AROUND = [
@@ -24,6 +24,8 @@ const NOT_WITH_AROUND = [
   'tool',
   'door',
 ] as const;
+
+const NOT_WITH_OPLOG = ['csv', 'json', 'around', 'tail', 'follow', 'type'] as const;
 
 export function moment(flag: string, text: string, edge: 'start' | 'end'): number {
   const ago = parseSpan(text);
@@ -57,6 +59,8 @@ export function checkFlags(flags: Flags): void {
   if (flags.allowed && flags.refused)
     throw new InputError('Give --allowed or --refused, or neither for both.');
   if (flags.csv && flags.json) throw new InputError('Give --csv or --json, not both.');
+  const other = flags.oplog && NOT_WITH_OPLOG.find((name) => flags[name] !== undefined);
+  if (other) throw new InputError(`--oplog writes its own CSV of commands. Leave out --${other}.`);
   if (flags.around === undefined) {
     if (flags.within !== undefined) throw new InputError('--within needs --around TIME.');
     return;

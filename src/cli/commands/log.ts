@@ -2,7 +2,7 @@ import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { wordsOf } from '../../agent/chain.js';
 import { type Engagement, findEngagement } from '../../base/engagement.js';
-import { printable } from '../../base/text.js';
+import { counted, printable } from '../../base/text.js';
 import { Answer } from '../../casework/report/around.js';
 import { type LogFilter, logLine, matches } from '../../casework/report/log.js';
 import {
@@ -11,6 +11,7 @@ import {
   LogEntries,
   type Range,
 } from '../../casework/report/log-entries.js';
+import { oplogCsv } from '../../casework/report/oplog.js';
 import { pathOf } from '../../casework/report/request-path.js';
 import { targetFilter } from '../../casework/report/target-filter.js';
 import {
@@ -88,6 +89,21 @@ function lineOf(
   return flags.csv ? csvRow(row) : JSON.stringify(row);
 }
 
+async function writeOplog(
+  engagement: Engagement,
+  filter: LogFilter,
+  out: string | undefined,
+): Promise<void> {
+  const withKeys = await openLedger(engagement);
+  try {
+    const { csv, rows } = await oplogCsv(withKeys, filter);
+    emit(csv, out);
+    if (out !== undefined) print(`Wrote ${counted(rows, 'command')} to ${out}.`);
+  } finally {
+    await withKeys.close();
+  }
+}
+
 async function show(engagement: Engagement, ledger: LedgerReader, flags: Flags): Promise<void> {
   const { target } = flags;
   const about: LogFilter = {
@@ -100,6 +116,7 @@ async function show(engagement: Engagement, ledger: LedgerReader, flags: Flags):
   };
   const { since, until } = period(flags);
   const filter = { ...about, since, until };
+  if (flags.oplog) return writeOplog(engagement, filter, flags.out);
   const asked = flags.around !== undefined;
   const leaves = flags.json && !asked;
   const wanted: Wanted = (record) =>

@@ -31,6 +31,7 @@ export function reviewCommands(_program: Command, add: Add): void {
     .option('--around <time>', 'answer "was that you?" for this time, or this long ago')
     .option('--within <span>', 'with --around, this long before and after (default: 5m)')
     .option('--csv', 'print each decision as a row of CSV')
+    .option('--oplog', "print each command as a row of Ghostwriter's oplog CSV")
     .option('--out <file>', 'write it here')
     .option('--tail <n>', 'only the last n')
     .option('-f, --follow', 'go on as records are written');
