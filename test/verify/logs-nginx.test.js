@@ -18,6 +18,7 @@ async function startNginx() {
   writeFileSync(
     join(folder, 'nginx.conf'),
     `daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
+    env FAKETIME; env FAKETIME_SHARED;
     http {
       access_log access.log; ${temporary.map((name) => `${name}_temp_path ${name};`).join(' ')}
       server { listen 127.0.0.1:${port}; return 200 "ok"; }

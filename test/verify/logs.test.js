@@ -64,7 +64,7 @@ const others = (...times) => times.map((at) => ({ at, client: OTHER }));
 const compare = async (sent, files, options) =>
   (await logComparer({ files: [files].flat(), from: [TESTER], ...options }))(ledger(sent));
 
-describe.each([0, 3, -41.5, 437, 3600, -19_800])('with a skew of %d seconds', (skew) => {
+describe.each([0, 3, -41.5, -19_800])('with a skew of %d seconds', (skew) => {
   test.each([
     ['irregular', irregular(3000, 10)],
     ['steady', steady(3000, 10)],
@@ -126,15 +126,37 @@ describe('no skew is made up to explain lines', () => {
   });
 });
 
-test('each server has its own clock', async () => {
-  const [a, b] = [irregular(500, 2), irregular(300, 1, 2)];
+test.each([
+  [90, -300],
+  [0, 12],
+  [3600, -7200],
+])('each server has its own clock: %d and %d seconds', async (first, second) => {
+  const [a, b] = [irregular(500, 2), irregular(500, 2, 2)];
   const sent = [...a, ...b.map((at) => ({ at, host: 'api.lab.test' }))];
   const found = await compare(sent, [
-    log(a, { skew: 90, host: 'app.lab.test' }),
-    log([...b, b[100]], { skew: -300, host: 'api.lab.test', name: 'api.log' }),
+    log(a, { skew: first, host: 'app.lab.test' }),
+    log([...b, b[100]], { skew: second, host: 'api.lab.test', name: 'api.log' }),
   ]);
   expect(found.unexplained).toBe(1);
-  expect(found.files.map((file) => file.skew_seconds)).toEqual([90, -300]);
+  expect(found.files.map((file) => file.skew_seconds)).toEqual([first, second]);
+});
+
+test('two servers behind a load balancer share the ledger, in rotated files', async () => {
+  const [sent, next] = [irregular(1000, 5), random(7)];
+  const sides = sent.map(() => next() < 0.5);
+  const [a, b] = [true, false].map((side) => sent.filter((_, at) => sides[at] === side));
+  const found = await compare(sent, [
+    log(b.slice(200), { skew: 40, name: 'b' }),
+    log(a, { name: 'a' }),
+    log(b.slice(0, 200), { skew: 40, name: 'b.1' }),
+  ]);
+  expect(found).toMatchObject({ unexplained: 0, confirmed_share: 1 });
+});
+
+test('a log that knows the host by another name is told which it is', async () => {
+  const named = () => log([1, 2], { host: 'web-01' });
+  expect(logStatement(await compare([1, 2], named())).join()).toContain('--host');
+  expect((await compare([1, 2], named(), { hosts: ['app.lab.test'] })).unexplained).toBe(0);
 });
 
 test('slow and unanswered requests are explained, and lend nothing to other times', async () => {

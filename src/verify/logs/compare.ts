@@ -13,7 +13,7 @@ import { firstWhere, type Traffic } from './traffic.js';
 export const SLACK_MS = 5000;
 /** A slower request is logged so late that it would pass for skew. */
 const PROMPT_MS = 2000;
-const MAX_CLOCKS = 8;
+const MAX_REMEASURED = 16;
 const MAX_LISTED = 1000;
 const MAX_NUMBERS = 20;
 
@@ -86,7 +86,7 @@ export async function logComparer({ files, from, hosts = [] }: LogOptions) {
       const view = (kind === 'request' ? requestView : connectionView)(traffic, lines, hosts);
       return new Comparison(traffic, lines, view).run();
     });
-    const sum = (key: Exclude<keyof Tally, 'listed'>): number =>
+    const sum = (key: Exclude<keyof Tally, 'listed' | 'byFile'>): number =>
       parts.reduce((total, part) => total + part[key], 0);
     const suspect = lines.files.reduce((total, file) => total + file.suspect, 0);
     const described = lines.files.map(describe);
@@ -125,6 +125,8 @@ const earliest = (listed: Unexplained[]): Unexplained[] =>
 
 type Tally = Record<'unchecked' | 'unexplained' | 'ledger' | 'covered' | 'confirmed', number> & {
   listed: Unexplained[];
+  /** The unexplained lines of each file that has any. */
+  byFile: Map<LogFile, number>;
 };
 
 /** Positions that have a lane, in order of lane and then of time. */
@@ -163,6 +165,7 @@ class Comparison {
   readonly #lines: TestersLines;
   readonly #view: View;
   readonly #entries: Lanes;
+  /** 1 for each entry that has a line. */
   readonly #used: Uint8Array;
   readonly #windows: Windows;
 
@@ -182,20 +185,26 @@ class Comparison {
     let lanes = this.#lanes();
     const all = new Set<LogFile>();
     for (const line of lanes.all) all.add(this.#fileOf(line));
-    let [files, tally] = [all, null as Tally | null];
-    // Files share a clock until that leaves most of a file unexplained. Those are measured again.
-    for (let clock = 0; clock < MAX_CLOCKS && files.size > 0; clock++) {
-      const skew = this.#measure(lanes, files);
-      if (skew === null) break;
-      for (const file of files) file.skew = skew;
-      lanes = this.#lanes();
-      const balance = new Map<LogFile, number>();
-      tally = this.#match(lanes, balance);
-      const others = [...files].filter((file) => (balance.get(file) as number) < 0);
-      if (others.length === files.size) break;
-      files = new Set(others);
+    const shared = this.#measure(lanes, all);
+    for (const file of all) file.skew = shared;
+    let tally = this.#match(lanes);
+    // Files with unexplained lines may be another server's. They are measured together, then apart.
+    const troubled = [...tally.byFile].sort((a, b) => b[1] - a[1]).map(([file]) => file);
+    const groups = [...(troubled.length > 1 ? [troubled] : []), ...troubled.map((file) => [file])];
+    for (const group of groups.slice(0, MAX_REMEASURED)) {
+      if (group.length === all.size || !group.some((file) => tally.byFile.has(file))) continue;
+      const before = group.map(({ skew }) => skew);
+      const skew = this.#measure(lanes, new Set(group));
+      if (skew === null || before.every((old) => Math.abs((old ?? 0) - skew) < 1000)) continue;
+      const { unexplained } = tally;
+      const matchWith = (skews: (number | null)[]): void => {
+        for (const [at, file] of group.entries()) file.skew = skews[at] ?? null;
+        lanes = this.#lanes();
+        tally = this.#match(lanes);
+      };
+      matchWith(group.map(() => skew));
+      if (tally.unexplained >= unexplained) matchWith(before);
     }
-    tally ??= this.#match(lanes, new Map());
     this.#countLedger(lanes, [...all], tally);
     return tally;
   }
@@ -212,18 +221,17 @@ class Comparison {
     return new Lanes(this.#lines.size, this.#view.laneOfLine, this.#timeOf);
   }
 
-  /** Only entries that no other file has confirmed are evidence. */
   #measure(lanes: Lanes, files: ReadonlySet<LogFile>): number | null {
     const traffic = this.#traffic;
     const mine = (line: number): boolean => files.has(this.#fileOf(line));
     const wanted = new Uint8Array(traffic.size);
     for (const [lane, lines] of lanes)
       if (lines.some(mine)) for (const entry of this.#entries.in(lane)) wanted[entry] = 1;
-    const free = this.#entries.all.filter(
-      (entry) => wanted[entry] && !this.#used[entry] && this.#view.expects(entry),
+    const sent = this.#entries.all.filter(
+      (entry) => wanted[entry] && this.#view.expects(entry),
     );
-    const prompt = free.filter((entry) => this.#view.end(entry) - traffic.start(entry) < PROMPT_MS);
-    const entries = prompt.length * 10 > free.length ? prompt : free;
+    const prompt = sent.filter((entry) => this.#view.end(entry) - traffic.start(entry) < PROMPT_MS);
+    const entries = prompt.length * 10 > sent.length ? prompt : sent;
     const times = (some: Uint32Array, timeOf: (at: number) => number): Float64Array =>
       new Float64Array(some.length).map((_, at) => timeOf(some[at] as number)).sort();
     return measureSkew({
@@ -234,16 +242,17 @@ class Comparison {
     });
   }
 
-  /** `balance` gets each file's explained lines less its unexplained ones. */
-  #match(lanes: Lanes, balance: Map<LogFile, number>): Tally {
+  #match(lanes: Lanes): Tally {
     const [traffic, view, used, timeOf] = [this.#traffic, this.#view, this.#used, this.#timeOf];
     const tally: Tally = {
       ...{ unchecked: 0, unexplained: 0, ledger: 0, covered: 0, confirmed: 0 },
       listed: [],
+      byFile: new Map(),
     };
-    const weigh = (lines: Iterable<number>, weight: number): void => {
-      for (const line of lines)
-        balance.set(this.#fileOf(line), (balance.get(this.#fileOf(line)) ?? 0) + weight);
+    const take = (lines: Uint32Array, entries: Uint32Array): number => {
+      const pairing = pair(lines, timeOf, entries, this.#windows);
+      for (const entry of pairing.used) used[entry] = 1;
+      return pairing.left.length;
     };
     const whileOpen = { ...this.#windows, closes: (at: number) => traffic.end(at) + SLACK_MS };
     const covers = new Map<number, (time: number) => boolean>();
@@ -255,20 +264,17 @@ class Comparison {
     for (const [lane, all] of lanes) {
       const entries = this.#entries.in(lane);
       const lines = all.filter((line) => !covered(line));
-      const first = pair(lines, timeOf, entries, this.#windows);
-      for (const entry of first.used) used[entry] = 1;
-      if (first.left.length > 0) {
+      if (take(lines, entries) > 0) {
         const left = this.#locate(lines, entries);
-        tally.unexplained += first.left.length;
+        tally.unexplained += left.length;
+        for (const file of left.map((line) => this.#fileOf(line)))
+          tally.byFile.set(file, (tally.byFile.get(file) ?? 0) + 1);
         tally.listed.push(...this.#list(left, lines, entries));
         if (tally.listed.length > 2 * MAX_LISTED) tally.listed = earliest(tally.listed);
       }
+      if (lines.length === all.length) continue;
       const spare = entries.filter((entry) => !used[entry]);
-      const second = pair(all.filter(covered), timeOf, spare, this.#windows);
-      for (const entry of second.used) used[entry] = 1;
-      tally.unchecked += second.left.length;
-      weigh(all, 1);
-      weigh(first.left, -2);
+      tally.unchecked += take(all.filter(covered), spare);
     }
     return tally;
   }
@@ -288,8 +294,10 @@ class Comparison {
         opens: (entry) => traffic.start(entry) - 999 - reach,
         closes: (entry) => traffic.start(entry) + reach,
       });
-      for (const entry of near.used) this.#used[entry] = 2;
-      spare = spare.filter((entry) => this.#used[entry] === 1);
+      const taken = Uint32Array.from(near.used).sort();
+      const place = (entry: number): number =>
+        firstWhere(taken.length, (at) => (taken[at] as number) >= entry);
+      spare = spare.filter((entry) => taken[place(entry)] !== entry);
       left = near.left;
     }
     return [...left, ...beyond].sort((a, b) => this.#timeOf(a) - this.#timeOf(b));

@@ -117,7 +117,7 @@ export function requestView(traffic: Traffic, lines: TestersLines, hosts: readon
   const named = new Map<string | undefined, Site[]>();
   for (const site of sites)
     for (const name of new Set([...site.names, ...site.addresses]))
-      if (name) named.set(name, [...(named.get(name) ?? []), site]);
+      if (name) (named.get(name) ?? named.set(name, []).get(name))?.push(site);
   /** Behind a load balancer a log has another port than the one that was asked for. */
   const onPort = (some: Site[], port: number | undefined): Site[] => {
     const exact = some.filter((site) => site.port === webPort(port ?? 0));
@@ -134,12 +134,10 @@ export function requestView(traffic: Traffic, lines: TestersLines, hosts: readon
   });
   const sitesFor = ({ host, address, port, file }: Seen): Site[] => {
     const found = onPort(named.get(host ?? address) ?? [], port);
-    if (host === undefined && found.length > 0 && chosen.length > 0) {
-      const both = found.filter((site) => chosen.includes(site));
-      return both.length > 0 ? both : found;
-    }
-    if (found.length > 0 || host !== undefined) return found;
-    if (chosen.length > 0) return onPort(chosen, port);
+    const both = found.filter((site) => chosen.includes(site));
+    if (found.length > 0) return both.length > 0 ? both : found;
+    // A server may log a name of its own, or an address behind NAT.
+    if (chosen.length > 0 || host !== undefined) return onPort(chosen, port);
     const possible = onPort(targets, port);
     if (possible.length > 1) throw new WhichHost(file, labels(possible));
     return possible;

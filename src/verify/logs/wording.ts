@@ -37,6 +37,9 @@ export function logStatement(logs: LogComparison): string[] {
     unseen.length > 0 && `No line is from ${unseen.join(' or ')}. Check that for a mistake.`,
     unread > 0 && `${counted(unread, 'line')} of other senders could not be read.`,
     logs.ledger > 0 && confirmation(logs),
+    logs.ledger > 0 &&
+      logs.covered === 0 &&
+      'If your logs know a host by another name or address than the ledger, say which it is with --host.',
     ...clocks(logs),
   ].filter((line) => line !== false);
 }
