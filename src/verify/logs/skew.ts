@@ -81,7 +81,10 @@ function bestNear(patterns: Patterns, centre: number, reach: number, step: numbe
   return best[best.length >> 1] as Fit;
 }
 
-/** The seconds that have traffic, and how much. `edge` is 1 after a quiet spell, and 2 before one. */
+/**
+ * The seconds that have traffic, and how much. An edge is 1 after a pause, and 2 before one.
+ * A swing is from -1 for a quiet second to 1 for a busy one.
+ */
 function perSecond(times: Float64Array) {
   const seconds = new Float64Array(times.length);
   const counts = new Uint32Array(times.length);
@@ -96,7 +99,11 @@ function perSecond(times: Float64Array) {
     other >= size ||
     Math.abs((seconds[at] as number) - (seconds[other] as number)) > QUIET_SECONDS;
   const edges = new Uint8Array(size).map((_, at) => +far(at, at - 1) + 2 * +far(at, at + 1));
-  return { size, seconds, counts, edges };
+  const mean = times.length / size;
+  const used = counts.subarray(0, size);
+  const spread = Math.sqrt(used.reduce((sum, count) => sum + (count - mean) ** 2, 0) / size) || 1;
+  const swings = Float32Array.from(used, (count) => Math.tanh((count - mean) / spread));
+  return { size, seconds, counts, edges, swings };
 }
 
 /** The likeliest skews. A sample of the log's seconds each vote for the ledger's that look like them. */
@@ -117,7 +124,9 @@ function peaks({ lines, entries }: Patterns): number[] {
       const theirs = ledger.counts[other] as number;
       const alike = Math.min(count, theirs) / Math.max(count, theirs);
       const bonus = edge & (ledger.edges[other] as number) ? 3 : 0;
-      votes[slot] = (votes[slot] as number) + alike + bonus;
+      // One of several servers has only a share of each second, but is busy when the ledger is.
+      const together = (log.swings[at] as number) * (ledger.swings[other] as number);
+      votes[slot] = (votes[slot] as number) + alike + bonus + 3 * together;
     }
   }
   const found: number[] = [];
