@@ -4,7 +4,7 @@ import { append, decision } from '../test/support/fill-ledger.js';
 import { must, REMIT } from '../test/support/run.js';
 import { whole } from './rounds.js';
 
-const PEAK =
+export const PEAK =
   'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
 
 /** Requests to 300 hosts in scope, but for each that `isRefused` picks: a new host outside it. */

@@ -188,11 +188,17 @@ class Comparison {
     const shared = this.#measure(lanes, all);
     for (const file of all) file.skew = shared;
     let tally = this.#match(lanes);
-    // Files with unexplained lines may be another server's. They are measured together, then apart.
-    const troubled = [...tally.byFile].sort((a, b) => b[1] - a[1]).map(([file]) => file);
-    const groups = [...(troubled.length > 1 ? [troubled] : []), ...troubled.map((file) => [file])];
+    // Some files may be another server's. Those with unexplained lines are measured together, and
+    // then each file alone, since one on a wrong clock can also take the entries of another.
+    const trouble = (file: LogFile): number => tally.byFile.get(file) ?? 0;
+    const worstFirst = [...all].sort((a, b) => trouble(b) - trouble(a));
+    const troubled = worstFirst.filter(trouble);
+    const groups = [
+      ...(troubled.length > 1 ? [troubled] : []),
+      ...worstFirst.map((file) => [file]),
+    ];
     for (const group of groups.slice(0, MAX_REMEASURED)) {
-      if (group.length === all.size || !group.some((file) => tally.byFile.has(file))) continue;
+      if (group.length === all.size || tally.unexplained === 0) continue;
       const before = group.map(({ skew }) => skew);
       const skew = this.#measure(lanes, new Set(group));
       if (skew === null || before.every((old) => Math.abs((old ?? 0) - skew) < 1000)) continue;
@@ -227,9 +233,7 @@ class Comparison {
     const wanted = new Uint8Array(traffic.size);
     for (const [lane, lines] of lanes)
       if (lines.some(mine)) for (const entry of this.#entries.in(lane)) wanted[entry] = 1;
-    const sent = this.#entries.all.filter(
-      (entry) => wanted[entry] && this.#view.expects(entry),
-    );
+    const sent = this.#entries.all.filter((entry) => wanted[entry] && this.#view.expects(entry));
     const prompt = sent.filter((entry) => this.#view.end(entry) - traffic.start(entry) < PROMPT_MS);
     const entries = prompt.length * 10 > sent.length ? prompt : sent;
     const times = (some: Uint32Array, timeOf: (at: number) => number): Float64Array =>
