@@ -140,13 +140,13 @@ test.each([
   [
     'a short Retry-After',
     { race: 20 },
-    [raced(20), { hold: A.host, ms: 0 }, sent(1), { clock: 100 }, raced(20)],
+    [raced(20), { hold: A.host, ms: 0 }, sent(1), { clock: 500 }, raced(20)],
     20,
   ],
   [
     'a slowing',
-    { burst: 30 },
-    [sent(30), { slow: A.host, to: 5 }, sent(1), { slow: A.host }, sent(30)],
+    { burst: 30, total: '1500/s' },
+    [sent(30), { slow: A.host, to: 5 }, sent(1), { slow: A.host }, { clock: 50 }, sent(30)],
     30,
   ],
   [
