@@ -52,17 +52,21 @@ function webpackChunks(linked: Linked, unit: Unit, read: Set<Node>): string[] {
   });
 }
 
-function chunksOf(linked: Linked, unit: Unit, read: Set<Node>): string[] {
+export function importsOf(linked: Linked, unit: Unit, read: Set<Node>): string[] {
   const imports = [
     ...unit.imports,
     ...unit.calls.filter(({ type }) => type === 'ImportExpression'),
   ];
-  const named = imports.flatMap(({ source }) => {
+  return imports.flatMap(({ source }) => {
     const at = new Evaluation(linked);
     const texts = at.texts(source).filter((text) => /^[./]|^https?:/.test(text));
     for (const node of at.met) read.add(node);
-    return texts.map((text) => resolved(text, unit.url));
+    return unit.original ? [] : texts.map((text) => resolved(text, unit.url));
   });
+}
+
+function chunksOf(linked: Linked, unit: Unit, read: Set<Node>): string[] {
+  const named = importsOf(linked, unit, read);
   if (unit.original) return [];
   const inserted = unit.writes
     .filter(({ left }) => keyOf(left) === 'src')
@@ -72,17 +76,15 @@ function chunksOf(linked: Linked, unit: Unit, read: Set<Node>): string[] {
     .filter(({ callee }) => callee?.name?.endsWith('Worker'))
     .flatMap((call) => requestsOf(new Evaluation(linked), call))
     .flatMap(({ load, text }) => (load ? text : []));
-  return [...named, ...inserted, ...workers, ...webpackChunks(linked, unit, read)].filter(
-    (text) => !text.includes(HOLE),
-  );
+  return [...named, ...inserted, ...workers, ...webpackChunks(linked, unit, read)];
 }
 
 /** Adds the strings that it used to `read`. */
-export function chunksIn(linked: Linked, read = new Set<Node>()): Sighting[] {
+export function chunksIn(linked: Linked, read = new Set<Node>(), find = chunksOf): Sighting[] {
   const sources = new Map<string, string>();
   for (const unit of linked.units)
-    for (const text of chunksOf(linked, unit, read))
-      if (!sources.has(text)) sources.set(text, unit.id);
+    for (const text of find(linked, unit, read))
+      if (!text.includes(HOLE) && !sources.has(text)) sources.set(text, unit.id);
   return [...sources].map(([text, source]) => ({
     text,
     method: 'GET',

@@ -2,7 +2,7 @@
 import type { Evaluator } from './evaluator.js';
 import { clientOf, libraryNamed } from './libraries.js';
 import { LIMITS } from './limits.js';
-import { WINDOW } from './linked.js';
+import { append, WINDOW } from './linked.js';
 import { reactiveMember } from './reactive.js';
 import { keyOf, type Node } from './syntax.js';
 import {
@@ -69,10 +69,27 @@ function lastOf(parts: readonly (() => Values)[]): Values {
   return either(found);
 }
 
+const parts = new WeakMap<Node, Map<string | undefined, Node[]>>();
+
+/** The parts of an object or class that may give this property, in order. */
+function partsNamed(node: Node, name: string): Node[] {
+  let byName = parts.get(node);
+  if (!byName) {
+    byName = new Map();
+    parts.set(node, byName);
+    for (const each of node.properties ?? (node.type.startsWith('Class') ? membersOf(node) : []))
+      append(byName, each.type === 'SpreadElement' ? HOLE : keyOf(each), each);
+  }
+  return [...(byName.get(name) ?? []), ...(byName.get(HOLE) ?? [])].sort(
+    (a, b) => a.start - b.start,
+  );
+}
+
 function declared(at: Evaluator, holder: Written, name: string): Values {
   const { node, frames } = holder;
   if (node.type === 'ArrayExpression') {
-    if (name === HOLE) return node.elements.flatMap((each) => at.of(each, frames));
+    if (name === HOLE)
+      return node.elements.slice(0, LIMITS.entries).flatMap((each) => at.of(each, frames));
     return /^\d+$/.test(name) ? at.of(node.elements[Number(name)], frames) : UNKNOWN;
   }
   const read = (each: Node): Values => {
@@ -81,10 +98,11 @@ function declared(at: Evaluator, holder: Written, name: string): Values {
     if (each.kind !== 'get') return at.of(value, frames);
     return (value.returns ?? []).flatMap((result) => at.of(result, frames));
   };
-  const all = node.properties ?? (node.type.startsWith('Class') ? membersOf(node) : []);
-  if (name === HOLE) return node.properties ? either(all.flatMap(read)) : UNKNOWN;
-  const named = all.filter((each) => each.type === 'SpreadElement' || keyOf(each) === name);
-  return lastOf(named.map((each) => () => read(each)));
+  if (name === HOLE)
+    return node.properties
+      ? either(node.properties.slice(0, LIMITS.entries).flatMap(read))
+      : UNKNOWN;
+  return lastOf(partsNamed(node, name).map((each) => () => read(each)));
 }
 
 function assigned(at: Evaluator, { node, frames }: Written, name: string): Values {
@@ -141,8 +159,11 @@ export function member(at: Evaluator, value: Value, name: string): Values {
       let values = either([...own(at, value, name), ...assigned(at, value, name)]);
       if (values.length === 0 && value.node.superClass) values = inherited(at, value, name);
       if (values.length === 0 && value.is !== 'object') return UNKNOWN;
+      const self = [value];
       return values.map((each) =>
-        typeof each !== 'string' && each.is === 'function' ? { ...each, self: [value] } : each,
+        typeof each !== 'string' && each.is === 'function'
+          ? { is: each.is, node: each.node, frames: each.frames, self }
+          : each,
       );
     }
   }

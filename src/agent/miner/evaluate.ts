@@ -15,10 +15,20 @@ import {
   NO_FRAMES,
   textsOf,
   UNKNOWN,
+  type Value,
   type Values,
 } from './values.js';
 
 const MAX_DEPTH = 300;
+
+/** An empty text between two slashes is an ID that is not set yet. */
+function between(head: readonly string[], values: Values, next: Node | undefined): string[] {
+  const texts = textsOf(values);
+  if (!texts.includes('') || !head.every((text) => text.endsWith('/'))) return texts;
+  const after =
+    next?.type === 'TemplateElement' ? (next.value as { raw: string }).raw : next?.value;
+  return String(after).startsWith('/') ? texts.map((text) => text || HOLE) : texts;
+}
 
 /** One question about one place in a script. */
 export class Evaluation implements Evaluator {
@@ -37,15 +47,18 @@ export class Evaluation implements Evaluator {
   }
 
   of(node: Node | undefined, frames: Frames = NO_FRAMES): Values {
-    return node ? this.#step(() => this.#fold(node, frames)) : [];
+    if (!node) return [];
+    if (this.#spent()) return UNKNOWN;
+    this.#depth++;
+    const values = this.#fold(node, frames);
+    this.#depth--;
+    this.#steps -= values.length >> 2;
+    return values;
   }
 
-  #step(work: () => Values): Values {
-    if (--this.#steps < 0 || this.#depth > MAX_DEPTH) return UNKNOWN;
-    this.#depth++;
-    const values = work();
-    this.#depth--;
-    return values;
+  /** Each expression takes a step, and one more for every four of its values. */
+  #spent(): boolean {
+    return --this.#steps < 0 || this.#depth > MAX_DEPTH;
   }
 
   texts(node: Node | undefined, frames?: Frames): string[] {
@@ -63,7 +76,19 @@ export class Evaluation implements Evaluator {
   }
 
   property(values: Values, name: string): Values {
-    return capped(values.flatMap((value) => this.#step(() => member(this, value, name))));
+    const found: Value[] = [];
+    this.#depth++;
+    for (const value of values) {
+      if (this.#spent()) {
+        found.push(HOLE);
+        break;
+      }
+      const values = member(this, value, name);
+      this.#steps -= values.length >> 2;
+      for (const each of values) found.push(each);
+    }
+    this.#depth--;
+    return capped(found);
   }
 
   #fold(node: Node, frames: Frames): Values {
@@ -78,14 +103,17 @@ export class Evaluation implements Evaluator {
         return node.quasis.reduce<string[]>(
           (all, { value }, at) => {
             const head = crossed(all, [(value as { cooked: string | null }).cooked ?? HOLE]);
-            return node.expressions[at] ? crossed(head, textsOf(of(node.expressions[at]))) : head;
+            const part = node.expressions[at];
+            return part ? crossed(head, between(head, of(part), node.quasis[at + 1])) : head;
           },
           [''],
         );
-      case 'BinaryExpression':
-        return node.operator === '+'
-          ? crossed(textsOf(of(node.left)), textsOf(of(node.right)))
-          : UNKNOWN;
+      case 'BinaryExpression': {
+        if (node.operator !== '+') return UNKNOWN;
+        const head = textsOf(of(node.left));
+        const next = node.parent.left === node ? node.parent.right : undefined;
+        return crossed(head, between(head, of(node.right), next));
+      }
       case 'LogicalExpression': {
         if (node.operator === '&&') return of(node.right);
         const left = of(node.left);
@@ -136,8 +164,8 @@ export class Evaluation implements Evaluator {
         if (node.object.type === 'MetaProperty' && key === 'url' && !node.unit.original)
           return [node.unit.url];
         const object = of(node.object);
-        const keys = key === undefined ? textsOf(of(node.property)) : [key];
-        return capped(keys.flatMap((each) => this.property(object, each)));
+        if (key !== undefined) return this.property(object, key);
+        return capped(textsOf(of(node.property)).flatMap((each) => this.property(object, each)));
       }
       case 'ExportSpecifier':
         return node.parent.source

@@ -21,4 +21,9 @@ export const LIMITS = {
   /** Fewer for what is asked of every name, callee and assignment. */
   stepsPerName: 400,
   callers: 8,
+  /** Of a table that is read by an unknown key. */
+  entries: 128,
+  /** For one request: the callers that are read, and how many before IDs are no longer looked for. */
+  readings: 50_000,
+  longSearch: 2000,
 } as const;

@@ -169,31 +169,39 @@ class Crawl {
       sources.map(({ text }) => text),
     ]);
     if (this.#searched.size === this.#searched.add(key).size) return;
-    const taken = new Set<string>();
-    const take = async (found: readonly Sighting[]): Promise<boolean> => {
-      const before = sources.length;
-      for (const each of found) {
+    const taken = new Set(urls);
+    const fresh = async (found: readonly Sighting[] | null | undefined): Promise<string[]> => {
+      const urls: string[] = [];
+      for (const each of found ?? []) {
         const url = each.load && (await this.#note(each, page.base));
-        if (url && taken.size < taken.add(url).size) sources.push(...(await this.#script(url)));
+        if (url && taken.size < taken.add(url).size) urls.push(url);
       }
-      return sources.length > before;
+      return urls;
     };
-    const ask = async <Name extends 'chunks' | 'search'>(name: Name) => {
-      const answer = await this.parser.over(name, page, sources);
+    const ask = async <Name extends 'imports' | 'chunks' | 'search'>(
+      name: Name,
+      over = sources,
+    ) => {
+      const answer = await this.parser.over(name, page, over);
       return 'result' in answer
         ? answer.result
         : this.#skip(page.url, `its scripts were not searched: ${answer.fault}`);
     };
-    for (const url of urls)
-      if (taken.size < taken.add(url).size) sources.push(...(await this.#script(url)));
-    let found: ReturnType<Jobs['search']> | null = null;
+    let next = [...taken];
     do {
-      while (await take((await ask('chunks')) ?? []));
-      found = (await ask('search')) ?? found;
-    } while (await take(found?.sightings ?? []));
+      const before = sources.length;
+      for (const url of next) sources.push(...(await this.#script(url)));
+      // Imports are read from the new scripts alone. Other ways to load a chunk need them all.
+      next = await fresh(await ask('imports', sources.slice(before)));
+      if (next.length === 0) next = await fresh(await ask('chunks'));
+    } while (next.length > 0);
+    const found = await ask('search');
     for (const each of found?.sightings ?? []) await this.#note(each, page.base);
     for (const id of found?.cut ?? [])
       this.#skip(id, 'a request in it has more callers than can be followed');
+    if (found?.late) this.#skip(page.url, 'the search of its scripts ran out of time');
+    // What is left are workers, which share no names with the page.
+    for (const url of await fresh(found?.sightings)) await this.#search(page, [], [url]);
   }
 
   /** Gives the pages that it links to. */

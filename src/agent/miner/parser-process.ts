@@ -1,7 +1,7 @@
 // The process that parses what a target wrote. A native parser that overflows its stack takes its
 // whole process down, so this one holds nothing else.
 import { messageOf } from '../../base/errors.js';
-import { chunksIn } from './chunks.js';
+import { chunksIn, importsOf } from './chunks.js';
 import { readMarkup, readSourceMap } from './documents.js';
 import type { Page } from './elements.js';
 import { Linked } from './linked.js';
@@ -24,8 +24,9 @@ const jobs = {
     units.set(source.id, unit);
     return unit.map;
   },
+  imports: (page: Page, ids: string[]) => chunksIn(linked(page, ids), new Set(), importsOf),
   chunks: (page: Page, ids: string[]) => chunksIn(linked(page, ids)),
-  search: (page: Page, ids: string[]) => sightingsIn(linked(page, ids)),
+  search: (page: Page, ids: string[], until: number) => sightingsIn(linked(page, ids), until),
 };
 export type Jobs = typeof jobs;
 

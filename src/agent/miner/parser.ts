@@ -13,6 +13,11 @@ export class Parser {
   /** The length of each script that the process holds. */
   readonly #loaded = new Map<string, number>();
 
+  get #seconds(): number {
+    const mebibytes = [...this.#loaded.values()].reduce((sum, each) => sum + each, 0) >> 20;
+    return LIMITS.seconds + LIMITS.secondsPerMiB * mebibytes;
+  }
+
   ask<Name extends keyof Jobs>(
     name: Name,
     ...given: Parameters<Jobs[Name]>
@@ -24,8 +29,7 @@ export class Parser {
       env: {},
     }).on('error', () => {});
     const child = this.#child;
-    const mebibytes = [...this.#loaded.values()].reduce((sum, each) => sum + each, 0) >> 20;
-    const seconds = LIMITS.seconds + LIMITS.secondsPerMiB * mebibytes;
+    const seconds = this.#seconds;
     return new Promise((resolve) => {
       const finish = (answer: Parsed<Name>): void => {
         clearTimeout(timer);
@@ -51,7 +55,7 @@ export class Parser {
   }
 
   /** The process is given again what it lost when it died. */
-  async over<Name extends 'chunks' | 'search'>(
+  async over<Name extends 'imports' | 'chunks' | 'search'>(
     name: Name,
     page: Page,
     sources: readonly Source[],
@@ -60,7 +64,12 @@ export class Parser {
       const loaded = this.#loaded.has(source.id) ? undefined : await this.load(source);
       if (loaded && 'fault' in loaded) return loaded;
     }
-    return this.ask(name, ...([page, sources.map(({ id }) => id)] as Parameters<Jobs[Name]>));
+    // A search stops early enough to hand over what it has found.
+    const until = Date.now() + this.#seconds * 800;
+    return this.ask(
+      name,
+      ...([page, sources.map(({ id }) => id), until] as Parameters<Jobs[Name]>),
+    );
   }
 
   close(): void {

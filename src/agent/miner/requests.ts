@@ -10,6 +10,7 @@ import {
   joinPath,
   resolved,
   textsOf,
+  tidied,
   type Values,
 } from './values.js';
 
@@ -35,7 +36,7 @@ const verbOf = (name: string): string | null =>
 const verbIn = (values: Values): string | null =>
   values.length === 0 ? 'GET' : verbOf(textsOf(values)[0] ?? '');
 const mentions = (texts: readonly string[], method: string | null, via: string): Mention[] =>
-  texts.map((text) => ({ text, method, via }));
+  texts.map((text) => ({ text: tidied(text), method, via }));
 const under = (base: string, path: string): string =>
   isAbsolute(path) ? path : joinPath(base, path);
 

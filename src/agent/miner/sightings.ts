@@ -14,13 +14,17 @@ import {
   isAbsolute,
   NO_FRAMES,
   textsOf,
+  tidied,
   type Values,
   type Written,
 } from './values.js';
 
-const MAX_READINGS = 5000;
+const MANY_CALLERS = 200;
+const SAMPLE = 16;
 /** At most a prefix such as `/api/v1/` is known, and the rest may come from a caller. */
 const VAGUE = /^(?:\w+:\/\/[^/]*)?(?:[^/]*\/){0,3}\ue000$/;
+/** A socket has no method to look for. */
+const SOCKET = /socket/i;
 const LOOSE_PATH = /^\ue000?\/[a-z_.][\w.~\ue000-]+(?:\/[\w.~:{}\ue000-]*)*(?:\?\S*)?$/i;
 const LOOSE_URL = /^(?:https?:|wss?:)?\/\/(?!https?:)[\w\ue000-]+[.:][^\s"'<>]+$/i;
 /** XML namespaces are names, and nothing is fetched from them. */
@@ -34,10 +38,11 @@ const briefly = (linked: Linked, node: Node): Values =>
   new Evaluation(linked, NO_FRAMES, LIMITS.stepsPerName).of(node);
 
 /** Ties each assignment to what it changes. Those to a member come last, since they rest on the others. */
-function indexWrites(linked: Linked): void {
+function indexWrites(linked: Linked, late: () => boolean): void {
   const writes = linked.units.flatMap((unit) => unit.writes).filter(({ left }) => left.object);
   for (const nested of [false, true]) {
     for (const { left, right } of writes) {
+      if (late()) break;
       const name = keyOf(left);
       const root = keyOf(left.object) === 'prototype' ? left.object.object : left.object;
       if (name === undefined || (root.type === 'MemberExpression') !== nested) continue;
@@ -60,6 +65,16 @@ function indexWrites(linked: Linked): void {
   }
 }
 
+/** A request, as it is sent when the functions around it have these arguments. */
+interface Reading {
+  readonly assumed: Frames;
+  readonly unit: Unit;
+  /** How many more levels of callers may be read. */
+  readonly depth: number;
+  /** What was read at each level below. */
+  readonly below: readonly string[];
+}
+
 class Search {
   readonly found: Sighting[] = [];
   /** The scripts with a request that has more callers than were followed. */
@@ -68,14 +83,18 @@ class Search {
   readonly #callers = new Map<Node, [call: Node, callee: Written][]>();
   readonly #sending: Node[] = [];
   readonly #read = new Set<Node>();
-  #readings = 0;
+  readonly #until: number;
+  late = false;
 
-  constructor(linked: Linked) {
+  constructor(linked: Linked, until: number) {
     this.#linked = linked;
-    indexWrites(linked);
+    this.#until = until;
+    // The rest of the time is kept for the requests, or a late search would find none.
+    const indexed = (Date.now() + 2 * until) / 3;
+    indexWrites(linked, () => this.#past(indexed));
     for (const call of linked.units.flatMap(({ calls }) => calls)) {
-      let sends = SENDS.test(methodOf(call));
-      for (const callee of briefly(linked, call.callee)) {
+      let sends = SENDS.test(methodOf(call)) || call.callee?.name === 'fetch';
+      for (const callee of this.#past(indexed) ? [] : briefly(linked, call.callee)) {
         if (typeof callee === 'string') continue;
         if (callee.is === 'function')
           append(this.#callers, constructorOf(callee.node), [call, callee]);
@@ -85,39 +104,74 @@ class Search {
     }
   }
 
+  #past(time: number): boolean {
+    const past = Date.now() > time;
+    this.late ||= past;
+    return past;
+  }
+
   requests(): void {
     for (const chunk of chunksIn(this.#linked, this.#read)) this.found.push(chunk);
     for (const call of this.#sending) {
-      this.#readings = 0;
-      this.#follow(call, NO_FRAMES, call.unit, LIMITS.callers);
+      // The nearest callers come first, so that a limit costs the fewest endpoints.
+      const queue: Reading[] = [
+        { assumed: NO_FRAMES, unit: call.unit, depth: LIMITS.callers, below: [] },
+      ];
+      for (const reading of queue) {
+        if (this.#past(this.#until)) return;
+        this.#follow(call, reading, queue);
+      }
     }
   }
 
-  #follow(call: Node, assumed: Frames, unit: Unit, depth: number): void {
+  #follow(call: Node, { assumed, unit, depth, below }: Reading, queue: Reading[]): void {
     const at = new Evaluation(this.#linked, assumed);
     const mentions = requestsOf(at, call);
     if (mentions.length === 0) return;
-    const vague = mentions.some(({ text, method }) => !method || VAGUE.test(text));
+    const vague = mentions.some(
+      ({ text, method, via }) => (!method && !SOCKET.test(via)) || VAGUE.test(text),
+    );
     const baseless = mentions.some(({ text }) => text.startsWith(HOLE));
     // A hole among known segments is mostly an ID, and is not worth a long search.
     const left = vague ? depth : Math.min(depth, baseless ? 3 : 1);
     const open = vague || mentions.some(({ text }) => text.includes(HOLE));
-    const wanted = open && left > 0 && at.met.find((each) => this.#callers.has(each));
-    if (wanted && this.#readings < MAX_READINGS) {
-      for (const [caller, callee] of this.#callers.get(wanted) ?? []) {
-        this.#readings++;
-        const frames = entered(callee, caller, NO_FRAMES);
-        this.#follow(call, new Map([...assumed, ...frames]), caller.unit, left - 1);
-      }
+    const known = JSON.stringify(mentions);
+    const needed = vague || baseless;
+    // In a long search, a chain of callers ends where two in a row have added nothing.
+    const worth = queue.length < LIMITS.longSearch || (needed && below.at(-2) !== known);
+    const above = (owner: Node, every = 1): Reading[] =>
+      (this.#callers.get(owner) ?? [])
+        .filter((_, index) => index % every === 0)
+        .map(([caller, callee]) => ({
+          assumed: new Map([...assumed, ...entered(callee, caller, NO_FRAMES)]),
+          unit: caller.unit,
+          depth: left - 1,
+          below: [...below, known],
+        }));
+    // A framework's function, such as `emit`, has thousands of callers that say nothing of the URL.
+    const telling = (owner: Node): boolean => {
+      const count = this.#callers.get(owner)?.length ?? 0;
+      if (count < MANY_CALLERS) return count > 0;
+      const sample = above(owner, Math.floor(count / SAMPLE));
+      const changed = sample.filter(
+        (each) =>
+          JSON.stringify(requestsOf(new Evaluation(this.#linked, each.assumed), call)) !== known,
+      );
+      return changed.length > sample.length / 4;
+    };
+    const wanted = open && worth && left > 0 && [...new Set(at.met)].find(telling);
+    if (wanted && queue.length < LIMITS.readings) {
+      for (const reading of above(wanted)) queue.push(reading);
       return;
     }
-    if (wanted && vague) this.cut.add(call.unit.id);
+    if (wanted) this.cut.add(call.unit.id);
     for (const node of at.met) this.#read.add(node);
     for (const mention of mentions) this.found.push({ ...mention, source: unit.id });
   }
 
   /** Strings that look like URLs, and that no request was seen to use. A path's host is unknown. */
   strings(unit: Unit): void {
+    if (this.#past(this.#until)) return;
     const done = new Set<Node>();
     for (const node of unit.texts) {
       // Punctuation alone, as in `protocol + '//' + host`, names no endpoint.
@@ -128,7 +182,7 @@ class Search {
       while (whole.parent.operator === '+' || whole.parent.type === 'TemplateLiteral')
         whole = whole.parent;
       if (done.size === done.add(whole).size) continue;
-      for (const text of textsOf(briefly(this.#linked, whole))) {
+      for (const text of textsOf(briefly(this.#linked, whole)).map(tidied)) {
         const embedded = /^\/\S*\/\/\S+$/.test(text);
         if (NAMESPACE.test(text) || !(LOOSE_URL.test(text) || LOOSE_PATH.test(text) || embedded))
           continue;
@@ -139,9 +193,13 @@ class Search {
   }
 }
 
-export function sightingsIn(linked: Linked): { sightings: Sighting[]; cut: string[] } {
-  const search = new Search(linked);
+/** At the time `until`, it stops and gives what it has, as `late`. */
+export function sightingsIn(
+  linked: Linked,
+  until = Infinity,
+): { sightings: Sighting[]; cut: string[]; late: boolean } {
+  const search = new Search(linked, until);
   search.requests();
   for (const unit of linked.units) search.strings(unit);
-  return { sightings: search.found, cut: [...search.cut] };
+  return { sightings: search.found, cut: [...search.cut], late: search.late };
 }

@@ -113,19 +113,18 @@ export function bindingOf(node: Node): Binding | undefined {
 /** The node and all below it, in the order of the text. */
 export function within(root: Node): Node[] {
   const nodes: Node[] = [];
-  const visit = (node: Node, depth: number): void => {
+  const visit = (node: Node | null, parent: Node, depth: number): void => {
+    if (!node) return;
+    node.parent = parent;
     if (depth > LIMITS.nesting) throw new Error(`nested more than ${LIMITS.nesting} levels deep`);
     nodes.push(node);
     for (const key of visitorKeys[node.type] ?? []) {
       const below: Node | Node[] | null = node[key as Child];
-      for (const child of Array.isArray(below) ? below : [below]) {
-        if (!child) continue;
-        child.parent = node;
-        visit(child, depth + 1);
-      }
+      if (Array.isArray(below)) for (const child of below) visit(child, node, depth + 1);
+      else visit(below, node, depth + 1);
     }
   };
-  visit(root, 0);
+  visit(root, root.parent, 0);
   return nodes;
 }
 

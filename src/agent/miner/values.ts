@@ -4,6 +4,13 @@ import type { Node, Unit } from './syntax.js';
 
 /** Stands in a string for a part that is not known. Alone, it is any unknown value. */
 export const HOLE = '\ue000';
+/** Before a relative text that may have an unknown base. It has none once something is put before it. */
+const UNPLACED = HOLE + HOLE;
+const placed = (text: string): string => (text.startsWith(UNPLACED) ? text.slice(2) : text);
+
+/** With one hole for each run of them. */
+export const tidied = (text: string): string =>
+  text.includes(UNPLACED) ? text.replace(/\ue000+/g, HOLE) : text;
 
 export type Library = 'axios' | 'ky' | 'superagent' | 'jquery' | 'socket.io';
 
@@ -75,10 +82,14 @@ export function crossed(
   rights: readonly string[],
   join = (left: string, right: string): string => left + right,
 ): string[] {
-  const joined = lefts.flatMap((left) => rights.map((right) => join(left, right)));
-  return capped(
-    joined.map((text) => (text.length > LIMITS.urlLength ? HOLE : text.replace(/\ue000+/g, HOLE))),
-  );
+  const joined = new Set<string>();
+  for (const left of lefts)
+    for (const right of rights) {
+      const text = join(left, left ? placed(right) : right);
+      joined.add(text.length > LIMITS.urlLength ? HOLE : tidied(text));
+      if (joined.size === LIMITS.alternatives) return [...joined];
+    }
+  return [...joined];
 }
 
 /**
@@ -96,7 +107,7 @@ export function either(values: Values): Values {
     if (typeof each !== 'string' || isAbsolute(each) || each.startsWith(HOLE)) return each;
     const based = (other: string): boolean => isAbsolute(other) || other.startsWith(HOLE);
     if (texts.some((other) => based(other) && other.endsWith(each))) return [];
-    return open ? HOLE + each : each;
+    return open ? (each ? UNPLACED : HOLE) + each : each;
   });
 }
 

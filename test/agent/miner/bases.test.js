@@ -1,5 +1,5 @@
 // Each case is one way in which a built app comes by its API's base, or its chunks.
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { attribute } from '../../../dist/agent/miner/attribute.js';
 import { readMarkup } from '../../../dist/agent/miner/documents.js';
 import { Linked } from '../../../dist/agent/miner/linked.js';
@@ -94,4 +94,45 @@ test.each([
   ).filter((line) => line.startsWith('DELETE'));
   expect(found).toContain(`DELETE ${base}/users/{}`);
   expect(found.filter((line) => line[7] !== base[0])).toEqual([]);
+});
+
+test.each([
+  ["fetch('/types/' + (later || 'a.ts'))", ['GET /types/{}', 'GET /types/a.ts']],
+  ["axios.create({ baseURL: '/api' }).get(later || '/me')", ['GET /api/{}', 'GET /api/me']],
+  ["fetch((later || '/api') + '/me')", ['GET {}/me', 'GET {}/api/me']],
+  ["fetch(later || '/me')", ['GET {}/me']],
+  ["let id = ''; fetch('/projects/' + id + '/tables')", ['GET /projects/{}/tables']],
+  // biome-ignore lint/suspicious/noTemplateCurlyInString: it is a script's text
+  ["let id = ''; fetch(`/projects/${id}/tables`)", ['GET /projects/{}/tables']],
+])('%s has a hole only where a part is unknown', (code, endpoints) => {
+  expect(mined('', code)).toEqual(endpoints);
+});
+
+test('a wrapper with thousands of callers loses none of its paths', () => {
+  const callers = Array.from({ length: 6000 }, (_, at) => `get('/items/all/n${at}')`);
+  const found = mined('', `const get = (path) => fetch('/api' + path); ${callers.join(';')}`);
+  expect(new Set(found).size).toBe(6000);
+});
+
+test('a search that runs out of time keeps what it has found, and says so', () => {
+  const url = `${SITE}/`;
+  const text = Array.from({ length: 100 }, (_, at) => `fetch('/api/n${at}')`).join(';');
+  const linked = new Linked({ url, ...readMarkup('', url) }, [parseUnit({ id: '0', url, text })]);
+  let now = 0;
+  const clock = vi.spyOn(Date, 'now').mockImplementation(() => now++);
+  const { sightings, late } = sightingsIn(linked, 120);
+  clock.mockRestore();
+  expect([late, sightings[0].text]).toEqual([true, '/api/n0']);
+  expect(sightings.length).toBeLessThan(100);
+});
+
+test("the callers of a framework's function are not followed where they say nothing of the URL", () => {
+  const many = (make) => Array.from({ length: 300 }, (_, at) => make(at)).join(';');
+  const text = `const get = (path) => fetch('/api/' + path);
+    function emit(name, event) { ${many((at) => `get('n${at}/' + event.id)`)} }
+    ${many(() => "emit('click', later())")}`;
+  const url = `${SITE}/`;
+  const linked = new Linked({ url, ...readMarkup('', url) }, [parseUnit({ id: '0', url, text })]);
+  const { sightings, cut } = sightingsIn(linked);
+  expect([sightings.filter(({ via }) => via === 'fetch').length, cut]).toEqual([300, []]);
 });
