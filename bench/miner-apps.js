@@ -186,10 +186,37 @@ function nodeRed() {
   };
 }
 
+/** Most of its calls name a constant that is set just above, so that is written into the call first. */
+function unleash() {
+  const [base, root] = ['/unleash/', join(unpacked('unleash-frontend@4.14.8'), 'build')];
+  const folder = checkedOut('Unleash/unleash-frontend', 'v4.14.8', 'src');
+  const inlined = sources(folder, /(?<!\.test)\.[jt]sx?$/).map((source) => {
+    const text = source.replace(/formatApiPath\(\s*([`'][^`']*[`']|\w+)\s*\)/g, '$1');
+    return text.replace(
+      /(?<=\b(?:fetch|createRequest)\(\s*)\w+(?=\s*[,)])|(?<=\$\{)URI/g,
+      (name, at) => {
+        const set = new RegExp(`const ${name} =\\s+([\`'][^\`']*[\`']|URI);`, 'g');
+        const uri = /const URI = ('.*')/.exec(text)?.[1];
+        return matches(text.slice(0, at), set).at(-1)?.[1].replace('URI', uri) ?? name;
+      },
+    );
+  });
+  return {
+    base,
+    root,
+    page: read(root, 'index.html')
+      .replace(/::(?:baseUriPath|faviconPrefix)::/g, '/unleash')
+      .replace('::cdnPrefix::', '')
+      .replaceAll('"/static/', `"${base}static/`),
+    endpoints: callsIn(inlined, { fetch: base, createRequest: base }, new Map()),
+  };
+}
+
 export const APPS = {
   'bull-board': bullBoard,
   n8n,
   flowise,
   'signal-k': signalK,
   'node-red': nodeRed,
+  unleash,
 };

@@ -34,6 +34,7 @@ export function entered(callee: Written, call: Node, frames: Frames): Frames {
   return new Map(callee.frames).set(constructorOf(callee.node), {
     argument: (at, index) =>
       spread >= 0 && index >= spread ? UNKNOWN : at.of(call.arguments[index], frames),
+    count: spread < 0 ? call.arguments.length : undefined,
     self: call.type === 'NewExpression' ? undefined : callee.self,
   });
 }
@@ -82,11 +83,21 @@ const DECODERS = new Map<string, (text: string) => unknown>([
   ['JSON.parse', JSON.parse],
 ]);
 
+const merged = (at: Evaluator, node: Node, frames: Frames): Values => [
+  { is: 'merged', parts: node.arguments.map((each) => at.of(each, frames)) },
+];
+
+/** The start of esbuild's `__spreadValues`, which stands for `{ ...a, ...b }`. */
+const SPREADS = /^[^{]*\{\s*for ?\(var [\w$]+ in ([\w$]+) ?\|\| ?\(\1 ?= ?\{\}\)\)/;
+const spreads = ({ unit, start, params }: Node): boolean =>
+  params?.length === 2 && SPREADS.test(unit.text.slice(start, start + 80));
+
 function builtIn(at: Evaluator, name: string, node: Node, frames: Frames): Values {
   const [first, second] = node.arguments;
   if (name === 'URL')
     return crossed(at.texts(first, frames), second ? at.texts(second, frames) : [HOLE], resolved);
-  if (/^(?:Request|Object\.(?:freeze|defineProperty))$/.test(name)) return at.of(first, frames);
+  if (/^(?:Request|Object\.(?:freeze|defineProperty|getOwnPropertyDescriptors))$/.test(name))
+    return at.of(first, frames);
   if (name === 'String' || name === 'encodeURI') return at.texts(first, frames);
   const [, lookup] =
     /^document(?:\.head|\.body)?\.(querySelector(?:All)?|getElementById|getElementsByTagName)$/.exec(
@@ -103,8 +114,7 @@ function builtIn(at: Evaluator, name: string, node: Node, frames: Frames): Value
         return UNKNOWN;
       }
     });
-  if (name === 'Object.assign')
-    return [{ is: 'merged', parts: node.arguments.map((each) => at.of(each, frames)) }];
+  if (/^Object\.(?:assign|defineProperties)$/.test(name)) return merged(at, node, frames);
   return UNKNOWN;
 }
 
@@ -114,6 +124,16 @@ function ofText(at: Evaluator, text: string, node: Node, frames: Frames): Values
   if (regex && methodOf(node) === 'replace')
     return [replacedByPattern(text, regex.pattern, given[1]?.[0] ?? HOLE)];
   return stringMethod(text, methodOf(node), given);
+}
+
+function elementsOf(at: Evaluator, array: Exclude<Value, string>): readonly Values[] {
+  if (array.is === 'list') return array.parts;
+  if (array.is !== 'object') return [UNKNOWN];
+  return (array.node.elements ?? []).flatMap((each): readonly Values[] => {
+    if (each?.type !== 'SpreadElement') return [at.of(each, array.frames)];
+    const [list, other] = at.of(each.argument, array.frames);
+    return !other && typeof list === 'object' && list.is === 'list' ? list.parts : [UNKNOWN];
+  });
 }
 
 /** esbuild's `__commonJS(module)`, and `__toESM(require_module())`. */
@@ -166,9 +186,9 @@ export function called(at: Evaluator, node: Node, frames: Frames): Values {
   if (/^(?:concat|toString|trim|replace|replaceAll|join|toUpperCase|toLowerCase)$/.test(method))
     return at.of(node.callee.object, frames).flatMap((each) => {
       if (typeof each === 'string') return ofText(at, each, node, frames);
-      if (method !== 'join' || each.is !== 'object' || !each.node.elements?.length) return UNKNOWN;
+      const parts = method === 'join' ? elementsOf(at, each).map(textsOf) : [];
+      if (parts.length === 0) return UNKNOWN;
       const [glue] = node.arguments[0] ? at.texts(node.arguments[0], frames) : [','];
-      const parts = each.node.elements.map((part) => at.texts(part, each.frames));
       return parts.reduce((all, part) => crossed(all, part, (left, right) => left + glue + right));
     });
   const callees = at.of(node.callee, frames);
@@ -177,6 +197,7 @@ export function called(at: Evaluator, node: Node, frames: Frames): Values {
     if (callee.is === 'global') return builtIn(at, callee.name, node, frames);
     if (callee.is === 'loader') return [callee.exports];
     if (callee.is !== 'function') return UNKNOWN;
+    if (spreads(callee.node)) return merged(at, node, frames);
     const made = reactive(callee.node, node, frames);
     if (made) return [made];
     const inner = entered(callee, node, frames);

@@ -144,6 +144,8 @@ export function member(at: Evaluator, value: Value, name: string): Values {
       return (
         at.linked.webpack.exported(value.module, name)?.flatMap((node) => at.of(node)) ?? UNKNOWN
       );
+    case 'list':
+      return value.parts[Number(name)] ?? UNKNOWN;
     case 'merged':
       return lastOf(value.parts.map((part) => () => at.property(part, name)));
     case 'module': {

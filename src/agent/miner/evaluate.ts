@@ -181,8 +181,22 @@ export class Evaluation implements Evaluator {
     }
   }
 
-  /** The answer to a test of whether a URL is absolute, where it can be told. */
-  #holds({ type, callee, arguments: given }: Node, frames: Frames): boolean | undefined {
+  /** The answer to `parameter === 'text'`, and to what a compiler makes of `??`. */
+  #compared({ operator, left, right, parent }: Node, frames: Frames): boolean | undefined {
+    if (right.type !== 'Literal') return undefined;
+    const lowered = /^!==?$/.test(operator) && right.value === null && left.left?.name;
+    const given = left.name && bindingOf(left)?.origins[0]?.from === 'parameter';
+    const equals = operator === '===' && typeof right.value === 'string' && given;
+    if (!equals && !(lowered && lowered === parent.consequent.name)) return undefined;
+    const [text, other] = this.of(left, frames);
+    if (other !== undefined || typeof text !== 'string' || text.includes(HOLE)) return undefined;
+    return !equals || text === right.value;
+  }
+
+  /** The answer to a test, such as whether a URL is absolute, where it can be told. */
+  #holds(test: Node, frames: Frames): boolean | undefined {
+    const { type, callee, arguments: given } = test;
+    if (type === 'BinaryExpression') return this.#compared(test, frames);
     if (type !== 'CallExpression' || !callee.object) return undefined;
     const starts = keyOf(callee) === 'startsWith';
     const { regex } = callee.object as { regex?: { pattern: string } };
@@ -271,6 +285,14 @@ export class Evaluation implements Evaluator {
     if (origin.from === 'unknown') return UNKNOWN;
     if (origin.from === 'import') return this.module(origin.node);
     if (origin.from === 'element') return this.property(this.of(origin.node, frames), HOLE);
+    if (origin.from === 'rest') {
+      const frame = this.#frame(origin.node, frames);
+      if (frame?.count === undefined) return UNKNOWN;
+      const parts = Array.from({ length: frame.count - origin.index }, (_, at) =>
+        frame.argument(this, origin.index + at),
+      );
+      return [{ is: 'list', parts }];
+    }
     if (origin.from !== 'parameter') return this.of(origin.node, frames);
     return this.#frame(origin.node, frames)?.argument(this, origin.index) ?? UNKNOWN;
   }

@@ -57,7 +57,7 @@ export interface Node extends Record<Child, Node>, Record<Children, Node[]> {
 /** One way in which a name gets a value. `path` is the way down a destructuring pattern. */
 export type Origin = { readonly path: readonly string[]; readonly fallback?: Node | undefined } & (
   | { readonly from: 'value' | 'append'; readonly node: Node }
-  | { readonly from: 'parameter'; readonly node: Node; readonly index: number }
+  | { readonly from: 'parameter' | 'rest'; readonly node: Node; readonly index: number }
   | { readonly from: 'import' | 'element'; readonly node: Node }
   | { readonly from: 'unknown' }
 );
@@ -188,11 +188,14 @@ function declarations(node: Node): void {
   const { type, parent, unit } = node;
   if (isFunction(node))
     for (const [index, each] of node.params.entries())
-      declare(
-        node,
-        each,
-        (index === 0 && elementFor(node)) || { from: 'parameter', node, index, path: [] },
-      );
+      if (each.type === 'RestElement')
+        declare(node, each.argument, { from: 'rest', node, index, path: [] });
+      else
+        declare(
+          node,
+          each,
+          (index === 0 && elementFor(node)) || { from: 'parameter', node, index, path: [] },
+        );
   if (/^(?:Function|Class)(?:Declaration|Expression)$/.test(type) && node.id)
     if (type.endsWith('Declaration')) declare(blockOf(node), node.id, given(node));
     else if (!node.names?.has(node.id.name)) declare(node, node.id, given(node));

@@ -21,6 +21,8 @@ export interface Folder {
 
 export interface Frame {
   readonly argument: (at: Folder, index: number) => Values;
+  /** How many arguments there are, where that is known. */
+  readonly count?: number | undefined;
   readonly self?: Values | undefined;
 }
 /** The arguments of each function that is being read as called. */
@@ -52,6 +54,8 @@ export type Value =
   | { readonly is: 'packed'; readonly module: Node }
   /** Parsed JSON, or an element of the page. */
   | { readonly is: 'data'; readonly data: object }
+  /** The arguments in a rest parameter. */
+  | { readonly is: 'list'; readonly parts: readonly Values[] }
   | { readonly is: 'merged'; readonly parts: readonly Values[] }
   /** A bundler's wrapper of a CommonJS module, which gives the exports when called. */
   | { readonly is: 'loader'; readonly exports: Value };
@@ -143,6 +147,7 @@ export function stringMethod(text: string, name: string, given: readonly string[
 export function replacedByPattern(text: string, pattern: string, by: string): string {
   if (by === '' && /^\\\/[+*]?\$$/.test(pattern)) return text.replace(/\/$/, '');
   if (by === '' && /^\^\\\/[+*]?$/.test(pattern)) return text.replace(/^\//, '');
+  if (by === '/' && /^\\\/(?:\+|\{2,\})$/.test(pattern)) return text.replace(/\/+/g, '/');
   if (/^\^?http$/.test(pattern)) return text.replace(/^http/, () => by);
   return HOLE;
 }

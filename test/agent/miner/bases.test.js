@@ -1,4 +1,5 @@
 // Each case is one way in which a built app comes by its API's base, or its chunks.
+import { transformSync } from 'esbuild';
 import { expect, test, vi } from 'vitest';
 import { attribute } from '../../../dist/agent/miner/attribute.js';
 import { readMarkup } from '../../../dist/agent/miner/documents.js';
@@ -135,4 +136,24 @@ test("the callers of a framework's function are not followed where they say noth
   const linked = new Linked({ url, ...readMarkup('', url) }, [parseUnit({ id: '0', url, text })]);
   const { sightings, cut } = sightingsIn(linked);
   expect([sightings.filter(({ via }) => via === 'fetch').length, cut]).toEqual([300, []]);
+});
+
+test.each([
+  ['/app', '/app/api/users'],
+  ['::base::', '/api/users'],
+])('a helper that joins its arguments puts the base %s before a path', (base, url) => {
+  const code = String.raw`
+    const join = (...parts) => ['', ...parts].join('/').replace(/\/+$/g, '').replace(/\/+/g, '/');
+    const meta = () => { var t; return (t = document.querySelector('meta[name=base]').content) != null ? t : '' };
+    const parse = (value = meta()) => value === '::base::' ? '' : join(value);
+    const root = parse(), format = (path, base = root) => join(base, path);
+    fetch(format('api/users'))`;
+  expect(mined(`<meta name=base content=${base}>`, code)).toEqual([`GET ${url}`]);
+});
+
+test('a method is read through a spread that was compiled for older browsers', () => {
+  const source = `const send = (path, options) => fetch(path, { ...options, credentials: 'include' });
+    send('/api/users', { method: 'PUT' })`;
+  const { code } = transformSync(source, { target: 'es2017', minify: true });
+  expect(mined('', code)).toEqual(['PUT /api/users']);
 });
