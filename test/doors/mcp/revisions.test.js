@@ -38,7 +38,8 @@ describe.each([
     const hang = (options) =>
       call('http_request', { url: target.url, timeout_seconds: 600 }, options).catch(() => {});
     const cancel = new AbortController();
-    await hang({ signal: cancel.signal, onprogress: () => cancel.abort() });
+    const onprogress = () => target.requests.length > 0 && cancel.abort();
+    await hang({ signal: cancel.signal, onprogress });
     expect([cancel.signal.aborted, target.requests.length]).toEqual([true, 1]);
     await expect.poll(() => target.open, SLOW).toBe(0);
 
