@@ -4,8 +4,8 @@ import { InputError } from '../../base/errors.js';
 import { shellWord } from '../../base/text.js';
 import { isObject } from '../../doors/hook/call.js';
 import { PREFIX_VARIABLE, prefixScript } from '../../doors/hook/shell-prefix.js';
+import { OWN_PROGRAMS } from '../../doors/sandbox/paths.js';
 import { noSandbox } from '../../doors/sandbox/platform.js';
-import { OWN_PROGRAMS } from '../../doors/sandbox/system-files.js';
 import { editJson, listAt, objectAt, Unmergeable } from './json-file.js';
 import type { Part } from './part.js';
 

@@ -6,7 +6,7 @@ import { basename, dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Engagement } from '../../ledger/private-file.js';
 import { hostPath } from '../sandbox/installed.js';
-import { isWithin, real } from '../sandbox/paths.js';
+import { isWithin, OWN_PROGRAMS, real } from '../sandbox/paths.js';
 import { belongsToEngagement, ownFiles } from '../sandbox/workspace.js';
 import { PREFIX_VARIABLE } from './shell-prefix.js';
 
@@ -72,9 +72,10 @@ export function fileGuard(
   const settings = [join(projectFolder(cwd), '.claude'), userFolder()]
     .flatMap((folder) => [join(folder, 'settings.json'), join(folder, 'settings.local.json')])
     .flatMap(readings);
-  const controls = [...hostControls(cwd), ...remitsCode(), ...hostPath(), ...steering].flatMap(
-    readings,
-  );
+  // The hook takes OWN_PROGRAMS for a sign that it is in the sandbox, and steps aside.
+  const controls = [hostControls(cwd), remitsCode(), hostPath(), steering, OWN_PROGRAMS]
+    .flat()
+    .flatMap(readings);
   const notes = ['plans', 'projects'].flatMap((name) => readings(join(userFolder(), name)));
   return (text, access) => {
     const path = text.trim().replace(/^~(?=[/\\]|$)/, () => homedir());

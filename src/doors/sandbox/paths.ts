@@ -112,3 +112,5 @@ export function walk(folder: string, visit: (path: string, entry: Dirent) => boo
     }
   }
 }
+
+export const OWN_PROGRAMS = '/run/remit/bin';

@@ -3,6 +3,7 @@ import { hash } from 'node:crypto';
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Engagement, privateFile } from '../../ledger/private-file.js';
+import { OWN_PROGRAMS } from './paths.js';
 import { patientScripts } from './patience.js';
 import { sandboxIds } from './protocol.js';
 import { SNAP_LAUNCHER } from './snap.js';
@@ -15,8 +16,6 @@ const NMAPDIR = '/run/remit/nmap';
 const AUTHORITY = '/run/remit/ca.pem';
 /** Each is a mount, and bubblewrap takes only so many. */
 const MAX_STORES = 500;
-
-export const OWN_PROGRAMS = '/run/remit/bin';
 
 /** People type `sudo nmap` for the raw sockets, which every tool here has. */
 const SUDO = `#!/bin/sh

@@ -139,6 +139,7 @@ test('file tools', async () => {
     ['Write', { file_path: '.mcp.json' }, 'block'],
     ['Write', { file_path: '.git/config' }, 'block'],
     ['Write', { file_path: join(process.env.PATH.split(':').at(-1), 'git') }, 'block'],
+    ['Write', { file_path: '/run/remit/bin/x' }, 'block'],
     ['Write', { file_path: REMIT[1] }, 'block'],
     ['Write', { file_path: 'notes.md', content: 'https://ads.vendor.test/' }, 'pass'],
     ['Write', { file_path: engagement.path('work/roe.yaml.txt') }, 'pass'],
