@@ -5,6 +5,7 @@ import type { Link } from '../../gate/network/link.js';
 import { isLink, type Network } from '../../gate/network/network.js';
 import { lenientTls } from '../../gate/network/tls-context.js';
 import type { Failure, Permit, Refusal } from '../../gate/permit.js';
+import { holdsKey } from '../../gate/secrets/secret.js';
 import type { Target } from '../../policy/scope/target.js';
 import { HANDSHAKE_MS, VERDICT_MS } from './limits.js';
 import { Reader } from './reader.js';
@@ -129,9 +130,10 @@ export class Upstream {
       ...(asked && { client_certificate: certificate?.fingerprint ?? null }),
     });
     // The tool sees only Remit's certificate, so it cannot keep its login from an impostor itself.
-    if (untrusted === null || (offer.role ?? this.link.permit.role) === 'target')
+    const isKeyed = holdsKey(state.caller.secrets ?? [], { ...(offer.host ?? target), port });
+    if (untrusted === null || ((offer.role ?? this.link.permit.role) === 'target' && !isKeyed))
       return asked && version === 'TLSv1.3' ? this.#verdict(socket) : null;
-    const message = `Nothing was sent to the supporting host ${host}, whose certificate does not verify (${untrusted}). If it has a private CA, start Remit with NODE_EXTRA_CA_CERTS set to that CA's file.`;
+    const message = `Nothing was sent to the ${isKeyed ? "model's" : 'supporting'} host ${host}, whose certificate does not verify (${untrusted}). If it has a private CA, start Remit with NODE_EXTRA_CA_CERTS set to that CA's file.`;
     return this.#fail({ failed: 'tls', message });
   }
 

@@ -38,6 +38,13 @@ export const covers = (
   secure?: boolean,
 ): boolean => [target, ...also].every((name) => hosts.some((entry) => isOwn(entry, name, secure)));
 
+/** Whether a provider's key counts on TLS to reach this host, which must then prove its name. */
+export const holdsKey = (secrets: readonly Secret[], host: Target): boolean =>
+  secrets.some(
+    ({ hosts, onlyIn }) =>
+      onlyIn && hosts.some((entry) => entry.startsWith('https:') && isOwn(entry, host, true)),
+  );
+
 /** The same in every run, and spelt alike in a URL, JSON and HTML. It says nothing of the value. */
 export const placeholderFor = (name: string): string =>
   `REMIT_SECRET_${name.replace(/[^A-Za-z0-9]+/g, '_')}_${hash('sha256', name).slice(0, 6)}`;

@@ -41,6 +41,22 @@ async function proxyFor(site, only = [P, K]) {
   return Object.assign(proxy, { captures, ca });
 }
 
+test("a provider's key is not sent to a certificate that does not verify, even at a target", async () => {
+  let requests = 0;
+  const site = await http2Site((stream) => {
+    stream.respond({ ':status': 200 });
+    stream.end(`request ${++requests}`);
+  });
+  const url = `https://127.0.0.1:${site.port}`;
+  const ask = async (secrets) => {
+    const proxy = await proxyAt(await labWith().then(({ at }) => at), { secrets });
+    return (await curl(proxy.url, '-k', '-H', `x-api-key: ${K}`, url)).stdout;
+  };
+  const key = { placeholder: K, value: KEY, hosts: [url], onlyIn: ['x-api-key'] };
+  expect([await ask([key]), requests]).toEqual(['', 0]);
+  expect(await ask([])).toBe('request 1');
+});
+
 describe.each(['HTTP/1', 'HTTP/2'])('in %s', (version) => {
   /** `answer` is given the request, and a function that sends the head and gives the body's stream. */
   async function siteOf(answer = (_, respond) => respond({}).end('ok')) {
