@@ -49,7 +49,7 @@ export function Outcome({ verdict, unused }: { verdict: Verdict; unused: number 
         )}
         <Lines lines={statement} />
       </Banner>
-      {limits.length > 0 && (
+      {ok && (
         <div class="panel">
           <h2>This does not prove</h2>
           <ul>

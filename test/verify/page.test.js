@@ -41,6 +41,11 @@ test('builds in different folders give the same file, whose digest is beside it'
   );
 });
 
+test('remit bundle says where the page is', async () => {
+  const { stdout } = await (await Engagement.authorized()).must('bundle');
+  expect(stdout).toContain(join(PROJECT, 'dist/remit-verify.html'));
+});
+
 describe.skipIf(!CHROMIUM)('in Chromium, offline', () => {
   const open = withPage();
 
