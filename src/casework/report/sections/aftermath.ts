@@ -48,7 +48,7 @@ export const verification = ({ records, checkpoint }: Account): Section =>
     text('From paper, type these two lines instead. Capitals and spaces do not matter.'),
     code(checkpointCode(checkpoint)),
     text(
-      'To check the signatures, and replay every allowed request against the rules, ask the testers for the proof bundle. Paste or type the checkpoint into a text file, and run:',
+      'To check the signatures, and replay every allowed request against the rules, ask the testers for the proof bundle and remit-verify.html. Open that page in a browser, and give it the bundle, your public key and the checkpoint. Or put the checkpoint in a text file, and run:',
     ),
     code('remit-verify BUNDLE --signers YOUR-KEYS --checkpoint THAT-FILE'),
   );
