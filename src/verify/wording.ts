@@ -169,6 +169,8 @@ function limits(
     logs
       ? 'That nothing was sent around Remit from other addresses, to hosts or at times that these logs leave out, or in place of a request that has no line.'
       : 'That no traffic was sent around Remit. Compare the ledger with your own logs: --logs FILE… --from ADDRESS…',
+    (logs?.unchecked ?? 0) > 0 &&
+      'That the lines which cannot be checked came through Remit. One unopened connection, held open, leaves room for any number of them.',
     witnessed === 0 &&
       'That the ledger was never rewritten. The operator holds its key, so this shows only that it is consistent. To rule out a rewrite, give the checkpoints that the client kept: --checkpoint FILE-OR-FOLDER',
     witnessed > 0 &&

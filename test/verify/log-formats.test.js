@@ -60,6 +60,10 @@ describe('common and combined', () => {
     ['ISO 8601', at('2027-06-02T14:00:00.250+02:00'), { time: NOON + 250 }],
     ['an empty request', `192.0.2.7 - - ${AT} "" 400 0 "-" "-"`, NO_REQUEST],
     ['TLS on a plain port', `192.0.2.7 - - ${AT} "\\x16\\x03 \\x01" 400 0 "-" "-"`, NO_REQUEST],
+    ['a probe for RTSP', `192.0.2.7 - - ${AT} "OPTIONS / RTSP/1.0" 400 0`, NO_REQUEST],
+    ['a probe for mail', `192.0.2.7 - - ${AT} "EHLO a.test" 400 0`, NO_REQUEST],
+    ['another protocol that was served', COMBINED.replace('HTTP/', 'X/'), {}],
+    ['a refusal of HTTP/0.9', `192.0.2.7 - - ${AT} "GET /cart" 400 0`, { status: 400 }],
     ['a whole URL', COMBINED.replace('/cart', 'http://other.test/cart'), {}],
     ['quotes left raw', COMBINED.replace('id=1', 'id="1"'), {}],
     ['the time taken', `${COMBINED} rt=1.250 uct="0.001"`, { ms: 1250 }],
@@ -87,6 +91,11 @@ describe('common and combined', () => {
     ['X-Forwarded-For', `${COMBINED} "x rt=900 y"`],
   ])("a sender's %s changes no other field", async (_, line) => {
     expect((await read(line)).lines).toEqual([REQUEST]);
+  });
+
+  test('X-Forwarded-For at the start cannot hide the sender', async () => {
+    const [{ client, forwarded = [] }] = (await read(`198.51.100.1 - x, ${COMBINED}`)).lines;
+    expect([client, ...forwarded]).toContain('192.0.2.7');
   });
 
   test('each line that cannot be read is given with its number', async () => {
@@ -182,6 +191,9 @@ describe('Zeek', () => {
     [{ ts: NOON + 500 }, {}],
     [{ ts: '2027-06-02T12:00:00.500000Z' }, {}],
     [{ conn_state: 'S0' }, { unanswered: true }],
+    [{ conn_state: 'OTH' }, { midstream: true }],
+    [{ history: 'DadAFf' }, { midstream: true }],
+    [{ conn_state: 'OTH', history: 'SAD' }, {}],
     [{ proto: 'udp', conn_state: 'S0' }, { protocol: 'udp' }],
     [{ proto: 'icmp' }, { protocol: 'icmp', port: undefined }],
   ])('reads %j as a table and as JSON', async (change, fields) => {

@@ -30,9 +30,10 @@ function irregular(count, rate, seed = 1, from = 0) {
 const steady = (count, rate, from = 0.3) =>
   Array.from({ length: count }, (_, at) => from + at / rate);
 
-/** Each is a time, or `{ at, took, ...fields }`. A `took` of null was never answered. */
+/** Each is a time, a record, or `{ at, took, ...fields }`. A `took` of null was never answered. */
 function ledger(sent) {
   const events = sent.flatMap((each) => {
+    if (each.type) return [each];
     const { at, took = 0.1, ...fields } = typeof each === 'number' ? { at: each } : each;
     const first = { at, ...decision({ address: SERVER, ...fields }) };
     if (took === null || first.stage === 'connect') return [first];
@@ -195,6 +196,84 @@ test('lines during an unopened connection are unchecked, and SSH excuses none', 
   ];
   const found = await compare(sent, log([10, 11, 50, { at: 230, method: undefined }, 300]));
   expect(found).toMatchObject({ unchecked: 3, explained: 1, unexplained: 1 });
+});
+
+test('an unopened connection that carried nothing excuses no request', async () => {
+  const empty = { at: 0, took: null, stage: 'passthrough', run: 0 };
+  const sent = [
+    { at: 0, type: 'run', passthrough: true },
+    { ...empty, door: 'proxy' },
+    { at: 900, type: 'run_end', run: 0 },
+  ];
+  const found = await compare(sent, log([{ at: 20, method: undefined }, 100, 500]));
+  expect(found).toMatchObject({ explained: 1, unchecked: 0, unexplained: 2 });
+  const outlives = [...sent, { ...empty, took: 1000 }];
+  expect(await compare(outlives, log([100, 950]))).toMatchObject({ unchecked: 2, unexplained: 0 });
+});
+
+test('the turns of an unopened connection are not requests that need a line', async () => {
+  const turns = [2, 3].map((at) => ({ at, took: null, method: undefined }));
+  const sent = [1, { at: 2, took: 5, stage: 'passthrough' }, ...turns, 100];
+  const found = await compare(sent, log([1, 3, 100, { at: 200, method: 'undefined' }]));
+  expect(found).toMatchObject({ ledger: 2, confirmed: 2, unchecked: 1, unexplained: 1 });
+});
+
+test('a connection that the sensor logs again is one connection', async () => {
+  const sent = [0, 1].map((at) => ({ at, stage: 'connect', port: 22 }));
+  const [idle, slow] = [40_000, 40_001].map((clientPort) => ({ port: 22, clientPort }));
+  const first = [
+    { at: 0, ...idle },
+    { at: 1, ...slow, unanswered: true },
+    { at: 8, ...slow },
+  ];
+  const again = [4000, 9000].map((at) => ({ at, ...idle, midstream: true }));
+  const newestFirst = (...more) => [connections([...again, ...more]), connections(first)];
+  expect(await compare(sent, newestFirst())).toMatchObject({ lines: 2, unexplained: 0 });
+  const around = [
+    { at: 60, ...slow },
+    { at: 5000, ...idle },
+    { at: 5000, port: 22, clientPort: 40_002, midstream: true },
+  ];
+  const { unexplained_at } = await compare(sent, newestFirst(...around));
+  expect(unexplained_at.flatMap(({ lines }) => lines)).toEqual([3, 4, 5]);
+});
+
+describe('logs that overlap', () => {
+  const sent = irregular(600, 10);
+  const seen = sent.map((at, page) => ({ at, path: `/${page}` }));
+
+  test.each([
+    ['an earlier copy', 0, 20],
+    ['a piece from the middle', 200, 500],
+  ])('%s accuses nobody, in either order', async (_, from, to) => {
+    const files = [log(seen), log(seen.slice(from, to), { name: 'copy' })];
+    for (const given of [files, files.toReversed()])
+      await expect(compare(sent, given)).rejects.toThrow(/repeats lines of (access.log|copy)/);
+  });
+
+  test('two servers that were sent the same requests in step are compared', async () => {
+    const both = [...sent, ...sent];
+    const files = [log(seen), log([...others(0), ...seen], { name: 'b' })];
+    expect((await compare(both, files)).unexplained).toBe(0);
+  });
+});
+
+test.each(['src:$', 'client:$:443', 'seen from $.', '::ffff:$'])(
+  'an unreadable line with %s is counted',
+  async (text) => {
+    const unread = [TESTER, `${TESTER}0`, `1${TESTER}`].map((address, at) => ({
+      number: at + 2,
+      text: text.replace('$', address),
+    }));
+    expect((await compare([1], log([1], { unread }))).files[0].unread_lines).toEqual([2]);
+  },
+);
+
+test('a skew that moves lines to another time asks for the clock to be checked', async () => {
+  const sent = steady(300, 10);
+  const said = async (skew) => logStatement(await compare(sent, log(sent, { skew }))).at(-1);
+  expect(await said(10_800)).toContain('If it was right, those lines were sent around Remit');
+  expect(await said(30)).toMatch(/allowed for\.$/);
 });
 
 test('a connection log is compared with connections, flows and lookups', async () => {

@@ -81,6 +81,8 @@ export function zeekLine(row: Row, number: number): LogLine | undefined {
   // Zeek's other logs have the same addresses, and several lines for one connection.
   if (!row.has('conn_state') || !client || !address || Number.isNaN(time)) return undefined;
   if (protocol !== 'tcp' && protocol !== 'udp' && protocol !== 'icmp') return undefined;
+  const history = row.get('history');
+  const began = history ? history.includes('S') : row.get('conn_state') !== 'OTH';
   return {
     number,
     time,
@@ -91,5 +93,6 @@ export function zeekLine(row: Row, number: number): LogLine | undefined {
     protocol: protocol === 'tcp' ? undefined : protocol,
     clientPort: numberIn(id('orig_p')),
     unanswered: (protocol === 'tcp' && row.get('conn_state') === 'S0') || undefined,
+    midstream: (protocol === 'tcp' && !began) || undefined,
   };
 }

@@ -14,6 +14,10 @@ const ENTRY = new RegExp(
   's',
 );
 const REQUEST = /^([\w!#$%&'*+.^`|~-]+) +(\S+)/;
+/** What Remit takes for HTTP. Anything else it relays as a stream, and records no method. */
+const HTTP = /\sHTTP\/|^[A-Z]+\s+(?:\/|https?:\/\/)\S*\s*$/i;
+/** Where X-Forwarded-For leads a line, a ` - ` in it makes the true sender look like the user name. */
+const DISPLACED = /[,"] (.*)/;
 const FORWARDED = /^(?:[\w-]+=)?(?:"(?:[^"\\]|\\.)*"|(?:\S+, )*\S+)/;
 const REQUEST_TIME = /(?:^| )(?:rt|request_time)=(\S+)/;
 
@@ -29,7 +33,8 @@ export function commonLine(text: string, number: number): LogLine | undefined {
   if (!entry) return undefined;
   const [, stamp = '', request = '', status, extra = ''] = entry;
   const time = timeIn(stamp);
-  const fields = leadingFields(text.slice(0, entry.index));
+  const start = text.slice(0, entry.index);
+  const fields = leadingFields(start);
   const peer = fields.pop();
   const client = peer === 'unix:' ? peer : addressIn(peer);
   if (client === undefined || Number.isNaN(time)) return undefined;
@@ -37,14 +42,17 @@ export function commonLine(text: string, number: number): LogLine | undefined {
   const list = fields.findIndex((field) => field.startsWith('"') || field.endsWith(','));
   const before = list < 0 ? [] : fields.splice(list);
   const after = FORWARDED.exec(extra)?.[0].replace(/^[\w-]+=/, '') ?? '';
-  const [, method, target] = REQUEST.exec(request) ?? [];
+  const between = start.slice(start.indexOf(' - ') + 1, start.lastIndexOf(' - ') + 1);
+  const displaced = DISPLACED.exec(between)?.[1] ?? '';
+  const unparsed = Number(status) >= 400 && !HTTP.test(request);
+  const [, method, target] = (!unparsed && REQUEST.exec(request)) || [];
   const seconds = numberIn(REQUEST_TIME.exec(extra.replace(/"[^"]*"/g, ''))?.[1]);
   return {
     number,
     time,
     kind: 'request',
     client,
-    forwarded: addressesIn(`${before.join(' ')} ${after}`),
+    forwarded: addressesIn(`${before.join(' ')} ${displaced} ${after}`),
     ...hostIn(fields.at(-1)),
     method,
     path: pathIn(target),

@@ -1,6 +1,7 @@
 // Compares the client's own logs with the ledger. Each entry explains at most one of the tester's lines.
 // The ledger has no whole paths, so lines are told apart by host, method and time alone.
 
+import { InputError } from '../../base/errors.js';
 import { stamp } from '../../base/text.js';
 import type { Log } from './line.js';
 import { anyOpen, pair, type Windows } from './pairing.js';
@@ -88,6 +89,11 @@ export async function logComparer({ files, from, hosts = [] }: LogOptions) {
     });
     const sum = (key: Exclude<keyof Tally, 'listed' | 'byFile'>): number =>
       parts.reduce((total, part) => total + part[key], 0);
+    // Two servers can be sent the same requests in step, but then the ledger explains both logs.
+    if (lines.overlaps.found && sum('unexplained') > 0)
+      throw new InputError(
+        `${lines.overlaps.found} Give each line once, since a copy would count against the tester. If they are two servers' logs, compare one at a time.`,
+      );
     const suspect = lines.files.reduce((total, file) => total + file.suspect, 0);
     const described = lines.files.map(describe);
     return {

@@ -20,6 +20,8 @@ export interface LogLine {
   /** For a connection: the port that it came from, and whether nothing answered its SYN. */
   readonly clientPort?: number | undefined;
   readonly unanswered?: true | undefined;
+  /** The sensor saw no SYN, as when it logs a connection again after a long silence. */
+  readonly midstream?: true | undefined;
   /** Absent for TCP. */
   readonly protocol?: 'udp' | 'icmp' | undefined;
   /** Absent for a connection, and where the server could not read a request line. */

@@ -161,15 +161,14 @@ export function requestView(traffic: Traffic, lines: TestersLines, hosts: readon
     noun: 'request',
     laneOfLine: (line) => lanes[lines.kindOf.get(line)] as number,
     laneOfEntry(entry) {
-      const { stage, method } = traffic.sent(entry);
+      const { stage, method, dials, protocol } = traffic.sent(entry);
       if (stage === 'request') return numberAt(entry, ` ${method}`);
-      return stage === 'connect' ? numberAt(entry, ' ') : -1;
+      return dials && !protocol ? numberAt(entry, ' ') : -1;
     },
     placeOfLine: (line) => covers[lines.kindOf.get(line)] as number,
     placeOfEntry: (entry) => numberAt(entry, ''),
     expects: (entry) => traffic.sent(entry).stage === 'request',
-    end: (entry) =>
-      traffic.end(entry) + (traffic.sent(entry).stage === 'connect' ? PATIENCE_MS : 0),
+    end: (entry) => traffic.end(entry) + (traffic.sent(entry).dials ? PATIENCE_MS : 0),
     coverOfLine: (line) => covers[lines.kindOf.get(line)] as number,
     // A `stream` is never what a web server would take for a request, so it covers nothing.
     coverOfEntry: (entry) =>

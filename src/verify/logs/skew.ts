@@ -6,7 +6,7 @@ import { firstWhere } from './traffic.js';
 /** Enough for any mistake of time zone. */
 const MAX_SECONDS = 26 * 3600;
 /** As far as a clock drifts that nobody has set wrongly. */
-const DRIFT_MS = 15 * 60_000;
+export const DRIFT_MS = 15 * 60_000;
 const SAMPLES = 500;
 const PEAKS = 6;
 const QUIET_SECONDS = 3;

@@ -5,9 +5,10 @@ import { counted, stamp } from '../../base/text.js';
 import { contains, parseRange, type Range } from '../../policy/scope/address.js';
 import { Damaged } from '../lines.js';
 import type { Log, LogLine } from './line.js';
+import { Overlaps } from './overlaps.js';
 import { Column, MAX_ENTRIES, plainAddress, plainHost } from './traffic.js';
 
-/** A sensor writes a line for each repeat of a SYN that nothing answers. */
+/** A sensor writes a line for each repeat of a SYN that is not answered in a few seconds. */
 const SYN_REPEATS_MS = 120_000;
 const MAX_REMEMBERED = 100_000;
 const MAX_UNREAD_LISTED = 20;
@@ -68,7 +69,7 @@ class Addresses {
 
   /** Whether one of them stands anywhere in a line that could not be read. */
   standIn(text: string): boolean {
-    const words = text.match(/[0-9a-f:.]{3,}/gi) ?? [];
+    const words = [...(text.match(/\d[\d.]+\d/g) ?? []), ...(text.match(/[\da-f:]{3,}/gi) ?? [])];
     return words.some((word) => this.has(word) || this.has(word.replace(/:\d*$/, '')));
   }
 }
@@ -88,6 +89,9 @@ export class TestersLines {
   /** Lines that are the tester's only by X-Forwarded-For, which anyone can write. */
   forwarded = 0;
   readonly addresses: Addresses;
+  readonly overlaps = new Overlaps();
+  readonly #clientPorts = new Column();
+  readonly #midstream = new Column();
   readonly #kindIds = new Map<string, number>();
   readonly #attempts = new Map<string, number>();
   readonly #fingerprints = new Map<string, string>();
@@ -107,6 +111,7 @@ export class TestersLines {
       // A damaged log says nothing against the bundle.
       throw error instanceof Damaged ? new InputError(error.message) : error;
     }
+    this.#dropContinuations();
     if (this.size > 0 || this.files.some(({ suspect }) => suspect > 0)) return;
     const lines = this.files.reduce((sum, file) => sum + file.lines, 0);
     const from = this.files.reduce((time, file) => Math.min(time, file.from), Infinity);
@@ -130,6 +135,7 @@ export class TestersLines {
     };
     this.files.push(file);
     const before = this.size;
+    const mark = this.overlaps.follow(file);
     let sum = 0;
     for await (const { lines, unread } of pages) {
       for (const line of lines) {
@@ -140,6 +146,7 @@ export class TestersLines {
         const direct = this.addresses.has(line.client);
         if (!direct && !line.forwarded?.some((each) => this.addresses.has(each))) continue;
         if (!direct) this.forwarded++;
+        mark(line);
         if (!this.#repeatsSyn(line)) this.#add(line, name);
       }
       file.unread += unread.length;
@@ -156,12 +163,35 @@ export class TestersLines {
   }
 
   #repeatsSyn({ unanswered, client, clientPort, address, port, time }: LogLine): boolean {
-    if (!unanswered || clientPort === undefined) return false;
+    if (clientPort === undefined) return false;
     const key = [client, clientPort, address, port].join();
-    if (Math.abs(time - (this.#attempts.get(key) ?? Infinity)) < SYN_REPEATS_MS) return true;
+    const repeats = Math.abs(time - (this.#attempts.get(key) ?? Infinity)) < SYN_REPEATS_MS;
     if (this.#attempts.size === MAX_REMEMBERED) this.#attempts.clear();
-    this.#attempts.set(key, time);
-    return false;
+    if (!unanswered) this.#attempts.delete(key);
+    else if (!repeats) this.#attempts.set(key, time);
+    return repeats;
+  }
+
+  /** A line with no SYN continues an earlier one with its ports, which may be in any file. */
+  #dropContinuations(): void {
+    const { fileOf, kindOf, numbers, ports, seconds } = this;
+    const keyOf = (line: number): number =>
+      (kindOf.get(line) * 65_536 + ports.get(line)) * 65_536 + this.#clientPorts.get(line);
+    const began = new Map<number, number>();
+    for (let line = 0; line < this.size; line++)
+      if (this.#midstream.get(line)) began.set(keyOf(line), Infinity);
+    if (began.size === 0) return;
+    for (let line = 0; line < this.size; line++)
+      if (seconds.get(line) < (began.get(keyOf(line)) ?? 0))
+        began.set(keyOf(line), seconds.get(line));
+    const columns = [fileOf, kindOf, numbers, ports, seconds];
+    let kept = 0;
+    for (let line = 0; line < this.size; line++) {
+      if (this.#midstream.get(line) && seconds.get(line) !== began.get(keyOf(line))) continue;
+      for (const column of columns) column.set(kept, column.get(line));
+      kept++;
+    }
+    for (const column of columns) column.length = kept;
   }
 
   #add(line: LogLine, file: string): void {
@@ -183,6 +213,8 @@ export class TestersLines {
     this.fileOf.push(this.files.length - 1);
     this.kindOf.push(id);
     this.numbers.push(line.number);
+    this.#clientPorts.push(line.clientPort ?? 0);
+    this.#midstream.push(line.midstream && line.clientPort ? 1 : 0);
     this.ports.push(protocol === 'icmp' ? 0 : (line.port ?? 0));
     this.seconds.push(Math.floor(line.time / 1000) - Math.floor(ms / 1000));
   }

@@ -102,8 +102,11 @@ export class Traffic {
     else if (record.type === 'stream_end') this.#end(this.#find(record.of), time);
     else if (record.type === 'run' && record.passthrough) this.#passthroughRuns.add(record.index);
     else if (record.type === 'run_end') {
-      for (const entry of this.#open.get(record.run) ?? [])
-        if (this.#lasted.get(entry) === UNKNOWN) this.#end(entry, time);
+      for (const entry of this.#open.get(record.run) ?? []) {
+        // A connection that carried a byte has a `stream_end`. A flow may have sent empty datagrams.
+        const until = this.sent(entry).protocol ? time : this.start(entry);
+        if (this.#lasted.get(entry) === UNKNOWN) this.#end(entry, until);
+      }
       this.#open.delete(record.run);
     } else if (record.type === 'capture' && record.kind === 'http') {
       // A server may still be at work on an unanswered request, and logs a WebSocket when it closes.
@@ -143,6 +146,8 @@ export class Traffic {
   #add(record: LedgerRecord<DecisionEvent>, time: number): void {
     const { reason, stage, host, address, protocol, method, role, also, door, run, tool } = record;
     if (reason !== 'ok' || stage === 'ask' || host === null) return;
+    // An unopened connection takes such a turn for each record of TLS, to keep to the rate.
+    if (stage === 'request' && method === undefined) return;
     if (this.size === MAX_ENTRIES) {
       throw new InputError(
         `The ledger has more than ${MAX_ENTRIES.toLocaleString('en')} connections and requests, which is the most that can be compared. Verify it without logs.`,

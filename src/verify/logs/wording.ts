@@ -2,6 +2,7 @@
 
 import { counted } from '../../base/text.js';
 import type { LogComparison, Unexplained } from './compare.js';
+import { DRIFT_MS } from './skew.js';
 
 const MAX_SHOWN = 20;
 
@@ -75,7 +76,12 @@ function clocks({ files }: LogComparison): string[] {
     const rest = others.length > 0 ? ` and ${counted(others.length, 'other file')}` : '';
     const clock = skews.length === 1 ? "The logs' clock" : `The clock of ${first?.name}${rest}`;
     if (skew === 0) return `${clock} agrees with the ledger's.`;
-    return `${clock} is ${length(Math.abs(skew))} ${skew > 0 ? 'ahead of' : 'behind'} the ledger's, which was allowed for.`;
+    // Traffic at a steady rate fits any other at that rate.
+    const doubt =
+      Math.abs(skew) * 1000 > DRIFT_MS
+        ? " Check that server's clock. If it was right, those lines were sent around Remit or the ledger's times are wrong."
+        : '';
+    return `${clock} is ${length(Math.abs(skew))} ${skew > 0 ? 'ahead of' : 'behind'} the ledger's, which was allowed for.${doubt}`;
   });
 }
 
