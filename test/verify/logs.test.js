@@ -211,6 +211,12 @@ test('an unopened connection that carried nothing excuses no request', async () 
   expect(await compare(outlives, log([100, 950]))).toMatchObject({ unchecked: 2, unexplained: 0 });
 });
 
+test('a probe of the address explains a malformed line of the name that has it', async () => {
+  const sent = [1, { at: 100, stage: 'connect', host: SERVER }];
+  const seen = [1, ...[100, 101].map((at) => ({ at, method: undefined }))];
+  expect(await compare(sent, log(seen))).toMatchObject({ explained: 2, unexplained: 1 });
+});
+
 test('the turns of an unopened connection are not requests that need a line', async () => {
   const turns = [2, 3].map((at) => ({ at, took: null, method: undefined }));
   const sent = [1, { at: 2, took: 5, stage: 'passthrough' }, ...turns, 100];

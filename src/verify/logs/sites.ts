@@ -153,8 +153,12 @@ export function requestView(traffic: Traffic, lines: TestersLines, hosts: readon
     kind === 'request' ? number(`${places[at]} ${method}`) : -1,
   );
   const covers = places.map((place) => number(place));
-  const numberAt = (entry: number, suffix: string): number => {
-    const site = siteOf(entry);
+  /** A bare connection names no site, so it may be for any at its address and port. */
+  const dialled = (entry: number): Site | undefined =>
+    [siteOf(entry), ...(named.get(traffic.sent(entry).address) ?? [])].find(
+      (site) => site?.joined && site.port === webPort(traffic.port(entry)),
+    );
+  const numberAt = (entry: number, suffix: string, site = siteOf(entry)): number => {
     return site?.joined ? number(rootOf(site).label + suffix) : -1;
   };
   return {
@@ -163,7 +167,7 @@ export function requestView(traffic: Traffic, lines: TestersLines, hosts: readon
     laneOfEntry(entry) {
       const { stage, method, dials, protocol } = traffic.sent(entry);
       if (stage === 'request') return numberAt(entry, ` ${method}`);
-      return dials && !protocol ? numberAt(entry, ' ') : -1;
+      return dials && !protocol ? numberAt(entry, ' ', dialled(entry)) : -1;
     },
     placeOfLine: (line) => covers[lines.kindOf.get(line)] as number,
     placeOfEntry: (entry) => numberAt(entry, ''),
