@@ -72,6 +72,7 @@ async function measure(engagement, name) {
     truth.length,
     `${found} (${Math.floor((100 * found) / truth.length)}%)`,
     unlisted.length,
+    /worked out at (\d+ of \d+)/.exec(stderr)?.[1],
     status,
     seconds,
   ];
@@ -82,5 +83,8 @@ export async function run() {
   const rows = [];
   for (const name of process.env.APPS?.split(',') ?? Object.keys(APPS))
     rows.push(await measure(engagement, name));
-  printTable(['App', 'Endpoints', 'Found', 'Not in the list', 'Exit', 'Seconds'], rows);
+  printTable(
+    ['App', 'Endpoints', 'Found', 'Not in the list', 'Unknown sites', 'Exit', 'Seconds'],
+    rows,
+  );
 }

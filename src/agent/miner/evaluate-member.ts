@@ -85,11 +85,22 @@ function partsNamed(node: Node, name: string): Node[] {
   );
 }
 
+export const isTable = ({ type }: Node): boolean =>
+  type === 'ObjectExpression' || type === 'ArrayExpression';
+
+/** What a table gives for an unknown key. */
+function anyEntry(at: Evaluator, table: Node, read: (entry: Node) => Values): Values {
+  const entries = table.properties ?? table.elements;
+  const values = entries.slice(0, LIMITS.entries).flatMap(read);
+  if (entries.length > LIMITS.entries || new Set(values).size > LIMITS.alternatives)
+    at.met.push(table);
+  return values;
+}
+
 function declared(at: Evaluator, holder: Written, name: string): Values {
   const { node, frames } = holder;
   if (node.type === 'ArrayExpression') {
-    if (name === HOLE)
-      return node.elements.slice(0, LIMITS.entries).flatMap((each) => at.of(each, frames));
+    if (name === HOLE) return anyEntry(at, node, (each) => at.of(each, frames));
     return /^\d+$/.test(name) ? at.of(node.elements[Number(name)], frames) : UNKNOWN;
   }
   const read = (each: Node): Values => {
@@ -98,10 +109,7 @@ function declared(at: Evaluator, holder: Written, name: string): Values {
     if (each.kind !== 'get') return at.of(value, frames);
     return (value.returns ?? []).flatMap((result) => at.of(result, frames));
   };
-  if (name === HOLE)
-    return node.properties
-      ? either(node.properties.slice(0, LIMITS.entries).flatMap(read))
-      : UNKNOWN;
+  if (name === HOLE) return node.properties ? either(anyEntry(at, node, read)) : UNKNOWN;
   return lastOf(partsNamed(node, name).map((each) => () => read(each)));
 }
 

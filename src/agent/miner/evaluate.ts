@@ -1,6 +1,6 @@
 // Folds an expression to the values that it may have. It reads the tree, and runs nothing.
 import { called } from './evaluate-call.js';
-import { member } from './evaluate-member.js';
+import { isTable, member } from './evaluate-member.js';
 import type { Evaluator } from './evaluator.js';
 import { clientOf, libraryBound, libraryNamed } from './libraries.js';
 import { LIMITS } from './limits.js';
@@ -33,7 +33,10 @@ function between(head: readonly string[], values: Values, next: Node | undefined
 /** One question about one place in a script. */
 export class Evaluation implements Evaluator {
   readonly linked: Linked;
-  /** The strings that were read, and the functions whose arguments would have told more. */
+  /**
+   * The strings that were read, the functions whose arguments would have told more, and the tables
+   * that were read only in part.
+   */
   readonly met: Node[] = [];
   readonly #assumed: Frames;
   readonly #open = new Map<Binding, { values: Values; used: boolean }>();
@@ -243,7 +246,10 @@ export class Evaluation implements Evaluator {
     const apart = new Evaluation(linked, NO_FRAMES, LIMITS.stepsPerName);
     apart.#depth = this.#depth;
     const values = apart.#assigned(binding, NO_FRAMES);
-    const known = { values, met: [...new Set(apart.met)].slice(0, LIMITS.alternatives) };
+    const met = [...new Set(apart.met)].filter(
+      (node, at) => at < LIMITS.alternatives || isTable(node),
+    );
+    const known = { values, met };
     linked.remembered.set(binding, known);
     return known;
   }

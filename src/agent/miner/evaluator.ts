@@ -5,6 +5,7 @@ import type { Folder, Frames, Values } from './values.js';
 /** What the rules for calls and members may ask about the expressions inside them. */
 export interface Evaluator extends Folder {
   readonly linked: Linked;
+  readonly met: Node[];
   texts(node: Node | undefined, frames?: Frames): string[];
   /** What these functions give, whatever their arguments. */
   returned(functions: Values): Values;

@@ -26,4 +26,6 @@ export const LIMITS = {
   /** For one request: the callers that are read, and how many before IDs are no longer looked for. */
   readings: 50_000,
   longSearch: 2000,
+  /** The share of request sites that may stay unknown in a whole result. Libraries have a few. */
+  unknownShare: 1 / 4,
 } as const;

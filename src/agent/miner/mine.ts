@@ -28,7 +28,9 @@ export interface Mined {
   readonly siblings: readonly string[];
   readonly read: readonly string[];
   readonly unread: readonly Unread[];
-  /** False if anything that may hold endpoints was not read or not searched. */
+  /** The calls that send a request, and how many of them have a URL that was not worked out. */
+  readonly sites: { readonly all: number; readonly unknown: number };
+  /** False if anything that may hold endpoints was not read or searched, or too many sites are unknown. */
   readonly complete: boolean;
 }
 
@@ -52,6 +54,7 @@ class Crawl {
   readonly listing: Listing;
   readonly read: string[] = [];
   readonly unread: Unread[] = [];
+  readonly sites = new Map<string, boolean>();
   readonly #fetcher: Fetcher;
   readonly #left: { pages: number; files: number };
   readonly #asked = new Set<string>();
@@ -197,8 +200,9 @@ class Crawl {
     } while (next.length > 0);
     const found = await ask('search');
     for (const each of found?.sightings ?? []) await this.#note(each, page.base);
-    for (const id of found?.cut ?? [])
-      this.#skip(id, 'a request in it has more callers than can be followed');
+    for (const [site, known] of found?.sites ?? [])
+      this.sites.set(site, known || this.sites.get(site) === true);
+    for (const { id, why } of found?.cut ?? []) this.#skip(id, why);
     if (found?.late) this.#skip(page.url, 'the search of its scripts ran out of time');
     // What is left are workers, which share no names with the page.
     for (const url of await fresh(found?.sightings)) await this.#search(page, [], [url]);
@@ -284,6 +288,11 @@ export async function mine(
   const siblings = endpoints.flatMap(
     ({ standing, host }) => (standing === 'sibling' && host) || [],
   );
-  const complete = unread.every(({ absent }) => absent);
-  return { endpoints, siblings: [...new Set(siblings)], read, unread, complete };
+  const sites = {
+    all: crawl.sites.size,
+    unknown: [...crawl.sites.values()].filter((known) => !known).length,
+  };
+  const complete =
+    unread.every(({ absent }) => absent) && sites.unknown <= sites.all * LIMITS.unknownShare;
+  return { endpoints, siblings: [...new Set(siblings)], read, unread, sites, complete };
 }

@@ -1,12 +1,13 @@
 // Every URL in the scripts of one page. A request inside a wrapper is read once for each caller.
+import { attribute } from './attribute.js';
 import { chunksIn } from './chunks.js';
 import { Evaluation } from './evaluate.js';
 import { entered, methodOf } from './evaluate-call.js';
-import { constructorOf } from './evaluate-member.js';
+import { constructorOf, isTable } from './evaluate-member.js';
 import { sourceOf } from './libraries.js';
 import { LIMITS } from './limits.js';
 import { append, type Linked } from './linked.js';
-import { requestsOf, type Sighting } from './requests.js';
+import { type Mention, requestsOf, type Sighting } from './requests.js';
 import { bindingOf, holderOfThis, keyOf, type Node, type Unit } from './syntax.js';
 import {
   type Frames,
@@ -23,6 +24,8 @@ const MANY_CALLERS = 200;
 const SAMPLE = 16;
 /** At most a prefix such as `/api/v1/` is known, and the rest may come from a caller. */
 const VAGUE = /^(?:\w+:\/\/[^/]*)?(?:[^/]*\/){0,3}\ue000$/;
+/** Only an API's root is known, as in `'/api' + path`, so the hole is no ID. */
+const ROOT_ONLY = /\/(?:api|rest|v\d+)\/?\ue000$/;
 /** A socket has no method to look for. */
 const SOCKET = /socket/i;
 const LOOSE_PATH = /^\ue000?\/[a-z_.][\w.~\ue000-]+(?:\/[\w.~:{}\ue000-]*)*(?:\?\S*)?$/i;
@@ -68,17 +71,28 @@ function indexWrites(linked: Linked, late: () => boolean): void {
 /** A request, as it is sent when the functions around it have these arguments. */
 interface Reading {
   readonly assumed: Frames;
-  readonly unit: Unit;
+  /** The client's call, or the outermost call of a wrapper around it. */
+  readonly site: Node;
   /** How many more levels of callers may be read. */
   readonly depth: number;
   /** What was read at each level below. */
   readonly below: readonly string[];
 }
 
+export interface Searched {
+  readonly sightings: Sighting[];
+  /** Whether the URL of each request site was worked out, by its place. */
+  readonly sites: Map<string, boolean>;
+  /** The scripts in which a limit may have cost endpoints. */
+  readonly cut: { id: string; why: string }[];
+  readonly late: boolean;
+}
+
 class Search {
   readonly found: Sighting[] = [];
+  readonly sites = new Map<string, boolean>();
   /** The scripts with a request that has more callers than were followed. */
-  readonly cut = new Set<string>();
+  readonly #unfollowed = new Set<string>();
   readonly #linked: Linked;
   readonly #callers = new Map<Node, [call: Node, callee: Written][]>();
   readonly #sending: Node[] = [];
@@ -110,12 +124,26 @@ class Search {
     return past;
   }
 
+  get cut(): Searched['cut'] {
+    const tables = new Set([...this.#read].filter(isTable).map(({ unit }) => unit.id));
+    return [
+      ...[...this.#unfollowed].map((id) => ({
+        id,
+        why: 'a request in it has more callers than can be followed',
+      })),
+      ...[...tables].map((id) => ({
+        id,
+        why: 'a URL comes from a table in it that has more entries than can be followed',
+      })),
+    ];
+  }
+
   requests(): void {
     for (const chunk of chunksIn(this.#linked, this.#read)) this.found.push(chunk);
     for (const call of this.#sending) {
       // The nearest callers come first, so that a limit costs the fewest endpoints.
       const queue: Reading[] = [
-        { assumed: NO_FRAMES, unit: call.unit, depth: LIMITS.callers, below: [] },
+        { assumed: NO_FRAMES, site: call, depth: LIMITS.callers, below: [] },
       ];
       for (const reading of queue) {
         if (this.#past(this.#until)) return;
@@ -124,12 +152,13 @@ class Search {
     }
   }
 
-  #follow(call: Node, { assumed, unit, depth, below }: Reading, queue: Reading[]): void {
+  #follow(call: Node, { assumed, site, depth, below }: Reading, queue: Reading[]): void {
     const at = new Evaluation(this.#linked, assumed);
     const mentions = requestsOf(at, call);
     if (mentions.length === 0) return;
     const vague = mentions.some(
-      ({ text, method, via }) => (!method && !SOCKET.test(via)) || VAGUE.test(text),
+      ({ text, method, via }) =>
+        (!method && !SOCKET.test(via)) || VAGUE.test(text) || ROOT_ONLY.test(text),
     );
     const baseless = mentions.some(({ text }) => text.startsWith(HOLE));
     // A hole among known segments is mostly an ID, and is not worth a long search.
@@ -144,7 +173,7 @@ class Search {
         .filter((_, index) => index % every === 0)
         .map(([caller, callee]) => ({
           assumed: new Map([...assumed, ...entered(callee, caller, NO_FRAMES)]),
-          unit: caller.unit,
+          site: caller,
           depth: left - 1,
           below: [...below, known],
         }));
@@ -164,9 +193,25 @@ class Search {
       for (const reading of above(wanted)) queue.push(reading);
       return;
     }
-    if (wanted) this.cut.add(call.unit.id);
+    const dropped =
+      !worth && needed && open && left > 0 && at.met.some((node) => this.#callers.has(node));
+    if (wanted || dropped) this.#unfollowed.add(call.unit.id);
     for (const node of at.met) this.#read.add(node);
-    for (const mention of mentions) this.found.push({ ...mention, source: unit.id });
+    for (const mention of mentions) this.found.push({ ...mention, source: site.unit.id });
+    this.#count(call, site, mentions);
+  }
+
+  /** A URL is worked out if its host and some of its path below the API's root are known. */
+  #count(call: Node, site: Node, mentions: readonly Mention[]): void {
+    const answers = mentions.flatMap(({ text, via, load }) => {
+      const place = attribute(text, this.#linked.page.base);
+      // A `get` of an unknown object, with no path to show, is mostly a map's.
+      if (load || (!place && (via === 'client' || !text.includes(HOLE)))) return [];
+      return Boolean(place?.host) && !ROOT_ONLY.test(text);
+    });
+    // One caller may lead to many requests, as the `new` that gives a class its base does.
+    const key = [call, site].map(({ unit, start, end }) => `${unit.id} ${start} ${end}`).join();
+    if (answers.length > 0) this.sites.set(key, this.sites.get(key) || answers.includes(true));
   }
 
   /** Strings that look like URLs, and that no request was seen to use. A path's host is unknown. */
@@ -194,12 +239,9 @@ class Search {
 }
 
 /** At the time `until`, it stops and gives what it has, as `late`. */
-export function sightingsIn(
-  linked: Linked,
-  until = Infinity,
-): { sightings: Sighting[]; cut: string[]; late: boolean } {
+export function sightingsIn(linked: Linked, until = Infinity): Searched {
   const search = new Search(linked, until);
   search.requests();
   for (const unit of linked.units) search.strings(unit);
-  return { sightings: search.found, cut: [...search.cut], late: search.late };
+  return { sightings: search.found, sites: search.sites, cut: search.cut, late: search.late };
 }

@@ -40,7 +40,7 @@ function unreadLines(unread: Mined['unread']): string[] {
   });
 }
 
-function summary({ endpoints, siblings, read, unread, complete }: Mined): string[] {
+function summary({ endpoints, siblings, read, unread, sites, complete }: Mined): string[] {
   const files = endpoints.filter(isFile).length;
   const used = endpoints.filter((each) => !isFile(each) && each.via !== 'string');
   const count = (...standings: Endpoint['standing'][]): number =>
@@ -48,11 +48,14 @@ function summary({ endpoints, siblings, read, unread, complete }: Mined): string
   return [
     ...unreadLines(unread),
     `${counted(read.length, 'file')} read, ${counted(used.length, 'endpoint')}: ${count('in_scope')} in scope, ${count('refused', 'supporting', 'sibling', 'other')} not, ${count('unknown')} of unknown host.`,
+    `The URL could not be worked out at ${sites.unknown} of ${counted(sites.all, 'request site')}.`,
     `Not counted: ${counted(files, 'static file')}, and ${counted(endpoints.length - used.length - files, 'URL-like string')} that no request was seen to use. --all lists everything.`,
     ...siblings.map(
       (host) => `${host} shares the target's domain, and is not in scope. Ask the client about it.`,
     ),
-    ...(complete ? [] : ['This result is partial: what was not read may hold more endpoints.']),
+    ...(complete
+      ? []
+      : ['This result is partial: what was not read or worked out may hold more endpoints.']),
   ];
 }
 

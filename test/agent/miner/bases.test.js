@@ -115,6 +115,54 @@ test('a wrapper with thousands of callers loses none of its paths', () => {
   expect(new Set(found).size).toBe(6000);
 });
 
+function searched(text) {
+  const url = `${SITE}/`;
+  return sightingsIn(
+    new Linked({ url, ...readMarkup('', url) }, [parseUnit({ id: '0', url, text })]),
+  );
+}
+const times = (count, make) => Array.from({ length: count }, (_, at) => make(at)).join();
+
+test.each([
+  ["fetch('/api/users/' + later()); fetch('/')", [true, true]],
+  ["fetch(later()); fetch('/' + later()); fetch(later() + '/users')", [false, false, false]],
+  [
+    "const get = (path) => fetch(path); get('/a'); get(later()); get(later())",
+    [true, false, false],
+  ],
+  ["fetch('/api' + later()); fetch('/api/v2/' + later())", [false, false]],
+  ["function api(base) { fetch(base + '/a'); fetch(base + '/b') } api('/x')", [true, true]],
+  ["cache.get(key); cache.get(a + '/' + b); fetch('data:,x')", []],
+])('the request sites of %s are worked out: %j', (code, known) => {
+  expect([...searched(code).sites.values()]).toEqual(known);
+});
+
+test.each([
+  [10, true, []],
+  [2100, false, [expect.stringContaining('more callers')]],
+])('after %i other callers, a long chain is followed or is said to be cut', (count, found, why) => {
+  const { sightings, cut } = searched(`const get = (path) => fetch('/api' + path);
+    const a = (path) => get(path), b = (path) => a(path), c = (path) => b(path);
+    c('/far'); ${times(count, (at) => `get('/n${at}')`)}`);
+  expect(sightings.some(({ text }) => text === '/api/far')).toBe(found);
+  expect(cut.map((each) => each.why)).toEqual(why);
+});
+
+test.each([
+  ['32 paths', `[${times(32, (at) => `'/n${at}'`)}]`, false],
+  ['33 paths', `{${times(33, (at) => `k${at}: '/n${at}'`)}}`, true],
+  ['a new path after 128 entries', `[${times(128, () => "'/same'")}, '/last']`, true],
+])(
+  'a table of %s that is read by an unknown key is whole, or is said to be cut',
+  (_, table, lost) => {
+    const code = `const table = ${table}, path = table[later()];`;
+    expect(searched(`${code} fetch(path)`).cut).toEqual(
+      lost ? [{ id: '0', why: expect.stringContaining('a table') }] : [],
+    );
+    expect(searched(`${code} show(path); fetch('/x')`).cut).toEqual([]);
+  },
+);
+
 test('a search that runs out of time keeps what it has found, and says so', () => {
   const url = `${SITE}/`;
   const text = Array.from({ length: 100 }, (_, at) => `fetch('/api/n${at}')`).join(';');

@@ -237,3 +237,20 @@ test('a partial result says so and exits 1, and files are not counted as endpoin
   expect(whole.stderr).toMatch(/2 endpoints.*3 static files, and 1 URL-like string/s);
   expect(whole.stderr).not.toContain('partial');
 }, 60_000);
+
+test.each([
+  [3, 0],
+  [2, 1],
+])(
+  'one unknown request site beside %i known ones is counted, and the exit status is %i',
+  async (known, status) => {
+    const site = await serve({
+      '/': `<script>fetch(later());${"fetch('/x');".repeat(known)}</script>`,
+    });
+    const result = await engagement.remit('mine', ...NO_DNS, site.url);
+    expect([result.status, result.stdout]).toEqual([status, `${site.url}/x\n`]);
+    expect(result.stderr).toContain(`could not be worked out at 1 of ${known + 1} request sites`);
+    expect(result.stderr.includes('This result is partial')).toBe(status === 1);
+  },
+  60_000,
+);
