@@ -1,7 +1,7 @@
 // Published apps for the miner's benchmark: how each one's server serves it, and its true endpoints.
 // Those are read by patterns written for each app, which share no code with the miner.
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseSync, Visitor } from 'oxc-parser';
 import { scratch } from '../test/support/run.js';
@@ -212,6 +212,50 @@ function unleash() {
   };
 }
 
+/** The package has no page, because the registry's server writes one around its scripts. */
+function verdaccio() {
+  const [base, root] = ['/npm/', scratch()];
+  cpSync(join(unpacked('@verdaccio/ui-theme@3.4.1'), 'static'), join(root, '-/static'), {
+    recursive: true,
+  });
+  const manifest = JSON.parse(read(root, '-/static/manifest.json'));
+  const source = read(checkedOut('verdaccio/ui', 'v3.4.1', 'src'), 'providers/API/APIProvider.tsx');
+  const scripts = ['runtime.js', 'vendors.js', 'main.js'].map(
+    (name) => `<script defer src="${base}${manifest[name]}"></script>`,
+  );
+  return {
+    base,
+    root,
+    page: `<base href="${base}">
+      <script>window.__VERDACCIO_BASENAME_UI_OPTIONS=${JSON.stringify({ base, url_prefix: base })}</script>
+      <div id="root"></div>${scripts.join('')}`,
+    endpoints: matches(source, /buildURL\((?=[`'])(?=.*\),\s+'([A-Z]+)')/g).map(
+      (call) =>
+        `${call[1]} ${base}-/verdaccio/${literalAt(source, call.index + call[0].length, (code) => (code.includes('?v=') ? '' : '{}'))}`,
+    ),
+  };
+}
+
+/** Its source map holds the module with every URL, in which a comment starts each function. */
+function mailDev() {
+  const [base, root] = ['/mail/', join(unpacked('@maildev/ui@3.0.0'), 'dist')];
+  const map = JSON.parse(sources(root, /\.js\.map$/)[0]);
+  const source = map.sourcesContent[map.sources.indexOf('../../src/lib/api.ts')];
+  return {
+    base,
+    root,
+    page: read(root, 'index.html').replace('<head>', `<head><base href="${base}" />`),
+    endpoints: source
+      .split('/**')
+      .flatMap((code) =>
+        matches(code, /`\$\{API_BASE\}([^`]+)`/g).map(
+          ([, path]) =>
+            `${/method: '(\w+)'/.exec(code)?.[1] ?? 'GET'} ${base}api${path.replace(/\$\{.*?\}/g, '{}')}`,
+        ),
+      ),
+  };
+}
+
 export const APPS = {
   'bull-board': bullBoard,
   n8n,
@@ -219,4 +263,6 @@ export const APPS = {
   'signal-k': signalK,
   'node-red': nodeRed,
   unleash,
+  verdaccio,
+  maildev: mailDev,
 };
