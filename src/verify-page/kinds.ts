@@ -42,9 +42,11 @@ async function kindOf(dropped: Dropped): Promise<Sorted['kind']> {
   const start = await startOf(dropped);
   const text = new TextDecoder().decode(start).replaceAll('\0', '');
   if (BUNDLE.test(text)) return 'bundle';
-  if (looksLikeLog(start)) return 'log';
+  // A mailbox may quote a line of a log, and a request's path may hold a checkpoint.
+  if (looksLikeLog(start, 0.5)) return 'log';
   if (file.size <= MAX_MAILBOX_BYTES && findCheckpoints(await bytesOf(dropped)).length > 0)
     return 'checkpoint';
+  if (looksLikeLog(start)) return 'log';
   if (file.size <= MAX_SIGNERS_BYTES && /ssh-|ecdsa-|-----BEGIN|(?:[\dA-F]{4} *){10}/i.test(text)) {
     await parseSigners([await keyText(dropped)]);
     return 'key';

@@ -22,7 +22,9 @@ export async function commandSays(cwd, ...args) {
     .replace(/^(?:remit: )?(The file does not verify\.) /, '$1\n')
     .replace('This does not prove:', 'This does not prove')
     .replace(/^ {2}- /gm, '');
-  return [['Verified', 'Not verified', 'No verdict'][status], ...lines(said)];
+  const hint =
+    status === 0 ? 'This page takes no flags. Drop your logs and checkpoints above.' : '';
+  return [['Verified', 'Not verified', 'No verdict'][status], ...lines(`${said}\n${hint}`)];
 }
 
 /** Call it within `describe`. Gives the function that opens the page. */

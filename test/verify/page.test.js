@@ -9,6 +9,7 @@ import { CHROMIUM } from '../support/chromium.js';
 import { Engagement } from '../support/engagement.js';
 import { must, PROJECT, scratch } from '../support/run.js';
 import { commandSays, withPage } from './page.js';
+import { logLine, TESTER } from './page-ledger.js';
 import { bundleOf, forge } from './proof.js';
 
 const fixture = (release, name) => readFileSync(join(PROJECT, 'test/fixtures', release, name));
@@ -104,6 +105,9 @@ describe.skipIf(!CHROMIUM)('in Chromium, offline', () => {
     const flags = ['--checkpoint', 'mail'];
     const good = await sameAsCommand({ bundle: honest.text, key, ...mail }, ...flags);
     expect(good.said).toMatch(/^Verified/);
+
+    const quoted = `From soc\nSubject: Was this them?\n\n${logLine(TESTER, 0)}\nFrom remit\n\n${note}`;
+    await sameAsCommand({ bundle: honest.text, key, mbox: quoted }, '--checkpoint', 'mbox');
 
     const host = '<img src=x onerror=alert(1)>\u202e.test';
     const records = honest.records.map((it) => (it.type === 'decision' ? { ...it, host } : it));

@@ -87,13 +87,13 @@ async function* pagesOf({ name, chunks }: InputFile): AsyncGenerator<LogPage> {
 
 export const readLog = (file: InputFile): Log => ({ name: file.name, pages: pagesOf(file) });
 
-/** Whether the first bytes of a file, unzipped, hold an entry or a `#Fields` line. */
-export function looksLikeLog(start: Uint8Array): boolean {
+/** Whether the first bytes of a file, unzipped, hold a `#Fields` line, or over this share of entries. */
+export function looksLikeLog(start: Uint8Array, share = 0): boolean {
   const parser = new Parser();
-  const { lines } = parser.page(
+  const { lines, unread } = parser.page(
     decoderFor(start)
       .decode(start)
       .split(/[\r\n\0]+/),
   );
-  return lines.length > 0 || parser.names.length > 0;
+  return lines.length > share * (lines.length + unread.length) || parser.names.length > 0;
 }
