@@ -222,6 +222,8 @@ test('the turns of an unopened connection are not requests that need a line', as
   const sent = [1, { at: 2, took: 5, stage: 'passthrough' }, ...turns, 100];
   const found = await compare(sent, log([1, 3, 100, { at: 200, method: 'undefined' }]));
   expect(found).toMatchObject({ ledger: 2, confirmed: 2, unchecked: 1, unexplained: 1 });
+  const asked = { host: 'app.lab.test', time: T0 };
+  expect(wasItThem(ledger(turns), asked).answer).toBe('yes');
 });
 
 test('a connection that the sensor logs again is one connection', async () => {

@@ -161,17 +161,20 @@ export function requestView(traffic: Traffic, lines: TestersLines, hosts: readon
   const numberAt = (entry: number, suffix: string, site = siteOf(entry)): number => {
     return site?.joined ? number(rootOf(site).label + suffix) : -1;
   };
+  /** One with no method is a record of TLS in an unopened connection, which waited its turn. */
+  const expects = (entry: number): boolean =>
+    traffic.sent(entry).stage === 'request' && traffic.sent(entry).method !== undefined;
   return {
     noun: 'request',
     laneOfLine: (line) => lanes[lines.kindOf.get(line)] as number,
     laneOfEntry(entry) {
-      const { stage, method, dials, protocol } = traffic.sent(entry);
-      if (stage === 'request') return numberAt(entry, ` ${method}`);
+      const { method, dials, protocol } = traffic.sent(entry);
+      if (expects(entry)) return numberAt(entry, ` ${method}`);
       return dials && !protocol ? numberAt(entry, ' ', dialled(entry)) : -1;
     },
     placeOfLine: (line) => covers[lines.kindOf.get(line)] as number,
     placeOfEntry: (entry) => numberAt(entry, ''),
-    expects: (entry) => traffic.sent(entry).stage === 'request',
+    expects,
     end: (entry) => traffic.end(entry) + (traffic.sent(entry).dials ? PATIENCE_MS : 0),
     coverOfLine: (line) => covers[lines.kindOf.get(line)] as number,
     // A `stream` is never what a web server would take for a request, so it covers nothing.

@@ -146,8 +146,6 @@ export class Traffic {
   #add(record: LedgerRecord<DecisionEvent>, time: number): void {
     const { reason, stage, host, address, protocol, method, role, also, door, run, tool } = record;
     if (reason !== 'ok' || stage === 'ask' || host === null) return;
-    // An unopened connection takes such a turn for each record of TLS, to keep to the rate.
-    if (stage === 'request' && method === undefined) return;
     if (this.size === MAX_ENTRIES) {
       throw new InputError(
         `The ledger has more than ${MAX_ENTRIES.toLocaleString('en')} connections and requests, which is the most that can be compared. Verify it without logs.`,
