@@ -34,6 +34,8 @@ function useFiles() {
   };
 }
 
+const ADD_KEY =
+  'Add the public key of whoever signed the rules of engagement (ROE), such as id_ed25519.pub. Use your own copy, and never one that the tester sent.';
 const NO_ANSWERS: LogAnswers = { from: [], hosts: [] };
 
 function missingFrom(files: readonly Sorted[], { from }: LogAnswers): string[] {
@@ -41,8 +43,8 @@ function missingFrom(files: readonly Sorted[], { from }: LogAnswers): string[] {
   return [
     count('bundle') === 0 && 'Add the bundle that the tester sent, such as remit-bundle.jsonl.gz.',
     count('bundle') > 1 && 'Keep one bundle or proof, and remove the others.',
-    count('key') === 0 &&
-      'Add the public key of whoever signed the rules of engagement (ROE), such as id_ed25519.pub. Use your own copy, and never one that the tester sent.',
+    // An attested ROE needs no key, and only the bundle can say whether it has one.
+    count('bundle') + count('key') === 0 && ADD_KEY,
     count('log') > 0 &&
       from.length === 0 &&
       "Give the testers' addresses above, to compare the logs.",
@@ -79,7 +81,8 @@ function Page() {
     'verify',
     useMemo(() => (ready ? { files, pasted, ...answers } : null), [ready, files, pasted, answers]),
   );
-  const { result } = check;
+  const result = check.result === 'key needed' ? undefined : check.result;
+  if (ready && check.result === 'key needed') missing.push(ADD_KEY);
   const [question, verdict] = result && 'file' in result ? [result] : [undefined, result];
 
   function status() {
@@ -92,7 +95,7 @@ function Page() {
         </Banner>
       );
     }
-    if (!ready || question) {
+    if (missing.length > 0 || question) {
       return (
         <Banner tone="warn" title="Still needed">
           <Lines

@@ -38,10 +38,13 @@ export function Pending({ progress, error }: Report<unknown>) {
 }
 
 export function Outcome({ verdict, unused }: { verdict: Verdict; unused: number }) {
-  const { ok, statement, not_proved: limits } = verdict;
+  const { ok, attested, statement, not_proved: limits } = verdict;
+  const passed = attested
+    ? ({ tone: 'warn', title: 'Verified, under rules that the client did not sign' } as const)
+    : ({ tone: 'good', title: 'Verified' } as const);
   return (
     <>
-      <Banner tone={ok ? 'good' : 'bad'} title={ok ? 'Verified' : 'Not verified'}>
+      <Banner {...(ok ? passed : { tone: 'bad', title: 'Not verified' })}>
         {unused > 0 && (
           <p class="notice warn">
             <strong>This leaves out {counted(unused, 'file')}</strong>, marked "Not used" above.

@@ -7,7 +7,7 @@ import { wasItThem } from '../verify/logs/lookup.js';
 import { readLog } from '../verify/logs/read.js';
 import { WhichHost } from '../verify/logs/sites.js';
 import { Traffic } from '../verify/logs/traffic.js';
-import { parseSigners } from '../verify/signers.js';
+import { KeyNeeded, parseSigners } from '../verify/signers.js';
 import { verifyFile } from '../verify/verify.js';
 import { type Wording, wordingOf } from '../verify/wording.js';
 import { bytesOf, type Dropped, inputFile } from './files.js';
@@ -33,6 +33,8 @@ export interface Case {
 
 export interface Verdict extends Wording {
   readonly ok: boolean;
+  /** Some ROE is the tester's own word, and no signature of the client's. */
+  readonly attested?: boolean | undefined;
   /** The hosts that were tested. Only a whole ledger that verifies can be asked about them. */
   readonly hosts?: readonly string[] | undefined;
 }
@@ -56,10 +58,11 @@ async function sort(files: readonly Dropped[], tell: Tell): Promise<Sorted[]> {
 async function verify(
   { files, pasted, from, hosts }: Case,
   tell: Tell,
-): Promise<Verdict | HostQuestion> {
+): Promise<Verdict | HostQuestion | 'key needed'> {
   const all = (kind: Sorted['kind']) => files.filter((file) => file.kind === kind);
   const read = (file: Dropped) => inputFile(file, (share) => tell(file.name, share));
-  const signers = await parseSigners(await Promise.all(all('key').map(keyText)));
+  const keys = await Promise.all(all('key').map(keyText));
+  const signers = keys.length > 0 ? await parseSigners(keys) : undefined;
   const typed = pasted.trim() ? [{ name: 'the pasted text', file: new Blob([pasted]) }] : [];
   const saved = [];
   for (const each of [...all('checkpoint'), ...typed])
@@ -74,8 +77,15 @@ async function verify(
       traffic,
     });
     const whole = result.subject === 'bundle' && result.faults.length === 0;
-    return { ok: result.ok, ...wordingOf(result), hosts: whole ? traffic.hosts : undefined };
+    const attested = result.replay?.roes.some(({ attests }) => attests);
+    return {
+      ok: result.ok,
+      attested,
+      ...wordingOf(result),
+      hosts: whole ? traffic.hosts : undefined,
+    };
   } catch (error) {
+    if (error instanceof KeyNeeded) return 'key needed';
     if (error instanceof WhichHost) return { file: error.file, hosts: error.hosts };
     if (!(error instanceof Damaged)) throw error;
     return { ok: false, statement: ['The file does not verify.', error.message], not_proved: [] };

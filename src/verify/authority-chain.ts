@@ -1,6 +1,5 @@
 // Which ROE was in force at each point of a ledger, judged by the `verify` that gates use.
 
-import { InputError } from '../base/errors.js';
 import { isError } from '../policy/roe/diagnostic.js';
 import { Draft } from '../policy/roe/draft.js';
 import { signatureFaults } from '../policy/roe/messages.js';
@@ -12,7 +11,7 @@ import { type Authorization, type Inspection, verify } from '../policy/signature
 import type { ControlState } from '../records/control-state.js';
 import type { AuthorizationEvent, LedgerRecord } from '../records/events.js';
 import type { RoeLookup } from './format.js';
-import type { Signers } from './signers.js';
+import { KeyNeeded, type Signers } from './signers.js';
 
 /** The client's keys; or `pinned`, the ledger's own list; or null where the client gave none. */
 export type Trusted = Signers | 'pinned' | null;
@@ -53,7 +52,7 @@ export class AuthorityChain {
     const { signature, signer = '', attests } = draft.roe.signature_block ?? {};
     const client = this.#trusted === 'pinned' ? null : this.#trusted;
     if (!attests && !this.#trusted) {
-      throw new InputError(
+      throw new KeyNeeded(
         `The ROE says that ${signer} signed it. To check that, give your own copy of their public key: --signers FILE`,
       );
     }

@@ -11,6 +11,9 @@ export interface Signers {
   readonly armored: readonly string[];
 }
 
+/** An ROE is signed, and the client gave no key to check it with. */
+export class KeyNeeded extends InputError {}
+
 const ARMORED = /-----BEGIN PGP PUBLIC KEY BLOCK-----.*?(?:-----END PGP PUBLIC KEY BLOCK-----|$)/gs;
 
 async function fingerprintsIn(armoredKeys: string, name: string): Promise<string[]> {

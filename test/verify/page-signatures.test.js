@@ -79,6 +79,20 @@ const KINDS = [
 describe.skipIf(!CHROMIUM)('in Chromium, offline', () => {
   const open = withPage();
 
+  test('an attested bundle needs no key, and with one is still not shown as signed', async () => {
+    const attested = new Engagement();
+    const letter = attested.write('letter.pdf', 'a letter');
+    await attested.must('sign', '--attest', letter, '--signer', 'op@firm.test');
+    await putInForce(attested);
+    const bundle = attested.write('bundle.jsonl', (await bundleOf(attested)).text);
+    const heading = expect.arrayContaining(['Verified, under rules that the client did not sign']);
+    for (const keys of [[], [attested.write('key.pub', sshKey(CISO).line)]]) {
+      const { drop, shows } = await open();
+      await drop(bundle, ...keys);
+      await shows().toEqual(heading);
+    }
+  });
+
   test.each(KINDS)('%s verifies, and not for other text', async (_, makeKey) => {
     const key = makeKey();
     const engagement = new Engagement();
