@@ -66,6 +66,7 @@ export class Notifier implements Watcher {
   #unwantedUntil = 0;
   #trafficTimer: NodeJS.Timeout | undefined;
   #unnoted = false;
+  #noChannelUntil = 0;
 
   constructor(ledger: Ledger, privateFolder: string) {
     this.#ledger = ledger;
@@ -102,24 +103,31 @@ export class Notifier implements Watcher {
   /** Notes the first traffic at once, and the rest each second. */
   #sawTraffic(): void {
     this.#unnoted = true;
-    if (this.#trafficTimer) return;
+    if (this.#trafficTimer || performance.now() < this.#noChannelUntil) return;
+    if (!this.#noteTraffic()) {
+      this.#noChannelUntil = performance.now() + RECHECK_MS;
+      return;
+    }
     this.#trafficTimer = setTimeout(() => {
       this.#trafficTimer = undefined;
       if (this.#unnoted) this.#sawTraffic();
     }, RECHECK_MS).unref();
-    this.#noteTraffic();
   }
 
-  #noteTraffic(): void {
+  /** False if no channel takes checkpoints. */
+  #noteTraffic(): boolean {
     this.#unnoted = false;
     try {
-      for (const { folder } of checkpointChannels(this.#folder)) {
+      const channels = checkpointChannels(this.#folder);
+      for (const { folder } of channels) {
         const outbox = new Outbox(folder);
         outbox.noteTraffic();
         outbox.wake();
       }
+      return channels.length > 0;
     } catch {
       // It was removed meanwhile, or the disk is full.
+      return true;
     }
   }
 
