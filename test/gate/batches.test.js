@@ -86,7 +86,8 @@ test('a refusal holds no slot, and a release is passed on to other gates unpromp
   const [other, permit] = [await gateAt(at), await gate.admit(APP)];
   expect([await admitsNow(gate, APP), await admitsNow(other, APP)]).toEqual([false, false]);
   gate.release(permit);
-  await tx();
+  // A batch gathers for three turns of the event loop.
+  for (const _ of [1, 2, 3]) await tx();
   await gate.state.transact(['requests app.lab.test'], () => {});
   expect(await admitsNow(other, APP)).toBe(true);
 });

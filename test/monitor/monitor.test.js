@@ -6,7 +6,7 @@ import { withLedger, withReader } from '../../src/ledger/open.js';
 import { LedgerReader } from '../../src/ledger/reader.js';
 import { LedgerCheck } from '../../src/monitor/ledger-check.js';
 import { authorize } from '../support/authorize.js';
-import { fromNow } from '../support/engagement.js';
+import { fromNow, UNLIMITED } from '../support/engagement.js';
 import {
   append,
   begin,
@@ -91,7 +91,7 @@ test('testing waits for resume after a blackout, though no gate ran during it', 
 });
 
 test('the grace of a gentle stop is for earlier runs alone, in the replay too', async () => {
-  const { at, gate } = await openGate();
+  const { at, gate } = await openGate(UNLIMITED);
   await begin(gate);
   await append(at, { type: 'stopping', why: 'done', until: fromNow(600) });
   expect((await gate.admit(get(APP))).reason).toBe('ok');
