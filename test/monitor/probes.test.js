@@ -316,7 +316,7 @@ const NO_ROOT = { in_scope_targets: [`${HOST}/app/*`] };
 async function watched(fields = {}, caller) {
   const open = await openNetwork({ ...FIELDS, ...fields }, caller);
   const [clock, start] = [heldClock(), Date.now()];
-  spyOn(Date, 'now').mockImplementation(() => start + clock.now - 1_000_000);
+  spyOn(Date, 'now').mockImplementation(() => start + clock.now - 1e9);
   const host = { ...open, clock, status: 200, ms: 0, heard: [] };
   const { port, sockets } = await listening((socket) =>
     socket.once('data', (bytes) => {

@@ -111,8 +111,9 @@ export const recorded = (at, type) =>
 export const sizeOf = (at) => withLedger(at, async ({ store }) => (await store.head()).size);
 
 /** Makes `performance.now()` give `clock.now`, for one test. */
-export function heldClock(now = 1_000_000) {
-  const clock = { now };
+export function heldClock() {
+  // It must be ahead of the real one, however long this worker has been running.
+  const clock = { now: 1e9 };
   const spy = vi.spyOn(performance, 'now').mockImplementation(() => clock.now);
   onTestFinished(() => spy.mockRestore());
   return clock;
