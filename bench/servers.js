@@ -3,12 +3,13 @@ import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { selfSigned } from '../test/support/certificate.js';
+import { Engagement, UNLIMITED } from '../test/support/engagement.js';
 import { freePort } from '../test/support/free-port.js';
-import { start } from '../test/support/run.js';
+import { PROJECT, scratch, start } from '../test/support/run.js';
 
 export const BODY = 'x'.repeat(48);
+export const MITMDUMP = join(PROJECT, 'node_modules/.mitmproxy/bin/mitmdump');
 
 const listens = (port) =>
   new Promise((resolve) => {
@@ -54,16 +55,20 @@ export class Servers {
     return port;
   }
 
+  /** Answers with `BODY`, and serves each `file` under /files/. */
   nginx({ tls = false } = {}) {
     const pem = tls && this.file('nginx.pem', selfSigned().cert);
-    const listen = tls ? ` ssl; ssl_certificate ${pem}; ssl_certificate_key ${pem}` : '';
+    const listen = tls
+      ? ` ssl http2; ssl_protocols TLSv1.2 TLSv1.3; ssl_certificate ${pem}; ssl_certificate_key ${pem}`
+      : '';
     const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'];
     const config = (port) => `daemon off; pid nginx${port}.pid; error_log stderr;
       events { worker_connections 4096; }
       http {
         access_log off; keepalive_requests 100000000;
         ${temporary.map((name) => `${name}_temp_path ${name};`).join(' ')}
-        server { listen 127.0.0.1:${port}${listen}; return 200 "${BODY}"; }
+        server { listen 127.0.0.1:${port}${listen};
+          location / { return 200 "${BODY}"; } location /files/ { alias ${this.#folder}/; } }
       }`;
     return this.#serve((port) => [
       ...['nginx', '-e', 'stderr', '-p', this.#folder],
@@ -98,13 +103,30 @@ shutdown_lifetime 0 seconds
 
   mitmproxy() {
     return this.#serve((port) => [
-      ...['mitmdump', '-q', '--ssl-insecure', '--listen-host', '127.0.0.1', '-p', String(port)],
+      ...[MITMDUMP, '-q', '--ssl-insecure', '--listen-host', '127.0.0.1', '-p', String(port)],
       ...['--set', `confdir=${join(this.#folder, 'mitmproxy')}`],
     ]);
   }
 
-  bareNode() {
-    const script = fileURLToPath(new URL('bare-proxy.js', import.meta.url));
-    return this.#serve((port) => [process.execPath, script, String(port)]);
+  /** `remit proxy` with the defaults, but for its limits. */
+  async remit() {
+    const fields = { ...UNLIMITED, in_scope_targets: ['127.0.0.1'] };
+    const engagement = await Engagement.authorized(fields);
+    const { port, child } = this.adopt(await engagement.proxy());
+    return { name: 'Remit', port, pid: child.pid, engagement };
+  }
+}
+
+/** Gives `work` its servers, and ends them however it ends. */
+export async function withServers(work) {
+  const servers = new Servers(scratch());
+  // The servers have sessions of their own, so Ctrl-C does not reach them.
+  const interrupted = () => servers.stop().then(() => process.exit(130));
+  process.once('SIGINT', interrupted).once('SIGTERM', interrupted);
+  try {
+    await work(servers);
+  } finally {
+    process.off('SIGINT', interrupted).off('SIGTERM', interrupted);
+    await servers.stop();
   }
 }
