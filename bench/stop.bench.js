@@ -1,18 +1,18 @@
-// How soon the target is left alone after `remit stop`, with eight busy processes.
+// How soon the target is left alone after `remit stop`, with eight busy processes. Its peer is the time
+// that Node takes to start under the same load, which no command can beat.
 import { loadavg } from 'node:os';
 import { busyEngagement } from '../test/support/busy.js';
 import { sleep, until } from '../test/support/load.js';
-import { printTable, whole } from './rounds.js';
+import { must } from '../test/support/run.js';
+import { median, printTable, whole } from './rounds.js';
 
-const ROUNDS = Number(process.env.ROUNDS ?? 100);
-
-/** By nearest rank, so below 100 rounds the 99th is the worst. */
-const percentile = (values, share) =>
-  values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1];
+const ROUNDS = Number(process.env.ROUNDS ?? 15);
 
 async function stopOnce({ engagement, target, load }) {
   const { tools, clients } = await load();
   await sleep(200);
+  const bareBegan = Date.now();
+  const bare = await must([process.execPath, '-e', 'process.stdout.write(String(Date.now()))']);
   const began = Date.now();
   const report = await engagement.json('stop', '--reason', 'benchmark');
   if ((await tools).some(({ status }) => status !== 125)) throw new Error('a tool was not ended');
@@ -20,7 +20,8 @@ async function stopOnce({ engagement, target, load }) {
   await until(() => target.open === 0);
   const { lastByte, lastClose } = target;
   await engagement.must('resume', ...engagement.dns);
-  return { began, recorded: Date.parse(report.time), lastByte, lastClose };
+  const [recorded, bareRan] = [Date.parse(report.time), Number(bare.stdout)];
+  return { bareBegan, bareRan, began, recorded, lastByte, lastClose };
 }
 
 export async function run() {
@@ -41,13 +42,21 @@ export async function run() {
     await busy.close();
     process.off('SIGINT', interrupt).off('SIGTERM', interrupt);
   }
+  const between = (from, to) => rounds.map((round) => Math.max(0, round[to] - round[from]));
+  const peer = median(between('bareBegan', 'bareRan'));
   const row = (title, from, to) => {
-    const times = rounds.map((round) => Math.max(0, round[to] - round[from]));
-    return [title, whole(percentile(times, 0.5)), whole(percentile(times, 0.99))];
+    const times = between(from, to);
+    return [
+      title,
+      whole(median(times)),
+      whole(Math.max(...times)),
+      (median(times) / peer).toFixed(2),
+    ];
   };
   printTable(
-    ['From, to', 'Median, ms', '99th percentile, ms'],
+    ['From, to', 'Median, ms', 'Worst, ms', 'Ratio'],
     [
+      row("`node -e`'s start, its first line", 'bareBegan', 'bareRan'),
       row('stop record, last byte', 'recorded', 'lastByte'),
       row('stop record, last connection closed', 'recorded', 'lastClose'),
       row("command's start, stop record", 'began', 'recorded'),

@@ -77,10 +77,11 @@ const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')
 for (const path of Object.keys(BUILDS).map((name) => `dist/cli/${name}.cjs`))
   writeFileSync(path, readFileSync(path, 'utf8').replace(/[^\0-\x7f]/g, escaped));
 
-// The sandbox's keeper is a process of its own, which each run waits for.
+// The sandbox's keeper is a process of its own, which each run waits for. A stop's first step waits for nothing.
 await build({
-  entryPoints: ['dist/doors/sandbox/keeper.js'],
-  outfile: 'dist/doors/sandbox/keeper.cjs',
+  entryPoints: ['dist/doors/sandbox/keeper.js', 'dist/cli/stop-ahead.js'],
+  outdir: 'dist',
+  outExtension: { '.js': '.cjs' },
   bundle: true,
   external: ['koffi'],
   platform: 'node',

@@ -71,3 +71,10 @@ export function findEngagement(named?: string): Engagement {
   }
   return inner ?? engagementAt('.');
 }
+
+/** A tool can plant an engagement in its work folder. That must not stand in the way of a stop. */
+export function engagementsToStop(named: string | undefined): Engagement[] {
+  const given = named ?? process.env.REMIT_ENGAGEMENT;
+  const started = given ? [] : enclosingEngagements().filter((each) => existsSync(each.private));
+  return started.length > 0 ? started.reverse() : [findEngagement(named)];
+}

@@ -4,6 +4,12 @@
 // beside the build, and is run only if a checksum ties it to that build: V8 checks just the length.
 // This is CommonJS, since starting Node's loader of ES modules would slow every short command.
 import type * as Built from './program.js' with { 'resolution-mode': 'import' };
+import type * as Ahead from './stop-ahead.js' with { 'resolution-mode': 'import' };
+
+const words = process.argv.slice(2);
+while (/^(?:-C|--engagement|--store)$/.test(words[0] ?? '')) words.splice(0, 2);
+const command = /^[a-z]+$/.exec(words[0] ?? '')?.[0];
+if (command === 'stop') (require('./stop-ahead.cjs') as typeof Ahead).stopAhead();
 
 const { readFileSync, renameSync, writeFileSync } = process.getBuiltinModule('node:fs');
 const { join } = process.getBuiltinModule('node:path');
@@ -18,9 +24,6 @@ const BUILDS = new Map<string | undefined, string>([
   ['exec', 'exec'],
 ]);
 
-const words = process.argv.slice(2);
-while (/^(?:-C|--engagement|--store)$/.test(words[0] ?? '')) words.splice(0, 2);
-const command = /^[a-z]+$/.exec(words[0] ?? '')?.[0];
 const filename = join(__dirname, `${BUILDS.get(command) ?? 'remit'}.cjs`);
 const cache = `${filename}.${command}.${process.version}.cache`;
 

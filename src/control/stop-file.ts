@@ -1,10 +1,12 @@
 // The second switch: a file in the private folder, which needs neither the store nor an ROE. It
 // stops every gate that uses the folder. It is a stop that waits to be recorded, and is then removed.
-import { lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Engagement } from '../base/engagement.js';
 
 const MAX_BYTES = 4096;
+/** By then a stop is on record, or has written the stop file. */
+const ANNOUNCED_MS = 3000;
 
 export const stopFile = (engagement: Engagement): string => join(engagement.private, 'STOP');
 
@@ -49,4 +51,18 @@ export function removeStopFile(engagement: Engagement): void {
   } catch {
     // `remit resume` says so.
   }
+}
+
+const noticeFile = (engagement: Engagement): string => `${stopFile(engagement)}.soon`;
+
+/** Has the folder's gates send nothing while a stop is being recorded. Gives the way to end that. */
+export function announceStop(engagement: Engagement): () => void {
+  writeFileSync(noticeFile(engagement), '');
+  return () => rmSync(noticeFile(engagement), { force: true });
+}
+
+export function stopIsAnnounced(engagement: Engagement): boolean {
+  const path = noticeFile(engagement);
+  const made = existsSync(path) && lstatSync(path, { throwIfNoEntry: false })?.mtimeMs;
+  return Math.abs(Date.now() - (made || 0)) < ANNOUNCED_MS;
 }

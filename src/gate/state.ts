@@ -3,6 +3,7 @@
 import { EventEmitter } from 'node:events';
 import { type Engagement, exists } from '../base/engagement.js';
 import { codeOf } from '../base/errors.js';
+import { stopIsAnnounced } from '../control/stop-file.js';
 import { PolicyLoader, type PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import type { Ledger, Transaction } from '../ledger/ledger.js';
 import { unwritable } from '../ledger/messages.js';
@@ -65,6 +66,7 @@ export class GateState implements RunContext {
   #catchingUp: Promise<unknown> | null = null;
   #lastClosure: string | undefined;
   #lastEnded: { readonly count: number; readonly snapshot: PolicySnapshot } | undefined;
+  #stopAnnounced = false;
   #closed = false;
 
   private constructor(engagement: Engagement, caller: Caller) {
@@ -145,12 +147,14 @@ export class GateState implements RunContext {
 
   /**
    * To be asked before any write to a target. Null means that `lapsed` can be relied on now. In a
-   * pause, or where this gate may have missed a record, it gives a promise: wait, and ask again.
+   * pause, while a stop is on its way, or where this gate may have missed a record, it gives a
+   * promise: wait, and ask again.
    */
   hold(): Promise<unknown> | null {
     if (this.#catchingUp) return this.#catchingUp;
     const behind = this.#pulse.missed || this.#latest !== this.snapshot;
-    if ((!behind && !this.snapshot.controlState.pause) || this.closure) return null;
+    const paused = this.#stopAnnounced || this.snapshot.controlState.pause;
+    if ((!behind && !paused) || this.closure) return null;
     if (!behind || this.#closed) return new Promise<void>((go) => this.#heldWrites.push(go));
     this.#pulse.reset();
     this.#stopSwitch.read();
@@ -191,7 +195,10 @@ export class GateState implements RunContext {
     const ended = this.#endedApprovals;
     const approvalEnded =
       ended > 0 && (ended !== this.#lastEnded?.count || this.snapshot !== this.#lastEnded.snapshot);
-    if (closure !== this.#lastClosure || approvalEnded) this.#enforce();
+    const wasAnnounced = this.#stopAnnounced;
+    this.#stopAnnounced = stopIsAnnounced(this.engagement);
+    const withdrawn = wasAnnounced && !this.#stopAnnounced;
+    if (closure !== this.#lastClosure || approvalEnded || withdrawn) this.#enforce();
     this.#lastClosure = closure;
     if (approvalEnded) this.#lastEnded = { count: ended, snapshot: this.snapshot };
   }

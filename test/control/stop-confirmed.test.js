@@ -1,10 +1,10 @@
 // Confirming a stop or pause, the stop file and the gentle stop, counted at a real listener.
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, utimesSync } from 'node:fs';
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
 import { Engagement } from '../support/engagement.js';
 import { getThrough, sleep, until } from '../support/load.js';
-import { REMIT, run } from '../support/run.js';
+import { REMIT, run, start } from '../support/run.js';
 import { startTarget } from '../support/target.js';
 
 const HANGS = `data:text/javascript,process.on('SIGUSR2', () => {
@@ -156,4 +156,40 @@ test('a stop that an alert makes is confirmed too, and a silent door raises an a
     { kind: 'refusal', response: 'stop' },
     { kind: 'unstopped', message: expect.stringContaining(`process ${proxy.child.pid} `) },
   ]);
+});
+
+test('a stop holds the traffic before it is on record, and a mistyped one lets it go on', async () => {
+  const { target, engagement, get } = await streaming();
+  const [node, ...rest] = engagement.command;
+  const waitsToLoad = `data:text/javascript,import fs from 'node:fs';
+    const { readFileSync } = fs;
+    fs.readFileSync = (path, ...all) => {
+      if (String(path).endsWith('remit.cjs')) fs.writeSync(1, 'loading'), readFileSync(0);
+      return readFileSync(path, ...all);
+    }`;
+  const stopWhileSending = async (...flags) => {
+    const stop = start([node, '--import', waitsToLoad, ...rest, 'stop', ...flags], {
+      keepOpen: true,
+    });
+    await stop.says(/loading/);
+    await sleep(200);
+    const [before, sent] = [target.requests.length, get().catch(() => {})];
+    await sleep(300);
+    expect(target.requests.length).toBe(before);
+    stop.child.stdin.end();
+    await sent;
+    return [(await stop.done).status, target.requests.length - before];
+  };
+  expect(await stopWhileSending('--raeson', 'outage')).toEqual([2, 1]);
+  expect(await stopWhileSending('--reason', 'outage')).toEqual([0, 0]);
+  expect(existsSync(engagement.path('.remit/STOP.soon'))).toBe(false);
+});
+
+test('the notice of a stop that was killed holds the traffic for three seconds at most', async () => {
+  const { target, engagement, get } = await streaming();
+  const made = (Date.now() - 2000) / 1000;
+  utimesSync(engagement.write('.remit/STOP.soon', ''), made, made);
+  await sleep(200);
+  await get();
+  expect([target.requests.length, Date.now() / 1000 - made > 2.99]).toEqual([2, true]);
 });

@@ -1,6 +1,5 @@
 // All that is not needed to write the stop record is loaded after it has been written.
-import { existsSync } from 'node:fs';
-import { type Engagement, enclosingEngagements, findEngagement } from '../../base/engagement.js';
+import { engagementsToStop } from '../../base/engagement.js';
 import { InputError, messageOf } from '../../base/errors.js';
 import { printableJson } from '../../base/text.js';
 import type { Hold } from '../../control/confirm-stop.js';
@@ -9,13 +8,6 @@ import { type Common, numberFlag } from '../options.js';
 import { EXIT, print, tell } from '../output.js';
 
 const MAX_GRACE_SECONDS = 3600;
-
-/** A tool can plant an engagement in its work folder. That must not stand in the way of a stop. */
-function toStop(named: string | undefined): Engagement[] {
-  const given = named ?? process.env.REMIT_ENGAGEMENT;
-  const started = given ? [] : enclosingEngagements().filter((each) => existsSync(each.private));
-  return started.length > 0 ? started.reverse() : [findEngagement(named)];
-}
 
 interface Flags extends Common {
   readonly reason?: string;
@@ -73,7 +65,7 @@ export async function stop(flags: Flags): Promise<number> {
     throw new InputError('--grace does not go with --notified. Record the call after the stop.');
   const seconds = grace === undefined ? 0 : numberFlag('--grace', grace, MAX_GRACE_SECONDS);
   const why = reason ?? 'no reason given';
-  const engagements = toStop(flags.engagement);
+  const engagements = engagementsToStop(flags.engagement);
   const stops = await forEach(engagements, async (engagement) => {
     if (call) return recordNotified(engagement, call, reason);
     if (seconds === 0) return recordStop(engagement, why, tell);
@@ -91,7 +83,7 @@ export async function stop(flags: Flags): Promise<number> {
 
 export async function pause(flags: Common & { reason: string }): Promise<number> {
   const { recordPause } = await import('../../control/controls.js');
-  const engagements = toStop(flags.engagement);
+  const engagements = engagementsToStop(flags.engagement);
   const holds = await forEach(engagements, (engagement) => recordPause(engagement, flags.reason));
   const confirmed = await inTurn(holds, (hold) => {
     const [{ folder }, { index }] = [hold.engagement, hold];
