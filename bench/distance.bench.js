@@ -74,5 +74,7 @@ export const run = () =>
       ['Round trip, ms', 'Requests/s', 'Of the limit', 'A request, median ms', '90th percentile'],
       [row(near), row(far)],
     );
-    console.log(`\nRound trips added: ${added('usual')} at the median, ${added('slow')} at the 90th percentile.`);
+    console.log(
+      `\nRound trips added: ${added('usual')} at the median, ${added('slow')} at the 90th percentile.`,
+    );
   });

@@ -30,7 +30,12 @@ async function share({ servers, target }, url) {
   await servers.stop();
   await engagement.must('verify');
   const ofEven = (count) => percent((count * RUNS) / total);
-  return [rate.toFixed(1), percent(rate / LIMIT), ofEven(Math.min(...counts)), ofEven(Math.max(...counts))];
+  return [
+    rate.toFixed(1),
+    percent(rate / LIMIT),
+    ofEven(Math.min(...counts)),
+    ofEven(Math.max(...counts)),
+  ];
 }
 
 export const run = () =>

@@ -99,7 +99,10 @@ export class DecisionBatch {
       this.nextBatchMs = Math.min(this.nextBatchMs, PAUSE_POLL_MS);
     } else if (!queue?.has(lane)) {
       const waited = queue ? 0 : performance.now() - queued.since;
-      const wait = limiter.spend(charges, urgent ? MAX_WAIT_MS : waited);
+      const led = Math.min(waited, performance.now() - (queued.firstSince ?? queued.since));
+      const wait = urgent
+        ? limiter.spend(charges, MAX_WAIT_MS)
+        : limiter.spend(charges, waited, led);
       if (wait === 0) {
         this.#record(queued, decision, charges);
         if (decision.approval !== undefined) grants?.admitted(request);

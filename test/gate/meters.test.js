@@ -99,7 +99,45 @@ test('the gate that has waited longest goes first, unless it does not come back'
   expect(spend(tx, a, [TEN])).toBe(0);
   spend(tx, b, [TEN]);
   tx.now += 100;
-  expect(spend(tx, a, [TEN], 50)).toBe(0);
+  expect([spend(tx, a, [TEN], 50), spend(tx, b, [TEN], 100)]).toEqual([100, 0]);
+});
+
+test('each gate in line sleeps until its own turn', () => {
+  const [tx, gates] = [turnAt(), [1, 2, 3, 4].map(() => new HeldSlots())];
+  const waits = gates.map((gate, at) => spend(tx, gate, [TEN], at && 9 - at));
+  expect(waits).toEqual([0, 100, 200, 300]);
+});
+
+test('a gate that is late is passed, and still finds its turn', () => {
+  const [tx, late, next, fifty] = [
+    turnAt(),
+    new HeldSlots(),
+    new HeldSlots(),
+    charge({ perSecond: 50 }),
+  ];
+  expect([spend(tx, late, [fifty]), spend(tx, late, [fifty])]).toEqual([0, 20]);
+  tx.now += 39;
+  expect(spend(tx, next, [fifty])).toBe(1);
+  tx.now += 1;
+  expect([spend(tx, next, [fifty]), spend(tx, late, [fifty], 40)]).toEqual([0, 0]);
+  expect(spend(tx, next, [fifty])).toBe(20);
+});
+
+test('a gate with a long queue goes behind the others once it has been served', () => {
+  const clock = heldClock();
+  const room = new BudgetQueue();
+  const [first, second] = [{ since: clock.now }, { since: clock.now }];
+  for (const each of [first, second]) room.add('lane', each);
+  clock.now += 900;
+  room.serve((each) => each === first);
+  expect(second.firstSince).toBe(clock.now);
+
+  const [tx, greedy, modest] = [turnAt(), new HeldSlots(), new HeldSlots()];
+  spend(tx, greedy, [TEN]);
+  spend(tx, modest, [TEN]);
+  tx.now += 100;
+  const waitAfterLeading = (ms) => new RateLimiter(tx, greedy, []).spend([TEN], 900, ms);
+  expect([waitAfterLeading(0), waitAfterLeading(900)]).toEqual([100, 0]);
 });
 
 /** Asks every 100 ms, and gives how long it took to hear yes. */
@@ -169,5 +207,5 @@ test('a gate keeps the place of its earliest waiter', () => {
   for (const waited of [500, 0]) limiter.spend([TEN], waited);
   limiter.save();
   tx.now += 100;
-  expect(spend(tx, a, [TEN], 200)).toBe(4);
+  expect(spend(tx, a, [TEN], 200)).toBe(100);
 });

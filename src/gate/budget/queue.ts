@@ -20,6 +20,8 @@ export interface QueuedRequest extends AdmitOptions {
   readonly request: Request;
   /** When it began to wait for budget. */
   since: number;
+  /** When the one before it left its queue. A gate that has been served goes behind the other gates. */
+  firstSince?: number;
   readonly settle: (admission: Admission) => void;
 }
 
@@ -52,7 +54,10 @@ export class BudgetQueue {
   serve(serve: (queued: QueuedRequest) => boolean): void {
     for (const [lane, queue] of [...this.#lanes]) {
       const before = queue.length;
-      while (queue[0] && serve(queue[0])) queue.shift();
+      while (queue[0] && serve(queue[0])) {
+        queue.shift();
+        if (queue[0]) queue[0].firstSince = performance.now();
+      }
       if (queue.length === before) continue;
       this.size -= before - queue.length;
       this.#lanes.delete(lane);

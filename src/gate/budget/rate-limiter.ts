@@ -3,7 +3,7 @@ import type { Transaction } from '../../ledger/ledger.js';
 import { type Charge, LATENESS_MS } from '../../policy/roe/charges.js';
 import { type HeldSlots, LEASE_MS } from './held-slots.js';
 
-/** Waiters who came this close together are equals, and either may go first. */
+/** Waiters who came this close together are equals at a slot, so a gate may use its own again. */
 const TIE_MS = 50;
 /** How long past its turn a gate keeps its place in line. */
 const PLACE_MS = 200;
@@ -27,7 +27,7 @@ interface Meter {
   race?: Race;
   /** Slots held. */
   held?: Claims;
-  /** When each gate's first waiter came, so that no process starves another. */
+  /** Since when each gate's first waiter has been first. Gates take turns in that order. */
   line?: Claims;
 }
 
@@ -49,7 +49,8 @@ interface OpenMeter {
   readonly held: Claims;
   readonly line: Claims;
   readonly heldByOthers: number;
-  readonly firstOther: number;
+  /** The other gates' places in `line`. */
+  readonly places: readonly number[];
   own: number;
 }
 
@@ -67,11 +68,11 @@ export class RateLimiter {
 
   /**
    * Takes from every budget and gives 0, or takes from none and gives the milliseconds to wait.
-   * `waited` is how long the request has been in line.
+   * `waited` is how long the request has been in its queue, and `led` how long at the front.
    */
-  spend(charges: readonly Charge[], waited: number): number {
+  spend(charges: readonly Charge[], waited: number, led = waited): number {
     const { now } = this.#tx;
-    const since = now - waited;
+    const since = Math.floor(now - led);
     for (const charge of charges) {
       const meter = this.#open(charge.meter);
       const wait = this.#waitAt(meter, charge, since);
@@ -79,14 +80,15 @@ export class RateLimiter {
       const [earlier = since] = meter.line[this.#heldSlots.id] ?? [];
       // A gate looks again within a second, however long the wait.
       const until = now + Math.min(wait, 1000) + PLACE_MS;
-      meter.line[this.#heldSlots.id] = [Math.floor(Math.min(since, earlier)), Math.ceil(until)];
+      meter.line[this.#heldSlots.id] = [Math.min(since, earlier), Math.ceil(until)];
       return wait;
     }
     for (const { meter: key, perSecond, slots, together } of charges) {
       const meter = this.#open(key);
       if (Number.isFinite(slots)) meter.own++;
       if (Number.isFinite(perSecond)) {
-        meter.due = Math.max(meter.due, now - Math.min(waited, LATENESS_MS)) + 1000 / perSecond;
+        const wantedSince = Math.min(now - waited, ...meter.places);
+        meter.due = Math.max(meter.due, wantedSince, now - LATENESS_MS) + 1000 / perSecond;
       }
       if (!together) continue;
       const [left, until] = isOpen(meter.race, now) ? meter.race : [together, now + RACE_MS];
@@ -123,12 +125,18 @@ export class RateLimiter {
     const interval = 1000 / perSecond;
     // Further ahead than a whole burst or a race means that the clock was set back, or the rate raised.
     meter.due = Math.min(meter.due, Math.max(now + burst * interval, meter.notBefore));
-    const wait = Math.max(meter.due - (burst - 1) * interval, meter.notBefore) - now;
+    const ahead = meter.places.filter((place) => place < since).length;
+    const theirTurnsMs = ahead * interval;
+    // Each gate sleeps until its own turn, so that a long line does not crowd the ledger's lock.
+    const wait = Math.max(meter.due - (burst - 1) * interval, meter.notBefore) + theirTurnsMs - now;
     if (wait > 0) return wait;
-    if (meter.firstOther < since - TIE_MS) return POLL_MS;
-    if (meter.own + meter.heldByOthers < slots) return 0;
+    // It passes gates that are late only where the credit for lateness keeps their turns for them.
+    if (theirTurnsMs > LATENESS_MS) return Math.max(POLL_MS, theirTurnsMs - interval);
+    const wellAhead = meter.places.filter((place) => place < since - TIE_MS).length;
+    if (meter.own + meter.heldByOthers + wellAhead < slots) return 0;
     // This gate hears at once of its own releases.
-    return meter.heldByOthers > 0 ? POLL_MS : PLACE_MS / 2;
+    if (meter.heldByOthers + wellAhead === 0) return PLACE_MS / 2;
+    return Math.max(theirTurnsMs, POLL_MS * Math.ceil((ahead + 1) / slots));
   }
 
   #open(key: string): OpenMeter {
@@ -150,7 +158,7 @@ export class RateLimiter {
       held,
       line,
       heldByOthers: Object.values(held).reduce((sum, [count]) => sum + count, 0),
-      firstOther: Math.min(...Object.values(line).map(([since]) => since)),
+      places: Object.values(line).map(([since]) => since),
       own: this.#heldSlots.count(key),
     };
     this.#meters.set(key, meter);
