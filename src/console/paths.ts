@@ -2,7 +2,7 @@
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { redactContent } from '../casework/evidence/redact.js';
 import type { Entry } from '../casework/report/log-entries.js';
-import { pathOf } from '../casework/report/request-path.js';
+import { pathsOf, sourceOf } from '../casework/report/request-path.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { type HttpContent, mapBodies, unpackContent } from '../records/content.js';
 
@@ -13,12 +13,6 @@ const MAX_KNOWN = 2000;
 
 /** Masking is slow, and the newest rows are asked for every second. */
 const masked = new WeakMap<Ledger, Map<number, string>>();
-
-/** The index of the record that it is attached to, if any may have it. */
-export function sourceOf({ record, capture }: Entry): number | undefined {
-  const refused = record.type === 'decision' && record.method && record.reason !== 'ok';
-  return refused || record.type === 'capture' ? record.index : capture?.index;
-}
 
 /** False where the item's first line lacks the start of a word, so that it need not be masked. */
 export async function mayHave(ledger: Ledger, source: number, words: readonly string[]) {
@@ -50,7 +44,9 @@ export async function shownPath(ledger: Ledger, entry: Entry): Promise<string | 
   masked.set(ledger, known);
   if (known.size >= MAX_KNOWN || ledger.locked.length > 0) known.clear();
   if (known.has(source)) return known.get(source);
-  const path = await (entry.capture ? capturedPath(ledger, source) : pathOf(entry, ledger));
+  const path = entry.capture
+    ? await capturedPath(ledger, source)
+    : (await pathsOf([entry], ledger)).get(source);
   if (path !== undefined) known.set(source, path);
   await yieldTurn();
   return path;

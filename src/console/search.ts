@@ -4,10 +4,11 @@ import { z } from 'zod';
 import { printable } from '../base/text.js';
 import { describe } from '../casework/report/log.js';
 import { type Entry, isHttpCapture, LOOK_AHEAD } from '../casework/report/log-entries.js';
+import { sourceOf } from '../casework/report/request-path.js';
 import { severityOf } from '../ledger/outbox/severity.js';
 import type { AlertSeverity } from '../policy/scope/alert-kinds.js';
 import type { LedgerRecord } from '../records/events.js';
-import { mayHave, shownPath, sourceOf } from './paths.js';
+import { mayHave, shownPath } from './paths.js';
 import { FILTERS, pickerFor, toolOf } from './rows.js';
 import type { Watch } from './watch.js';
 

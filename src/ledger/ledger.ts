@@ -19,7 +19,7 @@ import { LedgerKeys } from './keys.js';
 import { openStore } from './location.js';
 import { LedgerReader } from './reader.js';
 import { seal, unseal } from './seal.js';
-import { type Item, type Row, type Store, StoreFault, scanRows } from './store.js';
+import { ITEM_PAGE, type Item, type Row, type Store, StoreFault, scanRows } from './store.js';
 import { tamperingEvents } from './tampering.js';
 
 /** While records flow, a checkpoint is signed at least this often. */
@@ -300,6 +300,30 @@ export class Ledger extends LedgerReader {
     const due: readonly (string | null)[] = this.locked;
     if (due.length > 0 && due.includes(await this.store.classOf(index))) return null;
     return unseal(this.keys.vault, item);
+  }
+
+  /** What `read` makes of each `attachment` of these records, read in pages. Damaged ones are left out. */
+  async attachments<T>(
+    indexes: readonly number[],
+    read: (bytes: Buffer, index: number) => T,
+  ): Promise<Map<number, T>> {
+    const found = new Map<number, T>();
+    for (let rest = indexes.toSorted((a, b) => a - b); rest.length > 0; ) {
+      const asked = rest.slice(0, ITEM_PAGE.count);
+      const page = await this.store.items(-1, asked);
+      const due: readonly string[] = this.locked;
+      for (const item of page) {
+        try {
+          if (!due.includes(item.class))
+            found.set(item.index, read(unseal(this.keys.vault, item), item.index));
+        } catch {
+          // Whoever asks for it alone is told.
+        }
+      }
+      const last = page.at(-1)?.index ?? (asked.at(-1) as number);
+      rest = rest.filter((index) => index > last);
+    }
+    return found;
   }
 
   /** Signs a checkpoint over all that is there now. */

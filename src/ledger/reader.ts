@@ -15,6 +15,8 @@ interface Selection {
   readonly backwards?: boolean | undefined;
   /** Only the types that `filedAs` names can be found by type. */
   readonly type?: RecordType | undefined;
+  /** Only decisions that refused. */
+  readonly refused?: boolean | undefined;
 }
 
 const METER_PAGE = 2000;
@@ -79,13 +81,17 @@ export class LedgerReader {
   }
 
   /** Up to `limit` records from `from` on, or from there back. */
-  page(from: number, limit: number, { backwards, type }: Selection = {}): Promise<RawRecord[]> {
-    return this.store.rows({ from, limit, backwards, filed: type });
+  page(
+    from: number,
+    limit: number,
+    { backwards, type, refused }: Selection = {},
+  ): Promise<RawRecord[]> {
+    return this.store.rows({ from, limit, backwards, filed: type, refused });
   }
 
   /** Every record from `from` on, or from there back, a page at a time. */
-  scan(from: number, { backwards, type }: Selection = {}): AsyncGenerator<RawRecord[]> {
-    return scanRows(this.store, from, { backwards, filed: type });
+  scan(from: number, { backwards, type, refused }: Selection = {}): AsyncGenerator<RawRecord[]> {
+    return scanRows(this.store, from, { backwards, filed: type, refused });
   }
 
   /**

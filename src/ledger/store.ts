@@ -109,7 +109,22 @@ export interface RowQuery {
   readonly backwards?: boolean | undefined;
   readonly controlOnly?: boolean | undefined;
   readonly filed?: string | undefined;
+  /** Only those of which `isRefusal` holds. */
+  readonly refused?: boolean | undefined;
 }
+
+const [DECISION, ALLOWED] = ['"type":"decision"', '"reason":"ok"'];
+
+/**
+ * Whether a record is a refused decision. It goes by the bytes that are hashed, in which a text's
+ * quotes are escaped, so neither a tool's words nor another column can hide a refusal.
+ */
+export const isRefusal = (leaf: string): boolean =>
+  !leaf.includes(ALLOWED) && leaf.includes(DECISION);
+
+/** `isRefusal` in SQL. Migrations have made indexes of it, so it cannot change. */
+export const refusalWhere = (position: 'instr' | 'strpos'): string =>
+  `${position}(leaf, '${ALLOWED}') = 0 AND ${position}(leaf, '${DECISION}') > 0`;
 
 /** The code of a fault that `Server.hangUp` caused. */
 export const HUNG_UP = 'HUNG_UP';
@@ -136,8 +151,8 @@ export interface Store {
   head(): Promise<Head>;
   rows(query: RowQuery): Promise<Row[]>;
   item(index: number): Promise<Item | null>;
-  /** One `ITEM_PAGE` of the items after that index, in order. */
-  items(above: number): Promise<ClassedItem[]>;
+  /** One `ITEM_PAGE` of the items after that index, in order: of all, or of those `among` these. */
+  items(above: number, among?: readonly number[]): Promise<ClassedItem[]>;
   /** Reads a meter outside any transaction. */
   meter(key: string): Promise<string | null>;
   /** Up to `limit` meters after that key, in the store's own order. */
@@ -166,7 +181,7 @@ const PAGE = 2000;
 export async function* scanRows(
   store: Store,
   from: number,
-  options: Pick<RowQuery, 'backwards' | 'controlOnly' | 'filed'> = {},
+  options: Pick<RowQuery, 'backwards' | 'controlOnly' | 'filed' | 'refused'> = {},
 ): AsyncGenerator<Row[]> {
   for (let next = from; ; ) {
     const page = await store.rows({ ...options, from: next, limit: PAGE });

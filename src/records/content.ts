@@ -89,14 +89,17 @@ export function packContent(content: Content<Storable>): Buffer {
   return Buffer.concat([Buffer.from(`${JSON.stringify(outline)}\n`), ...bodies]);
 }
 
+/** All but the bodies. */
+export const outlineOf = (bytes: Buffer): Content<Outline> =>
+  JSON.parse(bytes.toString('utf8', 0, bytes.indexOf(10) + 1));
+
 export function unpackContent(bytes: Buffer): Content {
   let at = bytes.indexOf(10) + 1;
-  const outline = JSON.parse(bytes.toString('utf8', 0, at)) as Content<Outline>;
   const take = (count: number): Buffer => {
     at += count;
     return bytes.subarray(at - count, at);
   };
-  return mapBodies(outline, (body) =>
+  return mapBodies(outlineOf(bytes), (body) =>
     typeof body === 'number' ? wholeBody(take(body)) : { ...body, kept: take(body.kept) },
   );
 }

@@ -80,6 +80,34 @@ export function storeContract(fresh) {
     expect([await store.item(0), await store.item(1)]).toEqual([null, item]);
   });
 
+  test('gives the items that are asked for, in order', async () => {
+    const store = await (await fresh())();
+    const items = [0, 1, 2, 4].map((index) => ({
+      index,
+      seed: Buffer.of(1),
+      sealed: Buffer.of(2),
+    }));
+    await append(store, 5, { items });
+    expect(indexes(await store.items(-1, [4, 3, 0, 2]))).toEqual([0, 2, 4]);
+    expect(indexes(await store.items(0, [0, 1]))).toEqual([1]);
+  });
+
+  test("finds refusals, whatever a tool's words in them say", async () => {
+    const store = await (await fresh())();
+    const leaves = [
+      { reason: 'ok', type: 'decision' },
+      { message: '"reason":"ok"', reason: 'out_of_scope', type: 'decision' },
+      { message: '"type":"decision"', reason: 'stopped', type: 'cut' },
+      { message: '"reason":"ok"', reason: 'out_of_scope', type: 'decision' },
+      { message: '"reason":"ok"', reason: 'out_of_scope', type: 'decision' },
+    ].map((record) => JSON.stringify(record));
+    const rows = leaves.map((leaf, index) => ({ index, leaf, control: false, filed: null }));
+    await append(store, 5, { rows });
+    const refusals = async (query) => indexes(await store.rows({ ...query, refused: true }));
+    expect(await refusals({ from: 0, limit: 9 })).toEqual([1, 3, 4]);
+    expect(await refusals({ from: 3, limit: 1, backwards: true })).toEqual([3]);
+  });
+
   test('destroys items by index and by class, in one commit with their record', async () => {
     const connect = await fresh();
     const [store, other] = [await connect(), await connect()];

@@ -7,6 +7,7 @@ import { SqliteStore } from '../../src/ledger/sqlite/store.js';
 import { verifyLedger } from '../../src/ledger/verify-store.js';
 import { Frontier, leafHash } from '../../src/records/merkle.js';
 import { Engagement } from '../support/engagement.js';
+import { append, decision } from '../support/fill-ledger.js';
 import { REMIT, run, scratch } from '../support/run.js';
 
 const SIZE = 13;
@@ -56,7 +57,7 @@ function rewrite(edit, { sign = true } = {}) {
     let prev = '';
     for (const [index, { leaf, control, filed = null }] of rows.entries()) {
       const text = JSON.stringify({ ...JSON.parse(leaf), index, prev });
-      db.prepare('INSERT INTO records VALUES (?, ?, ?, ?)').run(index, text, control, filed);
+      db.prepare('INSERT INTO records VALUES (?, ?, ?, ?, NULL)').run(index, text, control, filed);
       tree.append(leafHash(text));
       prev = leafHash(text).toString('base64');
     }
@@ -120,6 +121,38 @@ test('any one changed, dropped or moved record is named', async () => {
     ].map(([from, to]) => `UPDATE records SET idx = ${to} WHERE idx = ${from}`);
     expect(await faultsOf(swap.join(';'))).toEqual([`reordered ${one}`]);
   }
+});
+
+test('a refusal that the index hides from the log is named', async () => {
+  const folder = damaged((db) => {
+    const sql = db.prepare("SELECT sql FROM sqlite_schema WHERE name = 'refusals'").pluck().get();
+    db.exec(`DROP INDEX refusals; ${sql} AND idx <> 7`);
+    db.unsafeMode().exec('PRAGMA writable_schema = ON');
+    db.prepare("UPDATE sqlite_schema SET sql = ? WHERE name = 'refusals'").run(sql);
+  });
+  const { stdout } = await run([...REMIT, '-C', folder, 'log', '--refused']);
+  expect(stdout.match(/^ *\d+/gm).map(Number)).toEqual([3, 4, 5, 6, 8, 9, 10, 11, 12]);
+  expect(await verify(folder)).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining('Record 7 '),
+  });
+});
+
+test.each([
+  ['a patch', "UPDATE records SET leaf = leaf || '-!x' WHERE idx = 15", 15],
+  ["a patch's link", 'UPDATE records SET back = 3 WHERE idx = 15', 15],
+  ['a base', "UPDATE records SET leaf = replace(leaf, 'ffuf', 'curl') WHERE idx = 10", 10],
+])('a change to %s is named', async (_, sql, first) => {
+  const engagement = await Engagement.authorized();
+  await append(engagement, 14, () => decision());
+  const path = engagement.path('.remit/ledger.db');
+  const db = new Database(path);
+  expect(db.prepare('SELECT back FROM records WHERE idx = 15').pluck().get()).toBe(5);
+  db.exec(sql).close();
+  const store = await SqliteStore.open(path);
+  const found = (await verifyLedger(store)).faults;
+  await store.close();
+  expect(found[0]).toMatchObject({ kind: 'changed', first });
 });
 
 test('a dropped run of records is named, even with the gap closed', async () => {

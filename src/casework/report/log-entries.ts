@@ -22,11 +22,14 @@ export interface Range {
   readonly from: number;
   /** The first index that is not wanted. */
   readonly end: number;
+  /** Only refused decisions are wanted, which the store finds without a scan. */
+  readonly refused?: boolean | undefined;
 }
 
 export class LogEntries {
   readonly #ledger: LedgerReader;
   readonly #end: number;
+  readonly #refused: boolean | undefined;
   readonly #wanted: (record: LedgerRecord) => boolean;
   /** Read and not yet given, in order, by index. */
   readonly #held = new Map<number, Entry>();
@@ -37,7 +40,7 @@ export class LogEntries {
   /** With `apart`, captures are asked for by type, and are never left out. */
   constructor(
     ledger: LedgerReader,
-    { from, end }: Range,
+    { from, end, refused }: Range,
     wanted: (record: LedgerRecord) => boolean,
     apart = false,
   ) {
@@ -45,12 +48,13 @@ export class LogEntries {
     this.#next = from;
     this.#from = apart ? 0 : from;
     this.#end = end;
+    this.#refused = refused;
     this.#wanted = wanted;
   }
 
   /** What is there now, except that a request made after `patientFrom` waits for the next call. */
   async *read(patientFrom = Number.POSITIVE_INFINITY): AsyncGenerator<Entry[]> {
-    for await (const rows of this.#ledger.scan(this.#next)) {
+    for await (const rows of this.#ledger.scan(this.#next, { refused: this.#refused })) {
       for (const { leaf } of rows) this.#take(JSON.parse(leaf) as LedgerRecord);
       this.#next = (rows.at(-1)?.index as number) + 1;
       yield this.#release(({ index }) => this.#next - index > LOOK_AHEAD);

@@ -12,7 +12,7 @@ import {
   type Range,
 } from '../../casework/report/log-entries.js';
 import { oplogCsv } from '../../casework/report/oplog.js';
-import { pathOf } from '../../casework/report/request-path.js';
+import { pathsOf, sourceOf } from '../../casework/report/request-path.js';
 import { targetFilter } from '../../casework/report/target-filter.js';
 import {
   type Authorizations,
@@ -39,16 +39,16 @@ const PATIENCE_MS = 1000;
 /** The index from which the last `count` wanted records start. */
 async function tailStart(
   ledger: LedgerReader,
-  { from, end }: Range,
+  { from, end, refused }: Range,
   count: number,
   wanted: Wanted,
 ): Promise<number> {
   const last = Math.min(await ledger.size(), end);
   let left = count;
   if (left === 0) return last;
-  for await (const rows of ledger.scan(last - 1, { backwards: true })) {
+  for await (const rows of ledger.scan(last - 1, { backwards: true, refused })) {
     for (const { index, leaf } of rows)
-      if (index <= from || (wanted(JSON.parse(leaf)) && --left === 0)) return index;
+      if (index <= from || (wanted(JSON.parse(leaf)) && --left === 0)) return Math.max(index, from);
   }
   return from;
 }
@@ -67,7 +67,7 @@ async function writeLeaves(
   write: Write,
 ): Promise<void> {
   for (let next = range.from; ; await sleep(FOLLOW_MS)) {
-    for await (const rows of ledger.scan(next)) {
+    for await (const rows of ledger.scan(next, { refused: range.refused })) {
       await write(rows.map(({ leaf }) => leaf).filter((leaf) => wanted(JSON.parse(leaf))));
       next = (rows.at(-1) as RawRecord).index + 1;
       if (next >= range.end) return;
@@ -123,7 +123,8 @@ async function show(engagement: Engagement, ledger: LedgerReader, flags: Flags):
     matches(record, filter) && (record.type === 'decision' || !(asked || flags.csv));
   const apart = leaves || flags.type === 'capture';
   const ended = until !== undefined && (!flags.follow || until < Date.now());
-  const range = await ledger.indexesBetween(since, ended ? until : undefined);
+  const between = await ledger.indexesBetween(since, ended ? until : undefined);
+  const range = { ...between, refused: flags.refused };
   if (flags.tail !== undefined) {
     const counts: Wanted = (record) => wanted(record) && (apart || !isHttpCapture(record));
     range.from = await tailStart(ledger, range, numberFlag('--tail', flags.tail, 1e9), counts);
@@ -144,11 +145,12 @@ async function show(engagement: Engagement, ledger: LedgerReader, flags: Flags):
     for (const entries = new LogEntries(ledger, range, wanted, apart); ; await sleep(FOLLOW_MS)) {
       for await (const page of entries.read(follow ? Date.now() - PATIENCE_MS : undefined)) {
         const lines: string[] = [];
+        const paths = await pathsOf(page, withKeys);
         for (const entry of page) {
           const { record } = entry;
           if (asked && record.type === 'decision') answer.count(record);
           if (!listed || (asked && record.type === 'decision' && record.advisory)) continue;
-          const detail = (await pathOf(entry, withKeys)) ?? (await wordsOf(record, withKeys));
+          const detail = paths.get(sourceOf(entry)) ?? (await wordsOf(record, withKeys));
           lines.push(lineOf(entry, detail, flags, authorizations));
         }
         await write(lines);

@@ -145,7 +145,7 @@ export class AuthenticatedStore implements Store {
 
   meter: Store['meter'] = (key) => this.#database.meter(key);
   item: Store['item'] = (index) => this.#database.item(index);
-  items: Store['items'] = (above) => this.#database.items(above);
+  items: Store['items'] = (above, among) => this.#database.items(above, among);
   classOf: Store['classOf'] = (index) => this.#database.classOf(index);
   scrub: Store['scrub'] = () => this.#database.scrub();
   checkpoints: Store['checkpoints'] = (above, limit) => this.#database.checkpoints(above, limit);

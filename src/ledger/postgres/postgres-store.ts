@@ -12,6 +12,7 @@ import {
   onlyMeters,
   type Row,
   type RowQuery,
+  refusalWhere,
   type Server,
   type Snapshot,
   type Store,
@@ -208,9 +209,10 @@ export class PostgresStore implements Store {
     return { size: Number(size), frontier, last, time: Number(time) };
   }
 
-  async rows({ from, limit, backwards, controlOnly, filed }: RowQuery): Promise<Row[]> {
+  async rows({ from, limit, backwards, controlOnly, filed, refused }: RowQuery): Promise<Row[]> {
     const sql = `SELECT idx, leaf, control, filed FROM remit.records
       WHERE ledger = $1 AND idx ${backwards ? '<=' : '>='} $2 ${controlOnly ? 'AND control' : ''}
+      ${refused ? `AND ${refusalWhere('strpos')}` : ''}
       ${filed === undefined ? '' : 'AND filed = $4'} ORDER BY idx ${backwards ? 'DESC' : 'ASC'} LIMIT $3`;
     const rows = await this.#read(sql, from, limit, ...(filed === undefined ? [] : [filed]));
     return (rows as PackedRow[]).map(rowOf);
@@ -224,12 +226,19 @@ export class PostgresStore implements Store {
     return row ? { index, seed: row[0] as Buffer, sealed: row[1] as Buffer } : null;
   }
 
-  async items(above: number): Promise<ClassedItem[]> {
+  async items(above: number, among?: readonly number[]): Promise<ClassedItem[]> {
     const sql = `SELECT idx, seed, sealed, class FROM (
         SELECT *, sum(length(sealed)) OVER (ORDER BY idx) - length(sealed) AS before FROM
-          (SELECT * FROM remit.items WHERE ledger = $1 AND idx > $2 ORDER BY idx LIMIT $3) page
+          (SELECT * FROM remit.items WHERE ledger = $1 AND idx > $2 ${among ? 'AND idx = ANY ($5)' : ''}
+            ORDER BY idx LIMIT $3) page
       ) sized WHERE before < $4 ORDER BY idx`;
-    const rows = await this.#read(sql, above, ITEM_PAGE.count, ITEM_PAGE.bytes);
+    const rows = await this.#read(
+      sql,
+      above,
+      ITEM_PAGE.count,
+      ITEM_PAGE.bytes,
+      ...(among ? [among] : []),
+    );
     return (rows as [string, Buffer, Buffer, string][]).map(([index, seed, sealed, name]) => ({
       index: Number(index),
       seed,

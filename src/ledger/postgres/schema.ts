@@ -3,6 +3,7 @@
 //
 // A role reads a ledger once it has shown that ledger's write key, and each change must prove the
 // key again. So a role alone can write nothing.
+import { refusalWhere } from '../store.js';
 
 const TABLES = `
   CREATE TABLE remit.ledgers (
@@ -176,5 +177,8 @@ export const FUNCTIONS = `
     END LOOP;
   END $$;`;
 
+const REFUSALS = `
+  CREATE INDEX refusals ON remit.records (ledger, idx) WHERE ${refusalWhere('strpos')};`;
+
 /** Each takes the schema from one version to the next. */
-export const MIGRATIONS: readonly string[] = [TABLES, ACCESS];
+export const MIGRATIONS: readonly string[] = [TABLES, ACCESS, REFUSALS];

@@ -7,7 +7,7 @@ export const ITEMS_SCHEMA = `
   CREATE TABLE classes (idx INTEGER PRIMARY KEY, class TEXT NOT NULL);
   CREATE TABLE residue (size INTEGER PRIMARY KEY);`;
 
-type Sql = (text: string) => Database.Statement;
+export type Sql = (text: string) => Database.Statement;
 
 const CLASS = `coalesce((SELECT class FROM classes WHERE classes.idx = items.idx), '${UNCLASSIFIED}')`;
 
@@ -16,11 +16,13 @@ export function classOf(sql: Sql, index: number): string | null {
   return (found as string | undefined) ?? null;
 }
 
-export function itemsAbove(sql: Sql, above: number): ClassedItem[] {
-  const query = `SELECT idx AS "index", seed, sealed, ${CLASS} AS class FROM items WHERE idx > ? ORDER BY idx`;
+export function itemsAbove(sql: Sql, above: number, among?: readonly number[]): ClassedItem[] {
+  const query = `SELECT idx AS "index", seed, sealed, ${CLASS} AS class FROM items
+    WHERE ${among ? 'idx IN (SELECT value FROM json_each(?) WHERE value > ?)' : 'idx > ?'} ORDER BY idx`;
+  const values = among ? [JSON.stringify(among), above] : [above];
   const page: ClassedItem[] = [];
   let bytes = 0;
-  for (const item of sql(query).iterate(above) as Iterable<ClassedItem>) {
+  for (const item of sql(query).iterate(values) as Iterable<ClassedItem>) {
     bytes += item.sealed.length;
     if (page.push(item) === ITEM_PAGE.count || bytes >= ITEM_PAGE.bytes) break;
   }

@@ -16,6 +16,7 @@ import { FileGuard } from './guard.js';
 import { applyItems, censusOf, classOf, ITEMS_SCHEMA, itemsAbove, scrub } from './items.js';
 import { Lock } from './lock.js';
 import { SyncedMark } from './mark.js';
+import { RECORDS_SCHEMA, RecordTable } from './records.js';
 import { LogSync } from './sync.js';
 
 const SCHEMA = `
@@ -30,7 +31,7 @@ const SCHEMA = `
   CREATE TABLE checkpoints (size INTEGER PRIMARY KEY, note TEXT NOT NULL);
   CREATE TABLE meters (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;`;
 /** Each takes a database from one version to the next. */
-const MIGRATIONS = [SCHEMA, ITEMS_SCHEMA];
+const MIGRATIONS = [SCHEMA, ITEMS_SCHEMA, RECORDS_SCHEMA];
 const SCHEMA_VERSION = MIGRATIONS.length;
 export class SqliteStore implements Store {
   readonly #db: Database.Database;
@@ -39,6 +40,7 @@ export class SqliteStore implements Store {
   readonly #statements = new Map<string, Database.Statement>();
   readonly #log: LogSync;
   readonly #lock: Lock;
+  readonly #records: RecordTable;
 
   private constructor(db: Database.Database, path: string, mark: SyncedMark) {
     this.#db = db;
@@ -46,6 +48,7 @@ export class SqliteStore implements Store {
     this.#guard = new FileGuard(db, path);
     this.#log = new LogSync(path);
     this.#lock = new Lock(path);
+    this.#records = new RecordTable(this.#sql);
   }
 
   /** Opens the database at `path`, and makes it if there is none. */
@@ -91,7 +94,7 @@ export class SqliteStore implements Store {
   }
 
   rows(query: RowQuery): Promise<Row[]> {
-    return this.#lock.whenFree(() => this.#rows(query));
+    return this.#lock.whenFree(() => this.#records.read(query));
   }
 
   item(index: number): Promise<Item | null> {
@@ -99,8 +102,8 @@ export class SqliteStore implements Store {
     return this.#lock.whenFree(() => (this.#sql(sql).get(index) as Item | undefined) ?? null);
   }
 
-  items(above: number): Promise<ClassedItem[]> {
-    return this.#lock.whenFree(() => itemsAbove(this.#sql, above));
+  items(above: number, among?: readonly number[]): Promise<ClassedItem[]> {
+    return this.#lock.whenFree(() => itemsAbove(this.#sql, above, among));
   }
 
   meter(key: string): Promise<string | null> {
@@ -167,21 +170,6 @@ export class SqliteStore implements Store {
     return head;
   }
 
-  #rows({ from, limit, backwards, controlOnly, filed }: RowQuery): Row[] {
-    const sql = `SELECT idx, CAST(leaf AS TEXT), control, filed FROM records
-      WHERE idx ${backwards ? '<=' : '>='} ? ${controlOnly ? 'AND control = 1' : ''}
-      ${filed === undefined ? '' : 'AND filed = ?'}
-      ORDER BY idx ${backwards ? 'DESC' : 'ASC'} LIMIT CAST(? AS INTEGER)`;
-    const values = filed === undefined ? [from, limit] : [from, filed, limit];
-    const rows = this.#sql(sql).raw().all(values) as [number, string, number, string | null][];
-    return rows.map(([index, leaf, control, filed]) => ({
-      index,
-      leaf,
-      control: control === 1,
-      filed,
-    }));
-  }
-
   #snapshot({ controlFrom, meters: keys = [], census }: Intent): Snapshot {
     const meters = new Map<string, string>();
     for (const key of keys) {
@@ -190,7 +178,7 @@ export class SqliteStore implements Store {
     }
     const head = this.#head();
     const query = { from: controlFrom, limit: -1, controlOnly: true };
-    const control = controlFrom < head.size ? this.#rows(query) : [];
+    const control = controlFrom < head.size ? this.#records.read(query) : [];
     return {
       now: Date.now(),
       head,
@@ -202,10 +190,8 @@ export class SqliteStore implements Store {
 
   #apply(change: Change): void {
     const { rows, head, checkpoint, meters } = change;
-    const insert = this.#sql('INSERT INTO records VALUES (?, ?, ?, ?)');
-    for (const { index, leaf, control, filed } of rows)
-      insert.run(index, leaf, control ? 1 : 0, filed);
     if (rows.length > 0) {
+      this.#records.append(rows);
       const update = this.#sql('UPDATE head SET size = ?, frontier = ?, last = ?, time = ?');
       update.run(head.size, head.frontier, head.last, head.time);
     }
