@@ -4,7 +4,8 @@ import { connect } from 'node:net';
 import { createSecureContext, connect as secure } from 'node:tls';
 import { literals } from '../dist/doors/proxy/hpack.js';
 
-const secureContext = createSecureContext();
+// What browsers and stock OpenSSL offer first. A machine's own settings may name a slower curve.
+const secureContext = createSecureContext({ ecdhCurve: 'X25519:P-256' });
 
 /** With a full handshake: no session is resumed. */
 async function tunnel(proxyPort, origin, protocol) {
