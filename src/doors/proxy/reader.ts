@@ -1,5 +1,6 @@
 import type { Socket } from 'node:net';
 import { isHeld } from '../../gate/network/valve.js';
+import { noteRelayed } from './garbage.js';
 import { BODY_PACE, HALF_CLOSE_MS, IDLE_MS, LINGER_MS, READ_AHEAD } from './limits.js';
 
 const EMPTY: Buffer = Buffer.alloc(0);
@@ -160,6 +161,7 @@ export function limitSilence(client: Reader, target: Socket): void {
 /** Writes, and waits up to `IDLE_MS` while the socket's buffer is full. False if it can take no more. */
 export function send(socket: Socket, bytes: Buffer): boolean | Promise<boolean> {
   if (!socket.writable) return false;
+  noteRelayed(bytes);
   if (socket.write(bytes)) return true;
   return new Promise((resolve) => {
     const timer = setTimeout(() => (isHeld(socket) ? timer.refresh() : socket.destroy()), IDLE_MS);
