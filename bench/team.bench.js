@@ -1,60 +1,40 @@
 // Proxies of one engagement on one PostgreSQL: what they admit together, and how soon they stop.
-import { cpus, loadavg } from 'node:os';
-import pg from 'pg';
-import { startCounter } from '../test/support/busy.js';
-import { Engagement, NO_DNS, UNLIMITED } from '../test/support/engagement.js';
+import { cpus } from 'node:os';
+import { NO_DNS, UNLIMITED } from '../test/support/engagement.js';
 import { hammer, sleep, until } from '../test/support/load.js';
-import { startPostgres } from '../test/support/postgres.js';
-import { scratch } from '../test/support/run.js';
+import { engagementIn, percent, withDatabase } from './database.js';
 import { median, printTable, whole } from './rounds.js';
-import { Servers } from './servers.js';
 import { scriptFor, wrk } from './wrk.js';
 
-const GATES = [1, 4, 16];
-const CONNECTIONS = [1, 50];
-const SECONDS = Number(process.env.SECONDS_EACH ?? 4);
-const STOPS = 3;
+const GATES = process.env.GATES?.split(',').map(Number) ?? [1, 4, 16];
+const CONNECTIONS = 50;
+const SECONDS = Number(process.env.SECONDS_EACH ?? 5);
+/** V8 compiles each process's hot code after so many requests, however long those take. */
+const WARM_REQUESTS = Number(process.env.WARM_REQUESTS ?? 5000);
+const STOPS = Number(process.env.STOPS ?? 3);
 
-const percent = (share) => `${Math.round(share * 100)}%`;
 const idleMs = () => cpus().reduce((sum, { times }) => sum + times.idle, 0);
 
-async function throughput(database, script, proxies, connections) {
-  const one = async (sql, ...values) => (await database.query(sql, values)).rows[0];
-  const load = (seconds) =>
-    Promise.all(proxies.map(({ port }) => wrk(script, { port }, { connections, seconds })));
-  await load(2);
-  const { size } = await one('SELECT size FROM remit.ledgers');
-  const [began, idle, samples] = [performance.now(), idleMs(), []];
-  // A transaction gets its ID as it takes the lock, or starts to wait for it.
-  const sampler = setInterval(
-    () =>
-      samples.push(
-        one(`SELECT count(*) FILTER (WHERE backend_xid IS NOT NULL)::int AS writing
-          FROM pg_stat_activity WHERE application_name = 'remit'`),
-      ),
-    23,
+async function throughput(postgres, script, proxies) {
+  const numbers = async (sql) => (await postgres.sql(sql)).stdout.split('|').map(Number);
+  const load = (these, seconds) =>
+    Promise.all(these.map((proxy) => wrk(script, proxy, { connections: CONNECTIONS, seconds })));
+  for (const proxy of proxies) while ((proxy.answered ?? 0) < WARM_REQUESTS) await load([proxy], 1);
+  const [size] = await numbers('SELECT size FROM remit.ledgers');
+  const [began, idle] = [performance.now(), idleMs()];
+  const rates = (await load(proxies, SECONDS)).map(({ rate }) => rate);
+  const busy = 1 - (idleMs() - idle) / ((performance.now() - began) * cpus().length);
+  const [admitted, commits] = await numbers(
+    `SELECT count(*), count(DISTINCT xmin::text) FROM remit.records
+      WHERE idx >= ${size} AND leaf LIKE '%"stage":"request"%' AND leaf LIKE '%"reason":"ok"%'`,
   );
-  const results = await load(SECONDS).finally(() => clearInterval(sampler));
-  const ms = performance.now() - began;
-  const busy = 1 - (idleMs() - idle) / (ms * cpus().length);
-  const locked = (await Promise.all(samples)).filter(({ writing }) => writing > 0);
-  const { admitted, turns } = await one(
-    `SELECT count(*)::int AS admitted, count(DISTINCT xmin::text)::int AS turns FROM remit.records
-      WHERE idx >= $1 AND leaf LIKE '%"stage":"request"%' AND leaf LIKE '%"reason":"ok"%'`,
-    size,
-  );
-  const rate = results.reduce((sum, each) => sum + each.rate, 0);
+  const rate = rates.reduce((sum, each) => sum + each);
   if (admitted < rate * SECONDS * 0.9) throw new Error(`${rate}/s, but ${admitted} records`);
-  const perTurn = admitted / turns;
-  return [
-    whole(rate),
-    whole(rate / perTurn),
-    perTurn.toFixed(1),
-    percent(locked.length / samples.length),
-    percent(busy),
-  ];
+  const least = (Math.min(...rates) * rates.length) / rate;
+  return { rate, least, perCommit: admitted / commits, busy };
 }
 
+/** The milliseconds from the stop record to the last connection closed. */
 async function stopOnce(engagement, target, proxies) {
   target.requests.clear();
   const clients = proxies.map((proxy, at) =>
@@ -65,64 +45,35 @@ async function stopOnce(engagement, target, proxies) {
   const recorded = Date.parse((await engagement.json('stop', '--reason', 'benchmark')).time);
   await Promise.all(clients);
   await until(() => target.open === 0);
-  const times = [target.lastByte, target.lastClose].map((time) => Math.max(0, time - recorded));
+  const ms = Math.max(0, target.lastClose - recorded);
   await engagement.must('resume', ...NO_DNS);
   await sleep(500);
-  return times;
+  return ms;
 }
 
-async function measure(servers, postgres, database, target) {
+async function measure({ servers, postgres, target }) {
   const origin = `127.0.0.1:${await servers.nginx()}`;
-  const engagement = new Engagement(
-    { ...UNLIMITED, in_scope_targets: [origin, target.place] },
-    { within: ['env', `REMIT_STORE=${postgres.url()}`] },
-  );
-  engagement.sign();
-  await engagement.must('authorize', ...NO_DNS);
+  const engagement = await engagementIn(postgres.url(), {
+    ...UNLIMITED,
+    in_scope_targets: [origin, target.place],
+  });
   const script = servers.file('wrk.lua', scriptFor(origin));
-  const [proxies, rates, stops] = [[], [], []];
+  const [proxies, rows] = [[], []];
+  let alone;
   for (const gates of GATES) {
-    while (proxies.length < gates) proxies.push(servers.adopt(await engagement.proxy(...NO_DNS)));
-    for (const connections of CONNECTIONS)
-      rates.push([
-        gates,
-        connections,
-        ...(await throughput(database, script, proxies, connections)),
-      ]);
+    const added = Array.from({ length: gates - proxies.length }, () => engagement.proxy());
+    proxies.push(...(await Promise.all(added)).map((proxy) => servers.adopt(proxy)));
+    const { rate, least, perCommit, busy } = await throughput(postgres, script, proxies);
+    alone ??= rate;
     const times = [];
     while (times.length < STOPS) times.push(await stopOnce(engagement, target, proxies));
-    const summary = (at) => {
-      const each = times.map((time) => time[at]);
-      return `${whole(median(each))} (${whole(Math.max(...each))})`;
-    };
-    stops.push([gates, summary(0), summary(1)]);
+    rows.push([
+      ...[gates, whole(rate), (rate / alone).toFixed(2), percent(least)],
+      ...[perCommit.toFixed(1), percent(busy), whole(median(times))],
+    ]);
   }
-  const counts = ['Admitted a second', 'Turns a second', 'Requests a turn'];
-  printTable(['Gates', 'Connections each', ...counts, 'Lock taken', 'CPU busy'], rates);
-  console.log();
-  printTable(['Gates', 'Stop record to last byte, ms', 'To last connection closed, ms'], stops);
+  const rates = ['Requests/s', `× ${GATES[0]} gate`, 'Least, of an even share'];
+  printTable(['Gates', ...rates, 'Requests a commit', 'CPU busy', 'Stop, ms'], rows);
 }
 
-export async function run() {
-  const loadBefore = loadavg()[0];
-  const [servers, target] = [new Servers(scratch()), await startCounter()];
-  const postgres = await startPostgres();
-  const database = new pg.Client(postgres.url());
-  const tidy = async () => {
-    await servers.stop();
-    await database.end();
-    await postgres.stop();
-    target.close();
-  };
-  // The servers have sessions of their own, so Ctrl-C does not reach them.
-  const interrupted = () => tidy().then(() => process.exit(130));
-  process.once('SIGINT', interrupted).once('SIGTERM', interrupted);
-  try {
-    await database.connect();
-    await measure(servers, postgres, database, target);
-  } finally {
-    process.off('SIGINT', interrupted).off('SIGTERM', interrupted);
-    await tidy();
-  }
-  console.log(`\nLoad ${loadBefore.toFixed(1)} before, ${loadavg()[0].toFixed(1)} after.`);
-}
+export const run = () => withDatabase(measure);

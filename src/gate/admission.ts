@@ -3,24 +3,37 @@
 // record, and nothing is admitted unrecorded.
 
 import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
+import type { Ledger, Transaction } from '../ledger/ledger.js';
 import { refuse } from '../policy/scope/decide.js';
 import type { Capture } from '../records/evidence-events.js';
 import { metersFor } from './budget/budget.js';
-import { HeldSlots } from './budget/held-slots.js';
+import { HeldSlots, type Saving } from './budget/held-slots.js';
 import { BudgetQueue, type QueuedRequest } from './budget/queue.js';
 import { RateLimiter } from './budget/rate-limiter.js';
-import { mayCapture, PendingCaptures } from './captures.js';
+import { mayCapture, PendingCaptures, type Written } from './captures.js';
 import { DecisionBatch } from './decision-batch.js';
-import type { Outcome } from './events.js';
 import type { Grants } from './grants.js';
 import { gateSays } from './messages.js';
 import type { Permit } from './permit.js';
+import { Pipeline } from './pipeline.js';
 import type { GateState } from './state.js';
 
 const MAX_BATCH = 2000;
 const MAX_SLEEP_MS = 1000;
 /** Turns of the event loop. An idle one takes microseconds, and a busy one lets more share the sync. */
 const GATHER_TURNS = 3;
+/** A server that takes longer than this to commit a batch is sent the next one meanwhile. */
+const OVERLAP_MS = 5;
+
+/** What a batch has done in this process, which stands only if it commits. */
+interface Draft {
+  batch: DecisionBatch | null;
+  captures: Written;
+  /** The permits that hold slots. */
+  readonly held: Permit[];
+  /** Each run's approvals, with how many proposals it had made before. */
+  grants: { grants: Grants; asked: number; mark: ReturnType<Grants['mark']> }[];
+}
 
 async function gather(): Promise<void> {
   for (let turn = 0; turn < GATHER_TURNS; turn++) await new Promise((go) => setImmediate(go));
@@ -33,10 +46,15 @@ export class Admissions {
   readonly #queue = new BudgetQueue();
   readonly #heldSlots = new HeldSlots();
   readonly #captures = new PendingCaptures();
+  readonly #pipeline = new Pipeline();
   /** The meters in which each unfinished request holds a slot. */
   readonly #slots = new Map<Permit, string[]>();
   #queuedUnder: PolicySnapshot | null = null;
-  #running: Promise<void> | null = null;
+  /** What the last requests drew on, and so what the next are likely to. */
+  #lastMeters: readonly string[] = [];
+  readonly #running = new Set<Promise<void>>();
+  /** The batch that keeps the next from starting. */
+  #deciding: Promise<void> | null = null;
   #wanted = false;
   #capturesWanted = false;
   #wake: NodeJS.Timeout | undefined;
@@ -63,11 +81,7 @@ export class Admissions {
   }
 
   release(permit: Permit): void {
-    const meters = this.#slots.get(permit);
-    if (!meters) return;
-    this.#slots.delete(permit);
-    this.#heldSlots.release(meters);
-    if (!this.#state.storeLost) void this.#decideSoon();
+    if (this.#free(permit) && !this.#state.storeLost) void this.#decideSoon();
   }
 
   /** A run's watch has it written within a tick, with all the others of that tick. */
@@ -87,18 +101,26 @@ export class Admissions {
   /** Leaves the captures for later, so that no request waits for the sealing of the one before it. */
   #decideSoon(): Promise<void> {
     this.#wanted = true;
-    this.#running ??= gather().then(async () => {
+    if (this.#deciding) return this.#deciding;
+    const giveWay = (): void => {
+      if (this.#deciding !== running) return;
+      this.#deciding = null;
+      if (this.#wanted || this.#arrivals.length > 0) void this.#decideSoon();
+    };
+    const running = gather().then(async () => {
       this.#wanted = false;
       const arrivals = this.#arrivals.splice(0, MAX_BATCH);
       // Whatever goes wrong closes the gate until a later batch succeeds, and nobody is left waiting.
-      await this.#runBatch(arrivals).catch((error: unknown) => {
+      await this.#runBatch(arrivals, giveWay).catch((error: unknown) => {
         this.#state.fail(error);
         this.#refuseUnrecorded(arrivals);
       });
-      this.#running = null;
-      if (this.#wanted || this.#arrivals.length > 0) void this.#decideSoon();
+      this.#running.delete(running);
+      giveWay();
     });
-    return this.#running;
+    this.#running.add(running);
+    this.#deciding = running;
+    return running;
   }
 
   /** Gives up every slot, and records what is left to record. */
@@ -107,7 +129,7 @@ export class Admissions {
     this.#heldSlots.releaseAll();
     this.#slots.clear();
     if (this.due || this.#queue.size > 0) void this.run();
-    while (this.#running) await this.#running;
+    while (this.#running.size > 0) await Promise.all(this.#running);
   }
 
   /** Refuses, without a record, all who wait. */
@@ -115,54 +137,115 @@ export class Admissions {
     this.#refuseUnrecorded(this.#arrivals.splice(0));
   }
 
-  async #runBatch(arrivals: QueuedRequest[]): Promise<void> {
+  /** `giveWay` lets the next batch be decided before this one has committed. */
+  async #runBatch(arrivals: QueuedRequest[], giveWay: () => void): Promise<void> {
     const state = this.#state;
     const { ledger } = state;
     if (!ledger) return this.#refuseUnrecorded(arrivals);
-    const origin = { door: state.caller.door, keys: ledger.keys };
-    const released = this.#heldSlots.toSave();
-    /** Each run's approvals, with how many proposals it had made before this batch. */
-    let granting: (readonly [Grants, number])[] = [];
+    const saving = this.#heldSlots.toSave();
     const began = performance.now();
-    let batch = null as DecisionBatch | null;
-    let undoGrants: (() => void)[] = [];
-    while (!batch) {
+    const draft: Draft = { batch: null, captures: [], held: [], grants: [] };
+    let overtaken = false;
+    const options = {
+      evenIfStoreLost: !this.closing,
+      overtaken: (): void => {
+        overtaken = true;
+      },
+    };
+    while (!draft.batch) {
       // Under a new snapshot, those who wait may draw on other meters, so they queue afresh.
       if (this.#queuedUnder !== state.snapshot) arrivals.unshift(...this.#queue.empty());
       this.#queuedUnder = state.snapshot;
-      const committed = await state.transact(
-        [...released, ...this.#metersOf(arrivals)],
-        (tx, snapshot) => {
-          if (snapshot !== this.#queuedUnder) return;
-          if (this.#capturesWanted || state.fault)
-            this.#captures.write(tx, ledger.keys, mayCapture(snapshot, tx.now));
-          this.#capturesWanted = false;
-          const all = [state, ...(state.inner?.all ?? [])].flatMap(({ grants }) => grants ?? []);
-          granting = all.map((grants) => [grants, grants.asked.length]);
-          undoGrants = all.map((grants) => grants.mark());
-          for (const grants of all) grants.collect(tx, snapshot);
-          const limiter = new RateLimiter(tx, this.#heldSlots, released);
-          batch = new DecisionBatch({ state, tx, origin, limiter, closing: this.closing });
-          batch.decideAll(this.#queue, arrivals);
-        },
-        !this.closing,
-      );
-      if (committed) continue;
-      for (const undo of undoGrants) undo();
-      const decided = (batch as DecisionBatch | null)?.outcomes.map(({ queued }) => queued) ?? [];
-      return this.#refuseUnrecorded([...decided, ...arrivals]);
+      const needed = this.#metersOf([...this.#queue.fronts(), ...arrivals]);
+      if (needed.length > 0) this.#lastMeters = needed;
+      const meters = [...saving.meters, ...(ledger.onServer ? this.#lastMeters : needed)];
+      const work = (tx: Transaction, snapshot: PolicySnapshot): void => {
+        if (snapshot !== this.#queuedUnder) return;
+        arrivals.push(...this.#latecomers(meters, MAX_BATCH - arrivals.length));
+        const batch = this.#decide(draft, tx, ledger, arrivals, saving);
+        // What a batch does to approvals can be undone only while it is the last.
+        if (!ledger.onServer || draft.grants.some(({ mark }) => mark.changed())) return;
+        draft.grants = [];
+        this.#pipeline.add(batch);
+        if (this.#pipeline.full) return;
+        if (batch.outcomes.length > 0) setTimeout(giveWay, OVERLAP_MS);
+        else giveWay();
+      };
+      if (await state.transact(meters, work, options)) continue;
+      const decided = this.#undo(draft, saving);
+      if (!overtaken) return this.#refuseUnrecorded([...decided, ...arrivals]);
+      for (const queued of decided) queued.again = true;
+      this.#arrivals.unshift(...(draft.batch ? decided : arrivals));
+      this.#capturesWanted ||= draft.captures.length > 0;
+      return void this.#decideSoon();
     }
-    this.#heldSlots.saved();
-    this.#captures.settle();
-    for (const outcome of batch.outcomes) this.#deliver(outcome);
-    this.#wakeAfter(batch);
+    const { outcomes } = draft.batch;
+    this.#heldSlots.saved(saving);
+    this.#captures.settle(draft.captures);
+    const paced = this.#pipeline.pace(draft.batch);
+    if (paced) await paced;
+    this.#pipeline.delete(draft.batch);
+    for (const { queued, admission } of outcomes) queued.settle(admission);
     // Listeners come last, so that one which throws leaves no request unanswered.
     state.events.emit('batch', performance.now() - began);
-    for (const { id, input, answered } of granting.flatMap(([{ asked }, before]) =>
-      asked.slice(before),
+    for (const { id, input, answered } of draft.grants.flatMap(({ grants, asked }) =>
+      grants.asked.slice(asked),
     ))
       if (!answered) state.events.emit('proposal', id, input.targets.join(), input.tool);
-    for (const outcome of batch.outcomes) state.events.emit('outcome', outcome);
+    for (const outcome of outcomes) state.events.emit('outcome', outcome);
+  }
+
+  #decide(
+    draft: Draft,
+    tx: Transaction,
+    { keys }: Ledger,
+    arrivals: readonly QueuedRequest[],
+    saving: Saving,
+  ): DecisionBatch {
+    const state = this.#state;
+    const { snapshot } = state;
+    if (this.#capturesWanted || state.fault)
+      draft.captures = this.#captures.write(tx, keys, mayCapture(snapshot, tx.now));
+    this.#capturesWanted = false;
+    const all = [state, ...(state.inner?.all ?? [])].flatMap(({ grants }) => grants ?? []);
+    draft.grants = all.map((grants) => ({
+      grants,
+      asked: grants.asked.length,
+      mark: grants.mark(),
+    }));
+    for (const grants of all) grants.collect(tx, snapshot);
+    const limiter = new RateLimiter(tx, this.#heldSlots, saving.meters);
+    const origin = { door: state.caller.door, keys };
+    const batch = new DecisionBatch({ state, tx, origin, limiter, closing: this.closing });
+    draft.batch = batch;
+    batch.decideAll(this.#queue, arrivals);
+    for (const { admission, charges } of batch.outcomes) {
+      const held = charges.flatMap(({ meter, slots }) => (Number.isFinite(slots) ? meter : []));
+      if (!admission.allowed || held.length === 0) continue;
+      this.#heldSlots.take(held);
+      this.#slots.set(admission, held);
+      draft.held.push(admission);
+    }
+    this.#wakeAfter(batch);
+    return batch;
+  }
+
+  /** For a batch that has not committed. Gives the requests that it had decided. */
+  #undo({ batch, captures, held, grants }: Draft, saving: Saving): QueuedRequest[] {
+    if (batch) this.#pipeline.delete(batch);
+    for (const { mark } of grants) mark.undo();
+    for (const permit of held) this.#free(permit);
+    this.#heldSlots.putBack(saving);
+    this.#captures.putBack(captures);
+    return batch?.outcomes.map(({ queued }) => queued) ?? [];
+  }
+
+  /** Those who came while a batch waited for the lock join it, if it has read all that they draw on. */
+  #latecomers(meters: readonly string[], room: number): QueuedRequest[] {
+    if (this.#arrivals.length === 0 || room <= 0) return [];
+    const read = new Set(meters);
+    const needed = this.#metersOf(this.#arrivals.slice(0, room));
+    return needed.every((meter) => read.has(meter)) ? this.#arrivals.splice(0, room) : [];
   }
 
   #wakeAfter({ nextBatchMs, began }: DecisionBatch): void {
@@ -172,21 +255,17 @@ export class Admissions {
     this.#wake = setTimeout(() => this.run(), Math.max(Math.ceil(ms), 0));
   }
 
-  #metersOf(arrivals: readonly QueuedRequest[]): string[] {
-    const waiting = [...this.#queue.fronts(), ...arrivals];
+  #metersOf(waiting: readonly QueuedRequest[]): string[] {
     const requests = waiting.map(({ request }) => request);
     const meters = metersFor(requests, this.#state.snapshot);
     for (const { once } of waiting) if (once) meters.push(once);
     return meters;
   }
 
-  #deliver({ queued, admission, charges }: Outcome): void {
-    const held = charges.flatMap(({ meter, slots }) => (Number.isFinite(slots) ? meter : []));
-    if (admission.allowed && held.length > 0) {
-      this.#heldSlots.take(held);
-      this.#slots.set(admission, held);
-    }
-    queued.settle(admission);
+  /** False if the permit held no slot. */
+  #free(permit: Permit): boolean {
+    this.#heldSlots.release(this.#slots.get(permit) ?? []);
+    return this.#slots.delete(permit);
   }
 
   /** The ledger cannot be written, so these and all who are queued are refused. */

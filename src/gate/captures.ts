@@ -19,9 +19,11 @@ interface Waiting {
   readonly settle: (id: number | null) => void;
 }
 
+/** What one transaction has taken, each with its ID. */
+export type Written = readonly (readonly [Waiting, number | null])[];
+
 export class PendingCaptures {
   #waiting: Waiting[] = [];
-  #written: [Waiting, number | null][] = [];
   /** Those that an outage has held up. They are written by the transaction that ends it. */
   #late: Waiting[] = [];
 
@@ -33,27 +35,33 @@ export class PendingCaptures {
     return new Promise((settle) => this.#waiting.push({ capture, settle }));
   }
 
-  /** Appends all that waits, or with `wanted` false drops it. `settle` must follow. */
-  write(tx: Transaction, keys: LedgerKeys, wanted: boolean): void {
-    for (const each of [...this.#late.splice(0), ...this.#waiting.splice(0)]) {
+  /** Appends all that waits, or with `wanted` false drops it. `settle` or `putBack` must follow. */
+  write(tx: Transaction, keys: LedgerKeys, wanted: boolean): Written {
+    const written: Written[number][] = [];
+    for (const each of [...this.#late, ...this.#waiting]) {
       const { about, bytes } = each.capture;
-      this.#written.push([each, wanted ? tx.next : null]);
+      written.push([each, wanted ? tx.next : null]);
       if (!wanted) continue;
       const digest = keys.digestOfBytes(tx.next, bytes);
       const { kind, of, host, status } = about;
       tx.append({ type: 'capture', kind, of, host, status, digest }, bytes);
     }
+    [this.#late, this.#waiting] = [[], []];
+    return written;
   }
 
   /** The transaction has committed. */
-  settle(): void {
-    for (const [{ settle }, id] of this.#written.splice(0)) settle(id);
+  settle(written: Written): void {
+    for (const [{ settle }, id] of written) settle(id);
+  }
+
+  putBack(written: Written): void {
+    this.#waiting = [...written.map(([each]) => each), ...this.#waiting];
   }
 
   /** The ledger cannot be written. Callers get no ID, and their captures are kept until it can. */
   postpone(): void {
-    const failed = this.#written.splice(0).map(([each]) => each);
-    for (const each of [...failed, ...this.#waiting.splice(0)]) {
+    for (const each of this.#waiting.splice(0)) {
       each.settle(null);
       this.#late.push(each);
     }

@@ -46,7 +46,7 @@ export class DecisionBatch {
       const lane = this.#consider(queued, queue);
       if (lane === null) continue;
       queue.add(lane, queued);
-      if (queued.urgent) this.nextBatchMs = 0;
+      if (queued.urgent || queued.again) this.nextBatchMs = 0;
     }
     this.#context.limiter.save();
   }

@@ -112,12 +112,15 @@ export class Grants {
   }
 
   /** Gives the way to undo what follows, for a transaction that does not commit. */
-  mark(): () => void {
+  mark(): { changed(): boolean; undo(): void } {
     const [held, asked, sent] = [this.#held, this.#asked, this.#sent];
-    return () => {
-      this.#held = held;
-      this.#asked = asked;
-      this.#sent = sent;
+    return {
+      changed: () => this.#held !== held || this.#asked !== asked || this.#sent !== sent,
+      undo: () => {
+        this.#held = held;
+        this.#asked = asked;
+        this.#sent = sent;
+      },
     };
   }
 

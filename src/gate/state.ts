@@ -8,7 +8,7 @@ import { PolicyLoader, type PolicySnapshot } from '../ledger/authority/policy-lo
 import type { Ledger, Transaction } from '../ledger/ledger.js';
 import { unwritable } from '../ledger/messages.js';
 import { openLedger } from '../ledger/open.js';
-import { HUNG_UP } from '../ledger/store.js';
+import { HUNG_UP, Overtaken } from '../ledger/store.js';
 import {
   type Decision,
   type Facts,
@@ -37,6 +37,19 @@ export interface Cuttable {
 
 /** An event, or a way to make one with digests under its own record's key. */
 export type Recordable = LedgerEvent | ((digest: (value: string) => string) => LedgerEvent);
+
+export interface TransactOptions {
+  /** Only then is a lost server tried. */
+  readonly evenIfStoreLost?: boolean;
+  /**
+   * Lets the work be done on a guess, without the lock. If another process has written first, it is
+   * done again, or else this is called and the transaction gives false.
+   */
+  readonly overtaken?: 'repeat' | (() => void) | undefined;
+}
+
+/** For work that changes nothing but its transaction. */
+export const REPEATABLE: TransactOptions = { overtaken: 'repeat' };
 
 export class GateState implements RunContext {
   readonly engagement: Engagement;
@@ -231,29 +244,30 @@ export class GateState implements RunContext {
   /** Records something other than a decision. Null if that failed, which closes the gate. */
   async record(event: Recordable): Promise<number | null> {
     let index: number | null = null;
-    const written = await this.transact([], (tx) => {
+    const append = (tx: Transaction): void => {
       const digest = (value: string): string => (this.ledger as Ledger).keys.digest(tx.next, value);
       index = tx.append(typeof event === 'function' ? event(digest) : event);
-    });
-    if (written) return index;
+    };
+    if (await this.transact([], append, REPEATABLE)) return index;
     if (typeof event !== 'function' && event.type === 'cut') this.#unrecordedCuts.push(event);
     return null;
   }
 
   /**
    * Runs `work` under the ledger's lock, with these meters and with every control record read. False
-   * if that failed, which closes the gate until a later transaction succeeds. Only with `evenIfStoreLost`
-   * is a lost server tried.
+   * if that failed, which closes the gate until a later transaction succeeds.
    */
   transact(
     meters: readonly string[],
     work: (tx: Transaction, snapshot: PolicySnapshot) => void,
-    evenIfStoreLost = false,
+    { evenIfStoreLost, overtaken }: TransactOptions = {},
   ): Promise<boolean> {
     const { ledger } = this;
     if (!ledger || this.#closed || (this.storeLost && !evenIfStoreLost))
       return Promise.resolve(false);
-    const writing = this.#write(ledger, meters, work).finally(() => this.#writes.delete(writing));
+    const writing = this.#write(ledger, meters, work, overtaken).finally(() =>
+      this.#writes.delete(writing),
+    );
     this.#writes.add(writing);
     return writing;
   }
@@ -262,6 +276,7 @@ export class GateState implements RunContext {
     ledger: Ledger,
     meters: readonly string[],
     work: (tx: Transaction, snapshot: PolicySnapshot) => void,
+    overtaken?: TransactOptions['overtaken'],
   ): Promise<boolean> {
     let [done, recovering] = [false, false];
     let cuts: LedgerEvent[] = [];
@@ -278,11 +293,13 @@ export class GateState implements RunContext {
       done = true;
     };
     try {
-      for (await ledger.write(attempt, { meters }); !done; await ledger.write(attempt, { meters }))
-        await this.#loader.reload();
+      await ledger.write(attempt, { meters, guess: overtaken !== undefined && !this.fault });
+      for (; !done; await ledger.write(attempt, { meters })) await this.#loader.reload();
     } catch (error) {
       this.#unrecordedCuts.unshift(...cuts);
-      this.fail(error);
+      if (!(error instanceof Overtaken)) this.fail(error);
+      else if (overtaken === 'repeat') return this.#write(ledger, meters, work);
+      else overtaken?.();
       return false;
     }
     if (this.#latest !== this.snapshot && !this.#loader.stale) this.#adopt(this.#latest);

@@ -19,7 +19,15 @@ import { LedgerKeys } from './keys.js';
 import { openStore } from './location.js';
 import { LedgerReader } from './reader.js';
 import { seal, unseal } from './seal.js';
-import { ITEM_PAGE, type Item, type Row, type Store, StoreFault, scanRows } from './store.js';
+import {
+  ITEM_PAGE,
+  type Item,
+  Overtaken,
+  type Row,
+  type Store,
+  StoreFault,
+  scanRows,
+} from './store.js';
 import { tamperingEvents } from './tampering.js';
 
 /** While records flow, a checkpoint is signed at least this often. */
@@ -56,6 +64,8 @@ export interface WriteOptions {
   readonly byClock?: boolean | undefined;
   /** Counts the items of each class, for `Transaction.census`. */
   readonly census?: boolean | undefined;
+  /** Saves a server's round trip, but rejects with `Overtaken` if another process has written first. */
+  readonly guess?: boolean | undefined;
 }
 
 export interface Committed {
@@ -189,6 +199,7 @@ export class Ledger extends LedgerReader {
       controlFrom: this.#seen,
       meters: [FENCE, ...(options.meters ?? [])],
       census: options.census,
+      guess: options.guess,
     };
     let result: T | undefined;
     let committed = (): void => {};
@@ -336,7 +347,9 @@ export class Ledger extends LedgerReader {
   async settle(): Promise<void> {
     if (this.#unsigned && performance.now() - this.#signedAt >= CHECKPOINT_EVERY_MS) {
       this.#signedAt = performance.now();
-      await this.checkpoint();
+      await this.write(() => {}, { checkpoint: true, guess: true }).catch((error: unknown) =>
+        error instanceof Overtaken ? this.checkpoint() : Promise.reject(error),
+      );
     }
   }
 

@@ -12,6 +12,9 @@ export class StoreFault extends Error {
   }
 }
 
+/** The snapshot of a transaction was a wrong guess, so nothing of it was written. */
+export class Overtaken extends Error {}
+
 export const isStoreFault = (error: unknown): boolean =>
   error instanceof StoreFault || codeOf(error).startsWith('SQLITE_');
 
@@ -64,9 +67,13 @@ export interface Intent {
   /** Whether a change of meters alone must survive a power cut, as any other change does. */
   readonly durable?: boolean | undefined;
   readonly census?: boolean | undefined;
+  /** Lets a server's store guess the snapshot, and reject with `Overtaken` if that was wrong. */
+  readonly guess?: boolean | undefined;
 }
 
 export interface Snapshot {
+  /** It was not read. `work` may throw `Overtaken` to be given one that was. */
+  readonly guessed?: boolean | undefined;
   /** The store's clock, in milliseconds since 1970. */
   readonly now: number;
   readonly head: Head;

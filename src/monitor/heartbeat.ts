@@ -7,7 +7,7 @@ import {
   type RunningDoor,
   runningDoorsIn,
 } from '../control/running-doors.js';
-import type { GateState } from '../gate/state.js';
+import { type GateState, REPEATABLE } from '../gate/state.js';
 import { operatorName } from '../ledger/ledger.js';
 
 const RENEW_MS = 5000;
@@ -67,9 +67,13 @@ export class Heartbeat {
   }
 
   #replace(entries: (now: number) => RunningDoor[]): Promise<boolean> {
-    return this.#state.transact([RUNNING_METER], (tx) => {
-      const others = runningDoorsIn(tx).filter(({ id }) => id !== this.#own.id);
-      tx.setMeter(RUNNING_METER, JSON.stringify([...others, ...entries(tx.now)]));
-    });
+    return this.#state.transact(
+      [RUNNING_METER],
+      (tx) => {
+        const others = runningDoorsIn(tx).filter(({ id }) => id !== this.#own.id);
+        tx.setMeter(RUNNING_METER, JSON.stringify([...others, ...entries(tx.now)]));
+      },
+      REPEATABLE,
+    );
   }
 }

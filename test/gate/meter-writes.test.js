@@ -26,23 +26,23 @@ test('slots are renewed once a second, and no longer once they are all released'
   const heldSlots = new HeldSlots();
   heldSlots.take(['kept', 'freed']);
   heldSlots.release(['freed']);
-  expect(heldSlots.toSave()).toEqual(['freed']);
+  expect(heldSlots.toSave().meters).toEqual(['freed']);
   clock.now += 1000;
-  expect(heldSlots.toSave()).toEqual(['kept']);
+  expect(heldSlots.toSave().meters).toEqual(['kept']);
 });
 
 test('a transaction that renews no slot does not put off their lapse', () => {
   const clock = heldClock();
   const heldSlots = new HeldSlots();
   heldSlots.take(['m']);
-  heldSlots.toSave();
+  const saving = heldSlots.toSave();
   const lapsingAfter = (ms) =>
     Array.from({ length: ms / 100 }, () => {
       clock.now += 100;
       return heldSlots.lapsing();
     }).at(-1);
   expect(lapsingAfter(5000)).toBe(false);
-  heldSlots.saved();
+  heldSlots.saved(saving);
   expect(lapsingAfter(600)).toBe(true);
 });
 

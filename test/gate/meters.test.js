@@ -11,7 +11,7 @@ const TEN = charge({ perSecond: 10 });
 
 /** One transaction of the gate with these holdings. Gives the wait. */
 function spend(tx, heldSlots, charges, waited = 0) {
-  const limiter = new RateLimiter(tx, heldSlots, heldSlots.toSave());
+  const limiter = new RateLimiter(tx, heldSlots, heldSlots.toSave().meters);
   const wait = limiter.spend(charges, waited);
   limiter.save();
   if (wait === 0)
@@ -164,7 +164,7 @@ test('a lease ends after its term, but not before the process has been awake for
 test('a gate gives up slots that it cannot renew, before the others would take them', () => {
   const clock = heldClock();
   const gate = new HeldSlots();
-  const commit = () => [gate.toSave(), gate.saved()];
+  const commit = () => gate.saved(gate.toSave());
   expect(timeUntil(clock, () => gate.lapsing())).toBe(null);
   gate.toSave();
   clock.now += 100;

@@ -2,7 +2,7 @@
 import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { GateState } from '../state.js';
+import { type GateState, REPEATABLE } from '../state.js';
 
 const METER = 'bandwidth';
 const SLICE_MS = 50;
@@ -127,14 +127,18 @@ export class Bandwidth {
 
   async #draw(): Promise<number> {
     let [bytes, waitMs] = [0, 0];
-    const drawn = await this.#state.transact([METER], (tx, snapshot) => {
-      const limit = Math.min(bandwidthOf(snapshot), Number.MAX_SAFE_INTEGER);
-      const due = Math.min(Number(tx.meter(METER) ?? 0), tx.now + MAX_AHEAD_MS);
-      // Credit for a late timer keeps the rate from falling short.
-      const start = Math.max(due, tx.now - SLICE_MS);
-      tx.setMeter(METER, String(start + SLICE_MS));
-      [bytes, waitMs] = [Math.floor(limit * (SLICE_MS / 1000)), start - tx.now];
-    });
+    const drawn = await this.#state.transact(
+      [METER],
+      (tx, snapshot) => {
+        const limit = Math.min(bandwidthOf(snapshot), Number.MAX_SAFE_INTEGER);
+        const due = Math.min(Number(tx.meter(METER) ?? 0), tx.now + MAX_AHEAD_MS);
+        // Credit for a late timer keeps the rate from falling short.
+        const start = Math.max(due, tx.now - SLICE_MS);
+        tx.setMeter(METER, String(start + SLICE_MS));
+        [bytes, waitMs] = [Math.floor(limit * (SLICE_MS / 1000)), start - tx.now];
+      },
+      REPEATABLE,
+    );
     if (drawn && waitMs > 0) await sleep(waitMs);
     return drawn ? bytes : 0;
   }

@@ -1,5 +1,5 @@
 import { CAP_METERS } from '../../control/cap-meters.js';
-import type { GateState } from '../state.js';
+import { type GateState, REPEATABLE } from '../state.js';
 
 const COUNT_EVERY_MS = 25;
 
@@ -36,12 +36,16 @@ export class ByteCap {
     const bytes = this.#carriers.reduce((sum, each) => sum + each.takeByteCount(), this.#unsaved);
     this.#unsaved = 0;
     if (bytes === 0) return;
-    const saved = await this.#state.transact([CAP_METERS.bytes], (tx, { facts }) => {
-      const total = Number(tx.meter(CAP_METERS.bytes) ?? 0) + bytes;
-      tx.setMeter(CAP_METERS.bytes, String(total));
-      if (total >= limit && !facts.exhausted)
-        tx.append({ type: 'cap_reached', cap: 'bytes', limit });
-    });
+    const saved = await this.#state.transact(
+      [CAP_METERS.bytes],
+      (tx, { facts }) => {
+        const total = Number(tx.meter(CAP_METERS.bytes) ?? 0) + bytes;
+        tx.setMeter(CAP_METERS.bytes, String(total));
+        if (total >= limit && !facts.exhausted)
+          tx.append({ type: 'cap_reached', cap: 'bytes', limit });
+      },
+      REPEATABLE,
+    );
     if (!saved) this.#unsaved += bytes;
   }
 }

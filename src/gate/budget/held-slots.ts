@@ -7,6 +7,13 @@ const RENEW_MS = 1000;
 /** A gate that cannot renew its slots gives them up this long before the others would take them. */
 const MARGIN_MS = 500;
 
+/** What one transaction brings up to date. */
+export interface Saving {
+  readonly meters: readonly string[];
+  /** When it began, if it renews every slot. */
+  readonly renews: number | null;
+}
+
 /** The concurrency slots that one gate holds, by meter. */
 export class HeldSlots {
   /** This gate's name in the meters. */
@@ -15,8 +22,6 @@ export class HeldSlots {
   readonly #changed = new Set<string>();
   readonly #lease = new Lease(LEASE_MS - MARGIN_MS);
   #renewedAt = performance.now();
-  /** When the transaction under way began, if it renews every slot. */
-  #renewing: number | null = null;
 
   count(meter: string): number {
     return this.#counts.get(meter) ?? 0;
@@ -44,19 +49,24 @@ export class HeldSlots {
     return this.#changed.size > 0 || (this.#counts.size > 0 && this.#renewalDue);
   }
 
-  /** The meters that the next transaction must bring up to date. */
-  toSave(): string[] {
+  /** What the next transaction must bring up to date. */
+  toSave(): Saving {
     const meters = [...this.#changed];
     this.#changed.clear();
-    this.#renewing = this.#renewalDue || this.#counts.size === 0 ? performance.now() : null;
-    if (!this.#renewalDue) return meters;
+    const renews = this.#renewalDue || this.#counts.size === 0 ? performance.now() : null;
+    if (!this.#renewalDue) return { meters, renews };
     this.#renewedAt = performance.now();
-    return [...meters, ...this.#counts.keys()];
+    return { meters: [...meters, ...this.#counts.keys()], renews };
   }
 
-  /** The transaction for which `toSave` was called has been committed. */
-  saved(): void {
-    if (this.#renewing !== null) this.#lease.renew(this.#renewing);
+  saved({ renews }: Saving): void {
+    if (renews !== null) this.#lease.renew(renews);
+  }
+
+  /** Leaves it for the next transaction. */
+  putBack({ meters, renews }: Saving): void {
+    for (const meter of meters) this.#changed.add(meter);
+    if (renews !== null) this.#renewedAt = Number.NEGATIVE_INFINITY;
   }
 
   /** Whether slots that are in use are about to lapse. To be asked many times a second. */

@@ -22,6 +22,8 @@ export interface QueuedRequest extends AdmitOptions {
   since: number;
   /** When the one before it left its queue. A gate that has been served goes behind the other gates. */
   firstSince?: number;
+  /** It has had its turn, in a batch that another process overtook. */
+  again?: boolean;
   readonly settle: (admission: Admission) => void;
 }
 
@@ -37,7 +39,7 @@ export class BudgetQueue {
   add(lane: string, queued: QueuedRequest): void {
     const queue = this.#lanes.get(lane) ?? [];
     this.#lanes.set(lane, queue);
-    if (queued.urgent) queue.unshift(queued);
+    if (queued.urgent || queued.again) queue.unshift(queued);
     else queue.push(queued);
     this.size++;
   }

@@ -6,6 +6,7 @@ import {
   type Change,
   type Head,
   type Intent,
+  Overtaken,
   type Row,
   type RowQuery,
   type Snapshot,
@@ -83,6 +84,7 @@ export class AuthenticatedStore implements Store {
         const voucher = others.get(VOUCHER) ?? null;
         others.delete(VOUCHER);
         const finding = this.#known(head, voucher);
+        if (snapshot.guessed && !this.#followsOn(finding)) throw new Overtaken();
         if (!finding) {
           then = () => this.#examine(head, voucher).then(() => false);
           return { rows: [], head };
@@ -90,7 +92,7 @@ export class AuthenticatedStore implements Store {
         const { vouched } = finding;
         if (judging && vouched.head.size < this.#checked.head.size)
           throw new StoreFault('it has lost records that were committed');
-        if (judging) this.#check(snapshot.control, finding);
+        if (judging && !snapshot.guessed) this.#check(snapshot.control, finding);
         const tampering = judging ? this.#tampering(finding) : finding.tampering;
         const control = this.#controlFrom(intent.controlFrom);
         const change = work({
@@ -166,6 +168,13 @@ export class AuthenticatedStore implements Store {
       ? this.#control.filter(({ index }) => index <= from).reverse()
       : this.#controlFrom(from);
     return rows.filter((row) => filed === undefined || row.filed === filed).slice(0, limit);
+  }
+
+  /** Whether a guessed head has all the records that were checked, and no further control record. */
+  #followsOn(finding: Finding | null): boolean {
+    if (!finding || finding.stale || finding.damaged || this.unsettled) return false;
+    const { head, digest } = finding.vouched;
+    return digest === this.#checked.digest && head.size >= this.#checked.head.size;
   }
 
   #controlFrom(from: number): Row[] {

@@ -48,6 +48,7 @@ export async function connect(url: string, signal: AbortSignal): Promise<pg.Clie
       application_name: 'remit',
       connectionTimeoutMillis: CONNECT_MS,
       keepAlive: true,
+      pipeline: true,
     });
     // As an option, it would lose to the address's empty password.
     if (!client.password) Reflect.set(client, 'password', savedPassword);

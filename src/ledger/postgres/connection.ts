@@ -23,8 +23,8 @@ export class DatabaseConnection {
   #queue: Promise<unknown> = Promise.resolve();
   /** The last failure to reach the database. All who were in the queue then share it. */
   #outage: { readonly at: number; readonly fault: StoreFault } | null = null;
-  /** Fails the query that is under way. */
-  #interrupt: ((fault: StoreFault) => void) | null = null;
+  /** Each fails a query that is under way. */
+  readonly #interrupts = new Set<(fault: StoreFault) => void>();
   #closed = false;
 
   constructor(url: string) {
@@ -35,7 +35,10 @@ export class DatabaseConnection {
     return this.exclusively((query) => query(text, values));
   }
 
-  /** Gives `work` the connection to itself. If it throws, its transaction is rolled back. */
+  /**
+   * Gives `work` the connection to itself. If it throws, its transaction is rolled back. A query
+   * that it does not wait for is answered before any later one.
+   */
   exclusively<T>(work: (query: Query) => Promise<T>): Promise<T> {
     const queuedAt = performance.now();
     const result = this.#queue.then(async () => {
@@ -65,11 +68,11 @@ export class DatabaseConnection {
     });
   }
 
-  /** Fails the query under way and all that are queued. */
+  /** Fails the queries under way and all that are queued. */
   hangUp(): void {
     const fault = new StoreFault('the connection was given up', HUNG_UP);
     this.#outage = { at: performance.now(), fault };
-    this.#interrupt?.(fault);
+    for (const interrupt of this.#interrupts) interrupt(fault);
     if (this.#connection) this.#drop(this.#connection);
   }
 
@@ -97,11 +100,15 @@ export class DatabaseConnection {
     values?: unknown[],
     patienceMs = ANSWER_MS,
   ): Promise<unknown[][]> {
-    let timer: NodeJS.Timeout | undefined;
+    let interrupt!: (error: Error) => void;
     const silence = new Promise<never>((_, reject) => {
-      this.#interrupt = reject;
-      timer = setTimeout(() => reject(new Error('the database does not answer')), patienceMs);
+      interrupt = reject;
     });
+    const timer = setTimeout(
+      () => interrupt(new Error('the database does not answer')),
+      patienceMs,
+    );
+    this.#interrupts.add(interrupt);
     try {
       const answer = connection.ready.then((client) =>
         client.query({ text, values: values ?? [], rowMode: 'array' }),
@@ -111,11 +118,13 @@ export class DatabaseConnection {
     } catch (error) {
       if (error instanceof StoreFault) throw error;
       const fault = new StoreFault(messageOf(error) || codeOf(error), codeOf(error));
-      if (!(error instanceof pg.DatabaseError)) this.#outage = { at: performance.now(), fault };
+      if (error instanceof pg.DatabaseError) throw fault;
+      this.#outage = { at: performance.now(), fault };
+      this.#drop(connection);
       throw fault;
     } finally {
       clearTimeout(timer);
-      this.#interrupt = null;
+      this.#interrupts.delete(interrupt);
     }
   }
 

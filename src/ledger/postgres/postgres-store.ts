@@ -1,4 +1,5 @@
-// One engagement's ledger in a PostgreSQL database. A writer locks its row of `ledgers`.
+// One engagement's ledger in a PostgreSQL database. A writer locks it, reads and writes, in two round
+// trips. A gate that works alone guesses what it would read, and so needs one.
 import { hash } from 'node:crypto';
 import { codeOf } from '../../base/errors.js';
 import { withoutSuspension } from '../../base/suspension.js';
@@ -9,6 +10,7 @@ import {
   type Intent,
   ITEM_PAGE,
   type Item,
+  Overtaken,
   onlyMeters,
   type Row,
   type RowQuery,
@@ -20,6 +22,7 @@ import {
   StoreFault,
 } from '../store.js';
 import { DatabaseConnection, type Query } from './connection.js';
+import { Forecast } from './forecast.js';
 import { migrate } from './migrate.js';
 
 /** Counting or destroying a great many items takes a while. */
@@ -33,12 +36,18 @@ const ABANDONED_TURN_MS = 3000;
 const QUEUE_MS = 1000;
 const LOCK_WAIT_MS = 8000;
 const LOCK_NOT_AVAILABLE = '55P03';
+/** Where the server's default isolation is stricter than READ COMMITTED. */
+const NOT_SERIALIZABLE = '40001';
 
 /** A record that is not on the server's disk could be lost after its request has gone. */
 const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED;
   SET LOCAL idle_in_transaction_session_timeout = ${ABANDONED_TURN_MS};
   SET LOCAL lock_timeout = ${QUEUE_MS};
   SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`;
+
+/** Its argument is a parameter, which other sessions cannot read in pg_stat_activity. */
+const APPLY_IF = `SELECT remit.apply_if($1, $2, $3), set_config('synchronous_commit', CASE WHEN $4
+  THEN replace(current_setting('synchronous_commit'), 'off', 'on') ELSE 'off' END, true)`;
 
 type PackedRow = [index: number | string, leaf: string, control: boolean, filed: string | null];
 
@@ -65,6 +74,13 @@ const rowOf = ([index, leaf, control, filed]: PackedRow): Row => ({
 const argument = (value: unknown): string =>
   `convert_from(decode('${Buffer.from(JSON.stringify(value)).toString('base64')}', 'base64'), 'UTF8')::jsonb`;
 
+const packHead = ({ size, frontier, last, time }: Head): PackedSnapshot['head'] => [
+  size,
+  frontier.toString('base64'),
+  last,
+  time,
+];
+
 function pack({
   rows,
   head,
@@ -82,7 +98,7 @@ function pack({
   };
   return {
     rows: rows.map(({ index, leaf, control, filed }) => [index, leaf, control, filed]),
-    head: [head.size, head.frontier.toString('base64'), head.last, head.time],
+    head: packHead(head),
     checkpoint,
     checkpoints,
     meters: listed(meters),
@@ -112,16 +128,18 @@ export class PostgresStore implements Store {
   readonly #writer: DatabaseConnection;
   /** Reads have their own connection, so that a gate hears of a stop while it waits for the lock. */
   readonly #reader: DatabaseConnection;
+  readonly #forecast = new Forecast();
   /** The server's clock, less `performance.now()`. */
   #clockOffset = 0;
 
   readonly server: Server = {
     now: () => Math.floor(performance.now() + this.#clockOffset),
     readClock: async () => {
+      const askedAt = performance.now();
       const [[now] = []] = await this.#reader.query(
         'SELECT extract(epoch FROM clock_timestamp()) * 1000',
       );
-      this.#clockOffset = Number(now) - performance.now();
+      this.#setClock(Number(now), askedAt);
     },
     hangUp: () => {
       this.#writer.hangUp();
@@ -173,30 +191,14 @@ export class PostgresStore implements Store {
     }
   }
 
-  transact(
-    { controlFrom, meters = [], census, durable }: Intent,
-    work: (snapshot: Snapshot) => Change,
-  ): Promise<void> {
-    const transaction = async (query: Query): Promise<void> => {
-      const intent = argument({ from: controlFrom, meters, census });
-      const found = await this.#takeTurn(query, intent, census ? BULK_MS : undefined);
-      this.#clockOffset = found.now - performance.now();
-      const [size, frontier, last, time] = found.head;
-      const change = work({
-        now: found.now,
-        head: { size, frontier: Buffer.from(frontier, 'base64'), last, time },
-        control: found.control?.map(rowOf) ?? [],
-        meters: new Map(found.meters),
-        census: census ? new Map(found.census) : undefined,
-      });
-      const proof = hash('sha256', Buffer.concat([this.#writeKey, Buffer.from(found.challenge)]));
-      await query(
-        ending(this.#id, change, proof, durable),
-        [],
-        change.destroy ? BULK_MS : undefined,
-      );
-    };
-    return this.#writer.exclusively((query) => withoutSuspension(() => transaction(query)));
+  async transact(intent: Intent, work: (snapshot: Snapshot) => Change): Promise<void> {
+    // A guess gives the connection back once it is sent, so that the next can follow it.
+    const { committed } = await this.#writer.exclusively(async (query) => {
+      const committed = intent.guess && this.#onGuess(query, intent, work);
+      if (!committed) await withoutSuspension(() => this.#underLock(query, intent, work));
+      return { committed };
+    });
+    await committed;
   }
 
   async head(): Promise<Head> {
@@ -289,6 +291,72 @@ export class PostgresStore implements Store {
 
   async close(): Promise<void> {
     await Promise.all([this.#writer.close(), this.#reader.close()]);
+  }
+
+  /** One statement, which commits only if the guess was right. Null if there is no guess to make. */
+  #onGuess(
+    query: Query,
+    { meters: keys = [], durable }: Intent,
+    work: (snapshot: Snapshot) => Change,
+  ): Promise<void> | null {
+    const guess = this.#forecast.guess(keys);
+    if (!guess) return null;
+    const now = this.server.now();
+    let change: Change;
+    try {
+      change = work({ ...guess, now, control: [], guessed: true });
+    } catch (error) {
+      if (error instanceof Overtaken) return null;
+      throw error;
+    }
+    this.#forecast.follow(change);
+    const expected = { now, head: packHead(guess.head), meters: [...guess.meters] };
+    const text = JSON.stringify({ ...pack(change), expected });
+    const proof = this.#proofOf(hash('sha256', text, 'buffer'));
+    const values = [this.#id, text, proof, durable || !onlyMeters(change)];
+    return query(APPLY_IF, values).then(
+      ([row]) => (row?.[0] ? undefined : this.#wrong(new Overtaken())),
+      (error: unknown) => this.#wrong(codeOf(error) === NOT_SERIALIZABLE ? new Overtaken() : error),
+    );
+  }
+
+  #wrong(error: unknown): never {
+    this.#forecast.doubt();
+    throw error;
+  }
+
+  async #underLock(
+    query: Query,
+    { controlFrom, meters = [], census, durable }: Intent,
+    work: (snapshot: Snapshot) => Change,
+  ): Promise<void> {
+    const intent = argument({ from: controlFrom, meters, census });
+    const askedAt = performance.now();
+    const found = await this.#takeTurn(query, intent, census ? BULK_MS : undefined);
+    this.#setClock(found.now, askedAt);
+    const [size, frontier, last, time] = found.head;
+    const snapshot = {
+      now: found.now,
+      head: { size, frontier: Buffer.from(frontier, 'base64'), last, time },
+      control: found.control?.map(rowOf) ?? [],
+      meters: new Map(found.meters),
+      census: census ? new Map(found.census) : undefined,
+    };
+    this.#forecast.correct(meters, snapshot);
+    const change = work(snapshot);
+    const end = ending(this.#id, change, this.#proofOf(Buffer.from(found.challenge)), durable);
+    await query(end, [], change.destroy ? BULK_MS : undefined);
+    this.#forecast.follow(change);
+  }
+
+  /** A reading that is slow to arrive does not set the clock back, unless it shows that to be wrong. */
+  #setClock(reading: number, askedAt: number): void {
+    const [least, most] = [reading - performance.now(), reading - askedAt];
+    if (this.#clockOffset < least || this.#clockOffset > most) this.#clockOffset = least;
+  }
+
+  #proofOf(challenge: Buffer): string {
+    return hash('sha256', Buffer.concat([this.#writeKey, challenge]));
   }
 
   async #takeTurn(query: Query, intent: string, patienceMs?: number): Promise<PackedSnapshot> {

@@ -55,9 +55,19 @@ export const grantsFor = (role: string): string => `
 
 /**
  * A proof is the SHA-256 of the write key and this. It serves for one transaction, since other
- * sessions of the same role can read it in pg_stat_activity.
+ * sessions of the same role can read it in pg_stat_activity. A guess has its own hash in its place.
  */
 const CHALLENGE = "txid_current() || ' ' || extract(epoch FROM now())";
+
+const requireProof = (challenge: string, proof: string): string => `
+  IF NOT EXISTS (SELECT FROM remit.write_keys WHERE ledger = mine
+      AND encode(sha256(key || ${challenge}), 'hex') = ${proof}) THEN
+    RAISE insufficient_privilege USING MESSAGE = 'only a holder of the engagement''s keys can write to its ledger';
+  END IF;`;
+
+/** A guess may be dated this long before it arrives, by the server's clock, and never after. */
+const GUESS_AGE_MS = 1000;
+const CLOCK = 'floor(extract(epoch FROM clock_timestamp()) * 1000)';
 
 /** They hold no data, so each upgrade replaces them whole. */
 export const FUNCTIONS = `
@@ -87,13 +97,15 @@ export const FUNCTIONS = `
   LANGUAGE plpgsql ${AS_OWNER} AS $$
   DECLARE head remit.ledgers;
   BEGIN
-    SELECT * INTO head FROM remit.ledgers
-      WHERE id = mine AND id IN (SELECT remit.own_ledgers()) FOR UPDATE;
+    -- The queue forms at a row that never changes. At one that does, each commit starts a scramble.
+    PERFORM FROM remit.write_keys WHERE ledger = mine AND ledger IN (SELECT remit.own_ledgers())
+      FOR NO KEY UPDATE;
     IF NOT FOUND THEN RAISE insufficient_privilege USING MESSAGE = 'this role has no such ledger'; END IF;
+    SELECT * INTO STRICT head FROM remit.ledgers WHERE id = mine FOR UPDATE;
     head.size := greatest(head.size, (SELECT max(idx) + 1 FROM remit.records WHERE ledger = mine));
     RETURN json_build_object(
       'challenge', ${CHALLENGE},
-      'now', floor(extract(epoch FROM clock_timestamp()) * 1000),
+      'now', ${CLOCK},
       'head', json_build_array(head.size, encode(head.frontier, 'base64'), head.last, head.time),
       'control', (SELECT json_agg(json_build_array(idx, leaf, control, filed) ORDER BY idx)
         FROM remit.records WHERE ledger = mine AND control AND idx >= (intent->>'from')::bigint),
@@ -107,13 +119,37 @@ export const FUNCTIONS = `
 
   CREATE OR REPLACE FUNCTION remit.apply(mine integer, change jsonb) RETURNS void
   LANGUAGE plpgsql ${AS_OWNER} AS $$
+  BEGIN
+    ${requireProof(`convert_to(${CHALLENGE}, 'UTF8')`, "change->>'proof'")}
+    PERFORM remit.write(mine, change);
+  END $$;
+
+  -- Applies a change if the ledger is free, and is just as the change expected to find it.
+  CREATE OR REPLACE FUNCTION remit.apply_if(mine integer, given text, proof text) RETURNS boolean
+  LANGUAGE plpgsql ${AS_OWNER} AS $$
+  DECLARE change jsonb := given; expected jsonb := change->'expected'; head remit.ledgers;
+  BEGIN
+    ${requireProof("sha256(convert_to(given, 'UTF8'))", 'proof')}
+    SELECT ledgers.* INTO head FROM remit.write_keys JOIN remit.ledgers ON id = ledger
+      WHERE id = mine AND id IN (SELECT remit.own_ledgers()) FOR NO KEY UPDATE SKIP LOCKED;
+    IF (head.size = (expected->'head'->>0)::bigint
+      AND head.frontier = decode(expected->'head'->>1, 'base64')
+      AND head.last = expected->'head'->>2 AND head.time = (expected->'head'->>3)::bigint
+      AND ${CLOCK} - (expected->>'now')::bigint BETWEEN 0 AND ${GUESS_AGE_MS}
+      AND coalesce((SELECT max(idx) FROM remit.records WHERE ledger = mine), -1) < head.size
+      AND NOT EXISTS (SELECT FROM jsonb_array_elements(expected->'meters') entry WHERE entry->>1 <>
+        coalesce((SELECT value FROM remit.meters WHERE ledger = mine AND key = entry->>0), ''))
+    ) IS NOT TRUE THEN RETURN false; END IF;
+    PERFORM remit.write(mine, change);
+    RETURN true;
+  END $$;
+
+  -- It has only its caller's rights, so it writes for the two above and for no gate.
+  CREATE OR REPLACE FUNCTION remit.write(mine integer, change jsonb) RETURNS void
+  LANGUAGE plpgsql AS $$
   DECLARE count bigint := jsonb_array_length(change->'rows');
     first bigint := change->>'rejectFrom';
   BEGIN
-    IF NOT EXISTS (SELECT FROM remit.write_keys WHERE ledger = mine
-        AND encode(sha256(key || convert_to(${CHALLENGE}, 'UTF8')), 'hex') = change->>'proof') THEN
-      RAISE insufficient_privilege USING MESSAGE = 'only a holder of the engagement''s keys can write to its ledger';
-    END IF;
     IF first IS NOT NULL THEN
       IF EXISTS (SELECT FROM remit.checkpoints WHERE ledger = mine AND size > first) THEN
         RAISE 'a checkpoint covers the records that were to be set aside';

@@ -5,6 +5,7 @@ import { alertMeter, raiseAlert } from '../../control/alerts.js';
 import { rateFor } from '../../gate/budget/budget.js';
 import { holdBack } from '../../gate/budget/rate-limiter.js';
 import type { Network } from '../../gate/network/network.js';
+import { REPEATABLE, type TransactOptions } from '../../gate/state.js';
 import type { PolicySnapshot } from '../../ledger/authority/policy-loader.js';
 import type { Transaction } from '../../ledger/ledger.js';
 import { hostMeter } from '../../policy/roe/charges.js';
@@ -80,6 +81,13 @@ interface Check {
   readonly service?: Service;
 }
 
+type ChartWork = (
+  host: string,
+  chart: HostHealth,
+  tx: Transaction,
+  snapshot: PolicySnapshot,
+) => void;
+
 export const checkName = ({ host, port, url }: HealthCheck): string => url ?? `${host}:${port}`;
 const chartMeter = (host: string): string => `health ${host}`;
 
@@ -90,6 +98,7 @@ export class Distress {
   #pending = new Map<string, Timed[]>();
   readonly #tasks = new Set<Promise<void>>();
   #timer: NodeJS.Timeout | undefined;
+  #writing = 0;
   #closing = false;
 
   constructor(network: Network, prober: Prober, alerts: Alerter) {
@@ -115,7 +124,13 @@ export class Distress {
     this.#pending.set(host, seen);
     seen.push({ observation, at: performance.now() });
     if (observation.retryAfterMs !== undefined) this.#flush();
-    else this.#timer ??= setTimeout(() => this.#flush(), FLUSH_MS).unref();
+    else this.#flushSoon();
+  }
+
+  /** One flush waits for the ledger at a time, so that a busy team's do not pile up. */
+  #flushSoon(): void {
+    if (this.#writing > 0 || this.#pending.size === 0) return;
+    this.#timer ??= setTimeout(() => this.#flush(), FLUSH_MS).unref();
   }
 
   /** Records the outcome of a scheduled check, and what follows from it. */
@@ -157,9 +172,11 @@ export class Distress {
     const batch = this.#pending;
     if (batch.size === 0) return;
     this.#pending = new Map();
-    /** The checks that it calls for, to be made once it is written. */
-    const checks: (() => Promise<void>)[] = [];
-    const work = this.#withCharts([...batch.keys()], (host, chart, tx, snapshot) => {
+    /** The checks that each host calls for, to be made once this is written. */
+    const due = new Map<string, (() => Promise<void>)[]>();
+    const weigh: ChartWork = (host, chart, tx, snapshot) => {
+      const checks: (() => Promise<void>)[] = [];
+      due.set(host, checks);
       const flushedAt = performance.now();
       const seen = batch.get(host) ?? [];
       for (const { observation, at } of seen) {
@@ -176,8 +193,12 @@ export class Distress {
         if (suspectsBlock(chart.refusals, observation.status, now))
           checks.push(() => this.#confirmBlock(host, chart));
       }
-    }).then(async () => {
-      await Promise.all(checks.map((check) => check()));
+    };
+    this.#writing++;
+    const work = this.#withCharts([...batch.keys()], weigh, REPEATABLE).then(async () => {
+      this.#writing--;
+      this.#flushSoon();
+      await Promise.all([...due.values()].flat().map((check) => check()));
       this.#tasks.delete(work);
     });
     this.#tasks.add(work);
@@ -280,31 +301,40 @@ export class Distress {
 
   async #withCharts(
     hosts: readonly string[],
-    work: (host: string, chart: HostHealth, tx: Transaction, snapshot: PolicySnapshot) => void,
+    work: ChartWork,
+    options?: TransactOptions,
   ): Promise<void> {
     const meters = hosts.flatMap((host) => [chartMeter(host), hostMeter(host)]);
     meters.push(alertMeter('distress'));
-    await this.#network.gate.state.transact(meters, (tx, snapshot) => {
-      if (!('rates' in snapshot.terms)) return;
-      for (const host of hosts) {
-        const stored = tx.meter(chartMeter(host));
-        const chart: HostHealth = stored
-          ? (JSON.parse(stored) as HostHealth)
-          : { health: freshHealth(), ports: [] };
-        const { health } = chart;
-        health.slowFactor = snapshot.terms.health.slowFactor;
-        if (health.level === 'halted' && !snapshot.facts.halted?.has(host)) lift(health, tx.now);
-        const slowed = [
-          ...(health.level === 'slowed' ? [host] : []),
-          ...Object.keys(health.slowedFolders ?? {}).map((folder) => distressKey({ host, folder })),
-        ];
-        if (slowed.some((key) => !snapshot.controlState.distressed.has(key))) vouch(health, tx.now);
-        if (health.level === 'slowed') health.rate = Math.min(health.rate, rateFor(host, snapshot));
-        work(host, chart, tx, snapshot);
-        if (stored || health.window || chart.ports.length > 0 || chart.pulses)
-          tx.setMeter(chartMeter(host), JSON.stringify(chart));
-      }
-    });
+    await this.#network.gate.state.transact(
+      meters,
+      (tx, snapshot) => {
+        if (!('rates' in snapshot.terms)) return;
+        for (const host of hosts) {
+          const stored = tx.meter(chartMeter(host));
+          const chart: HostHealth = stored
+            ? (JSON.parse(stored) as HostHealth)
+            : { health: freshHealth(), ports: [] };
+          const { health } = chart;
+          health.slowFactor = snapshot.terms.health.slowFactor;
+          if (health.level === 'halted' && !snapshot.facts.halted?.has(host)) lift(health, tx.now);
+          const slowed = [
+            ...(health.level === 'slowed' ? [host] : []),
+            ...Object.keys(health.slowedFolders ?? {}).map((folder) =>
+              distressKey({ host, folder }),
+            ),
+          ];
+          if (slowed.some((key) => !snapshot.controlState.distressed.has(key)))
+            vouch(health, tx.now);
+          if (health.level === 'slowed')
+            health.rate = Math.min(health.rate, rateFor(host, snapshot));
+          work(host, chart, tx, snapshot);
+          if (stored || health.window || chart.ports.length > 0 || chart.pulses)
+            tx.setMeter(chartMeter(host), JSON.stringify(chart));
+        }
+      },
+      options,
+    );
   }
 }
 

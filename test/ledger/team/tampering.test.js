@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { fetchVia, refusalIn } from '../../doors/proxy/client.js';
 import { ask, forge, forged, ledgerOf } from '../../support/intruder.js';
+import { getThrough } from '../../support/load.js';
 import { founded, seenFrom, teamDatabase } from '../../support/members.js';
 import { PASSWORD } from '../../support/postgres.js';
 import { must, REMIT, scratch } from '../../support/run.js';
@@ -15,7 +16,7 @@ let database;
 let owner;
 let teams = 0;
 beforeAll(async () => {
-  database = await teamDatabase();
+  database = await teamDatabase({ track_activity_query_size: 65_536 });
   owner = database.url();
 });
 afterAll(() => database?.stop());
@@ -39,11 +40,12 @@ test('the gate role alone can write nothing, even with a proof that it has overh
   const alpha = await team();
   const proxy = await proxyOn(alpha);
   expect(await fetchVia(proxy, site.place)).toContain('200 OK');
-  const applied = "SELECT query FROM pg_stat_activity WHERE query LIKE '%remit.' || 'apply%'";
-  let proof;
+  const applied = "SELECT query FROM pg_stat_activity WHERE query LIKE '%remit.' || 'apply(%'";
+  let [proof, last] = [undefined, 1];
   await expect
     .poll(async () => {
-      await fetchVia(proxy, '127.0.0.9:9');
+      // A new host's meter has to be read under the lock. A guess's proof cannot be overheard.
+      await getThrough(proxy, `http://127.0.0.${++last}:9/`);
       const [, argument = ''] =
         /decode\('([^']+)'/.exec((await ask(database.gateUrl, applied))[0]?.query) ?? [];
       proof = /"proof":"(\w+)"/.exec(Buffer.from(argument, 'base64').toString())?.[1];
@@ -66,7 +68,13 @@ test('the gate role alone can write nothing, even with a proof that it has overh
       await expect(
         ask(database.gateUrl, 'SELECT remit.apply($1, $2)', ledger.id, attempt),
       ).rejects.toThrow("only a holder of the engagement's keys");
+      await expect(
+        ask(database.gateUrl, 'SELECT remit.apply_if($1, $2, $3)', ledger.id, attempt, shown),
+      ).rejects.toThrow("only a holder of the engagement's keys");
     }
+    await expect(
+      ask(database.gateUrl, 'SELECT remit.write($1, $2)', ledger.id, { rows: [], ...change }),
+    ).rejects.toThrow('permission denied');
   }
   expect(await ask(database.gateUrl, 'SELECT * FROM remit.write_keys')).toEqual([]);
   expect(refusalIn(await fetchVia(proxy, site.place))).toBe('stopped');
