@@ -39,6 +39,7 @@ export function attribute(text: string, base: string): Place | null {
   // Libraries probe features with such names, which never resolve (RFC 6761, 6.4).
   if (authority?.endsWith('.invalid')) return null;
   const known = authority !== undefined && !authority.includes(HOLE);
+  if (known && !URL.canParse(url)) return null;
   const bare = known ? url.replace(authority, () => authority.replace(/^.*@/, '')) : url;
   return { url: bare.replaceAll(HOLE, '{}'), host: known ? new URL(url).hostname : null };
 }

@@ -1,81 +1,53 @@
 // What a call may return: a string, a URL, a client with its base, or what a function of the script gives.
 
+import { derived } from './clients.js';
+import { lowered, spreads } from './compiled.js';
 import { selected } from './elements.js';
 import { constructorOf } from './evaluate-member.js';
 import type { Evaluator } from './evaluator.js';
+import { framework, provided, usesProvides } from './injection.js';
 import { clientOf, libraryWrapped } from './libraries.js';
 import { handedUp, reactive } from './reactive.js';
+import { builtInCall, isBuiltIn } from './strings.js';
 import { isFunction, keyOf, type Node } from './syntax.js';
 import {
-  type Client,
+  capped,
   crossed,
   either,
   type Frames,
   HOLE,
   ofData,
-  replacedByPattern,
   resolved,
-  stringMethod,
-  textsOf,
   UNKNOWN,
   type Value,
   type Values,
   type Written,
 } from './values.js';
 
-export const BASE_OPTION = { axios: 'baseURL', ky: 'prefixUrl' } as const;
-
 export const methodOf = ({ callee }: Node): string =>
   (callee?.type === 'MemberExpression' && keyOf(callee)) || '';
 
-/** The frames inside `callee` when `call` calls it. */
-export function entered(callee: Written, call: Node, frames: Frames): Frames {
-  const spread = call.arguments.findIndex(({ type }) => type === 'SpreadElement');
+/** React calls a component with the second argument of these. */
+export const RENDERS = /^(?:jsxs?|jsxDEV|createElement)$/;
+
+/** The frames inside `callee` when `call` calls it, after `skipped` arguments of its own. */
+export function entered(callee: Written, call: Node, frames: Frames, skipped = 0): Frames {
+  const spread = call.arguments.some(({ type }) => type === 'SpreadElement');
+  const applied = methodOf(call) === 'apply';
   return new Map(callee.frames).set(constructorOf(callee.node), {
-    argument: (at, index) =>
-      spread >= 0 && index >= spread ? UNKNOWN : at.of(call.arguments[index], frames),
-    count: spread < 0 ? call.arguments.length : undefined,
+    argument: (at, index) => at.argument(call, index + skipped, frames),
+    count: spread || applied ? undefined : call.arguments.length - skipped,
     self: call.type === 'NewExpression' ? undefined : callee.self,
   });
 }
 
-function derived(at: Evaluator, node: Node, frames: Frames): Values {
-  const options = at.of(node.arguments[0], frames);
-  const parents = at.of(node.callee.object, frames);
-  const parent = parents.find(
-    (each): each is Client => typeof each !== 'string' && each.is === 'client',
-  );
-  for (const library of ['axios', 'ky'] as const) {
-    const given = at.property(options, BASE_OPTION[library]);
-    const named = given.some((each) => each !== HOLE);
-    if (parent ? parent.library !== library : !named) continue;
-    const fresh = library === 'ky' && methodOf(node) === 'create';
-    const bases = given.length > 0 ? textsOf(given) : fresh || !parent ? [''] : basesOf(at, parent);
-    return [{ is: 'client', library, node, bases }];
-  }
-  return [];
-}
-
-/** With what `defaults.baseURL` and interceptors make of them. */
-export function basesOf(at: Evaluator, client: Client): readonly string[] {
-  const same = (node: Node): boolean =>
-    at
-      .of(node)
-      .some(
-        (each) =>
-          typeof each !== 'string' &&
-          each.is === 'client' &&
-          each.library === client.library &&
-          each.node === client.node,
-      );
-  if (at.linked.redirected.some(same)) return [HOLE];
-  const set = (at.linked.writes.get('baseURL') ?? []).filter(
-    ({ left: { object } }) => object && keyOf(object) === 'defaults' && same(object.object),
-  );
-  return set.length > 0
-    ? textsOf(either(set.flatMap(({ right }) => at.texts(right))))
-    : client.bases;
-}
+/** What a call calls, and how many of its arguments that function does not get. */
+export const calleeOf = (call: Node): [callee: Node, skipped: number] =>
+  /^(?:call|apply)$/.test(methodOf(call)) &&
+  /^(?:This|Unary)Expression$|^Literal$/.test(call.arguments[0]?.type ?? '') &&
+  typeof call.arguments[0]?.value !== 'string'
+    ? [call.callee.object, 1]
+    : [call.callee, 0];
 
 const DECODERS = new Map<string, (text: string) => unknown>([
   ['atob', atob],
@@ -87,17 +59,14 @@ const merged = (at: Evaluator, node: Node, frames: Frames): Values => [
   { is: 'merged', parts: node.arguments.map((each) => at.of(each, frames)) },
 ];
 
-/** The start of esbuild's `__spreadValues`, which stands for `{ ...a, ...b }`. */
-const SPREADS = /^[^{]*\{\s*for ?\(var [\w$]+ in ([\w$]+) ?\|\| ?\(\1 ?= ?\{\}\)\)/;
-const spreads = ({ unit, start, params }: Node): boolean =>
-  params?.length === 2 && SPREADS.test(unit.text.slice(start, start + 80));
-
 function builtIn(at: Evaluator, name: string, node: Node, frames: Frames): Values {
   const [first, second] = node.arguments;
   if (name === 'URL')
     return crossed(at.texts(first, frames), second ? at.texts(second, frames) : [HOLE], resolved);
   if (/^(?:Request|Object\.(?:freeze|defineProperty|getOwnPropertyDescriptors))$/.test(name))
     return at.of(first, frames);
+  if (/^(?:local|session)Storage\.getItem$/.test(name)) return [];
+  if (name === 'Promise.resolve') return at.of(first, frames);
   if (name === 'String' || name === 'encodeURI') return at.texts(first, frames);
   const [, lookup] =
     /^document(?:\.head|\.body)?\.(querySelector(?:All)?|getElementById|getElementsByTagName)$/.exec(
@@ -116,24 +85,6 @@ function builtIn(at: Evaluator, name: string, node: Node, frames: Frames): Value
     });
   if (/^Object\.(?:assign|defineProperties)$/.test(name)) return merged(at, node, frames);
   return UNKNOWN;
-}
-
-function ofText(at: Evaluator, text: string, node: Node, frames: Frames): Values {
-  const given = node.arguments.map((each) => at.texts(each, frames));
-  const { regex } = (node.arguments[0] ?? {}) as { regex?: { pattern: string } };
-  if (regex && methodOf(node) === 'replace')
-    return [replacedByPattern(text, regex.pattern, given[1]?.[0] ?? HOLE)];
-  return stringMethod(text, methodOf(node), given);
-}
-
-function elementsOf(at: Evaluator, array: Exclude<Value, string>): readonly Values[] {
-  if (array.is === 'list') return array.parts;
-  if (array.is !== 'object') return [UNKNOWN];
-  return (array.node.elements ?? []).flatMap((each): readonly Values[] => {
-    if (each?.type !== 'SpreadElement') return [at.of(each, array.frames)];
-    const [list, other] = at.of(each.argument, array.frames);
-    return !other && typeof list === 'object' && list.is === 'list' ? list.parts : [UNKNOWN];
-  });
 }
 
 /** esbuild's `__commonJS(module)`, and `__toESM(require_module())`. */
@@ -170,9 +121,9 @@ export function called(at: Evaluator, node: Node, frames: Frames): Values {
   if (library) return [library];
   const module = required(at, node, frames);
   if (module) return module;
-  const hook = keyOf(node.callee.expressions?.at(-1) ?? node.callee) ?? node.callee.name;
-  if (hook === 'useCallback') return at.of(node.arguments[0], frames);
-  if (hook === 'useMemo') return at.returned(at.of(node.arguments[0], frames));
+  const special = framework(at, node, frames) ?? lowered(at, node, frames);
+  if (special) return special;
+  if (method === 'then') return at.returned(at.of(node.arguments[0], frames));
   if (method === 'bind' && node.arguments.length === 1) return at.of(node.callee.object, frames);
   if (method === 'getAttribute')
     return at.property(
@@ -183,34 +134,29 @@ export function called(at: Evaluator, node: Node, frames: Frames): Values {
     const clients = derived(at, node, frames);
     if (clients.length > 0) return clients;
   }
-  if (/^(?:concat|toString|trim|replace|replaceAll|join|toUpperCase|toLowerCase)$/.test(method))
-    return at.of(node.callee.object, frames).flatMap((each) => {
-      if (typeof each === 'string') return ofText(at, each, node, frames);
-      const parts = method === 'join' ? elementsOf(at, each).map(textsOf) : [];
-      if (parts.length === 0) return UNKNOWN;
-      const [glue] = node.arguments[0] ? at.texts(node.arguments[0], frames) : [','];
-      return parts.reduce((all, part) => crossed(all, part, (left, right) => left + glue + right));
-    });
-  const callees = at.of(node.callee, frames);
+  const folded = isBuiltIn(method) && builtInCall(at, method, node, frames);
+  if (folded) return capped(folded);
+  const [target, skipped] = calleeOf(node);
+  const callees = at.of(target, frames);
   const results = callees.flatMap((callee): Values => {
     if (typeof callee === 'string') return UNKNOWN;
     if (callee.is === 'global') return builtIn(at, callee.name, node, frames);
     if (callee.is === 'loader') return [callee.exports];
     if (callee.is !== 'function') return UNKNOWN;
     if (spreads(callee.node)) return merged(at, node, frames);
+    if (usesProvides(callee)) {
+      const values = provided(at, at.of(node.arguments[0], frames));
+      return values.length > 0 ? values : UNKNOWN;
+    }
     const made = reactive(callee.node, node, frames);
     if (made) return [made];
-    const inner = entered(callee, node, frames);
+    const inner = entered(callee, node, frames, skipped);
     if (node.type === 'NewExpression')
       return [{ is: 'instance', node: callee.node, frames: inner }];
-    const returns = callee.node.returns ?? [];
-    if (returns.length === 0) return UNKNOWN;
-    return handedUp(
-      returns.flatMap((each) => at.of(each, inner)),
-      callee.node,
-      node,
-      frames,
-    );
+    if (!callee.node.returns?.length) return UNKNOWN;
+    // A function that calls itself, as for a retry, gives what its other returns give.
+    if (node.owner === callee.node) return [];
+    return handedUp(at.results(callee.node, inner), callee.node, node, frames);
   });
   return callees.length > 0 ? either(results) : UNKNOWN;
 }

@@ -1,5 +1,8 @@
 // What a property of a value may be.
+import { basesOf } from './clients.js';
+import { reached } from './conditions.js';
 import type { Evaluator } from './evaluator.js';
+import { byName } from './injection.js';
 import { clientOf, libraryNamed } from './libraries.js';
 import { LIMITS } from './limits.js';
 import { append, WINDOW } from './linked.js';
@@ -12,6 +15,7 @@ import {
   isAbsolute,
   NO_FRAMES,
   ofData,
+  partOf,
   UNKNOWN,
   type Value,
   type Values,
@@ -30,8 +34,10 @@ export const constructorOf = (node: Node): Node =>
 
 function urlPart(url: string, name: string): Values {
   if (name === 'href') return [url];
-  const known = URL_PART.test(name) && isAbsolute(url) && !url.includes(HOLE) && URL.canParse(url);
-  return known ? [new URL(url)[name as 'host']] : UNKNOWN;
+  // The page's own query and fragment are the visitor's.
+  if (/^(?:search|hash)$/.test(name)) return UNKNOWN;
+  if (/^(?:length|\d+)$/.test(name) && !url.includes(HOLE)) return ofData(url[name as 'length']);
+  return URL_PART.test(name) && isAbsolute(url) ? [partOf(url, name)] : UNKNOWN;
 }
 
 function globalMember(at: Evaluator, parent: string, key: string): Values {
@@ -101,13 +107,13 @@ function declared(at: Evaluator, holder: Written, name: string): Values {
   const { node, frames } = holder;
   if (node.type === 'ArrayExpression') {
     if (name === HOLE) return anyEntry(at, node, (each) => at.of(each, frames));
-    return /^\d+$/.test(name) ? at.of(node.elements[Number(name)], frames) : UNKNOWN;
+    return /^\d+$/.test(name) ? at.argument(node, Number(name), frames) : UNKNOWN;
   }
   const read = (each: Node): Values => {
     if (each.type === 'SpreadElement') return at.property(at.of(each.argument, frames), name);
     const value = each.value as Node;
     if (each.kind !== 'get') return at.of(value, frames);
-    return (value.returns ?? []).flatMap((result) => at.of(result, frames));
+    return at.results(value, frames);
   };
   if (name === HOLE) return node.properties ? either(anyEntry(at, node, read)) : UNKNOWN;
   return lastOf(partsNamed(node, name).map((each) => () => read(each)));
@@ -116,14 +122,16 @@ function declared(at: Evaluator, holder: Written, name: string): Values {
 function assigned(at: Evaluator, { node, frames }: Written, name: string): Values {
   const written = at.linked.changes.get(node)?.get(name) ?? [];
   if (written.length > LIMITS.alternatives) return UNKNOWN;
-  return written.flatMap((right) => at.of(right, frames));
+  return written.flatMap((right) =>
+    written.length > 1 && reached(at, right, frames) === false ? [] : at.of(right, frames),
+  );
 }
 
 function inherited(at: Evaluator, { is, node, frames }: Written, name: string): Values {
   const own = constructorOf(node);
   const call = own.superCall;
   const frame = call
-    ? { argument: (from: Folder, index: number) => from.of(call.arguments[index], frames) }
+    ? { argument: (from: Folder, index: number) => from.argument(call, index, frames) }
     : frames.get(own);
   const parents = at.of(node.superClass, frames).map((parent): Value => {
     if (typeof parent === 'string' || parent.is !== 'function') return HOLE;
@@ -135,11 +143,13 @@ function inherited(at: Evaluator, { is, node, frames }: Written, name: string): 
 }
 
 export function member(at: Evaluator, value: Value, name: string): Values {
+  if (value === HOLE) return byName(at, name);
   if (typeof value === 'string') return urlPart(value, name);
   switch (value.is) {
     case 'global':
       return globalMember(at, value.name, name);
     case 'client':
+      if (name === 'defaults') return ofData({ baseURL: basesOf(at, value)[0] });
       return /^(?:default|io|connect)$/.test(name) ? [value] : UNKNOWN;
     case 'loader':
       return name === 'a' ? [value.exports] : UNKNOWN;
@@ -153,7 +163,10 @@ export function member(at: Evaluator, value: Value, name: string): Values {
         at.linked.webpack.exported(value.module, name)?.flatMap((node) => at.of(node)) ?? UNKNOWN
       );
     case 'list':
-      return value.parts[Number(name)] ?? UNKNOWN;
+      if (name === HOLE) return value.parts.flat();
+      return name === 'length'
+        ? [`${value.parts.length}`]
+        : (value.parts[Number(name)] ?? (/^\d/.test(name) ? [] : UNKNOWN));
     case 'merged':
       return lastOf(value.parts.map((part) => () => at.property(part, name)));
     case 'module': {
@@ -168,7 +181,7 @@ export function member(at: Evaluator, value: Value, name: string): Values {
       const own = /^(?:ref|computed|store)$/.test(value.is) ? reactiveMember : declared;
       let values = either([...own(at, value, name), ...assigned(at, value, name)]);
       if (values.length === 0 && value.node.superClass) values = inherited(at, value, name);
-      if (values.length === 0 && value.is !== 'object') return UNKNOWN;
+      if (values.length === 0 && value.is !== 'object') return byName(at, name);
       const self = [value];
       return values.map((each) =>
         typeof each !== 'string' && each.is === 'function'

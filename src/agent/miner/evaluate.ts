@@ -1,11 +1,23 @@
 // Folds an expression to the values that it may have. It reads the tree, and runs nothing.
-import { called } from './evaluate-call.js';
+import { holds, reached } from './conditions.js';
+import { called, methodOf } from './evaluate-call.js';
 import { isTable, member } from './evaluate-member.js';
 import type { Evaluator } from './evaluator.js';
+import { GUESS } from './injection.js';
 import { clientOf, libraryBound, libraryNamed } from './libraries.js';
 import { LIMITS } from './limits.js';
 import type { Linked, Remembered } from './linked.js';
-import { type Binding, bindingOf, keyOf, type Node, type Origin } from './syntax.js';
+import { elementsOf } from './strings.js';
+import {
+  type Binding,
+  bindingOf,
+  holderOfThis,
+  isFunction,
+  keyOf,
+  type Node,
+  type Origin,
+  passedTo,
+} from './syntax.js';
 import {
   capped,
   crossed,
@@ -20,6 +32,8 @@ import {
 } from './values.js';
 
 const MAX_DEPTH = 300;
+/** How many arguments are read of a call that spreads them. */
+const PASSED_ON = 4;
 
 /** An empty text between two slashes is an ID that is not set yet. */
 function between(head: readonly string[], values: Values, next: Node | undefined): string[] {
@@ -29,6 +43,9 @@ function between(head: readonly string[], values: Values, next: Node | undefined
     next?.type === 'TemplateElement' ? (next.value as { raw: string }).raw : next?.value;
   return String(after).startsWith('/') ? texts.map((text) => text || HOLE) : texts;
 }
+
+const isWhole = (values: Values): boolean =>
+  values.length > 0 && values.every((each) => typeof each === 'string' && !each.includes(HOLE));
 
 /** One question about one place in a script. */
 export class Evaluation implements Evaluator {
@@ -53,7 +70,16 @@ export class Evaluation implements Evaluator {
     if (!node) return [];
     if (this.#spent()) return UNKNOWN;
     this.#depth++;
+    const before = this.met.length;
     const values = this.#fold(node, frames);
+    // No caller can add to a property that is known, unless a subclass sets it.
+    if (
+      this.met.length > before &&
+      node.object?.type !== 'ThisExpression' &&
+      node.object &&
+      isWhole(values)
+    )
+      this.met.push(...this.met.splice(before).filter((each) => !isFunction(each)));
     this.#depth--;
     this.#steps -= values.length >> 2;
     return values;
@@ -64,18 +90,71 @@ export class Evaluation implements Evaluator {
     return --this.#steps < 0 || this.#depth > MAX_DEPTH;
   }
 
+  /** Keeps some steps back, so that one costly part leaves the others readable. */
+  #part(node: Node, frames: Frames): Values {
+    const kept = Math.max(this.#steps >> 4, 0);
+    this.#steps -= kept;
+    const values = this.of(node, frames);
+    this.#steps = Math.max(this.#steps, 0) + kept;
+    return values;
+  }
+
   texts(node: Node | undefined, frames?: Frames): string[] {
     return textsOf(this.of(node, frames));
   }
 
-  returned(functions: Values): Values {
+  returned(functions: Values, given?: readonly Values[]): Values {
+    const frame = given && { argument: (_: unknown, index: number) => given[index] ?? UNKNOWN };
     return either(
       functions.flatMap((each) =>
         typeof each !== 'string' && each.is === 'function'
-          ? (each.node.returns ?? []).flatMap((result) => this.of(result, each.frames))
+          ? this.results(
+              each.node,
+              frame ? new Map(each.frames).set(each.node, frame) : each.frames,
+            )
           : UNKNOWN,
       ),
     );
+  }
+
+  results({ returns = [] }: Node, frames: Frames): Values {
+    const values: Value[] = [];
+    for (const result of returns) {
+      const sure = returns.length > 1 ? reached(this, result, frames) : true;
+      if (sure !== false) values.push(...this.of(result, frames));
+      if (sure || this.#steps < 0) break;
+    }
+    return values;
+  }
+
+  argument(call: Node, index: number, frames: Frames = NO_FRAMES): Values {
+    let left = index;
+    for (const [at, each] of (call.arguments ?? call.elements).entries()) {
+      const spread =
+        each?.type === 'SpreadElement'
+          ? each.argument
+          : at === 1 && methodOf(call) === 'apply' && each;
+      if (!spread && left-- === 0) return this.of(each, frames);
+      if (!spread) continue;
+      const parts = elementsOf(this, this.of(spread, frames)[0]);
+      if (!parts || left < parts.length) return parts?.[left] ?? UNKNOWN;
+      left -= parts.length;
+    }
+    return [];
+  }
+
+  field(name: string, written: readonly Node[]): Values {
+    const { shared } = this.linked;
+    const binding = shared.get(name) ?? {
+      origins: written.map((node): Origin => ({ from: 'shared', node, path: [] })),
+      scope: (written[0] as Node).unit.program,
+      marks: new Set(),
+    };
+    shared.set(name, binding);
+    const before = this.met.length;
+    const values = this.bound(binding, NO_FRAMES);
+    this.met.length = before;
+    return values;
   }
 
   property(values: Values, name: string): Values {
@@ -107,13 +186,18 @@ export class Evaluation implements Evaluator {
           (all, { value }, at) => {
             const head = crossed(all, [(value as { cooked: string | null }).cooked ?? HOLE]);
             const part = node.expressions[at];
-            return part ? crossed(head, between(head, of(part), node.quasis[at + 1])) : head;
+            return part
+              ? crossed(head, between(head, this.#part(part, frames), node.quasis[at + 1]))
+              : head;
           },
           [''],
         );
       case 'BinaryExpression': {
-        if (node.operator !== '+') return UNKNOWN;
-        const head = textsOf(of(node.left));
+        if (node.operator !== '+' && node.operator !== '-') return UNKNOWN;
+        const head = textsOf(this.#part(node.left, frames));
+        if (typeof node.right.value === 'number' && head.every((text) => /^-?\d+$/.test(text)))
+          return head.map((text) => `${Number(text) + Number(node.operator + node.right.value)}`);
+        if (node.operator === '-') return UNKNOWN;
         const next = node.parent.left === node ? node.parent.right : undefined;
         return crossed(head, between(head, of(node.right), next));
       }
@@ -123,7 +207,7 @@ export class Evaluation implements Evaluator {
         const settled = left.every((each) =>
           typeof each === 'string'
             ? (each || node.operator === '??') && each !== HOLE
-            : each.is !== 'global',
+            : each.is !== 'global' && each.is !== 'function',
         );
         if (settled && left.length > 0) return left;
         return either([
@@ -132,17 +216,20 @@ export class Evaluation implements Evaluator {
         ]);
       }
       case 'ConditionalExpression': {
-        const holds = this.#holds(node.test, frames);
-        if (holds !== undefined) return of(holds ? node.consequent : node.alternate);
+        const passes = holds(this, node.test, frames);
+        if (passes !== undefined) return of(passes ? node.consequent : node.alternate);
         return either([...of(node.consequent), ...of(node.alternate)]);
       }
       case 'UnaryExpression':
+        if (node.operator === '-' && node.argument.type === 'Literal')
+          return [`-${node.argument.value}`];
         return node.operator === 'void' ? [] : UNKNOWN;
       case 'SequenceExpression':
         return of(node.expressions.at(-1));
       case 'AssignmentExpression':
         return of(node.right);
       case 'AwaitExpression':
+      case 'YieldExpression':
         return of(node.argument);
       case 'ChainExpression':
       case 'TSAsExpression':
@@ -162,12 +249,20 @@ export class Evaluation implements Evaluator {
         return this.#named(node, frames);
       case 'ThisExpression':
         return this.#self(node, frames);
+      case 'Super':
+        return of(holderOfThis(node)?.superClass);
       case 'MemberExpression': {
         const key = keyOf(node);
         if (node.object.type === 'MetaProperty' && key === 'url' && !node.unit.original)
           return [node.unit.url];
-        const object = of(node.object);
-        if (key !== undefined) return this.property(object, key);
+        const object = this.#part(node.object, frames);
+        if (key !== undefined) {
+          const values = this.property(object, key);
+          // In a Vue component, `this` has more than the object that the method is written in.
+          const more =
+            values.length === 0 && node.object.type === 'ThisExpression' && key.startsWith('$');
+          return more ? this.property(UNKNOWN, key) : values;
+        }
         return capped(textsOf(of(node.property)).flatMap((each) => this.property(object, each)));
       }
       case 'ExportSpecifier':
@@ -182,34 +277,6 @@ export class Evaluation implements Evaluator {
       default:
         return UNKNOWN;
     }
-  }
-
-  /** The answer to `parameter === 'text'`, and to what a compiler makes of `??`. */
-  #compared({ operator, left, right, parent }: Node, frames: Frames): boolean | undefined {
-    if (right.type !== 'Literal') return undefined;
-    const lowered = /^!==?$/.test(operator) && right.value === null && left.left?.name;
-    const given = left.name && bindingOf(left)?.origins[0]?.from === 'parameter';
-    const equals = operator === '===' && typeof right.value === 'string' && given;
-    if (!equals && !(lowered && lowered === parent.consequent.name)) return undefined;
-    const [text, other] = this.of(left, frames);
-    if (other !== undefined || typeof text !== 'string' || text.includes(HOLE)) return undefined;
-    return !equals || text === right.value;
-  }
-
-  /** The answer to a test, such as whether a URL is absolute, where it can be told. */
-  #holds(test: Node, frames: Frames): boolean | undefined {
-    const { type, callee, arguments: given } = test;
-    if (type === 'BinaryExpression') return this.#compared(test, frames);
-    if (type !== 'CallExpression' || !callee.object) return undefined;
-    const starts = keyOf(callee) === 'startsWith';
-    const { regex } = callee.object as { regex?: { pattern: string } };
-    if (!starts && !regex?.pattern.startsWith('^http')) return undefined;
-    const texts = this.texts(starts ? callee.object : given[0], frames);
-    const [prefix = HOLE, other] = starts ? this.texts(given[0], frames) : ['http'];
-    if (other || [prefix, ...texts].some((text) => text.slice(0, prefix.length).includes(HOLE)))
-      return undefined;
-    const answers = new Set(texts.map((text) => text.startsWith(prefix)));
-    return answers.size === 1 ? answers.has(true) : undefined;
   }
 
   module({ source, unit }: Node): Values {
@@ -247,7 +314,7 @@ export class Evaluation implements Evaluator {
     apart.#depth = this.#depth;
     const values = apart.#assigned(binding, NO_FRAMES);
     const met = [...new Set(apart.met)].filter(
-      (node, at) => at < LIMITS.alternatives || isTable(node),
+      (node, at) => at < LIMITS.alternatives || isTable(node) || node === GUESS,
     );
     const known = { values, met };
     linked.remembered.set(binding, known);
@@ -267,6 +334,9 @@ export class Evaluation implements Evaluator {
     const state = { values: [] as Values, used: false };
     this.#open.set(binding, state);
     for (const origin of binding.origins) {
+      const guarded = binding.origins.length > 1 && /^(?:value|append)$/.test(origin.from);
+      const sure = guarded && 'node' in origin ? reached(this, origin.node, frames) : true;
+      if (sure === false) continue;
       state.used = false;
       let next = origin.path.reduce<Values>(
         (all, key) => this.property(all, key),
@@ -276,12 +346,21 @@ export class Evaluation implements Evaluator {
         next = either([...next, ...this.of(origin.fallback, frames)]);
       if (origin.from === 'append') {
         // A query is mostly added under a condition, so the URL without it stands too.
-        const query = textsOf(next).every((text) => /^[?&]/.test(text));
-        state.values = capped([
-          ...(query ? state.values : []),
-          ...crossed(textsOf(state.values), textsOf(next)),
-        ]);
-      } else state.values = state.used ? next : either([...state.values, ...next]);
+        const added = textsOf(next);
+        const query = added.every((text) => /^[?&]/.test(text));
+        const longer = crossed(textsOf(state.values), added).filter(
+          (text) => !query || /^[^?&]*\?[^?]*$/.test(text),
+        );
+        const asked = !sure && textsOf(state.values).some((text) => text.includes('?'));
+        if (!asked)
+          state.values = capped([
+            ...(query || (!sure && added.every((text) => text.startsWith('/')))
+              ? state.values
+              : []),
+            ...longer,
+          ]);
+      } else if (origin.from === 'shared') state.values = capped([...state.values, ...next]);
+      else state.values = state.used ? next : either([...state.values, ...next]);
     }
     this.#open.delete(binding);
     return state.values;
@@ -290,21 +369,28 @@ export class Evaluation implements Evaluator {
   #origin(origin: Origin, frames: Frames): Values {
     if (origin.from === 'unknown') return UNKNOWN;
     if (origin.from === 'import') return this.module(origin.node);
-    if (origin.from === 'element') return this.property(this.of(origin.node, frames), HOLE);
+    if (origin.from === 'element') {
+      const mapped = frames.get(origin.node.parent.parent.arguments?.[0] as Node);
+      return mapped?.argument(this, 0) ?? this.property(this.of(origin.node, frames), HOLE);
+    }
     if (origin.from === 'rest') {
       const frame = this.#frame(origin.node, frames);
-      if (frame?.count === undefined) return UNKNOWN;
-      const parts = Array.from({ length: frame.count - origin.index }, (_, at) =>
+      if (!frame) return UNKNOWN;
+      const parts = Array.from({ length: (frame.count ?? PASSED_ON) - origin.index }, (_, at) =>
         frame.argument(this, origin.index + at),
       );
+      while (frame.count === undefined && parts.at(-1)?.length === 0) parts.pop();
       return [{ is: 'list', parts }];
     }
     if (origin.from !== 'parameter') return this.of(origin.node, frames);
+    const passed = passedTo(origin.node);
+    if (passed) return this.property(this.of(passed, frames), `${origin.index}`);
     return this.#frame(origin.node, frames)?.argument(this, origin.index) ?? UNKNOWN;
   }
 
   #frame(owner: Node, frames: Frames) {
     if (frames.has(owner)) return frames.get(owner);
+    if (this.linked.constructed.has(owner)) return this.linked.constructed.get(owner);
     if (!this.#assumed.has(owner)) this.met.push(owner);
     return this.#assumed.get(owner);
   }
@@ -312,7 +398,7 @@ export class Evaluation implements Evaluator {
   #self(node: Node, frames: Frames): Values {
     for (let at = node.parent; at; at = at.parent) {
       if (at.type === 'ClassBody') return [{ is: 'instance', node: at.parent, frames }];
-      if (!at.type.startsWith('Function')) continue;
+      if (!at.type.startsWith('Function') || passedTo(at)) continue;
       const self = this.#frame(at, frames)?.self;
       if (self) return self;
       if (at.parent.type === 'Property') return [{ is: 'object', node: at.parent.parent, frames }];

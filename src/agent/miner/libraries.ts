@@ -8,6 +8,7 @@ export const clientOf = (library: Library): Client => ({ is: 'client', library, 
 const NAMES = new Map<string, Library>([
   ['axios', 'axios'],
   ['ky', 'ky'],
+  ['ofetch', 'ofetch'],
   ['superagent', 'superagent'],
   ['jquery', 'jquery'],
   ['jQuery', 'jquery'],
@@ -21,10 +22,14 @@ export const libraryNamed = (name: string): Library | undefined => NAMES.get(nam
 export function libraryBound({ marks }: Binding): Library | undefined {
   if (marks.has('Axios') && marks.has('isAxiosError')) return 'axios';
   if (marks.has('create') && marks.has('extend') && marks.has('stop')) return 'ky';
+  if (marks.has('raw') && marks.has('native') && marks.has('create')) return 'ofetch';
   if (marks.has('fn') && marks.has('noConflict') && marks.has('expr')) return 'jquery';
   if (marks.has('getXHR') && marks.has('serializeObject')) return 'superagent';
   return undefined;
 }
+
+export const isAngularClient = (service: Node): boolean =>
+  service.end - service.start < 10_000 && sourceOf(service).includes('JSONP_CALLBACK');
 
 const MODULES: readonly (readonly [Library, RegExp])[] = [
   ['jquery', /jQuery requires a window/],
@@ -39,6 +44,18 @@ export const sourceOf = ({ unit, start, end }: Node): string => unit.text.slice(
 export function libraryWrapped(node: Node): Library | undefined {
   if (!known.has(node)) known.set(node, MODULES.find(([, sign]) => sign.test(sourceOf(node)))?.[0]);
   return known.get(node);
+}
+
+/** In the code by which axios, ky, ofetch, jQuery, Angular, socket.io and Vite themselves send. */
+const TRANSPORT =
+  /ECONNABORTED|duplex|onRequestError|xhrFields|urlWithParams|requestsCount|isReactNative|createSocket\(|modulepreload/;
+
+/** Whether a call is inside one of those, whose users are read instead. */
+export function isTransport(call: Node): boolean {
+  for (let at = call; at && at.end - at.start < 6000; at = at.parent)
+    if (!at.parent || at.parent.end - at.parent.start >= 6000 || at.parent.type === 'Program')
+      return TRANSPORT.test(sourceOf(at));
+  return false;
 }
 
 /** socket.io-client ends with `Object.assign(lookup, { Manager, Socket, io, connect })`. */

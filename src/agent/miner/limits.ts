@@ -21,6 +21,8 @@ export const LIMITS = {
   /** Fewer for what is asked of every name, callee and assignment. */
   stepsPerName: 400,
   callers: 8,
+  /** For one of a script's regular expressions on one text. */
+  patternMs: 250,
   /** Of a table that is read by an unknown key. */
   entries: 128,
   /** For one request: the callers that are read, and how many before IDs are no longer looked for. */

@@ -1,8 +1,17 @@
 // The scripts of one page, indexed together: they share globals, and import each other.
 import type { Page } from './elements.js';
 import { socketLookup, sourceOf } from './libraries.js';
-import { assignedBy, type Binding, bindingOf, keyOf, type Node, type Unit } from './syntax.js';
-import type { Values } from './values.js';
+import {
+  assignedBy,
+  type Binding,
+  bindingOf,
+  definedBy,
+  keyOf,
+  type Node,
+  option,
+  type Unit,
+} from './syntax.js';
+import type { Frame, Values } from './values.js';
 import { Webpack } from './webpack.js';
 
 /** A binding's values where no argument is known, and what was met on the way to them. */
@@ -23,14 +32,24 @@ export class Linked {
   readonly units: readonly Unit[];
   /** Assignments to a global or to a `baseURL`, by name. */
   readonly writes = new Map<string, Node[]>();
-  /** Assignments, by the object, class or function that they change. `indexWrites` fills it. */
+  /** Assignments, by the object, class or function that they change. `index` fills it. */
   readonly changes = new Map<Node, Map<string, Node[]>>();
+  /** What is given to a context, to Vue's `provide` or to Angular's injector. `index` fills it. */
+  readonly provided = new Map<Node | string, Node[]>();
+  /** Angular's services, and the arguments that it gives their constructors. `index` fills them. */
+  readonly injectable = new Set<Node>();
+  readonly constructed = new Map<Node, Frame>();
+  /** A name's values, as if all objects shared it. */
+  readonly shared = new Map<string, Binding>();
+  #fields: Map<string, Node[]> | undefined;
   readonly remembered = new Map<Binding, Remembered>();
   readonly webpack: Webpack;
   readonly globals = new Map<string, Binding>();
   readonly sockets = new Set<Binding | undefined>();
   /** The clients whose base is changed where it cannot be followed, as by an interceptor. */
   readonly redirected: Node[] = [];
+  /** The calls `request.clone({ url })`. */
+  readonly clones: Node[] = [];
   readonly #imported = new Map<string, Unit | undefined>();
   readonly #byUrl = new Map<string, Unit>();
 
@@ -57,6 +76,20 @@ export class Linked {
     this.sockets.delete(undefined);
   }
 
+  /** All that is written under each property's name, in any object. */
+  get fields(): ReadonlyMap<string, Node[]> {
+    if (this.#fields) return this.#fields;
+    const fields = new Map<string, Node[]>();
+    for (const { members, writes, calls } of this.units) {
+      for (const each of members) append(fields, keyOf(each), each.value as Node);
+      for (const { left, right } of writes) append(fields, keyOf(left), right);
+      for (const call of calls)
+        for (const [name, value] of definedBy(call)) append(fields, name, value);
+    }
+    this.#fields = fields;
+    return fields;
+  }
+
   #note(call: Node): void {
     const lookup = socketLookup(call);
     if (lookup) this.sockets.add(bindingOf(lookup));
@@ -65,6 +98,7 @@ export class Linked {
       this.redirected.push(changed.object);
     const { callee } = call;
     if (callee?.type !== 'MemberExpression') return;
+    if (keyOf(callee) === 'clone' && option(call.arguments[0], /^url$/)) this.clones.push(call);
     const interceptors = callee.object.object;
     const intercepts =
       keyOf(callee) === 'use' && interceptors && keyOf(interceptors) === 'interceptors';

@@ -1,7 +1,10 @@
 // Reads one call as the request that it would send, by the rules of the client that it uses.
+
+import { BASE_OPTION, basesOf } from './clients.js';
 import type { Evaluation } from './evaluate.js';
-import { BASE_OPTION, basesOf, methodOf } from './evaluate-call.js';
-import { keyOf, type Node } from './syntax.js';
+import { methodOf } from './evaluate-call.js';
+import { sourceOf } from './libraries.js';
+import { bindingOf, keyOf, type Node } from './syntax.js';
 import {
   type Client,
   crossed,
@@ -10,8 +13,8 @@ import {
   joinPath,
   resolved,
   textsOf,
-  tidied,
   type Values,
+  withHoles,
 } from './values.js';
 
 /** A URL as a page or script has it. It may be relative to the page, and have holes. */
@@ -31,25 +34,40 @@ export interface Sighting extends Mention {
 const VERB = /^(?:get|post|put|patch|delete|del|head|options)$/i;
 const JQUERY: Record<string, string> = { get: 'GET', getJSON: 'GET', post: 'POST' };
 
-const verbOf = (name: string): string | null =>
+export const verbOf = (name: string): string | null =>
   VERB.test(name) ? name.toUpperCase().replace(/^DEL$/, 'DELETE') : null;
-const verbIn = (values: Values): string | null =>
-  values.length === 0 ? 'GET' : verbOf(textsOf(values)[0] ?? '');
-const mentions = (texts: readonly string[], method: string | null, via: string): Mention[] =>
-  texts.map((text) => ({ text: tidied(text), method, via }));
+const verbsIn = (values: Values): (string | null)[] =>
+  values.length === 0 ? ['GET'] : [...new Set(textsOf(values).map(verbOf))];
+
+/** Two methods and two URLs are mostly chosen by one test, as in `id ? 'PUT' : 'POST'`. */
+function mentions(texts: readonly string[], how: string | null | Values, via: string): Mention[] {
+  const methods = typeof how === 'string' || !how ? [how] : verbsIn(how);
+  const paired = methods.length === texts.length && !methods.includes(null);
+  return texts.flatMap((text, at) =>
+    (paired ? methods.slice(at, at + 1) : methods).map((method) => ({
+      text: withHoles(text),
+      method,
+      via,
+    })),
+  );
+}
 const under = (base: string, path: string): string =>
   isAbsolute(path) ? path : joinPath(base, path);
 
 function ofClient(at: Evaluation, client: Client, name: string, call: Node): Mention[] {
   const { library } = client;
-  const argument = (index: number): Values => at.of(call.arguments[index]);
-  const general = ['', 'default', 'request', 'ajax', 'io', 'connect'].includes(name);
+  const argument = (index: number): Values => at.argument(call, index);
+  const general = ['', 'default', 'request', 'ajax', 'raw', 'io', 'connect'].includes(name);
   const verb =
     library === 'jquery'
       ? (Object.hasOwn(JQUERY, name) && JQUERY[name]) || null
       : verbOf(name.replace(/Form$/, ''));
   if (library === 'jquery' ? !verb && name !== 'ajax' : !verb && !general) return [];
   const first = argument(0);
+  if (library === 'angular') {
+    const paths = textsOf(verb ? first : argument(1));
+    return mentions(crossed(basesOf(at, client), paths, under), verb ?? first, library);
+  }
   const configured = first.some((each) => typeof each !== 'string' && each.is !== 'global');
   const hasBody = library === 'axios' && /^P/.test(verb ?? '');
   const options = configured ? first : argument(hasBody ? 2 : 1);
@@ -65,19 +83,19 @@ function ofClient(at: Evaluation, client: Client, name: string, call: Node): Men
       );
     return mentions(crossed(paths, hosts.map(origin), resolved), null, library);
   }
-  if (library === 'superagent' && general && call.arguments.length === 2 && verbIn(first))
-    return mentions(textsOf(argument(1)), verbIn(first), library);
+  if (library === 'superagent' && general && call.arguments.length === 2 && verbsIn(first)[0])
+    return mentions(textsOf(argument(1)), first, library);
   const stated = ['method', 'type'].flatMap((key) =>
     key === 'type' && library !== 'jquery' ? [] : at.property(options, key),
   );
-  const option = library === 'axios' || library === 'ky' ? BASE_OPTION[library] : null;
+  const option = BASE_OPTION[library as 'axios'] ?? null;
   const own = option
     ? at.property(options, option).filter((each) => each !== HOLE || namesOption(options, option))
     : [];
   const bases = own.length > 0 ? textsOf(own) : basesOf(at, client);
   // After the base, so that the callers who give the base are followed first.
   const paths = textsOf(configured ? at.property(first, 'url') : first);
-  return mentions(crossed(bases, paths, under), verb ?? verbIn(stated), library);
+  return mentions(crossed(bases, paths, under), verb ?? stated, library);
 }
 
 const namesOption = (options: Values, option: string): boolean =>
@@ -89,11 +107,13 @@ const namesOption = (options: Values, option: string): boolean =>
   );
 
 function ofGlobal(at: Evaluation, name: string, call: Node): Mention[] {
-  const [first, second] = call.arguments;
+  const [first] = call.arguments;
   const via = name.replace('navigator.', '');
   if (name === 'fetch' || name === 'Request') {
-    if (first?.type === 'NewExpression' && first.callee.name === 'Request') return [];
-    return mentions(at.texts(first), verbIn(at.property(at.of(second), 'method')), 'fetch');
+    const made = first?.name ? bindingOf(first)?.origins[0] : { node: first };
+    if (made && 'node' in made && made.node?.callee?.name === 'Request') return [];
+    const method = at.property(at.argument(call, 1), 'method');
+    return mentions(textsOf(at.argument(call, 0)), method, 'fetch');
   }
   if (name === 'WebSocket')
     return mentions(
@@ -114,7 +134,9 @@ export function requestsOf(at: Evaluation, call: Node): Mention[] {
   const [first, second] = call.arguments;
   if (name === 'open' && second) {
     const [method = ''] = at.texts(first);
-    const xhr = verbOf(method) || (method === HOLE && call.callee.object.name !== 'window');
+    const xhr =
+      verbOf(method) ||
+      (method === HOLE && /\.send\(|XMLHttp/.test(sourceOf(call.owner ?? call.unit.program)));
     if (xhr) return mentions(at.texts(second), verbOf(method), 'xhr');
   }
   const selection = name === 'load' ? at.of(call.callee.object.callee) : [];
@@ -133,11 +155,13 @@ export function requestsOf(at: Evaluation, call: Node): Mention[] {
     (each): each is Client => typeof each !== 'string' && each.is === 'client',
   );
   if (clients.length > 0) return clients.flatMap((client) => ofClient(at, client, name, call));
-  return at.of(call.callee).flatMap((callee) => {
+  const callees = at.of(call.callee);
+  const followed = callees.some((each) => typeof each === 'object' && each.is === 'function');
+  return callees.flatMap((callee) => {
     if (typeof callee !== 'string' && callee.is === 'client') return ofClient(at, callee, '', call);
     if (typeof callee !== 'string' && callee.is !== 'global') return [];
     const known = typeof callee === 'string' ? [] : ofGlobal(at, callee.name, call);
-    if (known.length > 0 || !verbOf(name)) return known;
+    if (known.length > 0 || followed || !verbOf(name)) return known;
     // An unknown client may have any base.
     const paths = at.texts(first).filter((text) => text.includes('/'));
     return mentions(crossed([HOLE], paths, under), verbOf(name), 'client');

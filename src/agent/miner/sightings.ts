@@ -2,13 +2,16 @@
 import { attribute } from './attribute.js';
 import { chunksIn } from './chunks.js';
 import { Evaluation } from './evaluate.js';
-import { entered, methodOf } from './evaluate-call.js';
+import { calleeOf, entered, methodOf, RENDERS } from './evaluate-call.js';
 import { constructorOf, isTable } from './evaluate-member.js';
-import { sourceOf } from './libraries.js';
+import { briefly, index } from './indexes.js';
+import { cluesIn, linksIn, type Request, ROOT_ONLY, withBases } from './inferred.js';
+import { FEW, GUESS } from './injection.js';
+import { isTransport, sourceOf } from './libraries.js';
 import { LIMITS } from './limits.js';
 import { append, type Linked } from './linked.js';
-import { type Mention, requestsOf, type Sighting } from './requests.js';
-import { bindingOf, holderOfThis, keyOf, type Node, type Unit } from './syntax.js';
+import { requestsOf, type Sighting } from './requests.js';
+import { calledName, isText, type Node, option, placeOf, type Unit } from './syntax.js';
 import {
   type Frames,
   HOLE,
@@ -24,8 +27,8 @@ const MANY_CALLERS = 200;
 const SAMPLE = 16;
 /** At most a prefix such as `/api/v1/` is known, and the rest may come from a caller. */
 const VAGUE = /^(?:\w+:\/\/[^/]*)?(?:[^/]*\/){0,3}\ue000$/;
-/** Only an API's root is known, as in `'/api' + path`, so the hole is no ID. */
-const ROOT_ONLY = /\/(?:api|rest|v\d+)\/?\ue000$/;
+/** Neither the base nor a path below the root is known. */
+const NOTHING = /^\ue000.*\/(?:api|rest|v\d+)[/?&\ue000]*$/;
 /** A socket has no method to look for. */
 const SOCKET = /socket/i;
 const LOOSE_PATH = /^\ue000?\/[a-z_.][\w.~\ue000-]+(?:\/[\w.~:{}\ue000-]*)*(?:\?\S*)?$/i;
@@ -35,44 +38,30 @@ const NAMESPACE = /^http:\/\/www\.w3\.org\//;
 
 /** A request may be known by its method's name alone. */
 const SENDS =
-  /^(?:(?:get|post|put|patch)(?:Form|JSON)?|delete|del|head|options|open|load|request|ajax|default|io|connect)$/i;
+  /^(?:(?:get|post|put|patch)(?:Form|JSON)?|delete|del|head|options|open|load|raw|request|ajax|default|io|connect)$/i;
 
-const briefly = (linked: Linked, node: Node): Values =>
-  new Evaluation(linked, NO_FRAMES, LIMITS.stepsPerName).of(node);
-
-/** Ties each assignment to what it changes. Those to a member come last, since they rest on the others. */
-function indexWrites(linked: Linked, late: () => boolean): void {
-  const writes = linked.units.flatMap((unit) => unit.writes).filter(({ left }) => left.object);
-  for (const nested of [false, true]) {
-    for (const { left, right } of writes) {
-      if (late()) break;
-      const name = keyOf(left);
-      const root = keyOf(left.object) === 'prototype' ? left.object.object : left.object;
-      if (name === undefined || (root.type === 'MemberExpression') !== nested) continue;
-      // A parameter could be any object, and minified libraries have thousands of such writes.
-      if (root.name && bindingOf(root)?.origins[0]?.from === 'parameter') continue;
-      const holders =
-        root.type === 'ThisExpression'
-          ? [holderOfThis(root)]
-          : briefly(linked, root).map(
-              (each) => typeof each !== 'string' && 'node' in each && each.node,
-            );
-      for (const holder of new Set(holders)) {
-        if (!holder) continue;
-        const changes = linked.changes.get(holder) ?? new Map();
-        linked.changes.set(holder, changes);
-        append(changes, name, right);
-      }
-    }
-    linked.remembered.clear();
-  }
+function hasPath(call: Node): boolean {
+  const [first, second] = call.arguments;
+  if (!first) return false;
+  const slashed = (node: Node | undefined): boolean =>
+    !!node && isText(node) && sourceOf(node).includes('/');
+  return (
+    slashed(first) ||
+    slashed(second) ||
+    !!option(first, /^(?:url|path)$/) ||
+    (isText(first) && SENDS.test(methodOf(call)))
+  );
 }
+const isInside = (node: Node, { unit, start, end, returns }: Node): boolean =>
+  !!returns && node.unit === unit && node.start >= start && node.end <= end;
 
 /** A request, as it is sent when the functions around it have these arguments. */
 interface Reading {
   readonly assumed: Frames;
-  /** The client's call, or the outermost call of a wrapper around it. */
+  /** The client's call, or the outermost call of a wrapper around it that added something. */
   readonly site: Node;
+  /** The call that is read for the first time. */
+  readonly caller: Node;
   /** How many more levels of callers may be read. */
   readonly depth: number;
   /** What was read at each level below. */
@@ -94,8 +83,11 @@ class Search {
   /** The scripts with a request that has more callers than were followed. */
   readonly #unfollowed = new Set<string>();
   readonly #linked: Linked;
-  readonly #callers = new Map<Node, [call: Node, callee: Written][]>();
+  readonly #callers = new Map<Node, [call: Node, callee: Written, skipped: number][]>();
   readonly #sending: Node[] = [];
+  readonly #requests: Request[] = [];
+  /** The calls for which some caller gave a path. Until then, one counts as a single site. */
+  readonly #answered = new Set<Node>();
   readonly #read = new Set<Node>();
   readonly #until: number;
   late = false;
@@ -105,17 +97,55 @@ class Search {
     this.#until = until;
     // The rest of the time is kept for the requests, or a late search would find none.
     const indexed = (Date.now() + 2 * until) / 3;
-    indexWrites(linked, () => this.#past(indexed));
+    index(linked, () => this.#past(indexed));
+    const unlinked: Node[] = [];
     for (const call of linked.units.flatMap(({ calls }) => calls)) {
-      let sends = SENDS.test(methodOf(call)) || call.callee?.name === 'fetch';
-      for (const callee of this.#past(indexed) ? [] : briefly(linked, call.callee)) {
-        if (typeof callee === 'string') continue;
-        if (callee.is === 'function')
-          append(this.#callers, constructorOf(callee.node), [call, callee]);
-        sends ||= callee.is === 'global' || callee.is === 'client';
-      }
-      if (sends) this.#sending.push(call);
+      const callees = call.callee && !this.#past(indexed) ? this.#link(call) : [];
+      if (callees.length === 1 && callees[0] === HOLE && hasPath(call)) unlinked.push(call);
+      const client = callees.some(
+        (each) => typeof each === 'object' && /^(?:global|client)$/.test(each.is),
+      );
+      if (client || SENDS.test(methodOf(call)) || call.callee?.name === 'fetch')
+        this.#sending.push(call);
     }
+    for (const call of unlinked) if (!this.#past(indexed)) this.#linkThroughCallers(call);
+  }
+
+  /** Notes which functions it calls, and gives all that it may call. */
+  #link(call: Node): Values {
+    const [first, second] = call.arguments;
+    const [target, skipped] = first && RENDERS.test(calledName(call)) ? [first, 1] : calleeOf(call);
+    // As in `useSWR(path, fetcher)`.
+    if (second && !methodOf(call) && hasPath(call)) this.#note(call, briefly(this.#linked, second));
+    const callees = briefly(this.#linked, target);
+    this.#note(call, callees, skipped);
+    return callees;
+  }
+
+  #note(call: Node, callees: Values, skipped = 0): void {
+    // A function that calls itself, as for a retry, passes on what its other callers gave it.
+    for (const callee of callees)
+      if (typeof callee === 'object' && callee.is === 'function' && !isInside(call, callee.node))
+        append(this.#callers, constructorOf(callee.node), [call, callee, skipped]);
+  }
+
+  /** A wrapper may itself be an argument, as in `(api) => api.get('/users')`. */
+  #linkThroughCallers(call: Node): void {
+    const queue = [NO_FRAMES];
+    for (const assumed of queue) {
+      const at = new Evaluation(this.#linked, assumed, LIMITS.stepsPerName);
+      const callees = at.of(call.callee);
+      if (callees.some((each) => each !== HOLE)) {
+        this.#note(call, callees);
+        return;
+      }
+      const callers = at.met.map((owner) => this.#callers.get(owner)).find(Boolean) ?? [];
+      for (const [caller, callee, skipped] of queue.length < SAMPLE ? callers.slice(0, FEW) : [])
+        queue.push(new Map([...assumed, ...entered(callee, caller, NO_FRAMES, skipped)]));
+    }
+    const namesakes = this.#linked.fields.get(calledName(call)) ?? [];
+    if (call.callee.object && namesakes.length <= FEW && !SENDS.test(methodOf(call)))
+      for (const node of namesakes) this.#note(call, briefly(this.#linked, node));
   }
 
   #past(time: number): boolean {
@@ -143,7 +173,7 @@ class Search {
     for (const call of this.#sending) {
       // The nearest callers come first, so that a limit costs the fewest endpoints.
       const queue: Reading[] = [
-        { assumed: NO_FRAMES, site: call, depth: LIMITS.callers, below: [] },
+        { assumed: NO_FRAMES, site: call, caller: call, depth: LIMITS.callers, below: [] },
       ];
       for (const reading of queue) {
         if (this.#past(this.#until)) return;
@@ -152,10 +182,17 @@ class Search {
     }
   }
 
-  #follow(call: Node, { assumed, site, depth, below }: Reading, queue: Reading[]): void {
+  #follow(call: Node, reading: Reading, queue: Reading[]): void {
+    const { assumed, depth, below } = reading;
     const at = new Evaluation(this.#linked, assumed);
     const mentions = requestsOf(at, call);
     if (mentions.length === 0) return;
+    if (
+      below.length === 0 &&
+      mentions.every(({ text }) => !/\/[a-z]/i.test(text)) &&
+      isTransport(call)
+    )
+      return;
     const vague = mentions.some(
       ({ text, method, via }) =>
         (!method && !SOCKET.test(via)) || VAGUE.test(text) || ROOT_ONLY.test(text),
@@ -165,16 +202,19 @@ class Search {
     const left = vague ? depth : Math.min(depth, baseless ? 3 : 1);
     const open = vague || mentions.some(({ text }) => text.includes(HOLE));
     const known = JSON.stringify(mentions);
+    const site = below.length > 1 && below.at(-1) === known ? reading.site : reading.caller;
     const needed = vague || baseless;
     // In a long search, a chain of callers ends where two in a row have added nothing.
     const worth = queue.length < LIMITS.longSearch || (needed && below.at(-2) !== known);
     const above = (owner: Node, every = 1): Reading[] =>
       (this.#callers.get(owner) ?? [])
         .filter((_, index) => index % every === 0)
-        .map(([caller, callee]) => ({
-          assumed: new Map([...assumed, ...entered(callee, caller, NO_FRAMES)]),
-          site: caller,
-          depth: left - 1,
+        .map(([caller, callee, skipped], _, all) => ({
+          assumed: new Map([...assumed, ...entered(callee, caller, NO_FRAMES, skipped)]),
+          site,
+          caller,
+          // A function with one caller adds no readings, so a long chain of them costs little.
+          depth: all.length === 1 && below.length < 2 * LIMITS.callers ? left : left - 1,
           below: [...below, known],
         }));
     // A framework's function, such as `emit`, has thousands of callers that say nothing of the URL.
@@ -196,22 +236,43 @@ class Search {
     const dropped =
       !worth && needed && open && left > 0 && at.met.some((node) => this.#callers.has(node));
     if (wanted || dropped) this.#unfollowed.add(call.unit.id);
-    for (const node of at.met) this.#read.add(node);
-    for (const mention of mentions) this.found.push({ ...mention, source: site.unit.id });
-    this.#count(call, site, mentions);
+    // A path that was lost on the way is left to be found as a clue.
+    for (const node of at.met) {
+      const word = isText(node) && /^.[./]*([\w-]+)/.exec(sourceOf(node))?.[1];
+      if (!word || known.includes(word)) this.#read.add(node);
+    }
+    const guessed = at.met.includes(GUESS) && !baseless && { via: 'inferred' };
+    const stated = mentions.filter(({ method }) => method);
+    // One caller may lead to many requests, as the `new` that gives a class its base does.
+    const pathless = !mentions.some(({ text }) => /[a-z]/i.test(text));
+    const place = [call, pathless && !this.#answered.has(call) ? call : site].map(placeOf).join();
+    if (!pathless) this.#answered.add(call);
+    for (const mention of stated.length > 0 ? stated : mentions)
+      this.#requests.push({
+        call,
+        site: place,
+        sighting: { ...mention, ...guessed, source: site.unit.id },
+      });
   }
 
-  /** A URL is worked out if its host and some of its path below the API's root are known. */
-  #count(call: Node, site: Node, mentions: readonly Mention[]): void {
-    const answers = mentions.flatMap(({ text, via, load }) => {
-      const place = attribute(text, this.#linked.page.base);
+  /** Adds what could not be followed, drops what only repeats a known URL, and counts the sites. */
+  settle(): void {
+    const linked = this.#linked;
+    if (!this.#past(this.#until)) {
+      for (const link of linksIn(linked, this.#read, this.#requests)) this.found.push(link);
+      for (const clue of cluesIn(linked, this.#read)) this.#requests.push(clue);
+    }
+    for (const { site, sighting, inferred } of withBases(linked, this.#requests)) {
+      const { text, via, load } = sighting;
+      if (!NOTHING.test(text))
+        this.found.push(inferred ? { ...sighting, text: inferred, via: 'inferred' } : sighting);
+      const place = attribute((via !== 'client' && inferred) || text, linked.page.base);
       // A `get` of an unknown object, with no path to show, is mostly a map's.
-      if (load || (!place && (via === 'client' || !text.includes(HOLE)))) return [];
-      return Boolean(place?.host) && !ROOT_ONLY.test(text);
-    });
-    // One caller may lead to many requests, as the `new` that gives a class its base does.
-    const key = [call, site].map(({ unit, start, end }) => `${unit.id} ${start} ${end}`).join();
-    if (answers.length > 0) this.sites.set(key, this.sites.get(key) || answers.includes(true));
+      if (load || (!place && (via === 'client' || !text.includes(HOLE)))) continue;
+      // A URL is worked out if its host and some of its path below the API's root are known.
+      const known = Boolean(place?.host) && !ROOT_ONLY.test(text);
+      this.sites.set(site, this.sites.get(site) || known);
+    }
   }
 
   /** Strings that look like URLs, and that no request was seen to use. A path's host is unknown. */
@@ -242,6 +303,7 @@ class Search {
 export function sightingsIn(linked: Linked, until = Infinity): Searched {
   const search = new Search(linked, until);
   search.requests();
+  search.settle();
   for (const unit of linked.units) search.strings(unit);
   return { sightings: search.found, sites: search.sites, cut: search.cut, late: search.late };
 }

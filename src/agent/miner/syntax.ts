@@ -43,6 +43,7 @@ export interface Node extends Record<Child, Node>, Record<Children, Node[]> {
   operator: string;
   kind: string;
   computed: boolean;
+  generator: boolean;
   value: unknown;
   parent: Node;
   unit: Unit;
@@ -56,7 +57,7 @@ export interface Node extends Record<Child, Node>, Record<Children, Node[]> {
 
 /** One way in which a name gets a value. `path` is the way down a destructuring pattern. */
 export type Origin = { readonly path: readonly string[]; readonly fallback?: Node | undefined } & (
-  | { readonly from: 'value' | 'append'; readonly node: Node }
+  | { readonly from: 'value' | 'append' | 'shared'; readonly node: Node }
   | { readonly from: 'parameter' | 'rest'; readonly node: Node; readonly index: number }
   | { readonly from: 'import' | 'element'; readonly node: Node }
   | { readonly from: 'unknown' }
@@ -86,6 +87,8 @@ export interface Unit extends Source {
   map: string | null;
   readonly calls: Node[];
   readonly texts: Node[];
+  /** The members of objects and classes. */
+  readonly members: Node[];
   /** Assignments to a property, or to a name that nothing here declares. */
   readonly writes: Node[];
   readonly exports: Map<string, Node>;
@@ -96,11 +99,30 @@ export const isFunction = ({ type }: Node): boolean =>
   type.startsWith('Function') || type === 'ArrowFunctionExpression';
 const BLOCK = /^(?:Program|BlockStatement|For(?:In|Of)?Statement|SwitchStatement|CatchClause)$/;
 
+/** Whether text is written here, alone or in a choice or a sum. */
+export const isText = (node: Node): boolean =>
+  node.type === 'TemplateLiteral' ||
+  typeof node.value === 'string' ||
+  (node.operator === '+' && !!node.left && (isText(node.left) || isText(node.right))) ||
+  (node.type === 'ConditionalExpression' && isText(node.consequent));
+
+export const placeOf = ({ unit, start, end }: Node): string => `${unit.id} ${start} ${end}`;
+
 export function keyOf(node: Node): string | undefined {
   const key = node.key ?? node.property;
   if (key?.type === 'Literal') return String(key.value);
   return node.computed ? undefined : key?.name;
 }
+
+/** The name that a call goes by, also in `(0, module.name)(…)`. */
+export function calledName({ callee }: Node): string {
+  const inner = callee?.expressions?.at(-1) ?? callee;
+  return (inner && (keyOf(inner) ?? inner.name)) ?? '';
+}
+
+/** What an object that is written in place has under such a key. */
+export const option = (object: Node | undefined, key: RegExp): Node | undefined =>
+  object?.properties?.find((each) => key.test(keyOf(each) ?? ''))?.value as Node | undefined;
 
 export function bindingOf(node: Node): Binding | undefined {
   for (let at = node; at; at = at.parent) {
@@ -137,13 +159,14 @@ function eachName(pattern: Node, origin: Origin, take: (name: Node, origin: Orig
   if (pattern.type === 'Identifier') take(pattern, origin);
   else if (pattern.type === 'AssignmentPattern')
     eachName(pattern.left, { ...origin, fallback: pattern.right }, take);
-  else if (pattern.type === 'RestElement') eachName(pattern.argument, UNKNOWN, take);
+  else if (pattern.type === 'RestElement')
+    eachName(pattern.argument, pattern.parent.properties ? origin : UNKNOWN, take);
   else if (pattern.type === 'ArrayPattern')
     for (const [at, each] of pattern.elements.entries())
       each && eachName(each, down(`${at}`), take);
   else if (pattern.type === 'ObjectPattern')
     for (const each of pattern.properties)
-      eachName((each.value as Node) ?? each, down(keyOf(each) ?? ''), take);
+      eachName((each.value as Node) ?? each, each.value ? down(keyOf(each) ?? '') : origin, take);
 }
 
 const UNKNOWN: Origin = { from: 'unknown', path: [] };
@@ -164,8 +187,9 @@ function blockOf(node: Node): Node {
   return at;
 }
 
-/** The first argument of a callback, as in `paths.map((path) => …)`. */
+/** The first argument of a callback, as in `paths.map((path) => …)` or `promise.then((value) => …)`. */
 function elementFor({ parent: { callee } }: Node): Origin | undefined {
+  if (callee?.object && keyOf(callee) === 'then') return given(callee.object);
   const iterates = callee?.object && /^(?:map|flatMap|forEach)$/.test(keyOf(callee) ?? '');
   return iterates ? { from: 'element', node: callee.object, path: [] } : undefined;
 }
@@ -174,11 +198,30 @@ function elementFor({ parent: { callee } }: Node): Origin | undefined {
 export const assignedBy = ({ callee, arguments: given }: Node): Node | undefined =>
   callee?.object?.name === 'Object' && keyOf(callee) === 'assign' ? given[0] : undefined;
 
+/** The members that `__publicField(this, name, value)` or `_createClass(Class, [{ key, value }])` sets. */
+export function definedBy({ arguments: given = [] }: Node): [name: string, value: Node][] {
+  const [target, name, value] = given;
+  if (target?.type === 'ThisExpression' && typeof name?.value === 'string' && given.length === 3)
+    return [[name.value, value as Node]];
+  return [name, value]
+    .flatMap((list) => list?.elements ?? [])
+    .flatMap((entry) => {
+      const [key, method] = entry?.properties ?? [];
+      if (!key || !method || keyOf(key) !== 'key' || keyOf(method) !== 'value') return [];
+      return [[String((key.value as Node).value), method.value as Node]];
+    });
+}
+
+/** The arguments that `__async(this, arguments, function* (…) {})` passes on. */
+export const passedTo = ({ generator, parent }: Node): Node | undefined =>
+  generator && parent.arguments?.length > 2 ? parent.arguments[1] : undefined;
+
 /** The class, object or plain function that `this` stands for at a node. */
 export function holderOfThis(node: Node): Node | undefined {
   for (let at = node.parent; at; at = at.parent) {
     if (at.type === 'ClassBody') return at.parent;
-    if (!at.type.startsWith('Function') || at.parent.type === 'MethodDefinition') continue;
+    if (!at.type.startsWith('Function') || at.parent.type === 'MethodDefinition' || passedTo(at))
+      continue;
     return at.parent.type === 'Property' ? at.parent.parent : at;
   }
   return undefined;
@@ -196,6 +239,12 @@ function declarations(node: Node): void {
           each,
           (index === 0 && elementFor(node)) || { from: 'parameter', node, index, path: [] },
         );
+  if (node.name === 'arguments') {
+    let owner = node.owner;
+    while (owner?.type === 'ArrowFunctionExpression') owner = owner.owner;
+    if (owner && !owner.names?.has(node.name))
+      declare(owner, node, { from: 'rest', node: owner, index: 0, path: [] });
+  }
   if (/^(?:Function|Class)(?:Declaration|Expression)$/.test(type) && node.id)
     if (type.endsWith('Declaration')) declare(blockOf(node), node.id, given(node));
     else if (!node.names?.has(node.id.name)) declare(node, node.id, given(node));
@@ -219,7 +268,9 @@ function uses(node: Node): void {
   if (/^(?:Call|New|Import)Expression$/.test(type)) unit.calls.push(node);
   else if (type === 'TemplateLiteral' || (type === 'Literal' && typeof node.value === 'string'))
     unit.texts.push(node);
-  else if (type === 'ReturnStatement' && node.argument) node.owner?.returns?.push(node.argument);
+  else if (/^(?:Property|(?:Property|Method)Definition)$/.test(type)) {
+    if (node.value && parent.type !== 'ObjectPattern') unit.members.push(node);
+  } else if (type === 'ReturnStatement' && node.argument) node.owner?.returns?.push(node.argument);
   else if (type === 'ExportDefaultDeclaration') unit.exports.set('default', node.declaration);
   else if (type === 'ExportSpecifier') unit.exports.set(node.exported.name, node);
   else if (type === 'UpdateExpression') bindingOf(node.argument)?.origins.push(UNKNOWN);
@@ -255,6 +306,7 @@ export function parseUnit(source: Source): Unit {
     map: maps.findLast(Boolean) ?? null,
     calls: [],
     texts: [],
+    members: [],
     writes: [],
     exports: new Map(),
     imports: [],

@@ -12,10 +12,15 @@ const placed = (text: string): string => (text.startsWith(UNPLACED) ? text.slice
 export const tidied = (text: string): string =>
   text.includes(UNPLACED) ? text.replace(/\ue000+/g, HOLE) : text;
 
-export type Library = 'axios' | 'ky' | 'superagent' | 'jquery' | 'socket.io';
+/** OpenAPI's clients fill in `{id}` when they send. */
+export const withHoles = (text: string): string => tidied(text.replace(/\{\w+\}/g, HOLE));
+
+export type Library = 'axios' | 'ky' | 'ofetch' | 'angular' | 'superagent' | 'jquery' | 'socket.io';
 
 /** Whoever asks for an argument works it out, within its own limits. */
 export interface Folder {
+  /** A call's argument or an array's element by its position, through any `...` before it. */
+  argument(call: Node, index: number, frames?: Frames): Values;
   of(node: Node | undefined, frames?: Frames): Values;
 }
 
@@ -128,26 +133,11 @@ export function resolved(text: string, base: string): string {
   const [relative = '', against] = [text, open ? 'https://x/' : base].map((each) =>
     each.replaceAll(HOLE, MARK),
   );
-  if (!URL.canParse(relative, against)) return joinPath(HOLE, text);
+  if (!URL.canParse(relative, against)) return isAbsolute(text) ? text : joinPath(HOLE, text);
   return new URL(relative, against).href.replaceAll(MARK, HOLE);
 }
-
-/** The methods of strings that build URLs. A pattern is never run. */
-export function stringMethod(text: string, name: string, given: readonly string[][]): string[] {
-  const [[first = HOLE] = [], [second = HOLE] = []] = given;
-  if (name === 'concat') return given.reduce((all, each) => crossed(all, each), [text]);
-  if (name === 'toString' || name === 'trim') return [text.trim()];
-  if (/^to(?:Upper|Lower)Case$/.test(name)) return [text[name as 'toUpperCase']()];
-  if (name !== 'replace' && name !== 'replaceAll') return [HOLE];
-  if (!first.includes(HOLE)) return crossed([text[name](first, () => second)], ['']);
-  return [HOLE];
-}
-
-/** The usual patterns that trim a slash or change a scheme, by what they do. */
-export function replacedByPattern(text: string, pattern: string, by: string): string {
-  if (by === '' && /^\\\/[+*]?\$$/.test(pattern)) return text.replace(/\/$/, '');
-  if (by === '' && /^\^\\\/[+*]?$/.test(pattern)) return text.replace(/^\//, '');
-  if (by === '/' && /^\\\/(?:\+|\{2,\})$/.test(pattern)) return text.replace(/\/+/g, '/');
-  if (/^\^?http$/.test(pattern)) return text.replace(/^http/, () => by);
-  return HOLE;
+/** A property of `new URL(url)`, with the holes kept. */
+export function partOf(url: string, name: string): string {
+  const marked = url.replaceAll(HOLE, MARK);
+  return URL.canParse(marked) ? new URL(marked)[name as 'host'].replaceAll(MARK, HOLE) : HOLE;
 }

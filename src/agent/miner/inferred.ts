@@ -1,0 +1,154 @@
+// The requests that could not be followed to their client: what looks like one, and its likely base.
+import { attribute } from './attribute.js';
+import { Evaluation } from './evaluate.js';
+import { briefly } from './indexes.js';
+import { LIMITS } from './limits.js';
+import { append, type Linked } from './linked.js';
+import { type Sighting, verbOf } from './requests.js';
+import { calledName, isText, keyOf, type Node, option, placeOf } from './syntax.js';
+import { HOLE, isAbsolute, joinPath, NO_FRAMES, textsOf, tidied, withHoles } from './values.js';
+
+const API_ROOT = /^.*?\/(?:api|rest|v\d+)\/(?=[a-z])/i;
+const PATH = /^\/?[a-z][\w.~:{}/\ue000-]*(?:\?\S*)?$/i;
+const URL_OPTION = /^(?:url|path|endpoint)$/;
+
+/** Only an API's root is known, as in `'/api' + path`, so the hole is no ID. */
+export const ROOT_ONLY = /\/(?:api|rest|v\d+)\/?\ue000$/;
+/** As in `get`, `postJson` or `apiDelete`. */
+const VERB_IN_NAME =
+  /(?:^\$?(get|post|put|patch|del(?:ete)?)|(Get|Post|Put|Patch|Delete|^[A-Z]+$))(?![a-z])/;
+
+export interface Request {
+  /** The client's call. */
+  readonly call: Node;
+  readonly site: string;
+  readonly sighting: Sighting;
+  /** The URL below the likeliest base, where its own is unknown. */
+  readonly inferred?: string | undefined;
+}
+
+/** Each is a path's expression, with that of its method, or the method itself. */
+function* candidates(linked: Linked): Generator<[Node, Node | string, RegExp?]> {
+  for (const method of linked.fields.get('method') ?? []) {
+    const path = option(method.parent.parent, URL_OPTION);
+    if (path) yield [path, method];
+    // OpenAPI Generator's clients for axios put the path in a `new URL` beside it.
+    for (const { origins } of (!path && method.owner?.body.names?.values()) || [])
+      for (const each of origins)
+        if ('node' in each && each.node.callee?.name === 'URL' && each.node.arguments[1])
+          yield [each.node.arguments[0] as Node, method];
+  }
+  // RTK Query: `build.query({ query: (id) => path })`.
+  for (const query of linked.fields.get('query') ?? []) {
+    const call = query.parent.parent.parent;
+    if (!call?.callee || !/^(?:query|mutation|infiniteQuery)$/.test(calledName(call))) continue;
+    for (const result of query.returns ?? [])
+      if (!option(result, /^method$/)) yield [option(result, URL_OPTION) ?? result, 'GET'];
+  }
+  for (const call of linked.units.flatMap(({ calls }) => calls)) {
+    const [first, second] = call.arguments ?? [];
+    if (!first || call.type === 'NewExpression') continue;
+    const verb = verbOf(VERB_IN_NAME.exec(calledName(call))?.[0].replace('$', '') ?? '');
+    const path = option(first.arguments?.[0] ?? first, /^url$/);
+    if (verb && path) yield [path, verb];
+    else if (verb && isText(first)) yield [first, verb, /^\/./];
+    else if (call.callee.type !== 'MemberExpression' && isText(first))
+      yield [first, option(second, /^method$/) ?? 'GET', /^\/?api\//];
+  }
+}
+
+/** What is written as a request, though no client was seen to send it. `read` has what one was. */
+export function cluesIn(linked: Linked, read: Set<Node>): Request[] {
+  return [...candidates(linked)].flatMap(([node, how, shape = PATH]) => {
+    const at = new Evaluation(linked, NO_FRAMES, LIMITS.stepsPerName);
+    const texts = at
+      .texts(node)
+      .filter((text) => shape.test(text) && PATH.test(text) && !isAbsolute(text));
+    const parts = at.met.filter((each) => isText(each));
+    if (
+      texts.length === 0 ||
+      read.has(node) ||
+      (parts.length > 0 && parts.every((each) => read.has(each)))
+    )
+      return [];
+    const method = verbOf(typeof how === 'string' ? how : (at.texts(how)[0] ?? ''));
+    if (!method) return [];
+    for (const each of parts) read.add(each);
+    return texts.map((path) => {
+      const text = joinPath(HOLE, withHoles(path));
+      return {
+        call: node,
+        site: placeOf(node),
+        sighting: { text, method, via: 'client', source: node.unit.id },
+      };
+    });
+  });
+}
+
+/** The bases that clients are made with, and those of the requests whose path stayed unknown. */
+function spareBases(linked: Linked, requests: readonly Request[]): string[] {
+  const options = ['baseUrl', 'baseURL', 'basePath', 'prefixUrl'].flatMap((name) =>
+    (linked.fields.get(name) ?? []).filter(({ parent }) => parent.parent.parent?.callee),
+  );
+  const texts = [
+    ...requests.map(({ sighting }) => sighting.text).filter((text) => ROOT_ONLY.test(text)),
+    ...options.flatMap((node) => textsOf(briefly(linked, node))),
+  ].map((text) => text.replace(/\/?\ue000?$/, ''));
+  return [...new Set(texts)].filter((text) => text && !text.includes(HOLE));
+}
+
+/**
+ * Drops a request without a base that repeats one with a base. Gives the others a base where only one
+ * is possible: that of such twins of the same call, or else the only one that the scripts name.
+ */
+export function withBases(linked: Linked, requests: readonly Request[]): Request[] {
+  const twins = new Map<string, [Node, string][]>();
+  for (const {
+    call,
+    sighting: { text, method },
+  } of requests)
+    for (const { index } of text.startsWith(HOLE) ? [] : text.matchAll(/(?:^|\/)[a-z]/gi))
+      append(twins, `${method} ${joinPath(HOLE, text.slice(index))}`, [call, text.slice(0, index)]);
+  const bases = new Map<Node, string[]>();
+  const single = requests.filter(({ call, sighting: { text, method, via } }) => {
+    const own = (twins.get(`${method} ${text}`) ?? []).filter(
+      ([other]) => other === call || via === 'client',
+    );
+    for (const [, base] of own) append(bases, call, base);
+    return own.length === 0;
+  });
+  const spare = spareBases(linked, requests);
+  return single.map((request) => {
+    const { text, via } = request.sighting;
+    if (!/^\ue000\/[a-z]/i.test(text)) return request;
+    const path = text.slice(1);
+    const named = spare.length === 0 && path.startsWith('/api/') ? [''] : spare;
+    const [base, other] = new Set(bases.get(request.call) ?? (via === 'client' ? named : []));
+    if (base === undefined || other !== undefined) return request;
+    return { ...request, inferred: path.startsWith(`${base}/`) ? path : joinPath(base, path) };
+  });
+}
+
+/** The URLs that the browser itself is given, in links, images and new windows, below the root of a known API. */
+export function linksIn(linked: Linked, read: Set<Node>, requests: readonly Request[]): Sighting[] {
+  const rootOf = (text: string): string | undefined =>
+    API_ROOT.exec(attribute(text, linked.page.base)?.url.replace(/^\{.*/s, '') ?? '')?.[0];
+  const roots = new Set(requests.flatMap(({ sighting }) => rootOf(sighting.text) ?? []));
+  const opened = linked.units.flatMap(({ calls }) =>
+    calls.filter(({ callee }) => callee?.object?.name === 'window' && keyOf(callee) === 'open'),
+  );
+  return [
+    ...opened.flatMap((call) => call.arguments[0] ?? []),
+    ...['href', 'src'].flatMap((name) => linked.fields.get(name) ?? []),
+  ].flatMap((node) => {
+    const at = new Evaluation(linked, NO_FRAMES);
+    const texts = at.texts(node).filter((text) => roots.has(rootOf(text) ?? ''));
+    if (texts.length > 0) for (const each of at.met) read.add(each);
+    return texts.map((text) => ({
+      text: tidied(text),
+      method: 'GET',
+      via: 'href',
+      source: node.unit.id,
+    }));
+  });
+}
