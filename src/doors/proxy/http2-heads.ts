@@ -117,6 +117,11 @@ export class Heads {
     return fields && matched === raw.length ? fields : fieldsOf(raw);
   }
 
+  /** Whether a head or trailers have arrived that node:http2 has yet to give. */
+  hasMore({ id = 0 }: Pick<Http2Stream, 'id'>): boolean {
+    return this.#received.has(id);
+  }
+
   /** `submit` gives node:http2 what it can send of a head, and the rest is added on the way out. */
   send<Stream extends Http2Stream>(
     fields: Fields,

@@ -97,10 +97,10 @@ export class StreamExchange {
     const [tool, fields] = [this.#tool, this.#fields];
     const head = requestHeadOf(fields);
     const hosts = [valueIn(fields, ':authority'), valueIn(fields, 'host')?.trim()];
-    const asked =
-      head.kind === 'head'
-        ? { ...request(hosts, pathOf(head, null), head.method), identity: head.identity }
-        : request(hosts, head);
+    const named =
+      head.kind === 'head' ? request(hosts, pathOf(head, null), head.method) : request(hosts, head);
+    const identity = head.kind === 'head' ? head.identity : undefined;
+    const asked = identity === undefined ? named : { ...named, identity };
     const abandoned = (): boolean =>
       isOver(tool) || session.closed || session.destroyed || link.socket.destroyed;
     const upload = tool.endAfterHeaders ? 0 : Number(valueIn(fields, 'content-length') ?? 0);
@@ -247,11 +247,14 @@ export class StreamExchange {
       this.#answeredInGrpc = isGrpc(fields);
       capture?.answered(status, responseText(status, fields));
       if (/^text\/event-stream/i.test(valueIn(fields, 'content-type') ?? '')) active.end();
-      const options = { endStream, waitForTrailers: !endStream, sendDate: false };
+      // Most answers arrive in one piece. Waiting for trailers would cost a turn and a frame.
+      const arrived = !swap && endingOf() === 'end' && !heads.target.hasMore(target);
+      const options = { endStream, waitForTrailers: !endStream && !arrived, sendDate: false };
       pass(fields, received, (headers) => tool.respond(headers, options));
       const to = tool.writableEnded || (swapped && isOver(tool)) ? null : tool;
       if (swapped) download.start(to, undefined, cut, swapped.rewrite);
       else download.start(to, capture?.responseBody, cut);
+      if (arrived) conclude();
     });
     let whole = false;
     const conclude = (): void => {
