@@ -38,11 +38,14 @@ const BY_LENGTH = Array.from({ length: 31 }, (_, bits) =>
 const TABLE_SIZE = 4096;
 const sizeOf = ([name, value]: Field): number => name.length + value.length + 32;
 
-function unpack(bytes: Buffer): string {
-  const text = Buffer.allocUnsafe(2 * bytes.length);
+const SCRATCH = Buffer.alloc(4096);
+
+function unpack(block: Buffer, start: number, end: number): string {
+  const text = 2 * (end - start) > SCRATCH.length ? Buffer.allocUnsafe(2 * (end - start)) : SCRATCH;
   // `rank` counts from the first code of the length read so far.
   let [length, bits, rank] = [0, 0, 0];
-  for (const byte of bytes) {
+  for (let at = start; at < end; at++) {
+    const byte = block[at] as number;
     for (let shift = 7; shift >= 0; shift--) {
       rank = 2 * rank + ((byte >> shift) & 1);
       const candidates = BY_LENGTH[++bits];
@@ -127,7 +130,7 @@ export class HpackReader {
     this.#at += length;
     if (this.#at > this.#block.length) throw new RangeError('short text');
     return packed
-      ? unpack(this.#block.subarray(start, this.#at))
+      ? unpack(this.#block, start, this.#at)
       : this.#block.toString('latin1', start, this.#at);
   }
 }

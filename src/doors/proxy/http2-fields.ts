@@ -1,6 +1,6 @@
 // The fields of an HTTP/2 message: what a request names, and what the other side is sent.
 import { type OutgoingHttpHeaders, sensitiveHeaders } from 'node:http2';
-import { formatHead, parseHead } from '../../base/http-head.js';
+import { parseHead } from '../../base/http-head.js';
 import type { Failure, Permit, Refusal } from '../../gate/permit.js';
 import { type Malformed, unreadable } from '../../policy/scope/target.js';
 import type { Field } from './hpack.js';
@@ -45,6 +45,7 @@ export function requestHeadOf(fields: Fields): RequestHead | Malformed {
 }
 
 export function withRequired(fields: Fields, { headers }: Pick<Permit, 'headers'>): Fields {
+  if (headers.length === 0 && valueIn(fields, 'remit-as') === undefined) return fields;
   const required: Fields = headers.map(([name, value]) => [name.toLowerCase(), value]);
   const kept = fields.filter(
     ([name]) => name !== 'remit-as' && valueIn(required, name) === undefined,
@@ -53,10 +54,12 @@ export function withRequired(fields: Fields, { headers }: Pick<Permit, 'headers'
 }
 
 export const disownedFields = (fields: Fields): Fields =>
-  fields.map(([name, value]) => [
-    name.replace(/(?<=^|\s)remit-/gi, 'x-target-$&'),
-    value.replace(/(?<=[\r\n])remit-/gi, 'x-target-$&'),
-  ]);
+  fields.some(([name, value]) => /remit-/i.test(name) || /remit-/i.test(value))
+    ? fields.map(([name, value]) => [
+        name.replace(/(?<=^|\s)remit-/gi, 'x-target-$&'),
+        value.replace(/(?<=[\r\n])remit-/gi, 'x-target-$&'),
+      ])
+    : fields;
 
 /** As node:http2 takes them. Those that were `received` as never to be indexed stay so. */
 export function sendable(fields: Fields, received: object = {}): OutgoingHttpHeaders {
@@ -69,16 +72,15 @@ export function sendable(fields: Fields, received: object = {}): OutgoingHttpHea
   return Object.assign(headers, { [sensitiveHeaders]: Reflect.get(received, sensitiveHeaders) });
 }
 
-const oneLine = (text: string): string => text.replace(/[\r\n]/g, encodeURIComponent);
+const oneLine = (text: string): string =>
+  /[\r\n]/.test(text) ? text.replace(/[\r\n]/g, encodeURIComponent) : text;
 
-const asText = (start: [string, string, string], fields: Fields): string =>
-  formatHead({
-    start,
-    headers: ordinary(fields).map(([name, value]) => ({
-      name: oneLine(name),
-      value: oneLine(value),
-    })),
-  });
+function asText(start: string, fields: Fields): string {
+  let text = `${start}\r\n`;
+  for (const [name, value] of fields)
+    if (!name.startsWith(':')) text += `${oneLine(name)}: ${oneLine(value)}\r\n`;
+  return `${text}\r\n`;
+}
 
 /** A request as HTTP/1 would spell it (RFC 9113 sections 8.2.3 and 8.3.1). */
 export function requestText(head: RequestHead, fields: Fields): string {
@@ -86,11 +88,11 @@ export function requestText(head: RequestHead, fields: Fields): string {
   const lines = fields.filter(([name]) => name !== 'cookie');
   if (head.host === null) lines.unshift(['host', valueIn(fields, ':authority') ?? '']);
   if (crumbs.length > 0) lines.push(['cookie', crumbs.join('; ')]);
-  return asText([head.method, head.target, 'HTTP/2'], lines);
+  return asText(`${head.method} ${head.target} HTTP/2`, lines);
 }
 
 export const responseText = (status: number, fields: Fields): string =>
-  asText(['HTTP/2', String(status), ''], fields);
+  asText(`HTTP/2 ${status} `, fields);
 
 export const isGrpc = (fields: Fields): boolean =>
   /^application\/grpc(?:$|[+;])/i.test(valueIn(fields, 'content-type') ?? '');

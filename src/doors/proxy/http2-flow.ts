@@ -49,7 +49,7 @@ export class Flow {
     onUnread: () => void,
     rewrite?: Rewrite,
   ): void {
-    [this.#to, this.#tap] = [to, tap];
+    this.direct(to, tap);
     if (to && rewrite) this.rewritten = this.#rewrite(to, rewrite);
     if (to && !to.destroyed) {
       this.#patience = setTimeout(() => this.#unread > 0 && onUnread(), IDLE_MS).unref();
@@ -67,6 +67,11 @@ export class Flow {
         to.close(constants.NGHTTP2_INTERNAL_ERROR);
       }
     });
+  }
+
+  /** In place of `start`, for a body that has all arrived. `finish` then passes it. */
+  direct(to: Http2Stream | null, tap: BodyTap | undefined): void {
+    [this.#to, this.#tap] = [to, tap];
   }
 
   /** Passes no more than `bytes`. `onOverflow` is called once, and must reset both streams. */

@@ -22,6 +22,9 @@ const REJECTIONS = [constants.NGHTTP2_PROTOCOL_ERROR, constants.NGHTTP2_ENHANCE_
 const MAX_WAITING = 2 * MAX_STREAMS;
 const EMPTY: Buffer = Buffer.alloc(0);
 
+const joined = (pieces: Buffer[]): Buffer =>
+  pieces.length === 1 ? (pieces[0] as Buffer) : Buffer.concat(pieces);
+
 interface Frame {
   readonly type: number;
   readonly flags: number;
@@ -156,7 +159,7 @@ export class Heads {
     this.#fragments.push(payload.subarray(start, payload.length - padding));
     if (!(flags & END_HEADERS)) return;
     try {
-      const fields = this.#reader.read(Buffer.concat(this.#fragments.splice(0)), MAX_RESPONSE_HEAD);
+      const fields = this.#reader.read(joined(this.#fragments.splice(0)), MAX_RESPONSE_HEAD);
       const waiting = this.#received.get(id) ?? [];
       if (waiting.length < MAX_STREAMS) this.#received.set(id, [...waiting, fields]);
     } catch {

@@ -253,8 +253,11 @@ export class StreamExchange {
       pass(fields, received, (headers) => tool.respond(headers, options));
       const to = tool.writableEnded || (swapped && isOver(tool)) ? null : tool;
       if (swapped) download.start(to, undefined, cut, swapped.rewrite);
-      else download.start(to, capture?.responseBody, cut);
-      if (arrived) conclude();
+      else if (!arrived || !tool.headersSent) download.start(to, capture?.responseBody, cut);
+      else {
+        download.direct(to, capture?.responseBody);
+        conclude();
+      }
     });
     let whole = false;
     const conclude = (): void => {
