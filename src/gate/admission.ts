@@ -46,7 +46,7 @@ export class Admissions {
   readonly #queue = new BudgetQueue();
   readonly #heldSlots = new HeldSlots();
   readonly #captures = new PendingCaptures();
-  readonly #pipeline = new Pipeline();
+  readonly #pipeline: Pipeline;
   /** The meters in which each unfinished request holds a slot. */
   readonly #slots = new Map<Permit, string[]>();
   #queuedUnder: PolicySnapshot | null = null;
@@ -61,6 +61,7 @@ export class Admissions {
 
   constructor(state: GateState) {
     this.#state = state;
+    this.#pipeline = new Pipeline(state);
   }
 
   /** Whether slots, captures or queued requests call for a batch that nothing else would start. */
@@ -182,9 +183,7 @@ export class Admissions {
     const { outcomes } = draft.batch;
     this.#heldSlots.saved(saving);
     this.#captures.settle(draft.captures);
-    const paced = this.#pipeline.pace(draft.batch);
-    if (paced) await paced;
-    this.#pipeline.delete(draft.batch);
+    if (ledger.onServer) await this.#pipeline.land(draft.batch);
     for (const { queued, admission } of outcomes) queued.settle(admission);
     // Listeners come last, so that one which throws leaves no request unanswered.
     state.events.emit('batch', performance.now() - began);
