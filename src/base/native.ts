@@ -1,5 +1,6 @@
 // The C library, loaded at its first use, so that all but the sandbox runs where there is none.
 import { createRequire } from 'node:module';
+import { promisify } from 'node:util';
 import type Koffi from 'koffi';
 
 let binding: typeof Koffi | undefined;
@@ -10,13 +11,36 @@ function koffi(): typeof Koffi {
   return binding;
 }
 
+function find(signature: string) {
+  libc ??= koffi().load('libc.so.6');
+  return libc.func(signature);
+}
+
 export function cFunction(signature: string): (...args: unknown[]) => unknown {
   let call: ((...args: unknown[]) => unknown) | undefined;
   return (...args) => {
-    libc ??= koffi().load('libc.so.6');
-    call ??= libc.func(signature);
+    call ??= find(signature);
     return call(...args);
   };
+}
+
+/** The same, called on another thread. */
+export function blockingFunction(signature: string): (...args: unknown[]) => Promise<unknown> {
+  let call: ((...args: unknown[]) => Promise<unknown>) | undefined;
+  return (...args) => {
+    call ??= promisify(find(signature).async) as () => Promise<unknown>;
+    return call(...args);
+  };
+}
+
+/** Linux's `struct sockaddr` for an `Address.hex`. Its first byte is the family. */
+export function socketAddress(address: string, port: number): Buffer {
+  const [AF_INET, AF_INET6, v4] = [2, 10, address.length === 8];
+  const bytes = Buffer.alloc(v4 ? 16 : 28);
+  bytes[0] = v4 ? AF_INET : AF_INET6;
+  bytes.writeUInt16BE(port, 2);
+  bytes.write(address, v4 ? 4 : 8, 'hex');
+  return bytes;
 }
 
 export const errno = (): number => koffi().errno();

@@ -57,7 +57,7 @@ export class Connections {
     const since = performance.now();
     const abandoned = (): boolean => performance.now() - since > SYN_LIFE_MS;
     const request = this.#request(attempt, tunnelStage(this.#door));
-    const connection = await network.connect(request, { abandoned });
+    const connection = await network.connect(request, { abandoned, mayBeScan: true });
     if (!isLink(connection)) {
       this.#unclaimed--;
       return 'failed' in connection ? VERDICTS[connection.failed] : 'refused';

@@ -2,7 +2,7 @@
 // hands that connection to the gate. Nothing here can reach outside the sandbox's namespace.
 import { closeSync, writeFileSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
-import { cFunction } from '../../base/native.js';
+import { cFunction, socketAddress } from '../../base/native.js';
 import { run } from './firewall.js';
 import { ANSWER_MARK, type Ends, type Listening } from './protocol.js';
 
@@ -43,15 +43,6 @@ export async function prepareFor({ ports: wanted, addresses }: Listening): Promi
   await Promise.all([prepare(false), prepare(true).catch(() => {})]);
 }
 
-function socketAddress([address, port]: Ends['from']): Buffer {
-  const v4 = address.length === 8;
-  const bytes = Buffer.alloc(v4 ? 16 : 28);
-  bytes[0] = v4 ? AF_INET : AF_INET6;
-  bytes.writeUInt16BE(port, 2);
-  bytes.write(address, v4 ? 4 : 8, 'hex');
-  return bytes;
-}
-
 /** It is reset where nothing listens. */
 export function connectAs({ from, to }: Ends): Socket | undefined {
   const v4 = from[0].length === 8;
@@ -67,12 +58,12 @@ export function connectAs({ from, to }: Ends): Socket | undefined {
   set([SOL_SOCKET, SO_MARK], ANSWER_MARK);
   set([SOL_SOCKET, SO_REUSEADDR], 1);
   // A tool's listener may hold the caller's port, and then the kernel chooses another.
-  const sources = [from, [from[0], 0] as const].map(socketAddress);
+  const sources = [socketAddress(...from), socketAddress(from[0], 0)];
   if (!sources.some((source) => bind(fd, source, source.length) === 0)) {
     closeSync(fd);
     return undefined;
   }
-  const destination = socketAddress(to);
+  const destination = socketAddress(...to);
   connect(fd, destination, destination.length);
   // Whatever the tool says first must be left for the gate to read.
   return new Socket({ fd, pauseOnCreate: true } as SocketConstructorOpts).on('error', () => {});

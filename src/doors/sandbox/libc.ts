@@ -2,7 +2,7 @@
 import { closeSync, read, readdirSync } from 'node:fs';
 import type { Server, Socket } from 'node:net';
 import { endianness } from 'node:os';
-import { cFunction, errno } from '../../base/native.js';
+import { cFunction, errno, socketAddress } from '../../base/native.js';
 
 const socket = cFunction('int socket(int, int, int)');
 const setsockopt = cFunction('int setsockopt(int, int, int, const void *, uint32_t)');
@@ -13,10 +13,10 @@ const bind = cFunction('int bind(int, const void *, uint32_t)');
 const sendto = cFunction('int sendto(int, const void *, size_t, int, const void *, uint32_t)');
 const deviceIndex = cFunction('uint32_t if_nametoindex(const char *)');
 const fcntl = cFunction('int fcntl(int, int, int)');
-const readlink = cFunction('int readlink(const char *, void *, size_t)');
+const readlinkat = cFunction('int readlinkat(int, const char *, void *, size_t)');
 const syscall = cFunction('long syscall(long, long, long, long)');
 
-const [AF_INET, AF_INET6, AF_NETLINK, AF_PACKET] = [2, 10, 16, 17];
+const [AF_NETLINK, AF_PACKET] = [16, 17];
 const [SOCK_RAW, SOCK_CLOEXEC] = [3, 0x80000];
 const [SOL_SOCKET, SO_SNDBUF, SO_RCVBUF, SO_MARK] = [1, 7, 8, 36];
 const MSG_DONTWAIT = 0x40;
@@ -59,12 +59,9 @@ export function openDevice(name: string): number {
 /** Sends a whole IP packet, with a firewall mark, to an `Address.hex` of this namespace. */
 export function sendOverLoopback(packet: Buffer, to: string, mark: number): void {
   const IPPROTO_RAW = 255;
-  const family = to.length === 8 ? AF_INET : AF_INET6;
-  const fd = openRaw(family, IPPROTO_RAW);
+  const address = socketAddress(to, 0);
+  const fd = openRaw(address.readUInt8(), IPPROTO_RAW);
   setsockopt(fd, SOL_SOCKET, SO_MARK, int(mark), 4);
-  const address = Buffer.alloc(28);
-  address[0] = family;
-  address.write(to, family === AF_INET ? 4 : 8, 'hex');
   sendto(fd, packet, packet.length, MSG_DONTWAIT, address, address.length);
   closeSync(fd);
 }
@@ -80,9 +77,9 @@ export function setSendBuffer(pid: number, fd: number, bytes: number): void {
 
 const link = Buffer.alloc(64);
 
-/** The start of a symbolic link. Node throws for a missing one, which costs several times the call. */
-export function shortLinkAt(path: string): string | undefined {
-  const length = readlink(path, link, link.length) as number;
+/** The start of a symbolic link in an open folder. Node would walk the whole path, and throw for a missing one. */
+export function shortLinkAt(folder: number, name: string): string | undefined {
+  const length = readlinkat(folder, name, link, link.length) as number;
   return length < 0 ? undefined : link.toString('latin1', 0, length);
 }
 

@@ -1,5 +1,5 @@
 // The sandbox's processes, as its own /proc shows them: which one holds a socket, and what started it.
-import { readdirSync, readFileSync } from 'node:fs';
+import { closeSync, openSync, readdirSync, readFileSync } from 'node:fs';
 import type { Program } from '../../policy/scope/request.js';
 import { familyOf, runsAnything } from '../../policy/scope/tool-in.js';
 import { shortLinkAt } from './libc.js';
@@ -43,8 +43,9 @@ export class Processes {
   readonly #passed = new Map<number, [pid: number, fd: number]>();
   /** By a process's ID, start time and arguments. So it keeps the ancestors that have since ended. */
   readonly #lineages = new Map<string, Program[]>();
-  /** One more than the highest descriptor that the last search met. Guesses go round below it. */
-  #descriptors = 0;
+  /** The descriptors at which sockets were found, the earliest first. */
+  readonly #used = new Set<number>();
+  #open: { readonly pid: number; readonly folder: number } | undefined;
 
   constructor(layout: Layout) {
     this.#layout = layout;
@@ -64,6 +65,8 @@ export class Processes {
   holderOf(inode: number): number | undefined {
     const found = this.#guess(inode) ?? this.#search(inode);
     if (!found) return undefined;
+    this.#used.delete(found[1]);
+    this.#used.add(found[1]);
     this.#recent.delete(found[0]);
     this.#recent.set(...found);
     if (this.#recent.size > MAX_RECENT)
@@ -106,7 +109,7 @@ export class Processes {
     return lineage;
   }
 
-  /** A new socket takes the lowest free descriptor. That is mostly its program's last, or soon after. */
+  /** A new socket takes the lowest free descriptor. That is mostly the one after its program's last, or one of its earliest. */
   #guess(inode: number): [number, number] | undefined {
     const passed = this.#passed.get(inode);
     if (passed) return this.#socketAt(...passed) === inode ? passed : undefined;
@@ -114,10 +117,10 @@ export class Processes {
     for (const [pid, last] of recent) {
       for (const fd of [last + 1, last]) if (this.#socketAt(pid, fd) === inode) return [pid, fd];
     }
-    const [pid, last] = recent[0] ?? [];
-    if (pid === undefined || last === undefined) return undefined;
-    for (let step = 2; step < Math.min(this.#descriptors, MAX_GUESSES); step++) {
-      const fd = (last + step) % this.#descriptors;
+    const [pid] = recent[0] ?? [];
+    let guesses = 0;
+    for (const fd of this.#used) {
+      if (pid === undefined || ++guesses > MAX_GUESSES) break;
       if (this.#socketAt(pid, fd) === inode) return [pid, fd];
     }
     return undefined;
@@ -127,7 +130,8 @@ export class Processes {
     this.#passed.clear();
     for (const pid of this.#candidates()) {
       const fds = numbersIn(`${this.folderOf(pid)}/fd`) ?? [];
-      this.#descriptors = fds.reduce((end, fd) => Math.max(end, fd + 1), 0);
+      // The ID may since have gone to another process.
+      this.#openDescriptorsOf(pid);
       for (const fd of fds) {
         const socket = this.#socketAt(pid, fd);
         if (socket) this.#passed.set(socket, [pid, fd]);
@@ -149,8 +153,18 @@ export class Processes {
     }
   }
 
+  #openDescriptorsOf(pid: number): void {
+    if (this.#open) closeSync(this.#open.folder);
+    try {
+      this.#open = { pid, folder: openSync(`${this.folderOf(pid)}/fd`, 'r') };
+    } catch {
+      this.#open = undefined;
+    }
+  }
+
   #socketAt(pid: number, fd: number): number {
-    const link = shortLinkAt(`${this.folderOf(pid)}/fd/${fd}`);
+    if (this.#open?.pid !== pid) this.#openDescriptorsOf(pid);
+    const link = this.#open && shortLinkAt(this.#open.folder, `${fd}`);
     return link?.startsWith('socket:[') ? Number(link.slice(8, -1)) : 0;
   }
 }

@@ -56,7 +56,11 @@ export class SynProbes {
     if (this.#dialling++ >= MAX_DIALLING)
       await new Promise<void>((resolve) => this.#waitingForRoom.push(resolve));
     try {
-      const connection = await this.#network.connect(request, { timeoutMs: TIMEOUT_MS, abandoned });
+      const connection = await this.#network.connect(request, {
+        timeoutMs: TIMEOUT_MS,
+        abandoned,
+        mayBeScan: true,
+      });
       if (!isLink(connection)) return 'failed' in connection ? connection.failed : 'refused';
       connection.socket.destroy();
       return 'open';

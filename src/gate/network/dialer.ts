@@ -1,4 +1,4 @@
-// The only code that opens a socket to a target.
+// With handshakes.ts, the only code that opens a connection to a target.
 
 import { connect, type Socket } from 'node:net';
 import { codeOf } from '../../base/errors.js';
@@ -6,6 +6,8 @@ import type { Address } from '../../policy/scope/address.js';
 import { Bandwidth } from '../budget/bandwidth.js';
 import type { Gate } from '../gate.js';
 import type { Failure, Permit } from '../permit.js';
+import type { Cuttable } from '../state.js';
+import { beginHandshake } from './handshakes.js';
 import type { JumpHost } from './jump-host.js';
 import { askFor, hello, type TunnelResult } from './jump-talk.js';
 import { Link } from './link.js';
@@ -13,10 +15,15 @@ import { bytesOn } from './unopened.js';
 
 const HELLO_TIMEOUT_MS = 3000;
 
+interface Probe extends Cuttable {
+  giveUp(code: string): void;
+}
+
 export class Dialer {
   readonly #gate: Gate;
   readonly #bandwidth: Bandwidth;
   readonly #links = new Set<Link>();
+  readonly #probes = new Set<Probe>();
 
   /** The records of streams' ends that are being written. */
   readonly #endings = new Set<Promise<void>>();
@@ -30,12 +37,13 @@ export class Dialer {
   }
 
   /** Dials the address and port that the permit was given for. */
-  dial(permit: Permit, timeoutMs: number): Promise<Link | Failure> {
+  dial(permit: Permit, timeoutMs: number, mayBeScan = false): Promise<Link | Failure> {
     const { target, answer } = permit.request;
     const address = target.address ?? answer?.address;
     const { port } = target;
     if (!address || port === null) throw new Error('a permit to connect names no address or port');
     const { via } = this.#gate.state.caller;
+    if (mayBeScan && !via) return this.#probe(permit, address, port, timeoutMs);
     const first = via ? { host: via.host, port: via.port } : { host: address.text, port };
     const socket = connect({ ...first, noDelay: true, allowHalfOpen: true });
     const link = this.#linkFor(socket, permit);
@@ -67,10 +75,53 @@ export class Dialer {
     });
   }
 
-  /** Takes on a connection that the target has made. */
-  adopt(socket: Socket, permit: Permit): Link {
+  /** The same, with no `Link` until the target has accepted. */
+  #probe(
+    permit: Permit,
+    address: Address,
+    port: number,
+    timeoutMs: number,
+  ): Promise<Link | Failure> {
+    const gate = this.#gate;
+    const { state } = gate;
+    const { host } = permit.request.target;
+    const began = performance.now();
+    const failure = (code: string): Failure => {
+      gate.release(permit);
+      return failureOf(code, `${host}:${port}`);
+    };
+    return new Promise((resolve) => {
+      const giveUp = beginHandshake(address.hex, port, (outcome) => {
+        clearTimeout(timer);
+        this.#probes.delete(probe);
+        state.cuttables.delete(probe);
+        resolve(
+          typeof outcome === 'string' ? failure(outcome) : this.adopt(outcome, permit, began),
+        );
+      });
+      if (typeof giveUp === 'string') return resolve(failure(giveUp));
+      const timer = setTimeout(giveUp, timeoutMs, 'ETIMEDOUT');
+      const probe: Probe = {
+        kind: 'connection',
+        giveUp,
+        cutIfRefused() {
+          const refusal = state.lapsed(permit);
+          if (!refusal) return;
+          giveUp('');
+          const { reason, message } = refusal;
+          state.events.emit('cut', host, message);
+          void state.record({ type: 'cut', host, port, reason, message });
+        },
+      };
+      this.#probes.add(probe);
+      state.cuttables.add(probe);
+    });
+  }
+
+  /** Takes on a connection that has been made already. */
+  adopt(socket: Socket, permit: Permit, began = performance.now()): Link {
     const link = this.#linkFor(socket, permit);
-    link.dialMs = performance.now() - link.began;
+    link.dialMs = performance.now() - began;
     if (link.needsThrottle) link.socket = this.#bandwidth.throttle(socket);
     return link;
   }
@@ -100,6 +151,7 @@ export class Dialer {
 
   /** Closes them at once, and resolves when the end of each unopened stream is on record. */
   async closeAll(): Promise<void> {
+    for (const probe of this.#probes) probe.giveUp('');
     for (const link of this.#links) {
       this.#end(link);
       link.socket.destroy();
@@ -111,7 +163,7 @@ export class Dialer {
   async drained(limitMs: number): Promise<void> {
     for (
       const end = performance.now() + limitMs;
-      this.#links.size > 0 && performance.now() < end;
+      this.#links.size + this.#probes.size > 0 && performance.now() < end;
     ) {
       await new Promise((resolve) => setTimeout(resolve, 2));
     }

@@ -39,6 +39,8 @@ const unresolved = (host: string, error = 'it has no address'): string =>
 
 export interface ConnectOptions extends AdmitOptions {
   readonly timeoutMs?: number | undefined;
+  /** It is one of many, most of which will fail. On Linux alone, they are dialled more cheaply. */
+  readonly mayBeScan?: boolean | undefined;
 }
 
 export interface FlowOptions {
@@ -303,7 +305,7 @@ export class Network {
       return lapsed ?? { failed: 'unreachable', message: 'The run ended before this was dialled.' };
     }
     const timeoutMs = othersLeft ? FALLBACK_TIMEOUT_MS : (options.timeoutMs ?? DIAL_TIMEOUT_MS);
-    const dial = this.#dialer.dial(permit, timeoutMs);
+    const dial = this.#dialer.dial(permit, timeoutMs, options.mayBeScan);
     const failure = dial.then((outcome) => ('failed' in outcome ? outcome : null));
     events.emit('dial', { permit, failure, othersLeft });
     const failed = await failure;

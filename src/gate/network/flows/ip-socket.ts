@@ -2,7 +2,7 @@
 // The structures are laid out as on x86-64 and ARM64, which are what the sandbox runs on.
 import { closeSync } from 'node:fs';
 import { getSystemErrorName } from 'node:util';
-import { cFunction, errno, pointerTo } from '../../../base/native.js';
+import { cFunction, errno, pointerTo, socketAddress } from '../../../base/native.js';
 import type { Address } from '../../../policy/scope/address.js';
 
 const socket = cFunction('int socket(int, int, int)');
@@ -63,10 +63,7 @@ export class IpSocket {
    * `onError` is given those, and the call is made again.
    */
   send(data: Buffer, to: Address, port: number, onError: (error: Message) => void): string | null {
-    const name = Buffer.alloc(this.v6 ? 28 : 16);
-    name.writeUInt16LE((this.v6 ? V6 : V4).family);
-    name.writeUInt16BE(port, 2);
-    name.write(to.hex, this.v6 ? 8 : 4, 'hex');
+    const name = socketAddress(to.hex, port);
     const earlier: Message[] = [];
     let code: string | null = null;
     for (let known = -1; known < earlier.length; ) {
