@@ -11,7 +11,7 @@ const ROUNDS = Number(process.env.ROUNDS ?? 3);
 const SIZES = [10_000, 100_000];
 const HOST = 'app.lab.test';
 
-/** As a fuzzer would make them: no two have one path. */
+/** The dearest kind to list: no two have one path, and each capture is sealed alone. */
 function appendRequest(tx, keys, roe, at) {
   const path = `/shop/page-${at}.html`;
   const scope_ref = `${HOST}::probe::${tx.time}`;

@@ -77,6 +77,7 @@ export async function removeIdentity(ledger: Ledger, name: string): Promise<bool
       tx.append({ type: 'destruction', cause: 'asked', why, count: 1, items: [identity.index] });
     return true;
   };
+  await ledger.separate([identity.index]);
   const destroyed = await ledger.write(remove);
   await ledger.scrub();
   return destroyed;

@@ -3,18 +3,29 @@ import type { LedgerEvent } from '../records/events.js';
 import { classAtBirth } from '../records/retention.js';
 import type { Change } from './store.js';
 
+/** The items that a record classes or destroys one by one. */
+export function itemsNamedBy(event: LedgerEvent): readonly number[] {
+  if (event.type === 'classification') return [event.item];
+  return (event.type === 'destruction' && event.items) || [];
+}
+
 export class Disposal {
   readonly #locked: readonly string[];
+  readonly #separate: ReadonlySet<number>;
   readonly #classes = new Map<number, string>();
   readonly #items: number[] = [];
   readonly #wholeClasses: string[] = [];
 
-  constructor(locked: readonly string[]) {
+  /** `separate` has the items that are known to be in no pack. */
+  constructor(locked: readonly string[], separate: ReadonlySet<number>) {
     this.#locked = locked;
+    this.#separate = separate;
   }
 
   /** Does what a record says, so that the record and the deed are one commit. */
   follow(event: LedgerEvent): void {
+    for (const item of itemsNamedBy(event))
+      if (!this.#separate.has(item)) throw new Error(`item ${item} may still be in a pack`);
     if (event.type === 'classification') this.#classes.set(event.item, event.class);
     if (event.type !== 'destruction') return;
     if (event.class) this.#wholeClasses.push(event.class);

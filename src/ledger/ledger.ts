@@ -13,12 +13,13 @@ import {
 import { leafOf } from '../records/leaf.js';
 import { Frontier } from '../records/merkle.js';
 import { overdueAt, type Perishable, type Retention, retentionOf } from '../records/retention.js';
-import { Disposal } from './disposal.js';
+import { Disposal, itemsNamedBy } from './disposal.js';
 import { FENCE, refuseIfFenced } from './fence.js';
 import { LedgerKeys } from './keys.js';
 import { openStore } from './location.js';
+import { ItemOpener, SEPARATED, sealInPacks, type Unsealed } from './packs.js';
 import { LedgerReader } from './reader.js';
-import { seal, unseal } from './seal.js';
+import { seal } from './seal.js';
 import {
   ITEM_PAGE,
   type Item,
@@ -64,6 +65,8 @@ export interface WriteOptions {
   readonly byClock?: boolean | undefined;
   /** Counts the items of each class, for `Transaction.census`. */
   readonly census?: boolean | undefined;
+  /** For `separate`. */
+  readonly resealed?: readonly Item[] | undefined;
   /** Saves a server's round trip, but rejects with `Overtaken` if another process has written first. */
   readonly guess?: boolean | undefined;
 }
@@ -97,6 +100,8 @@ export class Ledger extends LedgerReader {
   /** The time of the last record that this process knows of. */
   latest = 0;
   readonly watchers: Watcher[] = [];
+  readonly #opener: ItemOpener;
+  readonly #separate = new Set<number>();
   readonly #operator = operatorName();
   readonly #machine = machineName();
   /** Every control record before this index is in `control`. */
@@ -112,6 +117,7 @@ export class Ledger extends LedgerReader {
   private constructor(store: Store, keys: LedgerKeys) {
     super(store);
     this.keys = keys;
+    this.#opener = new ItemOpener(store, keys.vault);
   }
 
   /** Opens the ledger in an engagement's private folder, and starts one if there is none. */
@@ -214,12 +220,13 @@ export class Ledger extends LedgerReader {
       const records: Committed[] = [];
       const changed = new Map<string, string>();
       const items: Item[] = [];
+      const captures: Unsealed[] = [];
       const now = options.byClock && !tampering ? clock : Math.max(clock, head.time);
       this.latest = head.time;
       const time = new Date(now).toISOString();
       let last = head.last;
       let declared: Set<string> | undefined;
-      const disposal = new Disposal(this.locked);
+      const disposal = new Disposal(this.locked, this.#separate);
       // No getter: V8 puts one in its old space, from where it keeps all these records alive.
       const tx: Transaction & { next: number } = {
         now,
@@ -250,7 +257,8 @@ export class Ledger extends LedgerReader {
           rows.push({ index, leaf, control: isControl(event), filed: filedAs(event) });
           disposal.follow(event);
           if (attachment && disposal.keeps(event, index)) {
-            items.push(seal(this.keys.vault, index, attachment));
+            if (event.type === 'capture') captures.push({ index, content: attachment });
+            else items.push(seal(this.keys.vault, index, attachment));
           }
           return index;
         },
@@ -259,6 +267,8 @@ export class Ledger extends LedgerReader {
       if (tampering === undefined) result = work(tx);
       else for (const event of tamperingEvents(tampering, tx.next, this.control)) tx.append(event);
       const { classes, destroy } = disposal.change;
+      for (const item of sealInPacks(this.keys.vault, captures)) items.push(item);
+      const { resealed } = options;
       const { size } = tree;
       const overdue = rows.length > 0 && performance.now() - this.#signedAt >= CHECKPOINT_EVERY_MS;
       const weighty = rows.some((row) => row.control) || destroy !== undefined;
@@ -276,7 +286,7 @@ export class Ledger extends LedgerReader {
         for (const watcher of this.watchers) watcher.committed(records);
       };
       const next = { size, frontier: tree.pack(), last, time: now };
-      return { rows, head: next, checkpoint, meters: changed, items, classes, destroy };
+      return { rows, head: next, checkpoint, meters: changed, items, resealed, classes, destroy };
     });
     committed();
     // `work` runs after the stop, which it must see.
@@ -300,8 +310,21 @@ export class Ledger extends LedgerReader {
   }
 
   /** Appends one event, and gives its index. */
-  record(event: LedgerEvent): Promise<number> {
+  async record(event: LedgerEvent): Promise<number> {
+    const named = itemsNamedBy(event);
+    if (named.length > 0) await this.separate(named);
     return this.write((tx) => tx.append(event));
+  }
+
+  /** Takes these items' packs apart. It must precede a write that classes or destroys them one by one. */
+  async separate(indexes: readonly number[]): Promise<void> {
+    for (const index of indexes) {
+      const item = await this.store.item(index);
+      const resealed = item ? await this.#opener.separated(item) : [];
+      if (resealed.length > 0)
+        await this.write((tx) => tx.setMeter(SEPARATED, String(index)), { resealed });
+      this.#separate.add(index);
+    }
   }
 
   /** What was attached to a record. Null if nothing was, or it is destroyed or locked. */
@@ -310,7 +333,7 @@ export class Ledger extends LedgerReader {
     if (!item) return null;
     const due: readonly (string | null)[] = this.locked;
     if (due.length > 0 && due.includes(await this.store.classOf(index))) return null;
-    return unseal(this.keys.vault, item);
+    return this.#opener.open(item);
   }
 
   /** What `read` makes of each `attachment` of these records, read in pages. Damaged ones are left out. */
@@ -325,8 +348,8 @@ export class Ledger extends LedgerReader {
       const due: readonly string[] = this.locked;
       for (const item of page) {
         try {
-          if (!due.includes(item.class))
-            found.set(item.index, read(unseal(this.keys.vault, item), item.index));
+          const bytes = due.includes(item.class) ? null : await this.#opener.open(item);
+          if (bytes) found.set(item.index, read(bytes, item.index));
         } catch {
           // Whoever asks for it alone is told.
         }

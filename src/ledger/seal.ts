@@ -5,7 +5,7 @@ import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:
 import type { Item } from './store.js';
 
 const CIPHER = 'aes-256-gcm';
-const SEED_BYTES = 32;
+export const SEED_BYTES = 32;
 const TAG_BYTES = 16;
 /** Each key encrypts once, so one nonce serves. */
 const NONCE = Buffer.alloc(12);
@@ -14,18 +14,13 @@ const NONCE = Buffer.alloc(12);
 const keyOf = (vaultKey: Buffer, index: number, seed: Buffer): Buffer =>
   createHmac('sha256', vaultKey).update(seed).update(String(index)).digest();
 
-/** Seeds are drawn many at a time, since each call for randomness costs as much as the sealing. */
-let seeds = Buffer.alloc(0);
-
-function nextSeed(): Buffer {
-  if (seeds.length === 0) seeds = randomBytes(128 * SEED_BYTES);
-  const seed = seeds.subarray(0, SEED_BYTES);
-  seeds = seeds.subarray(SEED_BYTES);
-  return seed;
-}
-
-export function seal(vaultKey: Buffer, index: number, content: Buffer): Item {
-  const seed = nextSeed();
+export function seal(
+  vaultKey: Buffer,
+  index: number,
+  content: Buffer,
+  seedBytes = SEED_BYTES,
+): Item {
+  const seed = randomBytes(seedBytes);
   const cipher = createCipheriv(CIPHER, keyOf(vaultKey, index, seed), NONCE);
   const sealed = Buffer.concat([cipher.update(content), cipher.final(), cipher.getAuthTag()]);
   return { index, seed, sealed };

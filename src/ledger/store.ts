@@ -97,6 +97,8 @@ export interface Change {
   /** An empty value deletes the meter. */
   readonly meters?: ReadonlyMap<string, string> | undefined;
   readonly items?: readonly Item[] | undefined;
+  /** These take the place of the items with their indexes. One that does not exist is passed over. */
+  readonly resealed?: readonly Item[] | undefined;
   /** New classes for items, old or new. One that does not exist is passed over. */
   readonly classes?: ReadonlyMap<number, string> | undefined;
   /** These items, and all of these classes, are removed before the rest of the change is made. */
@@ -107,7 +109,7 @@ export interface Change {
 
 export const onlyMeters = (change: Change): boolean =>
   !(change.rows.length || change.checkpoint || change.checkpoints?.length) &&
-  !(change.items?.length || change.classes?.size || change.destroy);
+  !(change.items?.length || change.resealed?.length || change.classes?.size || change.destroy);
 
 export interface RowQuery {
   /** The first index wanted: the lowest, or with `backwards` the highest. */

@@ -80,6 +80,16 @@ export function storeContract(fresh) {
     expect([await store.item(0), await store.item(1)]).toEqual([null, item]);
   });
 
+  test('reseals an item in its class, and brings back none that is gone', async () => {
+    const store = await (await fresh())();
+    const item = { index: 1, seed: Buffer.of(0, 1), sealed: Buffer.alloc(0) };
+    await append(store, 2, { items: [item], classes: new Map([[1, 'public']]) });
+    expect(await store.item(1)).toEqual(item);
+    const resealed = [0, 1].map((index) => ({ index, seed: Buffer.of(7), sealed: Buffer.of(8) }));
+    await append(store, 0, { resealed });
+    expect(await store.items(-1)).toEqual([{ ...resealed[1], class: 'public' }]);
+  });
+
   test('gives the items that are asked for, in order', async () => {
     const store = await (await fresh())();
     const items = [0, 1, 2, 4].map((index) => ({

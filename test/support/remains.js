@@ -13,8 +13,12 @@ export function foundIn(folder, needles) {
   return needles.filter((needle) => files.some((bytes) => bytes.includes(needle)));
 }
 
-/** The seed of each of these items, and the start and end of its ciphertext. */
+/** The seed of each of these items or of its pack, and the start and end of its ciphertext. */
 export async function tracesOf(store, ids) {
-  const items = await Promise.all(ids.map((id) => store.item(id)));
+  const holderOf = async (id) => {
+    const item = await store.item(id);
+    return item.sealed.length > 0 ? item : store.item(id - item.seed.readUInt16BE());
+  };
+  const items = await Promise.all(ids.map(holderOf));
   return items.flatMap(({ seed, sealed }) => [seed, sealed.subarray(0, 12), sealed.subarray(-12)]);
 }

@@ -23,6 +23,7 @@ export async function destroyItems(
     }
     if (await ledger.classOf(id)) items.push(id);
   }
+  await ledger.separate(items);
   await ledger.write((tx) => {
     const { hold } = ledger.retention;
     if (hold) {

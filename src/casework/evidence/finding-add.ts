@@ -136,6 +136,7 @@ export async function addFinding(
     );
   const marks = await readMarks(ledger, input.marks ?? [], items);
   const cited = input.source ? [] : restrictedPictures(items);
+  await ledger.separate(cited);
   const untied = { record: null, scope_ref: null, hosts: [] };
 
   const { told, ...filed } = await reviseFindings(engagement, ledger, (book) => {
@@ -201,6 +202,7 @@ export async function editFinding(
   }
   const marks = edit.marks && { marks: await readMarks(ledger, edit.marks, items) };
   const cited = edit.source ? [] : restrictedPictures(added);
+  await ledger.separate(cited);
 
   const { told, ...edited } = await reviseFindings(engagement, ledger, (book) => {
     const old = book.get(id);

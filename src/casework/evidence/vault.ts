@@ -84,6 +84,7 @@ export class Vault {
 
   async classify(id: number, to: EvidenceClass): Promise<void> {
     const event = { type: 'classification', item: id, class: to } as const;
+    await this.ledger.separate([id]);
     await this.ledger.write((tx) => {
       this.#requireLiving(this.classOf(id));
       this.#requireLiving(to);

@@ -81,6 +81,12 @@ const packHead = ({ size, frontier, last, time }: Head): PackedSnapshot['head'] 
   time,
 ];
 
+const packItem = ({ index, seed, sealed }: Item): unknown[] => [
+  index,
+  seed.toString('base64'),
+  sealed.toString('base64'),
+];
+
 function pack({
   rows,
   head,
@@ -88,6 +94,7 @@ function pack({
   checkpoints,
   meters,
   items,
+  resealed,
   classes,
   destroy,
   rejectFrom,
@@ -102,11 +109,8 @@ function pack({
     checkpoint,
     checkpoints,
     meters: listed(meters),
-    items: listed(items)?.map(({ index, seed, sealed }) => [
-      index,
-      seed.toString('base64'),
-      sealed.toString('base64'),
-    ]),
+    items: listed(items)?.map(packItem),
+    resealed: listed(resealed)?.map(packItem),
     classes: listed(classes),
     destroy,
     rejectFrom,

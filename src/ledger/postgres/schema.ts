@@ -181,6 +181,11 @@ export const FUNCTIONS = `
         SELECT mine, (entry->>0)::bigint, decode(entry->>1, 'base64'), decode(entry->>2, 'base64')
         FROM jsonb_array_elements(change->'items') entry;
     END IF;
+    IF change ? 'resealed' THEN
+      UPDATE remit.items SET seed = decode(entry->>1, 'base64'), sealed = decode(entry->>2, 'base64')
+        FROM jsonb_array_elements(change->'resealed') entry
+        WHERE ledger = mine AND idx = (entry->>0)::bigint;
+    END IF;
     IF change ? 'classes' THEN
       UPDATE remit.items SET class = entry->>1 FROM jsonb_array_elements(change->'classes') entry
         WHERE ledger = mine AND idx = (entry->>0)::bigint;

@@ -1,13 +1,11 @@
 // The vault's tables in SQLite, and how their bytes are made to go.
-import type Database from 'better-sqlite3';
 import { type Change, type ClassedItem, ITEM_PAGE, UNCLASSIFIED } from '../store.js';
+import { insertAll, type Sql } from './sql.js';
 
 /** An item with no row in `classes` is unclassified, so that capture pays for no index. */
 export const ITEMS_SCHEMA = `
   CREATE TABLE classes (idx INTEGER PRIMARY KEY, class TEXT NOT NULL);
   CREATE TABLE residue (size INTEGER PRIMARY KEY);`;
-
-export type Sql = (text: string) => Database.Statement;
 
 const CLASS = `coalesce((SELECT class FROM classes WHERE classes.idx = items.idx), '${UNCLASSIFIED}')`;
 
@@ -37,15 +35,18 @@ export function censusOf(sql: Sql): Map<string, number> {
   return rest > 0 ? census.set(UNCLASSIFIED, rest) : census;
 }
 
-export function applyItems(sql: Sql, { destroy, items, classes, head }: Change): void {
+export function applyItems(sql: Sql, { destroy, items, resealed, classes, head }: Change): void {
   if (destroy) {
     for (const index of destroy.items) sql('DELETE FROM items WHERE idx = ?').run(index);
     for (const name of destroy.classes) sql(`DELETE FROM items WHERE ${CLASS} = ?`).run(name);
     sql('DELETE FROM classes WHERE NOT EXISTS (SELECT 1 FROM items WHERE idx = classes.idx)').run();
     sql('INSERT OR IGNORE INTO residue VALUES (?)').run(head.size);
   }
-  for (const { index, seed, sealed } of items ?? []) {
-    sql('INSERT INTO items VALUES (?, ?, ?)').run(index, seed, sealed);
+  const values: unknown[] = [];
+  for (const { index, seed, sealed } of items ?? []) values.push(index, seed, sealed);
+  insertAll(sql, 'items', 3, values);
+  for (const { index, seed, sealed } of resealed ?? []) {
+    sql('UPDATE items SET seed = ?, sealed = ? WHERE idx = ?').run(seed, sealed, index);
   }
   for (const [index, name] of classes ?? []) {
     if (name === UNCLASSIFIED) sql('DELETE FROM classes WHERE idx = ?').run(index);

@@ -1,7 +1,7 @@
 // The table of records in SQLite.
 import { isRefusal, type Row, type RowQuery, refusalWhere } from '../store.js';
-import type { Sql } from './items.js';
 import { LONGEST_PATCHED, patched, patchOf } from './patch.js';
+import { insertAll, type Sql } from './sql.js';
 
 const REFUSAL = refusalWhere('instr');
 
@@ -36,11 +36,11 @@ export class RecordTable {
       ${filed === undefined ? '' : 'AND filed = ?'} ${refused ? `AND ${REFUSAL}` : ''}
       ORDER BY idx ${backwards ? 'DESC' : 'ASC'} LIMIT CAST(? AS INTEGER)`;
     const values = filed === undefined ? [from, limit] : [from, filed, limit];
-    const baseAt = this.#bases();
+    const bases = new Map<number, string>();
     return (this.#sql(query).raw().all(values) as Stored[]).map(
       ([index, leaf, control, filed, back]) => ({
         index,
-        leaf: back === null ? leaf : patched(baseAt(index - back), leaf),
+        leaf: back === null ? leaf : patched(this.#baseAt(index - back, bases), leaf),
         control: control === 1,
         filed,
       }),
@@ -48,28 +48,27 @@ export class RecordTable {
   }
 
   append(rows: readonly Row[]): void {
-    const insert = this.#sql('INSERT INTO records VALUES (?, ?, ?, ?, ?)');
-    const baseAt = this.#bases();
+    const values: unknown[] = [];
+    const bases = new Map<number, string>();
     for (const { index, leaf, control, filed } of rows) {
       // What an index finds is stored whole.
       const traffic =
         !control && filed === null && leaf.length <= LONGEST_PATCHED && !isRefusal(leaf);
       const back = index - ((traffic && this.#lastWhole.get(leaf.length)) || index);
-      const base = back > 0 && back <= MAX_BACK ? baseAt(index - back) : null;
+      const base = back > 0 && back <= MAX_BACK ? this.#baseAt(index - back, bases) : null;
       const patch = base?.length === leaf.length ? patchOf(base, leaf) : null;
-      insert.run(index, patch ?? leaf, control ? 1 : 0, filed, patch === null ? null : back);
-      if (traffic && patch === null) this.#lastWhole.set(leaf.length, index);
+      values.push(index, patch ?? leaf, control ? 1 : 0, filed, patch === null ? null : back);
+      if (!traffic || patch !== null) continue;
+      this.#lastWhole.set(leaf.length, index);
+      bases.set(index, leaf);
     }
+    insertAll(this.#sql, 'records', 5, values);
   }
 
-  /** Reads each whole record once. One that is missing is empty. */
-  #bases(): (index: number) => string {
+  /** Empty if it is missing, or is not stored whole. */
+  #baseAt(index: number, known: Map<number, string>): string {
     const query = 'SELECT CAST(leaf AS TEXT) FROM records WHERE idx = ? AND back IS NULL';
-    const known = new Map<number, string>();
-    return (index) => {
-      const leaf = known.get(index) ?? (this.#sql(query).pluck().get(index) as string | undefined);
-      known.set(index, leaf ?? '');
-      return leaf ?? '';
-    };
+    if (!known.has(index)) known.set(index, String(this.#sql(query).pluck().get(index) ?? ''));
+    return known.get(index) as string;
   }
 }

@@ -8,6 +8,7 @@ import { replaceFile } from '../../base/replace-file.js';
 import type { Ledger } from '../ledger.js';
 import { hasLedger, readPointer } from '../location.js';
 import { withLedger } from '../open.js';
+import { SEPARATED } from '../packs.js';
 import { verifyLedger } from '../verify-store.js';
 import { type Entry, writeArchive } from './archive.js';
 import { ownFilesIn } from './own-files.js';
@@ -125,8 +126,10 @@ export async function backUp(
         skipped: [],
       };
       try {
+        const separated = await ledger.meter(SEPARATED);
         await writeArchive(draft, entriesOf(engagement, ledger, made), passphrase);
         if (await unsettled(ledger, made.records)) continue;
+        if ((await ledger.meter(SEPARATED)) !== separated) continue;
         replaceFile(draft, file);
         syncFolder(dirname(file));
         return made;

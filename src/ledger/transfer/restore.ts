@@ -64,6 +64,7 @@ async function settle(stage: Engagement, backup: Unpacked, copies: readonly Copy
     .find((record) => record?.type === 'hold');
   const ledger = await Ledger.open(stage.private);
   try {
+    await ledger.separate(items);
     await ledger.write((tx) => {
       tx.append({ type: 'stop', why: `restored from a backup of ${backup.time}` });
       const why = 'destroyed after the backup was made';

@@ -5,7 +5,7 @@ import type { Engagement } from '../../base/engagement.js';
 import { codeOf, InputError, messageOf } from '../../base/errors.js';
 import { LedgerKeys } from '../keys.js';
 import { sqlitePath } from '../location.js';
-import { unseal } from '../seal.js';
+import { ItemOpener } from '../packs.js';
 import { SqliteStore } from '../sqlite/store.js';
 import type { Head, Store } from '../store.js';
 import { verifyLedger } from '../verify-store.js';
@@ -51,9 +51,10 @@ async function fill(
   const { signer, vault } = new LedgerKeys(join(stage.private, 'keys'), false);
   if (signer.verifierKey !== key) throw damaged(path, "its key is not its ledger's");
   const classes = new Map<number, string>();
+  const opener = new ItemOpener(store, vault);
   for await (const page of itemPages(store, records)) {
     for (const item of page) {
-      unseal(vault, item);
+      await opener.open(item);
       classes.set(item.index, item.class);
     }
   }

@@ -234,6 +234,44 @@ test('what a later ledger shows destroyed stays gone, and otherwise the restore 
   expect(meters).toEqual([['spent', '7']]);
 });
 
+const addCaptures = (at, words) =>
+  withLedger(at, (ledger) => {
+    const event = { type: 'capture', kind: 'http', of: 0, digest: '' };
+    return ledger.write((tx) => words.map((word) => tx.append(event, Buffer.from(word))));
+  });
+const wordsIn = (at, ids) =>
+  withLedger(at, async (ledger) => [...(await ledger.attachments(ids, String)).values()]);
+
+test('captures that were sealed together are moved, restored and destroyed one by one', async () => {
+  const [at] = await bare();
+  const ids = await addCaptures(at, ['one', 'two', 'three']);
+  const file = await backupOf(at);
+  await moveStore(at, postgres.url());
+  expect(await wordsIn(at, ids)).toEqual(['one', 'two', 'three']);
+  await record(at, { type: 'destruction', cause: 'asked', count: 1, items: [ids[0]] });
+  expect(await wordsIn(at, ids)).toEqual(['two', 'three']);
+  await moveStore(at, 'sqlite');
+  const again = fresh();
+  expect(await restore(file, again)).toMatchObject({ destroyed: 1 });
+  expect(await wordsIn(again, ids)).toEqual(['two', 'three']);
+});
+
+test('a backup starts again if a pack is taken apart between two of its pages', async () => {
+  const [at] = await bare();
+  const ids = await addCaptures(at, Array(600).fill('word'));
+  const { items } = SqliteStore.prototype;
+  vi.spyOn(SqliteStore.prototype, 'items').mockImplementation(async function (above) {
+    if (above > 0) await withLedger(at, (ledger) => ledger.separate([ids[0]]));
+    return items.call(this, above);
+  });
+  onTestFinished(() => vi.restoreAllMocks());
+  const file = await backupOf(at);
+  vi.restoreAllMocks();
+  const again = fresh();
+  await restore(file, again);
+  expect((await contents(again)).items).toEqual((await contents(at)).items);
+});
+
 test('what has fallen due since the backup comes back locked', async () => {
   const [at, ids] = await bare();
   const retention = {
