@@ -4,7 +4,7 @@ import { methodOf } from './evaluate-call.js';
 import { sourceOf } from './libraries.js';
 import type { Linked } from './linked.js';
 import { requestsOf, type Sighting } from './requests.js';
-import { isFunction, keyOf, type Node, type Unit, within } from './syntax.js';
+import { bindingOf, isFunction, keyOf, type Node, type Unit, within } from './syntax.js';
 import { crossed, HOLE, resolved } from './values.js';
 
 /** The last `require.p =` that can be worked out. Failing that, it is relative to the script's own URL. */
@@ -13,7 +13,7 @@ function publicPaths(linked: Linked, unit: Unit, require: Node): string[] {
   const own = unit.writes.find((each) => sets(each) && each.left.object.name === require.name);
   const later = linked.units.flatMap(({ writes }) =>
     writes.filter(
-      (each) => each !== own && sets(each) && linked.webpack.isRequire(each.left.object),
+      (each) => each !== own && sets(each) && linked.webpack.isShared(each.left.object),
     ),
   );
   for (const write of [...later.reverse(), ...(own ? [own] : [])]) {
@@ -26,8 +26,13 @@ function publicPaths(linked: Linked, unit: Unit, require: Node): string[] {
 
 /** webpack names its chunks in `require.u = (id) => …`, below `require.p`. */
 function webpackChunks(linked: Linked, unit: Unit, read: Set<Node>): string[] {
-  return unit.writes.flatMap(({ left, right }) => {
-    if (keyOf(left) !== 'u' || !isFunction(right) || !sourceOf(right).includes('.js')) return [];
+  return unit.writes.flatMap((write) => {
+    // Before webpack 5, it is `script.src = name(id)`, with the public path in the name.
+    const older = keyOf(write.left) === 'src' && write.right.callee;
+    const origin = older ? bindingOf(older)?.origins[0] : undefined;
+    const right = origin?.from === 'value' ? origin.node : older || write.right;
+    if (!older && keyOf(write.left) !== 'u') return [];
+    if (!isFunction(right) || !sourceOf(right).includes('.js')) return [];
     const listed = within(right)
       .filter(({ type }) => type === 'Property')
       .map(keyOf);
@@ -38,7 +43,15 @@ function webpackChunks(linked: Linked, unit: Unit, read: Set<Node>): string[] {
         .filter((call) => methodOf(call) === 'e' && linked.webpack.isRequire(call.callee.object))
         .map((call) => call.arguments[0]?.value),
     );
-    const prefixes = publicPaths(linked, unit, left.object);
+    const prefixes = older ? [''] : publicPaths(linked, unit, write.left.object);
+    const [root = ''] = older
+      ? publicPaths(
+          linked,
+          unit,
+          within(right).find((each) => keyOf(each) === 'p')?.object ?? right,
+        )
+      : [];
+    const placed = (name: string): string => (name.startsWith(HOLE) ? root + name.slice(1) : name);
     return [...new Set([...listed, ...asked])].flatMap((id) => {
       if (id === undefined) return [];
       const at = new Evaluation(linked, new Map([[right, { argument: () => [String(id)] }]]));
@@ -46,7 +59,9 @@ function webpackChunks(linked: Linked, unit: Unit, read: Set<Node>): string[] {
       for (const node of at.met) read.add(node);
       return crossed(
         prefixes,
-        names.filter((name) => /\.js(?:\?|$)/.test(name)),
+        names
+          .filter((name) => /\.js(?:\?|$)/.test(name))
+          .map((name) => (older ? placed(name) : name)),
       );
     });
   });

@@ -107,7 +107,7 @@ function required(at: Evaluator, node: Node, frames: Frames): Values | undefined
   if (methodOf(node) === 'n' && webpack.isRequire(node.callee.object))
     return at.of(first, frames).map((exports) => ({ is: 'loader', exports }));
   if (first?.type !== 'Literal' || !webpack.isRequire(node.callee)) return undefined;
-  const module = webpack.modules.get(String(first.value));
+  const module = webpack.modulesOf(node.callee)?.get(String(first.value));
   if (!module) return UNKNOWN;
   const whole = webpack.whole(module);
   const library = (whole || module.params.length < 3) && libraryWrapped(module);

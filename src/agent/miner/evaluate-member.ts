@@ -2,7 +2,7 @@
 import { basesOf } from './clients.js';
 import { reached } from './conditions.js';
 import type { Evaluator } from './evaluator.js';
-import { byName } from './injection.js';
+import { byName, isEnum } from './injection.js';
 import { clientOf, libraryNamed } from './libraries.js';
 import { LIMITS } from './limits.js';
 import { append, WINDOW } from './linked.js';
@@ -119,11 +119,19 @@ function declared(at: Evaluator, holder: Written, name: string): Values {
   return lastOf(partsNamed(node, name).map((each) => () => read(each)));
 }
 
+/** A bundler leaves every method of a class in, also a setter that nothing calls. */
+const isUncalled = ({ linked }: Evaluator, method: Node | undefined): boolean =>
+  method?.parent.kind === 'method' &&
+  !/^ng[A-Z]|^component[A-Z]|Callback$/.test(keyOf(method.parent) ?? '') &&
+  !linked.units.some(({ keys }) => keys.has(keyOf(method.parent)));
+
 function assigned(at: Evaluator, { node, frames }: Written, name: string): Values {
   const written = at.linked.changes.get(node)?.get(name) ?? [];
   if (written.length > LIMITS.alternatives) return UNKNOWN;
   return written.flatMap((right) =>
-    written.length > 1 && reached(at, right, frames) === false ? [] : at.of(right, frames),
+    written.length > 1 && (isUncalled(at, right.owner) || reached(at, right, frames) === false)
+      ? []
+      : at.of(right, frames),
   );
 }
 
@@ -150,6 +158,8 @@ export function member(at: Evaluator, value: Value, name: string): Values {
       return globalMember(at, value.name, name);
     case 'client':
       if (name === 'defaults') return ofData({ baseURL: basesOf(at, value)[0] });
+      if (/^(?:get|post|put|patch|delete|head|\ue000)$/.test(name) && !value.method)
+        return [{ ...value, method: name }];
       return /^(?:default|io|connect)$/.test(name) ? [value] : UNKNOWN;
     case 'loader':
       return name === 'a' ? [value.exports] : UNKNOWN;
@@ -181,7 +191,8 @@ export function member(at: Evaluator, value: Value, name: string): Values {
       const own = /^(?:ref|computed|store)$/.test(value.is) ? reactiveMember : declared;
       let values = either([...own(at, value, name), ...assigned(at, value, name)]);
       if (values.length === 0 && value.node.superClass) values = inherited(at, value, name);
-      if (values.length === 0 && value.is !== 'object') return byName(at, name);
+      if (values.length === 0 && (value.is !== 'object' || isEnum(at, name)))
+        return byName(at, name);
       const self = [value];
       return values.map((each) =>
         typeof each !== 'string' && each.is === 'function'

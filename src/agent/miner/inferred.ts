@@ -13,7 +13,7 @@ const PATH = /^\/?[a-z][\w.~:{}/\ue000-]*(?:\?\S*)?$/i;
 const URL_OPTION = /^(?:url|path|endpoint)$/;
 
 /** Only an API's root is known, as in `'/api' + path`, so the hole is no ID. */
-export const ROOT_ONLY = /\/(?:api|rest|v\d+)\/?\ue000$/;
+export const ROOT_ONLY = /^\ue000?[^\ue000]*\/(?:api|rest|v\d+)\/?\ue000(?:\?.*)?$/;
 /** As in `get`, `postJson` or `apiDelete`. */
 const VERB_IN_NAME =
   /(?:^\$?(get|post|put|patch|del(?:ete)?)|(Get|Post|Put|Patch|Delete|^[A-Z]+$))(?![a-z])/;
@@ -22,6 +22,8 @@ export interface Request {
   /** The client's call. */
   readonly call: Node;
   readonly site: string;
+  /** Some of its callers were not followed. */
+  readonly cut?: boolean;
   readonly sighting: Sighting;
   /** The URL below the likeliest base, where its own is unknown. */
   readonly inferred?: string | undefined;
@@ -93,7 +95,7 @@ function spareBases(linked: Linked, requests: readonly Request[]): string[] {
   const texts = [
     ...requests.map(({ sighting }) => sighting.text).filter((text) => ROOT_ONLY.test(text)),
     ...options.flatMap((node) => textsOf(briefly(linked, node))),
-  ].map((text) => text.replace(/\/?\ue000?$/, ''));
+  ].map((text) => text.replace(/\/?(?:\ue000(?:\?.*)?)?$/, ''));
   return [...new Set(texts)].filter((text) => text && !text.includes(HOLE));
 }
 

@@ -83,17 +83,32 @@ export const FEW = 3;
 /** Among what an evaluation met, says that it rests on a setting's first value. */
 export const GUESS = { type: 'Guess' } as Node;
 
+/** TypeScript writes an enum as `(function (names) { names.Users = '/users' })(Enum || (Enum = {}))`. */
+export const isEnum = ({ linked }: Evaluator, name: string): boolean =>
+  linked.fields
+    .get(name)
+    ?.every(
+      ({ value, parent, owner }) =>
+        typeof value === 'string' && parent.left && owner?.parent.arguments?.[0]?.operator === '||',
+    ) ?? false;
+
 /** The property of an unknown object, by what the scripts keep under that name. */
 export function byName(at: Evaluator, name: string): Values {
   const written = at.linked.fields.get(name);
-  if (!written || name.length < FEW || BUILT_IN.some((each) => name in each)) return UNKNOWN;
+  if (
+    !written ||
+    name.length < FEW ||
+    /^(?:default|connect)$/.test(name) ||
+    BUILT_IN.some((each) => name in each)
+  )
+    return UNKNOWN;
   const all = at.field(name, written);
   const texts = all.filter((each) => typeof each === 'string' && each !== HOLE);
   if (texts.length === 1 && SETTING.test(name)) {
     at.met.push(GUESS);
     return texts;
   }
-  if (written.length === 1 && isFunction(written[0] as Node)) return all;
+  if ((written.length === 1 && isFunction(written[0] as Node)) || isEnum(at, name)) return all;
   const rare = written.length <= FEW;
   const kinds = rare ? /^(?:client|instance|object|merged)$/ : /^client$/;
   const values = all.filter((each) => typeof each === 'object' && kinds.test(each.is));

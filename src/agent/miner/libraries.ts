@@ -48,7 +48,7 @@ export function libraryWrapped(node: Node): Library | undefined {
 
 /** In the code by which axios, ky, ofetch, jQuery, Angular, socket.io and Vite themselves send. */
 const TRANSPORT =
-  /ECONNABORTED|duplex|onRequestError|xhrFields|urlWithParams|requestsCount|isReactNative|createSocket\(|modulepreload/;
+  /ECONNABORTED|duplex|onRequestError|xhrFields|urlWithParams|requestsCount|perMessageDeflate|isReactNative|createSocket\(|modulepreload/;
 
 /** Whether a call is inside one of those, whose users are read instead. */
 export function isTransport(call: Node): boolean {

@@ -4,7 +4,7 @@ import { BASE_OPTION, basesOf } from './clients.js';
 import type { Evaluation } from './evaluate.js';
 import { methodOf } from './evaluate-call.js';
 import { sourceOf } from './libraries.js';
-import { bindingOf, keyOf, type Node } from './syntax.js';
+import { bindingOf, isFunction, keyOf, type Node } from './syntax.js';
 import {
   type Client,
   crossed,
@@ -57,7 +57,7 @@ const under = (base: string, path: string): string =>
 function ofClient(at: Evaluation, client: Client, name: string, call: Node): Mention[] {
   const { library } = client;
   const argument = (index: number): Values => at.argument(call, index);
-  const general = ['', 'default', 'request', 'ajax', 'raw', 'io', 'connect'].includes(name);
+  const general = ['', 'default', 'request', 'ajax', HOLE, 'raw', 'io', 'connect'].includes(name);
   const verb =
     library === 'jquery'
       ? (Object.hasOwn(JQUERY, name) && JQUERY[name]) || null
@@ -65,8 +65,12 @@ function ofClient(at: Evaluation, client: Client, name: string, call: Node): Men
   if (library === 'jquery' ? !verb && name !== 'ajax' : !verb && !general) return [];
   const first = argument(0);
   if (library === 'angular') {
-    const paths = textsOf(verb ? first : argument(1));
-    return mentions(crossed(basesOf(at, client), paths, under), verb ?? first, library);
+    const paths = textsOf(name === 'request' ? argument(1) : first);
+    return mentions(
+      crossed(basesOf(at, client), paths, under),
+      name === 'request' ? first : verb,
+      library,
+    );
   }
   const configured = first.some((each) => typeof each !== 'string' && each.is !== 'global');
   const hasBody = library === 'axios' && /^P/.test(verb ?? '');
@@ -95,7 +99,7 @@ function ofClient(at: Evaluation, client: Client, name: string, call: Node): Men
   const bases = own.length > 0 ? textsOf(own) : basesOf(at, client);
   // After the base, so that the callers who give the base are followed first.
   const paths = textsOf(configured ? at.property(first, 'url') : first);
-  return mentions(crossed(bases, paths, under), verb ?? stated, library);
+  return mentions(crossed(bases, paths, under), verb ?? (name === HOLE ? null : stated), library);
 }
 
 const namesOption = (options: Values, option: string): boolean =>
@@ -139,7 +143,8 @@ export function requestsOf(at: Evaluation, call: Node): Mention[] {
       (method === HOLE && /\.send\(|XMLHttp/.test(sourceOf(call.owner ?? call.unit.program)));
     if (xhr) return mentions(at.texts(second), verbOf(method), 'xhr');
   }
-  const selection = name === 'load' ? at.of(call.callee.object.callee) : [];
+  const selection =
+    name === 'load' && first && !isFunction(first) ? at.of(call.callee.object.callee) : [];
   if (
     selection.some(
       (each) => typeof each !== 'string' && each.is === 'client' && each.library === 'jquery',
@@ -158,7 +163,8 @@ export function requestsOf(at: Evaluation, call: Node): Mention[] {
   const callees = at.of(call.callee);
   const followed = callees.some((each) => typeof each === 'object' && each.is === 'function');
   return callees.flatMap((callee) => {
-    if (typeof callee !== 'string' && callee.is === 'client') return ofClient(at, callee, '', call);
+    if (typeof callee !== 'string' && callee.is === 'client')
+      return ofClient(at, callee, callee.method ?? '', call);
     if (typeof callee !== 'string' && callee.is !== 'global') return [];
     const known = typeof callee === 'string' ? [] : ofGlobal(at, callee.name, call);
     if (known.length > 0 || followed || !verbOf(name)) return known;

@@ -26,7 +26,7 @@ import {
 const MANY_CALLERS = 200;
 const SAMPLE = 16;
 /** At most a prefix such as `/api/v1/` is known, and the rest may come from a caller. */
-const VAGUE = /^(?:\w+:\/\/[^/]*)?(?:[^/]*\/){0,3}\ue000$/;
+const VAGUE = /^(?:\w+:\/\/[^/]*)?(?:[^/?]*\/){0,3}[\w.-]*\ue000(?:\?.*)?$/;
 /** Neither the base nor a path below the root is known. */
 const NOTHING = /^\ue000.*\/(?:api|rest|v\d+)[/?&\ue000]*$/;
 /** A socket has no method to look for. */
@@ -189,7 +189,7 @@ class Search {
     if (mentions.length === 0) return;
     if (
       below.length === 0 &&
-      mentions.every(({ text }) => !/\/[a-z]/i.test(text)) &&
+      mentions.every(({ text, via }) => via === 'WebSocket' || !/\/[a-z]/i.test(text)) &&
       isTransport(call)
     )
       return;
@@ -235,7 +235,6 @@ class Search {
     }
     const dropped =
       !worth && needed && open && left > 0 && at.met.some((node) => this.#callers.has(node));
-    if (wanted || dropped) this.#unfollowed.add(call.unit.id);
     // A path that was lost on the way is left to be found as a clue.
     for (const node of at.met) {
       const word = isText(node) && /^.[./]*([\w-]+)/.exec(sourceOf(node))?.[1];
@@ -251,6 +250,7 @@ class Search {
       this.#requests.push({
         call,
         site: place,
+        cut: Boolean(wanted || dropped),
         sighting: { ...mention, ...guessed, source: site.unit.id },
       });
   }
@@ -262,8 +262,9 @@ class Search {
       for (const link of linksIn(linked, this.#read, this.#requests)) this.found.push(link);
       for (const clue of cluesIn(linked, this.#read)) this.#requests.push(clue);
     }
-    for (const { site, sighting, inferred } of withBases(linked, this.#requests)) {
+    for (const { call, site, cut, sighting, inferred } of withBases(linked, this.#requests)) {
       const { text, via, load } = sighting;
+      if (cut && !inferred) this.#unfollowed.add(call.unit.id);
       if (!NOTHING.test(text))
         this.found.push(inferred ? { ...sighting, text: inferred, via: 'inferred' } : sighting);
       const place = attribute((via !== 'client' && inferred) || text, linked.page.base);

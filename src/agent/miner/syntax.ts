@@ -87,6 +87,8 @@ export interface Unit extends Source {
   map: string | null;
   readonly calls: Node[];
   readonly texts: Node[];
+  /** The names of the properties that it reads. */
+  readonly keys: Set<string | undefined>;
   /** The members of objects and classes. */
   readonly members: Node[];
   /** Assignments to a property, or to a name that nothing here declares. */
@@ -283,6 +285,7 @@ function uses(node: Node): void {
       if (!bindingOf(name)?.origins.push(origin) && name === node.left) unit.writes.push(node);
     });
   }
+  if (type === 'MemberExpression' || parent?.type === 'ObjectPattern') unit.keys.add(keyOf(node));
   if (type === 'Super' && parent.callee === node && node.owner) node.owner.superCall = parent;
   const changed = type === 'CallExpression' && assignedBy(node);
   if (changed) bindingOf(changed)?.origins.push(given(node));
@@ -307,6 +310,7 @@ export function parseUnit(source: Source): Unit {
     calls: [],
     texts: [],
     members: [],
+    keys: new Set(),
     writes: [],
     exports: new Map(),
     imports: [],

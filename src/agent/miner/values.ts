@@ -39,6 +39,8 @@ export interface Client {
   /** The call that made it, if it is not the library's default instance. */
   readonly node?: Node;
   readonly bases: readonly string[];
+  /** Set for one of its methods, as in `client[verb]` or `const { get } = client`. */
+  readonly method?: string;
 }
 
 export interface Written {

@@ -6,14 +6,16 @@ const parameter = (module: Node, index: number): Binding | undefined =>
   module.names?.get(module.params[index]?.name ?? '');
 
 export class Webpack {
-  readonly modules = new Map<string, Node>();
+  readonly #shared = new Map<string, Node>();
+  readonly #modules = new Set<Node>();
   /** By the binding of a module's `exports` or `module`. */
   readonly #exports = new Map<Binding | undefined, Map<string, Node[]>>();
-  readonly #requires = new Set<Binding | undefined>();
+  /** The modules that each `require` can give. */
+  readonly #requires = new Map<Binding | undefined, Map<string, Node>>();
 
   constructor(units: readonly Unit[]) {
     for (const { calls } of units) for (const call of calls) this.#findTable(call);
-    if (this.modules.size === 0) return;
+    if (this.#modules.size === 0) return;
     for (const { calls, writes } of units) {
       for (const call of calls) this.#findExports(call);
       for (const { left, right } of writes) {
@@ -23,9 +25,19 @@ export class Webpack {
     }
   }
 
-  isRequire(node: Node | undefined): boolean {
+  /** Undefined unless the node is a `require`. */
+  modulesOf(node: Node | undefined): ReadonlyMap<string, Node> | undefined {
     const binding = node?.type === 'Identifier' && bindingOf(node);
-    return !!binding && this.#requires.has(binding);
+    return binding ? this.#requires.get(binding) : undefined;
+  }
+
+  isRequire(node: Node | undefined): boolean {
+    return this.modulesOf(node) !== undefined;
+  }
+
+  /** Whether it is the page's own `require`. */
+  isShared(node: Node): boolean {
+    return this.modulesOf(node) === this.#shared;
   }
 
   exported(module: Node, name: string): Node[] | undefined {
@@ -41,23 +53,29 @@ export class Webpack {
   #findTable({ callee, arguments: given }: Node): void {
     if (callee?.type !== 'MemberExpression') return;
     const [ids, table] = given[0]?.elements ?? [];
-    if (keyOf(callee) === 'push' && ids?.elements && table) this.#add(table);
+    if (keyOf(callee) === 'push' && ids?.elements && table) this.#add(table, this.#shared);
     const [exports, require] = given.slice(-2);
     const entry = keyOf(callee) === 'call' ? callee.object : callee;
     if (given.length < 3 || !exports || !require || keyOf(exports) !== 'exports' || !entry.computed)
       return;
-    this.#requires.add(bindingOf(require));
+    // A library that webpack built has modules of its own, whose IDs may be those of the page's.
+    let outer = callee.owner;
+    while (outer && !this.#modules.has(outer)) outer = outer.owner;
+    const modules = outer ? new Map() : this.#shared;
+    this.#requires.set(bindingOf(require), modules);
     for (const origin of bindingOf(entry.object)?.origins ?? [])
-      if (origin.from === 'value') this.#add(origin.node);
-      else if (origin.from === 'parameter') this.#add(origin.node.parent.arguments?.[origin.index]);
+      if (origin.from === 'value') this.#add(origin.node, modules);
+      else if (origin.from === 'parameter')
+        this.#add(origin.node.parent.arguments?.[origin.index], modules);
   }
 
-  #add(table: Node | undefined): void {
+  #add(table: Node | undefined, modules: Map<string, Node>): void {
     for (const [at, each] of (table?.properties ?? table?.elements ?? []).entries()) {
       const module = each?.type === 'Property' ? (each.value as Node) : each;
       if (!module || !isFunction(module)) continue;
-      this.modules.set(keyOf(each) ?? `${at}`, module);
-      this.#requires.add(parameter(module, 2));
+      this.#modules.add(module);
+      modules.set(keyOf(each) ?? `${at}`, module);
+      this.#requires.set(parameter(module, 2), modules);
       for (const binding of [parameter(module, 0), parameter(module, 1)])
         if (binding) this.#exports.set(binding, new Map());
     }

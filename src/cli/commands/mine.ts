@@ -45,10 +45,16 @@ function summary({ endpoints, siblings, read, unread, sites, complete }: Mined):
   const used = endpoints.filter((each) => !isFile(each) && each.via !== 'string');
   const count = (...standings: Endpoint['standing'][]): number =>
     used.filter(({ standing }) => standings.includes(standing)).length;
+  const inferred = used.filter(({ via }) => via === 'inferred').length;
   return [
     ...unreadLines(unread),
     `${counted(read.length, 'file')} read, ${counted(used.length, 'endpoint')}: ${count('in_scope')} in scope, ${count('refused', 'supporting', 'sibling', 'other')} not, ${count('unknown')} of unknown host.`,
     `The URL could not be worked out at ${sites.unknown} of ${counted(sites.all, 'request site')}.`,
+    ...(inferred > 0
+      ? [
+          `The base of ${counted(inferred, 'endpoint')} is only the likeliest. --all marks each as inferred.`,
+        ]
+      : []),
     `Not counted: ${counted(files, 'static file')}, and ${counted(endpoints.length - used.length - files, 'URL-like string')} that no request was seen to use. --all lists everything.`,
     ...siblings.map(
       (host) => `${host} shares the target's domain, and is not in scope. Ask the client about it.`,

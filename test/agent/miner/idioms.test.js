@@ -66,6 +66,30 @@ test.each([
     'GET /b/groups, GET /b/users',
   ],
   [
+    "a client's method by a name that is an argument, and an enum",
+    `var E; (function (e) { e.Users = '/users' })(E || (E = {}));
+     const send = (verb, p) => axios[verb](p); send('put', E.Users); send('get', '/me')`,
+    'GET /me, PUT /users',
+  ],
+  [
+    'a base with a setter that nothing calls, below two wrappers',
+    `class A { constructor(b = '/b') { this.b = b } setBase(b) { this.b = b } go(p) { fetch(this.b + p) } get(p) { this.go(p) } }
+     const a = new A(); a.get('/one'); a.get('/two')`,
+    'GET /b/one, GET /b/two',
+  ],
+  [
+    "webpack 4's chunks",
+    `function name(id) { return r.p + 'js/' + id + '.' + { 7: 'ab' }[id] + '.js' }
+     function r() {} r.e = (id) => { script.src = name(id) }; r.p = '/b/'`,
+    'GET /b/js/7.ab.js',
+  ],
+  [
+    "a library's own webpack modules, with the IDs of the page's",
+    `chunks.push([[1], { 1(m) { m.exports = '/b' }, 2(m, e, r) { fetch(r(1) + '/me') },
+       3() { var t = { 1(m) { m.exports = '/lib' } }; function r(id) { t[id](m, m.exports, r) } } }])`,
+    'GET /b/me',
+  ],
+  [
     'spread arguments',
     "const a = { put: (...all) => axios.put(...all) }; a.put('/one'); a.put('/two')",
     'PUT /one, PUT /two',
