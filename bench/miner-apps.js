@@ -97,8 +97,8 @@ function checkedOut(repository, commit, folder) {
 }
 
 /**
- * The calls in unbuilt source whose URL is written in the call. `clients` gives the base of each
- * callee, and `known` the value of some names.
+ * The calls whose URL is written in the call. `clients` gives the base of each callee, and `known`
+ * the value of some names in unbuilt source. A build has no `known`.
  */
 function callsIn(texts, clients, known) {
   const [calls, constants] = [[], new Map()];
@@ -107,8 +107,8 @@ function callsIn(texts, clients, known) {
       CallExpression: (call) =>
         calls.push({ ...call, name: text.slice(call.callee.start, call.callee.end) }),
       VariableDeclarator: ({ id, init }) =>
-        /^[A-Z_]+$/.test(id.name) && constants.set(id.name, init),
-    }).visit(parseSync('source.tsx', text).program);
+        known && /^[A-Z_]+$/.test(id.name) && constants.set(id.name, init),
+    }).visit(parseSync(known ? 'source.tsx' : 'built.js', text).program);
   const spelled = (node) => {
     if (node?.type === 'Literal') return `${node.value}`;
     if (node?.operator === '+') return spelled(node.left) + spelled(node.right);
@@ -117,7 +117,7 @@ function callsIn(texts, clients, known) {
         .map(({ value }, at) => (at ? spelled(node.expressions[at - 1]) : '') + value.cooked)
         .join('');
     const name = node?.name ?? node?.property?.name;
-    return known.get(name) ?? (constants.has(name) ? spelled(constants.get(name)) : '{}');
+    return known?.get(name) ?? (constants.has(name) ? spelled(constants.get(name)) : '{}');
   };
   const option = (node, pattern) =>
     node?.properties?.find(({ key }) => pattern.test(key?.name))?.value;
@@ -256,6 +256,51 @@ function mailDev() {
   };
 }
 
+/** In a build, any `x.get(`/path`)` and the like is taken for a call of the app's client. */
+const asApi = (text) =>
+  text.replace(/(?<![\w$.)?\]])[\w$.]+\.(get|post|put|patch|delete)\((?=`\/\w)/g, 'api.$1(');
+
+function homebridge() {
+  const [base, root] = ['/hb/', join(unpacked('homebridge-config-ui-x@5.28.0'), 'public')];
+  return {
+    base,
+    root,
+    page: read(root, 'index.html').replace('<base href="/"', `<base href="${base}"`),
+    endpoints: callsIn(sources(root, /^[^/]*\.js$/).map(asApi), { api: `${base}api` }),
+  };
+}
+
+/** It has an axios instance, `vd`, and an SDK whose commands are objects with a path and a method. */
+function directus() {
+  const [base, root] = ['/cms/admin/', join(unpacked('@directus/app@18.0.0'), 'dist')];
+  const [text] = sources(root, /\.entry\.js$/).filter((each) => each.includes('vd.interceptors'));
+  const commands = [
+    ...matches(text, /\{path:`(?<path>\/\w[^`]*)`,(?:[^`{}]|\{\})*method:`(?<method>[A-Z]+)`/g),
+    ...matches(text, /\{method:`(?<method>[A-Z]+)`,path:`(?<path>\/\w[^`]*)`/g),
+  ].map(({ groups: { method, path } }) => `${method} /cms${path.replace(/\$\{.*?\}/g, '{}')}`);
+  const calls = callsIn([asApi(text.replace(/\bvd\.(\w+)\(`(?=\w)/g, 'vd.$1(`/'))], {
+    api: '/cms',
+  });
+  return {
+    base,
+    root,
+    page: read(root, 'index.html').replace('<base />', `<base href="${base}" />`),
+    // Mapbox's SDK writes its own requests in the same way.
+    endpoints: [...calls, ...commands].filter((each) => !each.includes('/geocoding/')),
+  };
+}
+
+/** `J_` is the name that its build gives to `callApi`. */
+function promptfoo() {
+  const root = join(unpacked('promptfoo@0.126.0'), 'dist/src/app');
+  return {
+    base: '/',
+    root,
+    page: read(root, 'index.html'),
+    endpoints: callsIn(sources(root, /^assets\/index-.*\.js$/), { J_: '/api' }),
+  };
+}
+
 export const APPS = {
   'bull-board': bullBoard,
   n8n,
@@ -265,4 +310,7 @@ export const APPS = {
   unleash,
   verdaccio,
   maildev: mailDev,
+  homebridge,
+  directus,
+  promptfoo,
 };
