@@ -57,8 +57,11 @@ const noticeFile = (engagement: Engagement): string => `${stopFile(engagement)}.
 
 /** Has the folder's gates send nothing while a stop is being recorded. Gives the way to end that. */
 export function announceStop(engagement: Engagement): () => void {
-  writeFileSync(noticeFile(engagement), '');
-  return () => rmSync(noticeFile(engagement), { force: true });
+  const withdraw = (): void => rmSync(noticeFile(engagement), { force: true });
+  // In an engagement that a tool has planted, that name may be a link or a pipe. Neither is opened.
+  withdraw();
+  writeFileSync(noticeFile(engagement), '', { flag: 'wx' });
+  return withdraw;
 }
 
 export function stopIsAnnounced(engagement: Engagement): boolean {

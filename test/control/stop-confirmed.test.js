@@ -1,5 +1,5 @@
 // Confirming a stop or pause, the stop file and the gentle stop, counted at a real listener.
-import { existsSync, mkdirSync, utimesSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, symlinkSync, utimesSync } from 'node:fs';
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
 import { Engagement } from '../support/engagement.js';
@@ -193,3 +193,19 @@ test('the notice of a stop that was killed holds the traffic for three seconds a
   await get();
   expect([target.requests.length, Date.now() / 1000 - made > 2.99]).toEqual([2, true]);
 });
+
+test.each(['link', 'pipe'])(
+  'a %s in place of the notice, in a planted engagement, neither harms a file nor holds up the stop',
+  async (kind) => {
+    const engagement = await Engagement.authorized({});
+    const [notes, work] = [engagement.write('notes.txt', 'kept'), engagement.path('work')];
+    mkdirSync(`${work}/.remit`, { recursive: true });
+    if (kind === 'link') symlinkSync(notes, `${work}/.remit/STOP.soon`);
+    else await run(['mkfifo', `${work}/.remit/STOP.soon`]);
+    const stop = start([...REMIT, 'stop', '--reason', 'outage'], { cwd: work });
+    onTestFinished(() => void stop.child.kill('SIGKILL'));
+    await expect.poll(() => stop.child.exitCode, { timeout: 8000 }).not.toBe(null);
+    expect((await engagement.log()).filter(({ type }) => type === 'stop')).toHaveLength(1);
+    expect(readFileSync(notes, 'utf8')).toBe('kept');
+  },
+);
