@@ -1,6 +1,7 @@
 // The batches that a gate has decided, and whose commits are on their way to a database server.
 // The network can stall, and then answer them all at once, long after they were committed.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { LATENESS_MS } from '../policy/roe/charges.js';
 import type { DecisionBatch } from './decision-batch.js';
 import type { GateState } from './state.js';
 
@@ -15,20 +16,24 @@ export class Pipeline {
   readonly #state: GateState;
   /** The earliest time at which each batch's requests may go. */
   readonly #notBefore = new Map<DecisionBatch, number>();
-  #usualMs = 0;
+  /** Until then, requests that a stall has held up are still going out, and use up the rate. */
+  #backlogUntil = 0;
+  /** How long an answer takes. Undefined until the first has come. */
+  #usualMs: number | undefined;
   #catchingUp: Promise<void> | null = null;
 
   constructor(state: GateState) {
     this.#state = state;
   }
 
+  /** Whether the next batch must wait until the last one has landed. */
   get full(): boolean {
-    const [oldest] = this.#notBefore.keys();
-    return oldest !== undefined && performance.now() - oldest.began > WINDOW_MS;
+    const [[oldest], now] = [this.#notBefore.keys(), performance.now()];
+    return now < this.#backlogUntil || (oldest !== undefined && now - oldest.began > WINDOW_MS);
   }
 
   add(batch: DecisionBatch): void {
-    this.#notBefore.set(batch, 0);
+    this.#notBefore.set(batch, this.#backlogUntil);
   }
 
   delete(batch: DecisionBatch): void {
@@ -45,15 +50,18 @@ export class Pipeline {
     const delay = performance.now() - batch.began - JITTER_MS;
     for (const [other, time] of this.#notBefore)
       this.#notBefore.set(other, Math.max(time, other.began + delay));
-    const wait = (this.#notBefore.get(batch) ?? 0) - performance.now();
+    const notBefore = this.#notBefore.get(batch) ?? 0;
+    const wait = notBefore - performance.now();
+    if (wait > LATENESS_MS) this.#backlogUntil = Math.max(this.#backlogUntil, notBefore);
     if (wait > 0) await sleep(wait);
     this.delete(batch);
   }
 
   #isLate(sentAt: number): boolean {
     const ms = performance.now() - sentAt;
-    this.#usualMs = Math.min(ms, this.#usualMs + JITTER_MS);
-    return ms > this.#usualMs + LATE_MS;
+    const late = ms > (this.#usualMs ?? 0) + LATE_MS;
+    this.#usualMs = Math.min(ms, (this.#usualMs ?? ms) + JITTER_MS);
+    return late;
   }
 
   /** If this fails, the gate closes, and so no permit holds. */

@@ -23,13 +23,10 @@ beforeAll(async () => {
 afterAll(() => postgres.stop());
 
 /** A far gate that has found itself alone. Whatever else is opened afterwards is near. */
-async function farGate(fields = UNLIMITED) {
+async function farGate(fields = UNLIMITED, roundTripMs = ROUND_TRIP_MS) {
   const files = new Engagement({ ...fields, engagement_id: `FAR-${++count}` });
   files.sign();
-  const [at, path] = [
-    engagementAt(files.folder),
-    await startDistance(postgres.port, ROUND_TRIP_MS),
-  ];
+  const [at, path] = [engagementAt(files.folder), await startDistance(postgres.port, roundTripMs)];
   onTestFinished(() => {
     vi.unstubAllEnvs();
     path.close();
@@ -39,10 +36,12 @@ async function farGate(fields = UNLIMITED) {
   vi.stubEnv('REMIT_STORE', path.url(postgres.url()));
   const gate = await gateAt(at);
   vi.stubEnv('REMIT_STORE', postgres.url());
+  const began = performance.now();
   const first = await gate.admit(APP);
+  const firstMs = performance.now() - began;
   gate.release(first);
   await sleep(2 * ROUND_TRIP_MS);
-  return { gate, at, files, path, first };
+  return { gate, at, files, path, first, firstMs };
 }
 
 /** Runs `write` just before the far gate's next transaction, so that it cannot have heard of it. */
@@ -144,4 +143,22 @@ test('commits that a stall has bunched do not reach the target as a burst', asyn
   const times = (await Promise.all(admitted)).sort((a, b) => a - b);
   // Five for the span, five for a late timer, and two for its ends. Unpaced, there are 25.
   expect(busiest(times, 50)).toBeLessThanOrEqual(12);
+});
+
+test('what a short stall has held up does not go on top of what is decided after it', async () => {
+  const rate = { per_host: '100/s', concurrency: 1000 };
+  const { gate, path } = await farGate({ rules_of_engagement: { rate } }, 2);
+  const admitted = Array.from({ length: 90 }, () => gate.admit(APP).then(() => performance.now()));
+  await sleep(200);
+  path.part();
+  await sleep(200);
+  path.heal();
+  const times = (await Promise.all(admitted)).sort((a, b) => a - b);
+  // Twenty for the span, five for a late timer, and three for its ends.
+  expect(busiest(times, 200)).toBeLessThanOrEqual(28);
+});
+
+test('a path that is slow from the start is not taken for one that has stalled', async () => {
+  const { firstMs } = await farGate(UNLIMITED, 300);
+  expect(firstMs / 300).toBeLessThan(12);
 });
