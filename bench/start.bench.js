@@ -1,20 +1,24 @@
-// Whole short commands, from start to exit.
+// Whole short commands, from start to exit. Their peers are Node itself and another sandbox, or else
+// the same commands of an earlier build.
 import { join } from 'node:path';
 import { Engagement } from '../test/support/engagement.js';
 import { must, scratch } from '../test/support/run.js';
+import { earlierEngagement } from './earlier.js';
 import { interleave, printTable, spread, whole } from './rounds.js';
 
 /** The last release that runs on Node 20. */
 const SRT = '@anthropic-ai/sandbox-runtime@0.0.78';
-const ROUNDS = 21;
+const ROUNDS = Number(process.env.ROUNDS ?? 21);
+const FIELDS = { rules_of_engagement: { max_autonomy: 'L3' } };
 
-async function compare(subjects, cwd) {
-  const time = async ({ command, input, env }) => {
+/** Each one's ratio is to the first. */
+async function compare(subjects) {
+  const [home, work] = [scratch(), scratch()];
+  const time = async ({ command, input, env, cwd = work }) => {
     const began = performance.now();
     await must(command, { cwd, input, env: { HOME: home, ...env } });
     return performance.now() - began;
   };
-  const home = scratch();
   for (const subject of subjects) await time(subject);
   const times = await interleave(subjects, ROUNDS, time);
   return subjects.map(({ name }, at) => [
@@ -25,39 +29,42 @@ async function compare(subjects, cwd) {
   ]);
 }
 
-export async function run() {
-  const engagement = await Engagement.authorized({ rules_of_engagement: { max_autonomy: 'L3' } });
-  const remit = (...args) => [...engagement.command, ...args];
+function commandsOf({ command, folder, work: cwd, dns }) {
   const hook = (tool_name, tool_input) => ({
     name: `\`remit hook\`, ${tool_name}`,
-    command: remit('hook'),
-    env: { REMIT_SHELL_FOR: engagement.folder },
-    input: JSON.stringify({
-      hook_event_name: 'PreToolUse',
-      cwd: engagement.work,
-      tool_name,
-      tool_input,
-    }),
+    command: [...command, 'hook'],
+    env: { REMIT_SHELL_FOR: folder },
+    input: JSON.stringify({ hook_event_name: 'PreToolUse', cwd, tool_name, tool_input }),
   });
+  return [
+    { name: '`remit exec -- true`', command: [...command, 'exec', ...dns, '--', 'true'] },
+    { name: '`remit check`', command: [...command, 'check', 'app.lab.test'] },
+    hook('WebFetch', { url: 'https://app.lab.test/' }),
+    hook('Bash', { command: 'ls' }),
+  ].map((each) => ({ ...each, cwd }));
+}
+
+async function withPeers([exec, ...questions]) {
   const installed = scratch();
   await must(['npm', 'install', '--prefix', installed, '--ignore-scripts', '--no-audit', SRT], {
     env: process.env,
   });
-  const questions = [
-    { name: '`node -e 0`', command: [process.execPath, '-e', '0'] },
-    { name: '`remit check`', command: remit('check', 'app.lab.test') },
-    hook('WebFetch', { url: 'https://app.lab.test/' }),
-    hook('Bash', { command: 'ls' }),
+  return [
+    [{ name: '`node -e 0`', command: [process.execPath, '-e', '0'] }, ...questions],
+    [{ name: '`srt true`', command: [join(installed, 'node_modules/.bin/srt'), 'true'] }, exec],
   ];
-  const sandboxes = [
-    { name: '`srt true`', command: [join(installed, 'node_modules/.bin/srt'), 'true'] },
-    { name: '`remit exec -- true`', command: remit('exec', ...engagement.dns, '--', 'true') },
-  ];
-  printTable(
-    ['Command', 'Milliseconds', 'Range', 'Ratio'],
-    [
-      ...(await compare(questions, engagement.work)),
-      ...(await compare(sandboxes, engagement.work)),
-    ],
-  );
+}
+
+export async function run() {
+  const commands = commandsOf(await Engagement.authorized(FIELDS));
+  const earlier = await earlierEngagement(FIELDS);
+  const groups = earlier
+    ? commandsOf(earlier).map((each, at) => [
+        { ...each, name: `${each.name}, earlier` },
+        commands[at],
+      ])
+    : await withPeers(commands);
+  const rows = [];
+  for (const subjects of groups) rows.push(...(await compare(subjects)));
+  printTable(['Command', 'Milliseconds', 'Range', 'Ratio'], rows);
 }

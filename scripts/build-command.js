@@ -4,6 +4,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { relative } from 'node:path';
 import { build } from 'esbuild';
+import tldts from 'tldts';
 
 /** better-sqlite3's addon stays where it is installed, so package.json names its exact version. */
 const JOINED =
@@ -11,25 +12,31 @@ const JOINED =
     ' ',
   );
 
-/** What a joined library gets in place of a module that is slow to load. */
+/** What a joined library, or Remit itself, gets in place of a module that is slow to load. */
 const STAND_INS = {
   'better-sqlite3 bindings':
     'module.exports = (name) => installed("better-sqlite3/build/Release/" + name);',
   'commander node:child_process':
     'exports.spawn = (...all) => require("node:child_process").spawn(...all);',
+  'remit tldts': Object.keys(tldts)
+    .map((name) => `exports.${name} = (...all) => require("tldts/dist/cjs").${name}(...all);`)
+    .join(''),
 };
 
 const plugin = {
   name: 'remit',
   setup({ onResolve, onLoad }) {
     onResolve({ filter: /^[^./]/ }, ({ path, importer }) => {
-      const asked = `${/.*node_modules[/\\]([^/\\]+)/.exec(importer)?.[1]} ${path}`;
+      const asked = `${/.*node_modules[/\\]([^/\\]+)/.exec(importer)?.[1] ?? 'remit'} ${path}`;
       if (asked in STAND_INS) return { path: asked, namespace: 'stand-in' };
       return JOINED.some((name) => `${path}/`.startsWith(`${name}/`))
         ? undefined
         : { path, external: true };
     });
-    onLoad({ filter: /./, namespace: 'stand-in' }, ({ path }) => ({ contents: STAND_INS[path] }));
+    onLoad({ filter: /./, namespace: 'stand-in' }, ({ path }) => ({
+      contents: STAND_INS[path],
+      resolveDir: '.',
+    }));
     // Each module goes on finding its neighbours from where it is in dist.
     onLoad({ filter: /\.js$/ }, ({ path }) => {
       const place = relative('dist/cli', path).replaceAll('\\', '/');

@@ -127,26 +127,30 @@ export function destinationsOf(hex: string): string[] {
   return hex === '0'.repeat(32) ? [hex, `${'0'.repeat(31)}1`] : [hex];
 }
 
-const ranges = (...cidrs: string[]): Range[] => cidrs.map((cidr) => parseCidr(cidr) as Range);
-const LOOPBACK = ranges('127.0.0.0/8', '::1/128');
-const PRIVATE = [
-  ...LOOPBACK,
-  ...ranges('10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16', 'fc00::/7'),
-];
-const NOT_PUBLIC = [
-  ...PRIVATE,
-  ...ranges('0.0.0.0/8', '100.64.0.0/10', '169.254.0.0/16', '192.0.0.0/24', '224.0.0.0/3'),
-  ...ranges('::/128', 'fe80::/9', 'ff00::/8'),
-  // Azure's platform address is the one metadata service in public address space.
-  ...ranges('168.63.129.16/32'),
-];
+/** Parsed at their first use, which a check of a name never makes. */
+function ranges(...cidrs: string[]): () => Range[] {
+  let parsed: Range[] | undefined;
+  return () => (parsed ??= cidrs.map((cidr) => parseCidr(cidr) as Range));
+}
 
-export const isLoopback = (hex: string): boolean => LOOPBACK.some((range) => contains(range, hex));
+const LOOPBACK = ['127.0.0.0/8', '::1/128'];
+const PRIVATE = [...LOOPBACK, '10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16', 'fc00::/7'];
+const [loopback, privateRanges] = [ranges(...LOOPBACK), ranges(...PRIVATE)];
+const notPublic = ranges(
+  ...PRIVATE,
+  ...['0.0.0.0/8', '100.64.0.0/10', '169.254.0.0/16', '192.0.0.0/24', '224.0.0.0/3'],
+  ...['::/128', 'fe80::/9', 'ff00::/8'],
+  // Azure's platform address is the one metadata service in public address space.
+  '168.63.129.16/32',
+);
+
+export const isLoopback = (hex: string): boolean =>
+  loopback().some((range) => contains(range, hex));
 
 /** Whether the whole range is private or loopback. */
 export const isPrivate = (range: Range): boolean =>
-  PRIVATE.some((known) => contains(known, range.first) && contains(known, range.last));
+  privateRanges().some((known) => contains(known, range.first) && contains(known, range.last));
 
 /** Loopback, private, link-local, metadata and the like: a name leads there only where listed. */
 export const needsListing = (hex: string): boolean =>
-  destinationsOf(hex).some((end) => NOT_PUBLIC.some((range) => contains(range, end)));
+  destinationsOf(hex).some((end) => notPublic().some((range) => contains(range, end)));
