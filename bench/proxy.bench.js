@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { Ledger } from '../dist/ledger/ledger.js';
 import { must } from '../test/support/run.js';
+import { earlierEngagement } from './earlier.js';
 import { interleave, printTable, spread, whole } from './rounds.js';
 import { BODY, MITMDUMP, withServers } from './servers.js';
 import { handshakeLoad, tunnelLoad } from './tunnel-load.js';
@@ -22,6 +23,7 @@ async function compare(servers) {
   const [port, securePort] = [await servers.nginx(), await servers.nginx({ tls: true })];
   const [version] = /[\d.]+/.exec((await must([MITMDUMP, '--version'])).stdout);
   const remit = await servers.remit();
+  const earlier = await servers.remit('Remit, earlier', earlierEngagement);
   const mitmproxy = { name: `mitmproxy ${version}`, port: await servers.mitmproxy() };
   const squid = { name: 'Squid', port: await servers.squid() };
   const script = servers.file('wrk.lua', scriptFor(`127.0.0.1:${port}`));
@@ -38,9 +40,10 @@ async function compare(servers) {
   ];
   const rows = [];
   for (const [work, rateOf, ...others] of works) {
-    const ways = [remit, ...others, mitmproxy];
+    const builds = [remit, earlier].filter(Boolean);
+    const ways = [...builds, ...others, mitmproxy];
     // Only Remit's code is compiled as it runs.
-    await rateOf(remit);
+    for (const build of builds) await rateOf(build);
     const rates = await interleave(ways, ROUNDS, rateOf);
     for (const [at, rate] of rates.entries()) {
       const ratio = at === 0 ? '' : (rates[0].median / rate.median).toFixed(2);
@@ -49,7 +52,7 @@ async function compare(servers) {
   }
   printTable(['Work', 'Proxy', 'Requests a second', 'Range', 'Remit, as a multiple'], rows);
 
-  const ways = [{ name: 'direct', port }, remit, squid, mitmproxy];
+  const ways = [{ name: 'direct', port }, remit, earlier, squid, mitmproxy].filter(Boolean);
   const waits = await interleave(ways, 1, async (way) => (await wrk(script, way, ALONE)).ms);
   const latencies = ways.map(({ name }, at) => `${name} ${waits[at].median.toFixed(2)} ms`);
   console.log(`\nMedian latency of HTTP on one connection: ${latencies.join(', ')}.`);

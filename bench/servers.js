@@ -109,11 +109,11 @@ shutdown_lifetime 0 seconds
   }
 
   /** `remit proxy` with the defaults, but for its limits. */
-  async remit() {
-    const fields = { ...UNLIMITED, in_scope_targets: ['127.0.0.1'] };
-    const engagement = await Engagement.authorized(fields);
+  async remit(name = 'Remit', authorized = Engagement.authorized) {
+    const engagement = await authorized({ ...UNLIMITED, in_scope_targets: ['127.0.0.1'] });
+    if (!engagement) return null;
     const { port, child } = this.adopt(await engagement.proxy());
-    return { name: 'Remit', port, pid: child.pid, engagement };
+    return { name, port, pid: child.pid, engagement };
   }
 }
 
