@@ -54,3 +54,20 @@ test('a record is never stored against one that was rolled back', async () => {
   await appendLeaves(store, [other, next]);
   expect(await leavesIn(store, 1)).toEqual([other, next]);
 });
+
+test('a patch is never taken for a refusal', async () => {
+  const store = await SqliteStore.open(join(scratch(), 'ledger.db'));
+  const start = `{"message":"${'-'.repeat(60)}","reason":"ok",`;
+  const leaves = ['-'.repeat(17), '"type":"decision"'].map((end) => `${start}${end}}`);
+  await appendLeaves(store, ['first', ...leaves]);
+  expect(await leavesIn(store, 0, { refused: true })).toEqual([]);
+});
+
+test('long records, and those of every length about the limit of a patch, come back exactly', async () => {
+  const store = await SqliteStore.open(join(scratch(), 'ledger.db'));
+  const leaves = [3999, 4000, 4001, 70_000].flatMap((length) =>
+    ['é', '\uffff', '\ufeff'].flatMap((odd) => [odd.padEnd(length), odd.padStart(length)]),
+  );
+  await appendLeaves(store, ['first', ...leaves]);
+  expect(await leavesIn(store, 1)).toEqual(leaves);
+});

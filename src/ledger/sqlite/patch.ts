@@ -1,6 +1,7 @@
 // A record of traffic repeats most of a recent one, its base, so only the difference is stored.
 // That patch is a series of runs: how many characters to keep, how many to replace, and their
 // replacement. Each count is one character, 32 higher than its value.
+import { isRefusal } from '../store.js';
 
 const ZERO = 32;
 /** Fewer equal characters than this are cheaper to repeat than to keep. */
@@ -26,8 +27,8 @@ export function patchOf(base: string, leaf: string): string | null {
     }
     patch += String.fromCharCode(ZERO + kept, ZERO + end - start) + leaf.slice(start, end);
   }
-  // Half of a surrogate pair would not survive as UTF-8.
-  return patch.length < length / 2 && patch.isWellFormed() ? patch : null;
+  // Half of a surrogate pair would not survive as UTF-8, and the index of refusals reads patches too.
+  return patch.length < length / 2 && patch.isWellFormed() && !isRefusal(patch) ? patch : null;
 }
 
 /** Gives some text for any input. Whether that is the record is for the verifier to say. */

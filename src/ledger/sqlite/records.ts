@@ -15,10 +15,10 @@ const MAX_BACK = 1000;
 
 type Stored = [
   index: number,
-  leaf: string,
+  leaf: string | Buffer,
   control: number,
   filed: string | null,
-  back: number | null,
+  back?: number | null,
 ];
 
 export class RecordTable {
@@ -31,7 +31,8 @@ export class RecordTable {
   }
 
   read({ from, limit, backwards, controlOnly, filed, refused }: RowQuery): Row[] {
-    const query = `SELECT idx, CAST(leaf AS TEXT), control, filed, back FROM records
+    // A file of release 0.1 that cannot be written has no column `back`.
+    const query = `SELECT * FROM records
       WHERE idx ${backwards ? '<=' : '>='} ? ${controlOnly ? 'AND control = 1' : ''}
       ${filed === undefined ? '' : 'AND filed = ?'} ${refused ? `AND ${REFUSAL}` : ''}
       ORDER BY idx ${backwards ? 'DESC' : 'ASC'} LIMIT CAST(? AS INTEGER)`;
@@ -40,7 +41,7 @@ export class RecordTable {
     return (this.#sql(query).raw().all(values) as Stored[]).map(
       ([index, leaf, control, filed, back]) => ({
         index,
-        leaf: back === null ? leaf : patched(this.#baseAt(index - back, bases), leaf),
+        leaf: back ? patched(this.#baseAt(index - back, bases), String(leaf)) : String(leaf),
         control: control === 1,
         filed,
       }),

@@ -1,4 +1,5 @@
 import Database from 'better-sqlite3';
+import { codeOf } from '../../base/errors.js';
 import type {
   Change,
   ClassedItem,
@@ -33,6 +34,9 @@ const SCHEMA = `
 /** Each takes a database from one version to the next. */
 const MIGRATIONS = [SCHEMA, ITEMS_SCHEMA, RECORDS_SCHEMA];
 const SCHEMA_VERSION = MIGRATIONS.length;
+/** Release 0.1's. From this version on, a file that cannot be written is read as it is. */
+const OLDEST_READABLE = 2;
+
 export class SqliteStore implements Store {
   readonly #db: Database.Database;
   readonly #guard: FileGuard;
@@ -63,7 +67,8 @@ export class SqliteStore implements Store {
         db.pragma('synchronous = NORMAL');
         // Each checkpoint of the log waits for the disk twice, and no request moves meanwhile.
         db.pragma('wal_autocheckpoint = 8000');
-        if (version() < SCHEMA_VERSION) {
+        if (version() >= SCHEMA_VERSION) return version();
+        try {
           db.pragma('journal_mode = WAL');
           db.transaction(() => {
             if (version() === 0) mark.clear();
@@ -71,6 +76,8 @@ export class SqliteStore implements Store {
               db.exec(`${MIGRATIONS[from]} PRAGMA user_version = ${from + 1};`);
             }
           }).immediate();
+        } catch (error) {
+          if (codeOf(error) !== 'SQLITE_READONLY' || version() < OLDEST_READABLE) throw error;
         }
         return version();
       });
