@@ -2,6 +2,7 @@
 // sealed as one pack: each one's length in four bytes, and then its content. The first one's item
 // holds the pack, and has a byte more in its seed. Each other's item is empty, and its seed is its
 // place in the pack. So a store counts, copies and destroys a class of them like any others.
+import { InputError } from '../base/errors.js';
 import { SEED_BYTES, seal, unseal } from './seal.js';
 import type { Item, Store } from './store.js';
 
@@ -63,13 +64,13 @@ export class ItemOpener {
     this.#key = vaultKey;
   }
 
-  /** Null if it has been destroyed since it was read. Throws as `unseal` does. */
+  /** Null if it has been destroyed since it was read. Throws an `InputError` if it is damaged. */
   async open(item: Item): Promise<Buffer | null> {
     const packed = (await this.#packOf(item))?.[placeOf(item)];
     if (packed) return packed.content;
     // Its pack may have been taken apart meanwhile.
     const alone = placeOf(item) === 0 ? item : await this.#store.item(item.index);
-    return alone && unseal(this.#key, alone);
+    return alone && this.#unseal(alone);
   }
 
   /** All the items of this one's pack, each sealed alone. None if it is in no pack. */
@@ -78,13 +79,23 @@ export class ItemOpener {
     return pack.map(({ index, content }) => seal(this.#key, index, content));
   }
 
+  #unseal(item: Item): Buffer {
+    try {
+      return unseal(this.#key, item);
+    } catch {
+      throw new InputError(
+        `What the vault holds for record ${item.index} is damaged, or .remit/keys/vault is not its key. To read it, restore a backup into a new folder.`,
+      );
+    }
+  }
+
   async #packOf(item: Item): Promise<readonly Unsealed[] | null> {
     const first = item.index - placeOf(item);
     const inPack = first !== item.index;
     if (inPack && this.#lastPack[0]?.index === first) return this.#lastPack;
     const holder = inPack ? await this.#store.item(first) : item;
     if (!holder || !holdsPack(holder)) return null;
-    const bytes = unseal(this.#key, holder);
+    const bytes = this.#unseal(holder);
     const pack: Unsealed[] = [];
     for (let at = 0; at < bytes.length; ) {
       const start = at + LENGTH_BYTES;

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
 import { destroyItems } from '../../src/casework/evidence/destroy.js';
+import { Vault } from '../../src/casework/evidence/vault.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import { ItemOpener } from '../../src/ledger/packs.js';
 import { foundIn, tracesOf } from '../support/remains.js';
@@ -78,4 +79,31 @@ test.each([
   const { folder, other } = await withCaptures();
   new Database(join(folder, 'ledger.db')).exec(sql).close();
   await expect(other.attachment(4)).rejects.toThrow();
+});
+
+test('a damaged pack is named as such, harms no other, and goes with its class', async () => {
+  const { folder, ledger, ids } = await withCaptures();
+  const after = await ledger.write((tx) => WORDS.map((it) => tx.append(CAPTURE, Buffer.from(it))));
+  const [seed] = await tracesOf(ledger.store, [ids[0]]);
+  const damage = 'UPDATE items SET sealed = substr(sealed, 2) WHERE idx = 1';
+  new Database(join(folder, 'ledger.db')).exec(damage).close();
+  const vault = await Vault.open(ledger);
+  for (const id of [ids[0], ids[3]]) {
+    await expect(vault.get(id)).rejects.toThrow(`record ${ids[0]} is damaged`);
+    await expect(destroyItems(ledger, [id])).rejects.toThrow(`record ${ids[0]} is damaged`);
+  }
+  expect((await ledger.census()).get('restricted')).toBe(10);
+  expect([...(await ledger.attachments([...ids, ...after], String)).values()]).toEqual(WORDS);
+  await destroyRestricted(ledger);
+  expect(foundIn(folder, [seed])).toEqual([]);
+});
+
+test('a pack that was taken apart by a process that then died is erased by the next', async () => {
+  const { folder, ledger, other, ids, read } = await withCaptures();
+  const traces = await tracesOf(ledger.store, [ids[0]]);
+  await ledger.separate([ids[1]]);
+  expect(await read()).toEqual(WORDS);
+  await destroyItems(other, [ids[1]]);
+  expect(await read()).toEqual(WORDS.with(1, undefined));
+  expect(foundIn(folder, traces)).toEqual([]);
 });

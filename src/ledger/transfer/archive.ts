@@ -1,9 +1,9 @@
 // What a backup holds once it is decrypted. Release 0.1 also wrote it unencrypted.
 //
-// It starts with the line "remit-backup 1", and ends with the SHA-256 of all that
+// It starts with the line "remit-backup 2", and ends with the SHA-256 of all that
 // comes before. Between them are frames: two big-endian 32-bit lengths, then that many bytes of
 // JSON, and of body. The first frame is the header, and the rest are `Entry`s. In an `items` frame,
-// the body is each item's seed and ciphertext in turn.
+// the body is each item's seed and ciphertext in turn. Version 1 is the same, with no packs (../packs.ts).
 import { createHash } from 'node:crypto';
 import { type FileHandle, open } from 'node:fs/promises';
 import { causeOf, InputError } from '../../base/errors.js';
@@ -11,7 +11,7 @@ import type { Pointer } from '../location.js';
 import { encrypted } from './encryption.js';
 import type { Part } from './parts.js';
 
-const VERSION = 1;
+const VERSION = 2;
 const FIRST_LINE = `remit-backup ${VERSION}\n`;
 const DIGEST_BYTES = 32;
 const CHUNK = 2 ** 20;

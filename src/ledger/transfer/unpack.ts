@@ -54,7 +54,9 @@ async function fill(
   const opener = new ItemOpener(store, vault);
   for await (const page of itemPages(store, records)) {
     for (const item of page) {
-      await opener.open(item);
+      await opener.open(item).catch((error: unknown) => {
+        throw error instanceof InputError ? damaged(path, 'an item cannot be decrypted') : error;
+      });
       classes.set(item.index, item.class);
     }
   }

@@ -256,6 +256,15 @@ test('captures that were sealed together are moved, restored and destroyed one b
   expect(await wordsIn(again, ids)).toEqual(['two', 'three']);
 });
 
+test('a backup has a version that release 0.1, which knows no packs, refuses as newer', async () => {
+  const [[at], plain] = [await bare(), join(scratch(), 'plain')];
+  await decryptFile(await backupOf(at), plain, backupPassphrase());
+  const text = readFileSync(plain, 'latin1');
+  expect(text.slice(0, 15)).toBe('remit-backup 2\n');
+  writeFileSync(plain, text.replace('2', '3'), 'latin1');
+  await expect(restore(plain, fresh())).rejects.toThrow('newer Remit');
+});
+
 test('a backup starts again if a pack is taken apart between two of its pages', async () => {
   const [at] = await bare();
   const ids = await addCaptures(at, Array(600).fill('word'));
@@ -335,7 +344,9 @@ test('a bad backup, or a folder that holds something else, is refused with nothi
     );
     await refused('damaged');
   }
+  const emptied = (item) => ({ ...item, sealed: Buffer.alloc(0) });
   const edits = [
+    ['Use another copy', (entry) => (entry.items ? { items: entry.items.map(emptied) } : entry)],
     ['does not verify', (entry) => (entry.rows ? { rows: entry.rows.slice(0, -1) } : entry)],
     [
       "not an engagement's",
