@@ -9,7 +9,7 @@ import { certificate, http2Site } from './http2-site.js';
 import { labWith, proxyAt } from './in-process.js';
 import { listener } from './site.js';
 
-const [HEADERS, RST_STREAM, SETTINGS, CONTINUATION] = [1, 3, 4, 9];
+const [DATA, HEADERS, RST_STREAM, SETTINGS, CONTINUATION] = [0, 1, 3, 4, 9];
 const [ACK, END_STREAM, END_HEADERS] = [1, 1, 4];
 const PREFACE = 'PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n';
 
@@ -130,6 +130,28 @@ test('so do trailers', async () => {
   const trailers = [['x-sum', ' 1 ']];
   const { asked, answered } = await exchange([], [head(OK, 0), head(trailers)], trailers);
   expect([asked[1], answered[1]]).toEqual([trailers, trailers]);
+});
+
+const data = (flags) => frame(DATA, flags, 1, Buffer.from('body'));
+const reset = (code) => frame(RST_STREAM, 0, 1, Buffer.of(0, 0, 0, code));
+const [HINT, SUM] = [[[':status', '103']], [['x-sum', '1']]];
+
+test.each([
+  ['its body', [head(OK, 0), data(END_STREAM)], [OK]],
+  ['its body and a reset', [head(OK, 0), data(END_STREAM), reset(0)], [OK]],
+  ['trailers', [head(HINT, 0), head(OK, 0), data(0), head(SUM)], [HINT, OK, SUM]],
+  ['trailers and a reset', [head(OK, 0), data(0), head(SUM), reset(0)], [OK, SUM]],
+])('an answer that arrives in one piece with %s ends so', async (_, answer, heard) => {
+  expect((await exchange([], answer)).answered).toEqual(heard);
+});
+
+test.each([
+  ['a cancel', [head(OK, 0), data(0), reset(8)]],
+  ['a reset with no error', [head(OK, 0), data(0), reset(0)]],
+  ['too short a body', [head([...OK, ['content-length', '9']], 0), data(END_STREAM)]],
+  ['trailers that are not valid', [head(OK, 0), data(0), head([['X-Sum', '1']])]],
+])('an answer that arrives in one piece with %s does not end cleanly', async (_, answer) => {
+  expect((await exchange([], answer)).answered.at(-1)).toBe('reset');
 });
 
 test("any field of a target's is delivered, but none that could pass for Remit's", async () => {

@@ -55,6 +55,7 @@ afterAll(async () => {
 
 function serve(stream, { ':path': path }) {
   if (path === '/deaf') return stream.pause();
+  if (path === '/whole') return stream.end('x'.repeat(1000));
   if (path === '/chat') {
     stream.respond(GRPC);
     return stream.pipe(stream);
@@ -112,6 +113,14 @@ describe('a stream gives up the only slot', () => {
     await sleep(1.2 * IDLE_MS);
     expect(await outcomeOf(chat.end('still here'))).toMatchObject({ text: 'still here', code: 0 });
   });
+});
+
+test('a whole answer is given as the window opens, and is reset if that stays shut', async () => {
+  const { session } = await connected({ settings: { initialWindowSize: 10 } });
+  expect(await ask(session, '/whole')).toMatchObject({ text: 'x'.repeat(1000), code: 0 });
+  const unread = session.request({ ':path': '/whole' }).on('error', () => {});
+  await once(unread, 'response');
+  await expect.poll(() => unread.rstCode, { timeout: 5 * IDLE_MS }).toBe(NGHTTP2_CANCEL);
 });
 
 describe('a stream may outlast every limit', () => {
