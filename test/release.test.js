@@ -1,5 +1,5 @@
 // An engagement made by an earlier release must open whole. Change the code, never the fixture.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { beforeAll, describe, expect, test } from 'vitest';
@@ -95,6 +95,17 @@ describe.each(['2025-02-01', '2525-02-01'])('release 0.1, opened on %s', (time) 
   });
 });
 
+test('a ledger of release 0.1 is read from a file that cannot be written', async () => {
+  const folder = await unpacked();
+  chmodSync(join(folder, '.remit/ledger.db'), 0o444);
+  // In a user namespace of its own, not even root may write it.
+  const asUser = process.getuid?.() === 0 ? ['unshare', '-U'] : [];
+  const json = async (...args) =>
+    (await must([...asUser, ...REMIT, '-C', folder, ...args, '--json'])).stdout;
+  expect(JSON.parse(await json('verify'))).toMatchObject(SOUND);
+  expect(jsonLines(await json('log', '--refused'))).toHaveLength(REPLAY.refused);
+});
+
 test('the bundle of release 0.1 verifies with the key of its client', async () => {
   const { json } = remitAt(scratch(), '2525-02-01');
   const signers = ['--signers', fixture('signers')];
@@ -122,9 +133,11 @@ test('the fixture names no real operator or machine', () => {
   expect(new Set([...names].map(([, name]) => name))).toEqual(new Set(['tester', 'fixture']));
 });
 
-describe('format 2', () => {
-  const file = (name) => join(PROJECT, 'test/fixtures/format-2', name);
-  const root = '/hY4tcqMB0VE4oUe8I2sJgqd+0Kk3qgghF5HS2pTDy0=';
+describe.each([
+  ['format-2', 138, '/hY4tcqMB0VE4oUe8I2sJgqd+0Kk3qgghF5HS2pTDy0=', []],
+  ['format-2-packed', 149, 'aDeSey61kKDiLjreO72bqzjPCT2b9ulC3uGisOYkdlo=', [24, 25, 26, 27]],
+])('%s', (release, records, root, pack) => {
+  const file = (name) => join(PROJECT, 'test/fixtures', release, name);
 
   async function expectWhole({ text, json }) {
     expect(await json('verify')).toMatchObject({ ok: true, replay: { failed: 0, approvals: 2 } });
@@ -138,12 +151,15 @@ describe('format 2', () => {
     const { items } = await json('evidence', 'list');
     const login = items.find(({ summary }) => summary?.includes('/login'));
     expect(await text('evidence', 'show', String(login.id))).toContain('page /login?next=home');
+    if (pack.length > 0) await text('evidence', 'destroy', String(pack[0]), '--yes');
+    for (const id of pack.slice(1))
+      expect(await text('evidence', 'show', String(id))).toContain(`page /together/${id - 23}`);
   }
 
   test('its bundle verifies with the key of its client', async () => {
     const { json } = remitAt(scratch(), '2525-02-01');
     const verdict = await json('verify', file('bundle.jsonl.gz'), '--signers', file('signers'));
-    expect(verdict).toMatchObject({ ok: true, own_keys: true, records: 138, root });
+    expect(verdict).toMatchObject({ ok: true, own_keys: true, records, root });
   });
 
   test('its folder opens', async () => {
