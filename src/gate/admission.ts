@@ -31,8 +31,8 @@ interface Draft {
   captures: Written;
   /** The permits that hold slots. */
   readonly held: Permit[];
-  /** Each run's approvals, with how many proposals it had made before. */
-  grants: { grants: Grants; asked: number; mark: ReturnType<Grants['mark']> }[];
+  /** Each run's approvals. */
+  grants: { grants: Grants; tx: Transaction }[];
 }
 
 async function gather(): Promise<void> {
@@ -164,11 +164,11 @@ export class Admissions {
         if (snapshot !== this.#queuedUnder) return;
         arrivals.push(...this.#latecomers(meters, MAX_BATCH - arrivals.length));
         const batch = this.#decide(draft, tx, ledger, arrivals, saving);
-        // What a batch does to approvals can be undone only while it is the last.
-        if (!ledger.onServer || draft.grants.some(({ mark }) => mark.changed())) return;
-        draft.grants = [];
+        draft.grants = draft.grants.filter(({ grants }) => grants.changesBy(tx));
+        if (!ledger.onServer) return;
         this.#pipeline.add(batch);
-        if (this.#pipeline.full) return;
+        // No batch may go by an approval or a proposal that could still be undone.
+        if (draft.grants.length > 0 || this.#pipeline.full) return;
         if (batch.outcomes.length > 0) setTimeout(giveWay, OVERLAP_MS);
         else giveWay();
       };
@@ -176,7 +176,7 @@ export class Admissions {
       const decided = this.#undo(draft, saving);
       if (!overtaken) return this.#refuseUnrecorded([...decided, ...arrivals]);
       for (const queued of decided) queued.again = true;
-      this.#arrivals.unshift(...(draft.batch ? decided : arrivals));
+      this.#arrivals.unshift(...decided, ...arrivals);
       this.#capturesWanted ||= draft.captures.length > 0;
       return void this.#decideSoon();
     }
@@ -187,8 +187,8 @@ export class Admissions {
     for (const { queued, admission } of outcomes) queued.settle(admission);
     // Listeners come last, so that one which throws leaves no request unanswered.
     state.events.emit('batch', performance.now() - began);
-    for (const { id, input, answered } of draft.grants.flatMap(({ grants, asked }) =>
-      grants.asked.slice(asked),
+    for (const { id, input, answered } of draft.grants.flatMap(
+      ({ grants, tx }) => grants.changesBy(tx)?.asked ?? [],
     ))
       if (!answered) state.events.emit('proposal', id, input.targets.join(), input.tool);
     for (const outcome of outcomes) state.events.emit('outcome', outcome);
@@ -198,7 +198,7 @@ export class Admissions {
     draft: Draft,
     tx: Transaction,
     { keys }: Ledger,
-    arrivals: readonly QueuedRequest[],
+    arrivals: QueuedRequest[],
     saving: Saving,
   ): DecisionBatch {
     const state = this.#state;
@@ -207,17 +207,15 @@ export class Admissions {
       draft.captures = this.#captures.write(tx, keys, mayCapture(snapshot, tx.now));
     this.#capturesWanted = false;
     const all = [state, ...(state.inner?.all ?? [])].flatMap(({ grants }) => grants ?? []);
-    draft.grants = all.map((grants) => ({
-      grants,
-      asked: grants.asked.length,
-      mark: grants.mark(),
-    }));
+    draft.grants = all.map((grants) => ({ grants, tx }));
     for (const grants of all) grants.collect(tx, snapshot);
     const limiter = new RateLimiter(tx, this.#heldSlots, saving.meters);
     const origin = { door: state.caller.door, keys };
     const batch = new DecisionBatch({ state, tx, origin, limiter, closing: this.closing });
     draft.batch = batch;
     batch.decideAll(this.#queue, arrivals);
+    // Each now belongs to the batch or to the queue, from which a later batch may take it.
+    arrivals.length = 0;
     for (const { admission, charges } of batch.outcomes) {
       const held = charges.flatMap(({ meter, slots }) => (Number.isFinite(slots) ? meter : []));
       if (!admission.allowed || held.length === 0) continue;
@@ -232,7 +230,7 @@ export class Admissions {
   /** For a batch that has not committed. Gives the requests that it had decided. */
   #undo({ batch, captures, held, grants }: Draft, saving: Saving): QueuedRequest[] {
     if (batch) this.#pipeline.delete(batch);
-    for (const { mark } of grants) mark.undo();
+    for (const each of grants) each.grants.undo(each.tx);
     for (const permit of held) this.#free(permit);
     this.#heldSlots.putBack(saving);
     this.#captures.putBack(captures);

@@ -105,7 +105,7 @@ export class DecisionBatch {
         : limiter.spend(charges, waited, led);
       if (wait === 0) {
         this.#record(queued, decision, charges);
-        if (decision.approval !== undefined) grants?.admitted(request);
+        if (decision.approval !== undefined) grants?.admitted(request, tx);
         if (cap !== null && request.stage === 'request') this.#countTowards(cap);
         return null;
       }

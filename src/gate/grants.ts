@@ -47,6 +47,12 @@ interface Asked {
   readonly answered: boolean;
 }
 
+interface GrantChanges {
+  readonly held: Grant[];
+  readonly asked: Asked[];
+  readonly sent: Grant[];
+}
+
 /** A run whose hosts are approved one by one, and what each proposal says of it. */
 export interface Asking
   extends Pick<ProposalInput, 'command' | 'evidence' | 'setting' | 'lifetime' | 'cover'> {
@@ -72,11 +78,11 @@ export class Grants {
   readonly #ledger: Ledger;
   #asking: Asking | null = null;
   #run: number | undefined;
-  // Each is replaced and never changed, so that `mark` can go back.
   #held: readonly Grant[] = [];
   #asked: readonly Asked[] = [];
   /** Grants for one request, which has been admitted. */
-  #sent: readonly Grant[] = [];
+  readonly #sent = new Set<Grant>();
+  readonly #changes = new WeakMap<Transaction, GrantChanges>();
   #known: {
     snapshot: PolicySnapshot;
     statuses: Map<number, [ProposalRecord, ApprovalStatus]>;
@@ -111,17 +117,18 @@ export class Grants {
     this.#asking &&= { ...this.#asking, wait: false };
   }
 
-  /** Gives the way to undo what follows, for a transaction that does not commit. */
-  mark(): { changed(): boolean; undo(): void } {
-    const [held, asked, sent] = [this.#held, this.#asked, this.#sent];
-    return {
-      changed: () => this.#held !== held || this.#asked !== asked || this.#sent !== sent,
-      undo: () => {
-        this.#held = held;
-        this.#asked = asked;
-        this.#sent = sent;
-      },
-    };
+  /** What `tx` has done here, if anything. */
+  changesBy(tx: Transaction): GrantChanges | undefined {
+    return this.#changes.get(tx);
+  }
+
+  /** For a transaction that has not committed. What later ones have done stands. */
+  undo(tx: Transaction): void {
+    const changes = this.#changes.get(tx);
+    if (!changes) return;
+    this.#held = this.#held.filter((grant) => !changes.held.includes(grant));
+    this.#asked = this.#asked.filter((asked) => !changes.asked.includes(asked));
+    for (const grant of changes.sent) this.#sent.delete(grant);
   }
 
   /** Spends the approval of proposal `id`, if that proposes exactly `input`. */
@@ -177,10 +184,13 @@ export class Grants {
   }
 
   /** Notes that a request was admitted, which uses up an approval for one request. */
-  admitted(request: Request): void {
+  admitted(request: Request, tx: Transaction): void {
     if (request.stage !== 'request') return;
-    for (const grant of this.#held)
-      if (grant.single && grant.covers(request)) this.#sent = [...this.#sent, grant];
+    for (const grant of this.#held) {
+      if (!grant.single || !grant.covers(request) || this.#sent.has(grant)) continue;
+      this.#sent.add(grant);
+      this.#changing(tx).sent.push(grant);
+    }
   }
 
   /** For a request that lacks approval or was rejected: proposes its host if need be, and says what comes next. */
@@ -221,7 +231,9 @@ export class Grants {
       return say.tooManyPending(MAX_PENDING);
     const id = left ?? appendProposal(tx, this.#ledger, authorization, input, tiedTo);
     const state = this.#state(id, snapshot, tx.now);
-    this.#asked = [...this.#asked, { id, input, answered: state !== 'pending' }];
+    const asked = { id, input, answered: state !== 'pending' };
+    this.#asked = [...this.#asked, asked];
+    this.#changing(tx).asked.push(asked);
     return state === 'rejected' ? this.ask(request, tx, snapshot) : waits(id);
   }
 
@@ -290,6 +302,13 @@ export class Grants {
     const covers = coverageOf(approvalScopeOf(input));
     const grant = { proposal, covers, single: input.request?.method, cover: input.cover?.() };
     this.#held = [...this.#held, grant];
+    this.#changing(tx).held.push(grant);
+  }
+
+  #changing(tx: Transaction): GrantChanges {
+    const changes = this.#changes.get(tx) ?? { held: [], asked: [], sent: [] };
+    this.#changes.set(tx, changes);
+    return changes;
   }
 
   #approvalFor(
@@ -311,9 +330,7 @@ export class Grants {
 
   #isItsRequest(grant: Grant, { stage, method }: Request, admitting: boolean): boolean {
     if (stage === 'lookup' || stage === 'connect') return true;
-    return (
-      stage === 'request' && method === grant.single && !(admitting && this.#sent.includes(grant))
-    );
+    return stage === 'request' && method === grant.single && !(admitting && this.#sent.has(grant));
   }
 
   #askedFor(

@@ -70,7 +70,9 @@ export class Pipeline {
     const read = (): void => {
       readAt = performance.now();
     };
-    while ((await this.#state.transact([], read)) && this.#isLate(readAt));
+    // A second late answer may mean that the path has become slower, so the third is judged by it.
+    while ((await this.#state.transact([], read)) && this.#isLate(readAt))
+      this.#usualMs = performance.now() - readAt;
     this.#catchingUp = null;
   }
 }

@@ -199,7 +199,7 @@ export async function spendApproval(
   const committed =
     grants &&
     (await state.transact([], (tx, snapshot) => {
-      undo = grants.mark().undo;
+      undo = () => grants.undo(tx);
       cause = grants.claim(tx, snapshot, id, input, run);
     }));
   if (committed) return cause;

@@ -2,14 +2,17 @@
 // @timed
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { engagementAt } from '../../src/base/engagement.js';
+import { answerProposal, propose } from '../../src/control/approvals/approvals.js';
+import { Admissions } from '../../src/gate/admission.js';
 import { PostgresStore } from '../../src/ledger/postgres/postgres-store.js';
 import { Overtaken } from '../../src/ledger/store.js';
+import { setFence } from '../../src/ledger/transfer/places.js';
 import { authorize } from '../support/authorize.js';
 import { startDistance } from '../support/distance.js';
 import { Engagement, UNLIMITED } from '../support/engagement.js';
-import { append, gateAt, get, OFFLINE, recorded, spyOn } from '../support/gate.js';
-import { busiest, sleep } from '../support/load.js';
-import { startPostgres } from '../support/postgres.js';
+import { append, claim, gateAt, get, OFFLINE, recorded, spyOn } from '../support/gate.js';
+import { busiest, sleep, until } from '../support/load.js';
+import { startPooler, startPostgres } from '../support/postgres.js';
 import { must } from '../support/run.js';
 
 const ROUND_TRIP_MS = 100;
@@ -23,18 +26,23 @@ beforeAll(async () => {
 afterAll(() => postgres.stop());
 
 /** A far gate that has found itself alone. Whatever else is opened afterwards is near. */
-async function farGate(fields = UNLIMITED, roundTripMs = ROUND_TRIP_MS) {
+async function farGate(
+  fields = UNLIMITED,
+  roundTripMs = ROUND_TRIP_MS,
+  caller = {},
+  server = postgres,
+) {
   const files = new Engagement({ ...fields, engagement_id: `FAR-${++count}` });
   files.sign();
-  const [at, path] = [engagementAt(files.folder), await startDistance(postgres.port, roundTripMs)];
+  const [at, path] = [engagementAt(files.folder), await startDistance(server.port, roundTripMs)];
   onTestFinished(() => {
     vi.unstubAllEnvs();
     path.close();
   });
   vi.stubEnv('REMIT_STORE', postgres.url());
   await authorize(at, OFFLINE);
-  vi.stubEnv('REMIT_STORE', path.url(postgres.url()));
-  const gate = await gateAt(at);
+  vi.stubEnv('REMIT_STORE', path.url(server.url()));
+  const gate = await gateAt(at, caller);
   vi.stubEnv('REMIT_STORE', postgres.url());
   const began = performance.now();
   const first = await gate.admit(APP);
@@ -161,4 +169,134 @@ test('what a short stall has held up does not go on top of what is decided after
 test('a path that is slow from the start is not taken for one that has stalled', async () => {
   const { firstMs } = await farGate(UNLIMITED, 300);
   expect(firstMs / 300).toBeLessThan(12);
+});
+
+test('a path that becomes slow is soon taken as it is', async () => {
+  const { gate, path } = await farGate(UNLIMITED, 2);
+  path.roundTripMs = 400;
+  const began = performance.now();
+  expect((await gate.admit(APP)).allowed).toBe(true);
+  expect((performance.now() - began) / 400).toBeLessThan(12);
+});
+
+/** Parts the path within the commit of the next request, and gives that request's admission. */
+async function admitInPart({ gate, path }, where) {
+  path.partWithin('\\"type\\":\\"decision\\"', where);
+  const admission = gate.admit(APP);
+  await until(() => path.parted);
+  await sleep(50);
+  return { admission };
+}
+
+test('a guess that arrives in two parts sees a fence that was set between them', async () => {
+  const far = await farGate(UNLIMITED, 2);
+  const { store } = (await gateAt(far.at)).state.ledger;
+  const { size } = await store.head();
+  const { admission } = await admitInPart(far, (bytes) => bytes.indexOf('decision'));
+  await setFence(store, { state: 'leaving', other: 'sqlite', by: 'here', id: '1' }, () => {});
+  far.path.heal();
+  expect((await admission).reason).toBe('unrecordable');
+  expect((await store.head()).size).toBe(size);
+});
+
+test('a guess that is cut off before its last byte keeps nobody from the lock', async () => {
+  const far = await farGate(UNLIMITED, 2);
+  await admitInPart(far, (bytes) => bytes.length - 1);
+  const stop = await append(far.at, { type: 'stop', why: 'enough' }).finally(far.path.heal);
+  expect(stop).toBeGreaterThan(far.first.index);
+});
+
+/** Has the answers to what the gate has just sent come all at once. */
+async function bunchAnswers(path) {
+  await sleep(ROUND_TRIP_MS / 5);
+  path.part();
+  await sleep(ROUND_TRIP_MS * 1.5);
+  path.heal();
+}
+
+/** Resolves when a gate's store has been asked for its next transaction. */
+function nextTransaction() {
+  const { transact } = PostgresStore.prototype;
+  return new Promise((asked) => {
+    const spy = spyOn(PostgresStore.prototype, 'transact').mockImplementation(function (...args) {
+      spy.mockRestore();
+      asked();
+      return transact.apply(this, args);
+    });
+  });
+}
+
+test('an approval that is spent behind an overtaken batch is kept', async () => {
+  const caller = { actor: 'agent', action: 'exploit' };
+  const fields = { ...UNLIMITED, in_scope_targets: ['*.lab.test'] };
+  const { gate, at, path } = await farGate(fields, ROUND_TRIP_MS, caller);
+  const wish = { ...caller, targets: ['a.lab.test'], command: ['true'] };
+  const { id } = await propose(at, wish);
+  await answerProposal(at, id, 'approved', { why: 'seen' });
+  gate.state.grants.askByHost(undefined, { own: true, command: ['false'] });
+  const near = await gateAt(at);
+  for (const _ of [1, 2, 3]) await gate.state.transact([], () => {});
+  await near.admit(get('https://elsewhere.test/'));
+  const sent = nextTransaction();
+  const proposing = gate.admit(APP);
+  await sent;
+  const [unspent] = await Promise.all([claim(gate, id, wish), bunchAnswers(path), proposing]);
+  expect(unspent).toBe(null);
+  expect((await gate.admit(get('https://a.lab.test/'))).reason).toBe('ok');
+  expect(await recorded(at, 'proposal')).toHaveLength(2);
+});
+
+test('a request that a failed batch has refused is not decided again, and holds no slot', async () => {
+  const rate = { per_host: '1000/s', burst: 9, concurrency: 1 };
+  const { gate, at, path } = await farGate({ rules_of_engagement: { rate } });
+  const holding = await gate.admit(APP);
+  await postgres.sql(
+    `ALTER TABLE remit.meters ADD CONSTRAINT fails CHECK (value NOT LIKE '%"line"%') NOT VALID`,
+  );
+  // A tick of the watch that fell between the two batches would hide it.
+  spyOn(Admissions.prototype, 'abandon').mockReturnValue();
+  const sent = nextTransaction();
+  const waiting = gate.admit(APP);
+  await sent;
+  await sleep(1);
+  gate.release(holding);
+  await bunchAnswers(path);
+  const admission = await waiting;
+  await postgres.sql('ALTER TABLE remit.meters DROP CONSTRAINT fails');
+  gate.release(admission);
+  await until(() => !gate.state.fault);
+  await sleep(5 * ROUND_TRIP_MS);
+  expect(await recorded(at, 'decision')).toHaveLength(admission.allowed ? 3 : 2);
+  expect((await gate.admit(APP, { abandoned: () => true })).allowed).toBe(true);
+});
+
+test('a commit whose answer is lost gives no permit, and loses no capture', async () => {
+  const far = await farGate({ rules_of_engagement: { rate: { concurrency: 1 } } }, 2);
+  const { gate, at, files, path, first } = far;
+  const { admission } = await admitInPart(far, (bytes) => bytes.length);
+  const about = { kind: 'http', of: first.index, host: 'app.lab.test' };
+  const capture = gate.capture({ about, bytes: Buffer.from('seen') });
+  await expect.poll(() => recorded(at, 'decision')).toHaveLength(2);
+  gate.state.ledger.hangUp();
+  expect([(await admission).reason, await capture]).toEqual(['unrecordable', null]);
+  path.heal();
+  await until(() => !gate.state.fault);
+  expect((await gate.admit(APP)).allowed).toBe(true);
+  expect(await recorded(at, 'capture')).not.toEqual([]);
+  await must(['env', `REMIT_STORE=${postgres.url()}`, ...files.command, 'verify']);
+});
+
+test('guesses that overlap pass through a pooler, and some are overtaken', async () => {
+  const pooler = await startPooler(postgres);
+  onTestFinished(pooler.stop);
+  const { gate, at, files } = await farGate(UNLIMITED, 40, {}, pooler);
+  const near = await gateAt(at);
+  const [far, others] = await Promise.all([
+    spaced(150, 7, () => gate.admit(APP)),
+    spaced(3, 400, () => near.admit(APP)),
+  ]);
+  const indexes = [...far, ...others].map(({ allowed, index }) => allowed && index);
+  const decisions = (await recorded(at, 'decision')).slice(1);
+  expect(decisions.map(({ index }) => index)).toEqual(indexes.sort((a, b) => a - b));
+  await must(['env', `REMIT_STORE=${postgres.url()}`, ...files.command, 'verify']);
 });

@@ -99,6 +99,7 @@ auth_type = scram-sha-256\nauth_file = users\npool_mode = transaction\nserver_ro
   const pooler = start([...asUser, 'pgbouncer', 'pooler.ini'], { cwd: folder });
   await pooler.says(/process up/);
   return {
+    port,
     url: (...names) => postgres.url(...names).replace(`:${postgres.port}/`, `:${port}/`),
     stop() {
       pooler.child.kill('SIGKILL');

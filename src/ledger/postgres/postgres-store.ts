@@ -36,8 +36,6 @@ const ABANDONED_TURN_MS = 3000;
 const QUEUE_MS = 1000;
 const LOCK_WAIT_MS = 8000;
 const LOCK_NOT_AVAILABLE = '55P03';
-/** Where the server's default isolation is stricter than READ COMMITTED. */
-const NOT_SERIALIZABLE = '40001';
 
 /** A record that is not on the server's disk could be lost after its request has gone. */
 const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -46,8 +44,7 @@ const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED;
   SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`;
 
 /** Its argument is a parameter, which other sessions cannot read in pg_stat_activity. */
-const APPLY_IF = `SELECT remit.apply_if($1, $2, $3), set_config('synchronous_commit', CASE WHEN $4
-  THEN replace(current_setting('synchronous_commit'), 'off', 'on') ELSE 'off' END, true)`;
+const COMMIT_IF = 'CALL remit.commit_if($1, $2, $3, $4, NULL)';
 
 type PackedRow = [index: number | string, leaf: string, control: boolean, filed: string | null];
 
@@ -318,9 +315,9 @@ export class PostgresStore implements Store {
     const text = JSON.stringify({ ...pack(change), expected });
     const proof = this.#proofOf(hash('sha256', text, 'buffer'));
     const values = [this.#id, text, proof, durable || !onlyMeters(change)];
-    return query(APPLY_IF, values).then(
+    return query(COMMIT_IF, values).then(
       ([row]) => (row?.[0] ? undefined : this.#wrong(new Overtaken())),
-      (error: unknown) => this.#wrong(codeOf(error) === NOT_SERIALIZABLE ? new Overtaken() : error),
+      (error: unknown) => this.#wrong(error),
     );
   }
 

@@ -51,7 +51,7 @@ const ACCESS = `
 export const grantsFor = (role: string): string => `
   GRANT USAGE ON SCHEMA remit TO ${role};
   GRANT SELECT ON ALL TABLES IN SCHEMA remit TO ${role};
-  GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA remit TO ${role};`;
+  GRANT EXECUTE ON ALL ROUTINES IN SCHEMA remit TO ${role};`;
 
 /**
  * A proof is the SHA-256 of the write key and this. It serves for one transaction, since other
@@ -144,7 +144,21 @@ export const FUNCTIONS = `
     RETURN true;
   END $$;
 
-  -- It has only its caller's rights, so it writes for the two above and for no gate.
+  -- A guess has a transaction of its own. The caller's may have taken its snapshot before the whole
+  -- call had arrived, and would keep the lock until the caller's next message, with no time limit.
+  CREATE OR REPLACE PROCEDURE remit.commit_if(
+    mine integer, given text, proof text, durable boolean, INOUT applied boolean)
+  LANGUAGE plpgsql AS $$
+  BEGIN
+    COMMIT;
+    SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+    PERFORM set_config('synchronous_commit', CASE WHEN durable
+      THEN replace(current_setting('synchronous_commit'), 'off', 'on') ELSE 'off' END, true);
+    applied := remit.apply_if(mine, given, proof);
+    COMMIT;
+  END $$;
+
+  -- It has only its caller's rights, so it writes for apply and apply_if, and for no gate.
   CREATE OR REPLACE FUNCTION remit.write(mine integer, change jsonb) RETURNS void
   LANGUAGE plpgsql AS $$
   DECLARE count bigint := jsonb_array_length(change->'rows');
@@ -209,7 +223,7 @@ export const FUNCTIONS = `
     IF change ? 'announce' THEN PERFORM pg_notify('remit_' || mine, ''); END IF;
   END $$;
 
-  REVOKE EXECUTE ON ALL FUNCTIONS IN SCHEMA remit FROM PUBLIC;
+  REVOKE EXECUTE ON ALL ROUTINES IN SCHEMA remit FROM PUBLIC;
   DO $$
   DECLARE gate regrole;
   BEGIN
