@@ -2,6 +2,7 @@
 // in one transaction, which first reads the control records. So nothing is admitted after a stop
 // record, and nothing is admitted unrecorded.
 
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { PolicySnapshot } from '../ledger/authority/policy-loader.js';
 import type { Ledger, Transaction } from '../ledger/ledger.js';
 import { refuse } from '../policy/scope/decide.js';
@@ -109,6 +110,7 @@ export class Admissions {
       if (this.#wanted || this.#arrivals.length > 0) void this.#decideSoon();
     };
     const running = gather().then(async () => {
+      while (this.#pipeline.backlogMs > 0) await sleep(this.#pipeline.backlogMs);
       this.#wanted = false;
       const arrivals = this.#arrivals.splice(0, MAX_BATCH);
       // Whatever goes wrong closes the gate until a later batch succeeds, and nobody is left waiting.

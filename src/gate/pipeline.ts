@@ -16,7 +16,7 @@ export class Pipeline {
   readonly #state: GateState;
   /** The earliest time at which each batch's requests may go. */
   readonly #notBefore = new Map<DecisionBatch, number>();
-  /** Until then, requests that a stall has held up are still going out, and use up the rate. */
+  /** Until then, requests that a stall has held up use up the rate, and its credit for lateness. */
   #backlogUntil = 0;
   /** How long an answer takes. Undefined until the first has come. */
   #usualMs: number | undefined;
@@ -28,8 +28,13 @@ export class Pipeline {
 
   /** Whether the next batch must wait until the last one has landed. */
   get full(): boolean {
-    const [[oldest], now] = [this.#notBefore.keys(), performance.now()];
-    return now < this.#backlogUntil || (oldest !== undefined && now - oldest.began > WINDOW_MS);
+    const [oldest] = this.#notBefore.keys();
+    return oldest !== undefined && performance.now() - oldest.began > WINDOW_MS;
+  }
+
+  /** How long no batch is to be decided. */
+  get backlogMs(): number {
+    return this.#backlogUntil - performance.now();
   }
 
   add(batch: DecisionBatch): void {
@@ -47,12 +52,16 @@ export class Pipeline {
   async land(batch: DecisionBatch): Promise<void> {
     if (this.#isLate(batch.began)) this.#catchingUp ??= this.#catchUp();
     await this.#catchingUp;
-    const delay = performance.now() - batch.began - JITTER_MS;
-    for (const [other, time] of this.#notBefore)
-      this.#notBefore.set(other, Math.max(time, other.began + delay));
+    const landed = performance.now() - JITTER_MS;
+    for (const [other, time] of this.#notBefore) {
+      // A longer gap than this is the stall itself, which the other batch has waited out already.
+      const gap = Math.min(other.began - batch.began, WINDOW_MS);
+      this.#notBefore.set(other, Math.max(time, landed + gap));
+    }
     const notBefore = this.#notBefore.get(batch) ?? 0;
     const wait = notBefore - performance.now();
-    if (wait > LATENESS_MS) this.#backlogUntil = Math.max(this.#backlogUntil, notBefore);
+    if (wait > LATENESS_MS)
+      this.#backlogUntil = Math.max(this.#backlogUntil, notBefore + LATENESS_MS);
     if (wait > 0) await sleep(wait);
     this.delete(batch);
   }

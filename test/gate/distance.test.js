@@ -188,6 +188,17 @@ async function admitInPart({ gate, path }, where) {
   return { admission };
 }
 
+test('a request that waited out a stall for the lock does not wait as long again', async () => {
+  const far = await farGate({ ...UNLIMITED, in_scope_targets: ['*.lab.test'] }, 2);
+  const { admission } = await admitInPart(far, (bytes) => bytes.length);
+  const admissions = [admission, far.gate.admit(get('https://new.lab.test/'))];
+  await sleep(2000);
+  far.path.heal();
+  const healed = performance.now();
+  expect(await Promise.all(admissions)).toMatchObject([{ allowed: true }, { allowed: true }]);
+  expect(performance.now() - healed).toBeLessThan(1500);
+});
+
 test('a guess that arrives in two parts sees a fence that was set between them', async () => {
   const far = await farGate(UNLIMITED, 2);
   const { store } = (await gateAt(far.at)).state.ledger;
