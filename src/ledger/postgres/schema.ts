@@ -151,7 +151,7 @@ export const FUNCTIONS = `
   LANGUAGE plpgsql AS $$
   BEGIN
     COMMIT;
-    SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL TRANSACTION ISOLATION LEVEL READ COMMITTED;
     PERFORM set_config('synchronous_commit', CASE WHEN durable
       THEN replace(current_setting('synchronous_commit'), 'off', 'on') ELSE 'off' END, true);
     applied := remit.apply_if(mine, given, proof);
