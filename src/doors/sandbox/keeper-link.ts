@@ -5,6 +5,7 @@ import { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { codeOf, InputError } from '../../base/errors.js';
+import { killIfAlive } from './kill.js';
 import { homes } from './paths.js';
 import { requireSandbox } from './platform.js';
 import {
@@ -182,7 +183,8 @@ export class KeeperLink extends EventEmitter<{
   close(): void {
     void this.output.close();
     this.terminal?.end();
-    this.#child.kill('SIGKILL');
+    const { pid, exitCode, signalCode } = this.#child;
+    if (pid && exitCode === null && signalCode === null) killIfAlive(-pid);
     for (const [, socket] of this.sockets.splice(0)) (socket as { close(): void }).close();
   }
 }

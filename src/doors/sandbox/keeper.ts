@@ -39,9 +39,12 @@ let packets: HeldPackets | undefined;
 const tell = (message: FromKeeper, handle?: unknown): Promise<void> =>
   new Promise((resolve) => process.send?.(message, handle as Server, {}, () => resolve()));
 
-/** A thread is blocked reading the packet queue, which an ordinary exit would wait for. */
+/**
+ * A thread is blocked reading the packet queue, which an ordinary exit would wait for. The keeper's
+ * process group has any sandbox that is still being built.
+ */
 function die(): void {
-  process.kill(process.pid, 'SIGKILL');
+  process.kill(-process.pid, 'SIGKILL');
 }
 
 const fail = (error: unknown): Promise<void> =>

@@ -3,6 +3,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { Readable, Writable } from 'node:stream';
+import { killIfAlive } from './kill.js';
 import { closeAllOnExec } from './libc.js';
 import type { Layout } from './processes.js';
 import {
@@ -53,6 +54,7 @@ export class ToolProcess {
   readonly #job: (Readable & Writable) | undefined;
   readonly #layout: Omit<Layout, 'proc'>;
   #report = '';
+  #killed = false;
   #suspended = false;
   /** The gate asked for the suspension, so it need not hear of it. */
   #asked = false;
@@ -106,6 +108,7 @@ export class ToolProcess {
     pipes[OPTIONS_FD]?.on('error', () => {}).end(all);
     pipes[STATUS_FD]?.on('data', (text) => {
       this.#report += text;
+      if (this.#killed) this.#kill();
     });
     this.#job = pipes[JOB_FD]
       ?.on('error', () => {})
@@ -134,7 +137,7 @@ export class ToolProcess {
     try {
       if (signal === 'SIGCONT') this.#resume();
       else if (pid) process.kill(signal === 'SIGTSTP' ? -pid : pid, signal);
-      else if (signal !== 'SIGTSTP') this.#bubblewrap.kill('SIGKILL');
+      else if (signal !== 'SIGTSTP') this.#kill();
     } catch {
       // It has already ended.
     }
@@ -142,6 +145,12 @@ export class ToolProcess {
 
   get #reaper(): number {
     return Number(/"child-pid": *(\d+)/.exec(this.#report)?.[1]);
+  }
+
+  /** The reaper dies with bubblewrap only once it has made its mounts, so this waits for its ID. */
+  #kill(): void {
+    this.#killed = true;
+    if (this.#reaper && this.#bubblewrap.kill('SIGKILL')) killIfAlive(this.#reaper);
   }
 
   #resume(): void {
