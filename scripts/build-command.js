@@ -1,5 +1,5 @@
 // Joins the compiled command, and the libraries that every run needs, into dist/cli/remit.cjs, and
-// the parts that short commands need into quick.cjs and exec.cjs. Loading hundreds of modules one by
+// the parts that short commands need into a file for each. Loading hundreds of modules one by
 // one takes several times as long. Each is still evaluated only when a command first imports it.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { relative } from 'node:path';
@@ -51,16 +51,21 @@ const plugin = {
   },
 };
 
-const BUILDS = {
-  remit: 'dist/cli/program.js',
-  quick: 'dist/cli/quick-program.js',
-  exec: 'dist/cli/exec-program.js',
-};
+const SHORT = ['check', 'hook', 'exec'];
 
-await build({
-  entryPoints: BUILDS,
-  outdir: 'dist/cli',
-  outExtension: { '.js': '.cjs' },
+/** Leaves out the code of every other command. */
+const only = (name) => ({
+  name: 'only',
+  setup({ onResolve }) {
+    onResolve({ filter: /^\.\.\/commands\// }, ({ path, importer }) =>
+      /[/\\]usage[/\\]/.test(importer) && path !== `../commands/${name}.js`
+        ? { path, external: true }
+        : undefined,
+    );
+  },
+});
+
+const common = {
   bundle: true,
   platform: 'node',
   format: 'cjs',
@@ -69,7 +74,6 @@ await build({
   lineLimit: 200,
   supported: { 'dynamic-import': false },
   logOverride: { 'empty-import-meta': 'error' },
-  plugins: [plugin],
   // The same clock, without loading node:perf_hooks.
   define: { 'performance.now': 'sinceStart' },
   banner: {
@@ -77,12 +81,21 @@ await build({
       sinceStart = () => process.uptime() * 1000;`,
   },
   footer: { js: 'return module.exports; })' },
-});
+};
 
 // It is read as Latin-1, which is quickest. esbuild escapes all else, except in patterns and comments.
 const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-for (const path of Object.keys(BUILDS).map((name) => `dist/cli/${name}.cjs`))
-  writeFileSync(path, readFileSync(path, 'utf8').replace(/[^\0-\x7f]/g, escaped));
+for (const name of ['remit', ...SHORT]) {
+  const [whole, outfile] = [name === 'remit', `dist/cli/${name}.cjs`];
+  const entryPoints = [whole ? 'dist/cli/program.js' : 'dist/cli/short-program.js'];
+  await build({
+    ...common,
+    entryPoints,
+    outfile,
+    plugins: whole ? [plugin] : [only(name), plugin],
+  });
+  writeFileSync(outfile, readFileSync(outfile, 'utf8').replace(/[^\0-\x7f]/g, escaped));
+}
 
 // The sandbox's keeper is a process of its own, which each run waits for. A stop's first step waits for nothing.
 await build({

@@ -18,13 +18,9 @@ const { Script } = process.getBuiltinModule('node:vm');
 const { crc32 } = process.getBuiltinModule('node:zlib');
 
 const SUM_BYTES = 8;
-const BUILDS = new Map<string | undefined, string>([
-  ['check', 'quick'],
-  ['hook', 'quick'],
-  ['exec', 'exec'],
-]);
+const SHORT: readonly unknown[] = ['check', 'hook', 'exec'];
 
-const filename = join(__dirname, `${BUILDS.get(command) ?? 'remit'}.cjs`);
+const filename = join(__dirname, `${SHORT.includes(command) ? command : 'remit'}.cjs`);
 const cache = `${filename}.${command}.${process.version}.cache`;
 
 const source = readFileSync(filename);
