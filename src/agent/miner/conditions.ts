@@ -117,8 +117,10 @@ export function reached(at: Evaluator, node: Node, frames: Frames): Answer {
     if (/^(?:For|While|Switch)/.test(type)) passes = undefined;
     else if (consequent && inner !== test)
       passes = inner === consequent ? holds(at, test, frames) : not(holds(at, test, frames));
-    else if (type === 'LogicalExpression' && inner === right)
-      passes = operator === '&&' ? holds(at, left, frames) : undefined;
+    else if (type === 'LogicalExpression' && inner === right) {
+      const first = operator === '??' ? undefined : holds(at, left, frames);
+      passes = operator === '&&' ? first : not(first);
+    }
     if (passes === false) return false;
     sure &&= passes;
   }

@@ -68,6 +68,9 @@ export function framework(at: Evaluator, call: Node, frames: Frames): Values | u
       return [{ is: 'list', parts: [state.length > 0 ? state : UNKNOWN] }];
     }
   }
+  // A store's hook has lost its name, so it is known by its selector: `use((state) => state.apiUrl)`.
+  const picked = first?.params?.length === 1 && first.body.object && keyOf(first.body);
+  if (picked && SETTING.test(picked) && !call.callee.object) return byName(at, picked);
   const named = first?.type === 'Identifier' || first?.type === 'MemberExpression';
   if (!named || at.linked.injectable.size === 0 || call.type === 'NewExpression') return undefined;
   const before = at.met.length;
@@ -92,6 +95,19 @@ export const isEnum = ({ linked }: Evaluator, name: string): boolean =>
         typeof value === 'string' && parent.left && owner?.parent.arguments?.[0]?.operator === '||',
     ) ?? false;
 
+/** Where a setting's name has several texts, those in a store: an object that holds the code to change it. */
+function firstValues(at: Evaluator, name: string, written: readonly Node[], all: Values): Values {
+  const textsIn = (values: Values): Values =>
+    values.filter((each) => typeof each === 'string' && each !== HOLE);
+  if (textsIn(all).length === 1) return textsIn(all);
+  const stored = written.filter(
+    ({ parent }) =>
+      parent.type === 'Property' &&
+      written.some(({ owner }) => owner?.parent.parent === parent.parent),
+  );
+  return stored.length > 0 ? textsIn(at.field(`stored ${name}`, stored)) : [];
+}
+
 /** The property of an unknown object, by what the scripts keep under that name. */
 export function byName(at: Evaluator, name: string): Values {
   const written = at.linked.fields.get(name);
@@ -103,8 +119,8 @@ export function byName(at: Evaluator, name: string): Values {
   )
     return UNKNOWN;
   const all = at.field(name, written);
-  const texts = all.filter((each) => typeof each === 'string' && each !== HOLE);
-  if (texts.length === 1 && SETTING.test(name)) {
+  const texts = SETTING.test(name) ? firstValues(at, name, written, all) : [];
+  if (texts.length === 1) {
     at.met.push(GUESS);
     return texts;
   }

@@ -59,6 +59,25 @@ test.each([
     '~GET /b/me',
   ],
   [
+    "a store's setting, whose name other objects have too",
+    `const s = make((set) => ({ apiUrl: '', change: (to) => set({ apiUrl: to }) })); x = { apiUrl: 'https://vendor.test' };
+     function root(b = s.state().apiUrl) { return b ? b.replace(/\\/$/, '') : '' }
+     function go(p, b = root()) { fetch(b + '/api' + p) } go('/one'); go('/two', root(s((all) => all.apiUrl)))`,
+    '~GET /api/one, ~GET /api/two',
+  ],
+  [
+    'a setting that two stores have',
+    `make((set) => ({ apiUrl: '/b', change: (apiUrl) => set({ apiUrl }) }));
+     make((set) => ({ apiUrl: 'https://vendor.test', change: (apiUrl) => set({ apiUrl }) })); fetch(state().apiUrl + '/me')`,
+    'GET {}/me',
+  ],
+  [
+    'a slash that is added only where it is missing',
+    `const join = (b, p) => (b.endsWith('/') && (b = b.slice(0, -1)), p.startsWith('/') || (p = '/' + p), b + p);
+     const go = (p) => fetch(join('/b/', p)); go('/one'); go('two')`,
+    'GET /b/one, GET /b/two',
+  ],
+  [
     'a wrapper that is an argument, and a subclass',
     `class C { get = (p) => fetch('/b' + p) }
      class R { constructor(c, n) { this.c = c; this.n = n } list() { this.c.get('/' + this.n) } }
