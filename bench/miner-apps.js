@@ -301,6 +301,59 @@ function promptfoo() {
   };
 }
 
+/** Its client takes `{ url }`, and every URL starts with `/api`. */
+function budibase() {
+  const root = join(unpacked('@budibase/server@3.38.1'), 'builder');
+  const texts = sources(root, /^assets\/index-.*\.js$/).map((text) =>
+    text
+      .replace(/withAgentIdQuery\((`[^`]*`),\w+\)/g, '$1')
+      .replace(/\bcn(?=\.\w+\(\{url:)/g, 'api'),
+  );
+  return {
+    base: '/builder/',
+    root,
+    page: read(root, 'index.html'),
+    endpoints: callsIn(texts, { api: '', fetch: '' }),
+  };
+}
+
+/** The calls to the dashboard's own server. Those to Parse Server go to a URL that no script holds. */
+function parseDashboard() {
+  const [base, root] = [
+    '/dash/',
+    join(unpacked('parse-dashboard@9.2.0'), 'Parse-Dashboard/public'),
+  ];
+  const verbs = { _o: 'get', So: 'get', To: 'post', No: 'put', Io: 'delete' };
+  const text = read(root, 'bundles/dashboard.bundle.js')
+    .replace(/zr\(\)\(\w=("\/apps\/"\.concat\([^()]*)\)\)\.call\(\w,/g, '$1,')
+    .replace(/("\/apps\/")\.concat\(([^()]*)\)/g, (_, head, rest) =>
+      [head, ...rest.split(',')].join('+'),
+    )
+    .replace(/\b(_o|So|To|No|Io)\((?="\/)/g, (_, name) => `api.${verbs[name]}(`);
+  return {
+    base,
+    root,
+    page: `<base href="${base}"/><script>PARSE_DASHBOARD_PATH = "${base}";
+      PARSE_DASHBOARD_ENABLE_RESOURCE_CACHE = false;</script>
+      <div id="browser_mount"></div><script src="${base}bundles/dashboard.bundle.js"></script>`,
+    endpoints: callsIn([text], { api: '/dash' }),
+  };
+}
+
+/** One module has all its calls: of the wrapper `Q`, of axios as `X`, and one of `fetch`. */
+function zwave() {
+  const [base, root] = ['/zwave/', join(unpacked('zwave-js-ui@11.27.0'), 'dist')];
+  const texts = sources(root, /^assets\/router-.*\.js$/)
+    .filter((text) => text.includes('auth-enabled'))
+    .map((text) => text.replace('fetch(X.defaults.baseURL+', 'Q.get('));
+  return {
+    base,
+    root,
+    page: read(root, 'index.html'),
+    endpoints: callsIn(texts, { Q: `${base}api`, X: `${base}api` }),
+  };
+}
+
 export const APPS = {
   'bull-board': bullBoard,
   n8n,
@@ -313,4 +366,7 @@ export const APPS = {
   homebridge,
   directus,
   promptfoo,
+  budibase,
+  'parse-dashboard': parseDashboard,
+  'zwave-js-ui': zwave,
 };
