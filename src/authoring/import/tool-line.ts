@@ -77,14 +77,15 @@ const isHost = (place: Place): place is Target => place.kind === 'name' || place
 
 export function readToolLine(written: string, field?: string): ToolLine {
   const line = written.replace(/\x1b\[[\d;]*m/g, '').trim();
-  const { mentions, ...read } = line.startsWith('{') ? readJson(line, field) : readPlain(line);
-  const first: Place = read.text ? oneTarget(read.text) : { kind: 'malformed', flaw: 'no_host' };
+  const read = line.startsWith('{') ? readJson(line, field) : readPlain(line);
+  const { text, json, mentions } = read;
+  const first: Place = text ? oneTarget(text) : { kind: 'malformed', flaw: 'no_host' };
   if (!isHost(first)) {
     const hosts = mentions.filter(({ role }) => role === 'host' || role === 'target');
     const others = hosts.map(({ text }) => oneTarget(text));
-    return { ...read, line, target: first, others, answers: [], links: [] };
+    return { line, text, json, with: read.with, target: first, others, answers: [], links: [] };
   }
-  return { ...read, line, ...destinations(first, mentions) };
+  return { line, text, json, with: read.with, ...destinations(first, mentions) };
 }
 
 function destinations(first: Target, mentions: readonly Mention[]) {
