@@ -73,14 +73,18 @@ const spaced = (times, gapMs, call) =>
   Promise.all(Array.from({ length: times }, (_, at) => sleep(at * gapMs).then(call)));
 
 test('a request takes one round trip, even while others are on their way', async () => {
-  const { gate } = await farGate();
+  const { gate, at } = await farGate();
+  // This distance raises an alert, which is written under the lock and holds requests up once.
+  await spaced(20, 15, () => gate.admit(APP));
+  await expect.poll(() => recorded(at, 'alert')).toMatchObject([{ kind: 'slow_decision' }]);
+  await sleep(2 * ROUND_TRIP_MS);
   const times = await spaced(20, 15, async () => {
     const began = performance.now();
     expect((await gate.admit(APP)).allowed).toBe(true);
     return performance.now() - began;
   });
   expect(Math.min(...times), 'the record comes first').toBeGreaterThan(ROUND_TRIP_MS * 0.9);
-  expect(times.sort((a, b) => a - b)[15]).toBeLessThan(ROUND_TRIP_MS * 1.4);
+  expect(times.sort((a, b) => a - b)[15], times.join()).toBeLessThan(ROUND_TRIP_MS * 1.4);
 });
 
 test('a stop that the gate has not heard of refuses all that it had guessed at', async () => {
