@@ -33,6 +33,15 @@ export function blockingFunction(signature: string): (...args: unknown[]) => Pro
   };
 }
 
+export const socket = cFunction('int socket(int, int, int)');
+export const bind = cFunction('int bind(int, const void *, uint32_t)');
+export const connect = cFunction('int connect(int, const void *, uint32_t)');
+export const sendto = cFunction(
+  'int sendto(int, const void *, size_t, int, const void *, uint32_t)',
+);
+export const getsockopt = cFunction('int getsockopt(int, int, int, void *, void *)');
+export const setsockopt = cFunction('int setsockopt(int, int, int, const void *, uint32_t)');
+
 /** Linux's `struct sockaddr` for an `Address.hex`. Its first byte is the family. */
 export function socketAddress(address: string, port: number): Buffer {
   const [AF_INET, AF_INET6, v4] = [2, 10, address.length === 8];

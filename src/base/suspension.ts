@@ -38,7 +38,8 @@ export function readProc(path: string): string | null {
   }
 }
 
-function signal(pid: number, name: NodeJS.Signals): boolean {
+/** False if it has already ended. A negative ID names a process group. */
+export function signalIfAlive(pid: number, name: NodeJS.Signals): boolean {
   try {
     return process.kill(pid, name);
   } catch {
@@ -53,11 +54,11 @@ export class Woken {
   /** Does nothing to a process that is running. */
   wake(pid: number): void {
     const suspended = /\) T [^)]*$/.test(readProc(`${pid}/stat`) ?? '');
-    if (suspended && signal(pid, 'SIGCONT')) this.#pids.add(pid);
+    if (suspended && signalIfAlive(pid, 'SIGCONT')) this.#pids.add(pid);
   }
 
   suspendAgain(): void {
-    for (const pid of this.#pids) signal(pid, 'SIGSTOP');
+    for (const pid of this.#pids) signalIfAlive(pid, 'SIGSTOP');
     this.#pids.clear();
   }
 }

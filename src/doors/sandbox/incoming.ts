@@ -2,14 +2,9 @@
 // hands that connection to the gate. Nothing here can reach outside the sandbox's namespace.
 import { closeSync, writeFileSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
-import { cFunction, socketAddress } from '../../base/native.js';
+import { bind, connect, setsockopt, socket, socketAddress } from '../../base/native.js';
 import { run } from './firewall.js';
 import { ANSWER_MARK, type Ends, type Listening } from './protocol.js';
-
-const socket = cFunction('int socket(int, int, int)');
-const setsockopt = cFunction('int setsockopt(int, int, int, const void *, uint32_t)');
-const bind = cFunction('int bind(int, const void *, uint32_t)');
-const connect = cFunction('int connect(int, const void *, uint32_t)');
 
 const [AF_INET, AF_INET6] = [2, 10];
 const [SOCK_STREAM, SOCK_NONBLOCK, SOCK_CLOEXEC] = [1, 0x800, 0x80000];

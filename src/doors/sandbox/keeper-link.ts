@@ -5,7 +5,7 @@ import { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { codeOf, InputError } from '../../base/errors.js';
-import { killIfAlive } from './kill.js';
+import { signalIfAlive } from '../../base/suspension.js';
 import { homes } from './paths.js';
 import { requireSandbox } from './platform.js';
 import {
@@ -184,7 +184,7 @@ export class KeeperLink extends EventEmitter<{
     void this.output.close();
     this.terminal?.end();
     const { pid, exitCode, signalCode } = this.#child;
-    if (pid && exitCode === null && signalCode === null) killIfAlive(-pid);
+    if (pid && exitCode === null && signalCode === null) signalIfAlive(-pid, 'SIGKILL');
     for (const [, socket] of this.sockets.splice(0)) (socket as { close(): void }).close();
   }
 }

@@ -2,15 +2,19 @@
 import { closeSync, read, readdirSync } from 'node:fs';
 import type { Server, Socket } from 'node:net';
 import { endianness } from 'node:os';
-import { cFunction, errno, socketAddress } from '../../base/native.js';
+import {
+  bind,
+  cFunction,
+  errno,
+  getsockopt,
+  sendto,
+  setsockopt,
+  socket,
+  socketAddress,
+} from '../../base/native.js';
 
-const socket = cFunction('int socket(int, int, int)');
-const setsockopt = cFunction('int setsockopt(int, int, int, const void *, uint32_t)');
 const listen = cFunction('int listen(int, int)');
 const recv = cFunction('int recv(int, void *, size_t, int)');
-const getsockopt = cFunction('int getsockopt(int, int, int, void *, void *)');
-const bind = cFunction('int bind(int, const void *, uint32_t)');
-const sendto = cFunction('int sendto(int, const void *, size_t, int, const void *, uint32_t)');
 const deviceIndex = cFunction('uint32_t if_nametoindex(const char *)');
 const fcntl = cFunction('int fcntl(int, int, int)');
 const readlinkat = cFunction('int readlinkat(int, const char *, void *, size_t)');

@@ -3,7 +3,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { Readable, Writable } from 'node:stream';
-import { killIfAlive } from './kill.js';
+import { signalIfAlive } from '../../base/suspension.js';
 import { closeAllOnExec } from './libc.js';
 import type { Layout } from './processes.js';
 import {
@@ -150,7 +150,7 @@ export class ToolProcess {
   /** The reaper dies with bubblewrap only once it has made its mounts, so this waits for its ID. */
   #kill(): void {
     this.#killed = true;
-    if (this.#reaper && this.#bubblewrap.kill('SIGKILL')) killIfAlive(this.#reaper);
+    if (this.#reaper && this.#bubblewrap.kill('SIGKILL')) signalIfAlive(this.#reaper, 'SIGKILL');
   }
 
   #resume(): void {

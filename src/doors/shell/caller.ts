@@ -3,14 +3,12 @@ import { createReadStream } from 'node:fs';
 import type { Socket } from 'node:net';
 import { z } from 'zod';
 import { causeOf, InputError } from '../../base/errors.js';
-import { cFunction } from '../../base/native.js';
+import { getsockopt } from '../../base/native.js';
 import { quote } from '../../policy/scope/messages.js';
 import type { Call, ToCaller } from './call-protocol.js';
 
 const MAX_MESSAGE = 1024 * 1024;
 const [SOL_SOCKET, SO_PEERCRED] = [1, 17];
-
-const getsockopt = cFunction('int getsockopt(int, int, int, void *, void *)');
 
 const word = z.string().refine((text) => !text.includes('\0'));
 const CALL = z.object({ words: z.array(word), folder: word });

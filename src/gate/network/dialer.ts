@@ -10,7 +10,7 @@ import type { Cuttable } from '../state.js';
 import { beginHandshake } from './handshakes.js';
 import type { JumpHost } from './jump-host.js';
 import { askFor, hello, type TunnelResult } from './jump-talk.js';
-import { Link } from './link.js';
+import { Link, reportCut } from './link.js';
 import { bytesOn } from './unopened.js';
 
 const HELLO_TIMEOUT_MS = 3000;
@@ -108,9 +108,7 @@ export class Dialer {
           const refusal = state.lapsed(permit);
           if (!refusal) return;
           giveUp('');
-          const { reason, message } = refusal;
-          state.events.emit('cut', host, message);
-          void state.record({ type: 'cut', host, port, reason, message });
+          reportCut(state, permit, refusal);
         },
       };
       this.#probes.add(probe);

@@ -4,11 +4,16 @@ import { closeSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { constants } from 'node:os';
 import { getSystemErrorName } from 'node:util';
-import { blockingFunction, cFunction, errno, socketAddress } from '../../base/native.js';
+import {
+  blockingFunction,
+  cFunction,
+  connect,
+  errno,
+  getsockopt,
+  socket,
+  socketAddress,
+} from '../../base/native.js';
 
-const socket = cFunction('int socket(int, int, int)');
-const connect = cFunction('int connect(int, const void *, uint32_t)');
-const getsockopt = cFunction('int getsockopt(int, int, int, void *, void *)');
 const epollCreate = cFunction('int epoll_create1(int)');
 const epollControl = cFunction('int epoll_ctl(int, int, int, const void *)');
 const epollWait = cFunction('int epoll_wait(int, void *, int, int)');

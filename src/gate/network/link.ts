@@ -102,7 +102,7 @@ export class Link implements Cuttable {
       if (this.socket !== this.wire) this.socket.destroy();
       this.#secure?.destroy();
       this.onCut?.();
-      this.#reportCut(this.permit, refusal);
+      reportCut(this.#state, this.permit, refusal);
       return;
     }
     for (const [permit, cut] of this.#streams) {
@@ -110,7 +110,7 @@ export class Link implements Cuttable {
       if (!refused) continue;
       this.#streams.delete(permit);
       cut();
-      this.#reportCut(permit, refused);
+      reportCut(this.#state, permit, refused);
     }
   }
 
@@ -157,12 +157,6 @@ export class Link implements Cuttable {
     return null;
   }
 
-  #reportCut({ request }: Permit, { reason, message }: Refused): void {
-    const { host, port } = request.target;
-    this.#state.events.emit('cut', host, message);
-    void this.#state.record({ type: 'cut', host, port: port as number, reason, message });
-  }
-
   /** An amendment that brings in a limit on bandwidth cannot slow what is open already. */
   #outrunsBandwidth(): Refused | null {
     if (this.dialMs === 0 || this.socket !== this.wire || !this.needsThrottle) return null;
@@ -179,4 +173,15 @@ export function reset(socket: Socket): void {
   else if (socket.writableEnded && !socket.writableFinished && socket.writableLength === 0)
     socket.once('finish', () => reset(socket));
   else socket.resetAndDestroy();
+}
+
+/** Tells of a connection that was cut, and records that. */
+export function reportCut(
+  state: GateState,
+  { request }: Permit,
+  { reason, message }: Refused,
+): void {
+  const { host, port } = request.target;
+  state.events.emit('cut', host, message);
+  void state.record({ type: 'cut', host, port: port as number, reason, message });
 }

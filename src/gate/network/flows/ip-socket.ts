@@ -2,12 +2,17 @@
 // The structures are laid out as on x86-64 and ARM64, which are what the sandbox runs on.
 import { closeSync } from 'node:fs';
 import { getSystemErrorName } from 'node:util';
-import { cFunction, errno, pointerTo, socketAddress } from '../../../base/native.js';
+import {
+  cFunction,
+  errno,
+  pointerTo,
+  sendto,
+  setsockopt,
+  socket,
+  socketAddress,
+} from '../../../base/native.js';
 import type { Address } from '../../../policy/scope/address.js';
 
-const socket = cFunction('int socket(int, int, int)');
-const setsockopt = cFunction('int setsockopt(int, int, int, const void *, uint32_t)');
-const sendto = cFunction('int sendto(int, const void *, size_t, int, const void *, uint32_t)');
 const recvmsg = cFunction('int recvmsg(int, void *, int)');
 
 const V4 = { family: 2, level: 0, icmp: 1, RECVERR: 11, RECVTTL: 12, TTL: 2 };
