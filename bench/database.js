@@ -2,8 +2,7 @@
 import { startCounter } from '../test/support/busy.js';
 import { Engagement, NO_DNS } from '../test/support/engagement.js';
 import { startPostgres } from '../test/support/postgres.js';
-import { scratch } from '../test/support/run.js';
-import { Servers } from './servers.js';
+import { withServers } from './servers.js';
 
 export const percent = (share) => `${Math.round(share * 100)}%`;
 
@@ -18,20 +17,12 @@ export async function engagementIn(url, fields) {
 
 /** Gives `measure` PostgreSQL, a target that counts, and `Servers`, and ends them all afterwards. */
 export async function withDatabase(measure) {
-  const [servers, target] = [new Servers(scratch()), await startCounter()];
-  const postgres = await startPostgres();
-  const tidy = async () => {
-    await servers.stop();
-    await postgres.stop();
-    target.close();
-  };
-  // The servers have sessions of their own, so Ctrl-C does not reach them.
-  const interrupted = () => tidy().then(() => process.exit(130));
-  process.once('SIGINT', interrupted).once('SIGTERM', interrupted);
-  try {
-    await measure({ servers, postgres, target });
-  } finally {
-    process.off('SIGINT', interrupted).off('SIGTERM', interrupted);
-    await tidy();
-  }
+  const [target, postgres] = [await startCounter(), await startPostgres()];
+  await withServers(
+    (servers) => measure({ servers, postgres, target }),
+    async () => {
+      await postgres.stop();
+      target.close();
+    },
+  );
 }

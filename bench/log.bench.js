@@ -2,9 +2,10 @@
 import { findEngagement } from '../dist/base/engagement.js';
 import { withLedger } from '../dist/ledger/open.js';
 import { packContent } from '../dist/records/content.js';
-import { Engagement, NO_DNS, UNLIMITED } from '../test/support/engagement.js';
+import { UNLIMITED } from '../test/support/engagement.js';
 import { decision } from '../test/support/fill-ledger.js';
 import { PASSWORD, startPostgres } from '../test/support/postgres.js';
+import { engagementIn } from './database.js';
 import { interleave, printTable, whole } from './rounds.js';
 
 const ROUNDS = Number(process.env.ROUNDS ?? 3);
@@ -31,10 +32,8 @@ function appendRequest(tx, keys, roe, at) {
   tx.append({ type: 'capture', kind: 'http', of, host: HOST, status: 200, digest }, bytes);
 }
 
-async function filled(size, within) {
-  const engagement = new Engagement({ ...UNLIMITED, in_scope_targets: [HOST] }, { within });
-  engagement.sign();
-  await engagement.must('authorize', ...NO_DNS);
+async function filled(size, url) {
+  const engagement = await engagementIn(url, { ...UNLIMITED, in_scope_targets: [HOST] });
   const { roe_digest: roe } = await engagement.json('status');
   await withLedger(findEngagement(engagement.folder), async (ledger) => {
     for (let at = 0; at < size / 2; ) {
@@ -46,10 +45,10 @@ async function filled(size, within) {
   return engagement;
 }
 
-async function measure(store, withinFor) {
+async function measure(store, newUrl) {
   const [small, large] = [
-    await filled(SIZES[0], await withinFor()),
-    await filled(SIZES[1], await withinFor()),
+    await filled(SIZES[0], await newUrl()),
+    await filled(SIZES[1], await newUrl()),
   ];
   const commands = [
     [small, 'log', '--refused'],
@@ -71,13 +70,13 @@ async function measure(store, withinFor) {
 }
 
 export async function run() {
-  const rows = [await measure('SQLite', () => [])];
+  const rows = [await measure('SQLite', () => null)];
   const servers = [];
   process.env.PGPASSWORD = PASSWORD;
   try {
     const onServer = async () => {
       servers.push(await startPostgres());
-      return ['env', `REMIT_STORE=${servers.at(-1).url()}`];
+      return servers.at(-1).url();
     };
     rows.push(await measure('PostgreSQL', onServer));
   } finally {

@@ -117,16 +117,17 @@ shutdown_lifetime 0 seconds
   }
 }
 
-/** Gives `work` its servers, and ends them however it ends. */
-export async function withServers(work) {
+/** Gives `work` its servers, and ends them however it ends. `afterwards` ends what they relied on. */
+export async function withServers(work, afterwards) {
   const servers = new Servers(scratch());
+  const tidy = () => servers.stop().then(afterwards);
   // The servers have sessions of their own, so Ctrl-C does not reach them.
-  const interrupted = () => servers.stop().then(() => process.exit(130));
+  const interrupted = () => tidy().then(() => process.exit(130));
   process.once('SIGINT', interrupted).once('SIGTERM', interrupted);
   try {
     await work(servers);
   } finally {
     process.off('SIGINT', interrupted).off('SIGTERM', interrupted);
-    await servers.stop();
+    await tidy();
   }
 }

@@ -144,28 +144,28 @@ test('a guess is refused if a meter has changed, or if it is not dated by the se
   }
 });
 
-test('commits that a stall has bunched do not reach the target as a burst', async () => {
+/** When each request is let go, in order, under a limit of 100/s and with one stall of the path. */
+async function admittedAcrossStall({ requests, stallMs, roundTripMs }) {
   const rate = { per_host: '100/s', concurrency: 1000 };
-  const { gate, path } = await farGate({ rules_of_engagement: { rate } });
-  const admitted = Array.from({ length: 80 }, () => gate.admit(APP).then(() => performance.now()));
+  const { gate, path } = await farGate({ rules_of_engagement: { rate } }, roundTripMs);
+  const admitted = Array.from({ length: requests }, () =>
+    gate.admit(APP).then(() => performance.now()),
+  );
   await sleep(200);
   path.part();
-  await sleep(800);
+  await sleep(stallMs);
   path.heal();
-  const times = (await Promise.all(admitted)).sort((a, b) => a - b);
+  return (await Promise.all(admitted)).sort((a, b) => a - b);
+}
+
+test('commits that a stall has bunched do not reach the target as a burst', async () => {
+  const times = await admittedAcrossStall({ requests: 80, stallMs: 800 });
   // Five for the span, five for a late timer, and two for its ends. Unpaced, there are 25.
   expect(busiest(times, 50)).toBeLessThanOrEqual(12);
 });
 
 test('what a short stall has held up does not go on top of what is decided after it', async () => {
-  const rate = { per_host: '100/s', concurrency: 1000 };
-  const { gate, path } = await farGate({ rules_of_engagement: { rate } }, 2);
-  const admitted = Array.from({ length: 90 }, () => gate.admit(APP).then(() => performance.now()));
-  await sleep(200);
-  path.part();
-  await sleep(200);
-  path.heal();
-  const times = (await Promise.all(admitted)).sort((a, b) => a - b);
+  const times = await admittedAcrossStall({ requests: 90, stallMs: 200, roundTripMs: 2 });
   // Twenty for the span, five for a late timer, and three for its ends.
   expect(busiest(times, 200)).toBeLessThanOrEqual(28);
 });
