@@ -126,16 +126,17 @@ export function parsePorts(items: readonly (number | string)[], widely = false):
 
 /** The items that `parsePorts` reads as these ports. */
 export function spellPorts(ports: Ports, widely = false): string[] {
-  const all = new Set(widely ? ports.map(String) : []);
-  return ports.flatMap(([first, last]) => {
+  const all = widely ? new Set(ports.map(String)) : null;
+  const items = ports.map(([first, last]) => {
     if (first === ICMP) return 'icmp';
     const udp = first >= UDP;
     const twin = udp ? -UDP : UDP;
-    const both = all.has(`${first + twin},${last + twin}`);
+    const both = all?.has(`${first + twin},${last + twin}`);
     const range = first === last ? `${first % UDP}` : `${first % UDP}-${last % UDP}`;
-    if (udp) return both ? [] : `udp/${range}`;
+    if (udp) return both ? '' : `udp/${range}`;
     return widely && !both ? `tcp/${range}` : range;
   });
+  return items.filter(Boolean);
 }
 
 export function describePorts(ports: Ports, widely = false): string {
@@ -148,6 +149,6 @@ const WITH_PROTOCOL =
 
 /** Cuts `host:udp/161`, `host:161/udp` or `host:icmp` into its host and a port item. */
 export function splitProtocol(text: string): [host: string, item: string] | null {
-  const [, host, item] = WITH_PROTOCOL.exec(text) ?? [];
-  return host && item ? [host, item] : null;
+  const found = WITH_PROTOCOL.exec(text);
+  return found && [found[1] as string, found[2] as string];
 }

@@ -11,8 +11,8 @@ const iso = (time: number): string =>
 
 function describe(rules: readonly Rule[], excluded = false): string {
   const shown = rules.slice(0, 5).map(({ text, ports }) => {
-    const written = /:\d/.test(text) || splitProtocol(text);
-    return ports && !written ? `${text} (${describePorts(ports, excluded)})` : text;
+    const isPlain = !ports || /:\d/.test(text) || splitProtocol(text);
+    return isPlain ? text : `${text} (${describePorts(ports, excluded)})`;
   });
   return shown.join(', ') + (rules.length > 5 ? ` and ${rules.length - 5} more` : '');
 }

@@ -46,7 +46,7 @@ export function parseTarget(text: string): Target | Malformed {
     const network = text.length < 52 ? parseCidr(text) : null;
     if (network) return target('network', text.toLowerCase(), network);
   }
-  const marked = splitProtocol(text);
+  const marked = text.includes('//') ? null : splitProtocol(text);
   if (marked) return onProtocol(...marked);
 
   const parts = splitUrl(text);
