@@ -139,7 +139,10 @@ export function graceStop(
 }
 
 /** What `decide` must know of the control state, under an ROE with this cap on bytes. */
-export function controlFacts(controlState: ControlState, byteCap: number): Omit<Facts, 'now'> {
+export function controlFacts(
+  controlState: ControlState,
+  byteCap: number,
+): Omit<Facts, 'now' | 'approval'> {
   const halted = [...controlState.distressed.values()].filter(({ state }) => state === 'halted');
   return {
     stopped: controlState.stop ? controlState.stops[0]?.why : undefined,

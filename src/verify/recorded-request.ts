@@ -76,7 +76,7 @@ export function recordedRequest(record: DecisionEvent, whole: () => string[]): R
   const tool = programs ? data.run_tool : data.tool;
   const host = hostOf(unclipped(data.host));
   return {
-    target: host.kind === 'malformed' ? host : { ...host, port, protocol, path },
+    target: host.kind === 'malformed' ? host : Object.assign(host, { port, protocol, path }),
     also: data.also?.map((text) => {
       const name = parseAuthority(text, null);
       return name.kind === 'malformed' ? name : { ...name, protocol, path };

@@ -2,7 +2,7 @@
 
 import { type Checkpoint, openCheckpoint } from '../records/checkpoint.js';
 import { filedAs, isControl, type LedgerRecord } from '../records/events.js';
-import { Frontier, leafHash } from '../records/merkle.js';
+import { Frontier } from '../records/merkle.js';
 import { type Fault, Faults } from './faults.js';
 import {
   keyIn,
@@ -50,14 +50,12 @@ export class LedgerTree {
 
   /** Gives the record, or null from the first one that is unreadable or out of its place. */
   append(row: Leaf): LedgerRecord | null {
-    const hash = leafHash(row.leaf);
-    const link = hash.toString('base64');
+    const link = this.#frontier.appendRecord(row.leaf);
     const record = parseRecord(row.leaf);
     const index = this.#chain.follow(row, record, link);
     const { size, last } = this.#source;
     if (index === size - 1 && last !== null && link !== last) this.#faults.changed(index);
-    this.#inOrder &&= record?.index === this.size;
-    this.#frontier.append(hash);
+    this.#inOrder &&= record?.index === this.size - 1;
     if (record) this.#witnesses.follow(record);
     return this.#inOrder ? record : null;
   }

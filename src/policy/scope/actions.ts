@@ -69,6 +69,8 @@ export const FLOOR: ReadonlySet<string> = new Set([
 export const KNOWN_ACTIONS: readonly string[] = [...new Set(SYNONYMS.values())];
 
 export function foldAction(word: string): string {
+  const known = SYNONYMS.get(word);
+  if (known) return known;
   const words =
     word
       .normalize('NFKC')
@@ -79,9 +81,11 @@ export function foldAction(word: string): string {
 
 /** A tool's name without its folder, letter case or file ending. */
 export const foldTool = (command: string): string =>
-  (command.trim().split(/[/\\]/).pop() as string)
-    .toLowerCase()
-    .replace(/\.(?:exe|py|rb|pl|sh)$/, '');
+  /^[a-z\d_-]*$/.test(command)
+    ? command
+    : (command.trim().split(/[/\\]/).pop() as string)
+        .toLowerCase()
+        .replace(/\.(?:exe|py|rb|pl|sh)$/, '');
 
 export const strictness = (action: string): number =>
   FLOOR.has(action) ? 3 : action === 'recon' ? 0 : action === 'probe' ? 1 : 2;
