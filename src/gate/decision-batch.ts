@@ -147,7 +147,7 @@ export class DecisionBatch {
     if (once && !decision.allowed) {
       const [reason, index] = tx.meter(once)?.split(' ') ?? [];
       if (reason === decision.reason) {
-        const admission = { ...decision, index: Number(index) };
+        const admission = { index: Number(index), ...decision };
         this.outcomes.push({ queued, admission, event: null, charges });
         return null;
       }
@@ -164,7 +164,7 @@ export class DecisionBatch {
     const headers = event.role === 'target' && 'rates' in terms ? terms.requiredHeaders : [];
     const admission = decision.allowed
       ? permitFor(decision, index, request, snapshot, event.scope_ref as string, headers)
-      : { ...decision, index };
+      : { index, ...decision };
     this.outcomes.push({ queued, admission, event, charges });
     return null;
   }

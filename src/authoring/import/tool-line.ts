@@ -80,7 +80,7 @@ export function readToolLine(written: string, field?: string): ToolLine {
   const read = line.startsWith('{') ? readJson(line, field) : readPlain(line);
   const { text, json, mentions } = read;
   const first: Place = text ? oneTarget(text) : { kind: 'malformed', flaw: 'no_host' };
-  if (!isHost(first)) {
+  if (!isHost(first) || mentions.length === 0) {
     const hosts = mentions.filter(({ role }) => role === 'host' || role === 'target');
     const others = hosts.map(({ text }) => oneTarget(text));
     return { line, text, json, with: read.with, target: first, others, answers: [], links: [] };
@@ -144,6 +144,7 @@ function readPlain(line: string): Reading {
     json: false,
     with: (target) => target,
   });
+  if (!/[\s,]/.test(line)) return read(line);
   // An IPv6 address in brackets is no label.
   const ipv6 = /^\[[\da-f.]*:[\da-f.:]*\]/i.test(line);
   const [, labels = '', text = line, rest = ''] =

@@ -48,14 +48,19 @@ export async function filter(flags: Flags): Promise<number> {
       return [];
     }
     const answers = await Promise.all(asked.map(({ request, once }) => judge.admit(request, once)));
-    const cut = answers.some(({ allowed }) => allowed) && (await cutLinks(judge, read));
+    const cut =
+      read.links.length > 0 &&
+      answers.some(({ allowed }) => allowed) &&
+      (await cutLinks(judge, read));
     const changed = parts.length > 0 || cut;
-    const lines = asked.flatMap(({ text: target }, at) => {
+    const lines: string[] = [];
+    for (const [at, { text: target }] of asked.entries()) {
       const { allowed, rule, scopeRef = null } = answers[at] as Answer;
-      if (!allowed) return [];
-      if (flags.json && !read.json) return printableJson({ target, rule, scope_ref: scopeRef });
-      return changed ? read.with(target) : read.line;
-    });
+      if (!allowed) continue;
+      if (flags.json && !read.json)
+        lines.push(printableJson({ target, rule, scope_ref: scopeRef }));
+      else lines.push(changed ? read.with(target) : read.line);
+    }
     const { reason } = answers[0] as Answer;
     if (lines.length === 0) dropped.set(reason, (dropped.get(reason) ?? 0) + 1);
     else if (changed) narrowed++;
@@ -99,6 +104,8 @@ function questionOf(
   text: string,
   first: Request['target'],
 ): Question {
+  if (read.others.length + read.answers.length === 0)
+    return { text, request: { target: first }, once: text || read.line };
   const requests = [first, ...read.others].flatMap((target): Request[] => {
     const named = target.kind === 'name' && first.kind === 'name' && target.host === first.host;
     if (!named || read.answers.length === 0) return [{ target }];
