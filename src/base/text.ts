@@ -28,9 +28,14 @@ export const shellWord = (word: string): string =>
 /** In UTC to the second, as an ROE writes a time. */
 export const stamp = (time: number): string => new Date(time).toISOString().replace(/\.\d+/, '');
 
-/** Loading the locale's data takes 15 ms, which a small number does not need. */
+/** Loading the locale's data takes 15 ms, which a whole number does not need. */
+const grouped = (count: number): string =>
+  Number.isSafeInteger(count)
+    ? `${count}`.replace(/\B(?=(?:\d{3})+$)/g, ',')
+    : count.toLocaleString('en');
+
 export const counted = (count: number, noun: string): string =>
-  `${/^\d{1,3}$/.test(`${count}`) ? count : count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+  `${grouped(count)} ${noun}${count === 1 ? '' : 's'}`;
 
 /** Lines whose cells are in columns. The last cell of a row may be any length. */
 export function table(rows: readonly (readonly string[])[]): string[] {
