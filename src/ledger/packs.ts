@@ -6,6 +6,8 @@ import { InputError } from '../base/errors.js';
 import { SEED_BYTES, seal, unseal } from './seal.js';
 import type { Item, Store } from './store.js';
 
+export class DamagedItem extends InputError {}
+
 const PACK_BYTES = 65_536;
 const LENGTH_BYTES = 4;
 const PLACE_BYTES = 2;
@@ -64,7 +66,7 @@ export class ItemOpener {
     this.#key = vaultKey;
   }
 
-  /** Null if it has been destroyed since it was read. Throws an `InputError` if it is damaged. */
+  /** Null if it has been destroyed since it was read. Throws a `DamagedItem`. */
   async open(item: Item): Promise<Buffer | null> {
     const packed = (await this.#packOf(item))?.[placeOf(item)];
     if (packed) return packed.content;
@@ -83,7 +85,7 @@ export class ItemOpener {
     try {
       return unseal(this.#key, item);
     } catch {
-      throw new InputError(
+      throw new DamagedItem(
         `What the vault holds for record ${item.index} is damaged, or .remit/keys/vault is not its key. To read it, restore a backup into a new folder.`,
       );
     }

@@ -38,7 +38,7 @@ export async function searchEvidence(
   let opened = 0;
   for await (const { index } of itemRecords(vault, before, false)) {
     if (hits.length === MAX_HITS || opened++ === MAX_OPENED) return { hits, next: index + 1 };
-    const item = await vault.get(index);
+    const item = await vault.look(index);
     // Masking is slow, so it is spared where it cannot bring a match.
     if (!item.content || matchAt(contentText(item.content), unlabelled) < 0) continue;
     const text = await modelText(vault.ledger, item);

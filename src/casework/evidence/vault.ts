@@ -2,6 +2,7 @@
 
 import { InputError } from '../../base/errors.js';
 import type { Ledger } from '../../ledger/ledger.js';
+import { DamagedItem } from '../../ledger/packs.js';
 import { type Content, packContent, unpackContent } from '../../records/content.js';
 import type { DecisionEvent, LedgerRecord } from '../../records/events.js';
 import type { CaptureEvent, EvidenceClass, EvidenceEvent } from '../../records/evidence-events.js';
@@ -18,7 +19,13 @@ export interface Evidence {
   readonly content: Content | null;
   /** It is still stored, and past its date. */
   readonly locked: boolean;
+  /** Why it cannot be read, though it is stored. Only `look` gives such an item. */
+  readonly damage?: DamagedItem | undefined;
 }
+
+/** For an item with no content. */
+export const absenceOf = ({ damage, locked }: Evidence): string =>
+  damage ? '(damaged)' : locked ? '(locked)' : '(destroyed)';
 
 export class Vault {
   readonly ledger: Ledger;
@@ -43,6 +50,13 @@ export class Vault {
   }
 
   async get(id: number): Promise<Evidence> {
+    const item = await this.look(id);
+    if (item.damage) throw item.damage;
+    return item;
+  }
+
+  /** For a list or a search, which one damaged item must not end. */
+  async look(id: number): Promise<Evidence> {
     const { ledger } = this;
     const record = await ledger.recordAt(id);
     if (record?.type !== 'capture' && record?.type !== 'evidence') {
@@ -51,20 +65,21 @@ export class Vault {
       );
     }
     const source = record.of === undefined ? null : await ledger.recordAt(record.of);
-    const bytes = await this.ledger.attachment(id);
-    if (bytes && this.ledger.keys.digestOfBytes(id, bytes) !== record.digest) {
-      throw new InputError(
-        `Evidence ${id} does not match the digest in its record, so it was altered. Restore the engagement from a backup.`,
-      );
+    const decision = source?.type === 'decision' ? source : null;
+    const about = { id, record, class: this.classOf(id), decision };
+    try {
+      const bytes = await ledger.attachment(id);
+      if (bytes && ledger.keys.digestOfBytes(id, bytes) !== record.digest) {
+        throw new DamagedItem(
+          `Evidence ${id} does not match the digest in its record, so it was altered. Restore the engagement from a backup.`,
+        );
+      }
+      const locked = !bytes && (await ledger.classOf(id)) !== null;
+      return { content: bytes && unpackContent(bytes), locked, ...about };
+    } catch (damage) {
+      if (damage instanceof DamagedItem) return { content: null, locked: false, damage, ...about };
+      throw damage;
     }
-    return {
-      id,
-      record,
-      class: this.classOf(id),
-      decision: source?.type === 'decision' ? source : null,
-      content: bytes && unpackContent(bytes),
-      locked: !bytes && (await ledger.classOf(id)) !== null,
-    };
   }
 
   /** Gives the new item's ID. */

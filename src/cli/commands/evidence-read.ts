@@ -9,7 +9,7 @@ import { curlOf } from '../../casework/evidence/curl.js';
 import { harOf } from '../../casework/evidence/har.js';
 import { maskedContent } from '../../casework/evidence/masker.js';
 import { contentOf, contentText, sensitiveParts } from '../../casework/evidence/redact.js';
-import type { Evidence } from '../../casework/evidence/vault.js';
+import { absenceOf, type Evidence } from '../../casework/evidence/vault.js';
 import { matches } from '../../casework/report/log.js';
 import { targetFilter } from '../../casework/report/target-filter.js';
 import type { Body, Content, HttpContent } from '../../records/content.js';
@@ -26,7 +26,7 @@ type ListFlags = Common & { readonly limit: string } & Partial<
 const MAX_PAGE = 10_000;
 const SUMMARY_WIDTH = 120;
 
-const factsOf = ({ id, record, class: held, decision, content, locked }: Evidence) => ({
+const factsOf = ({ id, record, class: held, decision, content, locked, damage }: Evidence) => ({
   id,
   time: record.time,
   class: held,
@@ -36,24 +36,17 @@ const factsOf = ({ id, record, class: held, decision, content, locked }: Evidenc
   of: record.of ?? null,
   scope_ref: decision?.scope_ref ?? null,
   redacts: (record.type === 'evidence' ? record.redacts : null) ?? null,
-  destroyed: content === null && !locked,
+  destroyed: content === null && !locked && !damage,
   locked,
+  damaged: damage !== undefined,
 });
 
 type Listed = ReturnType<typeof factsOf> & { readonly summary: string | null };
 
-function rowOf({
-  id,
-  time,
-  class: held,
-  kind,
-  host,
-  status,
-  redacts,
-  summary,
-  locked,
-}: Listed): string[] {
-  const text = summary ?? (locked ? '(locked)' : '(destroyed)');
+function rowOf(
+  { id, time, class: held, kind, host, status, redacts }: Listed,
+  text: string,
+): string[] {
   const short = text.length > SUMMARY_WIDTH ? `${text.slice(0, SUMMARY_WIDTH)}…` : text;
   const what = redacts === null ? short : `copy of ${redacts}: ${short}`;
   return [`${id}`, `${time.slice(0, 19)}Z`, held, kind, host ?? '-', `${status ?? '-'}`, what];
@@ -70,7 +63,8 @@ export function list(flags: ListFlags): Promise<number> {
   return withVault(flags, async (vault) => {
     const { host } = targetFilter(findEngagement(flags.engagement), flags.target);
     const handled = kind === 'file' || (held !== undefined && held !== 'restricted');
-    const items: Listed[] = [];
+    const [items, rows]: [Listed[], string[][]] = [[], []];
+    let damage: Error | undefined;
     let next: number | null = null;
     for await (const record of itemRecords(vault, before, handled)) {
       if (since !== undefined && Date.parse(record.time) < since) break;
@@ -81,17 +75,21 @@ export function list(flags: ListFlags): Promise<number> {
         next = items.at(-1)?.id ?? record.index + 1;
         break;
       }
-      const item = await vault.get(record.index);
-      items.push({ ...factsOf(item), summary: item.content && (await summaryOf(item.content)) });
+      const item = await vault.look(record.index);
+      const listed = { ...factsOf(item), summary: item.content && (await summaryOf(item.content)) };
+      items.push(listed);
+      rows.push(rowOf(listed, listed.summary ?? absenceOf(item)));
+      damage ??= item.damage;
     }
     if (flags.json) printJson({ items, next });
     else if (items.length === 0) print('No evidence matches.');
     else {
       const heading = ['ID', 'TIME', 'CLASS', 'KIND', 'HOST', 'STATUS', 'WHAT'];
-      await printMany(table([heading, ...items.map(rowOf)]));
+      await printMany(table([heading, ...rows]));
     }
     if (next !== null && !flags.json) tell(`there is more: add --before ${next}`);
-    return EXIT.yes;
+    if (damage) tell(damage.message);
+    return damage ? EXIT.no : EXIT.yes;
   });
 }
 

@@ -9,7 +9,7 @@ import { MCP_SOURCE } from '../../casework/evidence/finding-merge.js';
 import { modelText } from '../../casework/evidence/masker.js';
 import { contentOf } from '../../casework/evidence/redact.js';
 import { searchEvidence } from '../../casework/evidence/search.js';
-import { type Evidence, Vault } from '../../casework/evidence/vault.js';
+import { absenceOf, type Evidence, Vault } from '../../casework/evidence/vault.js';
 import { withLedger } from '../../ledger/open.js';
 import { suspectOf } from '../../monitor/screen/screen.js';
 import { alertGrave } from '../toolbox/finding-alerts.js';
@@ -44,10 +44,8 @@ async function listItems(vault: Vault, before: number) {
   const items: z.infer<typeof item>[] = [];
   for await (const { index } of itemRecords(vault, before, false)) {
     if (items.length === LISTED) return { items, next: index + 1 };
-    const each = await vault.get(index);
-    const summary = each.content
-      ? await summaryOf(each.content)
-      : `(${each.locked ? 'locked' : 'destroyed'})`;
+    const each = await vault.look(index);
+    const summary = each.content ? await summaryOf(each.content) : absenceOf(each);
     items.push(itemOf(each, shown(sourceOf(each), summary, 0, SUMMARY).content));
   }
   return { items, next: null };

@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import Ajv from 'ajv';
 import addFormats from 'ajv-formats';
+import Database from 'better-sqlite3';
 import { beforeAll, expect, test } from 'vitest';
 import { findEngagement } from '../../../dist/base/engagement.js';
 import { curlOf } from '../../../dist/casework/evidence/curl.js';
@@ -11,6 +12,7 @@ import { Vault } from '../../../dist/casework/evidence/vault.js';
 import { withLedger } from '../../../dist/ledger/open.js';
 import { wholeBody } from '../../../dist/records/content.js';
 import { Engagement } from '../../support/engagement.js';
+import { overStdio } from '../../support/mcp.js';
 import { must } from '../../support/run.js';
 import { startTarget } from '../../support/target.js';
 
@@ -50,6 +52,29 @@ beforeAll(async () => {
     id = await vault.add(LOGIN, about);
     silent = await vault.add({ ...LOGIN, response: null }, about);
   });
+});
+
+test('a damaged item is marked, and the lists and the search go on past it', async () => {
+  const other = await Engagement.authorized();
+  const [sound, spoilt] = await withLedger(findEngagement(other.folder), async (ledger) => {
+    const add = async () => (await Vault.open(ledger)).add(LOGIN, { class: 'restricted' });
+    return [await add(), await add()];
+  });
+  const damage = `UPDATE items SET sealed = substr(sealed, 2) WHERE idx = ${spoilt}`;
+  new Database(other.path('.remit/ledger.db')).exec(damage).close();
+
+  const { stdout, stderr, status } = await other.remit('evidence', 'list');
+  expect(stdout).toMatch(new RegExp(`^${spoilt} .*\\(damaged\\)\\n${sound} .*POST https`, 'm'));
+  expect([stderr, status]).toEqual([expect.stringContaining(`record ${spoilt} is damaged`), 1]);
+  expect(JSON.parse((await other.remit('evidence', 'list', '--json')).stdout).items).toMatchObject([
+    { id: spoilt, damaged: true, destroyed: false, locked: false },
+    { id: sound, damaged: false },
+  ]);
+  expect((await other.remit('evidence', 'show', String(spoilt))).status).toBe(2);
+
+  const { call } = await overStdio(other);
+  const found = async (input) => (await call('read_evidence', input)).items.map(({ id }) => id);
+  expect([await found({}), await found({ search: 'login' })]).toEqual([[spoilt, sound], [sound]]);
 });
 
 test('list masks and pages', async () => {
