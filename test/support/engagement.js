@@ -18,6 +18,8 @@ export function sshKey(email, ...type) {
     '-q',
     '-N',
     '',
+    '-C',
+    'test',
     '-f',
     path,
     ...(type.length ? type : ['-t', 'ed25519']),

@@ -1,10 +1,14 @@
-// A team database that Remit 0.1 wrote must open whole. Change the code, never the fixture.
+// A team database that an earlier release wrote must open whole. Change the code, never the fixture.
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { NO_DNS } from '../../support/engagement.js';
 import { ask, forge, forged, ledgerOf } from '../../support/intruder.js';
 import { seenFrom } from '../../support/members.js';
 import { PASSWORD, startPostgres } from '../../support/postgres.js';
 import { must, PROJECT, REMIT, scratch } from '../../support/run.js';
+import { startTarget } from '../../support/target.js';
 
 const fixture = (name) => join(PROJECT, 'test/fixtures/release-0.1-postgres', name);
 const SOUND = { ok: true, records: 20, root: 'BXjgr5/7vsLiyQtkm/00WuAlnCAHvokWXv7/b24ZPyo=' };
@@ -15,17 +19,19 @@ beforeAll(async () => {
 });
 afterAll(() => postgres?.stop());
 
+function memberIn(folder, url) {
+  const member = seenFrom({ work: scratch(), dns: NO_DNS }, 'alpha', folder);
+  const pointer = JSON.parse(member.read('.remit/store.json'));
+  member.write('.remit/store.json', JSON.stringify({ ...pointer, url }));
+  return member;
+}
+
 async function restored(name) {
   await postgres.sql(`CREATE DATABASE ${name}`);
   const [owner, gate, folder] = [postgres.url(name), postgres.url(name, 'gate'), scratch()];
   await must([postgres.psql, '-Xq', '-v', 'ON_ERROR_STOP=1', '-f', fixture('dump.sql'), owner]);
   await must(['tar', '-xzf', fixture('engagements.tar.gz'), '--no-same-owner', '-C', folder]);
-  const [acme, other] = ['acme', 'other'].map((each) => {
-    const member = seenFrom({ work: scratch() }, 'alpha', join(folder, each));
-    const pointer = JSON.parse(member.read('.remit/store.json'));
-    member.write('.remit/store.json', JSON.stringify({ ...pointer, url: gate }));
-    return member;
-  });
+  const [acme, other] = ['acme', 'other'].map((each) => memberIn(join(folder, each), gate));
   return { owner, gate, acme, other, upgrade: () => must([...REMIT, 'store', 'init', owner]) };
 }
 
@@ -64,5 +70,34 @@ test('what was forged before the upgrade, and has no checkpoint, is not believed
     'capture',
     'alert',
     'stop',
+  ]);
+});
+
+test('a database of format 2 opens whole, with its evidence and its test account', async () => {
+  const file = (name) => join(PROJECT, 'test/fixtures/format-2-postgres', name);
+  await postgres.sql('CREATE DATABASE second');
+  const [owner, folder] = [postgres.url('second'), scratch()];
+  const input = gunzipSync(readFileSync(file('database.sql.gz')));
+  await must([postgres.psql, '-Xq', '-v', 'ON_ERROR_STOP=1', owner], { input });
+  await must(['tar', '-xzf', file('folder.tar.gz'), '--no-same-owner', '-C', folder]);
+  await must([...REMIT, 'store', 'init', owner]);
+  const acme = memberIn(folder, postgres.url('second', 'gate'));
+
+  expect(await acme.json('verify')).toMatchObject({
+    ok: true,
+    records: 22,
+    root: '5E+uVE2+HUkryGPxGwkW+0w/GLqnNQ/X9jVnmTTTVt8=',
+  });
+  expect((await acme.json('status')).state).toBe('ok');
+  expect(await acme.log('--refused')).toMatchObject([{ host: '127.0.0.2' }]);
+  const { items } = await acme.json('evidence', 'list');
+  const shown = await Promise.all(items.map(({ id }) => acme.must('evidence', 'show', `${id}`)));
+  const pages = shown.map(({ stdout }) => /^page \/(\w+)/m.exec(stdout)[1]);
+  expect(pages.sort()).toEqual(['first', 'second', 'third']);
+
+  const target = await startTarget();
+  await acme.must('exec', ...NO_DNS, '--as', 'alice', '--', 'curl', '-s', target.url);
+  expect(target.requests).toMatchObject([
+    { headers: { authorization: 'Bearer throw-away-token' } },
   ]);
 });
