@@ -1,7 +1,17 @@
 // The bases of HTTP clients: those that they are made with, and what is set on them later.
 import type { Evaluator } from './evaluator.js';
 import { calledName, keyOf, type Node, option } from './syntax.js';
-import { type Client, either, type Frames, HOLE, textsOf, type Values } from './values.js';
+import {
+  type Client,
+  crossed,
+  either,
+  type Frames,
+  HOLE,
+  ofData,
+  textsOf,
+  under,
+  type Values,
+} from './values.js';
 
 export const BASE_OPTION = { axios: 'baseURL', ky: 'prefixUrl', ofetch: 'baseURL' } as const;
 
@@ -25,7 +35,12 @@ export function derived(at: Evaluator, node: Node, frames: Frames): Values {
 
 /** With what `defaults.baseURL` and interceptors make of them. */
 export function basesOf(at: Evaluator, client: Client): readonly string[] {
-  if (client.library === 'angular') return intercepted(at);
+  if (client.library === 'angular')
+    return prefixed(
+      at,
+      [''],
+      at.linked.clones.map((url) => [url, url.owner]),
+    );
   const same = (node: Node): boolean =>
     at
       .of(node)
@@ -36,19 +51,65 @@ export function basesOf(at: Evaluator, client: Client): readonly string[] {
           each.library === client.library &&
           each.node === client.node,
       );
-  if (at.linked.redirected.some(same)) return [HOLE];
-  const set = (at.linked.writes.get('baseURL') ?? []).filter(
-    ({ left: { object } }) => object && keyOf(object) === 'defaults' && same(object.object),
+  const handlers = at.linked.interceptors.flatMap(([node, handler]) => {
+    const changes = changesBy(at, handler);
+    return changes.length > 0 && same(node) ? changes : [];
+  });
+  const set = [
+    ...(at.linked.writes.get('baseURL') ?? [])
+      .filter(
+        ({ left: { object } }) => object && keyOf(object) === 'defaults' && same(object.object),
+      )
+      .map(({ right }) => right),
+    ...handlers.flatMap(([node]) =>
+      keyOf(node.parent.left ?? node.parent) === 'baseURL' ? node : [],
+    ),
+  ];
+  const bases =
+    set.length > 0 ? textsOf(either(set.flatMap((node) => at.texts(node)))) : client.bases;
+  return prefixed(
+    at,
+    bases,
+    handlers.filter(([{ parent }]) => keyOf(parent.left ?? parent) === 'url'),
   );
-  return set.length > 0
-    ? textsOf(either(set.flatMap(({ right }) => at.texts(right))))
-    : client.bases;
 }
 
-/** Angular's interceptors add a base with `request.clone({ url: base + request.url })`. */
-function intercepted(at: Evaluator): readonly string[] {
-  const bases = at.linked.clones
-    .flatMap((call) => at.texts(option(call.arguments[0], /^url$/)))
-    .flatMap((text) => (text.endsWith(HOLE) ? text.slice(0, -1) || HOLE : []));
-  return bases.length > 0 ? textsOf(bases) : [''];
+/** A new value of an option, and the function whose first parameter is the request. */
+type Change = readonly [value: Node, handler: Node | undefined];
+
+function changesBy(at: Evaluator, handler: Node): Change[] {
+  const stated = handler.arguments?.flatMap((each) => option(each, /^baseURL$/) ?? []) ?? [];
+  if (stated.length > 0) return stated.map((node) => [node, undefined]);
+  return at.of(handler).flatMap((each) => {
+    if (typeof each === 'string' || each.is !== 'function') return [];
+    const { node } = each;
+    const returned =
+      node.returns?.flatMap(
+        (result) => result.properties?.map(({ value }) => value as Node) ?? [],
+      ) ?? [];
+    const written =
+      node.names?.get(node.params[0]?.name ?? '')?.changes?.map(({ right }) => right) ?? [];
+    return [...written, ...returned].flatMap((value): Change[] => (value ? [[value, node]] : []));
+  });
+}
+
+const PATH = '/\ue003';
+
+/** With what interceptors put before each path, as in `request.url = base + request.url`. */
+function prefixed(
+  at: Evaluator,
+  bases: readonly string[],
+  changes: readonly Change[],
+): readonly string[] {
+  const request = { argument: () => ofData({ url: PATH }) };
+  const prefixes = changes
+    .flatMap(([url, handler]) => at.texts(url, handler && new Map([[handler, request]])))
+    .flatMap((text) =>
+      text.includes(PATH)
+        ? text.slice(0, text.indexOf(PATH)) || []
+        : text.startsWith(HOLE)
+          ? HOLE
+          : [],
+    );
+  return prefixes.length > 0 ? crossed(bases, textsOf(prefixes), under) : bases;
 }

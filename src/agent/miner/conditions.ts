@@ -88,6 +88,16 @@ function answer(at: Evaluator, test: Node, frames: Frames): Answer {
     return agreed(
       at.texts(test, frames).map((text) => (text === HOLE ? undefined : text === 'true')),
     );
+  if (type === 'Identifier') {
+    // An argument that is left out, or a text that is never changed.
+    const [origin, other] = bindingOf(test)?.origins ?? [];
+    if (!origin || other || origin.path.length > 0 || origin.fallback) return undefined;
+    if (origin.from === 'value' && typeof origin.node.value === 'string' && origin.node.value)
+      return true;
+    return origin.from === 'parameter' && at.isLeftOut(origin.node, origin.index, frames)
+      ? false
+      : undefined;
+  }
   if (type !== 'MemberExpression') return undefined;
   // A setting of the build, such as `environment.production`, is written once, and as a constant.
   const [only, other] = at.linked.fields.get(keyOf(test) ?? '') ?? [];

@@ -68,7 +68,9 @@ export function readMarkup(text: string, url: string): Markup {
     else if (tagName === 'link' && (get('rel') === 'modulepreload' || get('as') === 'script'))
       add(get('href'), 'script', 'script');
     else if (tagName === 'script' && SCRIPT_TYPE.test(get('type') ?? '')) {
-      if (get('src')) add(get('src'), 'script', 'script');
+      // A script for browsers without modules only repeats the others.
+      if (get('src'))
+        add(get('src'), 'script', get('nomodule') === undefined ? 'script' : undefined);
       else scripts.push(content ?? '');
     } else add(get(tagName === 'link' ? 'href' : 'src'), 'asset');
     for (const { name, value } of attrs) {

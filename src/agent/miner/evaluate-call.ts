@@ -6,16 +6,17 @@ import { selected } from './elements.js';
 import { constructorOf } from './evaluate-member.js';
 import type { Evaluator } from './evaluator.js';
 import { framework, provided, usesProvides } from './injection.js';
-import { clientOf, libraryWrapped } from './libraries.js';
+import { clientOf, libraryWrapped, sourceOf } from './libraries.js';
 import { handedUp, reactive } from './reactive.js';
 import { builtInCall, isBuiltIn } from './strings.js';
-import { isFunction, keyOf, type Node } from './syntax.js';
+import { calledName, isFunction, keyOf, type Node } from './syntax.js';
 import {
   capped,
   crossed,
   either,
   type Frames,
   HOLE,
+  joinPath,
   ofData,
   resolved,
   UNKNOWN,
@@ -34,9 +35,11 @@ export const RENDERS = /^(?:jsxs?|jsxDEV|createElement)$/;
 export function entered(callee: Written, call: Node, frames: Frames, skipped = 0): Frames {
   const spread = call.arguments.some(({ type }) => type === 'SpreadElement');
   const applied = methodOf(call) === 'apply';
+  const { bound = [] } = callee;
   return new Map(callee.frames).set(constructorOf(callee.node), {
-    argument: (at, index) => at.argument(call, index + skipped, frames),
-    count: spread || applied ? undefined : call.arguments.length - skipped,
+    argument: (at, index) =>
+      bound[index] ?? at.argument(call, index + skipped - bound.length, frames),
+    count: spread || applied ? undefined : call.arguments.length - skipped + bound.length,
     self: call.type === 'NewExpression' ? undefined : callee.self,
   });
 }
@@ -56,16 +59,29 @@ const DECODERS = new Map<string, (text: string) => unknown>([
 ]);
 
 const merged = (at: Evaluator, node: Node, frames: Frames): Values => [
-  { is: 'merged', parts: node.arguments.map((each) => at.of(each, frames)) },
+  // jQuery's `extend` may take `true` first.
+  {
+    is: 'merged',
+    parts: node.arguments
+      .filter(({ operator, type }) => operator !== '!' && type !== 'Literal')
+      .map((each) => at.of(each, frames)),
+  },
 ];
 
 function builtIn(at: Evaluator, name: string, node: Node, frames: Frames): Values {
   const [first, second] = node.arguments;
   if (name === 'URL')
     return crossed(at.texts(first, frames), second ? at.texts(second, frames) : [HOLE], resolved);
-  if (/^(?:Request|Object\.(?:freeze|defineProperty|getOwnPropertyDescriptors))$/.test(name))
+  if (/^(?:Request|Object\.(?:values|freeze|defineProperty|getOwnPropertyDescriptors))$/.test(name))
     return at.of(first, frames);
   if (/^(?:local|session)Storage\.getItem$/.test(name)) return [];
+  if (name === 'Object.entries')
+    return [
+      {
+        is: 'list',
+        parts: [[{ is: 'list', parts: [UNKNOWN, at.property(at.of(first, frames), HOLE)] }]],
+      },
+    ];
   if (name === 'Promise.resolve') return at.of(first, frames);
   if (name === 'String' || name === 'encodeURI') return at.texts(first, frames);
   const [, lookup] =
@@ -115,6 +131,21 @@ function required(at: Evaluator, node: Node, frames: Frames): Values | undefined
   return whole?.flatMap((each) => at.of(each)) ?? [{ is: 'packed', module }];
 }
 
+/** A short helper that works with slashes, and that could not be followed, most likely joins its arguments. */
+function joined(at: Evaluator, call: Node, [callee]: Values, frames: Frames): Values {
+  const helper = typeof callee === 'object' && callee.is === 'function' ? callee.node : undefined;
+  const short = helper && helper.end - helper.start < 600 && !helper.async;
+  if (!(short ? /["'`]\/["'`]/.test(sourceOf(helper)) : /^join/.test(calledName(call)))) return [];
+  const parts = call.arguments.map(
+    (each) => at.texts(each, frames).find((text) => /\w/.test(text)) ?? HOLE,
+  );
+  const first = parts.findIndex((part) => part !== HOLE);
+  const path = parts
+    .slice(first, parts.findLastIndex((part) => part !== HOLE) + 1)
+    .reduce(joinPath, '');
+  return /\/[a-z]/i.test(path) ? [HOLE, path] : [];
+}
+
 export function called(at: Evaluator, node: Node, frames: Frames): Values {
   const method = methodOf(node);
   const library = bundled(at, node, frames);
@@ -124,7 +155,15 @@ export function called(at: Evaluator, node: Node, frames: Frames): Values {
   const special = framework(at, node, frames) ?? lowered(at, node, frames);
   if (special) return special;
   if (method === 'then') return at.returned(at.of(node.arguments[0], frames));
-  if (method === 'bind' && node.arguments.length === 1) return at.of(node.callee.object, frames);
+  if (method === 'bind') {
+    const bound = node.arguments.slice(1).map((each) => at.of(each, frames));
+    return at.of(node.callee.object, frames).map((each) => {
+      if (bound.length === 0) return each;
+      return typeof each === 'object' && each.is === 'function' ? { ...each, bound } : HOLE;
+    });
+  }
+  if (method === 'exec' && Object.hasOwn(node.callee.object, 'regex'))
+    return builtInCall(at, 'match', frames, node.arguments[0], [node.callee.object]) ?? UNKNOWN;
   if (method === 'getAttribute')
     return at.property(
       at.property(at.of(node.callee.object, frames), 'attributes'),
@@ -134,7 +173,14 @@ export function called(at: Evaluator, node: Node, frames: Frames): Values {
     const clients = derived(at, node, frames);
     if (clients.length > 0) return clients;
   }
-  const folded = isBuiltIn(method) && builtInCall(at, method, node, frames);
+  if (
+    /^(?:extend|assign|merge)$/.test(method) &&
+    node.arguments.slice(0, 2).some((each) => each.properties) &&
+    node.arguments.length > 1
+  )
+    return merged(at, node, frames);
+  const folded =
+    isBuiltIn(method) && builtInCall(at, method, frames, node.callee.object, node.arguments);
   if (folded) return capped(folded);
   const [target, skipped] = calleeOf(node);
   const callees = at.of(target, frames);
@@ -158,5 +204,10 @@ export function called(at: Evaluator, node: Node, frames: Frames): Values {
     if (node.owner === callee.node) return [];
     return handedUp(at.results(callee.node, inner), callee.node, node, frames);
   });
-  return callees.length > 0 ? either(results) : UNKNOWN;
+  const open =
+    results.every((each) => typeof each === 'string' && !/\w/.test(each)) &&
+    results.join().includes(HOLE);
+  return callees.length > 0
+    ? either([...results, ...(open ? joined(at, node, callees, frames) : [])])
+    : UNKNOWN;
 }

@@ -3,19 +3,23 @@ import { basesOf } from './clients.js';
 import { reached } from './conditions.js';
 import type { Evaluator } from './evaluator.js';
 import { byName, isEnum } from './injection.js';
-import { clientOf, libraryNamed } from './libraries.js';
+import { clientOf, libraryNamed, sourceOf } from './libraries.js';
 import { LIMITS } from './limits.js';
 import { append, WINDOW } from './linked.js';
-import { reactiveMember } from './reactive.js';
-import { keyOf, type Node } from './syntax.js';
+import { ofComponent, reactiveMember } from './reactive.js';
+import { type Binding, bindingOf, keyOf, type Node } from './syntax.js';
 import {
+  crossed,
   either,
   type Folder,
+  type Frames,
   HOLE,
   isAbsolute,
   NO_FRAMES,
   ofData,
   partOf,
+  resolved,
+  textsOf,
   UNKNOWN,
   type Value,
   type Values,
@@ -49,6 +53,7 @@ function globalMember(at: Evaluator, parent: string, key: string): Values {
   if (name === 'document.baseURI') return [page.base];
   const library = libraryNamed(name);
   if (library) return [clientOf(library)];
+  if (parent === 'process.env') return [];
   if (parent || /^(?:fetch|URL|Request|WebSocket|EventSource)$/.test(name))
     return [{ is: 'global', name }];
   const declared = globals.get(name);
@@ -64,13 +69,14 @@ function globalMember(at: Evaluator, parent: string, key: string): Values {
   return values.length > 0 ? either(values) : [{ is: 'global', name }];
 }
 
-/** Of `{ ...a, ...b }`: the last part that has it. An unknown part may have it too. */
-function lastOf(parts: readonly (() => Values)[]): Values {
+/** Of `{ ...a, ...b }`: the last part that has it. An unknown part may have it too, but hardly a second path. */
+function lastOf(name: string, parts: readonly (() => Values)[]): Values {
   const found: Value[] = [];
   for (const part of parts.toReversed()) {
     const values = part();
     found.push(...values);
-    if (values.length > 0 && !values.includes(HOLE)) break;
+    if (values.length === 0 || values.includes(HOLE)) continue;
+    return either(/^(?:url|path)$/.test(name) ? found.filter((each) => each !== HOLE) : found);
   }
   return either(found);
 }
@@ -116,7 +122,10 @@ function declared(at: Evaluator, holder: Written, name: string): Values {
     return at.results(value, frames);
   };
   if (name === HOLE) return node.properties ? either(anyEntry(at, node, read)) : UNKNOWN;
-  return lastOf(partsNamed(node, name).map((each) => () => read(each)));
+  return lastOf(
+    name,
+    partsNamed(node, name).map((each) => () => read(each)),
+  );
 }
 
 /** A bundler leaves every method of a class in, also a setter that nothing calls. */
@@ -126,7 +135,7 @@ const isUncalled = ({ linked }: Evaluator, method: Node | undefined): boolean =>
   !linked.units.some(({ keys }) => keys.has(keyOf(method.parent)));
 
 function assigned(at: Evaluator, { node, frames }: Written, name: string): Values {
-  const written = at.linked.changes.get(node)?.get(name) ?? [];
+  const written = (name !== HOLE && at.linked.changes.get(node)?.get(name)) || [];
   if (written.length > LIMITS.alternatives) return UNKNOWN;
   return written.flatMap((right) =>
     written.length > 1 && (isUncalled(at, right.owner) || reached(at, right, frames) === false)
@@ -135,11 +144,23 @@ function assigned(at: Evaluator, { node, frames }: Written, name: string): Value
   );
 }
 
+/** The method that a loop over the verbs gives, as in `client[verb] = (path) => send(verb, path)`. */
+function looped(at: Evaluator, { node, frames }: Written, name: string): Values {
+  if (!/^(?:get|post|put|patch|delete)$/.test(name)) return [];
+  return (at.linked.changes.get(node)?.get(HOLE) ?? []).flatMap((right) => {
+    const { property } = right.parent.left;
+    const { scope } = bindingOf(property) ?? {};
+    const verbs = scope && at.texts(property, frames).includes(name);
+    return verbs ? at.of(right, new Map(frames).set(scope, { argument: () => [name] })) : [];
+  });
+}
+
 function inherited(at: Evaluator, { is, node, frames }: Written, name: string): Values {
   const own = constructorOf(node);
   const call = own.superCall;
+  const skipped = call?.callee.object ? 1 : 0;
   const frame = call
-    ? { argument: (from: Folder, index: number) => from.argument(call, index, frames) }
+    ? { argument: (from: Folder, index: number) => from.argument(call, index + skipped, frames) }
     : frames.get(own);
   const parents = at.of(node.superClass, frames).map((parent): Value => {
     if (typeof parent === 'string' || parent.is !== 'function') return HOLE;
@@ -148,6 +169,19 @@ function inherited(at: Evaluator, { is, node, frames }: Written, name: string): 
     return { is, node: parent.node, frames: inner };
   });
   return at.property(parents, name);
+}
+
+/** A name's values where it is read, after the changes to its options that come before. */
+export function changed(at: Evaluator, use: Node, binding: Binding, frames: Frames): Values {
+  const before = at.bound(binding, frames);
+  const writes = binding.changes?.filter(
+    ({ end, owner }) => end <= use.start || owner !== use.owner,
+  );
+  if (!writes?.length) return before;
+  const path = writes.findLast(({ left }) => keyOf(left) === 'pathname');
+  if (!path) return [{ is: 'changed', before, writes, frames }];
+  const isUrl = before.every((each) => typeof each === 'string' && isAbsolute(each));
+  return isUrl ? crossed(at.texts(path.right, frames), textsOf(before), resolved) : before;
 }
 
 export function member(at: Evaluator, value: Value, name: string): Values {
@@ -178,7 +212,21 @@ export function member(at: Evaluator, value: Value, name: string): Values {
         ? [`${value.parts.length}`]
         : (value.parts[Number(name)] ?? (/^\d/.test(name) ? [] : UNKNOWN));
     case 'merged':
-      return lastOf(value.parts.map((part) => () => at.property(part, name)));
+      return lastOf(
+        name,
+        value.parts.map((part) => () => at.property(part, name)),
+      );
+    case 'changed': {
+      const found: Value[] = [];
+      for (const { left, right } of value.writes.toReversed()) {
+        const sure = keyOf(left) === name && reached(at, right, value.frames);
+        if (sure === false) continue;
+        found.push(...at.of(right, value.frames));
+        // A value that is built from the one before replaces it.
+        if (sure || sourceOf(right).includes(sourceOf(left))) return either(found);
+      }
+      return either([...found, ...at.property(value.before, name)]);
+    }
     case 'module': {
       const node = value.unit.exports.get(name);
       if (node) return at.of(node);
@@ -189,15 +237,18 @@ export function member(at: Evaluator, value: Value, name: string): Values {
     }
     default: {
       const own = /^(?:ref|computed|store)$/.test(value.is) ? reactiveMember : declared;
-      let values = either([...own(at, value, name), ...assigned(at, value, name)]);
+      const [first, later] = [own(at, value, name), assigned(at, value, name)];
+      // An empty base only keeps the place of the one that is set at the start.
+      const replaced =
+        /base/i.test(name) && first.join() === '' && later.some((each) => `${each}`.includes('/'));
+      let values = either([...(replaced ? [] : first), ...later, ...looped(at, value, name)]);
       if (values.length === 0 && value.node.superClass) values = inherited(at, value, name);
+      if (values.length === 0 && value.is === 'instance') values = ofComponent(at, value, name);
       if (values.length === 0 && (value.is !== 'object' || isEnum(at, name)))
         return byName(at, name);
-      const self = [value];
+      const self: Values = [value.is === 'object' ? { ...value, is: 'instance' } : value];
       return values.map((each) =>
-        typeof each !== 'string' && each.is === 'function'
-          ? { is: each.is, node: each.node, frames: each.frames, self }
-          : each,
+        typeof each !== 'string' && each.is === 'function' ? { ...each, self } : each,
       );
     }
   }

@@ -1,17 +1,17 @@
 // Folds an expression to the values that it may have. It reads the tree, and runs nothing.
+import { holderOfThis, ownerOfThis } from './classes.js';
 import { holds, reached } from './conditions.js';
 import { called, methodOf } from './evaluate-call.js';
-import { isTable, member } from './evaluate-member.js';
+import { changed, isTable, member } from './evaluate-member.js';
 import type { Evaluator } from './evaluator.js';
 import { GUESS } from './injection.js';
-import { clientOf, libraryBound, libraryNamed } from './libraries.js';
+import { clientOf, libraryBound, libraryNamed, sourceOf } from './libraries.js';
 import { LIMITS } from './limits.js';
 import type { Linked, Remembered } from './linked.js';
 import { elementsOf } from './strings.js';
 import {
   type Binding,
   bindingOf,
-  holderOfThis,
   isFunction,
   keyOf,
   type Node,
@@ -90,13 +90,17 @@ export class Evaluation implements Evaluator {
     return --this.#steps < 0 || this.#depth > MAX_DEPTH;
   }
 
-  /** Keeps some steps back, so that one costly part leaves the others readable. */
-  #part(node: Node, frames: Frames): Values {
-    const kept = Math.max(this.#steps >> 4, 0);
+  /** Keeps a share of the steps back, so that one costly part leaves the others readable. */
+  sparing<Result>(share: number, read: () => Result): Result {
+    const kept = Math.max(Math.floor(this.#steps * share), 0);
     this.#steps -= kept;
-    const values = this.of(node, frames);
+    const result = read();
     this.#steps = Math.max(this.#steps, 0) + kept;
-    return values;
+    return result;
+  }
+
+  #part(node: Node, frames: Frames): Values {
+    return this.sparing(1 / 16, () => this.of(node, frames));
   }
 
   texts(node: Node | undefined, frames?: Frames): string[] {
@@ -151,10 +155,7 @@ export class Evaluation implements Evaluator {
       marks: new Set(),
     };
     shared.set(name, binding);
-    const before = this.met.length;
-    const values = this.bound(binding, NO_FRAMES);
-    this.met.length = before;
-    return values;
+    return (this.linked.remembered.get(binding) ?? this.#remember(binding)).values;
   }
 
   property(values: Values, name: string): Values {
@@ -192,6 +193,8 @@ export class Evaluation implements Evaluator {
           },
           [''],
         );
+      case 'TaggedTemplateExpression':
+        return sourceOf(node.quasi).startsWith('`/') ? of(node.quasi) : UNKNOWN;
       case 'BinaryExpression': {
         if (node.operator !== '+' && node.operator !== '-') return UNKNOWN;
         const head = textsOf(this.#part(node.left, frames));
@@ -256,13 +259,7 @@ export class Evaluation implements Evaluator {
         if (node.object.type === 'MetaProperty' && key === 'url' && !node.unit.original)
           return [node.unit.url];
         const object = this.#part(node.object, frames);
-        if (key !== undefined) {
-          const values = this.property(object, key);
-          // In a Vue component, `this` has more than the object that the method is written in.
-          const more =
-            values.length === 0 && node.object.type === 'ThisExpression' && key.startsWith('$');
-          return more ? this.property(UNKNOWN, key) : values;
-        }
+        if (key !== undefined) return this.property(object, key);
         return capped(textsOf(of(node.property)).flatMap((each) => this.property(object, each)));
       }
       case 'ExportSpecifier':
@@ -290,7 +287,7 @@ export class Evaluation implements Evaluator {
 
   #named(node: Node, frames: Frames): Values {
     const binding = bindingOf(node);
-    if (binding) return this.bound(binding, frames);
+    if (binding) return changed(this, node, binding, frames);
     return node.name === 'undefined' ? [] : this.property([{ is: 'global', name: '' }], node.name);
   }
 
@@ -360,17 +357,29 @@ export class Evaluation implements Evaluator {
             ...longer,
           ]);
       } else if (origin.from === 'shared') state.values = capped([...state.values, ...next]);
-      else state.values = state.used ? next : either([...state.values, ...next]);
+      else
+        state.values =
+          state.used || this.#sets(origin, binding, state.values, next)
+            ? next
+            : either([...state.values, ...next]);
     }
     this.#open.delete(binding);
     return state.values;
+  }
+
+  /** Whether a setter that is seen to be called replaces an empty first value. */
+  #sets(origin: Origin, { scope }: Binding, before: Values, next: Values): boolean {
+    const setter = origin.from === 'value' ? origin.node.owner : undefined;
+    const called = setter && setter.start > scope.start && this.#assumed.has(setter);
+    return !!called && before.join() === '' && isWhole(next);
   }
 
   #origin(origin: Origin, frames: Frames): Values {
     if (origin.from === 'unknown') return UNKNOWN;
     if (origin.from === 'import') return this.module(origin.node);
     if (origin.from === 'element') {
-      const mapped = frames.get(origin.node.parent.parent.arguments?.[0] as Node);
+      const { parent } = origin.node;
+      const mapped = this.#frame(parent.parent.arguments?.[0] ?? parent, frames);
       return mapped?.argument(this, 0) ?? this.property(this.of(origin.node, frames), HOLE);
     }
     if (origin.from === 'rest') {
@@ -388,6 +397,11 @@ export class Evaluation implements Evaluator {
     return this.#frame(origin.node, frames)?.argument(this, origin.index) ?? UNKNOWN;
   }
 
+  isLeftOut(callee: Node, index: number, frames: Frames): boolean {
+    const { count = Infinity } = frames.get(callee) ?? this.#assumed.get(callee) ?? {};
+    return count <= index;
+  }
+
   #frame(owner: Node, frames: Frames) {
     if (frames.has(owner)) return frames.get(owner);
     if (this.linked.constructed.has(owner)) return this.linked.constructed.get(owner);
@@ -396,14 +410,10 @@ export class Evaluation implements Evaluator {
   }
 
   #self(node: Node, frames: Frames): Values {
-    for (let at = node.parent; at; at = at.parent) {
-      if (at.type === 'ClassBody') return [{ is: 'instance', node: at.parent, frames }];
-      if (!at.type.startsWith('Function') || passedTo(at)) continue;
-      const self = this.#frame(at, frames)?.self;
-      if (self) return self;
-      if (at.parent.type === 'Property') return [{ is: 'object', node: at.parent.parent, frames }];
-      if (at.parent.type !== 'MethodDefinition') break;
-    }
-    return UNKNOWN;
+    const owner = ownerOfThis(node);
+    const self = owner && isFunction(owner) && this.#frame(owner, frames)?.self;
+    const holder = holderOfThis(node);
+    // An object's method may be given more than that object, as in a Vue component.
+    return self || (holder ? [{ is: 'instance', node: holder, frames }] : UNKNOWN);
   }
 }

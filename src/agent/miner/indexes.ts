@@ -1,4 +1,5 @@
 // Fills the indexes of `Linked` that take evaluation: who changes an object, and who provides a value.
+import { holderOfThis } from './classes.js';
 import { Evaluation } from './evaluate.js';
 import { entered } from './evaluate-call.js';
 import { constructorOf } from './evaluate-member.js';
@@ -9,7 +10,7 @@ import {
   bindingOf,
   calledName,
   definedBy,
-  holderOfThis,
+  isFunction,
   keyOf,
   type Node,
   option,
@@ -24,7 +25,13 @@ type Write = readonly [target: Node, name: string | undefined, value: Node];
 /** Those to a member come last, since they rest on the others. */
 function indexWrites(linked: Linked, late: () => boolean): void {
   const writes = linked.units.flatMap(({ writes, calls }) => [
-    ...writes.map(({ left, right }): Write => [left.object, keyOf(left), right]),
+    ...writes.map(
+      ({ left, right }): Write => [
+        left.object,
+        keyOf(left) ?? (left.computed && isFunction(right) ? HOLE : undefined),
+        right,
+      ],
+    ),
     ...calls.flatMap((call) =>
       definedBy(call).map((member): Write => [call.arguments[0] as Node, ...member]),
     ),

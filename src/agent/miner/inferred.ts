@@ -2,6 +2,7 @@
 import { attribute } from './attribute.js';
 import { Evaluation } from './evaluate.js';
 import { briefly } from './indexes.js';
+import { sourceOf } from './libraries.js';
 import { LIMITS } from './limits.js';
 import { append, type Linked } from './linked.js';
 import { type Sighting, verbOf } from './requests.js';
@@ -10,6 +11,8 @@ import { HOLE, isAbsolute, joinPath, NO_FRAMES, textsOf, tidied, withHoles } fro
 
 const API_ROOT = /^.*?\/(?:api|rest|v\d+)\/(?=[a-z])/i;
 const PATH = /^\/?[a-z][\w.~:{}/\ue000-]*(?:\?\S*)?$/i;
+/** The fewest paths by which a client counts as the app's main one. */
+const MAIN_CLIENT = 5;
 const URL_OPTION = /^(?:url|path|endpoint)$/;
 
 /** Only an API's root is known, as in `'/api' + path`, so the hole is no ID. */
@@ -18,12 +21,22 @@ export const ROOT_ONLY = /^\ue000?[^\ue000]*\/(?:api|rest|v\d+)\/?\ue000(?:\?.*)
 const VERB_IN_NAME =
   /(?:^\$?(get|post|put|patch|del(?:ete)?)|(Get|Post|Put|Patch|Delete|^[A-Z]+$))(?![a-z])/;
 
+/** The method that a call names: in an argument, in its options, or else in its own name. */
+export function verbAt(call: Node): string | undefined {
+  const given = call.arguments.flatMap((each) => [each, ...(each.arguments ?? [])]);
+  const words = [...given.map((each) => option(each, /^method$/)), ...call.arguments.slice(0, 3)];
+  const texts = words.map((each) => (each && isText(each) ? sourceOf(each).slice(1, -1) : ''));
+  return [...texts, calledName(call).replace('$', '')].map(verbOf).find(Boolean) ?? undefined;
+}
+
 export interface Request {
   /** The client's call. */
   readonly call: Node;
   readonly site: string;
   /** Some of its callers were not followed. */
   readonly cut?: boolean;
+  /** Its method or base is only a guess. */
+  readonly doubtful?: boolean;
   readonly sighting: Sighting;
   /** The URL below the likeliest base, where its own is unknown. */
   readonly inferred?: string | undefined;
@@ -99,11 +112,33 @@ function spareBases(linked: Linked, requests: readonly Request[]): string[] {
   return [...new Set(texts)].filter((text) => text && !text.includes(HOLE));
 }
 
+const pathsOf = (requests: readonly Request[]): number =>
+  new Set(requests.map(({ sighting }) => sighting.text)).size;
+
+/**
+ * An app mostly calls its own server. So where most of its requests have an unknown base, each gets
+ * the default that the scripts give for that base.
+ */
+function withDefaults(requests: readonly Request[]): readonly Request[] {
+  const open = requests.filter(({ sighting }) => sighting.likely);
+  const placed = requests.filter(
+    ({ sighting }) => !sighting.text.startsWith(HOLE) && !isAbsolute(sighting.text),
+  );
+  if (pathsOf(open) < Math.max(MAIN_CLIENT, pathsOf(placed))) return requests;
+  const sites = new Set(open.map(({ site }) => site));
+  return requests.flatMap((request) => {
+    const { likely, text } = request.sighting;
+    if (likely) return { ...request, inferred: likely };
+    return sites.has(request.site) && text.startsWith(HOLE) ? [] : request;
+  });
+}
+
 /**
  * Drops a request without a base that repeats one with a base. Gives the others a base where only one
  * is possible: that of such twins of the same call, or else the only one that the scripts name.
  */
-export function withBases(linked: Linked, requests: readonly Request[]): Request[] {
+export function withBases(linked: Linked, all: readonly Request[]): Request[] {
+  const requests = withDefaults(all);
   const twins = new Map<string, [Node, string][]>();
   for (const {
     call,
@@ -120,14 +155,25 @@ export function withBases(linked: Linked, requests: readonly Request[]): Request
     return own.length === 0;
   });
   const spare = spareBases(linked, requests);
+  const baseless = single.filter(
+    ({ sighting, inferred }) => !inferred && /^\ue000\/[a-z]/i.test(sighting.text),
+  );
+  const main = pathsOf(baseless) >= Math.max(MAIN_CLIENT, pathsOf(single) / 2);
   return single.map((request) => {
     const { text, via } = request.sighting;
-    if (!/^\ue000\/[a-z]/i.test(text)) return request;
+    if (request.inferred || !/^\ue000\/[a-z]/i.test(text)) return request;
     const path = text.slice(1);
     const named = spare.length === 0 && path.startsWith('/api/') ? [''] : spare;
-    const [base, other] = new Set(bases.get(request.call) ?? (via === 'client' ? named : []));
+    const [base, other] = new Set(
+      bases.get(request.call) ?? (via === 'client' || main ? named : []),
+    );
     if (base === undefined || other !== undefined) return request;
-    return { ...request, inferred: path.startsWith(`${base}/`) ? path : joinPath(base, path) };
+    const inferred = path.startsWith(`${base}/`) ? path : joinPath(base, path);
+    return {
+      ...request,
+      inferred,
+      doubtful: request.doubtful || via === 'client' || !bases.has(request.call),
+    };
   });
 }
 

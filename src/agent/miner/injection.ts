@@ -2,7 +2,16 @@
 import type { Evaluator } from './evaluator.js';
 import { clientOf, isAngularClient, sourceOf } from './libraries.js';
 import { calledName, isFunction, keyOf, type Node } from './syntax.js';
-import { either, type Frames, HOLE, UNKNOWN, type Value, type Values } from './values.js';
+import {
+  either,
+  type Frames,
+  HOLE,
+  tidied,
+  UNKNOWN,
+  UNSET,
+  type Value,
+  type Values,
+} from './values.js';
 
 const SHORT = 600;
 
@@ -98,7 +107,7 @@ export const isEnum = ({ linked }: Evaluator, name: string): boolean =>
 /** Where a setting's name has several texts, those in a store: an object that holds the code to change it. */
 function firstValues(at: Evaluator, name: string, written: readonly Node[], all: Values): Values {
   const textsIn = (values: Values): Values =>
-    values.filter((each) => typeof each === 'string' && each !== HOLE);
+    values.filter((each) => typeof each === 'string' && tidied(each) !== HOLE);
   if (textsIn(all).length === 1) return textsIn(all);
   const stored = written.filter(
     ({ parent }) =>
@@ -110,6 +119,8 @@ function firstValues(at: Evaluator, name: string, written: readonly Node[], all:
 
 /** The property of an unknown object, by what the scripts keep under that name. */
 export function byName(at: Evaluator, name: string): Values {
+  // Options that nobody is seen to give mostly leave the method as it is.
+  if (name === 'method') return [HOLE, UNSET];
   const written = at.linked.fields.get(name);
   if (
     !written ||

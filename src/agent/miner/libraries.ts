@@ -19,7 +19,13 @@ const NAMES = new Map<string, Library>([
 
 export const libraryNamed = (name: string): Library | undefined => NAMES.get(name);
 
-export function libraryBound({ marks }: Binding): Library | undefined {
+export function libraryBound({ marks, origins: [origin] }: Binding): Library | undefined {
+  // AngularJS names what it injects: `['$http', function (client) {}]`. That client is used as axios is.
+  if (origin?.from === 'parameter') {
+    const { node, index } = origin;
+    if ((node.parent.elements?.[index]?.value ?? node.params[index]?.name) === '$http')
+      return 'axios';
+  }
   if (marks.has('Axios') && marks.has('isAxiosError')) return 'axios';
   if (marks.has('create') && marks.has('extend') && marks.has('stop')) return 'ky';
   if (marks.has('raw') && marks.has('native') && marks.has('create')) return 'ofetch';
@@ -28,8 +34,9 @@ export function libraryBound({ marks }: Binding): Library | undefined {
   return undefined;
 }
 
+export const hasAngularClient = (node: Node): boolean => sourceOf(node).includes('JSONP_CALLBACK');
 export const isAngularClient = (service: Node): boolean =>
-  service.end - service.start < 10_000 && sourceOf(service).includes('JSONP_CALLBACK');
+  service.end - service.start < 10_000 && hasAngularClient(service);
 
 const MODULES: readonly (readonly [Library, RegExp])[] = [
   ['jquery', /jQuery requires a window/],
@@ -46,9 +53,9 @@ export function libraryWrapped(node: Node): Library | undefined {
   return known.get(node);
 }
 
-/** In the code by which axios, ky, ofetch, jQuery, Angular, socket.io and Vite themselves send. */
+/** In the code by which axios, ky, ofetch, jQuery, Angular, socket.io, Vite and React Router themselves send. */
 const TRANSPORT =
-  /ECONNABORTED|duplex|onRequestError|xhrFields|urlWithParams|requestsCount|perMessageDeflate|isReactNative|createSocket\(|modulepreload/;
+  /ECONNABORTED|duplex|onRequestError|xhrFields|urlWithParams|requestsCount|perMessageDeflate|isReactNative|createSocket\(|modulepreload|formEncType/;
 
 /** Whether a call is inside one of those, whose users are read instead. */
 export function isTransport(call: Node): boolean {

@@ -1,6 +1,7 @@
 // The scripts of one page, indexed together: they share globals, and import each other.
+import { noteParent } from './classes.js';
 import type { Page } from './elements.js';
-import { socketLookup, sourceOf } from './libraries.js';
+import { socketLookup } from './libraries.js';
 import {
   assignedBy,
   type Binding,
@@ -46,9 +47,9 @@ export class Linked {
   readonly webpack: Webpack;
   readonly globals = new Map<string, Binding>();
   readonly sockets = new Set<Binding | undefined>();
-  /** The clients whose base is changed where it cannot be followed, as by an interceptor. */
-  readonly redirected: Node[] = [];
-  /** The calls `request.clone({ url })`. */
+  /** Each client with a function that may change its requests, or with new defaults. */
+  readonly interceptors: [client: Node, handler: Node][] = [];
+  /** The URLs in `request.clone({ url })`. */
   readonly clones: Node[] = [];
   readonly #imported = new Map<string, Unit | undefined>();
   readonly #byUrl = new Map<string, Unit>();
@@ -91,23 +92,19 @@ export class Linked {
   }
 
   #note(call: Node): void {
+    noteParent(call);
     const lookup = socketLookup(call);
     if (lookup) this.sockets.add(bindingOf(lookup));
     const changed = assignedBy(call);
-    if (changed && keyOf(changed) === 'defaults' && sourceOf(call).includes('baseURL'))
-      this.redirected.push(changed.object);
-    const { callee } = call;
-    if (callee?.type !== 'MemberExpression') return;
-    if (keyOf(callee) === 'clone' && option(call.arguments[0], /^url$/)) this.clones.push(call);
-    const interceptors = callee.object.object;
-    const intercepts =
-      keyOf(callee) === 'use' && interceptors && keyOf(interceptors) === 'interceptors';
-    if (!intercepts && keyOf(callee) !== 'ajaxPrefilter') return;
-    const [handler] = call.arguments;
-    const named = handler && bindingOf(handler)?.origins[0];
-    const body = named && 'node' in named ? named.node : handler;
-    if (body && /baseURL|\.url\s*=[^=]/.test(sourceOf(body)))
-      this.redirected.push(intercepts ? interceptors.object : callee.object);
+    if (changed && keyOf(changed) === 'defaults') this.interceptors.push([changed.object, call]);
+    const { callee, arguments: [first] = [] } = call;
+    if (!callee?.object || !first) return;
+    const url = keyOf(callee) === 'clone' && option(first, /^url$/);
+    if (url) this.clones.push(url);
+    const { object: list } = callee.object;
+    if (keyOf(callee) === 'ajaxPrefilter') this.interceptors.push([callee.object, first]);
+    if (keyOf(callee.object) === 'request' && keyOf(list) === 'interceptors')
+      this.interceptors.push([list.object, first]);
   }
 
   imported(specifier: string, from: Unit): Unit | undefined {

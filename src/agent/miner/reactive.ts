@@ -1,6 +1,6 @@
 // Reads through Vue's refs and Pinia's stores, which are known by the property names in their code.
 import type { Evaluator } from './evaluator.js';
-import type { Node } from './syntax.js';
+import { keyOf, type Node, option } from './syntax.js';
 import {
   either,
   type Frames,
@@ -72,4 +72,17 @@ export function reactiveMember(at: Evaluator, holder: Written, name: string): Va
     ...getters,
     ...at.property(part('actions'), name),
   ]);
+}
+
+/** What `this` has in a Vue component that is written as options. Data without a path is a form's first state. */
+export function ofComponent(at: Evaluator, { node, frames }: Written, name: string): Values {
+  const inner = /^(?:methods|computed|watch)$/.test(keyOf(node.parent) ?? '');
+  const part = (key: RegExp): Values =>
+    at.of(option(inner ? node.parent.parent : node, key), frames);
+  const result = (values: Values): Values => (values.length > 0 ? at.returned(values) : []);
+  return [
+    ...at.property(part(/^methods$/), name),
+    ...result(at.property(part(/^computed$/), name)),
+    ...at.property(result(part(/^data$/)), name).filter((each) => `${each}`.includes('/')),
+  ];
 }

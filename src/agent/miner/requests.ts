@@ -3,16 +3,19 @@
 import { BASE_OPTION, basesOf } from './clients.js';
 import type { Evaluation } from './evaluate.js';
 import { methodOf } from './evaluate-call.js';
-import { sourceOf } from './libraries.js';
+import { GUESS } from './injection.js';
+import { clientOf, hasAngularClient, sourceOf } from './libraries.js';
 import { bindingOf, isFunction, keyOf, type Node } from './syntax.js';
 import {
+  byDefault,
   type Client,
   crossed,
   HOLE,
   isAbsolute,
-  joinPath,
   resolved,
   textsOf,
+  UNSET,
+  under,
   type Values,
   withHoles,
 } from './values.js';
@@ -20,6 +23,8 @@ import {
 /** A URL as a page or script has it. It may be relative to the page, and have holes. */
 export interface Mention {
   readonly text: string;
+  /** The text with the default of a base that is unknown. */
+  readonly likely?: string | undefined;
   readonly method: string | null;
   readonly via: string;
   /** What the miner may fetch it as. An endpoint is never fetched. */
@@ -36,8 +41,14 @@ const JQUERY: Record<string, string> = { get: 'GET', getJSON: 'GET', post: 'POST
 
 export const verbOf = (name: string): string | null =>
   VERB.test(name) ? name.toUpperCase().replace(/^DEL$/, 'DELETE') : null;
+/** A method that an unknown one may replace is given beside null. */
+function verbsOf(text: string, _: number, all: readonly string[]): (string | null)[] {
+  if (text === UNSET)
+    return [null, all.some((each) => verbOf(byDefault(each) ?? each)) ? null : 'GET'];
+  return text.startsWith(HOLE) ? [null, verbOf(byDefault(text) ?? '')] : [verbOf(text)];
+}
 const verbsIn = (values: Values): (string | null)[] =>
-  values.length === 0 ? ['GET'] : [...new Set(textsOf(values).map(verbOf))];
+  values.length === 0 ? ['GET'] : [...new Set(textsOf(values).flatMap(verbsOf))];
 
 /** Two methods and two URLs are mostly chosen by one test, as in `id ? 'PUT' : 'POST'`. */
 function mentions(texts: readonly string[], how: string | null | Values, via: string): Mention[] {
@@ -46,13 +57,12 @@ function mentions(texts: readonly string[], how: string | null | Values, via: st
   return texts.flatMap((text, at) =>
     (paired ? methods.slice(at, at + 1) : methods).map((method) => ({
       text: withHoles(text),
+      ...(byDefault(text) && { likely: withHoles(text.slice(2)) }),
       method,
       via,
     })),
   );
 }
-const under = (base: string, path: string): string =>
-  isAbsolute(path) ? path : joinPath(base, path);
 
 function ofClient(at: Evaluation, client: Client, name: string, call: Node): Mention[] {
   const { library } = client;
@@ -65,12 +75,13 @@ function ofClient(at: Evaluation, client: Client, name: string, call: Node): Men
   if (library === 'jquery' ? !verb && name !== 'ajax' : !verb && !general) return [];
   const first = argument(0);
   if (library === 'angular') {
-    const paths = textsOf(name === 'request' ? argument(1) : first);
-    return mentions(
-      crossed(basesOf(at, client), paths, under),
-      name === 'request' ? first : verb,
-      library,
-    );
+    // `request` takes a method and a URL, or an `HttpRequest` that has both.
+    const whole = call.arguments.length === 1;
+    const [how, url] = whole
+      ? ['method', 'url'].map((key) => at.property(first, key))
+      : [first, argument(1)];
+    const paths = textsOf((name === 'request' && url) || first);
+    return mentions(crossed(basesOf(at, client), paths, under), verb ?? how ?? null, library);
   }
   const configured = first.some((each) => typeof each !== 'string' && each.is !== 'global');
   const hasBody = library === 'axios' && /^P/.test(verb ?? '');
@@ -89,16 +100,17 @@ function ofClient(at: Evaluation, client: Client, name: string, call: Node): Men
   }
   if (library === 'superagent' && general && call.arguments.length === 2 && verbsIn(first)[0])
     return mentions(textsOf(argument(1)), first, library);
-  const stated = ['method', 'type'].flatMap((key) =>
-    key === 'type' && library !== 'jquery' ? [] : at.property(options, key),
-  );
-  const option = BASE_OPTION[library as 'axios'] ?? null;
-  const own = option
-    ? at.property(options, option).filter((each) => each !== HOLE || namesOption(options, option))
-    : [];
-  const bases = own.length > 0 ? textsOf(own) : basesOf(at, client);
+  const option = BASE_OPTION[library as 'axios'];
+  const bases = at.sparing(1 / 2, () => {
+    const own = (option ? at.property(options, option) : []).filter(
+      (each) => !`${each}`.startsWith(HOLE) || namesOption(options, option),
+    );
+    return own.length > 0 ? textsOf(own) : basesOf(at, client);
+  });
   // After the base, so that the callers who give the base are followed first.
   const paths = textsOf(configured ? at.property(first, 'url') : first);
+  const keys = library === 'jquery' ? ['method', 'type'] : ['method'];
+  const stated = keys.flatMap((key) => at.property(options, key));
   return mentions(crossed(bases, paths, under), verb ?? (name === HOLE ? null : stated), library);
 }
 
@@ -132,16 +144,28 @@ function ofGlobal(at: Evaluation, name: string, call: Node): Mention[] {
   return [];
 }
 
+/** Before version 9, Angular names no service's arguments, so its client is known by the field's name. */
+function receiversOf(at: Evaluation, receiver: Node): Values {
+  const values = at.of(receiver);
+  const named = /^_*http(?:Client)?$/i.test(keyOf(receiver) ?? '');
+  const { injectable, units } = at.linked;
+  if (!named || injectable.size > 0 || values.some((each) => each !== HOLE)) return values;
+  if (!units.some(({ program }) => hasAngularClient(program))) return values;
+  at.met.push(GUESS);
+  return [clientOf('angular')];
+}
+
 export function requestsOf(at: Evaluation, call: Node): Mention[] {
   if (call.type === 'ImportExpression') return [];
   const name = methodOf(call);
   const [first, second] = call.arguments;
   if (name === 'open' && second) {
-    const [method = ''] = at.texts(first);
+    const methods = at.texts(first);
     const xhr =
-      verbOf(method) ||
-      (method === HOLE && /\.send\(|XMLHttp/.test(sourceOf(call.owner ?? call.unit.program)));
-    if (xhr) return mentions(at.texts(second), verbOf(method), 'xhr');
+      methods.some(verbOf) ||
+      (methods[0]?.startsWith(HOLE) &&
+        /\.send\(|XMLHttp/.test(sourceOf(call.owner ?? call.unit.program)));
+    if (xhr) return mentions(at.texts(second), methods, 'xhr');
   }
   const selection =
     name === 'load' && first && !isFunction(first) ? at.of(call.callee.object.callee) : [];
@@ -155,7 +179,7 @@ export function requestsOf(at: Evaluation, call: Node): Mention[] {
       'GET',
       'jquery',
     );
-  const receivers = name ? at.of(call.callee.object) : [];
+  const receivers = name ? at.sparing(1 / 2, () => receiversOf(at, call.callee.object)) : [];
   const clients = receivers.filter(
     (each): each is Client => typeof each !== 'string' && each.is === 'client',
   );

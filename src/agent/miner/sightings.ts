@@ -5,12 +5,12 @@ import { Evaluation } from './evaluate.js';
 import { calleeOf, entered, methodOf, RENDERS } from './evaluate-call.js';
 import { constructorOf, isTable } from './evaluate-member.js';
 import { briefly, index } from './indexes.js';
-import { cluesIn, linksIn, type Request, ROOT_ONLY, withBases } from './inferred.js';
+import { cluesIn, linksIn, type Request, ROOT_ONLY, verbAt, withBases } from './inferred.js';
 import { FEW, GUESS } from './injection.js';
 import { isTransport, sourceOf } from './libraries.js';
 import { LIMITS } from './limits.js';
 import { append, type Linked } from './linked.js';
-import { requestsOf, type Sighting } from './requests.js';
+import { type Mention, requestsOf, type Sighting, verbOf } from './requests.js';
 import { calledName, isText, type Node, option, placeOf, type Unit } from './syntax.js';
 import {
   type Frames,
@@ -19,11 +19,14 @@ import {
   NO_FRAMES,
   textsOf,
   tidied,
+  UNKNOWN,
   type Values,
   type Written,
 } from './values.js';
 
 const MANY_CALLERS = 200;
+const KEPT_FOR_PATH = 4;
+const UNKNOWN_CALL = { argument: () => UNKNOWN };
 const SAMPLE = 16;
 /** At most a prefix such as `/api/v1/` is known, and the rest may come from a caller. */
 const VAGUE = /^(?:\w+:\/\/[^/]*)?(?:[^/?]*\/){0,3}[\w.-]*\ue000(?:\?.*)?$/;
@@ -33,6 +36,7 @@ const NOTHING = /^\ue000.*\/(?:api|rest|v\d+)[/?&\ue000]*$/;
 const SOCKET = /socket/i;
 const LOOSE_PATH = /^\ue000?\/[a-z_.][\w.~\ue000-]+(?:\/[\w.~:{}\ue000-]*)*(?:\?\S*)?$/i;
 const LOOSE_URL = /^(?:https?:|wss?:)?\/\/(?!https?:)[\w\ue000-]+[.:][^\s"'<>]+$/i;
+const API_PATH = /^.(?:\$\{[^}]*\})?\/?(?:api|rest|v\d+)\/[a-z]/i;
 /** XML namespaces are names, and nothing is fetched from them. */
 const NAMESPACE = /^http:\/\/www\.w3\.org\//;
 
@@ -52,6 +56,12 @@ function hasPath(call: Node): boolean {
     (isText(first) && SENDS.test(methodOf(call)))
   );
 }
+/** Whether a call is in a branch that a method's name selects. */
+function isChosen(node: Node): boolean {
+  const { test } = node;
+  if (test && /["'`](?:get|post|put|patch|delete)["'`]/i.test(sourceOf(test))) return true;
+  return !node.returns && !!node.parent && isChosen(node.parent);
+}
 const isInside = (node: Node, { unit, start, end, returns }: Node): boolean =>
   !!returns && node.unit === unit && node.start >= start && node.end <= end;
 
@@ -66,6 +76,10 @@ interface Reading {
   readonly depth: number;
   /** What was read at each level below. */
   readonly below: readonly string[];
+  /** Only the base was open below, so this caller is no site of its own. */
+  readonly pathKnown?: boolean;
+  /** The method that the outermost of those calls names, if any does. */
+  readonly verb?: string | undefined;
 }
 
 export interface Searched {
@@ -89,7 +103,10 @@ class Search {
   /** The calls for which some caller gave a path. Until then, one counts as a single site. */
   readonly #answered = new Set<Node>();
   readonly #read = new Set<Node>();
+  readonly #asked = new Set<string>();
   readonly #until: number;
+  /** The URLs of all requests, in one text. */
+  #paths = '';
   late = false;
 
   constructor(linked: Linked, until: number) {
@@ -171,6 +188,7 @@ class Search {
   requests(): void {
     for (const chunk of chunksIn(this.#linked, this.#read)) this.found.push(chunk);
     for (const call of this.#sending) {
+      this.#asked.clear();
       // The nearest callers come first, so that a limit costs the fewest endpoints.
       const queue: Reading[] = [
         { assumed: NO_FRAMES, site: call, caller: call, depth: LIMITS.callers, below: [] },
@@ -183,13 +201,16 @@ class Search {
   }
 
   #follow(call: Node, reading: Reading, queue: Reading[]): void {
-    const { assumed, depth, below } = reading;
+    const { assumed, depth, below, verb } = reading;
     const at = new Evaluation(this.#linked, assumed);
     const mentions = requestsOf(at, call);
     if (mentions.length === 0) return;
+    // A wrapper may have one call for each method, and choose by its argument.
+    const other = ({ method }: Mention): boolean => !!method && method !== verb;
+    if (verb && verbOf(methodOf(call)) && mentions.every(other) && isChosen(call)) return;
     if (
       below.length === 0 &&
-      mentions.every(({ text, via }) => via === 'WebSocket' || !/\/[a-z]/i.test(text)) &&
+      mentions.every(({ text, via }) => via === 'WebSocket' || !/(?<!\/)\/[a-z]/i.test(text)) &&
       isTransport(call)
     )
       return;
@@ -202,20 +223,28 @@ class Search {
     const left = vague ? depth : Math.min(depth, baseless ? 3 : 1);
     const open = vague || mentions.some(({ text }) => text.includes(HOLE));
     const known = JSON.stringify(mentions);
-    const site = below.length > 1 && below.at(-1) === known ? reading.site : reading.caller;
+    const same = reading.pathKnown || (below.length > 1 && below.at(-1) === known);
+    const site = same ? reading.site : reading.caller;
     const needed = vague || baseless;
     // In a long search, a chain of callers ends where two in a row have added nothing.
     const worth = queue.length < LIMITS.longSearch || (needed && below.at(-2) !== known);
+    const owners = [...new Set(at.met)].filter((node) => this.#callers.has(node));
+    // The base is read first. The last levels are kept for the path, or a far base would cost it.
+    const passed =
+      vague && baseless && left <= KEPT_FOR_PATH ? owners.splice(0, owners.length - 1) : [];
+    const given = new Map([...assumed, ...passed.map((owner) => [owner, UNKNOWN_CALL] as const)]);
     const above = (owner: Node, every = 1): Reading[] =>
       (this.#callers.get(owner) ?? [])
         .filter((_, index) => index % every === 0)
         .map(([caller, callee, skipped], _, all) => ({
-          assumed: new Map([...assumed, ...entered(callee, caller, NO_FRAMES, skipped)]),
+          assumed: new Map([...given, ...entered(callee, caller, NO_FRAMES, skipped)]),
           site,
           caller,
           // A function with one caller adds no readings, so a long chain of them costs little.
           depth: all.length === 1 && below.length < 2 * LIMITS.callers ? left : left - 1,
           below: [...below, known],
+          verb: verbAt(caller) ?? reading.verb,
+          pathKnown: baseless && !vague,
         }));
     // A framework's function, such as `emit`, has thousands of callers that say nothing of the URL.
     const telling = (owner: Node): boolean => {
@@ -228,20 +257,27 @@ class Search {
       );
       return changed.length > sample.length / 4;
     };
-    const wanted = open && worth && left > 0 && [...new Set(at.met)].find(telling);
+    const wanted = open && worth && left > 0 && owners.find(telling);
     if (wanted && queue.length < LIMITS.readings) {
-      for (const reading of above(wanted)) queue.push(reading);
+      // Many callers may leave the same question, as those of a hook that makes a client do.
+      const key = [verb, known, ...owners.map(placeOf)].join();
+      const ended = !owners.some((owner) => isInside(reading.caller, owner));
+      const repeats = ended && this.#asked.size === this.#asked.add(key).size;
+      if (!repeats) for (const reading of above(wanted)) queue.push(reading);
       return;
     }
-    const dropped =
-      !worth && needed && open && left > 0 && at.met.some((node) => this.#callers.has(node));
+    const dropped = !worth && needed && open && left > 0 && owners.length > 0;
     // A path that was lost on the way is left to be found as a clue.
     for (const node of at.met) {
       const word = isText(node) && /^.[./]*([\w-]+)/.exec(sourceOf(node))?.[1];
       if (!word || known.includes(word)) this.#read.add(node);
     }
     const guessed = at.met.includes(GUESS) && !baseless && { via: 'inferred' };
-    const stated = mentions.filter(({ method }) => method);
+    // Where the method was lost on the way, the callers' own word for it stands.
+    const lost = verb && mentions.some(({ method, via }) => !method && !SOCKET.test(via));
+    const stated = mentions.flatMap((each) =>
+      lost ? { ...each, method: verb } : each.method ? each : [],
+    );
     // One caller may lead to many requests, as the `new` that gives a class its base does.
     const pathless = !mentions.some(({ text }) => /[a-z]/i.test(text));
     const place = [call, pathless && !this.#answered.has(call) ? call : site].map(placeOf).join();
@@ -251,6 +287,11 @@ class Search {
         call,
         site: place,
         cut: Boolean(wanted || dropped),
+        doubtful:
+          !lost &&
+          stated.length < mentions.length &&
+          stated.every(({ method }) => method === 'GET') &&
+          !SOCKET.test(mention.via),
         sighting: { ...mention, ...guessed, source: site.unit.id },
       });
   }
@@ -262,7 +303,10 @@ class Search {
       for (const link of linksIn(linked, this.#read, this.#requests)) this.found.push(link);
       for (const clue of cluesIn(linked, this.#read)) this.#requests.push(clue);
     }
-    for (const { call, site, cut, sighting, inferred } of withBases(linked, this.#requests)) {
+    for (const { call, site, cut, doubtful, sighting, inferred } of withBases(
+      linked,
+      this.#requests,
+    )) {
       const { text, via, load } = sighting;
       if (cut && !inferred) this.#unfollowed.add(call.unit.id);
       if (!NOTHING.test(text))
@@ -270,10 +314,11 @@ class Search {
       const place = attribute((via !== 'client' && inferred) || text, linked.page.base);
       // A `get` of an unknown object, with no path to show, is mostly a map's.
       if (load || (!place && (via === 'client' || !text.includes(HOLE)))) continue;
-      // A URL is worked out if its host and some of its path below the API's root are known.
-      const known = Boolean(place?.host) && !ROOT_ONLY.test(text);
+      // A request is worked out if its method, its host and some of its path below the API's root are known.
+      const known = Boolean(place?.host) && !ROOT_ONLY.test(text) && !doubtful;
       this.sites.set(site, this.sites.get(site) || known);
     }
+    this.#paths = [...new Set(this.found.map(({ text }) => text))].join(' ');
   }
 
   /** Strings that look like URLs, and that no request was seen to use. A path's host is unknown. */
@@ -285,6 +330,12 @@ class Search {
       if (this.#read.has(node) || !/\w/.test(sourceOf(node))) continue;
       if (!sourceOf(node).includes('/') && node.type === 'Literal' && node.parent.operator !== '+')
         continue;
+      // Some request uses such a path, so one that was not seen is counted.
+      if (
+        API_PATH.test(sourceOf(node)) &&
+        !this.#paths.includes(/\w+\/[\w/-]+/.exec(sourceOf(node))?.[0] ?? '')
+      )
+        this.sites.set(placeOf(node), false);
       let whole = node;
       while (whole.parent.operator === '+' || whole.parent.type === 'TemplateLiteral')
         whole = whole.parent;

@@ -7,8 +7,8 @@ import { crossed, type Frames, HOLE, textsOf, UNKNOWN, type Value, type Values }
 
 const EDITS =
   /^(?:concat|toString|trim|replace(?:All)?|to(?:Upper|Lower)Case|split|slice|substr(?:ing)?)$/;
-const QUESTIONS = /^(?:indexOf|lastIndexOf|includes|startsWith|endsWith|charAt|at|match)$/;
-const OF_LISTS = /^(?:join|filter|map|pop|shift)$/;
+const QUESTIONS = /^(?:indexOf|lastIndexOf|includes|startsWith|endsWith|charAt|at|match|search)$/;
+const OF_LISTS = /^(?:join|filter|map|pop|shift|push)$/;
 export const isBuiltIn = (method: string): boolean =>
   EDITS.test(method) || QUESTIONS.test(method) || OF_LISTS.test(method);
 
@@ -40,18 +40,27 @@ function ofResult(result: unknown): Values {
   return result === undefined || `${result}`.length > LIMITS.urlLength ? UNKNOWN : [`${result}`];
 }
 
-function ofText(at: Evaluator, text: string, method: string, call: Node, frames: Frames): Values {
+function ofText(
+  at: Evaluator,
+  text: string,
+  method: string,
+  nodes: Node[],
+  frames: Frames,
+): Values {
   if (OF_LISTS.test(method) || (text === HOLE && method !== 'concat')) return UNKNOWN;
-  const given = call.arguments.map((each) => at.texts(each, frames));
+  const given = nodes.map((each) => at.texts(each, frames));
   if (method === 'concat') return given.reduce((all, each) => crossed(all, each), [text]);
   const [first = '', ...rest] = given.map(([one = HOLE, other]) => (other ? HOLE : one));
   const edge = { startsWith: text.slice(0, first.length), endsWith: text.slice(-first.length) };
   if (QUESTIONS.test(method) && (edge[method as 'endsWith'] ?? text).includes(HOLE)) return UNKNOWN;
-  const [pattern] = call.arguments;
+  const [pattern] = nodes;
   if (pattern && 'regex' in pattern) return ofResult(withPattern(text, method, pattern, ...rest));
   const unknown = first.includes(HOLE) || (rest.includes(HOLE) && !method.startsWith('replace'));
   if (unknown || method === 'match') return UNKNOWN;
-  return ofResult(native(text, method, pattern ? [first, ...rest] : []));
+  // A text that is given to `search` would be run as a pattern, without a time limit.
+  return ofResult(
+    native(text, method.replace('search', 'indexOf'), pattern ? [first, ...rest] : []),
+  );
 }
 
 /** Undefined for what is no array, or one of unknown length. */
@@ -66,13 +75,19 @@ export function elementsOf(at: Evaluator, array: Value | undefined): Values[] | 
   });
 }
 
-function ofList(at: Evaluator, all: Values[], method: string, call: Node, frames: Frames): Values {
+function ofList(
+  at: Evaluator,
+  all: Values[],
+  method: string,
+  nodes: Node[],
+  frames: Frames,
+): Values {
   const list = (parts: Values[]): Values => [{ is: 'list', parts }];
-  const given = call.arguments.map((each) => at.of(each, frames));
+  const given = nodes.map((each) => at.of(each, frames));
   const texts = given.map((each) => textsOf(each).join(HOLE));
   if (method === 'filter') return list(all.filter((part) => part.some(Boolean)));
   if (method === 'map') return list(all.map((part) => at.returned(given[0] ?? [], [part])));
-  if (method === 'concat')
+  if (method === 'concat' || method === 'push')
     return list([...all, ...given.flatMap((each) => elementsOf(at, each[0]) ?? [each])]);
   if (texts.some((text) => text.includes(HOLE))) return UNKNOWN;
   if (method === 'slice') return list(all.slice(...texts.map(Number)));
@@ -90,15 +105,16 @@ function ofList(at: Evaluator, all: Values[], method: string, call: Node, frames
 export function builtInCall(
   at: Evaluator,
   method: string,
-  call: Node,
   frames: Frames,
+  receiver: Node | undefined,
+  nodes: Node[],
 ): Values | undefined {
-  const receivers = at.of(call.callee.object, frames);
+  const receivers = at.of(receiver, frames);
   if (receivers.some((each) => typeof each === 'object' && each.is === 'instance'))
     return undefined;
   return receivers.flatMap((each) => {
-    if (typeof each === 'string') return ofText(at, each, method, call, frames);
+    if (typeof each === 'string') return ofText(at, each, method, nodes, frames);
     const parts = elementsOf(at, each);
-    return parts ? ofList(at, parts, method, call, frames) : UNKNOWN;
+    return parts ? ofList(at, parts, method, nodes, frames) : UNKNOWN;
   });
 }

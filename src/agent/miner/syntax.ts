@@ -19,6 +19,7 @@ type Child =
   | 'object'
   | 'param'
   | 'property'
+  | 'quasi'
   | 'right'
   | 'source'
   | 'superClass'
@@ -44,6 +45,7 @@ export interface Node extends Record<Child, Node>, Record<Children, Node[]> {
   kind: string;
   computed: boolean;
   generator: boolean;
+  async: boolean;
   value: unknown;
   parent: Node;
   unit: Unit;
@@ -51,7 +53,7 @@ export interface Node extends Record<Child, Node>, Record<Children, Node[]> {
   owner: Node | undefined;
   names?: Map<string, Binding>;
   returns?: Node[];
-  /** A constructor's `super(…)`. */
+  /** A constructor's `super(…)`, or its compiled `Parent.call(this, …)`. */
   superCall?: Node;
 }
 
@@ -69,6 +71,8 @@ export interface Binding {
   readonly scope: Node;
   /** The properties that are assigned on it, by which a bundled library is known. */
   readonly marks: Set<string>;
+  /** The assignments to a request's options in it, which count only for the code after them. */
+  changes?: Node[];
 }
 
 export interface Source {
@@ -196,6 +200,15 @@ function elementFor({ parent: { callee } }: Node): Origin | undefined {
   return iterates ? { from: 'element', node: callee.object, path: [] } : undefined;
 }
 
+/** The argument of a function that is called where it is written. An enum's is `Enum || {}`. */
+function argumentFor(callee: Node, index: number): Origin | undefined {
+  const given = callee.parent.callee === callee && !callee.id ? callee.parent.arguments : [];
+  const node = given.some(({ type }) => type === 'SpreadElement') ? undefined : given[index];
+  const empty =
+    node?.operator === '||' && (node.right.right ?? node.right).properties?.length === 0;
+  return node && { from: 'value', node: empty ? node.right : node, path: [] };
+}
+
 /** What `Object.assign(target, …)` changes. */
 export const assignedBy = ({ callee, arguments: given }: Node): Node | undefined =>
   callee?.object?.name === 'Object' && keyOf(callee) === 'assign' ? given[0] : undefined;
@@ -203,7 +216,11 @@ export const assignedBy = ({ callee, arguments: given }: Node): Node | undefined
 /** The members that `__publicField(this, name, value)` or `_createClass(Class, [{ key, value }])` sets. */
 export function definedBy({ arguments: given = [] }: Node): [name: string, value: Node][] {
   const [target, name, value] = given;
-  if (target?.type === 'ThisExpression' && typeof name?.value === 'string' && given.length === 3)
+  const [origin] = (given.length === 3 && target?.name && bindingOf(target)?.origins) || [];
+  const holds =
+    target?.type === 'ThisExpression' ||
+    (origin?.from === 'value' && origin.node.type.startsWith('Class'));
+  if (holds && typeof name?.value === 'string' && given.length === 3)
     return [[name.value, value as Node]];
   return [name, value]
     .flatMap((list) => list?.elements ?? [])
@@ -218,17 +235,6 @@ export function definedBy({ arguments: given = [] }: Node): [name: string, value
 export const passedTo = ({ generator, parent }: Node): Node | undefined =>
   generator && parent.arguments?.length > 2 ? parent.arguments[1] : undefined;
 
-/** The class, object or plain function that `this` stands for at a node. */
-export function holderOfThis(node: Node): Node | undefined {
-  for (let at = node.parent; at; at = at.parent) {
-    if (at.type === 'ClassBody') return at.parent;
-    if (!at.type.startsWith('Function') || at.parent.type === 'MethodDefinition' || passedTo(at))
-      continue;
-    return at.parent.type === 'Property' ? at.parent.parent : at;
-  }
-  return undefined;
-}
-
 function declarations(node: Node): void {
   const { type, parent, unit } = node;
   if (isFunction(node))
@@ -239,7 +245,8 @@ function declarations(node: Node): void {
         declare(
           node,
           each,
-          (index === 0 && elementFor(node)) || { from: 'parameter', node, index, path: [] },
+          (index === 0 && elementFor(node)) ||
+            argumentFor(node, index) || { from: 'parameter', node, index, path: [] },
         );
   if (node.name === 'arguments') {
     let owner = node.owner;
@@ -265,6 +272,16 @@ function declarations(node: Node): void {
   }
 }
 
+/** As in `options.url = base + options.url`, on a parameter or on an object of the same function. */
+function changesOptions({ left, operator, owner }: Node, { origins: [origin] }: Binding): boolean {
+  if (operator === '+=' || !/^(?:url|method|baseURL|pathname)$/.test(keyOf(left) ?? ''))
+    return false;
+  if (origin?.from !== 'value') return origin?.from === 'parameter';
+  const { properties, callee } = origin.node;
+  const made = properties || callee?.name === 'URL' || assignedBy(origin.node);
+  return !!made && !!owner && origin.node.owner === owner;
+}
+
 function uses(node: Node): void {
   const { type, unit, parent } = node;
   if (/^(?:Call|New|Import)Expression$/.test(type)) unit.calls.push(node);
@@ -277,8 +294,11 @@ function uses(node: Node): void {
   else if (type === 'ExportSpecifier') unit.exports.set(node.exported.name, node);
   else if (type === 'UpdateExpression') bindingOf(node.argument)?.origins.push(UNKNOWN);
   else if (type === 'AssignmentExpression' && node.left.type === 'MemberExpression') {
-    unit.writes.push(node);
-    bindingOf(node.left.object)?.marks.add(keyOf(node.left) ?? '');
+    const binding = bindingOf(node.left.object);
+    binding?.marks.add(keyOf(node.left) ?? '');
+    if (binding && changesOptions(node, binding))
+      binding.changes = [...(binding.changes ?? []), node].slice(0, LIMITS.alternatives);
+    else unit.writes.push(node);
   } else if (type === 'AssignmentExpression') {
     const from = node.operator === '+=' ? 'append' : 'value';
     eachName(node.left, { from, node: node.right, path: [] }, (name, origin) => {
@@ -287,7 +307,12 @@ function uses(node: Node): void {
   }
   if (type === 'MemberExpression' || parent?.type === 'ObjectPattern') unit.keys.add(keyOf(node));
   if (type === 'Super' && parent.callee === node && node.owner) node.owner.superCall = parent;
-  const changed = type === 'CallExpression' && assignedBy(node);
+  const handed =
+    type === 'ThisExpression' && parent.arguments?.[0] === node && parent.callee.object;
+  if (handed && node.owner && handed.name && handed.name === node.owner.owner?.params[0]?.name)
+    node.owner.superCall = parent;
+  const pushed = node.callee?.object?.name && keyOf(node.callee) === 'push' && node.callee.object;
+  const changed = type === 'CallExpression' && (assignedBy(node) ?? pushed);
   if (changed) bindingOf(changed)?.origins.push(given(node));
   if (/^(?:Import|Export\w+)Declaration$/.test(type) && node.source) unit.imports.push(node);
   if (parent?.type === 'ExportNamedDeclaration' && parent.declaration === node)

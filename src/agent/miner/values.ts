@@ -5,12 +5,17 @@ import type { Node, Unit } from './syntax.js';
 /** Stands in a string for a part that is not known. Alone, it is any unknown value. */
 export const HOLE = '\ue000';
 /** Before a relative text that may have an unknown base. It has none once something is put before it. */
-const UNPLACED = HOLE + HOLE;
-const placed = (text: string): string => (text.startsWith(UNPLACED) ? text.slice(2) : text);
+const UNPLACED = `${HOLE}\ue001`;
+/** A value that is unknown, or else empty. */
+export const UNSET = `${HOLE}\ue002`;
+const placed = (text: string): string => text.replace(UNPLACED, '').replace(UNSET, HOLE);
+
+/** The text as it is where no unknown value takes the place of its start. Undefined if none can. */
+export const byDefault = (text: string): string | undefined =>
+  text.startsWith(UNPLACED) || text.startsWith(UNSET) ? text.slice(2) : undefined;
 
 /** With one hole for each run of them. */
-export const tidied = (text: string): string =>
-  text.includes(UNPLACED) ? text.replace(/\ue000+/g, HOLE) : text;
+export const tidied = (text: string): string => text.replace(/[\ue000-\ue002]+/g, HOLE);
 
 /** OpenAPI's clients fill in `{id}` when they send. */
 export const withHoles = (text: string): string => tidied(text.replace(/\{\w+\}/g, HOLE));
@@ -49,6 +54,8 @@ export interface Written {
   readonly node: Node;
   readonly frames: Frames;
   readonly self?: Values | undefined;
+  /** The first arguments, which `bind` has given. */
+  readonly bound?: readonly Values[] | undefined;
 }
 
 export type Value =
@@ -61,6 +68,13 @@ export type Value =
   | { readonly is: 'packed'; readonly module: Node }
   /** Parsed JSON, or an element of the page. */
   | { readonly is: 'data'; readonly data: object }
+  /** An object after some assignments to its properties. */
+  | {
+      readonly is: 'changed';
+      readonly before: Values;
+      readonly writes: Node[];
+      readonly frames: Frames;
+    }
   /** The arguments in a rest parameter. */
   | { readonly is: 'list'; readonly parts: readonly Values[] }
   | { readonly is: 'merged'; readonly parts: readonly Values[] }
@@ -97,7 +111,7 @@ export function crossed(
   for (const left of lefts)
     for (const right of rights) {
       const text = join(left, left ? placed(right) : right);
-      joined.add(text.length > LIMITS.urlLength ? HOLE : tidied(text));
+      joined.add(text.length > LIMITS.urlLength ? HOLE : text.replace(/\ue000{2,}/g, HOLE));
       if (joined.size === LIMITS.alternatives) return [...joined];
     }
   return [...joined];
@@ -105,7 +119,8 @@ export function crossed(
 
 /**
  * The values of a choice. A relative one must not pass for the page's own where another branch
- * puts a base before it, or where an unknown value may take its place.
+ * puts a base before it, or where an unknown value may take its place. A base on `localhost` is
+ * for development, and does not count.
  */
 export function either(values: Values): Values {
   const all = capped(values);
@@ -116,14 +131,20 @@ export function either(values: Values): Values {
   );
   return all.flatMap<Value>((each) => {
     if (typeof each !== 'string' || isAbsolute(each) || each.startsWith(HOLE)) return each;
-    const based = (other: string): boolean => isAbsolute(other) || other.startsWith(HOLE);
+    const based = (other: string): boolean =>
+      (isAbsolute(other) && !other.includes('//localhost')) || other.startsWith(HOLE);
+    if (open && !each) return UNSET;
     if (texts.some((other) => based(other) && other.endsWith(each))) return [];
-    return open ? (each ? UNPLACED : HOLE) + each : each;
+    return open ? UNPLACED + each : each;
   });
 }
 
 export const joinPath = (base: string, path: string): string =>
   base && path ? `${base.replace(/\/$/, '')}/${path.replace(/^\/(?!\/)/, '')}` : base + path;
+
+/** A client's base does not apply to a whole URL. */
+export const under = (base: string, path: string): string =>
+  isAbsolute(path) ? path : joinPath(base, path);
 
 const MARK = 'remit0hole0';
 

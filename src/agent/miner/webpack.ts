@@ -5,6 +5,10 @@ import { type Binding, bindingOf, isFunction, keyOf, type Node, type Unit } from
 const parameter = (module: Node, index: number): Binding | undefined =>
   module.names?.get(module.params[index]?.name ?? '');
 
+const depthOf = ({ owner }: Node): number => (owner ? depthOf(owner) + 1 : 0);
+const mayHoldTable = ({ arguments: given = [] }: Node): boolean =>
+  given.length > 2 || !!given[0]?.elements;
+
 export class Webpack {
   readonly #shared = new Map<string, Node>();
   readonly #modules = new Set<Node>();
@@ -14,7 +18,9 @@ export class Webpack {
   readonly #requires = new Map<Binding | undefined, Map<string, Node>>();
 
   constructor(units: readonly Unit[]) {
-    for (const { calls } of units) for (const call of calls) this.#findTable(call);
+    // A table inside a module is a library's own, so the outer ones must be known first.
+    const calls = units.flatMap(({ calls }) => calls.filter(mayHoldTable));
+    for (const call of calls.sort((a, b) => depthOf(a) - depthOf(b))) this.#findTable(call);
     if (this.#modules.size === 0) return;
     for (const { calls, writes } of units) {
       for (const call of calls) this.#findExports(call);
@@ -65,8 +71,6 @@ export class Webpack {
     this.#requires.set(bindingOf(require), modules);
     for (const origin of bindingOf(entry.object)?.origins ?? [])
       if (origin.from === 'value') this.#add(origin.node, modules);
-      else if (origin.from === 'parameter')
-        this.#add(origin.node.parent.arguments?.[origin.index], modules);
   }
 
   #add(table: Node | undefined, modules: Map<string, Node>): void {

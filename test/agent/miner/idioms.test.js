@@ -177,6 +177,174 @@ test.each([
     `fetch('/b/api/me'); window.open(\`/b/api/mail/\${id}\`); x = { href: '/b/api/file' }; y = { href: '/v2/page' }`,
     'GET /b/api/file, GET /b/api/mail/{}, GET /b/api/me',
   ],
+  [
+    'an enum that esbuild wrote, given to a curried client',
+    `var M = ((e) => ((e.POST = 'POST'), e))(M || {}); x = { POST: 1 };
+     const make = (method) => (o) => { const all = { method, ...o }; fetch(all.url, { method: all.method }) };
+     make(M.POST)({ url: '/one' })`,
+    'POST /one',
+  ],
+  [
+    'arguments that `bind` has given',
+    "function go(b, p) { fetch(b + p) } const g = go.bind(null, '/b'); g('/one')",
+    'GET /b/one',
+  ],
+  [
+    'an interceptor that sets the base',
+    "const a = axios.create(); a.interceptors.request.use((c) => ((c.baseURL = '/b'), c)); a.get('/one')",
+    'GET /b/one',
+  ],
+  [
+    'an interceptor that puts a base before the path',
+    "$.ajaxPrefilter((o) => { o.url = '/b/' + o.url }); $.get('one')",
+    'GET /b/one',
+  ],
+  [
+    'an interceptor that only reads the base and adds a query',
+    `const a = axios.create({ baseURL: '/b' });
+     a.interceptors.request.use((c) => { log(c.baseURL); c.url = c.url + '?t=1'; return c }); a.get('/one')`,
+    'GET /b/one',
+  ],
+  [
+    'options that a wrapper changes',
+    `function go(o) { o.url = '/b' + o.url; return axios(o) } function put(o) { o.method = 'put'; go(o) }
+     go({ url: '/one' }); put({ url: '/two' })`,
+    'GET /b/one, PUT /b/two',
+  ],
+  [
+    'a method that is set only for a body',
+    "function go(p, body) { const o = {}; if (body) o.method = 'POST'; fetch(p, o) } go('/one')",
+    'GET /one',
+  ],
+  [
+    'a URL whose path is set',
+    "const go = (p) => { const u = new URL(location.href); u.pathname = '/b' + p; fetch(u) }; go('/one')",
+    'GET /b/one',
+  ],
+  [
+    'options that jQuery merges',
+    "const go = (o) => $.ajax($.extend(true, {}, { type: 'POST' }, o)); go({ url: '/one' })",
+    'POST /one',
+  ],
+  [
+    'a method and a path before unknown options',
+    "x = (more) => axios({ url: '/one', method: 'put', ...more })",
+    'PUT /one',
+  ],
+  [
+    'a method that is lost on the way, and that the caller names',
+    "const go = (o) => fetch(o.url, copy(o)); go({ url: '/one', method: 'PUT' })",
+    'PUT /one',
+  ],
+  [
+    'a wrapper with one call for each method',
+    `function go(m, p) { switch (m) { case 'get': return axios.get(p); case 'post': return axios.post(p) } }
+     go('get', '/one'); go('post', '/two')`,
+    'GET /one, POST /two',
+  ],
+  [
+    'methods that a loop makes',
+    `const api = {}; ['get', 'post'].forEach((m) => { api[m] = (p) => fetch('/b' + p, { method: m }) });
+     api.get('/one'); api.post('/two')`,
+    'GET /b/one, POST /b/two',
+  ],
+  [
+    '`this` in a method that regenerator runs',
+    `function K() { this.b = '/b' } c(K, [{ key: 'go', value: (function () {
+     const run = toAsync(R().m(function (p) { return R().w(function () { fetch(this.b + p) }, run, this) }));
+     return function () { return run.apply(this, arguments) } })() }]); new K().go('/one')`,
+    'GET /b/one',
+  ],
+  [
+    'a compiled subclass',
+    `function B(b) { this.b = b } B.prototype.go = function (p) { fetch(this.b + p) };
+     (function (P) { function U() { P.call(this, '/b') } inherit(U, P); U.prototype.all = function () { this.go('/one') } })(B)`,
+    'GET /b/one',
+  ],
+  ['a compiled static field', "class R {} define(R, 'one', '/b/one'); fetch(R.one)", 'GET /b/one'],
+  [
+    "a Vue component's data, computed values and global properties",
+    `axios.defaults.baseURL = '/b'; Vue.prototype.axios = axios;
+     x = { data: () => ({ u: '/one', id: '' }), computed: { v() { return '/two/' + this.id } },
+     methods: { m() { const t = this; t.axios.get(t.u); t.axios.put(t.v) } } }`,
+    'GET /b/one, PUT /b/two/{}',
+  ],
+  [
+    "a string's method that core-js looks up",
+    `const concatOf = function (it) { var own = it.concat; return isText(it) ? polyfill : own };
+     var t; fetch(concatOf((t = '/b/')).call(t, 'one'))`,
+    'GET /b/one',
+  ],
+  [
+    'a base that a component gives to a setter',
+    `let b = ''; const go = (p) => fetch(b + p); function App(props) { b = props.path }
+     R.createElement(App, { path: '/b' }); go('/one')`,
+    'GET /b/one',
+  ],
+  [
+    'a base that replaces an empty one',
+    "const api = { BASE: '' }; api.BASE = '/b'; fetch(api.BASE + '/one')",
+    'GET /b/one',
+  ],
+  [
+    'a base for development',
+    "fetch((dev() ? 'http://localhost:4000' : '') + '/one')",
+    'GET /one, GET http://localhost:4000/one',
+  ],
+  [
+    'a variable that the build did not set',
+    "fetch((process.env.API || '/b') + '/one')",
+    'GET /b/one',
+  ],
+  [
+    'a base found by `search` and by `exec`',
+    "const p = location.pathname; fetch(p.slice(0, p.search('/ui/')) + '/one'); fetch(/^(.*)ui/.exec(p)[1] + 'two')",
+    'GET /b/one, GET /b/two',
+  ],
+  [
+    'a path that is pushed, tagged or kept in a table',
+    `const parts = ['/b']; parts.push('one'); fetch(parts.join('/')); fetch(tag\`/two/\${id}\`);
+     for (const [, p] of Object.entries({ a: '/three' })) fetch(p)`,
+    'GET /b/one, GET /three, GET /two/{}',
+  ],
+  [
+    'a helper that joins paths in a loop',
+    "const join = (...all) => all.reduce((a, b) => a + '/' + b); fetch(join(root(), '/api', 'one'))",
+    'GET {}/api/one',
+  ],
+  [
+    "Angular's client before version 9, and an `HttpRequest`",
+    `x = 'JSONP_CALLBACK'; class Q { constructor(m, u) { this.method = m; this.url = u } }
+     class S { constructor(h) { this.http = h } m() { this.http.get('one'); this.http.request(new Q('PUT', '/two')) } }`,
+    '~GET /b/ui/one, ~PUT /two',
+  ],
+  [
+    "AngularJS's client",
+    "app.controller('c', ['$scope', '$http', function (a, b) { b.put('one') }])",
+    'PUT /b/ui/one',
+  ],
+  [
+    'the default of the base that most requests have',
+    "const go = (p) => fetch((window.API || '/b') + p); go('/a'); go('/b'); go('/c'); go('/d'); go('/e')",
+    '~GET /b/a, ~GET /b/b, ~GET /b/c, ~GET /b/d, ~GET /b/e',
+  ],
+  [
+    'the root of the API that most requests have',
+    "const go = (p) => fetch(host() + '/api' + p); go('/a'); go('/b'); go('/c'); go('/d'); go('/e')",
+    '~GET /api/a, ~GET /api/b, ~GET /api/c, ~GET /api/d, ~GET /api/e',
+  ],
+  [
+    'a path, where the base is further than can be followed',
+    `function make(b) { client = axios.create({ baseURL: b }) } var client; const go = (p) => client.get(p); go('/one');
+     ${Array.from({ length: 20 }, (_, at) => `function f${at + 1}(b) { ${at ? `f${at}` : 'make'}(b) }`).join(' ')}`,
+    'GET {}/one',
+  ],
+  [
+    "a library's webpack runtime that comes before the page's",
+    `(() => { var t = { 1() { var own = {}; function n(id) { own[id](m, m.exports, n) } n.p = '' } };
+     function r(id) { t[id](m, m.exports, r) } r.u = (id) => id + '.js'; r.p = '/b/'; r.e(7) })()`,
+    'GET /b/7.js',
+  ],
 ])('%s', (_, code, endpoints) => {
   expect(search(code).found).toBe(endpoints);
 });
@@ -185,4 +353,30 @@ test("a request that was not followed to its client is an unknown site, and a li
   const { sites } = search(`q({ baseUrl: '/b' }); c.GET('/one'); fetch('/two');
     function adapter(c) { const x = new XMLHttpRequest(); x.open(c.method, c.url); fail('ECONNABORTED') }`);
   expect(sites.sort()).toEqual([false, true]);
+});
+
+test.each([
+  ['a method that is unknown', "fetch('/one', { method: pick() })", [false]],
+  ['options that are unknown', "fetch('/one', options())", [false]],
+  [
+    "an API's path that no request was seen to use",
+    "fetch('/api/one'); x = ['api/two', '/api/one']",
+    [true, false],
+  ],
+])('%s is a site that was not worked out', (_, code, sites) => {
+  expect(search(code).sites).toEqual(sites);
+});
+
+test("a few requests with an unknown base do not get its default beside the app's own", () => {
+  const calls = (name, count) =>
+    Array.from({ length: count }, (_, at) => `${name}('/n${at}')`).join();
+  const { found } = search(`const vendor = (p) => fetch((window.VENDOR || '') + '/track' + p);
+    ${calls('vendor', 5)}; ${calls('fetch', 6)}`);
+  expect(found).toContain('GET {}/track/n0');
+  expect(found).not.toContain('GET /track');
+});
+
+test('a script for browsers without modules is listed, and not loaded', () => {
+  const { mentions } = readMarkup('<script nomodule src=old.js></script>', SITE);
+  expect(mentions).toEqual([{ text: 'old.js', method: 'GET', via: 'script' }]);
 });
