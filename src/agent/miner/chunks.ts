@@ -4,8 +4,8 @@ import { methodOf } from './evaluate-call.js';
 import { sourceOf } from './libraries.js';
 import type { Linked } from './linked.js';
 import { requestsOf, type Sighting } from './requests.js';
-import { bindingOf, isFunction, keyOf, type Node, type Unit, within } from './syntax.js';
-import { crossed, HOLE, resolved } from './values.js';
+import { firstValue, keyOf, type Node, type Unit, within } from './syntax.js';
+import { crossed, HOLE, resolved, tidied } from './values.js';
 
 /** The last `require.p =` that can be worked out. Failing that, it is relative to the script's own URL. */
 function publicPaths(linked: Linked, unit: Unit, require: Node): string[] {
@@ -24,16 +24,27 @@ function publicPaths(linked: Linked, unit: Unit, require: Node): string[] {
   return [resolved(up.startsWith('../') ? up : '.', unit.url)];
 }
 
+/** What gives a chunk's name: the function that takes its ID, the name, and the code that lists the IDs. */
+function namerOf({
+  left,
+  right,
+  owner,
+}: Node): [takes: Node, names: Node[], code: Node] | undefined {
+  if (keyOf(left) === 'u' && sourceOf(right).includes('.js'))
+    return [right, right.returns ?? [], right];
+  // Before webpack 5, it is `script.src = …`, with the public path in the name.
+  const code = firstValue(right.callee) ?? right;
+  if (keyOf(left) !== 'src' || !owner || !/\.p ?\+.*\.js/s.test(sourceOf(code))) return undefined;
+  return [owner, [right], code];
+}
+
 /** webpack names its chunks in `require.u = (id) => …`, below `require.p`. */
 function webpackChunks(linked: Linked, unit: Unit, read: Set<Node>): string[] {
   return unit.writes.flatMap((write) => {
-    // Before webpack 5, it is `script.src = name(id)`, with the public path in the name.
-    const older = keyOf(write.left) === 'src' && write.right.callee;
-    const origin = older ? bindingOf(older)?.origins[0] : undefined;
-    const right = origin?.from === 'value' ? origin.node : older || write.right;
-    if (!older && keyOf(write.left) !== 'u') return [];
-    if (!isFunction(right) || !sourceOf(right).includes('.js')) return [];
-    const listed = within(right)
+    const [takes, results, code] = namerOf(write) ?? [];
+    if (!takes || !results || !code) return [];
+    const older = keyOf(write.left) === 'src';
+    const listed = within(code)
       .filter(({ type }) => type === 'Property')
       .map(keyOf);
     // A worker has a runtime of its own, which does not know the page's chunks.
@@ -43,26 +54,20 @@ function webpackChunks(linked: Linked, unit: Unit, read: Set<Node>): string[] {
         .filter((call) => methodOf(call) === 'e' && linked.webpack.isRequire(call.callee.object))
         .map((call) => call.arguments[0]?.value),
     );
-    const prefixes = older ? [''] : publicPaths(linked, unit, write.left.object);
-    const [root = ''] = older
-      ? publicPaths(
-          linked,
-          unit,
-          within(right).find((each) => keyOf(each) === 'p')?.object ?? right,
-        )
-      : [];
-    const placed = (name: string): string => (name.startsWith(HOLE) ? root + name.slice(1) : name);
+    const require = older ? within(code).find((each) => keyOf(each) === 'p') : write.left;
+    const roots = publicPaths(linked, unit, require?.object ?? code);
     return [...new Set([...listed, ...asked])].flatMap((id) => {
       if (id === undefined) return [];
-      const at = new Evaluation(linked, new Map([[right, { argument: () => [String(id)] }]]));
-      const names = (right.returns ?? []).flatMap((each) => at.texts(each));
+      const at = new Evaluation(linked, new Map([[takes, { argument: () => [String(id)] }]]));
+      const names = results.flatMap((each) => at.texts(each));
       for (const node of at.met) read.add(node);
-      return crossed(
-        prefixes,
-        names
-          .filter((name) => /\.js(?:\?|$)/.test(name))
-          .map((name) => (older ? placed(name) : name)),
-      );
+      return names
+        .filter((name) => /\.js(?:\?|$)/.test(name))
+        .flatMap((name) =>
+          older && !name.startsWith(HOLE)
+            ? name
+            : crossed(roots, [older ? tidied(name).slice(1) : name]),
+        );
     });
   });
 }
@@ -84,7 +89,7 @@ function chunksOf(linked: Linked, unit: Unit, read: Set<Node>): string[] {
   const named = importsOf(linked, unit, read);
   if (unit.original) return [];
   const inserted = unit.writes
-    .filter(({ left }) => keyOf(left) === 'src')
+    .filter((write) => keyOf(write.left) === 'src' && !namerOf(write))
     .flatMap(({ right }) => new Evaluation(linked).texts(right))
     .filter((text) => /\.m?js(?:\?|$)/.test(text));
   const workers = unit.calls

@@ -1,12 +1,7 @@
 // What `this` stands for, also where a compiler has turned classes and `async` into plain functions.
-import { bindingOf, isFunction, keyOf, type Node, option } from './syntax.js';
+import { firstValue, isFunction, keyOf, type Node, option } from './syntax.js';
 
 const isThis = (node: Node | undefined): boolean => node?.type === 'ThisExpression';
-
-function firstValue(name: Node | undefined): Node | undefined {
-  const [origin] = (name?.name && bindingOf(name)?.origins) || [];
-  return origin?.from === 'value' ? origin.node : undefined;
-}
 
 /** regenerator's `mark(function …)`, which its newer versions call `m`. */
 export const isMarked = ({ callee }: Node): boolean =>
@@ -42,14 +37,3 @@ export function holderOfThis(node: Node): Node | undefined {
   if (made && isFunction(made)) return made;
   return parent.type === 'Property' ? parent.parent : owner;
 }
-
-/** Ties a compiled class to its parent, in `(function (Parent) { inherit(Child, Parent) })(Base)`. */
-export function noteParent({ arguments: given, owner }: Node): void {
-  const [child, parent] = given?.length === 2 && owner?.parent.callee === owner ? given : [];
-  const made = parent?.name && parent.name === owner?.params[0]?.name && firstValue(child);
-  if (made && made.type === 'FunctionDeclaration' && made.owner === owner) made.superClass = parent;
-}
-
-/** `Parent.call(this, …)` and its helpers give the new object, in a compiled constructor. */
-export const callsParent = ({ owner, arguments: [first] }: Node): boolean =>
-  !!owner?.superClass && isThis(first);

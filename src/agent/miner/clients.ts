@@ -35,12 +35,7 @@ export function derived(at: Evaluator, node: Node, frames: Frames): Values {
 
 /** With what `defaults.baseURL` and interceptors make of them. */
 export function basesOf(at: Evaluator, client: Client): readonly string[] {
-  if (client.library === 'angular')
-    return prefixed(
-      at,
-      [''],
-      at.linked.clones.map((url) => [url, url.owner]),
-    );
+  if (client.library === 'angular') return intercepted(at);
   const same = (node: Node): boolean =>
     at
       .of(node)
@@ -51,65 +46,31 @@ export function basesOf(at: Evaluator, client: Client): readonly string[] {
           each.library === client.library &&
           each.node === client.node,
       );
-  const handlers = at.linked.interceptors.flatMap(([node, handler]) => {
-    const changes = changesBy(at, handler);
-    return changes.length > 0 && same(node) ? changes : [];
-  });
-  const set = [
-    ...(at.linked.writes.get('baseURL') ?? [])
-      .filter(
-        ({ left: { object } }) => object && keyOf(object) === 'defaults' && same(object.object),
-      )
-      .map(({ right }) => right),
-    ...handlers.flatMap(([node]) =>
-      keyOf(node.parent.left ?? node.parent) === 'baseURL' ? node : [],
-    ),
-  ];
-  const bases =
-    set.length > 0 ? textsOf(either(set.flatMap((node) => at.texts(node)))) : client.bases;
-  return prefixed(
-    at,
-    bases,
-    handlers.filter(([{ parent }]) => keyOf(parent.left ?? parent) === 'url'),
+  const set = (at.linked.writes.get('baseURL') ?? []).filter(
+    ({ left: { object } }) => object && keyOf(object) === 'defaults' && same(object.object),
   );
+  const bases =
+    set.length > 0 ? textsOf(either(set.flatMap(({ right }) => at.texts(right)))) : client.bases;
+  const [, handler] = at.linked.redirected.find(([node]) => same(node)) ?? [];
+  return handler ? bases.flatMap((base) => redirected(at, base, handler)) : bases;
 }
 
-/** A new value of an option, and the function whose first parameter is the request. */
-type Change = readonly [value: Node, handler: Node | undefined];
-
-function changesBy(at: Evaluator, handler: Node): Change[] {
-  const stated = handler.arguments?.flatMap((each) => option(each, /^baseURL$/) ?? []) ?? [];
-  if (stated.length > 0) return stated.map((node) => [node, undefined]);
-  return at.of(handler).flatMap((each) => {
-    if (typeof each === 'string' || each.is !== 'function') return [];
-    const { node } = each;
-    const returned =
-      node.returns?.flatMap(
-        (result) => result.properties?.map(({ value }) => value as Node) ?? [],
-      ) ?? [];
-    const written =
-      node.names?.get(node.params[0]?.name ?? '')?.changes?.map(({ right }) => right) ?? [];
-    return [...written, ...returned].flatMap((value): Change[] => (value ? [[value, node]] : []));
-  });
-}
-
+/** Stands for the path of a request that is given to an interceptor. */
 const PATH = '/\ue003';
+const before = (urls: string[]): string[] => urls.flatMap((url) => url.split(PATH).slice(-2, -1));
 
-/** With what interceptors put before each path, as in `request.url = base + request.url`. */
-function prefixed(
-  at: Evaluator,
-  bases: readonly string[],
-  changes: readonly Change[],
-): readonly string[] {
+function redirected(at: Evaluator, baseURL: string, handler: Node): string[] {
+  const request = at.returned(at.of(handler), [ofData({ baseURL, url: PATH })]);
+  const prefixes = before(textsOf(at.property(request, 'url')));
+  return textsOf(crossed(textsOf(at.property(request, 'baseURL')), prefixes, under));
+}
+
+/** Angular's interceptors add a base with `request.clone({ url: base + request.url })`. */
+function intercepted(at: Evaluator): readonly string[] {
   const request = { argument: () => ofData({ url: PATH }) };
-  const prefixes = changes
-    .flatMap(([url, handler]) => at.texts(url, handler && new Map([[handler, request]])))
-    .flatMap((text) =>
-      text.includes(PATH)
-        ? text.slice(0, text.indexOf(PATH)) || []
-        : text.startsWith(HOLE)
-          ? HOLE
-          : [],
-    );
-  return prefixes.length > 0 ? crossed(bases, textsOf(prefixes), under) : bases;
+  const urls = at.linked.clones.flatMap((call) =>
+    at.texts(option(call.arguments[0], /^url$/), new Map([[call.owner ?? call, request]])),
+  );
+  if (before(urls).length > 0) return textsOf(before(urls));
+  return [urls.some((url) => url.endsWith(HOLE)) ? HOLE : ''];
 }

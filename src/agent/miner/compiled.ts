@@ -1,5 +1,5 @@
 // What compilers write in place of newer syntax. Their helpers have lost their names, but not their shapes.
-import { callsParent, isMarked } from './classes.js';
+import { isMarked } from './classes.js';
 import type { Evaluator } from './evaluator.js';
 import { sourceOf } from './libraries.js';
 import { builtInCall, isBuiltIn } from './strings.js';
@@ -28,11 +28,10 @@ function polyfilled(at: Evaluator, call: Node, frames: Frames): Values | undefin
     : undefined;
 }
 
-/** `async`, `super`, and the rest of a destructured object or array. Undefined for any other call. */
+/** `async`, and the rest of a destructured object or array. Undefined for any other call. */
 export function lowered(at: Evaluator, call: Node, frames: Frames): Values | undefined {
   const { length, 0: first, 1: second } = call.arguments;
   const last = call.arguments.at(-1);
-  if (callsParent(call)) return at.of(first, frames);
   const builtIn = polyfilled(at, call, frames);
   if (builtIn) return builtIn;
   if (length === 1 && first && (isGenerator(first) || (isFunction(first) && isGenerator(call))))

@@ -1,8 +1,8 @@
 // Which way a test goes, where that can be told. What a user may change is never taken as settled.
 import type { Evaluator } from './evaluator.js';
 import { withPattern } from './strings.js';
-import { bindingOf, isFunction, keyOf, type Node } from './syntax.js';
-import { type Frames, HOLE, type Value } from './values.js';
+import { bindingOf, firstValue, isFunction, keyOf, type Node } from './syntax.js';
+import { type Frames, HOLE, UNKNOWN, type Value } from './values.js';
 
 type Answer = boolean | undefined;
 
@@ -89,14 +89,11 @@ function answer(at: Evaluator, test: Node, frames: Frames): Answer {
       at.texts(test, frames).map((text) => (text === HOLE ? undefined : text === 'true')),
     );
   if (type === 'Identifier') {
-    // An argument that is left out, or a text that is never changed.
-    const [origin, other] = bindingOf(test)?.origins ?? [];
-    if (!origin || other || origin.path.length > 0 || origin.fallback) return undefined;
-    if (origin.from === 'value' && typeof origin.node.value === 'string' && origin.node.value)
-      return true;
-    return origin.from === 'parameter' && at.isLeftOut(origin.node, origin.index, frames)
-      ? false
-      : undefined;
+    // A text that is never changed, or a piece that is cut from one.
+    const value = isSettled(test) ? firstValue(test) : undefined;
+    const fixed = value && (typeof value.value === 'string' || /^\d/.test(keyOf(value) ?? ''));
+    const [text, other] = fixed ? at.of(test, frames) : UNKNOWN;
+    return other || `${text}`.includes(HOLE) ? undefined : Boolean(text);
   }
   if (type !== 'MemberExpression') return undefined;
   // A setting of the build, such as `environment.production`, is written once, and as a constant.

@@ -52,37 +52,27 @@ export const calleeOf = (call: Node): [callee: Node, skipped: number] =>
     ? [call.callee.object, 1]
     : [call.callee, 0];
 
+/** These stand for their argument. webpack 4 calls an import as `Object(module.name)(…)`. */
+const SAME =
+  /^(?:Request|Promise\.resolve|Object(?:\.(?:values|freeze|defineProperty|getOwnPropertyDescriptors))?)$/;
 const DECODERS = new Map<string, (text: string) => unknown>([
   ['atob', atob],
   ['decodeURIComponent', decodeURIComponent],
   ['JSON.parse', JSON.parse],
 ]);
 
-const merged = (at: Evaluator, node: Node, frames: Frames): Values => [
-  // jQuery's `extend` may take `true` first.
-  {
-    is: 'merged',
-    parts: node.arguments
-      .filter(({ operator, type }) => operator !== '!' && type !== 'Literal')
-      .map((each) => at.of(each, frames)),
-  },
-];
+/** jQuery's `extend` may take `true` first. */
+function merged(at: Evaluator, node: Node, frames: Frames): Values {
+  const parts = node.arguments.filter(({ type }) => !/^(?:Unary|Literal)/.test(type));
+  return [{ is: 'merged', parts: parts.map((each) => at.of(each, frames)) }];
+}
 
 function builtIn(at: Evaluator, name: string, node: Node, frames: Frames): Values {
   const [first, second] = node.arguments;
   if (name === 'URL')
     return crossed(at.texts(first, frames), second ? at.texts(second, frames) : [HOLE], resolved);
-  if (/^(?:Request|Object\.(?:values|freeze|defineProperty|getOwnPropertyDescriptors))$/.test(name))
-    return at.of(first, frames);
+  if (SAME.test(name)) return at.of(first, frames);
   if (/^(?:local|session)Storage\.getItem$/.test(name)) return [];
-  if (name === 'Object.entries')
-    return [
-      {
-        is: 'list',
-        parts: [[{ is: 'list', parts: [UNKNOWN, at.property(at.of(first, frames), HOLE)] }]],
-      },
-    ];
-  if (name === 'Promise.resolve') return at.of(first, frames);
   if (name === 'String' || name === 'encodeURI') return at.texts(first, frames);
   const [, lookup] =
     /^document(?:\.head|\.body)?\.(querySelector(?:All)?|getElementById|getElementsByTagName)$/.exec(

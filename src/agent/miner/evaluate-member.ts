@@ -2,12 +2,12 @@
 import { basesOf } from './clients.js';
 import { reached } from './conditions.js';
 import type { Evaluator } from './evaluator.js';
-import { byName, isEnum } from './injection.js';
+import { byName } from './injection.js';
 import { clientOf, libraryNamed, sourceOf } from './libraries.js';
 import { LIMITS } from './limits.js';
 import { append, WINDOW } from './linked.js';
 import { ofComponent, reactiveMember } from './reactive.js';
-import { type Binding, bindingOf, keyOf, type Node } from './syntax.js';
+import { type Binding, keyOf, type Node } from './syntax.js';
 import {
   crossed,
   either,
@@ -135,7 +135,7 @@ const isUncalled = ({ linked }: Evaluator, method: Node | undefined): boolean =>
   !linked.units.some(({ keys }) => keys.has(keyOf(method.parent)));
 
 function assigned(at: Evaluator, { node, frames }: Written, name: string): Values {
-  const written = (name !== HOLE && at.linked.changes.get(node)?.get(name)) || [];
+  const written = at.linked.changes.get(node)?.get(name) ?? [];
   if (written.length > LIMITS.alternatives) return UNKNOWN;
   return written.flatMap((right) =>
     written.length > 1 && (isUncalled(at, right.owner) || reached(at, right, frames) === false)
@@ -144,23 +144,11 @@ function assigned(at: Evaluator, { node, frames }: Written, name: string): Value
   );
 }
 
-/** The method that a loop over the verbs gives, as in `client[verb] = (path) => send(verb, path)`. */
-function looped(at: Evaluator, { node, frames }: Written, name: string): Values {
-  if (!/^(?:get|post|put|patch|delete)$/.test(name)) return [];
-  return (at.linked.changes.get(node)?.get(HOLE) ?? []).flatMap((right) => {
-    const { property } = right.parent.left;
-    const { scope } = bindingOf(property) ?? {};
-    const verbs = scope && at.texts(property, frames).includes(name);
-    return verbs ? at.of(right, new Map(frames).set(scope, { argument: () => [name] })) : [];
-  });
-}
-
 function inherited(at: Evaluator, { is, node, frames }: Written, name: string): Values {
   const own = constructorOf(node);
   const call = own.superCall;
-  const skipped = call?.callee.object ? 1 : 0;
   const frame = call
-    ? { argument: (from: Folder, index: number) => from.argument(call, index + skipped, frames) }
+    ? { argument: (from: Folder, index: number) => from.argument(call, index, frames) }
     : frames.get(own);
   const parents = at.of(node.superClass, frames).map((parent): Value => {
     if (typeof parent === 'string' || parent.is !== 'function') return HOLE;
@@ -225,7 +213,9 @@ export function member(at: Evaluator, value: Value, name: string): Values {
         // A value that is built from the one before replaces it.
         if (sure || sourceOf(right).includes(sourceOf(left))) return either(found);
       }
-      return either([...found, ...at.property(value.before, name)]);
+      const before = at.property(value.before, name);
+      const unchanged = name === 'method' && found.length > 0 && before.length === 0;
+      return either([...found, ...(unchanged ? ['GET'] : before)]);
     }
     case 'module': {
       const node = value.unit.exports.get(name);
@@ -241,11 +231,10 @@ export function member(at: Evaluator, value: Value, name: string): Values {
       // An empty base only keeps the place of the one that is set at the start.
       const replaced =
         /base/i.test(name) && first.join() === '' && later.some((each) => `${each}`.includes('/'));
-      let values = either([...(replaced ? [] : first), ...later, ...looped(at, value, name)]);
+      let values = either([...(replaced ? [] : first), ...later]);
       if (values.length === 0 && value.node.superClass) values = inherited(at, value, name);
       if (values.length === 0 && value.is === 'instance') values = ofComponent(at, value, name);
-      if (values.length === 0 && (value.is !== 'object' || isEnum(at, name)))
-        return byName(at, name);
+      if (values.length === 0 && value.is !== 'object') return byName(at, name);
       const self: Values = [value.is === 'object' ? { ...value, is: 'instance' } : value];
       return values.map((each) =>
         typeof each !== 'string' && each.is === 'function' ? { ...each, self } : each,

@@ -322,6 +322,7 @@ export class Evaluation implements Evaluator {
   #assigned(binding: Binding, frames: Frames): Values {
     const library = this.linked.sockets.has(binding) ? 'socket.io' : libraryBound(binding);
     if (library) return [clientOf(library)];
+    if (this.linked.webpack.isExports(binding)) return [{ is: 'packed', module: binding.scope }];
     const open = this.#open.get(binding);
     if (open) {
       open.used = true;
@@ -378,8 +379,7 @@ export class Evaluation implements Evaluator {
     if (origin.from === 'unknown') return UNKNOWN;
     if (origin.from === 'import') return this.module(origin.node);
     if (origin.from === 'element') {
-      const { parent } = origin.node;
-      const mapped = this.#frame(parent.parent.arguments?.[0] ?? parent, frames);
+      const mapped = frames.get(origin.node.parent.parent.arguments?.[0] as Node);
       return mapped?.argument(this, 0) ?? this.property(this.of(origin.node, frames), HOLE);
     }
     if (origin.from === 'rest') {
@@ -395,11 +395,6 @@ export class Evaluation implements Evaluator {
     const passed = passedTo(origin.node);
     if (passed) return this.property(this.of(passed, frames), `${origin.index}`);
     return this.#frame(origin.node, frames)?.argument(this, origin.index) ?? UNKNOWN;
-  }
-
-  isLeftOut(callee: Node, index: number, frames: Frames): boolean {
-    const { count = Infinity } = frames.get(callee) ?? this.#assumed.get(callee) ?? {};
-    return count <= index;
   }
 
   #frame(owner: Node, frames: Frames) {

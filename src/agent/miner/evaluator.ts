@@ -13,8 +13,6 @@ export interface Evaluator extends Folder {
   results(callee: Node, frames: Frames): Values;
   /** The values of all that is written under a property's name. */
   field(name: string, written: readonly Node[]): Values;
-  /** Whether the call that is being read gives the function no such argument. */
-  isLeftOut(callee: Node, index: number, frames: Frames): boolean;
   property(values: Values, name: string): Values;
   module(node: Node): Values;
   bound(binding: Binding, frames: Frames): Values;

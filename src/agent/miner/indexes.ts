@@ -6,15 +6,7 @@ import { constructorOf } from './evaluate-member.js';
 import { tokenOf, usesProvides } from './injection.js';
 import { LIMITS } from './limits.js';
 import { append, type Linked } from './linked.js';
-import {
-  bindingOf,
-  calledName,
-  definedBy,
-  isFunction,
-  keyOf,
-  type Node,
-  option,
-} from './syntax.js';
+import { bindingOf, calledName, definedBy, keyOf, type Node, option } from './syntax.js';
 import { HOLE, NO_FRAMES, type Values } from './values.js';
 
 export const briefly = (linked: Linked, node: Node | undefined): Values =>
@@ -25,13 +17,7 @@ type Write = readonly [target: Node, name: string | undefined, value: Node];
 /** Those to a member come last, since they rest on the others. */
 function indexWrites(linked: Linked, late: () => boolean): void {
   const writes = linked.units.flatMap(({ writes, calls }) => [
-    ...writes.map(
-      ({ left, right }): Write => [
-        left.object,
-        keyOf(left) ?? (left.computed && isFunction(right) ? HOLE : undefined),
-        right,
-      ],
-    ),
+    ...writes.map(({ left, right }): Write => [left.object, keyOf(left), right]),
     ...calls.flatMap((call) =>
       definedBy(call).map((member): Write => [call.arguments[0] as Node, ...member]),
     ),

@@ -128,7 +128,7 @@ function withDefaults(requests: readonly Request[]): readonly Request[] {
   const sites = new Set(open.map(({ site }) => site));
   return requests.flatMap((request) => {
     const { likely, text } = request.sighting;
-    if (likely) return { ...request, inferred: likely };
+    if (likely && /[a-z]/i.test(likely)) return { ...request, inferred: likely };
     return sites.has(request.site) && text.startsWith(HOLE) ? [] : request;
   });
 }
@@ -187,7 +187,7 @@ export function linksIn(linked: Linked, read: Set<Node>, requests: readonly Requ
   );
   return [
     ...opened.flatMap((call) => call.arguments[0] ?? []),
-    ...['href', 'src'].flatMap((name) => linked.fields.get(name) ?? []),
+    ...['href', 'src', 'location'].flatMap((name) => linked.fields.get(name) ?? []),
   ].flatMap((node) => {
     const at = new Evaluation(linked, NO_FRAMES);
     const texts = at.texts(node).filter((text) => roots.has(rootOf(text) ?? ''));

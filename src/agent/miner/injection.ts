@@ -95,15 +95,6 @@ export const FEW = 3;
 /** Among what an evaluation met, says that it rests on a setting's first value. */
 export const GUESS = { type: 'Guess' } as Node;
 
-/** TypeScript writes an enum as `(function (names) { names.Users = '/users' })(Enum || (Enum = {}))`. */
-export const isEnum = ({ linked }: Evaluator, name: string): boolean =>
-  linked.fields
-    .get(name)
-    ?.every(
-      ({ value, parent, owner }) =>
-        typeof value === 'string' && parent.left && owner?.parent.arguments?.[0]?.operator === '||',
-    ) ?? false;
-
 /** Where a setting's name has several texts, those in a store: an object that holds the code to change it. */
 function firstValues(at: Evaluator, name: string, written: readonly Node[], all: Values): Values {
   const textsIn = (values: Values): Values =>
@@ -135,7 +126,7 @@ export function byName(at: Evaluator, name: string): Values {
     at.met.push(GUESS);
     return texts;
   }
-  if ((written.length === 1 && isFunction(written[0] as Node)) || isEnum(at, name)) return all;
+  if (written.length === 1 && isFunction(written[0] as Node)) return all;
   const rare = written.length <= FEW;
   const kinds = rare ? /^(?:client|instance|object|merged)$/ : /^client$/;
   const values = all.filter((each) => typeof each === 'object' && kinds.test(each.is));

@@ -19,14 +19,8 @@ const NAMES = new Map<string, Library>([
 
 export const libraryNamed = (name: string): Library | undefined => NAMES.get(name);
 
-export function libraryBound({ marks, origins: [origin] }: Binding): Library | undefined {
-  // AngularJS names what it injects: `['$http', function (client) {}]`. That client is used as axios is.
-  if (origin?.from === 'parameter') {
-    const { node, index } = origin;
-    if ((node.parent.elements?.[index]?.value ?? node.params[index]?.name) === '$http')
-      return 'axios';
-  }
-  if (marks.has('Axios') && marks.has('isAxiosError')) return 'axios';
+export function libraryBound({ marks }: Binding): Library | undefined {
+  if (marks.has('Axios') && marks.has('CancelToken')) return 'axios';
   if (marks.has('create') && marks.has('extend') && marks.has('stop')) return 'ky';
   if (marks.has('raw') && marks.has('native') && marks.has('create')) return 'ofetch';
   if (marks.has('fn') && marks.has('noConflict') && marks.has('expr')) return 'jquery';

@@ -1,7 +1,6 @@
 // The scripts of one page, indexed together: they share globals, and import each other.
-import { noteParent } from './classes.js';
 import type { Page } from './elements.js';
-import { socketLookup } from './libraries.js';
+import { socketLookup, sourceOf } from './libraries.js';
 import {
   assignedBy,
   type Binding,
@@ -47,9 +46,9 @@ export class Linked {
   readonly webpack: Webpack;
   readonly globals = new Map<string, Binding>();
   readonly sockets = new Set<Binding | undefined>();
-  /** Each client with a function that may change its requests, or with new defaults. */
-  readonly interceptors: [client: Node, handler: Node][] = [];
-  /** The URLs in `request.clone({ url })`. */
+  /** Each client whose base or URLs are changed later, with the interceptor or call that does it. */
+  readonly redirected: [client: Node, handler: Node][] = [];
+  /** The calls `request.clone({ url })`. */
   readonly clones: Node[] = [];
   readonly #imported = new Map<string, Unit | undefined>();
   readonly #byUrl = new Map<string, Unit>();
@@ -92,19 +91,23 @@ export class Linked {
   }
 
   #note(call: Node): void {
-    noteParent(call);
     const lookup = socketLookup(call);
     if (lookup) this.sockets.add(bindingOf(lookup));
     const changed = assignedBy(call);
-    if (changed && keyOf(changed) === 'defaults') this.interceptors.push([changed.object, call]);
-    const { callee, arguments: [first] = [] } = call;
-    if (!callee?.object || !first) return;
-    const url = keyOf(callee) === 'clone' && option(first, /^url$/);
-    if (url) this.clones.push(url);
-    const { object: list } = callee.object;
-    if (keyOf(callee) === 'ajaxPrefilter') this.interceptors.push([callee.object, first]);
-    if (keyOf(callee.object) === 'request' && keyOf(list) === 'interceptors')
-      this.interceptors.push([list.object, first]);
+    if (changed && keyOf(changed) === 'defaults' && sourceOf(call).includes('baseURL'))
+      this.redirected.push([changed.object, call]);
+    const { callee } = call;
+    if (callee?.type !== 'MemberExpression') return;
+    if (keyOf(callee) === 'clone' && option(call.arguments[0], /^url$/)) this.clones.push(call);
+    const interceptors = callee.object.object;
+    const intercepts =
+      keyOf(callee.object) === 'request' && interceptors && keyOf(interceptors) === 'interceptors';
+    if (!intercepts && keyOf(callee) !== 'ajaxPrefilter') return;
+    const [handler] = call.arguments;
+    const named = handler && bindingOf(handler)?.origins[0];
+    const body = named && 'node' in named ? named.node : handler;
+    if (handler && body && /baseURL\s*[:=][^=]|\.url\s*=[^=]/.test(sourceOf(body)))
+      this.redirected.push([intercepts ? interceptors.object : callee.object, handler]);
   }
 
   imported(specifier: string, from: Unit): Unit | undefined {

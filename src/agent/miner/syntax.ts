@@ -53,7 +53,7 @@ export interface Node extends Record<Child, Node>, Record<Children, Node[]> {
   owner: Node | undefined;
   names?: Map<string, Binding>;
   returns?: Node[];
-  /** A constructor's `super(…)`, or its compiled `Parent.call(this, …)`. */
+  /** A constructor's `super(…)`. */
   superCall?: Node;
 }
 
@@ -138,6 +138,12 @@ export function bindingOf(node: Node): Binding | undefined {
   return undefined;
 }
 
+/** What a name is first given, where that is written beside it. */
+export function firstValue(name: Node | undefined): Node | undefined {
+  const [origin] = (name?.name && bindingOf(name)?.origins) || [];
+  return origin?.from === 'value' ? origin.node : undefined;
+}
+
 /** The node and all below it, in the order of the text. */
 export function within(root: Node): Node[] {
   const nodes: Node[] = [];
@@ -213,15 +219,22 @@ function argumentFor(callee: Node, index: number): Origin | undefined {
 export const assignedBy = ({ callee, arguments: given }: Node): Node | undefined =>
   callee?.object?.name === 'Object' && keyOf(callee) === 'assign' ? given[0] : undefined;
 
-/** The members that `__publicField(this, name, value)` or `_createClass(Class, [{ key, value }])` sets. */
-export function definedBy({ arguments: given = [] }: Node): [name: string, value: Node][] {
-  const [target, name, value] = given;
-  const [origin] = (given.length === 3 && target?.name && bindingOf(target)?.origins) || [];
-  const holds =
-    target?.type === 'ThisExpression' ||
-    (origin?.from === 'value' && origin.node.type.startsWith('Class'));
-  if (holds && typeof name?.value === 'string' && given.length === 3)
-    return [[name.value, value as Node]];
+/**
+ * The members that `__publicField(this, name, value)`, `Object.defineProperty(target, name, { get })`,
+ * webpack's `require.d(target, getters)` or `_createClass(Class, [{ key, value }])` sets.
+ */
+export function definedBy(call: Node): [name: string, value: Node][] {
+  const [target, name, value] = call.arguments ?? [];
+  const got = (key: unknown, getter: unknown): [string, Node][] =>
+    (getter as Node | undefined)?.returns?.map((result) => [String(key), result]) ?? [];
+  if (calledName(call) === 'd' && call.callee.object && name?.properties)
+    return name.properties.flatMap((each) => got(keyOf(each), each.value));
+  if (typeof name?.value === 'string' && value && call.arguments.length === 3) {
+    if (/^d(?:efineProperty)?$/.test(calledName(call)) && call.callee.object)
+      return got(name.value, option(value, /^get$/) ?? value);
+    if (/^(?:This|Class)/.test((firstValue(target) ?? target)?.type ?? ''))
+      return [[name.value, value]];
+  }
   return [name, value]
     .flatMap((list) => list?.elements ?? [])
     .flatMap((entry) => {
@@ -307,10 +320,6 @@ function uses(node: Node): void {
   }
   if (type === 'MemberExpression' || parent?.type === 'ObjectPattern') unit.keys.add(keyOf(node));
   if (type === 'Super' && parent.callee === node && node.owner) node.owner.superCall = parent;
-  const handed =
-    type === 'ThisExpression' && parent.arguments?.[0] === node && parent.callee.object;
-  if (handed && node.owner && handed.name && handed.name === node.owner.owner?.params[0]?.name)
-    node.owner.superCall = parent;
   const pushed = node.callee?.object?.name && keyOf(node.callee) === 'push' && node.callee.object;
   const changed = type === 'CallExpression' && (assignedBy(node) ?? pushed);
   if (changed) bindingOf(changed)?.origins.push(given(node));

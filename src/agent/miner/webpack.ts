@@ -1,6 +1,15 @@
 // Finds webpack's modules in a page's scripts, and what each exports.
 import { LIMITS } from './limits.js';
-import { type Binding, bindingOf, isFunction, keyOf, type Node, type Unit } from './syntax.js';
+import {
+  type Binding,
+  bindingOf,
+  calledName,
+  definedBy,
+  isFunction,
+  keyOf,
+  type Node,
+  type Unit,
+} from './syntax.js';
 
 const parameter = (module: Node, index: number): Binding | undefined =>
   module.names?.get(module.params[index]?.name ?? '');
@@ -50,6 +59,11 @@ export class Webpack {
     return this.#exports.get(parameter(module, 1))?.get(name);
   }
 
+  /** Whether it is the `exports` of the module around it. */
+  isExports(binding: Binding): boolean {
+    return this.#exports.has(binding) && parameter(binding.scope, 1) === binding;
+  }
+
   /** What is assigned to `module.exports`. */
   whole(module: Node): Node[] | undefined {
     return this.#exports.get(parameter(module, 0))?.get('exports');
@@ -86,14 +100,11 @@ export class Webpack {
   }
 
   /** `require.d(exports, getters, values)`, and before webpack 5 `require.d(exports, name, getter)`. */
-  #findExports({ callee, arguments: given }: Node): void {
-    if (!callee?.object || keyOf(callee) !== 'd' || !this.isRequire(callee.object)) return;
-    const [exports, getters, values] = given;
-    if (!exports || !getters) return;
-    if (getters.type === 'Literal') this.#export(exports, String(getters.value), values?.returns);
-    for (const each of getters.properties ?? [])
-      this.#export(exports, keyOf(each), (each.value as Node | undefined)?.returns);
-    for (const each of values?.properties ?? [])
+  #findExports(call: Node): void {
+    const [exports, , values] = call.arguments ?? [];
+    if (!exports) return;
+    for (const [name, value] of definedBy(call)) this.#export(exports, name, [value]);
+    for (const each of (calledName(call) === 'd' && values?.properties) || [])
       this.#export(exports, keyOf(each), [each.value as Node]);
   }
 

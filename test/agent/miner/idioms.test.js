@@ -195,11 +195,6 @@ test.each([
     'GET /b/one',
   ],
   [
-    'an interceptor that puts a base before the path',
-    "$.ajaxPrefilter((o) => { o.url = '/b/' + o.url }); $.get('one')",
-    'GET /b/one',
-  ],
-  [
     'an interceptor that only reads the base and adds a query',
     `const a = axios.create({ baseURL: '/b' });
      a.interceptors.request.use((c) => { log(c.baseURL); c.url = c.url + '?t=1'; return c }); a.get('/one')`,
@@ -210,11 +205,6 @@ test.each([
     `function go(o) { o.url = '/b' + o.url; return axios(o) } function put(o) { o.method = 'put'; go(o) }
      go({ url: '/one' }); put({ url: '/two' })`,
     'GET /b/one, PUT /b/two',
-  ],
-  [
-    'a method that is set only for a body',
-    "function go(p, body) { const o = {}; if (body) o.method = 'POST'; fetch(p, o) } go('/one')",
-    'GET /one',
   ],
   [
     'a URL whose path is set',
@@ -243,22 +233,10 @@ test.each([
     'GET /one, POST /two',
   ],
   [
-    'methods that a loop makes',
-    `const api = {}; ['get', 'post'].forEach((m) => { api[m] = (p) => fetch('/b' + p, { method: m }) });
-     api.get('/one'); api.post('/two')`,
-    'GET /b/one, POST /b/two',
-  ],
-  [
     '`this` in a method that regenerator runs',
     `function K() { this.b = '/b' } c(K, [{ key: 'go', value: (function () {
      const run = toAsync(R().m(function (p) { return R().w(function () { fetch(this.b + p) }, run, this) }));
      return function () { return run.apply(this, arguments) } })() }]); new K().go('/one')`,
-    'GET /b/one',
-  ],
-  [
-    'a compiled subclass',
-    `function B(b) { this.b = b } B.prototype.go = function (p) { fetch(this.b + p) };
-     (function (P) { function U() { P.call(this, '/b') } inherit(U, P); U.prototype.all = function () { this.go('/one') } })(B)`,
     'GET /b/one',
   ],
   ['a compiled static field', "class R {} define(R, 'one', '/b/one'); fetch(R.one)", 'GET /b/one'],
@@ -302,12 +280,6 @@ test.each([
     'GET /b/one, GET /b/two',
   ],
   [
-    'a path that is pushed, tagged or kept in a table',
-    `const parts = ['/b']; parts.push('one'); fetch(parts.join('/')); fetch(tag\`/two/\${id}\`);
-     for (const [, p] of Object.entries({ a: '/three' })) fetch(p)`,
-    'GET /b/one, GET /three, GET /two/{}',
-  ],
-  [
     'a helper that joins paths in a loop',
     "const join = (...all) => all.reduce((a, b) => a + '/' + b); fetch(join(root(), '/api', 'one'))",
     'GET {}/api/one',
@@ -317,11 +289,6 @@ test.each([
     `x = 'JSONP_CALLBACK'; class Q { constructor(m, u) { this.method = m; this.url = u } }
      class S { constructor(h) { this.http = h } m() { this.http.get('one'); this.http.request(new Q('PUT', '/two')) } }`,
     '~GET /b/ui/one, ~PUT /two',
-  ],
-  [
-    "AngularJS's client",
-    "app.controller('c', ['$scope', '$http', function (a, b) { b.put('one') }])",
-    'PUT /b/ui/one',
   ],
   [
     'the default of the base that most requests have',
@@ -344,6 +311,52 @@ test.each([
     `(() => { var t = { 1() { var own = {}; function n(id) { own[id](m, m.exports, n) } n.p = '' } };
      function r(id) { t[id](m, m.exports, r) } r.u = (id) => id + '.js'; r.p = '/b/'; r.e(7) })()`,
     'GET /b/7.js',
+  ],
+  [
+    'an interceptor that puts a base before the path',
+    "axios.interceptors.request.use((c) => { c.url = '/b' + c.url; return c }); axios.get('/one')",
+    'GET /b/one',
+  ],
+  [
+    'a method that is set only for a body',
+    "function go(p, body) { const o = {}; if (body) o.method = 'POST'; fetch(p, o) } go('/one', later())",
+    'GET /one, POST /one',
+  ],
+  [
+    'a path that is pushed or tagged',
+    "const parts = ['/b']; parts.push('one'); fetch(parts.join('/')); fetch(tag`/two/${id}`)",
+    'GET /b/one, GET /two/{}',
+  ],
+  [
+    "a port that the page's URL does not have",
+    "const port = location.host.split(':')[1]; let b = '//' + location.hostname; if (port) b += ':' + port; fetch(b + '/one')",
+    'GET /one',
+  ],
+  [
+    "webpack 4's call of an import, and exports that are defined or read back",
+    "chunks.push([[1], { 1(m, e) { e.B = '/b'; Object.defineProperty(e, 'go', { get: () => go }); function go(p) { fetch(e.B + p) } }, 2(m, e, r) { Object(r(1).go)('/one') } }])",
+    'GET /b/one',
+  ],
+  [
+    'a namespace that webpack makes',
+    "chunks.push([[1], { 1(m, e, r) { var all = {}; r.d(all, { b: () => '/b' }); fetch(all.b + '/one') } }])",
+    'GET /b/one',
+  ],
+  ['an old axios', "var a = make(); a.Axios = A; a.CancelToken = C; a.put('/one')", 'PUT /one'],
+  [
+    "webpack 3's chunks",
+    "r.e = (id) => { script.src = r.p + ({ 0: 'app' }[id] || id) + '.' + { 0: 'aa', 1: 'bb' }[id] + '.js' }; function r() {} r.p = '/b/'",
+    'GET /b/1.bb.js, GET /b/app.aa.js',
+  ],
+  [
+    "webpack 4's chunks, named by a function that is called in place",
+    "r.e = (id) => { script.src = (function (n) { return r.p + { 7: 'ab' }[n] + '.js' })(id) }; function r() {} r.p = '/b/'",
+    'GET /b/ab.js',
+  ],
+  [
+    "Angular's interceptor, which leaves whole URLs alone",
+    `${ANGULAR} x = (r) => r.clone({ url: r.url.startsWith('http') ? r.url : '/b' + r.url }); j(Http).get('/one')`,
+    'GET /b/one',
   ],
 ])('%s', (_, code, endpoints) => {
   expect(search(code).found).toBe(endpoints);
