@@ -92,11 +92,17 @@ function chunksOf(linked: Linked, unit: Unit, read: Set<Node>): string[] {
     .filter((write) => keyOf(write.left) === 'src' && !namerOf(write))
     .flatMap(({ right }) => new Evaluation(linked).texts(right))
     .filter((text) => /\.m?js(?:\?|$)/.test(text));
+  const written = unit.calls
+    .filter(
+      (call) => call.callee?.object?.name === 'document' && methodOf(call).startsWith('write'),
+    )
+    .flatMap((call) => new Evaluation(linked).texts(call.arguments[0]))
+    .flatMap((html) => /<script[^>]* src=["']?([^"'\s>]+)/.exec(html)?.[1] ?? []);
   const workers = unit.calls
     .filter(({ callee }) => callee?.name?.endsWith('Worker'))
     .flatMap((call) => requestsOf(new Evaluation(linked), call))
     .flatMap(({ load, text }) => (load ? text : []));
-  return [...named, ...inserted, ...workers, ...webpackChunks(linked, unit, read)];
+  return [...named, ...inserted, ...written, ...workers, ...webpackChunks(linked, unit, read)];
 }
 
 /** Adds the strings that it used to `read`. */

@@ -3,7 +3,7 @@
 import { derived } from './clients.js';
 import { lowered, spreads } from './compiled.js';
 import { selected } from './elements.js';
-import { constructorOf } from './evaluate-member.js';
+import { constructorOf, isTable } from './evaluate-member.js';
 import type { Evaluator } from './evaluator.js';
 import { framework, provided, usesProvides } from './injection.js';
 import { clientOf, libraryWrapped, sourceOf } from './libraries.js';
@@ -126,13 +126,9 @@ function joined(at: Evaluator, call: Node, [callee]: Values, frames: Frames): Va
   const helper = typeof callee === 'object' && callee.is === 'function' ? callee.node : undefined;
   const short = helper && helper.end - helper.start < 600 && !helper.async;
   if (!(short ? /["'`]\/["'`]/.test(sourceOf(helper)) : /^join/.test(calledName(call)))) return [];
-  const parts = call.arguments.map(
-    (each) => at.texts(each, frames).find((text) => /\w/.test(text)) ?? HOLE,
-  );
-  const first = parts.findIndex((part) => part !== HOLE);
-  const path = parts
-    .slice(first, parts.findLastIndex((part) => part !== HOLE) + 1)
-    .reduce(joinPath, '');
+  const known = (each: Node) => at.texts(each, frames).find((text) => /\w/.test(text)) ?? HOLE;
+  const whole = call.arguments.map(known).reduce(joinPath, '');
+  const path = whole.replace(/^\ue000(?=\/)|\/\ue000$/g, '');
   return /\/[a-z]/i.test(path) ? [HOLE, path] : [];
 }
 
@@ -163,12 +159,8 @@ export function called(at: Evaluator, node: Node, frames: Frames): Values {
     const clients = derived(at, node, frames);
     if (clients.length > 0) return clients;
   }
-  if (
-    /^(?:extend|assign|merge)$/.test(method) &&
-    node.arguments.slice(0, 2).some((each) => each.properties) &&
-    node.arguments.length > 1
-  )
-    return merged(at, node, frames);
+  const merges = /^(?:extend|assign|merge)$/.test(method) && node.arguments.length > 1;
+  if (merges && node.arguments.slice(0, 2).some(isTable)) return merged(at, node, frames);
   const folded =
     isBuiltIn(method) && builtInCall(at, method, frames, node.callee.object, node.arguments);
   if (folded) return capped(folded);
@@ -194,10 +186,7 @@ export function called(at: Evaluator, node: Node, frames: Frames): Values {
     if (node.owner === callee.node) return [];
     return handedUp(at.results(callee.node, inner), callee.node, node, frames);
   });
-  const open =
-    results.every((each) => typeof each === 'string' && !/\w/.test(each)) &&
-    results.join().includes(HOLE);
-  return callees.length > 0
-    ? either([...results, ...(open ? joined(at, node, callees, frames) : [])])
-    : UNKNOWN;
+  if (callees.length === 0) return UNKNOWN;
+  const open = results.join().includes(HOLE) && !/\w/.test(results.join());
+  return either(open ? [...results, ...joined(at, node, callees, frames)] : results);
 }

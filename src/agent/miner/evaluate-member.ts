@@ -70,10 +70,10 @@ function globalMember(at: Evaluator, parent: string, key: string): Values {
 }
 
 /** Of `{ ...a, ...b }`: the last part that has it. An unknown part may have it too, but hardly a second path. */
-function lastOf(name: string, parts: readonly (() => Values)[]): Values {
+function lastOf<Part>(name: string, parts: readonly Part[], read: (part: Part) => Values): Values {
   const found: Value[] = [];
   for (const part of parts.toReversed()) {
-    const values = part();
+    const values = read(part);
     found.push(...values);
     if (values.length === 0 || values.includes(HOLE)) continue;
     return either(/^(?:url|path)$/.test(name) ? found.filter((each) => each !== HOLE) : found);
@@ -122,10 +122,7 @@ function declared(at: Evaluator, holder: Written, name: string): Values {
     return at.results(value, frames);
   };
   if (name === HOLE) return node.properties ? either(anyEntry(at, node, read)) : UNKNOWN;
-  return lastOf(
-    name,
-    partsNamed(node, name).map((each) => () => read(each)),
-  );
+  return lastOf(name, partsNamed(node, name), read);
 }
 
 /** A bundler leaves every method of a class in, also a setter that nothing calls. */
@@ -200,10 +197,7 @@ export function member(at: Evaluator, value: Value, name: string): Values {
         ? [`${value.parts.length}`]
         : (value.parts[Number(name)] ?? (/^\d/.test(name) ? [] : UNKNOWN));
     case 'merged':
-      return lastOf(
-        name,
-        value.parts.map((part) => () => at.property(part, name)),
-      );
+      return lastOf(name, value.parts, (part) => at.property(part, name));
     case 'changed': {
       const found: Value[] = [];
       for (const { left, right } of value.writes.toReversed()) {

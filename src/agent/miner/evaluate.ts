@@ -358,11 +358,8 @@ export class Evaluation implements Evaluator {
             ...longer,
           ]);
       } else if (origin.from === 'shared') state.values = capped([...state.values, ...next]);
-      else
-        state.values =
-          state.used || this.#sets(origin, binding, state.values, next)
-            ? next
-            : either([...state.values, ...next]);
+      else if (state.used || this.#sets(origin, binding, state.values, next)) state.values = next;
+      else state.values = either([...state.values, ...next]);
     }
     this.#open.delete(binding);
     return state.values;

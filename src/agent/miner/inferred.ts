@@ -13,6 +13,7 @@ const API_ROOT = /^.*?\/(?:api|rest|v\d+)\/(?=[a-z])/i;
 const PATH = /^\/?[a-z][\w.~:{}/\ue000-]*(?:\?\S*)?$/i;
 /** The fewest paths by which a client counts as the app's main one. */
 const MAIN_CLIENT = 5;
+const BASELESS = /^\ue000(?:\/[a-z]|api\/)/i;
 const URL_OPTION = /^(?:url|path|endpoint)$/;
 
 /** Only an API's root is known, as in `'/api' + path`, so the hole is no ID. */
@@ -112,25 +113,21 @@ function spareBases(linked: Linked, requests: readonly Request[]): string[] {
   return [...new Set(texts)].filter((text) => text && !text.includes(HOLE));
 }
 
-const pathsOf = (requests: readonly Request[]): number =>
+const count = (requests: readonly Request[]): number =>
   new Set(requests.map(({ sighting }) => sighting.text)).size;
+const isOwn = ({ page }: Linked, text: string): boolean =>
+  attribute(text, page.base)?.host === new URL(page.url).hostname;
 
-/**
- * An app mostly calls its own server. So where most of its requests have an unknown base, each gets
- * the default that the scripts give for that base.
- */
-function withDefaults(requests: readonly Request[]): readonly Request[] {
-  const open = requests.filter(({ sighting }) => sighting.likely);
-  const placed = requests.filter(
-    ({ sighting }) => !sighting.text.startsWith(HOLE) && !isAbsolute(sighting.text),
-  );
-  if (pathsOf(open) < Math.max(MAIN_CLIENT, pathsOf(placed))) return requests;
+/** An app mostly calls its own server, so a base that most requests have is given its default. */
+function withDefaults(linked: Linked, requests: readonly Request[]): readonly Request[] {
+  const open = requests.filter(({ sighting }) => /[a-z]/i.test(sighting.likely ?? ''));
+  const placed = requests.filter(({ sighting }) => isOwn(linked, sighting.text));
+  if (count(open) < Math.max(MAIN_CLIENT, count(placed))) return requests;
   const sites = new Set(open.map(({ site }) => site));
-  return requests.flatMap((request) => {
-    const { likely, text } = request.sighting;
-    if (likely && /[a-z]/i.test(likely)) return { ...request, inferred: likely };
-    return sites.has(request.site) && text.startsWith(HOLE) ? [] : request;
-  });
+  return [
+    ...open.map((each) => ({ ...each, inferred: each.sighting.likely })),
+    ...requests.filter(({ site, sighting }) => !sites.has(site) || !sighting.text.startsWith(HOLE)),
+  ];
 }
 
 /**
@@ -138,7 +135,7 @@ function withDefaults(requests: readonly Request[]): readonly Request[] {
  * is possible: that of such twins of the same call, or else the only one that the scripts name.
  */
 export function withBases(linked: Linked, all: readonly Request[]): Request[] {
-  const requests = withDefaults(all);
+  const requests = withDefaults(linked, all);
   const twins = new Map<string, [Node, string][]>();
   for (const {
     call,
@@ -151,29 +148,28 @@ export function withBases(linked: Linked, all: readonly Request[]): Request[] {
     const own = (twins.get(`${method} ${text}`) ?? []).filter(
       ([other]) => other === call || via === 'client',
     );
-    for (const [, base] of own) append(bases, call, base);
+    // A twin that is the whole path from the root says nothing of the base.
+    for (const [, base] of own) if (/(?<!\/)\/\w/.test(base)) append(bases, call, base);
     return own.length === 0;
   });
   const spare = spareBases(linked, requests);
-  const baseless = single.filter(
-    ({ sighting, inferred }) => !inferred && /^\ue000\/[a-z]/i.test(sighting.text),
+  const baseless = new Set(
+    single.filter((each) => !each.inferred && BASELESS.test(each.sighting.text)),
   );
-  const main = pathsOf(baseless) >= Math.max(MAIN_CLIENT, pathsOf(single) / 2);
+  const main = count([...baseless]) >= Math.max(MAIN_CLIENT, count(single) / 2);
+  const known = main ? spare.filter((base) => isOwn(linked, base)) : spare;
   return single.map((request) => {
+    if (!baseless.has(request)) return request;
     const { text, via } = request.sighting;
-    if (request.inferred || !/^\ue000\/[a-z]/i.test(text)) return request;
     const path = text.slice(1);
-    const named = spare.length === 0 && path.startsWith('/api/') ? [''] : spare;
+    const named =
+      known.length === 0 && (main ? /^\/?(?:api|v\d+)\// : /^\/?api\//).test(path) ? [''] : known;
     const [base, other] = new Set(
       bases.get(request.call) ?? (via === 'client' || main ? named : []),
     );
     if (base === undefined || other !== undefined) return request;
     const inferred = path.startsWith(`${base}/`) ? path : joinPath(base, path);
-    return {
-      ...request,
-      inferred,
-      doubtful: request.doubtful || via === 'client' || !bases.has(request.call),
-    };
+    return { ...request, inferred, ...(!bases.has(request.call) && { doubtful: true }) };
   });
 }
 

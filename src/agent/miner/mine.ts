@@ -292,7 +292,9 @@ export async function mine(
     all: crawl.sites.size,
     unknown: [...crawl.sites.values()].filter((known) => !known).length,
   };
-  const complete =
-    unread.every(({ absent }) => absent) && sites.unknown <= sites.all * LIMITS.unknownShare;
+  // Scripts without a single request most likely load the app's code in a way that was not seen.
+  const blind = sites.all === 0 && endpoints.some(({ via }) => via === 'script');
+  const few = sites.unknown <= sites.all * LIMITS.unknownShare;
+  const complete = unread.every(({ absent }) => absent) && few && !blind;
   return { endpoints, siblings: [...new Set(siblings)], read, unread, sites, complete };
 }

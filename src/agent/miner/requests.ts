@@ -76,12 +76,14 @@ function ofClient(at: Evaluation, client: Client, name: string, call: Node): Men
   const first = argument(0);
   if (library === 'angular') {
     // `request` takes a method and a URL, or an `HttpRequest` that has both.
-    const whole = call.arguments.length === 1;
-    const [how, url] = whole
-      ? ['method', 'url'].map((key) => at.property(first, key))
-      : [first, argument(1)];
-    const paths = textsOf((name === 'request' && url) || first);
-    return mentions(crossed(basesOf(at, client), paths, under), verb ?? how ?? null, library);
+    const part = (key: string, index: number): Values =>
+      call.arguments.length === 1 ? at.property(first, key) : argument(index);
+    const paths = textsOf(name === 'request' ? part('url', 1) : first);
+    return mentions(
+      crossed(basesOf(at, client), paths, under),
+      name === 'request' ? part('method', 0) : verb,
+      library,
+    );
   }
   const configured = first.some((each) => typeof each !== 'string' && each.is !== 'global');
   const hasBody = library === 'axios' && /^P/.test(verb ?? '');
@@ -161,11 +163,9 @@ export function requestsOf(at: Evaluation, call: Node): Mention[] {
   const [first, second] = call.arguments;
   if (name === 'open' && second) {
     const methods = at.texts(first);
-    const xhr =
-      methods.some(verbOf) ||
-      (methods[0]?.startsWith(HOLE) &&
-        /\.send\(|XMLHttp/.test(sourceOf(call.owner ?? call.unit.program)));
-    if (xhr) return mentions(at.texts(second), methods, 'xhr');
+    const sends = /\.send\(|XMLHttp/.test(sourceOf(call.owner ?? call.unit.program));
+    if (methods.some(verbOf) || (methods[0]?.startsWith(HOLE) && sends))
+      return mentions(at.texts(second), methods, 'xhr');
   }
   const selection =
     name === 'load' && first && !isFunction(first) ? at.of(call.callee.object.callee) : [];

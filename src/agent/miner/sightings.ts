@@ -36,7 +36,7 @@ const NOTHING = /^\ue000.*\/(?:api|rest|v\d+)[/?&\ue000]*$/;
 const SOCKET = /socket/i;
 const LOOSE_PATH = /^\ue000?\/[a-z_.][\w.~\ue000-]+(?:\/[\w.~:{}\ue000-]*)*(?:\?\S*)?$/i;
 const LOOSE_URL = /^(?:https?:|wss?:)?\/\/(?!https?:)[\w\ue000-]+[.:][^\s"'<>]+$/i;
-const API_PATH = /^.(?:\$\{[^}]*\})?\/?(?:api|rest|v\d+)\/[a-z]/i;
+const API_PATH = /^.(?:\$\{[^}]*\})?\/?((?:api|rest)\/[a-z][\w/-]*)/i;
 /** XML namespaces are names, and nothing is fetched from them. */
 const NAMESPACE = /^http:\/\/www\.w3\.org\//;
 
@@ -78,7 +78,7 @@ interface Reading {
   readonly below: readonly string[];
   /** Only the base was open below, so this caller is no site of its own. */
   readonly pathKnown?: boolean;
-  /** The method that the outermost of those calls names, if any does. */
+  /** The method that the innermost of the callers names, if any does. */
   readonly verb?: string | undefined;
 }
 
@@ -243,7 +243,7 @@ class Search {
           // A function with one caller adds no readings, so a long chain of them costs little.
           depth: all.length === 1 && below.length < 2 * LIMITS.callers ? left : left - 1,
           below: [...below, known],
-          verb: verbAt(caller) ?? reading.verb,
+          verb: verb ?? verbAt(caller),
           pathKnown: baseless && !vague,
         }));
     // A framework's function, such as `emit`, has thousands of callers that say nothing of the URL.
@@ -274,10 +274,11 @@ class Search {
     }
     const guessed = at.met.includes(GUESS) && !baseless && { via: 'inferred' };
     // Where the method was lost on the way, the callers' own word for it stands.
-    const lost = verb && mentions.some(({ method, via }) => !method && !SOCKET.test(via));
-    const stated = mentions.flatMap((each) =>
-      lost ? { ...each, method: verb } : each.method ? each : [],
-    );
+    const lost =
+      mentions.some(({ method, via }) => !method && !SOCKET.test(via)) &&
+      mentions.every(({ method }) => !method || method === 'GET');
+    const stated = mentions.filter(({ method }) => method && !(lost && verb));
+    const named = lost && verb && { method: verb };
     // One caller may lead to many requests, as the `new` that gives a class its base does.
     const pathless = !mentions.some(({ text }) => /[a-z]/i.test(text));
     const place = [call, pathless && !this.#answered.has(call) ? call : site].map(placeOf).join();
@@ -287,12 +288,8 @@ class Search {
         call,
         site: place,
         cut: Boolean(wanted || dropped),
-        doubtful:
-          !lost &&
-          stated.length < mentions.length &&
-          stated.every(({ method }) => method === 'GET') &&
-          !SOCKET.test(mention.via),
-        sighting: { ...mention, ...guessed, source: site.unit.id },
+        doubtful: lost && !verb,
+        sighting: { ...mention, ...named, ...guessed, source: site.unit.id },
       });
   }
 
@@ -303,10 +300,8 @@ class Search {
       for (const link of linksIn(linked, this.#read, this.#requests)) this.found.push(link);
       for (const clue of cluesIn(linked, this.#read)) this.#requests.push(clue);
     }
-    for (const { call, site, cut, doubtful, sighting, inferred } of withBases(
-      linked,
-      this.#requests,
-    )) {
+    const requests = withBases(linked, this.#requests);
+    for (const { call, site, cut, doubtful, sighting, inferred } of requests) {
       const { text, via, load } = sighting;
       if (cut && !inferred) this.#unfollowed.add(call.unit.id);
       if (!NOTHING.test(text))
@@ -331,11 +326,8 @@ class Search {
       if (!sourceOf(node).includes('/') && node.type === 'Literal' && node.parent.operator !== '+')
         continue;
       // Some request uses such a path, so one that was not seen is counted.
-      if (
-        API_PATH.test(sourceOf(node)) &&
-        !this.#paths.includes(/\w+\/[\w/-]+/.exec(sourceOf(node))?.[0] ?? '')
-      )
-        this.sites.set(placeOf(node), false);
+      const [, path = ''] = API_PATH.exec(sourceOf(node)) ?? [];
+      if (!this.#paths.includes(path)) this.sites.set(path, false);
       let whole = node;
       while (whole.parent.operator === '+' || whole.parent.type === 'TemplateLiteral')
         whole = whole.parent;

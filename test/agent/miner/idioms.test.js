@@ -358,6 +358,21 @@ test.each([
     `${ANGULAR} x = (r) => r.clone({ url: r.url.startsWith('http') ? r.url : '/b' + r.url }); j(Http).get('/one')`,
     'GET /b/one',
   ],
+  [
+    'a script that is written into the page',
+    `window.FILES = { app: 'a.js' }; document.write('<script src="/b/' + window.FILES.app + '"></script>')`,
+    'GET /b/a.js',
+  ],
+  [
+    'an unknown base, beside a request that has its whole path with and without a host',
+    "const go = (u) => fetch(u); go('/b/one'); go(host() + '/b/one'); go(root() + '/two')",
+    'GET /b/one, GET {}/two',
+  ],
+  [
+    'a stated method, below a caller whose name is another',
+    "const users = { delete: (id, more) => fetch('/one/' + id, { method: 'POST', ...more }) }; users.delete(id(), more())",
+    'POST /one/{}',
+  ],
 ])('%s', (_, code, endpoints) => {
   expect(search(code).found).toBe(endpoints);
 });

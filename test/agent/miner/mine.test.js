@@ -254,3 +254,8 @@ test.each([
   },
   60_000,
 );
+
+test('scripts in which no request is found give a partial result', async () => {
+  const site = await serve({ '/': '<script src=/a.js></script>', '/a.js': 'load(later())' });
+  expect((await mine(toolbox, [site.url])).complete).toBe(false);
+}, 60_000);
