@@ -143,13 +143,14 @@ export function withBases(linked: Linked, all: readonly Request[]): Request[] {
   } of requests)
     for (const { index } of text.startsWith(HOLE) ? [] : text.matchAll(/(?:^|\/)[a-z]/gi))
       append(twins, `${method} ${joinPath(HOLE, text.slice(index))}`, [call, text.slice(0, index)]);
-  const bases = new Map<Node, string[]>();
+  const bases = new Map<string, string[]>();
   const single = requests.filter(({ call, sighting: { text, method, via } }) => {
     const own = (twins.get(`${method} ${text}`) ?? []).filter(
       ([other]) => other === call || via === 'client',
     );
-    // A twin that is the whole path from the root says nothing of the base.
-    for (const [, base] of own) if (/(?<!\/)\/\w/.test(base)) append(bases, call, base);
+    // A base without a path holds only for paths that start alike, since they may hold the true base.
+    for (const [, base] of own)
+      append(bases, placeOf(call) + (/(?<!\/)\/\w/.test(base) ? '' : text.split('/')[1]), base);
     return own.length === 0;
   });
   const spare = spareBases(linked, requests);
@@ -164,12 +165,12 @@ export function withBases(linked: Linked, all: readonly Request[]): Request[] {
     const path = text.slice(1);
     const named =
       known.length === 0 && (main ? /^\/?(?:api|v\d+)\// : /^\/?api\//).test(path) ? [''] : known;
-    const [base, other] = new Set(
-      bases.get(request.call) ?? (via === 'client' || main ? named : []),
-    );
+    const call = placeOf(request.call);
+    const twinned = bases.get(call) ?? bases.get(call + text.split('/')[1]);
+    const [base, other] = new Set(twinned ?? (via === 'client' || main ? named : []));
     if (base === undefined || other !== undefined) return request;
     const inferred = path.startsWith(`${base}/`) ? path : joinPath(base, path);
-    return { ...request, inferred, ...(!bases.has(request.call) && { doubtful: true }) };
+    return { ...request, inferred, ...(!twinned && { doubtful: true }) };
   });
 }
 

@@ -302,8 +302,8 @@ test.each([
   ],
   [
     'a path, where the base is further than can be followed',
-    `function make(b) { client = axios.create({ baseURL: b }) } var client; const go = (p) => client.get(p); go('/one');
-     ${Array.from({ length: 20 }, (_, at) => `function f${at + 1}(b) { ${at ? `f${at}` : 'make'}(b) }`).join(' ')}`,
+    `function make(b) { client = axios.create({ baseURL: b }) } var client; const go = (p) => client({ url: p }); go('/one');
+     ${Array.from({ length: 40 }, (_, at) => `function f${at + 1}(b) { ${at ? `f${at}` : 'make'}(b) }`).join(' ')}`,
     'GET {}/one',
   ],
   [
