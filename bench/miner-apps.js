@@ -1,39 +1,18 @@
 // Published apps for the miner's benchmark: how each one's server serves it, and its true endpoints.
 // Those are read by patterns written for each app, which share no code with the miner.
-import { execFileSync } from 'node:child_process';
-import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseSync, Visitor } from 'oxc-parser';
 import { scratch } from '../test/support/run.js';
-
-const read = (...path) => readFileSync(join(...path), 'utf8');
-const sources = (folder, pattern) =>
-  readdirSync(folder, { recursive: true })
-    .filter((name) => pattern.test(name))
-    .map((name) => read(folder, name));
-const matches = (text, pattern) => [...text.matchAll(pattern)];
-
-function unpacked(name) {
-  const cwd = scratch();
-  const file = execFileSync('npm', ['pack', '-s', name], { cwd, encoding: 'utf8' }).trim();
-  execFileSync('tar', ['xzf', file], { cwd });
-  return join(cwd, 'package');
-}
-
-/** The string or template that starts at `text[start]`, with `fill` of each `${…}`. */
-function literalAt(text, start, fill = () => '{}') {
-  let [out, inner, depth] = ['', '', 0];
-  for (let at = start + 1; depth > 0 || text[at] !== text[start]; at++) {
-    if (depth === 0 && text.startsWith('${', at)) [inner, depth, at] = ['', 1, at + 1];
-    else if (depth === 0) out += text[at];
-    else {
-      depth += { '{': 1, '}': -1 }[text[at]] ?? 0;
-      if (depth === 0) out += fill(inner);
-      inner += text[at];
-    }
-  }
-  return out;
-}
+import {
+  callsIn,
+  checkedOut,
+  literalAt,
+  matches,
+  read,
+  sources,
+  unpacked,
+  withUrlsInlined,
+} from './miner-sources.js';
 
 function bullBoard() {
   const root = join(unpacked('@bull-board/ui@9.10.2'), 'dist');
@@ -86,55 +65,6 @@ function n8n() {
     page: fill(read(root, 'index.html')).replace('%CONFIG_TAGS%', meta),
     endpoints,
   };
-}
-
-function checkedOut(repository, commit, folder) {
-  const cwd = scratch();
-  const git = (...words) => execFileSync('git', words, { cwd, stdio: 'pipe' });
-  git('clone', '--no-checkout', '--filter=blob:none', `https://github.com/${repository}`, '.');
-  git('checkout', commit, '--', folder);
-  return join(cwd, folder);
-}
-
-/**
- * The calls whose URL is written in the call. `clients` gives the base of each callee, and `known`
- * the value of some names in unbuilt source. A build has no `known`.
- */
-function callsIn(texts, clients, known) {
-  const [calls, constants] = [[], new Map()];
-  for (const text of texts)
-    new Visitor({
-      CallExpression: (call) =>
-        calls.push({ ...call, name: text.slice(call.callee.start, call.callee.end) }),
-      VariableDeclarator: ({ id, init }) =>
-        known && /^[A-Z_]+$/.test(id.name) && constants.set(id.name, init),
-    }).visit(parseSync(known ? 'source.tsx' : 'built.js', text).program);
-  const spelled = (node) => {
-    if (node?.type === 'Literal') return `${node.value}`;
-    if (node?.operator === '+') return spelled(node.left) + spelled(node.right);
-    if (node?.quasis)
-      return node.quasis
-        .map(({ value }, at) => (at ? spelled(node.expressions[at - 1]) : '') + value.cooked)
-        .join('');
-    const name = node?.name ?? node?.property?.name;
-    return known?.get(name) ?? (constants.has(name) ? spelled(constants.get(name)) : '{}');
-  };
-  const option = (node, pattern) =>
-    node?.properties?.find(({ key }) => pattern.test(key?.name))?.value;
-  return calls.flatMap(({ name, arguments: [first, second] }) => {
-    const [client, verb = ''] = name.split('.');
-    if (
-      !Object.hasOwn(clients, client) ||
-      !/^(?:|ajax|get|getJSON|post|put|patch|delete)$/.test(verb) ||
-      name === '$'
-    )
-      return [];
-    const path = spelled(option(first, /^url$/) ?? first);
-    const stated = option(first, /^(?:type|method)$/) ?? option(second, /^method$/);
-    const method = verb.replace(/JSON|ajax/, '') || (stated ? spelled(stated) : 'GET');
-    const unclear = /^(?:\{|http)/.test(path) || method === '{}';
-    return unclear ? [] : `${method.toUpperCase()} ${clients[client]}${path}`;
-  });
 }
 
 function flowise() {
@@ -354,6 +284,57 @@ function zwave() {
   };
 }
 
+/** Each module imports the axios instance as `x.A`. The setup wizard is another page, and is left out. */
+function flowFuse() {
+  const root = join(unpacked('@flowfuse/flowfuse@2.4.0'), 'frontend/dist');
+  const calls = withUrlsInlined(
+    read(root, 'app/main.js'),
+    /^\w+\.A\.(?:get|post|put|patch|delete)$/,
+  );
+  return {
+    base: '/',
+    root,
+    page: read(root, 'index.html'),
+    endpoints: callsIn(
+      calls.map((call) => call.replace(/^\w+\.A/, 'api')),
+      { api: '' },
+    ),
+  };
+}
+
+/** Served as with `BASE_PATH=/fuxa`. Every URL starts with `endPointConfig`, which ends in that base. */
+function fuxa() {
+  const [base, root] = ['/fuxa/', join(unpacked('@frangoteam/fuxa@1.3.4'), 'dist')];
+  const texts = sources(root, /^main\.\w+\.js$/).map((text) =>
+    text.replace(/\b\w+\.http\.(\w+)\(\w+\.endPointConfig\+/g, 'api.$1('),
+  );
+  return {
+    base,
+    root,
+    fill: (text) => text.replace(/(["'(])\/assets\//g, `$1${base}assets/`),
+    page: read(root, 'index.html')
+      .replace('<base href="/">', `<base href="${base}" />`)
+      .replace('</head>', '<script>window.__BASE_PATH__="/fuxa";</script></head>'),
+    endpoints: callsIn(texts, { api: '/fuxa' }),
+  };
+}
+
+/** `Qe` is its `fetch` with a token, and `at.get` passes a path under `/api` to that. */
+function claudeCodeUi() {
+  const root = join(unpacked('@siteboon/claude-code-ui@1.12.0'), 'dist');
+  const [text] = sources(root, /^assets\/index-.*\.js$/);
+  const calls = withUrlsInlined(text, /^(?:fetch|Qe|at\.get)$/);
+  return {
+    base: '/',
+    root,
+    page: read(root, 'index.html'),
+    // `/api{}` is the call inside `at.get`.
+    endpoints: callsIn(calls, { fetch: '', Qe: '', at: '/api' }).filter(
+      (each) => each !== 'GET /api{}',
+    ),
+  };
+}
+
 export const APPS = {
   'bull-board': bullBoard,
   n8n,
@@ -369,4 +350,7 @@ export const APPS = {
   budibase,
   'parse-dashboard': parseDashboard,
   'zwave-js-ui': zwave,
+  flowfuse: flowFuse,
+  fuxa,
+  'claude-code-ui': claudeCodeUi,
 };
