@@ -71,6 +71,7 @@ function intercepted(at: Evaluator): readonly string[] {
   const urls = at.linked.clones.flatMap((call) =>
     at.texts(option(call.arguments[0], /^url$/), new Map([[call.owner ?? call, request]])),
   );
-  if (before(urls).length > 0) return textsOf(before(urls));
+  const bases = before(urls);
+  if (bases.length > 0) return textsOf(bases);
   return [urls.some((url) => url.endsWith(HOLE)) ? HOLE : ''];
 }

@@ -187,6 +187,7 @@ export function called(at: Evaluator, node: Node, frames: Frames): Values {
     return handedUp(at.results(callee.node, inner), callee.node, node, frames);
   });
   if (callees.length === 0) return UNKNOWN;
-  const open = results.join().includes(HOLE) && !/\w/.test(results.join());
+  const text = results.join();
+  const open = text.includes(HOLE) && !/\w/.test(text);
   return either(open ? [...results, ...joined(at, node, callees, frames)] : results);
 }

@@ -404,8 +404,9 @@ export class Evaluation implements Evaluator {
   #self(node: Node, frames: Frames): Values {
     const owner = ownerOfThis(node);
     const self = owner && isFunction(owner) && this.#frame(owner, frames)?.self;
+    if (self) return self;
     const holder = holderOfThis(node);
     // An object's method may be given more than that object, as in a Vue component.
-    return self || (holder ? [{ is: 'instance', node: holder, frames }] : UNKNOWN);
+    return holder ? [{ is: 'instance', node: holder, frames }] : UNKNOWN;
   }
 }

@@ -163,8 +163,8 @@ export function requestsOf(at: Evaluation, call: Node): Mention[] {
   const [first, second] = call.arguments;
   if (name === 'open' && second) {
     const methods = at.texts(first);
-    const sends = /\.send\(|XMLHttp/.test(sourceOf(call.owner ?? call.unit.program));
-    if (methods.some(verbOf) || (methods[0]?.startsWith(HOLE) && sends))
+    const sends = (): boolean => /\.send\(|XMLHttp/.test(sourceOf(call.owner ?? call.unit.program));
+    if (methods.some(verbOf) || (methods[0]?.startsWith(HOLE) && sends()))
       return mentions(at.texts(second), methods, 'xhr');
   }
   const selection =
