@@ -5,8 +5,8 @@ import { PASSWORD, startPostgres } from './postgres.js';
 import { must, REMIT, scratch } from './run.js';
 
 /** A server with the schema, and a role `gate` that may only run gates. */
-export async function teamDatabase(settings) {
-  const postgres = await startPostgres({ settings: { fsync: 'off', ...settings } });
+export async function teamDatabase(settings, env) {
+  const postgres = await startPostgres({ settings: { fsync: 'off', ...settings }, env });
   await postgres.sql(`CREATE ROLE gate LOGIN PASSWORD '${PASSWORD}'`);
   await must([...REMIT, 'store', 'init', postgres.url()]);
   await must([...REMIT, 'store', 'grant', 'gate', '--store', postgres.url()]);
